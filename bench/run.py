@@ -1,0 +1,19 @@
+"""Runs the suites of bench/suites, each of which has `rows() -> Iterator[Row]`."""
+import importlib
+import sys
+from pathlib import Path
+
+
+def main(chosen: list[str]) -> None:
+    suites = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("*.py"))
+    for name in chosen:
+        if name not in suites:
+            sys.exit(f"There is no suite {name}. The suites are: {', '.join(suites)}")
+    print(f"{'':<50} {'Sillage':>9} {'':<5} {'peer':>12} {'':>9} {'peer/ours':>9}")
+    for name in chosen or suites:
+        for row in importlib.import_module(f"suites.{name}").rows():
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

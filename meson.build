@@ -1,0 +1,37 @@
+project(
+  'sillage',
+  'c',
+  version: '1.0.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'],
+)
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DSILLAGE_RELEASE="@0@"'.format(meson.project_version()),
+  '-fvisibility=hidden',
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-Wstrict-prototypes',
+  language: 'c',
+)
+
+includes = include_directories('src', 'include')
+
+# Programs that `sillage` starts, and LTTng's look-alikes, which only `sillage env` brings into view.
+private_dir = get_option('libdir') / 'sillage'
+compat_dir = private_dir / 'compat'
+
+threads = dependency('threads')
+
+# Each folder may use only those above it.
+subdir('include')
+subdir('src/memory')
+subdir('src/text')
+subdir('src/error')
+subdir('src/cli')
+
+if get_option('tests')
+  subdir('tests/unit')
+endif

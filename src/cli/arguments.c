@@ -1,0 +1,170 @@
+#include "cli/command.h"
+
+#include "memory/vector.h"
+#include "text/nearest.h"
+#include "text/units.h"
+
+#include <getopt.h>
+
+/* getopt_long returns a row's letter, or its index above this. */
+enum {
+    FIRST_LONG_ONLY = 256
+};
+
+static size_t count_options(const struct command *command)
+{
+    size_t count = 0;
+
+    while (command->options && command->options[count].name)
+        count++;
+    return count;
+}
+
+static int option_key(const struct command *command, size_t index)
+{
+    return command->options[index].letter ?: FIRST_LONG_ONLY + (int)index;
+}
+
+static const struct command_option *option_by_key(const struct command *command, int key)
+{
+    for (size_t i = 0; i < count_options(command); i++)
+        if (option_key(command, i) == key)
+            return &command->options[i];
+    return NULL;
+}
+
+static struct error *unknown_option(const struct command *command, const char *word)
+{
+    if (optopt)
+        return error_remedy(error_new("`%s` has no option -%c", command->name, optopt),
+                            "See `sillage help %s`.", command->name);
+
+    AUTO_FREE char *name = copy_bytes(word + 2, strcspn(word + 2, "="));
+    struct nearest nearest = {.typed = name};
+    struct error *error = error_new("`%s` has no option --%s", command->name, name);
+
+    for (size_t i = 0; i < count_options(command); i++)
+        nearest_offer(&nearest, command->options[i].name);
+    return nearest.best ? error_remedy(error, "Did you mean --%s?", nearest.best)
+                        : error_remedy(error, "See `sillage help %s`.", command->name);
+}
+
+static struct error *misused_option(const struct command *command, const char *word)
+{
+    const struct command_option *option = option_by_key(command, optopt);
+
+    if (!option)
+        return unknown_option(command, word);
+    if (option->value)
+        return error_new("--%s needs a value: --%s=%s", option->name, option->name, option->value);
+    return error_new("--%s takes no value", option->name);
+}
+
+struct error *arguments_parse(const struct command *command, int argc, char **argv,
+                              struct arguments *arguments, bool *wants_help)
+{
+    size_t count = count_options(command);
+    AUTO_FREE struct option *long_options = allocate(count + 2, sizeof *long_options);
+    AUTO_FREE char *letters = allocate(2 * count + 4, 1);
+    char *end = stpcpy(letters, command->options_end_at_operand ? "+:h" : ":h");
+    VECTOR(struct given_option) given = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        const struct command_option *option = &command->options[i];
+
+        long_options[i] =
+            (struct option){option->name, !!option->value, NULL, option_key(command, i)};
+        if (option->letter) {
+            *end++ = option->letter;
+            end = stpcpy(end, option->value ? ":" : "");
+        }
+    }
+    long_options[count] = (struct option){"help", no_argument, NULL, 'h'};
+
+    *arguments = (struct arguments){0};
+    *wants_help = false;
+    optind = 0;
+    for (int key; (key = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
+        const struct command_option *option = option_by_key(command, key);
+
+        if (key == 'h') {
+            *wants_help = true;
+            return NULL;
+        }
+        if (!option)
+            return misused_option(command, argv[optind - 1]);
+        if (option->refusal)
+            return error_remedy(error_new("--%s is not supported", option->name), "%s",
+                                option->refusal);
+        *VECTOR_ADD(&given) = (struct given_option){option, option->value ? optarg : ""};
+        arguments->options = given.items;
+        arguments->option_count++;
+    }
+    arguments->operands = argv + optind;
+    arguments->operand_count = argc - optind;
+    if (command->most_operands != ANY_OPERANDS && arguments->operand_count > command->most_operands)
+        return error_remedy(error_new("`%s` did not expect the argument \"%s\"", command->name,
+                                      arguments->operands[command->most_operands]),
+                            "See `sillage help %s`.", command->name);
+    return NULL;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+    free(TAKE(arguments->options));
+}
+
+const char *option_value(const struct arguments *arguments, const char *name)
+{
+    for (int i = arguments->option_count - 1; i >= 0; i--)
+        if (strcmp(arguments->options[i].option->name, name) == 0)
+            return arguments->options[i].value;
+    return NULL;
+}
+
+static struct error *bad_value(const char *name, const char *value, const char *expected)
+{
+    return error_remedy(error_new("--%s cannot be \"%s\"", name, value), "Give %s.", expected);
+}
+
+struct error *option_count(const struct arguments *arguments, const char *name, uint64_t *count)
+{
+    const char *value = option_value(arguments, name);
+
+    return !value || parse_count(value, count) ? NULL : bad_value(name, value, "a whole number");
+}
+
+struct error *option_size(const struct arguments *arguments, const char *name, uint64_t *bytes)
+{
+    const char *value = option_value(arguments, name);
+
+    if (!value || parse_size(value, bytes))
+        return NULL;
+    return bad_value(name, value, "a whole number of bytes, such as 4096, 512k, 8M or 1G");
+}
+
+struct error *option_duration(const struct arguments *arguments, const char *name,
+                              uint64_t default_unit_ns, uint64_t *nanoseconds)
+{
+    const char *value = option_value(arguments, name);
+
+    if (!value || parse_duration(value, default_unit_ns, nanoseconds))
+        return NULL;
+    return bad_value(name, value, "a whole number and a unit, such as 200us, 50ms, 10s, 5m or 1h");
+}
+
+struct error *options_exclusive(const struct arguments *arguments, ...)
+{
+    const char *first = NULL, *second = NULL;
+    va_list names;
+
+    va_start(names, arguments);
+    for (const char *name; !second && (name = va_arg(names, const char *));)
+        if (option_given(arguments, name))
+            *(first ? &second : &first) = name;
+    va_end(names);
+    if (!second)
+        return NULL;
+    return error_remedy(error_new("--%s and --%s exclude each other", first, second),
+                        "Give only one of them.");
+}

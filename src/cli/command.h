@@ -1,0 +1,87 @@
+/* A subcommand of `sillage`. Parsing, help, manual pages and completion all read these rows. */
+#pragma once
+
+#include "error/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What a shell should offer for an argument. */
+enum completion {
+    COMPLETE_NOTHING,
+    COMPLETE_PATH,
+    COMPLETE_PROGRAM,
+    COMPLETE_SESSION,
+    COMPLETE_CHANNEL,
+    COMPLETE_EVENT,
+};
+
+struct command_option {
+    const char *name;  /* without the dashes; NULL ends a table */
+    char letter;       /* or 0 */
+    const char *value; /* the argument's name in help, or NULL for a flag */
+    const char *help;
+    enum completion completion;
+    const char *refusal; /* if set, the option is known but unsupported, and this says why */
+};
+
+struct given_option {
+    const struct command_option *option;
+    const char *value; /* "" for a flag */
+};
+
+struct arguments {
+    struct given_option *options; /* in the order typed */
+    int option_count;
+    char **operands; /* ends with NULL */
+    int operand_count;
+    int exit_status; /* a command may set it; if it stays 0, an error exits with 1 */
+};
+
+struct command {
+    const char *name;
+    const char *synopsis;    /* what follows the name; one form to a line */
+    const char *summary;     /* one line, for the list of commands */
+    const char *description; /* paragraphs, for help and the manual page */
+    const struct command_option *options;
+    int most_operands; /* or ANY_OPERANDS */
+    enum completion operand_completion;
+    bool options_end_at_operand; /* the operands are another program's command line */
+    struct error *(*run)(struct arguments *arguments);
+};
+
+enum {
+    ANY_OPERANDS = -1
+};
+
+/* Ends with NULL. */
+extern const struct command *const commands[];
+
+MUST_CHECK struct error *command_find(const char *name, const struct command **command);
+
+/* argv[0] is skipped. Every command takes -h and --help, which set `*wants_help`. */
+MUST_CHECK struct error *arguments_parse(const struct command *command, int argc, char **argv,
+                                         struct arguments *arguments, bool *wants_help);
+void arguments_free(struct arguments *arguments);
+
+/* The last value given for an option, or NULL. */
+const char *option_value(const struct arguments *arguments, const char *name);
+
+static inline bool option_given(const struct arguments *arguments, const char *name)
+{
+    return option_value(arguments, name);
+}
+
+/* These leave their result alone if the option is absent. */
+MUST_CHECK struct error *option_count(const struct arguments *arguments, const char *name,
+                                      uint64_t *count);
+MUST_CHECK struct error *option_size(const struct arguments *arguments, const char *name,
+                                     uint64_t *bytes);
+MUST_CHECK struct error *option_duration(const struct arguments *arguments, const char *name,
+                                         uint64_t default_unit_ns, uint64_t *nanoseconds);
+/* Refuses more than one of the named options. The list ends with NULL. */
+MUST_CHECK struct error *options_exclusive(const struct arguments *arguments, ...)
+    __attribute__((sentinel));
+
+void print_command_list(void);
+void print_command_help(const struct command *command);

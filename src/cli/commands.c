@@ -1,0 +1,33 @@
+/* The table of commands, in the order that help lists them. */
+#include "cli/command.h"
+
+#include "text/nearest.h"
+
+#include <string.h>
+
+#define FOR_EACH_COMMAND(X) \
+    X(env)                  \
+    X(help)
+
+#define DECLARE(name) extern const struct command name##_command;
+FOR_EACH_COMMAND(DECLARE)
+
+#define ROW(name) &name##_command,
+const struct command *const commands[] = {FOR_EACH_COMMAND(ROW) NULL};
+
+struct error *command_find(const char *name, const struct command **command)
+{
+    struct nearest nearest = {.typed = name};
+
+    for (const struct command *const *row = commands; *row; row++) {
+        if (strcmp((*row)->name, name) == 0) {
+            *command = *row;
+            return NULL;
+        }
+        nearest_offer(&nearest, (*row)->name);
+    }
+
+    struct error *error = error_new("There is no command `%s`", name);
+    return nearest.best ? error_remedy(error, "Did you mean `%s`?", nearest.best)
+                        : error_remedy(error, "`sillage help` lists the commands.");
+}

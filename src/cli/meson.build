@@ -1,0 +1,13 @@
+executable(
+  'sillage',
+  'arguments.c',
+  'commands.c',
+  'env.c',
+  'help.c',
+  'main.c',
+  'prefix.c',
+  dependencies: [
+    errors,
+  ],
+  install: true,
+)

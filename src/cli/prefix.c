@@ -1,0 +1,52 @@
+#include "cli/prefix.h"
+
+#include "memory/buffer.h"
+
+#include <libgen.h>
+#include <stdbool.h>
+#include <string.h>
+
+const struct search_path search_paths[] = {
+    {"PATH", {COMPAT_DIRECTORY "/bin", "bin"}},
+    {"CPATH", {COMPAT_DIRECTORY "/include", "include"}},
+    {"LIBRARY_PATH", {COMPAT_DIRECTORY "/lib", "lib"}},
+    {"LD_LIBRARY_PATH", {COMPAT_DIRECTORY "/lib", "lib"}},
+    {"PKG_CONFIG_PATH", {COMPAT_DIRECTORY "/lib/pkgconfig", "lib/pkgconfig"}},
+    {0},
+};
+
+struct error *prefix_path(const char *relative, char **path)
+{
+    AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+
+    if (!program)
+        return error_remedy(error_system(errno, "Cannot find where Sillage is installed"),
+                            "Mount /proc.");
+    *path = format_string("%s/%s", dirname(dirname(program)), relative);
+    return NULL;
+}
+
+struct error *search_path_value(const struct search_path *search_path, char **value)
+{
+    AUTO_BUFFER struct buffer ours = {0};
+    const char *current = getenv(search_path->variable) ?: "";
+
+    for (size_t i = 0; i < COUNT_OF(search_path->folders); i++) {
+        AUTO_FREE char *folder = NULL;
+
+        TRY(prefix_path(search_path->folders[i], &folder));
+        if (strchr(folder, ':'))
+            return error_remedy(error_new("%s cannot hold %s, which has a colon in its name",
+                                          search_path->variable, folder),
+                                "Move Sillage to a folder without one.");
+        buffer_printf(&ours, "%s%s", i ? ":" : "", folder);
+    }
+
+    bool already_first = strncmp(current, ours.data, ours.size) == 0 &&
+                         (current[ours.size] == ':' || !current[ours.size]);
+
+    /* An empty entry would mean the current folder, so no colon is left dangling. */
+    *value = already_first ? copy_string(current)
+                           : format_string("%s%s%s", ours.data, *current ? ":" : "", current);
+    return NULL;
+}

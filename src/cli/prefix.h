@@ -1,0 +1,22 @@
+/* Where Sillage is installed. It is found from the running program, so the tree can be moved. */
+#pragma once
+
+#include "error/error.h"
+
+#define PRIVATE_DIRECTORY "lib/sillage"
+#define COMPAT_DIRECTORY PRIVATE_DIRECTORY "/compat"
+
+/* Gives PREFIX/relative, to be freed. */
+MUST_CHECK struct error *prefix_path(const char *relative, char **path);
+
+/* A search path of the environment, and the folders that Sillage puts first on it. */
+struct search_path {
+    const char *variable;
+    const char *folders[2];
+};
+
+/* Ends with a NULL variable. */
+extern const struct search_path search_paths[];
+
+/* Gives the variable's value with Sillage's folders first, and there only once. */
+MUST_CHECK struct error *search_path_value(const struct search_path *search_path, char **value);

@@ -1,0 +1,4 @@
+text = declare_dependency(
+  link_with: static_library('text', 'escape.c', 'nearest.c', 'units.c', dependencies: memory),
+  dependencies: memory,
+)

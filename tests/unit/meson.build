@@ -1,0 +1,10 @@
+cmocka = dependency('cmocka')
+
+# NAME.c becomes the program NAME, which tests/test_units.py runs.
+unit_tests = {
+  'text': [text],
+}
+
+foreach name, needs : unit_tests
+  executable(name, name + '.c', dependencies: [cmocka, needs])
+endforeach
