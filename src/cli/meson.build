@@ -4,9 +4,11 @@ executable(
   'commands.c',
   'env.c',
   'help.c',
+  'locate.c',
   'main.c',
   'prefix.c',
   dependencies: [
+    control,
     errors,
   ],
   install: true,
