@@ -1,0 +1,122 @@
+/*
+ * Reads CTF 1.8 traces, anybody's, as one run of events in time order.
+ *
+ *     AUTO(reader_close) struct reader *reader = NULL;
+ *     TRY(reader_open(&paths, &(struct reader_options){0}, &reader));
+ *     for (const struct event *event; (event = reader_next(reader));)
+ *         use(event);
+ *     TRY(reader_take_error(reader));
+ *
+ * Look fields up once for each event class and keep them in an array indexed by `class->index`.
+ * Classes, fields, streams and traces last until the reader is closed. A reader belongs to one
+ * thread, and readers share nothing.
+ */
+#pragma once
+
+#include "error/error.h"
+#include "memory/vector.h"
+#include "reader/field.h"
+
+struct env_entry {
+    const char *name;
+    const char *text; /* NULL if the entry is an integer */
+    int64_t integer;
+};
+
+/* One metadata file and its streams. Rotated chunks are traces of their own. */
+struct trace {
+    const char *path; /* of the folder that holds `metadata` */
+    size_t index;     /* dense, from 0 */
+    VECTOR(struct env_entry) env;
+};
+
+/* In the order in which they are shown. */
+enum scope {
+    SCOPE_PACKET_CONTEXT,
+    SCOPE_STREAM_CONTEXT,
+    SCOPE_EVENT_CONTEXT,
+    SCOPE_PAYLOAD,
+    SCOPE_COUNT,
+};
+
+struct event_class {
+    const char *name;
+    size_t index; /* dense, from 0, over all traces; the same name may have several classes */
+    const struct trace *trace;
+    int level;             /* LTTng's number, or -1 */
+    const char *model_uri; /* or NULL */
+    bool has_time;
+    const struct field *scopes[SCOPE_COUNT]; /* structs, or NULL where the trace declares none */
+};
+
+/* The packets of one CPU of one channel, in however many files. */
+struct stream {
+    const char *path; /* of its first file */
+    size_t index;     /* dense, from 0, over all traces */
+    const struct trace *trace;
+};
+
+/* It and its values are valid until the next call of reader_next. */
+struct event {
+    int64_t time; /* nanoseconds from the clock's origin, usually the Epoch; 0 with no clock */
+    const struct event_class *class;
+    const struct value *values; /* indexed by field->slot */
+    const struct stream *stream;
+};
+
+/* What the tracer says that it dropped from a stream, between two times. */
+struct loss {
+    const struct stream *stream;
+    uint64_t events, packets; /* one is 0; both are if it says only that some events may be gone */
+    bool has_time;
+    int64_t begin, end;
+};
+
+struct reader_options {
+    /* If set, only events with begin <= time <= end are given, and other packets are skipped. */
+    bool has_range;
+    int64_t begin, end;
+    /* Wait for more at the end of the files, until `on_idle` returns false. */
+    bool follow;
+
+    void *context;
+    /* Called from reader_next as it comes to each loss. The default prints a warning. */
+    void (*on_loss)(void *context, const struct loss *loss);
+    /* Takes a warning, such as that of a cut-off file. The default prints and frees it. */
+    void (*on_warning)(void *context, struct error *warning);
+    /* Called before each wait for a trace that is still being written. */
+    bool (*on_idle)(void *context);
+};
+
+struct reader;
+
+/* Opens every trace at or below each path. Finding none under a path is an error. */
+MUST_CHECK struct error *reader_open(const string_vector *paths,
+                                     const struct reader_options *options, struct reader **reader);
+void reader_close(struct reader *reader);
+DEFINE_CLEANUP(struct reader *, reader_close)
+
+/* NULL at the end, or on an error. */
+const struct event *reader_next(struct reader *reader);
+/* Why reader_next gave NULL, or NULL if it came to the end. */
+MUST_CHECK struct error *reader_take_error(struct reader *reader);
+
+/* All are known once the reader is open, unless it follows a growing trace. */
+size_t reader_class_count(const struct reader *reader);
+const struct event_class *reader_class(const struct reader *reader, size_t index);
+size_t reader_trace_count(const struct reader *reader);
+const struct trace *reader_trace(const struct reader *reader, size_t index);
+
+/* NULL if there is no such entry. */
+const struct env_entry *trace_env(const struct trace *trace, const char *name);
+
+/* A field of the payload, or NULL. */
+const struct field *event_class_field(const struct event_class *class, const char *name);
+/* A field of the event's, the stream's or the packet's context (vtid, cpu_id), or NULL. */
+const struct field *event_class_context(const struct event_class *class, const char *name);
+
+/* Check `field->kind` when you look the field up: a trace may give any name any kind. */
+static inline const struct value *event_value(const struct event *event, const struct field *field)
+{
+    return &event->values[field->slot];
+}
