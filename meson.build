@@ -30,6 +30,7 @@ subdir('include')
 subdir('src/memory')
 subdir('src/text')
 subdir('src/error')
+subdir('src/config')
 subdir('src/control')
 subdir('src/cli')
 

@@ -98,6 +98,8 @@ struct session_config {
     int64_t created; /* seconds since 1970 */
     char *output; /* an absolute path or a relay's URL; NULL for none, and for snapshot sessions */
     char *shm_path; /* or NULL */
+    /* Whose identity root's daemon writes the output under. A uid of 0 is the engine's own. */
+    uint32_t owner_uid, owner_gid;
     uint64_t live_timer_us;
     uint64_t rotate_every_us, rotate_every_bytes; /* 0 is never */
     VECTOR(struct channel_config) channels;       /* only ever appended to */
@@ -108,6 +110,56 @@ struct session_config {
 #define CONFIG_MIN_BLOCK_SIZE 4096
 #define CONFIG_MAX_RING_SIZE (UINT64_C(16) << 30) /* block_size * block_count, for each CPU */
 #define CONFIG_MAX_CONTEXTS 32                    /* in a channel */
+#define CONFIG_MAX_CHANNELS 1024                  /* in a session */
+#define CONFIG_MAX_RULES 16384                    /* in a session */
+#define CONFIG_MAX_EXCLUSIONS 1024                /* in a rule */
+#define CONFIG_MAX_TRACKED 16384                  /* in a tracker */
+#define CONFIG_MAX_NAME 255                       /* bytes, of a session or a rule */
+#define CONFIG_MAX_FILE_NAME 200                  /* of a channel or a snapshot: files add to it */
+#define CONFIG_MAX_FILTER 65535
+#define CONFIG_MAX_TIMER_US UINT64_C(0xffffffff)
+
+#define DEFAULT_CHANNEL_NAME "channel0"
+
+/* These end with NULL, and are spelt as the commands' options are. */
+extern const char *const domain_names[];
+extern const char *const rule_kind_names[];
+extern const char *const level_match_names[];
+extern const char *const tracked_id_names[];
+extern const char *const session_mode_names[];
+
+/* A relay's URL, as opposed to a path. */
+static inline bool destination_is_remote(const char *destination)
+{
+    return destination && destination[0] != '/';
+}
+
+/* LTTng's defaults. The result has no name, rules or contexts, so it owns nothing. */
+struct channel_config channel_config_default(enum session_mode mode, enum domain domain,
+                                             bool per_process);
+/* NULL if there is none. */
+struct channel_config *session_config_find_channel(const struct session_config *config,
+                                                   enum domain domain, const char *name);
+
+/* A member's copy owns its strings; clearing frees them but not the member itself. */
+struct rule_config rule_config_copy(const struct rule_config *rule);
+void rule_config_clear(struct rule_config *rule);
+void channel_config_clear(struct channel_config *channel);
+void tracker_config_clear(struct tracker_config *tracker);
+void snapshot_output_clear(struct snapshot_output *output);
+
+/* Whether two rules have one definition, enabled or not. */
+bool rule_config_same(const struct rule_config *a, const struct rule_config *b);
+
+/*
+ * Check names, limits and consistency, and set an `enum refusal` as the error's code. Filters and
+ * contexts are left to the code that compiles them.
+ */
+MUST_CHECK struct error *session_config_check(const struct session_config *config);
+MUST_CHECK struct error *snapshot_output_check(const struct snapshot_output *output);
+/* Refuses a change to what is fixed once a session or a channel exists. */
+MUST_CHECK struct error *session_config_check_change(const struct session_config *before,
+                                                     const struct session_config *after);
 
 struct session_config *session_config_copy(const struct session_config *config);
 void session_config_free(struct session_config *config);

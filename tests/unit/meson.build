@@ -2,6 +2,7 @@ cmocka = dependency('cmocka')
 
 # NAME.c becomes the program NAME, which tests/test_units.py runs.
 unit_tests = {
+  'config': [config],
   'text': [text],
 }
 
