@@ -1,4 +1,4 @@
 memory = declare_dependency(
-  link_with: static_library('memory', 'alloc.c', 'buffer.c', include_directories: includes),
+  link_with: static_library('memory', 'alloc.c', 'buffer.c', 'map.c', include_directories: includes),
   include_directories: includes,
 )
