@@ -32,6 +32,7 @@ subdir('src/text')
 subdir('src/error')
 subdir('src/config')
 subdir('src/control')
+subdir('src/api')
 subdir('src/cli')
 
 if get_option('tests')
