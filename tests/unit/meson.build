@@ -3,6 +3,7 @@ cmocka = dependency('cmocka')
 # NAME.c becomes the program NAME, which tests/test_units.py runs.
 unit_tests = {
   'config': [config],
+  'context': [context, threads],
   'text': [text],
 }
 

@@ -1,0 +1,80 @@
+/*
+ * Contexts as the probe reads them. Everything here links libc alone, allocates nothing and is
+ * safe in a signal handler. Only context_refresh() and context_read() may change errno.
+ */
+#pragma once
+
+#include <sillage/event.h>
+
+#include <stdbool.h>
+
+/* The numbers are part of the shared-memory format. */
+enum context_kind {
+    CONTEXT_VPID = 1,
+    CONTEXT_VTID,
+    CONTEXT_PROCNAME,
+    CONTEXT_PTHREAD_ID,
+    CONTEXT_VUID,
+    CONTEXT_VEUID,
+    CONTEXT_VSUID,
+    CONTEXT_VGID,
+    CONTEXT_VEGID,
+    CONTEXT_VSGID,
+    CONTEXT_CGROUP_NS,
+    CONTEXT_IPC_NS,
+    CONTEXT_MNT_NS,
+    CONTEXT_NET_NS,
+    CONTEXT_PID_NS,
+    CONTEXT_TIME_NS,
+    CONTEXT_USER_NS,
+    CONTEXT_UTS_NS,
+    CONTEXT_IP,
+    CONTEXT_PERF,
+    CONTEXT_KIND_END,
+};
+
+struct context_spec {
+    uint32_t kind;
+    uint32_t perf_type; /* with perf_config, as perf_event_open(2) takes them; else zero */
+    uint64_t perf_config;
+};
+
+#define CONTEXT_MAX_COUNTERS 16           /* different perf counters in one thread */
+#define CONTEXT_COUNTER_FAILED UINT64_MAX /* recorded for a counter that could not be read */
+
+/* One for each thread; a zeroed one is empty. At least 8 bytes follow every value. */
+struct context_cache {
+    uint32_t valid; /* the context_cache_bit() of each value that is filled in */
+    int32_t vpid, vtid;
+    char procname[16];
+    uint32_t uids[3], gids[3]; /* real, effective, saved */
+    uint64_t pthread_id;
+    uint64_t namespaces[8];
+    uint16_t counters[CONTEXT_MAX_COUNTERS]; /* private to counter.c */
+};
+
+struct context_type {
+    struct sillage_field field; /* without a name for CONTEXT_PERF */
+    int cache_offset;           /* or -1 */
+};
+
+/* Indexed by enum context_kind. */
+extern const struct context_type context_types[CONTEXT_KIND_END];
+
+/* The other functions take only specifications that pass this. */
+bool context_spec_valid(const struct context_spec *spec);
+/* In bytes, in a record. */
+size_t context_size(const struct context_spec *spec);
+/* Where the cache keeps those bytes, or -1 for a context that context_read() must fetch. */
+int context_cache_offset(const struct context_spec *spec);
+/* Zero for a context that is not cached. */
+uint32_t context_cache_bit(const struct context_spec *spec);
+
+/* Fills in the values of `bits` that are not valid yet. */
+void context_refresh(struct context_cache *cache, uint32_t bits);
+/* Stores context_size() bytes. False if a counter failed, and they are CONTEXT_COUNTER_FAILED. */
+bool context_read(const struct context_spec *spec, struct context_cache *cache, const void *caller,
+                  void *out);
+/* Forgets what a thread can change about itself: its name, credentials and namespaces. */
+void context_expire(struct context_cache *cache);
+void context_after_fork(struct context_cache *cache);
