@@ -4,6 +4,7 @@ cmocka = dependency('cmocka')
 unit_tests = {
   'config': [config],
   'context': [context, threads],
+  'filter': [filter],
   'text': [text],
 }
 
