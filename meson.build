@@ -35,6 +35,8 @@ subdir('src/context')
 subdir('src/filter')
 subdir('src/control')
 subdir('src/api')
+subdir('src/reader')
+subdir('src/print')
 subdir('src/cli')
 
 if get_option('tests')

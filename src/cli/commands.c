@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define FOR_EACH_COMMAND(X) \
+    X(view)                 \
+    X(export)               \
     X(env)                  \
     X(help)
 

@@ -80,6 +80,8 @@ struct reader_options {
     bool follow;
 
     void *context;
+    /* If set, the stream files for which it is false are not opened. */
+    bool (*wants_file)(void *context, const char *path);
     /* Called from reader_next as it comes to each loss. The default prints a warning. */
     void (*on_loss)(void *context, const struct loss *loss);
     /* Takes a warning, such as that of a cut-off file. The default prints and frees it. */
@@ -106,6 +108,9 @@ size_t reader_class_count(const struct reader *reader);
 const struct event_class *reader_class(const struct reader *reader, size_t index);
 size_t reader_trace_count(const struct reader *reader);
 const struct trace *reader_trace(const struct reader *reader, size_t index);
+
+/* The warning that the default `on_loss` prints. */
+MUST_CHECK struct error *describe_loss(const struct loss *loss);
 
 /* NULL if there is no such entry. */
 const struct env_entry *trace_env(const struct trace *trace, const char *name);

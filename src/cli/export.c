@@ -1,0 +1,88 @@
+#include "cli/locate.h"
+#include "cli/output.h"
+#include "cli/selection.h"
+#include "print/csv.h"
+#include "print/json.h"
+
+static struct error *write_jsonl(struct selection *selection, struct output *output)
+{
+    for (const struct event *event; output_keep_up(output) && (event = selection_next(selection));)
+        json_append_event(&output->pending, event);
+    return selection_take_error(selection);
+}
+
+static struct error *write_csv(struct selection *selection, struct output *output)
+{
+    const struct reader *reader = selection_reader(selection);
+    AUTO(csv_free) struct csv *csv = csv_new(output->is_terminal);
+
+    for (size_t i = 0; i < reader_class_count(reader); i++) {
+        if (selection_admits(selection, reader_class(reader, i)))
+            TRY(csv_add_class(csv, reader_class(reader, i)));
+    }
+    csv_append_header(csv, &output->pending);
+    for (const struct event *event; output_keep_up(output) && (event = selection_next(selection));)
+        csv_append_event(csv, &output->pending, event);
+    return selection_take_error(selection);
+}
+
+static const struct format {
+    const char *name;
+    struct error *(*write_events)(struct selection *selection, struct output *output);
+} formats[] = {
+    {.name = "jsonl", .write_events = write_jsonl},
+    {.name = "csv", .write_events = write_csv},
+};
+
+static struct error *find_format(const char *name, const struct format **format)
+{
+    AUTO_BUFFER struct buffer names = {0};
+
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (name && strcmp(formats[i].name, name) == 0) {
+            *format = &formats[i];
+            return NULL;
+        }
+        buffer_printf(&names, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    return error_remedy(name ? error_new("There is no format `%s`", name)
+                             : error_new("No format was chosen"),
+                        "Give --format one of: %s.", names.data);
+}
+
+static struct error *run_export(struct arguments *arguments)
+{
+    AUTO_STRINGS string_vector paths = {0};
+    AUTO(selection_close) struct selection *selection = NULL;
+    const struct format *format = NULL;
+    struct output output;
+
+    TRY(find_format(option_value(arguments, "format"), &format));
+    TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
+    TRY(selection_open(arguments, &paths, (struct reader_options){0}, &selection));
+    TRY(output_open(&output, option_value(arguments, "output"), false));
+    return output_close(&output, format->write_events(selection, &output));
+}
+
+static const struct command_option options[] = {
+    {.name = "format", .value = "FORMAT", .help = "jsonl or csv"},
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .help = "Write to a file, not to standard output",
+     .completion = COMPLETE_PATH},
+    SELECTION_OPTIONS,
+    {0},
+};
+
+const struct command export_command = {
+    .name = "export",
+    .synopsis = "--format FORMAT [OPTION]... [SESSION | PATH]...",
+    .summary = "Write a trace in a format that other tools read",
+    .description = "Finds traces and selects events as `sillage view` does. `jsonl` is one JSON "
+                   "object for each event, and `csv` is one table with a column for each field.",
+    .options = options,
+    .most_operands = ANY_OPERANDS,
+    .operand_completion = COMPLETE_PATH,
+    .run = run_export,
+};

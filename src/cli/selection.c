@@ -1,0 +1,172 @@
+#include "cli/selection.h"
+
+#include "cli/moment.h"
+#include "text/glob.h"
+#include "text/nearest.h"
+
+#include <time.h>
+
+struct choice {
+    bool is_made, is_admitted;
+};
+
+struct selection {
+    struct reader *reader;
+    string_vector patterns;
+    VECTOR(struct choice) choices; /* by class */
+};
+
+static void ignore_loss(void *context, const struct loss *loss)
+{
+    (void)context;
+    (void)loss;
+}
+
+static void ignore_warning(void *context, struct error *warning)
+{
+    (void)context;
+    error_free(warning);
+}
+
+static struct error *find_first_time(const string_vector *paths, int64_t *first)
+{
+    struct reader_options quiet = {.on_loss = ignore_loss, .on_warning = ignore_warning};
+    AUTO(reader_close) struct reader *reader = NULL;
+
+    TRY(reader_open(paths, &quiet, &reader));
+
+    const struct event *event = reader_next(reader);
+    if (!event)
+        return reader_take_error(reader);
+    if (!event->class->has_time)
+        return error_new("The trace has no clock, so --begin and --end cannot apply");
+    *first = event->time;
+    return NULL;
+}
+
+static struct error *choose_range(const struct arguments *arguments, const string_vector *paths,
+                                  struct reader_options *options)
+{
+    const char *begin = option_value(arguments, "begin"), *end = option_value(arguments, "end");
+    bool is_gmt = option_given(arguments, "clock-gmt");
+    int64_t first = time(NULL) * INT64_C(1000000000);
+
+    if (!begin && !end)
+        return NULL;
+
+    struct error *error = find_first_time(paths, &first);
+    /* A trace that is followed may not exist yet; its times are then placed by the present. */
+    if (error && !options->follow)
+        return error;
+    error_free(error);
+    options->has_range = true;
+    options->begin = INT64_MIN;
+    options->end = INT64_MAX;
+    if (begin)
+        TRY(error_prefix(parse_moment(begin, first, is_gmt, &options->begin), "--begin"));
+    if (end)
+        TRY(error_prefix(parse_moment(end, first, is_gmt, &options->end), "--end"));
+    if (options->begin > options->end)
+        return error_new("--begin %s comes after --end %s", begin, end);
+    return NULL;
+}
+
+static struct error *choose_patterns(const struct arguments *arguments, string_vector *patterns)
+{
+    for (int i = 0; i < arguments->option_count; i++) {
+        if (strcmp(arguments->options[i].option->name, "event") != 0)
+            continue;
+
+        AUTO_FREE char *list = copy_string(arguments->options[i].value);
+        for (char *rest = list, *pattern; (pattern = strsep(&rest, ","));) {
+            pattern += strspn(pattern, " ");
+            if (!*pattern)
+                return error_new("--event has an empty pattern");
+            *VECTOR_ADD(patterns) = copy_string(pattern);
+        }
+    }
+    return NULL;
+}
+
+static struct error *check_pattern(const struct reader *reader, const char *pattern)
+{
+    struct nearest nearest = {.typed = pattern};
+
+    for (size_t i = 0; i < reader_class_count(reader); i++) {
+        const char *name = reader_class(reader, i)->name;
+
+        if (glob_matches(pattern, name, strlen(name)))
+            return NULL;
+        nearest_offer(&nearest, name);
+    }
+
+    struct error *warning = error_new("No event of the trace is named `%s`", pattern);
+    return nearest.best ? error_remedy(warning, "Did you mean `%s`?", nearest.best) : warning;
+}
+
+struct error *selection_open(const struct arguments *arguments, const string_vector *paths,
+                             struct reader_options options, struct selection **opened)
+{
+    AUTO(selection_close) struct selection *selection = NEW(struct selection);
+
+    TRY(choose_patterns(arguments, &selection->patterns));
+    TRY(choose_range(arguments, paths, &options));
+    TRY(reader_open(paths, &options, &selection->reader));
+    if (!options.follow) {
+        VECTOR_FOR_EACH(pattern, &selection->patterns)
+            error_warn(check_pattern(selection->reader, *pattern));
+    }
+    *opened = TAKE(selection);
+    return NULL;
+}
+
+static const struct choice *choose(struct selection *selection, const struct event_class *class)
+{
+    while (selection->choices.count <= class->index)
+        (void)VECTOR_ADD(&selection->choices);
+
+    struct choice *choice = &selection->choices.items[class->index];
+    if (choice->is_made)
+        return choice;
+    choice->is_made = true;
+    choice->is_admitted = !selection->patterns.count;
+    VECTOR_FOR_EACH(pattern, &selection->patterns)
+        choice->is_admitted |= glob_matches(*pattern, class->name, strlen(class->name));
+    return choice;
+}
+
+bool selection_admits(struct selection *selection, const struct event_class *class)
+{
+    return choose(selection, class)->is_admitted;
+}
+
+const struct event *selection_next(struct selection *selection)
+{
+    for (const struct event *event; (event = reader_next(selection->reader));) {
+        const struct choice *choice = choose(selection, event->class);
+
+        if (choice->is_admitted)
+            return event;
+    }
+    return NULL;
+}
+
+struct error *selection_take_error(struct selection *selection)
+{
+    return reader_take_error(selection->reader);
+}
+
+const struct reader *selection_reader(const struct selection *selection)
+{
+    return selection->reader;
+}
+
+void selection_close(struct selection *selection)
+{
+    if (!selection)
+        return;
+    reader_close(selection->reader);
+    string_vector_free(&selection->patterns);
+    VECTOR_FREE(&selection->choices);
+    free(selection);
+}

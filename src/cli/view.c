@@ -1,0 +1,136 @@
+#include "cli/locate.h"
+#include "cli/output.h"
+#include "cli/selection.h"
+#include "print/pretty.h"
+
+static void show_warning(void *output, struct error *warning)
+{
+    output_warn(output, warning);
+}
+
+static void show_loss(void *output, const struct loss *loss)
+{
+    output_warn(output, describe_loss(loss));
+}
+
+static bool show_pending(void *output)
+{
+    return output_flush(output);
+}
+
+/* As in LTTng, the viewer is split at spaces and given the traces as its last arguments. */
+static struct error *run_viewer(const struct arguments *arguments, const string_vector *paths)
+{
+    AUTO_FREE char *words = copy_string(option_value(arguments, "viewer"));
+    AUTO_FREE char **command = allocate(strlen(words) + paths->count + 1, sizeof *command);
+    size_t count = 0;
+
+    for (int i = 0; i < arguments->option_count; i++) {
+        const char *name = arguments->options[i].option->name;
+
+        if (strcmp(name, "viewer") != 0 && strcmp(name, "trace-path") != 0)
+            return error_new("--%s cannot be used with --viewer", name);
+    }
+    for (char *rest, *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+        command[count++] = word;
+    if (!count)
+        return error_new("--viewer names no program");
+    VECTOR_FOR_EACH(path, paths)
+        command[count++] = *path;
+    execvp(command[0], command);
+    return error_system(errno, "Cannot run %s", command[0]);
+}
+
+static struct error *choose_colour(const struct arguments *arguments, bool *colour)
+{
+    const char *when = option_value(arguments, "color") ?: "auto";
+    const char *refusal = getenv("NO_COLOR") ?: "", *terminal = getenv("TERM") ?: "dumb";
+
+    if (strcmp(when, "auto") == 0)
+        *colour = isatty(STDOUT_FILENO) && !*refusal && strcmp(terminal, "dumb") != 0;
+    else if (strcmp(when, "always") == 0 || strcmp(when, "never") == 0)
+        *colour = *when == 'a';
+    else
+        return error_new("--color takes auto, always or never, not \"%s\"", when);
+    return NULL;
+}
+
+static struct error *show_events(const struct arguments *arguments, const string_vector *paths,
+                                 struct pretty_style style, struct output *output)
+{
+    struct reader_options options = {.follow = option_given(arguments, "follow"),
+                                     .context = output,
+                                     .on_loss = show_loss,
+                                     .on_warning = show_warning,
+                                     .on_idle = show_pending};
+    AUTO(selection_close) struct selection *selection = NULL;
+
+    style.for_terminal = output->is_terminal || style.colour;
+    TRY(selection_open(arguments, paths, options, &selection));
+
+    AUTO(pretty_free) struct pretty *pretty = pretty_new(&style);
+    for (const struct event *event; output_keep_up(output) && (event = selection_next(selection));)
+        pretty_event(pretty, &output->pending, event);
+    return selection_take_error(selection);
+}
+
+static struct error *run_view(struct arguments *arguments)
+{
+    AUTO_STRINGS string_vector paths = {0};
+    const char *trace_path = option_value(arguments, "trace-path");
+    bool may_page = !option_given(arguments, "no-pager") && !option_given(arguments, "follow");
+    struct pretty_style style = {.clock_seconds = option_given(arguments, "clock-seconds"),
+                                 .clock_date = option_given(arguments, "clock-date"),
+                                 .clock_gmt = option_given(arguments, "clock-gmt"),
+                                 .no_delta = option_given(arguments, "no-delta")};
+    struct output output;
+
+    TRY(options_exclusive(arguments, "clock-seconds", "clock-date", NULL));
+    TRY(choose_colour(arguments, &style.colour));
+    if (trace_path)
+        *VECTOR_ADD(&paths) = copy_string(trace_path);
+    if (!trace_path || arguments->operand_count)
+        TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
+    if (option_given(arguments, "viewer"))
+        return run_viewer(arguments, &paths);
+    TRY(output_open(&output, NULL, may_page));
+    return output_close(&output, show_events(arguments, &paths, style, &output));
+}
+
+static const struct command_option options[] = {
+    SELECTION_OPTIONS,
+    {.name = "follow", .letter = 'f', .help = "Keep showing events as they are written"},
+    {.name = "clock-seconds", .help = "Show times as seconds since the Epoch"},
+    {.name = "clock-date", .help = "Show the date too"},
+    {.name = "clock-gmt", .help = "Show and read times in UTC"},
+    {.name = "no-delta", .help = "Leave out the time since the event before"},
+    {.name = "color", .value = "WHEN", .help = "auto (on a terminal), always or never"},
+    {.name = "no-pager", .help = "Write straight to the terminal"},
+    {.name = "trace-path",
+     .letter = 't',
+     .value = "PATH",
+     .help = "The same as giving PATH",
+     .completion = COMPLETE_PATH},
+    {.name = "viewer",
+     .letter = 'e',
+     .value = "COMMAND",
+     .help = "Give the traces' paths to another program",
+     .completion = COMPLETE_PROGRAM},
+    {0},
+};
+
+const struct command view_command = {
+    .name = "view",
+    .synopsis = "[OPTION]... [SESSION | PATH]...",
+    .summary = "Print a trace's events",
+    .description =
+        "Prints the events of all CTF 1.8 traces at or below each PATH, merged in time order, as "
+        "babeltrace2 does. A SESSION may have been destroyed. With neither, it shows the current "
+        "session or the latest recording.\n\n"
+        "A TIME is 14:02:07.25, \"2024-03-01 14:02:07\", seconds since the Epoch, or a time after "
+        "the first event such as +250ms.",
+    .options = options,
+    .most_operands = ANY_OPERANDS,
+    .operand_completion = COMPLETE_PATH,
+    .run = run_view,
+};

@@ -1,0 +1,259 @@
+#include "reader/catalog.h"
+
+#include "reader/tsdl.h"
+
+#include <search.h>
+
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+enum {
+    PEEK_WINDOW = 512,
+    LEAST_WINDOW = 4 << 10,
+    MOST_WINDOW = 128 << 10,
+    ALL_WINDOWS = 32 << 20,
+};
+
+struct listed_trace {
+    const struct source_file *metadata;
+    uint64_t size_read;
+    struct tsdl *tsdl;
+    struct plan plan;
+    size_t class_count; /* of the plan's that the catalog lists */
+};
+
+struct unsorted_file {
+    struct stream_file file;
+    size_t number;
+};
+
+static int compare_traces(const void *left, const void *right)
+{
+    return COMPARE((uintptr_t)((const struct listed_trace *)left)->metadata,
+                   (uintptr_t)((const struct listed_trace *)right)->metadata);
+}
+
+/* Chunks of one trace share its UUID. The order is the one in which babeltrace2 breaks ties. */
+static int compare_streams(const void *left_stream, const void *right_stream)
+{
+    const struct listed_stream *left = left_stream, *right = right_stream;
+
+    return COMPARE(!left->uuid, !right->uuid)
+               ?: (left->uuid ? strcasecmp(left->uuid, right->uuid)
+                              : COMPARE(left->trace_index, right->trace_index))
+               ?: COMPARE(left->class_id, right->class_id)
+               ?: COMPARE(left->instance, right->instance)
+               ?: COMPARE(left->file_number, right->file_number);
+}
+
+static int compare_stream_pointers(const void *left, const void *right)
+{
+    return compare_streams(*(void *const *)left, *(void *const *)right);
+}
+
+static void add_trace(struct catalog *catalog, const struct source_file *metadata)
+{
+    struct listed_trace *trace = NEW(struct listed_trace);
+    const char *slash = strrchr(metadata->path, '/') ?: metadata->path;
+
+    trace->metadata = metadata;
+    trace->tsdl = tsdl_new(&trace->plan.schema);
+    trace->plan.trace.index = catalog->traces.count;
+    trace->plan.trace.path =
+        pool_adopt(&trace->plan.schema.pool, copy_bytes(metadata->path, slash - metadata->path));
+    *VECTOR_ADD(&catalog->traces) = trace;
+    tsearch(trace, &catalog->traces_by_file, compare_traces);
+}
+
+static void note_new_files(struct catalog *catalog)
+{
+    const struct source *source = catalog->setting.source;
+    const struct reader_options *options = &catalog->setting.options;
+
+    while (catalog->file_count < source->files.count) {
+        const struct source_file *file = source->files.items[catalog->file_count++];
+
+        if (!file->metadata) {
+            add_trace(catalog, file);
+            continue;
+        }
+        if (options->wants_file && !options->wants_file(options->context, file->path))
+            continue;
+
+        struct listed_trace **trace =
+            tfind(&file->metadata, &catalog->traces_by_file, compare_traces);
+        *VECTOR_ADD(&catalog->unsorted) =
+            (struct unsorted_file){{.file = file, .plan = &(*trace)->plan}, catalog->file_count};
+    }
+}
+
+static struct error *read_metadata(struct catalog *catalog, struct listed_trace *trace)
+{
+    struct source *source = catalog->setting.source;
+    const struct source_file *file = trace->metadata;
+
+    if (file->size > MOST_METADATA_BYTES)
+        return error_new("%s is larger than %d MiB, the most that metadata may be", file->path,
+                         MOST_METADATA_BYTES >> 20);
+    if (file->size <= trace->size_read)
+        return NULL;
+
+    size_t size = file->size - trace->size_read;
+    AUTO_FREE char *bytes = allocate(size, 1);
+    TRY(source->kind->read(source, file, trace->size_read, bytes, &size));
+    trace->size_read += size;
+    TRY(error_prefix(tsdl_feed(trace->tsdl, bytes, size) ?: plan_update(&trace->plan),
+                     "Cannot read %s", file->path));
+    while (trace->class_count < trace->plan.events.count) {
+        struct event_class *class = &trace->plan.events.items[trace->class_count++]->class;
+
+        class->index = catalog->classes.count;
+        *VECTOR_ADD(&catalog->classes) = class;
+    }
+    return NULL;
+}
+
+static void warn(const struct catalog *catalog, struct error *warning)
+{
+    catalog->setting.options.on_warning(catalog->setting.options.context, warning);
+}
+
+static void add_to_stream(struct catalog *catalog, const struct unsorted_file *unsorted,
+                          const struct packet *first)
+{
+    struct stream_file file = unsorted->file;
+    AUTO_FREE struct listed_stream *fresh = NEW(struct listed_stream);
+    bool may_span_files =
+        first->plan->facts[FACT_STREAM_INSTANCE] && first->plan->facts[FACT_BEGIN];
+
+    fresh->uuid = file.plan->schema.uuid;
+    fresh->trace_index = file.plan->trace.index;
+    fresh->class_id = first->plan->id;
+    fresh->instance = first->facts[FACT_STREAM_INSTANCE];
+    fresh->file_number = may_span_files ? 0 : unsorted->number;
+
+    struct listed_stream *stream =
+        *(struct listed_stream **)tsearch(fresh, &catalog->streams_by_identity, compare_streams);
+    struct cursor *cursor = &stream->cursor;
+    if (stream == fresh) {
+        cursor->setting = &catalog->setting;
+        cursor->stream.index = catalog->streams.count;
+        cursor->event.stream = &cursor->stream;
+        *VECTOR_ADD(&catalog->streams) = TAKE(fresh);
+    }
+
+    /* A file that the cursor has begun keeps its place. */
+    size_t fixed = cursor->file_index + (cursor->value_capacity > 0), at = cursor->files.count;
+    file.begin = first->begin;
+    (void)VECTOR_ADD(&cursor->files);
+    for (; at > fixed && cursor->files.items[at - 1].begin > file.begin; at--)
+        cursor->files.items[at] = cursor->files.items[at - 1];
+    cursor->files.items[at] = file;
+    if (at == 0) {
+        free((char *)cursor->stream.path);
+        cursor->stream.path = copy_string(file.file->path);
+        cursor->stream.trace = &file.plan->trace;
+    }
+}
+
+/* A file's first packet says which stream it belongs to. */
+static struct error *sort_file(struct catalog *catalog, const struct unsorted_file *unsorted,
+                               bool *is_sorted)
+{
+    struct cursor_setting setting = catalog->setting;
+    __attribute__((cleanup(cursor_free))) struct cursor cursor = {.setting = &setting};
+    const struct source_file *file = unsorted->file.file;
+
+    setting.window_size = PEEK_WINDOW;
+    *VECTOR_ADD(&cursor.files) = unsorted->file;
+    *is_sorted = unsorted->file.plan->header_steps && cursor_peek(&cursor) == CURSOR_READY;
+    TRY(setting.error);
+    if (*is_sorted)
+        add_to_stream(catalog, unsorted, &cursor.packet);
+    else if (!setting.source->has_ended || !file->size)
+        return NULL;
+    else if (!unsorted->file.plan->header_steps)
+        return error_new("Cannot read %s: it declares no trace", file->metadata->path);
+    else
+        warn(catalog, error_new("%s is cut off; it was read up to offset 0", file->path));
+    return NULL;
+}
+
+static struct error *sort_files(struct catalog *catalog)
+{
+    size_t kept = 0, stream_count = catalog->streams.count;
+
+    VECTOR_FOR_EACH(unsorted, &catalog->unsorted) {
+        bool is_sorted;
+
+        TRY(sort_file(catalog, unsorted, &is_sorted));
+        if (!is_sorted)
+            catalog->unsorted.items[kept++] = *unsorted;
+    }
+    catalog->unsorted.count = kept;
+    if (catalog->streams.count == stream_count)
+        return NULL;
+    qsort(catalog->streams.items, catalog->streams.count, sizeof *catalog->streams.items,
+          compare_stream_pointers);
+    for (size_t i = 0; i < catalog->streams.count; i++)
+        catalog->streams.items[i]->rank = i;
+
+    size_t share = ALL_WINDOWS / catalog->streams.count;
+    catalog->setting.window_size = share > MOST_WINDOW    ? MOST_WINDOW
+                                   : share < LEAST_WINDOW ? LEAST_WINDOW
+                                                          : share;
+    return NULL;
+}
+
+struct error *catalog_update(struct catalog *catalog, bool wait)
+{
+    struct source *source = catalog->setting.source;
+
+    TRY(source->kind->update(source, wait));
+    note_new_files(catalog);
+    VECTOR_FOR_EACH(trace, &catalog->traces) {
+        TRY(read_metadata(catalog, *trace));
+        if (source->has_ended && tsdl_is_cut_off((*trace)->tsdl))
+            warn(catalog, error_new("%s is cut off in mid-declaration", (*trace)->metadata->path));
+    }
+    TRY(sort_files(catalog));
+    VECTOR_FOR_EACH(stream, &catalog->streams) {
+        if ((*stream)->cursor.value_capacity)
+            cursor_fit_plan(&(*stream)->cursor);
+    }
+    return NULL;
+}
+
+const struct trace *catalog_trace(const struct catalog *catalog, size_t index)
+{
+    return &catalog->traces.items[index]->plan.trace;
+}
+
+static void free_trace(void *node)
+{
+    struct listed_trace *trace = node;
+
+    tsdl_free(trace->tsdl);
+    plan_free(&trace->plan);
+    free(trace);
+}
+
+static void free_stream(void *node)
+{
+    struct listed_stream *stream = node;
+
+    free((char *)stream->cursor.stream.path);
+    cursor_free(&stream->cursor);
+    free(stream);
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    tdestroy(catalog->streams_by_identity, free_stream);
+    tdestroy(catalog->traces_by_file, free_trace);
+    VECTOR_FREE(&catalog->traces);
+    VECTOR_FREE(&catalog->classes);
+    VECTOR_FREE(&catalog->streams);
+    VECTOR_FREE(&catalog->unsorted);
+    error_free(catalog->setting.error);
+    catalog->setting.source->kind->close(catalog->setting.source);
+}

@@ -1,0 +1,31 @@
+/* Sorts a source's files into traces and streams, and keeps the traces' plans up to date. */
+#pragma once
+
+#include "reader/cursor.h"
+
+/* A stream, with what places it among others whose events have the same time. */
+struct listed_stream {
+    struct cursor cursor;
+    const char *uuid; /* of its trace, or NULL */
+    size_t trace_index;
+    uint64_t class_id, instance;
+    size_t file_number; /* tells apart streams that have no instance id; else 0 */
+    size_t rank;
+    bool has_event; /* that the reader has yet to give */
+};
+
+struct catalog {
+    struct cursor_setting setting;
+    VECTOR(struct listed_trace *) traces;
+    VECTOR(const struct event_class *) classes;
+    VECTOR(struct listed_stream *) streams; /* by rank */
+    VECTOR(struct unsorted_file) unsorted;  /* whose first packet has yet to arrive */
+    size_t file_count;                      /* of the source's that have been seen */
+    void *traces_by_file, *streams_by_identity;
+};
+
+/* Updates the source, and takes in what is new. */
+MUST_CHECK struct error *catalog_update(struct catalog *catalog, bool wait);
+const struct trace *catalog_trace(const struct catalog *catalog, size_t index);
+/* Frees what the catalog holds, the source too. */
+void catalog_free(struct catalog *catalog);

@@ -1,0 +1,99 @@
+/* Walks one stream's packets and events through a window of bounded size. */
+#pragma once
+
+#include "reader/plan.h"
+#include "reader/source.h"
+
+enum {
+    MOST_EVENT_BYTES = 64 << 20,
+};
+
+/* What a reader's cursors share. */
+struct cursor_setting {
+    struct source *source;
+    struct reader_options options; /* with both callbacks and a range */
+    size_t window_size;
+    struct error *error;
+};
+
+struct stream_file {
+    const struct source_file *file;
+    const struct plan *plan;
+    int64_t begin; /* of its first packet */
+};
+
+struct packet {
+    const struct stream_plan *plan;
+    uint64_t facts[FACT_COUNT];  /* 0 where the plan has none */
+    uint64_t bits, content_bits; /* UINT64_MAX if it lasts as long as its file */
+    int64_t begin, end;
+    bool has_times;
+};
+
+struct cursor {
+    struct event event;
+    struct decoder decoder;
+    const struct stream_plan *plan; /* NULL between packets */
+    struct cursor_setting *setting;
+    struct stream stream;
+
+    VECTOR(struct stream_file) files; /* in time order */
+    size_t file_index;
+    uint64_t packet_offset; /* in the file */
+    struct packet packet, previous;
+    size_t previous_file_index;
+
+    uint8_t *window;
+    uint64_t window_offset; /* in the file */
+    size_t window_size;
+    size_t value_capacity;
+    /* The packet's own values must outlast the window and each event's arrays. */
+    struct pool packet_memory;
+};
+
+enum cursor_status {
+    CURSOR_READY,
+    CURSOR_DRY,    /* the files hold no more for now */
+    CURSOR_FAILED, /* the setting has the error */
+};
+
+/* Reads the header and context of the first packet into `packet`, and stays before it. */
+enum cursor_status cursor_peek(struct cursor *cursor);
+enum cursor_status cursor_advance_slowly(struct cursor *cursor);
+/* Makes room for the values of event classes that the plan has gained. */
+void cursor_fit_plan(struct cursor *cursor);
+/* Frees what the cursor holds. */
+void cursor_free(struct cursor *cursor);
+
+/* Tries to decode the event at the position. With DECODE_DONE, `*found` says if its id is known. */
+static inline enum decode_status cursor_decode_event(struct cursor *cursor, bool *found)
+{
+    struct decoder *decoder = &cursor->decoder;
+    const struct stream_plan *plan = cursor->plan;
+    enum decode_status status = decode(decoder, plan->header_steps);
+    const struct event_plan *event = *stream_plan_place(plan, decoder->event_id);
+
+    *found = event;
+    if (status != DECODE_DONE || !event)
+        return status;
+    cursor->event.time = stream_plan_time(plan, decoder->clock);
+    cursor->event.class = &event->class;
+    return decode(decoder, event->steps);
+}
+
+/* Decodes the next event into `event`. */
+static inline enum cursor_status cursor_advance(struct cursor *cursor)
+{
+    struct decoder *decoder = &cursor->decoder;
+    uint64_t position = decoder->position, clock = decoder->clock;
+    bool found;
+
+    if (position < decoder->limit && !decoder->element_count) {
+        if (cursor_decode_event(cursor, &found) == DECODE_DONE && found &&
+            decoder->position > position)
+            return CURSOR_READY;
+        decoder->position = position;
+        decoder->clock = clock;
+    }
+    return cursor_advance_slowly(cursor);
+}

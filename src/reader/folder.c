@@ -1,0 +1,208 @@
+/* Traces on disk. No descriptor stays open, so a trace may have any number of files. */
+#include "reader/source.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <search.h>
+#include <sys/stat.h>
+
+enum {
+    POLL_MICROSECONDS = 100000,
+};
+
+/* Rotation moves files and reuses their names, and inodes are reused too. */
+struct identity {
+    uint64_t device, inode, birth_seconds, birth_nanoseconds;
+};
+
+struct folder_file {
+    struct source_file file;
+    struct identity identity;
+};
+
+struct folder_source {
+    struct source source;
+    string_vector paths;
+    bool follow;
+    void *known; /* a search tree of the files */
+};
+
+static int compare_files(const void *left_file, const void *right_file)
+{
+    const struct folder_file *left = left_file, *right = right_file;
+
+    return memcmp(&left->identity, &right->identity, sizeof left->identity);
+}
+
+/* False unless it is a regular file. */
+static bool identify(int descriptor, const char *path, struct identity *identity, uint64_t *size)
+{
+    struct statx status = {0};
+
+    if (statx(descriptor, path, AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
+        return false;
+    *identity =
+        (struct identity){(uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor,
+                          status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
+    *size = status.stx_size;
+    return S_ISREG(status.stx_mode);
+}
+
+static const struct source_file *note_file(struct folder_source *folders, const char *folder,
+                                           const char *name, const struct source_file *metadata)
+{
+    AUTO_FREE char *path = format_string("%s/%s", folder, name);
+    AUTO_FREE struct folder_file *seen = NEW(struct folder_file);
+    uint64_t size;
+
+    if (!identify(AT_FDCWD, path, &seen->identity, &size))
+        return NULL;
+
+    struct folder_file *file =
+        *(struct folder_file **)tsearch(seen, &folders->known, compare_files);
+    if (file == seen) {
+        file->file.metadata = metadata;
+        *VECTOR_ADD(&folders->source.files) = &TAKE(seen)->file;
+    }
+    free(file->file.path);
+    file->file.path = TAKE(path);
+    file->file.size = size;
+    return &file->file;
+}
+
+static int is_stream_name(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && strcmp(entry->d_name, "metadata") != 0;
+}
+
+static struct error *note_streams(struct folder_source *folders, const char *folder,
+                                  const struct source_file *metadata)
+{
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_stream_name, NULL);
+
+    if (count < 0)
+        return errno == ENOENT ? NULL : error_system(errno, "Cannot list %s", folder);
+    for (int i = 0; i < count; i++) {
+        note_file(folders, folder, entries[i]->d_name, metadata);
+        free(entries[i]);
+    }
+    /* Writers describe data before they write it, so this size covers the sizes above. */
+    note_file(folders, folder, "metadata", NULL);
+    return NULL;
+}
+
+static int compare_entries(const FTSENT **left, const FTSENT **right)
+{
+    return strverscmp((*left)->fts_name, (*right)->fts_name);
+}
+
+DEFINE_CLEANUP(FTS *, fts_close)
+
+static struct error *note_traces(struct folder_source *folders, char *root)
+{
+    AUTO(fts_close)
+    FTS *walk = fts_open((char *[]){root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
+    bool found = false;
+
+    if (!walk)
+        return error_system(errno, "Cannot read %s", root);
+    for (FTSENT *entry; (entry = fts_read(walk));) {
+        bool is_root = entry->fts_level == FTS_ROOTLEVEL;
+
+        if (entry->fts_info == FTS_DNR || (entry->fts_info == FTS_NS && is_root))
+            return error_system(entry->fts_errno, "Cannot read %s", entry->fts_path);
+        if (entry->fts_info == FTS_F && is_root)
+            return error_remedy(error_new("%s is a file, and a trace is a folder", root),
+                                "Name the folder that holds it.");
+        if (entry->fts_info != FTS_D)
+            continue;
+
+        const struct source_file *metadata = note_file(folders, entry->fts_path, "metadata", NULL);
+        if (metadata) {
+            found = true;
+            TRY(note_streams(folders, entry->fts_path, metadata));
+        }
+    }
+    if (found || folders->follow)
+        return NULL;
+    return error_remedy(error_new("There is no trace in %s", root),
+                        "A trace is a folder with a file named `metadata`. A session writes one "
+                        "once it has recorded something.");
+}
+
+static struct error *update_folders(struct source *source, bool wait)
+{
+    struct folder_source *folders = (struct folder_source *)source;
+
+    if (wait)
+        usleep(POLL_MICROSECONDS);
+    VECTOR_FOR_EACH(path, &folders->paths) {
+        struct error *error = note_traces(folders, *path);
+
+        /* What is being followed may be moved or removed in mid-walk. */
+        if (error && !(wait && error->number == ENOENT))
+            return error;
+        error_free(error);
+    }
+    source->has_ended = !folders->follow;
+    return NULL;
+}
+
+static struct error *read_file(struct source *source, const struct source_file *file,
+                               uint64_t offset, void *bytes, size_t *size)
+{
+    AUTO_CLOSE int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct folder_file opened;
+    size_t wanted = *size;
+
+    (void)source;
+    *size = 0;
+    if (descriptor < 0)
+        return errno == ENOENT ? NULL : error_system(errno, "Cannot open %s", file->path);
+    if (!identify(descriptor, "", &opened.identity, &opened.file.size) ||
+        compare_files(&opened, file) != 0)
+        return NULL;
+
+    ssize_t count = pread(descriptor, bytes, wanted, (off_t)offset);
+    if (count < 0)
+        return error_system(errno, "Cannot read %s", file->path);
+    *size = count;
+    return NULL;
+}
+
+static void free_file(void *file)
+{
+    free(((struct source_file *)file)->path);
+    free(file);
+}
+
+static void close_folders(struct source *source)
+{
+    struct folder_source *folders = (struct folder_source *)source;
+
+    tdestroy(folders->known, free_file);
+    VECTOR_FREE(&source->files);
+    string_vector_free(&folders->paths);
+    free(folders);
+}
+
+struct source *folder_source_new(const string_vector *paths, bool follow)
+{
+    static const struct source_kind kind = {
+        .update = update_folders, .read = read_file, .close = close_folders};
+    struct folder_source *folders = NEW(struct folder_source);
+
+    folders->source.kind = &kind;
+    folders->source.horizon = INT64_MAX;
+    folders->follow = follow;
+    VECTOR_FOR_EACH(path, paths) {
+        size_t length = strlen(*path);
+
+        while (length > 1 && (*path)[length - 1] == '/')
+            length--;
+        *VECTOR_ADD(&folders->paths) = copy_bytes(*path, length);
+    }
+    return &folders->source;
+}

@@ -1,0 +1,18 @@
+reader_sources = files(
+  'catalog.c',
+  'compile.c',
+  'cursor.c',
+  'decode.c',
+  'folder.c',
+  'lookup.c',
+  'plan.c',
+  'reader.c',
+  'tsdl.c',
+  'tsdl_lexer.c',
+  'tsdl_types.c',
+)
+
+reader = declare_dependency(
+  link_with: static_library('reader', reader_sources, dependencies: errors),
+  dependencies: errors,
+)

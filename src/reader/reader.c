@@ -1,0 +1,204 @@
+/* Merges the streams in time order. */
+#include "reader/catalog.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+struct reader {
+    struct catalog catalog;
+    /* The streams that have an event, as a binary heap with the earliest first. */
+    VECTOR(struct listed_stream *) heap;
+    int64_t last_time; /* the latest that may be given for now */
+    bool has_given;    /* the first stream's event */
+    bool has_started, has_finished;
+};
+
+static inline bool comes_before(const struct listed_stream *left, const struct listed_stream *right)
+{
+    int64_t left_time = left->cursor.event.time, right_time = right->cursor.event.time;
+
+    return left_time != right_time ? left_time < right_time : left->rank < right->rank;
+}
+
+static inline void sift_down(struct reader *reader, size_t at)
+{
+    struct listed_stream **heap = reader->heap.items, *stream = heap[at];
+
+    for (size_t child; (child = 2 * at + 1) < reader->heap.count; at = child) {
+        if (child + 1 < reader->heap.count && comes_before(heap[child + 1], heap[child]))
+            child++;
+        if (!comes_before(heap[child], stream))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = stream;
+}
+
+static bool build_heap(struct reader *reader)
+{
+    const struct cursor_setting *setting = &reader->catalog.setting;
+
+    reader->heap.count = 0;
+    VECTOR_FOR_EACH(listed, &reader->catalog.streams) {
+        struct listed_stream *stream = *listed;
+
+        if (!stream->has_event)
+            stream->has_event = cursor_advance_slowly(&stream->cursor) == CURSOR_READY;
+        if (setting->error)
+            return false;
+        if (stream->has_event)
+            *VECTOR_ADD(&reader->heap) = stream;
+    }
+    for (size_t at = reader->heap.count / 2; at--;)
+        sift_down(reader, at);
+    reader->last_time = setting->options.end;
+    if (!setting->source->has_ended && setting->source->horizon < reader->last_time)
+        reader->last_time = setting->source->horizon;
+    return true;
+}
+
+/* Called when nothing can be given. False if that will stay so. */
+static __attribute__((noinline)) bool wait_for_more(struct reader *reader)
+{
+    struct cursor_setting *setting = &reader->catalog.setting;
+    const struct reader_options *options = &setting->options;
+
+    if (!reader->has_started) {
+        reader->has_started = true;
+        return build_heap(reader);
+    }
+    if (reader->has_finished || setting->source->has_ended ||
+        (reader->heap.count && reader->last_time == options->end) ||
+        (options->on_idle && !options->on_idle(options->context)))
+        return false;
+    setting->error = catalog_update(&reader->catalog, true);
+    return !setting->error && build_heap(reader);
+}
+
+static inline bool pass_first_event(struct reader *reader)
+{
+    struct listed_stream *stream = reader->heap.items[0];
+    enum cursor_status status = cursor_advance(&stream->cursor);
+
+    if (status != CURSOR_READY) {
+        stream->has_event = false;
+        reader->heap.items[0] = reader->heap.items[--reader->heap.count];
+    }
+    if (reader->heap.count > 1)
+        sift_down(reader, 0);
+    return status != CURSOR_FAILED;
+}
+
+const struct event *reader_next(struct reader *reader)
+{
+    while (!reader->has_given || pass_first_event(reader)) {
+        const struct event *event =
+            reader->heap.count ? &reader->heap.items[0]->cursor.event : NULL;
+
+        reader->has_given = event && event->time <= reader->last_time;
+        if (!reader->has_given && !wait_for_more(reader))
+            break;
+        if (reader->has_given && event->time >= reader->catalog.setting.options.begin)
+            return event;
+    }
+    reader->has_finished = true;
+    reader->has_given = false;
+    reader->heap.count = 0;
+    return NULL;
+}
+
+struct error *reader_take_error(struct reader *reader)
+{
+    return TAKE(reader->catalog.setting.error);
+}
+
+static char *show_time(int64_t time)
+{
+    time_t seconds = time / 1000000000 - (time % 1000000000 < 0);
+    struct tm local;
+
+    localtime_r(&seconds, &local);
+    return format_string("[%02d:%02d:%02d.%09d]", local.tm_hour, local.tm_min, local.tm_sec,
+                         (int)((time % 1000000000 + 1000000000) % 1000000000));
+}
+
+struct error *describe_loss(const struct loss *loss)
+{
+    uint64_t count = loss->events ?: loss->packets;
+    AUTO_FREE char *what =
+        count ? format_string("discarded %" PRIu64 " %s%s", count,
+                              loss->events ? "event" : "packet", count == 1 ? "" : "s")
+              : copy_string("may have discarded events");
+    AUTO_FREE char *begin = show_time(loss->begin);
+    AUTO_FREE char *end = show_time(loss->end);
+
+    if (!loss->has_time)
+        return error_new("The tracer %s in %s", what, loss->stream->path);
+    return error_new("The tracer %s between %s and %s in %s", what, begin, end, loss->stream->path);
+}
+
+static void print_loss(void *context, const struct loss *loss)
+{
+    (void)context;
+    error_warn(describe_loss(loss));
+}
+
+static void print_warning(void *context, struct error *warning)
+{
+    (void)context;
+    error_warn(warning);
+}
+
+struct error *reader_open_source(struct source *source, const struct reader_options *options,
+                                 struct reader **opened)
+{
+    AUTO(reader_close) struct reader *reader = NEW(struct reader);
+    struct cursor_setting *setting = &reader->catalog.setting;
+
+    setting->source = source;
+    setting->options = *options;
+    setting->options.on_loss = options->on_loss ?: print_loss;
+    setting->options.on_warning = options->on_warning ?: print_warning;
+    if (!options->has_range) {
+        setting->options.begin = INT64_MIN;
+        setting->options.end = INT64_MAX;
+    }
+    TRY(catalog_update(&reader->catalog, false));
+    *opened = TAKE(reader);
+    return NULL;
+}
+
+struct error *reader_open(const string_vector *paths, const struct reader_options *options,
+                          struct reader **reader)
+{
+    return reader_open_source(folder_source_new(paths, options->follow), options, reader);
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    catalog_free(&reader->catalog);
+    VECTOR_FREE(&reader->heap);
+    free(reader);
+}
+
+size_t reader_class_count(const struct reader *reader)
+{
+    return reader->catalog.classes.count;
+}
+
+const struct event_class *reader_class(const struct reader *reader, size_t index)
+{
+    return reader->catalog.classes.items[index];
+}
+
+size_t reader_trace_count(const struct reader *reader)
+{
+    return reader->catalog.traces.count;
+}
+
+const struct trace *reader_trace(const struct reader *reader, size_t index)
+{
+    return catalog_trace(&reader->catalog, index);
+}
