@@ -48,6 +48,8 @@ struct command {
     enum completion operand_completion;
     bool options_end_at_operand; /* the operands are another program's command line */
     struct error *(*run)(struct arguments *arguments);
+    /* In place of `run`: a private program that takes the same arguments and parses them again. */
+    const char *program;
 };
 
 enum {

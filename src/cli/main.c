@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/prefix.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,6 +18,8 @@ static struct error *run(int argc, char **argv, struct arguments *arguments)
     TRY(arguments_parse(command, argc - 1, argv + 1, arguments, &wants_help));
     if (wants_help)
         print_command_help(command);
+    else if (command->program)
+        return become_private_program(command->program, argv + 1);
     else
         TRY(command->run(arguments));
     if (fflush(stdout) != 0)

@@ -26,6 +26,17 @@ struct error *prefix_path(const char *relative, char **path)
     return NULL;
 }
 
+struct error *become_private_program(const char *name, char **argv)
+{
+    AUTO_FREE char *relative = format_string(PRIVATE_DIRECTORY "/%s", name);
+    AUTO_FREE char *path = NULL;
+
+    TRY(prefix_path(relative, &path));
+    argv[0] = path;
+    execv(path, argv);
+    return error_remedy(error_system(errno, "Cannot run %s", path), "Install Sillage again.");
+}
+
 struct error *search_path_value(const struct search_path *search_path, char **value)
 {
     AUTO_BUFFER struct buffer ours = {0};

@@ -9,6 +9,12 @@
 /* Gives PREFIX/relative, to be freed. */
 MUST_CHECK struct error *prefix_path(const char *relative, char **path);
 
+/*
+ * Executes a program of PRIVATE_DIRECTORY, which is where code that needs a heavy library lives so
+ * that `sillage` itself starts quickly. It replaces argv[0], and returns only on failure.
+ */
+MUST_CHECK struct error *become_private_program(const char *name, char **argv);
+
 /* A search path of the environment, and the folders that Sillage puts first on it. */
 struct search_path {
     const char *variable;

@@ -30,10 +30,19 @@ struct store_kind {
     /* These two take a file or a whole folder. One that does not exist is no error. */
     struct error *(*remove)(struct store *store, const char *path);
     struct error *(*move)(struct store *store, const char *from, const char *to);
-    /* For live viewers: the stream will have no more events before this time. May be NULL. */
+    /*
+     * For live viewers. With a NULL path: every event before this time, of every stream, has been
+     * appended. With a path and UINT64_MAX: that stream has ended. May be NULL.
+     */
     void (*idle)(struct store *store, const char *path, uint64_t time);
     /* Waits, for a bounded time, until readers can see everything. May be NULL. */
     struct error *(*settle)(struct store *store);
+    /* What a user should know now, such as that a relay is away, or NULL. May be NULL. */
+    struct error *(*problem)(struct store *store);
+    /* Refuses if whoever keeps the files forbids clearing them. May be NULL. */
+    struct error *(*check_clear)(struct store *store);
+    /* The trace is complete, and only `close` will follow. May be NULL. */
+    void (*finish)(struct store *store);
     void (*close)(struct store *store);
 };
 
@@ -45,3 +54,13 @@ DEFINE_CLEANUP(struct store *, store_close)
 
 /* Makes the folder if it is missing. */
 MUST_CHECK struct error *folder_store_open(const char *root, struct store **store);
+
+/* A trace, or one snapshot, that goes to a relay. */
+struct remote_target {
+    const char *url;
+    const char *session;
+    int64_t created;        /* seconds since 1970 */
+    const char *snapshot;   /* its folder's name, or NULL */
+    uint64_t live_timer_us; /* 0 unless the session is live */
+    const char *spool;      /* a folder of the store's own, for what is not delivered yet */
+};
