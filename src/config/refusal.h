@@ -34,4 +34,5 @@ enum refusal {
     REFUSED_CANNOT_ROTATE,
     REFUSED_SCHEDULE_SET,
     REFUSED_NO_SCHEDULE,
+    REFUSED_NO_KERNEL, /* no tracefs, or no permission to use it */
 };

@@ -5,6 +5,7 @@ unit_tests = {
   'config': [config],
   'context': [context, threads],
   'filter': [filter],
+  'kernel': [kernel],
   'text': [text],
 }
 

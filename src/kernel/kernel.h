@@ -1,0 +1,75 @@
+/*
+ * The kernel domain. A source is one running channel: a tracefs instance, the probes that its
+ * rules define, and a thread that turns the instance's pages into CTF payloads for a sink.
+ */
+#pragma once
+
+#include "config/config.h"
+
+#include <sillage/event.h>
+
+/* One line on what this kernel offers, to be freed, or why it cannot be traced. */
+MUST_CHECK struct error *kernel_describe(char **summary);
+/* The sorted names that rules of the kind RULE_TRACEPOINT or RULE_SYSCALL can match. */
+MUST_CHECK struct error *kernel_list(enum rule_kind kind, string_vector *names);
+
+/*
+ * Refuses what a source could not do, and records nothing. `accepted` is an earlier form of the
+ * channel that passed, or NULL. `trackers` are the kernel domain's, here and below.
+ */
+MUST_CHECK struct error *kernel_check_channel(const struct channel_config *channel,
+                                              const struct channel_config *accepted);
+MUST_CHECK struct error *kernel_check_trackers(const struct tracker_config *trackers);
+/* Says why a rule matches no event of this kernel, or gives NULL. */
+MUST_CHECK struct error *kernel_check_idle(const struct rule_config *rule);
+
+/* Fills in the fields that come first in each payload of a checked channel, and counts them. */
+size_t kernel_context_fields(const struct channel_config *channel,
+                             struct sillage_field fields[CONFIG_MAX_CONTEXTS]);
+
+/* A sink may write to this many bytes before a payload, so as to put its header there. */
+#define KERNEL_PAYLOAD_HEADROOM 32
+
+/* A source makes one of these calls at a time. On each CPU, time never goes back. */
+struct kernel_sink {
+    void *owner;
+    struct error *(*declare)(void *owner, const struct sillage_description *event, uint32_t *id);
+    void (*emit)(void *owner, unsigned cpu, uint32_t id, uint64_t time_ns, char *payload,
+                 size_t size);
+    void (*lose)(void *owner, unsigned cpu, uint64_t count);
+};
+
+struct kernel_source_options {
+    const struct channel_config *channel;
+    const struct tracker_config *trackers;
+    struct kernel_sink sink;
+    unsigned cpu_count;
+    /*
+     * With these, the source can outlive its process: it keeps the file `state_name` in
+     * `run_directory`, and a source that is opened on the same file goes on where it was.
+     */
+    const char *run_directory, *state_name;
+};
+
+struct kernel_source;
+
+/* Starts recording. */
+MUST_CHECK struct error *kernel_source_open(const struct kernel_source_options *options,
+                                            struct kernel_source **source);
+/* Follows changed rules and trackers. After a failure, apply the earlier ones again. */
+MUST_CHECK struct error *kernel_source_apply(struct kernel_source *source,
+                                             const struct channel_config *channel,
+                                             const struct tracker_config *trackers);
+/* Returns once the sink has every event from before the call. */
+void kernel_source_flush(struct kernel_source *source);
+void kernel_source_dump_state(struct kernel_source *source);
+/* Ends recording and flushes. The sink is not called after this. */
+void kernel_source_stop(struct kernel_source *source);
+/* Removes a stopped source from the kernel. One that still records is left to be adopted. */
+void kernel_source_close(struct kernel_source *source);
+
+/*
+ * Removes the instances and probes that no process holds: those that had no run directory, and
+ * those of `run_directory` unless that is NULL.
+ */
+void kernel_sweep(const char *run_directory);

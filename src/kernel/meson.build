@@ -1,0 +1,26 @@
+kernel_needs = [config, errors, filter, threads, dependency('libtraceevent'), dependency('libelf')]
+
+kernel = declare_dependency(
+  link_with: static_library(
+    'kernel',
+    'condition.c',
+    'contexts.c',
+    'elf_sites.c',
+    'instance.c',
+    'layout.c',
+    'names.c',
+    'offer.c',
+    'plan.c',
+    'probes.c',
+    'pump.c',
+    'selection.c',
+    'source.c',
+    'statedump.c',
+    'tasks.c',
+    'tracefs.c',
+    'tracking.c',
+    'transcoder.c',
+    dependencies: kernel_needs,
+  ),
+  dependencies: kernel_needs,
+)

@@ -1,0 +1,218 @@
+#include "kernel/probes.h"
+
+#include "control/hash.h"
+#include "kernel/elf_sites.h"
+#include "kernel/tracefs.h"
+#include "memory/buffer.h"
+#include "text/nearest.h"
+#include "text/units.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Where a function's first instruction finds its return address. */
+#if defined(__x86_64__) || defined(__i386__)
+#define FETCH_PARENT " parent_ip=$stack0"
+#elif defined(__aarch64__)
+#define FETCH_PARENT " parent_ip=%lr"
+#else
+#define FETCH_PARENT ""
+#endif
+
+/* A return probe follows this many calls at once, sleeping ones included. It is the most allowed.
+ */
+#define RETURN_PROBE "r4096"
+
+#define SYMBOL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:"
+
+/* Names the event, and says whether it exists. */
+static bool name_event(const struct instance *instance, const char *identity, const char *suffix,
+                       struct probe_event *event)
+{
+    event->suffix = suffix;
+    snprintf(event->event, sizeof event->event, "%s_%016" PRIx64 "%s", instance->name,
+             hash_bytes(identity, strlen(identity)), suffix);
+
+    AUTO_FREE char *path = format_string("events/" PROBE_GROUP "/%s", event->event);
+
+    return tracefs_has(instance->root, path);
+}
+
+static int define(const struct instance *instance, const char *type,
+                  const struct probe_event *event, const char *place, const char *arguments)
+{
+    AUTO_FREE char *command =
+        format_string("%s:" PROBE_GROUP "/%s %s%s\n", type, event->event, place, arguments);
+
+    return tracefs_write(instance->root, "dynamic_events", command);
+}
+
+static struct error *unknown_symbol(const char *symbol)
+{
+    AUTO_FREE char *symbols = tracefs_read(AT_FDCWD, "/proc/kallsyms");
+    struct nearest nearest = {.typed = symbol};
+    struct error *error = error_new("The kernel has no function `%s`", symbol);
+
+    FOR_EACH_LINE(line, symbols)
+    {
+        char *name = strstr(line, " T ") ?: strstr(line, " t ");
+
+        if (name)
+            nearest_offer(&nearest, strsep(&(char *){name + 3}, "\t"));
+    }
+    if (nearest.best)
+        return error_remedy(error, "Did you mean `%s`?", nearest.best);
+    return error_remedy(error, "/proc/kallsyms lists the functions. One that was inlined, or whose "
+                               "module is not loaded, is not there.");
+}
+
+static struct error *kprobe_refusal(int number, const char *location, const char *symbol)
+{
+    if (number == ENOENT)
+        return unknown_symbol(symbol);
+    if (number == EADDRNOTAVAIL)
+        return error_remedy(error_new("The kernel has several functions called `%s`", symbol),
+                            "Give the address of one, from /proc/kallsyms.");
+    if (number == EILSEQ)
+        return error_remedy(error_new("No instruction starts at `%s`", location),
+                            "Take the offset from a disassembly of the function.");
+    return error_remedy(error_system(number, "The kernel refuses a probe at `%s`", location),
+                        "Code that tracing itself uses cannot be probed, and --function needs the "
+                        "start of a function. Try a caller.");
+}
+
+static struct error *define_kprobes(const struct instance *instance, const struct rule_config *rule,
+                                    const char *identity, struct probe_events *events)
+{
+    const char *location = rule->location, *end = location + strspn(location, SYMBOL_CHARACTERS);
+    AUTO_FREE char *symbol = copy_bytes(location, end - location);
+    uint64_t offset = 0;
+    int number = 0;
+
+    if (!*symbol || strlen(symbol) > SILLAGE_MAX_NAME ||
+        (*end && (*end != '+' || !parse_count(end + 1, &offset))))
+        return error_remedy(error_new("`%s` is not a place in the kernel", location),
+                            "Give SYMBOL, SYMBOL+OFFSET or an address that starts with 0x.");
+    if (!tracefs_has(instance->root, "kprobe_events"))
+        return error_remedy(
+            error_new("This kernel has no kprobes, so `%s` cannot be probed", symbol),
+            "Use a tracepoint (`sillage list --kernel`), or boot a kernel that was "
+            "built with CONFIG_KPROBE_EVENTS.");
+
+    AUTO_FREE char *place =
+        offset ? format_string("%s+%" PRIu64, symbol, offset) : copy_string(symbol);
+    struct probe_event *first = &events->items[0], *second = &events->items[1];
+
+    events->count = rule->kind == RULE_FUNCTION ? 2 : 1;
+    if (rule->kind == RULE_PROBE) {
+        if (!name_event(instance, identity, "", first))
+            number = define(instance, "p", first, place, "");
+    } else {
+        /* The newer probe runs first, and so sees the return address before it is diverted. */
+        if (!name_event(instance, identity, "_exit", first))
+            number = define(instance, RETURN_PROBE, first, place, "");
+        if (!number && !name_event(instance, identity, "_entry", second))
+            number = define(instance, "p", second, place, FETCH_PARENT);
+    }
+    return number ? kprobe_refusal(number, location, symbol) : NULL;
+}
+
+static struct error *define_uprobe(const struct instance *instance, const struct rule_config *rule,
+                                   const char *identity, struct probe_events *events)
+{
+    __attribute__((cleanup(elf_sites_free))) struct elf_sites found = {.file = -1};
+
+    events->count = 1;
+    if (name_event(instance, identity, "", events->items))
+        return NULL;
+    TRY(elf_sites_find(rule->location, &found));
+    if (!tracefs_has(instance->root, "uprobe_events"))
+        return error_remedy(
+            error_new("This kernel has no uprobes, so `%s` cannot be probed", rule->location),
+            "Boot a kernel that was built with CONFIG_UPROBE_EVENTS.");
+    VECTOR_FOR_EACH(site, &found.sites) {
+        AUTO_BUFFER struct buffer place = {0};
+
+        /* This path is the very file that was read, and has no space for the kernel to split at. */
+        buffer_printf(&place, "/proc/self/fd/%d:0x%" PRIx64, found.file, site->offset);
+        if (site->semaphore)
+            buffer_printf(&place, "(0x%" PRIx64 ")", site->semaphore);
+
+        const int number = define(instance, "p", events->items, place.data, "");
+
+        /* Two symbols of one name may be one function. */
+        if (number && number != EEXIST)
+            return error_system(number, "The kernel refuses a probe at `%s`", rule->location);
+    }
+    return NULL;
+}
+
+struct error *probes_define(const struct instance *instance, const struct rule_config *rule,
+                            struct probe_events *events)
+{
+    if (!rule->location)
+        return error_new("The probe `%s` has no location", rule->name);
+
+    AUTO_FREE char *identity = format_string("%d %s\n%s", rule->kind, rule->name, rule->location);
+
+    if (rule->kind == RULE_USERSPACE_PROBE)
+        return define_uprobe(instance, rule, identity, events);
+    return define_kprobes(instance, rule, identity, events);
+}
+
+bool probes_define_paths(const struct instance *instance, const char *syscall_event,
+                         struct layout *layout, struct probe_event *event)
+{
+    AUTO_BUFFER struct buffer arguments = {0};
+    AUTO_LAYOUT struct layout probed = {0};
+    bool lacks_path = false;
+
+    VECTOR_FOR_EACH(field, &layout->fields) {
+        lacks_path |= layout_field_lacks_path(field);
+        buffer_printf(&arguments,
+                      layout_field_lacks_path(field) ? " %s=+0($%s):ustring" : " %s=$%s",
+                      field->shown.name, field->kernel_name);
+    }
+    if (!lacks_path)
+        return false;
+
+    AUTO_FREE char *place = format_string(SYSCALL_SYSTEM ".%s", syscall_event);
+
+    if (!name_event(instance, place, "", event) &&
+        define(instance, "e", event, place, arguments.data))
+        return false;
+
+    AUTO(error_free)
+    struct error *error = layout_read(instance->root, PROBE_GROUP, event->event, &probed);
+
+    if (error || probed.fields.count != layout->fields.count)
+        return false;
+    for (size_t at = 0; at < probed.fields.count; at++) {
+        struct layout_field *field = &probed.fields.items[at], *origin = &layout->fields.items[at];
+
+        field->treatment = origin->treatment;
+        if (!layout_field_lacks_path(origin)) {
+            field->shown.type = origin->shown.type;
+            field->shown.size = origin->shown.size;
+            field->shown.flags = origin->shown.flags;
+        }
+    }
+    layout_free(layout);
+    *layout = probed;
+    probed = (struct layout){0};
+    return true;
+}
+
+uint64_t probes_missed(const struct instance *instance)
+{
+    AUTO_FREE char *profile = tracefs_read(instance->root, "kprobe_profile");
+    uint64_t total = 0, missed;
+
+    FOR_EACH_LINE(line, profile)
+    {
+        if (strstr(line, instance->name) && sscanf(line, "%*s %*s %" SCNu64, &missed) == 1)
+            total += missed;
+    }
+    return total;
+}
