@@ -38,6 +38,8 @@ subdir('src/kernel')
 subdir('src/api')
 subdir('src/reader')
 subdir('src/print')
+subdir('src/symbols')
+subdir('src/report')
 subdir('src/cli')
 
 if get_option('tests')

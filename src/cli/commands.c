@@ -7,6 +7,7 @@
 
 #define FOR_EACH_COMMAND(X) \
     X(view)                 \
+    X(report)               \
     X(export)               \
     X(env)                  \
     X(help)

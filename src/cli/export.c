@@ -1,5 +1,6 @@
 #include "cli/locate.h"
 #include "cli/output.h"
+#include "cli/report.h"
 #include "cli/selection.h"
 #include "print/csv.h"
 #include "print/json.h"
@@ -29,9 +30,12 @@ static struct error *write_csv(struct selection *selection, struct output *outpu
 static const struct format {
     const char *name;
     struct error *(*write_events)(struct selection *selection, struct output *output);
+    report_writer *write_analysis; /* in place of write_events */
 } formats[] = {
     {.name = "jsonl", .write_events = write_jsonl},
     {.name = "csv", .write_events = write_csv},
+    {.name = "perfetto", .write_analysis = report_as_perfetto},
+    {.name = "folded", .write_analysis = report_as_folded},
 };
 
 static struct error *find_format(const char *name, const struct format **format)
@@ -50,6 +54,21 @@ static struct error *find_format(const char *name, const struct format **format)
                         "Give --format one of: %s.", names.data);
 }
 
+static struct error *export_analysis(const struct arguments *arguments, const struct format *format)
+{
+    for (int i = 0; i < arguments->option_count; i++) {
+        const char *name = arguments->options[i].option->name;
+
+        if (strcmp(name, "event") == 0 || strcmp(name, "filter") == 0)
+            return error_remedy(error_new("--%s does not go with the format %s, which pairs each "
+                                          "beginning with its end",
+                                          name, format->name),
+                                "Select by time, with --begin and --end.");
+    }
+    return write_report(arguments, format->write_analysis, (struct report_request){0},
+                        option_value(arguments, "output"));
+}
+
 static struct error *run_export(struct arguments *arguments)
 {
     AUTO_STRINGS string_vector paths = {0};
@@ -58,6 +77,8 @@ static struct error *run_export(struct arguments *arguments)
     struct output output;
 
     TRY(find_format(option_value(arguments, "format"), &format));
+    if (format->write_analysis)
+        return export_analysis(arguments, format);
     TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
     TRY(selection_open(arguments, &paths, (struct reader_options){0}, &selection));
     TRY(output_open(&output, option_value(arguments, "output"), false));
@@ -65,7 +86,7 @@ static struct error *run_export(struct arguments *arguments)
 }
 
 static const struct command_option options[] = {
-    {.name = "format", .value = "FORMAT", .help = "jsonl or csv"},
+    {.name = "format", .value = "FORMAT", .help = "jsonl, csv, perfetto or folded"},
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
@@ -80,7 +101,9 @@ const struct command export_command = {
     .synopsis = "--format FORMAT [OPTION]... [SESSION | PATH]...",
     .summary = "Write a trace in a format that other tools read",
     .description = "Finds traces and selects events as `sillage view` does. `jsonl` is one JSON "
-                   "object for each event, and `csv` is one table with a column for each field.",
+                   "object for each event, and `csv` is one table with a column for each field. "
+                   "`perfetto` is the JSON that Perfetto's viewer opens, and `folded` is the call "
+                   "tree for flame graph tools.",
     .options = options,
     .most_operands = ANY_OPERANDS,
     .operand_completion = COMPLETE_PATH,

@@ -10,12 +10,14 @@ executable(
   'moment.c',
   'output.c',
   'prefix.c',
+  'report.c',
   'selection.c',
   'view.c',
   dependencies: [
     control,
     errors,
     printing,
+    report,
   ],
   install: true,
 )

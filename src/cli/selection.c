@@ -16,21 +16,9 @@ struct selection {
     VECTOR(struct choice) choices; /* by class */
 };
 
-static void ignore_loss(void *context, const struct loss *loss)
-{
-    (void)context;
-    (void)loss;
-}
-
-static void ignore_warning(void *context, struct error *warning)
-{
-    (void)context;
-    error_free(warning);
-}
-
 static struct error *find_first_time(const string_vector *paths, int64_t *first)
 {
-    struct reader_options quiet = {.on_loss = ignore_loss, .on_warning = ignore_warning};
+    struct reader_options quiet = reader_quiet_options();
     AUTO(reader_close) struct reader *reader = NULL;
 
     TRY(reader_open(paths, &quiet, &reader));
@@ -44,8 +32,8 @@ static struct error *find_first_time(const string_vector *paths, int64_t *first)
     return NULL;
 }
 
-static struct error *choose_range(const struct arguments *arguments, const string_vector *paths,
-                                  struct reader_options *options)
+struct error *selection_range(const struct arguments *arguments, const string_vector *paths,
+                              struct reader_options *options)
 {
     const char *begin = option_value(arguments, "begin"), *end = option_value(arguments, "end");
     bool is_gmt = option_given(arguments, "clock-gmt");
@@ -110,7 +98,7 @@ struct error *selection_open(const struct arguments *arguments, const string_vec
     AUTO(selection_close) struct selection *selection = NEW(struct selection);
 
     TRY(choose_patterns(arguments, &selection->patterns));
-    TRY(choose_range(arguments, paths, &options));
+    TRY(selection_range(arguments, paths, &options));
     TRY(reader_open(paths, &options, &selection->reader));
     if (!options.follow) {
         VECTOR_FOR_EACH(pattern, &selection->patterns)

@@ -15,6 +15,11 @@
         .name = "end", .value = "TIME", .help = "Only events at or before this time"     \
     }
 
+/* Sets the range of `options` from --begin and --end. */
+MUST_CHECK struct error *selection_range(const struct arguments *arguments,
+                                         const string_vector *paths,
+                                         struct reader_options *options);
+
 struct selection;
 
 /* The command may set `follow` and the callbacks in `options`. */

@@ -79,3 +79,9 @@ const struct value *element_value(const struct field *array, const struct value 
 
 /* NULL if `field` is NULL or has no such member. */
 const struct field *field_member(const struct field *field, const char *name);
+
+/* `field` if it is of that kind, or else NULL. */
+static inline const struct field *field_if(const struct field *field, enum field_kind kind)
+{
+    return field && field->kind == kind ? field : NULL;
+}

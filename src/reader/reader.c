@@ -168,6 +168,23 @@ struct error *reader_open_source(struct source *source, const struct reader_opti
     return NULL;
 }
 
+static void ignore_loss(void *context, const struct loss *loss)
+{
+    (void)context;
+    (void)loss;
+}
+
+static void ignore_warning(void *context, struct error *warning)
+{
+    (void)context;
+    error_free(warning);
+}
+
+struct reader_options reader_quiet_options(void)
+{
+    return (struct reader_options){.on_loss = ignore_loss, .on_warning = ignore_warning};
+}
+
 struct error *reader_open(const string_vector *paths, const struct reader_options *options,
                           struct reader **reader)
 {

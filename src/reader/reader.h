@@ -90,6 +90,9 @@ struct reader_options {
     bool (*on_idle)(void *context);
 };
 
+/* For a first look at a trace, which leaves losses and warnings to the real reading. */
+struct reader_options reader_quiet_options(void);
+
 struct reader;
 
 /* Opens every trace at or below each path. Finding none under a path is an error. */

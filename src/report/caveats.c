@@ -1,0 +1,68 @@
+/* What must be said before any total is shown. */
+#include "report/analysis.h"
+#include "text/units.h"
+
+#define SAY(...) (*VECTOR_ADD(caveats) = format_string(__VA_ARGS__))
+
+static void say_error(string_vector *caveats, const struct error *error)
+{
+    SAY("%s.%s%s", error->cause, error->remedy ? " " : "", error->remedy ?: "");
+}
+
+static void say_loss(const struct analysis *analysis, string_vector *caveats)
+{
+    if (analysis->lost_events)
+        SAY("LOST: %s events (%.1f%% of all) were discarded, so counts and totals are too low. "
+            "Record with larger buffers, or fewer events.",
+            show_count(analysis->lost_events).text,
+            100.0 * analysis->lost_events /
+                ((double)analysis->lost_events + analysis->event_count));
+    if (analysis->lost_packets)
+        SAY("LOST: %s packets were overwritten or dropped, with an unknown number of events.",
+            show_count(analysis->lost_packets).text);
+    if (analysis->losses && !analysis->lost_events && !analysis->lost_packets)
+        SAY("LOST: the trace says that events may be missing, but not how many.");
+}
+
+static void say_limits(const struct analysis *analysis, string_vector *caveats)
+{
+    if (analysis->events_past_thread_limit)
+        SAY("Only the first %s threads are followed. The %s events of others are only counted.",
+            show_count(MOST_THREADS).text, show_count(analysis->events_past_thread_limit).text);
+    if (analysis->activities.overflowed)
+        SAY("Names after the first %s are counted together as (others).",
+            show_count(MOST_ACTIVITIES).text);
+    if (analysis->tree.overflowed)
+        SAY("The call tree holds %s paths, %s deep. There, the time of others goes to their "
+            "callers. The tables are whole.",
+            show_count(MOST_NODES).text, show_count(MOST_TREE_DEPTH).text);
+    if (analysis->blocks_overflowed)
+        SAY("Only %s blocks are followed at once, so more may be unfreed than is shown.",
+            show_count(MOST_LIVE_BLOCKS).text);
+    if (analysis->locks_overflowed)
+        SAY("Only the first %s mutexes are followed.", show_count(MOST_LOCKS).text);
+}
+
+void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
+{
+    say_loss(analysis, caveats);
+    VECTOR_FOR_EACH(warning, &analysis->warnings)
+        say_error(caveats, *warning);
+    if (analysis->lacks_thread_ids)
+        SAY("The events do not name their threads, so times are right only for a program with one. "
+            "Before tracing, run: sillage add-context -u -t vpid -t vtid");
+    if (analysis->activities.has_unknown_address)
+        SAY("The trace does not say which file some addresses belong to. Enable the events "
+            "lttng_ust_statedump:* and lttng_ust_lib:*, and run `sillage regenerate statedump` "
+            "before a snapshot.");
+    VECTOR_FOR_EACH(error, &analysis->activities.missing_symbols)
+        say_error(caveats, *error);
+    if (analysis->unfinished_calls)
+        SAY("Calls or spans with no recorded end: %s. Their known part is in the totals, but not "
+            "in the percentiles.",
+            show_count(analysis->unfinished_calls).text);
+    if (analysis->unstarted_calls)
+        SAY("Calls or spans with no recorded beginning, which are left out: %s.",
+            show_count(analysis->unstarted_calls).text);
+    say_limits(analysis, caveats);
+}

@@ -1,0 +1,52 @@
+/* The parts of the analysis. meaning.c says which events go to which, and with what fields. */
+#pragma once
+
+#include "report/analysis.h"
+
+void meaning_of_class(struct analysis *analysis, const struct event_class *class,
+                      struct meaning *meaning);
+bool is_kernel_trace(const struct trace *trace);
+
+/* The value of the handler's nth field, or 0 if it is optional and absent. */
+static inline uint64_t integer_field(const struct meaning *meaning, const struct event *event,
+                                     int nth)
+{
+    return meaning->fields[nth] ? event_value(event, meaning->fields[nth])->integer : 0;
+}
+
+static inline void observe_slice(const struct analysis *analysis, const struct slice *slice)
+{
+    if (analysis->observer)
+        analysis->observer->on_slice(analysis->observer->context, slice);
+}
+
+/* threads.c */
+/* NULL past the limit. */
+struct thread *thread_with_id(struct analysis *analysis, uint32_t tid);
+void thread_rename(struct thread *thread, const struct value *name);
+void thread_free(struct thread *thread);
+event_handler on_dump_start, on_process_name;
+
+/* calls.c */
+event_handler on_function_entry, on_function_exit, on_span_begin, on_span_end;
+/* Ends a thread's open calls at its latest event, because what came after that is not known. */
+void calls_cut(struct analysis *analysis, struct thread *thread);
+/* The innermost open span, or else function, or NULL. */
+struct activity *innermost_activity(const struct thread *thread);
+/* Where the call that an event records was made. */
+struct activity *calling_site(struct analysis *analysis, const struct thread *thread,
+                              const struct meaning *meaning, const struct event *event);
+
+/* heap.c */
+event_handler on_malloc, on_calloc, on_realloc, on_posix_memalign, on_free;
+
+/* locks.c */
+event_handler on_lock_request, on_lock_acquired, on_unlock;
+
+/* scheduling.c */
+event_handler on_syscall_entry, on_syscall_exit, on_switch, on_wake_up, on_fork;
+/* NULL if the event names no CPU, or one past the limit. */
+struct cpu *cpu_of(struct analysis *analysis, const struct meaning *meaning,
+                   const struct event *event);
+/* Ends what each thread and CPU was doing, at the last moment at which that is known. */
+void scheduling_cut(struct analysis *analysis);

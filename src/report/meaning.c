@@ -1,0 +1,132 @@
+/* Which events the analysis understands. */
+#include "report/handlers.h"
+#include "text/glob.h"
+
+#include <sillage/event.h>
+
+struct known_event {
+    const char *pattern;
+    event_handler *handle;
+    /* A field is an integer unless marked $ for text, and is required unless marked ?. */
+    const char *fields[MOST_MEANINGFUL_FIELDS];
+};
+
+static const struct known_event user_events[] = {
+    {"lttng_ust_cyg_profile*:func_entry", on_function_entry, {"addr", "?call_site"}},
+    {"lttng_ust_cyg_profile*:func_exit", on_function_exit, {"?addr", "?call_site"}},
+    {"lttng_ust_libc:malloc", on_malloc, {"ptr", "size"}},
+    {"lttng_ust_libc:memalign", on_malloc, {"ptr", "size"}},
+    {"lttng_ust_libc:calloc", on_calloc, {"ptr", "size", "nmemb"}},
+    {"lttng_ust_libc:realloc", on_realloc, {"ptr", "size", "in_ptr"}},
+    {"lttng_ust_libc:posix_memalign", on_posix_memalign, {"out_ptr", "size", "result"}},
+    {"lttng_ust_libc:free", on_free, {"ptr"}},
+    {"lttng_ust_pthread:pthread_mutex_lock_req", on_lock_request, {"mutex"}},
+    {"lttng_ust_pthread:pthread_mutex_lock_acq", on_lock_acquired, {"mutex", "status"}},
+    {"lttng_ust_pthread:pthread_mutex_trylock", on_lock_acquired, {"mutex", "status"}},
+    {"lttng_ust_pthread:pthread_mutex_unlock", on_unlock, {"mutex", "status"}},
+    {"lttng_ust_statedump:start", on_dump_start, {0}},
+    {"lttng_ust_statedump:procname", on_process_name, {"$procname"}},
+    {"lttng_ust_statedump:*", NULL, {0}},
+    {"lttng_ust_lib:*", NULL, {0}},
+    {0},
+};
+
+static const struct known_event kernel_events[] = {
+    {"*syscall_entry_*", on_syscall_entry, {0}},
+    {"*syscall_exit_*", on_syscall_exit, {"?ret"}},
+    {"sched_switch", on_switch, {"prev_tid", "next_tid", "prev_state", "$prev_comm", "$next_comm"}},
+    {"sched_wak*", on_wake_up, {"tid"}},
+    {"sched_process_fork", on_fork, {"child_tid", "?child_pid"}},
+    {"lttng_statedump_*", NULL, {0}},
+    {0},
+};
+
+bool is_kernel_trace(const struct trace *trace)
+{
+    const struct env_entry *domain = trace_env(trace, "domain");
+
+    return domain && domain->text && strcmp(domain->text, "kernel") == 0;
+}
+
+static const struct field *integer_context(const struct event_class *class, const char *name)
+{
+    return field_if(event_class_context(class, name), FIELD_INTEGER);
+}
+
+static bool bind_fields(const struct known_event *known, const struct event_class *class,
+                        struct meaning *meaning)
+{
+    for (int i = 0; i < MOST_MEANINGFUL_FIELDS && known->fields[i]; i++) {
+        const char *name = known->fields[i];
+
+        meaning->fields[i] = field_if(event_class_field(class, name + strspn(name, "?$")),
+                                      *name == '$' ? FIELD_TEXT : FIELD_INTEGER);
+        if (!meaning->fields[i] && *name != '?')
+            return false;
+    }
+    return true;
+}
+
+static void take_span(struct analysis *analysis, const char *name, const char *suffix,
+                      struct meaning *meaning)
+{
+    const char *last_word = strrchr(name, '_');
+    bool has_suffix = last_word && strcmp(last_word, suffix) == 0;
+    AUTO_FREE char *stem = copy_bytes(name, has_suffix ? (size_t)(last_word - name) : strlen(name));
+
+    meaning->subject = activity_named(&analysis->activities, ACTIVITY_SPAN, stem);
+    meaning->is_bookkeeping = true;
+}
+
+static void take_model(struct analysis *analysis, const struct event_class *class,
+                       struct meaning *meaning)
+{
+    if (strcmp(class->model_uri, SILLAGE_URI_SPAN_BEGIN) == 0) {
+        meaning->handle = on_span_begin;
+        take_span(analysis, class->name, "_begin", meaning);
+    } else if (strcmp(class->model_uri, SILLAGE_URI_SPAN_END) == 0) {
+        meaning->handle = on_span_end;
+        take_span(analysis, class->name, "_end", meaning);
+    } else if (strcmp(class->model_uri, SILLAGE_URI_COUNTER) == 0) {
+        const struct field *value = event_class_field(class, "value");
+
+        meaning->counter = field_if(value, FIELD_INTEGER) ?: field_if(value, FIELD_REAL);
+        meaning->is_bookkeeping = meaning->counter;
+    }
+}
+
+void meaning_of_class(struct analysis *analysis, const struct event_class *class,
+                      struct meaning *meaning)
+{
+    *meaning = (struct meaning){
+        .tid = integer_context(class, "vtid") ?: integer_context(class, "tid"),
+        .pid = integer_context(class, "vpid") ?: integer_context(class, "pid"),
+        .cpu = integer_context(class, "cpu_id"),
+        .ip = integer_context(class, "ip"),
+        .thread_name = field_if(event_class_context(class, "procname"), FIELD_TEXT),
+        .event = activity_named(&analysis->activities, ACTIVITY_EVENT, class->name),
+        .is_kernel = is_kernel_trace(class->trace),
+    };
+    for (const struct known_event *known = meaning->is_kernel ? kernel_events : user_events;
+         known->pattern; known++) {
+        if (glob_matches(known->pattern, class->name, strlen(class->name)) &&
+            bind_fields(known, class, meaning)) {
+            meaning->handle = known->handle;
+            meaning->is_bookkeeping = true;
+            break;
+        }
+    }
+    if (meaning->handle == on_function_entry || meaning->handle == on_function_exit)
+        meaning->function = meaning->fields[0];
+    if (meaning->handle == on_syscall_entry)
+        meaning->subject = activity_named(&analysis->activities, ACTIVITY_SYSCALL,
+                                          strstr(class->name, "_entry_") + strlen("_entry_"));
+    if (class->model_uri && !meaning->handle)
+        take_model(analysis, class, meaning);
+
+    event_handler *handle = meaning->handle;
+    meaning->opens_subject = handle == on_span_begin || handle == on_syscall_entry;
+    meaning->becomes_slice = meaning->subject || handle == on_function_entry ||
+                             handle == on_function_exit || handle == on_syscall_exit ||
+                             handle == on_switch;
+}

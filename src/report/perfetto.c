@@ -1,0 +1,208 @@
+/* A trace in the trace-event JSON that Perfetto's viewer opens, written as it is read. */
+#include "print/json.h"
+#include "report/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    BATCH_SIZE = 1 << 16,
+    /* Above any id that Linux gives. CPUs are shown as the threads of this process. */
+    CPU_PROCESS = 1 << 23,
+    /* A viewer may read numbers as doubles, which are exact up to here. */
+    EXACT_BITS = 53,
+};
+
+struct exporter {
+    struct findings findings;
+    FILE *out;
+    struct buffer json;
+    struct map span_fields; /* of the spans that are open, as JSON */
+};
+
+static void exporter_free(struct exporter *exporter)
+{
+    for (size_t i = 0; i < exporter->span_fields.capacity; i++)
+        free((void *)(uintptr_t)exporter->span_fields.entries[i].value);
+    map_free(&exporter->span_fields);
+    buffer_free(&exporter->json);
+    findings_free(&exporter->findings);
+}
+
+static void put_microseconds(struct buffer *json, const char *key, uint64_t nanoseconds)
+{
+    buffer_printf(json, ",\"%s\":%" PRIu64 ".%03u", key, nanoseconds / 1000,
+                  (unsigned)(nanoseconds % 1000));
+}
+
+static void open_item(struct exporter *exporter, char phase, const char *name, uint32_t pid,
+                      uint32_t tid)
+{
+    if (exporter->json.size >= BATCH_SIZE) {
+        fwrite(exporter->json.data, 1, exporter->json.size - 1, exporter->out);
+        exporter->json.size = 0;
+        buffer_append_string(&exporter->json, ",");
+    }
+    buffer_printf(&exporter->json, "\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"name\":", phase, pid,
+                  tid);
+    json_put_text(&exporter->json, name, SIZE_MAX);
+}
+
+static void put_time(struct exporter *exporter, int64_t time)
+{
+    int64_t begin = exporter->findings.analysis->begin;
+
+    put_microseconds(&exporter->json, "ts", time > begin ? (uint64_t)time - begin : 0);
+}
+
+static bool is_too_large(const struct field *field, const struct value *value)
+{
+    bool is_negative = field->is_signed && (int64_t)value->integer < 0;
+
+    return field->kind == FIELD_INTEGER && !field->labels &&
+           (is_negative ? -value->integer : value->integer) >> EXACT_BITS;
+}
+
+static void put_fields(struct buffer *json, const struct event *event)
+{
+    const struct field *payload = event->class->scopes[SCOPE_PAYLOAD];
+
+    buffer_append_string(json, ",\"args\":{");
+    for (size_t i = 0; payload && i < payload->member_count; i++) {
+        const struct field *field = &payload->members[i];
+        const char *quote = is_too_large(field, event_value(event, field)) ? "\"" : "";
+
+        json_put_text(json, field->name, SIZE_MAX);
+        buffer_printf(json, ":%s", quote);
+        json_append_value(json, field, event_value(event, field));
+        buffer_printf(json, "%s,", quote);
+    }
+    json_close(json, "}");
+}
+
+static uint64_t span_key(const struct thread *thread, const struct activity *span, int64_t begin)
+{
+    return begin ^ map_pair(thread->tid, span->index) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static char *take_span_fields(struct exporter *exporter, uint64_t key)
+{
+    return (char *)(uintptr_t)map_remove(&exporter->span_fields, key);
+}
+
+static void put_counter(struct exporter *exporter, const struct thread *thread,
+                        const struct meaning *meaning, const struct event *event)
+{
+    const struct value *value = event_value(event, meaning->counter);
+
+    if (meaning->counter->kind == FIELD_REAL && !isfinite(value->real))
+        return;
+    open_item(exporter, 'C', meaning->event->name, thread->pid, thread->tid);
+    put_time(exporter, exporter->findings.analysis->now);
+    buffer_append_string(&exporter->json, ",\"args\":{\"value\":");
+    json_append_value(&exporter->json, meaning->counter, value);
+    buffer_append_string(&exporter->json, "}},");
+}
+
+static void on_event(void *context, const struct thread *thread, const struct meaning *meaning,
+                     const struct event *event)
+{
+    struct exporter *exporter = context;
+    int64_t now = exporter->findings.analysis->now;
+
+    if (meaning->counter) {
+        put_counter(exporter, thread, meaning, event);
+    } else if (meaning->opens_subject && (thread->tid || !meaning->is_kernel)) {
+        /* The slice is written when it ends. */
+        AUTO_BUFFER struct buffer fields = {0};
+        uint64_t key = span_key(thread, meaning->subject, now);
+
+        put_fields(&fields, event);
+        free(take_span_fields(exporter, key));
+        map_set_pointer(&exporter->span_fields, key, buffer_take(&fields));
+    } else if (!meaning->becomes_slice) {
+        open_item(exporter, 'i', meaning->event->name, thread->pid, thread->tid);
+        put_time(exporter, now);
+        put_fields(&exporter->json, event);
+        buffer_append_string(&exporter->json, ",\"s\":\"t\"},");
+    }
+}
+
+static void on_slice(void *context, const struct slice *slice)
+{
+    static const char *const categories[] = {
+        [TRACK_FUNCTIONS] = "function", [TRACK_SPANS] = "span", [TRACK_SYSCALLS] = "syscall",
+        [TRACK_STATE] = "wait",         [TRACK_CPU] = "cpu",
+    };
+    struct exporter *exporter = context;
+    const struct thread *thread = slice->thread;
+    bool is_cpu = slice->track == TRACK_CPU;
+
+    /* A thread's slices must nest. Its waits do, and its runs show on the CPUs. */
+    if (slice->track == TRACK_STATE &&
+        (slice->activity->kind != ACTIVITY_WAIT || !thread->has_own_events))
+        return;
+
+    AUTO_FREE char *fields =
+        take_span_fields(exporter, span_key(thread, slice->activity, slice->begin));
+    open_item(exporter, 'X', slice->activity->name, is_cpu ? CPU_PROCESS : thread->pid,
+              is_cpu ? CPU_PROCESS + slice->level : thread->tid);
+    put_time(exporter, slice->begin);
+    put_microseconds(&exporter->json, "dur", slice->end - slice->begin);
+    buffer_printf(&exporter->json, ",\"cat\":\"%s\"%s},", categories[slice->track], fields ?: "");
+}
+
+static void on_loss(void *context, int64_t begin, int64_t end)
+{
+    struct exporter *exporter = context;
+
+    (void)begin;
+    open_item(exporter, 'i', "events were lost before this", 0, 0);
+    put_time(exporter, end);
+    buffer_append_string(&exporter->json, ",\"s\":\"g\"},");
+}
+
+static void put_name(struct exporter *exporter, const char *what, uint32_t pid, uint32_t tid,
+                     const char *name)
+{
+    open_item(exporter, 'M', what, pid, tid);
+    buffer_append_string(&exporter->json, ",\"args\":{\"name\":");
+    json_put_text(&exporter->json, name, SIZE_MAX);
+    buffer_append_string(&exporter->json, "}},");
+}
+
+static void put_names(struct exporter *exporter)
+{
+    const struct analysis *analysis = exporter->findings.analysis;
+
+    VECTOR_FOR_EACH(each, &analysis->threads) {
+        const struct thread *thread = *each;
+
+        if (!*thread->name || !thread_was_followed(analysis, thread))
+            continue;
+        put_name(exporter, "thread_name", thread->pid, thread->tid, thread->name);
+        if (thread->pid == thread->tid)
+            put_name(exporter, "process_name", thread->pid, thread->tid, thread->name);
+    }
+    for (uint32_t cpu = 0; cpu < analysis->cpus.count; cpu++) {
+        AUTO_FREE char *name = format_string("CPU %u", cpu);
+
+        put_name(exporter, "thread_name", CPU_PROCESS, CPU_PROCESS + cpu, name);
+    }
+    if (analysis->cpus.count)
+        put_name(exporter, "process_name", CPU_PROCESS, CPU_PROCESS, "CPUs");
+}
+
+struct error *report_as_perfetto(const struct report_request *request, FILE *out)
+{
+    __attribute__((cleanup(exporter_free))) struct exporter exporter = {.out = out};
+    const struct observer observer = {&exporter, on_event, on_slice, on_loss};
+
+    buffer_append_string(&exporter.json, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+    TRY(findings_gather(request, &observer, &exporter.findings));
+    findings_warn(&exporter.findings);
+    put_names(&exporter);
+    json_close(&exporter.json, "\n]}\n");
+    fwrite(exporter.json.data, 1, exporter.json.size, out);
+    return NULL;
+}

@@ -1,0 +1,294 @@
+#include "report/tables.h"
+
+#include "memory/buffer.h"
+
+#define NUMBER(value)     \
+    {                     \
+        .number = (value) \
+    }
+#define TEXT(value)     \
+    {                   \
+        .text = (value) \
+    }
+#define ADD_ROW(table, ...) (*VECTOR_ADD(&(table)->rows) = (struct row){{__VA_ARGS__}})
+
+#define LATENCY_COLUMNS                                                     \
+    {"median", "Median", COLUMN_DURATION}, {"p99", "99%", COLUMN_DURATION}, \
+    {                                                                       \
+        "max", "Max", COLUMN_DURATION                                       \
+    }
+#define LATENCY_CELLS(histogram) \
+    percentile(histogram, 50), percentile(histogram, 99), percentile(histogram, 100)
+
+static union cell percentile(const struct histogram *histogram, unsigned percent)
+{
+    return (union cell)NUMBER(histogram->count ? histogram_percentile(histogram, percent)
+                                               : NO_NUMBER);
+}
+
+static const char *owned(struct table *table, char *text)
+{
+    return *VECTOR_ADD(&table->texts) = text;
+}
+
+static void add_event(struct analysis *analysis, struct table *table, const struct activity *event)
+{
+    double seconds = analysis_duration(analysis) / 1e9;
+
+    ADD_ROW(table, NUMBER(event->count),
+            NUMBER(seconds > 0 ? (uint64_t)(event->count / seconds + 0.5) : NO_NUMBER),
+            TEXT(event->name));
+}
+
+static void add_call(struct analysis *analysis, struct table *table, const struct activity *call)
+{
+    (void)analysis;
+    ADD_ROW(table, NUMBER(call->self), NUMBER(call->total), NUMBER(call->count),
+            LATENCY_CELLS(&call->durations), TEXT(call->name), TEXT(call->source));
+}
+
+static void add_syscall(struct analysis *analysis, struct table *table, const struct activity *call)
+{
+    (void)analysis;
+    ADD_ROW(table, NUMBER(call->total), NUMBER(call->count), NUMBER(call->errors),
+            LATENCY_CELLS(&call->durations), TEXT(call->name));
+}
+
+static void add_site(struct analysis *analysis, struct table *table, const struct activity *site)
+{
+    (void)analysis;
+    ADD_ROW(table, NUMBER(site->bytes), NUMBER(site->count), NUMBER(site->live_bytes),
+            TEXT(site->name), TEXT(site->source));
+}
+
+static void add_locks(struct analysis *analysis, struct table *table)
+{
+    VECTOR_FOR_EACH(each, &analysis->locks) {
+        const struct lock *lock = *each;
+
+        if (!lock->contended)
+            continue;
+
+        const struct activity *site = lock->longest_waiter;
+        char *name =
+            variable_name(&analysis->activities, lock->pid, lock->address, lock->longest_wait_end);
+        char *waiter = site->source ? format_string("%s (%s)", site->name, site->source)
+                                    : copy_string(site->name);
+        ADD_ROW(table, NUMBER(lock->waited), NUMBER(lock->contended), NUMBER(lock->acquired),
+                NUMBER(lock->longest_wait), TEXT(owned(table, name)), TEXT(owned(table, waiter)));
+    }
+}
+
+static void add_threads(struct analysis *analysis, struct table *table)
+{
+    VECTOR_FOR_EACH(each, &analysis->threads) {
+        const struct thread *thread = *each;
+
+        if (thread->switches && thread_was_followed(analysis, thread))
+            ADD_ROW(table, NUMBER(thread->on_cpu), NUMBER(thread->blocked),
+                    NUMBER(thread->runnable), NUMBER(thread->switches),
+                    TEXT(owned(table, thread_label(analysis, thread))));
+    }
+}
+
+static void add_wake_ups(struct analysis *analysis, struct table *table)
+{
+    VECTOR_FOR_EACH(each, &analysis->threads) {
+        const struct thread *thread = *each;
+
+        if (thread->wake_ups.count && thread_was_followed(analysis, thread))
+            ADD_ROW(table, NUMBER(thread->wake_ups.count), LATENCY_CELLS(&thread->wake_ups),
+                    TEXT(owned(table, thread_label(analysis, thread))));
+    }
+}
+
+static void add_stalls(struct analysis *analysis, struct table *table)
+{
+    VECTOR_FOR_EACH(stall, &analysis->stalls)
+        ADD_ROW(table, NUMBER(stall->total), NUMBER(stall->count), NUMBER(stall->longest),
+                TEXT(stall->activity->name), TEXT(stall->reason->name));
+}
+
+/* A table has a row for each activity of one kind, or else fills itself. */
+static const struct layout {
+    const char *key, *title;
+    struct column columns[MOST_COLUMNS]; /* the first gives the usual order */
+    enum activity_kind kind;
+    void (*add_activity)(struct analysis *analysis, struct table *table,
+                         const struct activity *activity);
+    void (*fill)(struct analysis *analysis, struct table *table);
+} layouts[] = {
+    {"events",
+     "Events",
+     {{"count", "Count", COLUMN_COUNT},
+      {"rate", "Per second", COLUMN_COUNT},
+      {"name", "Event", COLUMN_TEXT}},
+     ACTIVITY_EVENT,
+     .add_activity = add_event},
+    {"spans",
+     "Spans",
+     {{"self", "Self", COLUMN_DURATION},
+      {"total", "Total", COLUMN_DURATION},
+      {"calls", "Calls", COLUMN_COUNT},
+      LATENCY_COLUMNS,
+      {"name", "Span", COLUMN_TEXT}},
+     ACTIVITY_SPAN,
+     .add_activity = add_call},
+    {"functions",
+     "Functions",
+     {{"self", "Self", COLUMN_DURATION},
+      {"total", "Total", COLUMN_DURATION},
+      {"calls", "Calls", COLUMN_COUNT},
+      LATENCY_COLUMNS,
+      {"name", "Function", COLUMN_TEXT},
+      {"source", "Source", COLUMN_TEXT}},
+     ACTIVITY_FUNCTION,
+     .add_activity = add_call},
+    {"allocations",
+     "Allocation sites",
+     {{"bytes", "Allocated", COLUMN_SIZE},
+      {"calls", "Calls", COLUMN_COUNT},
+      {"unfreed", "Not freed", COLUMN_SIZE},
+      {"name", "Function", COLUMN_TEXT},
+      {"source", "Source", COLUMN_TEXT}},
+     ACTIVITY_SITE,
+     .add_activity = add_site},
+    {"locks",
+     "Contended locks",
+     {{"total", "Waited", COLUMN_DURATION},
+      {"waits", "Waits", COLUMN_COUNT},
+      {"calls", "Taken", COLUMN_COUNT},
+      {"max", "Max", COLUMN_DURATION},
+      {"name", "Mutex", COLUMN_TEXT},
+      {"source", "Longest wait in", COLUMN_TEXT}},
+     .fill = add_locks},
+    {"syscalls",
+     "System calls",
+     {{"total", "Total", COLUMN_DURATION},
+      {"calls", "Calls", COLUMN_COUNT},
+      {"errors", "Errors", COLUMN_COUNT},
+      LATENCY_COLUMNS,
+      {"name", "System call", COLUMN_TEXT}},
+     ACTIVITY_SYSCALL,
+     .add_activity = add_syscall},
+    {"threads",
+     "Time on and off the CPU",
+     {{"running", "On CPU", COLUMN_DURATION},
+      {"blocked", "Blocked", COLUMN_DURATION},
+      {"runnable", "Runnable", COLUMN_DURATION},
+      {"switches", "Switches", COLUMN_COUNT},
+      {"name", "Thread", COLUMN_TEXT}},
+     .fill = add_threads},
+    {"wakeups",
+     "Wake-up latency",
+     {{"count", "Wake-ups", COLUMN_COUNT}, LATENCY_COLUMNS, {"name", "Thread", COLUMN_TEXT}},
+     .fill = add_wake_ups},
+    {"waits",
+     "Why spans and functions waited",
+     {{"total", "Off CPU", COLUMN_DURATION},
+      {"waits", "Waits", COLUMN_COUNT},
+      {"max", "Max", COLUMN_DURATION},
+      {"name", "In", COLUMN_TEXT},
+      {"reason", "Reason", COLUMN_TEXT}},
+     .fill = add_stalls},
+};
+
+static int find_column(const struct column *columns, const char *key)
+{
+    for (int i = 0; key && columns[i].key; i++)
+        if (strcmp(columns[i].key, key) == 0)
+            return i;
+    return -1;
+}
+
+struct error *report_check_sort(const char *key)
+{
+    AUTO_BUFFER struct buffer keys = {0};
+
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        if (!key || find_column(layouts[i].columns, key) >= 0)
+            return NULL;
+        for (const struct column *column = layouts[i].columns; column->key; column++) {
+            AUTO_FREE char *word = format_string(" %s,", column->key);
+
+            if (!keys.size || !strstr(keys.data, word))
+                buffer_append_string(&keys, word);
+        }
+    }
+    return error_remedy(error_new("No table has a column `%s` to sort by", key),
+                        "The columns are%.*s.", (int)keys.size - 1, keys.data);
+}
+
+struct order {
+    const struct column *columns;
+    int first;
+};
+
+static int compare_cells(const struct column *column, union cell a, union cell b)
+{
+    if (column->type == COLUMN_TEXT)
+        return strcmp(a.text ?: "", b.text ?: "");
+    /* The greatest first. Adding one takes NO_NUMBER to the end. */
+    return (a.number + 1 < b.number + 1) - (a.number + 1 > b.number + 1);
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct order *order = context;
+    const union cell *a = left, *b = right;
+    int result = compare_cells(&order->columns[order->first], a[order->first], b[order->first]);
+
+    for (int i = 0; !result && order->columns[i].key; i++)
+        result = compare_cells(&order->columns[i], a[i], b[i]);
+    return result;
+}
+
+static void build_tables(struct findings *findings, const char *sort)
+{
+    struct analysis *analysis = findings->analysis;
+
+    for (const struct layout *layout = layouts; layout < layouts + COUNT_OF(layouts); layout++) {
+        struct table table = {layout->key, layout->title, .columns = layout->columns};
+        int sorted_by = find_column(layout->columns, sort);
+
+        if (layout->fill)
+            layout->fill(analysis, &table);
+        else
+            VECTOR_FOR_EACH(activity, &analysis->activities.all)
+                if ((*activity)->kind == layout->kind && (*activity)->count)
+                    layout->add_activity(analysis, &table, *activity);
+        if (!table.rows.count)
+            continue;
+        qsort_r(table.rows.items, table.rows.count, sizeof(struct row), compare_rows,
+                &(struct order){layout->columns, sorted_by < 0 ? 0 : sorted_by});
+        *VECTOR_ADD(&findings->tables) = table;
+    }
+}
+
+struct error *findings_gather(const struct report_request *request, const struct observer *observer,
+                              struct findings *findings)
+{
+    TRY(analysis_run(request, observer, &findings->analysis));
+    build_tables(findings, request->sort);
+    /* Last, because naming a mutex may find that symbols are missing. */
+    analysis_caveats(findings->analysis, &findings->caveats);
+    return NULL;
+}
+
+void findings_warn(const struct findings *findings)
+{
+    VECTOR_FOR_EACH(caveat, &findings->caveats)
+        error_print(&(struct error){.cause = *caveat}, "Warning");
+}
+
+void findings_free(struct findings *findings)
+{
+    VECTOR_FOR_EACH(table, &findings->tables) {
+        VECTOR_FREE(&table->rows);
+        string_vector_free(&table->texts);
+    }
+    VECTOR_FREE(&findings->tables);
+    string_vector_free(&findings->caveats);
+    if (findings->analysis)
+        analysis_free(findings->analysis);
+}
