@@ -1,0 +1,16 @@
+# NAME.c is a target of `./dev fuzz`. It starts from the files in seeds/NAME/ and, if there is one,
+# the words of seeds/NAME.dict. In other builds it is a program that tests/test_fuzz.py runs.
+fuzz_targets = {
+  'metadata': [reader],
+  'stream': [printing],
+}
+
+foreach name, needs : fuzz_targets
+  executable(
+    name,
+    name + '.c',
+    get_option('fuzz') ? [] : 'replay.c',
+    link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],
+    dependencies: [memory, needs],
+  )
+endforeach

@@ -1,0 +1,34 @@
+/* Any bytes, as a metadata file. Fed in two parts, they must mean what they mean in one. */
+#include "fuzz.h"
+
+#include "reader/plan.h"
+#include "reader/tsdl.h"
+
+struct outcome {
+    bool is_whole;
+    size_t event_count;
+};
+
+static struct outcome compile(const uint8_t *data, size_t size, size_t cut)
+{
+    __attribute__((cleanup(plan_free))) struct plan plan = {0};
+    AUTO(tsdl_free) struct tsdl *tsdl = tsdl_new(&plan.schema);
+    AUTO(error_free)
+    struct error *error =
+        tsdl_feed(tsdl, data, cut) ?: tsdl_feed(tsdl, data + cut, size - cut) ?: plan_update(&plan);
+
+    return (struct outcome){!error && !tsdl_is_cut_off(tsdl), plan.events.count};
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct outcome whole = compile(data, size, size);
+
+    if (whole.is_whole) {
+        struct outcome parts = compile(data, size, size * 2 / 3);
+
+        if (!parts.is_whole || parts.event_count != whole.event_count)
+            abort();
+    }
+    return 0;
+}

@@ -1,0 +1,106 @@
+/*
+ * Metadata, a NUL, and a stream file. The stream must print the same whether it is all there from
+ * the start or arrives a few bytes at a time.
+ */
+#include "fuzz.h"
+
+#include "print/json.h"
+#include "print/pretty.h"
+#include "reader/source.h"
+
+enum {
+    MOST_OUTPUT = 1 << 20,
+};
+
+struct memory_source {
+    struct source source;
+    struct source_file metadata, stream;
+    const uint8_t *data;
+    size_t stream_size, step;
+};
+
+static struct error *update(struct source *source, bool wait)
+{
+    struct memory_source *memory = (struct memory_source *)source;
+
+    (void)wait;
+    memory->stream.size += memory->step;
+    if (memory->stream.size >= memory->stream_size) {
+        memory->stream.size = memory->stream_size;
+        source->has_ended = true;
+    }
+    return NULL;
+}
+
+static struct error *read_memory(struct source *source, const struct source_file *file,
+                                 uint64_t offset, void *bytes, size_t *size)
+{
+    struct memory_source *memory = (struct memory_source *)source;
+
+    if (offset + *size > file->size)
+        abort();
+    memcpy(bytes, memory->data + (file->metadata ? memory->metadata.size + 1 : 0) + offset, *size);
+    return NULL;
+}
+
+static void close_memory(struct source *source)
+{
+    VECTOR_FREE(&source->files);
+}
+
+static void count_loss(void *out, const struct loss *loss)
+{
+    error_free(describe_loss(loss));
+    buffer_append_string(out, "loss\n");
+}
+
+static void ignore_warning(void *out, struct error *warning)
+{
+    (void)out;
+    error_free(warning);
+}
+
+static void print(const uint8_t *data, size_t size, size_t metadata_size, size_t step,
+                  struct buffer *out)
+{
+    static const struct source_kind kind = {
+        .update = update, .read = read_memory, .close = close_memory};
+    struct memory_source memory = {
+        .source = {.kind = &kind, .horizon = INT64_MAX},
+        .metadata = {.path = "trace/metadata", .size = metadata_size},
+        .stream = {.path = "trace/stream", .metadata = &memory.metadata},
+        .data = data,
+        .stream_size = size - metadata_size - 1,
+        .step = step,
+    };
+    struct reader_options options = {
+        .context = out, .on_loss = count_loss, .on_warning = ignore_warning};
+    AUTO(pretty_free) struct pretty *pretty = pretty_new(&(struct pretty_style){0});
+    AUTO(reader_close) struct reader *reader = NULL;
+
+    *VECTOR_ADD(&memory.source.files) = &memory.metadata;
+    *VECTOR_ADD(&memory.source.files) = &memory.stream;
+    error_free(reader_open_source(&memory.source, &options, &reader));
+    for (const struct event *event;
+         reader && out->size < MOST_OUTPUT && (event = reader_next(reader));) {
+        pretty_event(pretty, out, event);
+        json_append_event(out, event);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    size_t metadata_size = strnlen((const char *)data, size);
+    AUTO_BUFFER struct buffer whole = {0};
+    AUTO_BUFFER struct buffer parts = {0};
+
+    if (metadata_size == size)
+        return 0;
+    print(data, size, metadata_size, size, &whole);
+    if (!whole.size)
+        return 0;
+    print(data, size, metadata_size, 1 + size % 61, &parts);
+    if (whole.size != parts.size || memcmp(whole.data, parts.data, whole.size) != 0)
+        abort();
+    return 0;
+}
