@@ -40,6 +40,8 @@ subdir('src/reader')
 subdir('src/print')
 subdir('src/symbols')
 subdir('src/report')
+subdir('src/net')
+subdir('src/live')
 subdir('src/cli')
 
 if get_option('tests')

@@ -16,6 +16,7 @@ executable(
   dependencies: [
     control,
     errors,
+    live_source,
     printing,
     report,
   ],

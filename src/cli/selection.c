@@ -1,6 +1,8 @@
 #include "cli/selection.h"
 
 #include "cli/moment.h"
+#include "live/source.h"
+#include "net/url.h"
 #include "text/glob.h"
 #include "text/nearest.h"
 
@@ -92,14 +94,40 @@ static struct error *check_pattern(const struct reader *reader, const char *patt
     return nearest.best ? error_remedy(warning, "Did you mean `%s`?", nearest.best) : warning;
 }
 
+static struct error *open_live(const struct arguments *arguments, const string_vector *paths,
+                               const struct reader_options *options, struct reader **reader)
+{
+    struct source *source;
+
+    if (!options->follow || paths->count > 1)
+        return error_remedy(error_new("A live session can only be viewed, and only by itself"),
+                            "Its trace is in the relay's output folder.");
+    if (option_given(arguments, "begin") || option_given(arguments, "end"))
+        return error_new("--begin and --end do not apply to a live session");
+    TRY(live_source_open(paths->items[0], &source));
+    return reader_open_source(source, options, reader);
+}
+
+bool names_live_session(const string_vector *paths)
+{
+    VECTOR_FOR_EACH(path, paths)
+        if (is_network_url(*path))
+            return true;
+    return false;
+}
+
 struct error *selection_open(const struct arguments *arguments, const string_vector *paths,
                              struct reader_options options, struct selection **opened)
 {
     AUTO(selection_close) struct selection *selection = NEW(struct selection);
 
     TRY(choose_patterns(arguments, &selection->patterns));
-    TRY(selection_range(arguments, paths, &options));
-    TRY(reader_open(paths, &options, &selection->reader));
+    if (names_live_session(paths)) {
+        TRY(open_live(arguments, paths, &options, &selection->reader));
+    } else {
+        TRY(selection_range(arguments, paths, &options));
+        TRY(reader_open(paths, &options, &selection->reader));
+    }
     if (!options.follow) {
         VECTOR_FOR_EACH(pattern, &selection->patterns)
             error_warn(check_pattern(selection->reader, *pattern));

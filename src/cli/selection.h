@@ -36,3 +36,6 @@ MUST_CHECK struct error *selection_take_error(struct selection *selection);
 const struct reader *selection_reader(const struct selection *selection);
 /* False if no event of the class can be selected. */
 bool selection_admits(struct selection *selection, const struct event_class *class);
+
+/* Whether one of the paths is a URL, which only a selection that follows can open. */
+bool names_live_session(const string_vector *paths);

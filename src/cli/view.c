@@ -55,10 +55,15 @@ static struct error *choose_colour(const struct arguments *arguments, bool *colo
     return NULL;
 }
 
+static bool follows(const struct arguments *arguments, const string_vector *paths)
+{
+    return option_given(arguments, "follow") || names_live_session(paths);
+}
+
 static struct error *show_events(const struct arguments *arguments, const string_vector *paths,
                                  struct pretty_style style, struct output *output)
 {
-    struct reader_options options = {.follow = option_given(arguments, "follow"),
+    struct reader_options options = {.follow = follows(arguments, paths),
                                      .context = output,
                                      .on_loss = show_loss,
                                      .on_warning = show_warning,
@@ -78,7 +83,6 @@ static struct error *run_view(struct arguments *arguments)
 {
     AUTO_STRINGS string_vector paths = {0};
     const char *trace_path = option_value(arguments, "trace-path");
-    bool may_page = !option_given(arguments, "no-pager") && !option_given(arguments, "follow");
     struct pretty_style style = {.clock_seconds = option_given(arguments, "clock-seconds"),
                                  .clock_date = option_given(arguments, "clock-date"),
                                  .clock_gmt = option_given(arguments, "clock-gmt"),
@@ -93,6 +97,9 @@ static struct error *run_view(struct arguments *arguments)
         TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
     if (option_given(arguments, "viewer"))
         return run_viewer(arguments, &paths);
+
+    bool may_page = !option_given(arguments, "no-pager") && !follows(arguments, &paths);
+
     TRY(output_open(&output, NULL, may_page));
     return output_close(&output, show_events(arguments, &paths, style, &output));
 }
@@ -121,12 +128,13 @@ static const struct command_option options[] = {
 
 const struct command view_command = {
     .name = "view",
-    .synopsis = "[OPTION]... [SESSION | PATH]...",
+    .synopsis = "[OPTION]... [SESSION | PATH]...\n"
+                "[OPTION]... net://RELAY[:PORT][/host/HOST/SESSION]",
     .summary = "Print a trace's events",
     .description =
         "Prints the events of all CTF 1.8 traces at or below each PATH, merged in time order, as "
         "babeltrace2 does. A SESSION may have been destroyed. With neither, it shows the current "
-        "session or the latest recording.\n\n"
+        "session or the latest recording. A URL follows a live session until it is destroyed.\n\n"
         "A TIME is 14:02:07.25, \"2024-03-01 14:02:07\", seconds since the Epoch, or a time after "
         "the first event such as +250ms.",
     .options = options,

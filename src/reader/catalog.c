@@ -125,6 +125,7 @@ static void add_to_stream(struct catalog *catalog, const struct unsorted_file *u
     bool may_span_files =
         first->plan->facts[FACT_STREAM_INSTANCE] && first->plan->facts[FACT_BEGIN];
 
+    fresh->first_plan = first->plan;
     fresh->uuid = file.plan->schema.uuid;
     fresh->trace_index = file.plan->trace.index;
     fresh->class_id = first->plan->id;

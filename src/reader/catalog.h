@@ -6,6 +6,7 @@
 /* A stream, with what places it among others whose events have the same time. */
 struct listed_stream {
     struct cursor cursor;
+    const struct stream_plan *first_plan;
     const char *uuid; /* of its trace, or NULL */
     size_t trace_index;
     uint64_t class_id, instance;

@@ -2,6 +2,7 @@
 #include "reader/catalog.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <time.h>
 
 struct reader {
@@ -34,6 +35,18 @@ static inline void sift_down(struct reader *reader, size_t at)
     heap[at] = stream;
 }
 
+static int64_t find_horizon(const struct catalog *catalog)
+{
+    const struct source *source = catalog->setting.source;
+    int64_t earliest = INT64_MAX;
+
+    if (!source->horizon_in_cycles)
+        return source->horizon;
+    VECTOR_FOR_EACH(stream, &catalog->streams)
+        earliest = MIN(earliest, stream_plan_time((*stream)->first_plan, source->horizon));
+    return earliest;
+}
+
 static bool build_heap(struct reader *reader)
 {
     const struct cursor_setting *setting = &reader->catalog.setting;
@@ -52,8 +65,8 @@ static bool build_heap(struct reader *reader)
     for (size_t at = reader->heap.count / 2; at--;)
         sift_down(reader, at);
     reader->last_time = setting->options.end;
-    if (!setting->source->has_ended && setting->source->horizon < reader->last_time)
-        reader->last_time = setting->source->horizon;
+    if (!setting->source->has_ended)
+        reader->last_time = MIN(reader->last_time, find_horizon(&reader->catalog));
     return true;
 }
 

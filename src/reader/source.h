@@ -18,6 +18,7 @@ struct source {
     VECTOR(struct source_file *) files; /* only appended to; metadata comes before its streams */
     /* No event that is yet to arrive is earlier than this, so later events wait for it to move. */
     int64_t horizon;
+    bool horizon_in_cycles; /* of the streams' own clock, not in nanoseconds from its origin */
     bool has_ended; /* nothing more will arrive */
 };
 

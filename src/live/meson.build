@@ -1,0 +1,5 @@
+# A viewer's end.
+live_source = declare_dependency(
+  link_with: static_library('live_source', 'client.c', 'source.c', dependencies: net),
+  dependencies: [net, reader],
+)
