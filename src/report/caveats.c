@@ -43,11 +43,20 @@ static void say_limits(const struct analysis *analysis, string_vector *caveats)
         SAY("Only the first %s mutexes are followed.", show_count(MOST_LOCKS).text);
 }
 
+static bool lacks_function_calls(const struct analysis *analysis)
+{
+    return analysis->activities.modules.has_functions && !analysis->unstarted_calls &&
+           !analysis->tree.nodes.items[FUNCTION_ROOT].child;
+}
+
 void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
 {
     say_loss(analysis, caveats);
     VECTOR_FOR_EACH(warning, &analysis->warnings)
         say_error(caveats, *warning);
+    if (lacks_function_calls(analysis))
+        SAY("Function tracing was on, but no call was recorded. Build the program with "
+            "-finstrument-functions.");
     if (analysis->lacks_thread_ids)
         SAY("The events do not name their threads, so times are right only for a program with one. "
             "Before tracing, run: sillage add-context -u -t vpid -t vtid");

@@ -6,6 +6,7 @@ unit_tests = {
   'context': [context, threads],
   'filter': [filter],
   'kernel': [kernel],
+  'map': [memory],
   'text': [text],
 }
 
