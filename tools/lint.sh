@@ -17,7 +17,7 @@ check() {
 
 check '\.(c|h|cpp)$' clang-format --dry-run --Werror
 check '\.sh$|^dev$|^\.ci/run$' shellcheck
-NODE_PATH=/usr/share/nodejs check '\.js$' /usr/bin/eslint
+NODE_PATH=/usr/share/nodejs check '\.js$' /usr/bin/eslint --format unix
 check '\.py$' /usr/bin/python3 -m flake8
 MYPYPATH=tests check '^(bench|tools|compat)/.*\.py$' \
     /usr/bin/python3 -m mypy --cache-dir build/mypy --follow-imports silent --no-error-summary
