@@ -1,6 +1,8 @@
 # NAME.c is a target of `./dev fuzz`. It starts from the files in seeds/NAME/ and, if there is one,
 # the words of seeds/NAME.dict. In other builds it is a program that tests/test_fuzz.py runs.
 fuzz_targets = {
+  'filter_program': [filter],
+  'filter_text': [filter],
   'metadata': [reader],
   'stream': [printing],
 }

@@ -1,10 +1,10 @@
 #undef TRACEPOINT_PROVIDER
 #define TRACEPOINT_PROVIDER fields
 #undef TRACEPOINT_INCLUDE
-#define TRACEPOINT_INCLUDE "filter_fields_provider.h"
+#define TRACEPOINT_INCLUDE "fields_provider.h"
 
-#if !defined(FILTER_FIELDS_PROVIDER_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
-#define FILTER_FIELDS_PROVIDER_H
+#if !defined(FIELDS_PROVIDER_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
+#define FIELDS_PROVIDER_H
 
 #include <arpa/inet.h>
 #include <lttng/tracepoint.h>
@@ -13,8 +13,9 @@
 TRACEPOINT_ENUM(fields, colours, TP_ENUM_VALUES(ctf_enum_value("red", 0) ctf_enum_value("blue", 1)))
 
 TRACEPOINT_EVENT(fields, all,
-    TP_ARGS(int, n, const char *, word, const int16_t *, numbers, const char *, letters),
+    TP_ARGS(int, round, int, n, const char *, word, const int16_t *, numbers, const char *, letters),
     TP_FIELDS(
+        ctf_integer(int, round, round)
         ctf_integer(int, n, n)
         ctf_integer(int8_t, small, -n)
         ctf_integer(uint8_t, byte, 250 + n)
