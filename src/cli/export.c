@@ -1,5 +1,6 @@
 #include "cli/locate.h"
 #include "cli/output.h"
+#include "cli/prefix.h"
 #include "cli/report.h"
 #include "cli/selection.h"
 #include "print/csv.h"
@@ -69,6 +70,30 @@ static struct error *export_analysis(const struct arguments *arguments, const st
                         option_value(arguments, "output"));
 }
 
+static struct error *load_into_clickhouse(const struct arguments *arguments)
+{
+    AUTO_STRINGS string_vector words = {0};
+
+    for (int i = 0; i < arguments->option_count; i++) {
+        const char *name = arguments->options[i].option->name;
+
+        if (strcmp(name, "to") != 0 && strcmp(name, "follow") != 0 &&
+            strcmp(name, "credentials") != 0)
+            return error_remedy(error_new("--%s does not go with --to", name),
+                                "Traces are loaded whole; select from them in SQL.");
+    }
+    *VECTOR_ADD(&words) = NULL;
+    *VECTOR_ADD(&words) = copy_string(option_value(arguments, "to"));
+    *VECTOR_ADD(&words) = copy_string(option_given(arguments, "follow") ? "follow" : "once");
+    *VECTOR_ADD(&words) = copy_string(option_value(arguments, "credentials") ?: "");
+    TRY(locate_traces(arguments->operands, arguments->operand_count, &words));
+    *VECTOR_ADD(&words) = NULL;
+
+    struct error *error = become_private_program("sillage-clickhouse", words.items);
+    words.items[0] = NULL;
+    return error;
+}
+
 static struct error *run_export(struct arguments *arguments)
 {
     AUTO_STRINGS string_vector paths = {0};
@@ -76,6 +101,10 @@ static struct error *run_export(struct arguments *arguments)
     const struct format *format = NULL;
     struct output output;
 
+    if (option_given(arguments, "to"))
+        return load_into_clickhouse(arguments);
+    if (option_given(arguments, "follow") || option_given(arguments, "credentials"))
+        return error_new("--follow and --credentials go only with --to");
     TRY(find_format(option_value(arguments, "format"), &format));
     if (format->write_analysis)
         return export_analysis(arguments, format);
@@ -93,17 +122,29 @@ static const struct command_option options[] = {
      .help = "Write to a file, not to standard output",
      .completion = COMPLETE_PATH},
     SELECTION_OPTIONS,
+    {.name = "to",
+     .value = "ADDRESS",
+     .help = "Load into clickhouse://HOST[:PORT][/DATABASE[/TABLE]]"},
+    {.name = "follow", .letter = 'f', .help = "With --to, keep loading events as they are written"},
+    {.name = "credentials",
+     .value = "FILE",
+     .help = "With --to, a file that holds USER:PASSWORD",
+     .completion = COMPLETE_PATH},
     {0},
 };
 
 const struct command export_command = {
     .name = "export",
-    .synopsis = "--format FORMAT [OPTION]... [SESSION | PATH]...",
+    .synopsis = "--format FORMAT [OPTION]... [SESSION | PATH]...\n"
+                "--to ADDRESS [--follow] [--credentials FILE] [SESSION | PATH]...",
     .summary = "Write a trace in a format that other tools read",
-    .description = "Finds traces and selects events as `sillage view` does. `jsonl` is one JSON "
-                   "object for each event, and `csv` is one table with a column for each field. "
-                   "`perfetto` is the JSON that Perfetto's viewer opens, and `folded` is the call "
-                   "tree for flame graph tools.",
+    .description =
+        "Finds traces and selects events as `sillage view` does. `jsonl` is one JSON "
+        "object for each event, and `csv` is one table with a column for each field. "
+        "`perfetto` is the JSON that Perfetto's viewer opens, and `folded` is the call "
+        "tree for flame graph tools.\n\n"
+        "--to loads whole traces into a ClickHouse table, each event once however often it is run. "
+        "The user and password may also be in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD.",
     .options = options,
     .most_operands = ANY_OPERANDS,
     .operand_completion = COMPLETE_PATH,

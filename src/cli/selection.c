@@ -1,5 +1,6 @@
 #include "cli/selection.h"
 
+#include "cli/event_filter.h"
 #include "cli/moment.h"
 #include "live/source.h"
 #include "net/url.h"
@@ -8,14 +9,17 @@
 
 #include <time.h>
 
-struct choice {
-    bool is_made, is_admitted;
+enum choice {
+    UNDECIDED,
+    ADMITTED,
+    REFUSED,
 };
 
 struct selection {
     struct reader *reader;
     string_vector patterns;
-    VECTOR(struct choice) choices; /* by class */
+    struct filter_node *filter;
+    VECTOR(enum choice) choices; /* by class */
 };
 
 static struct error *find_first_time(const string_vector *paths, int64_t *first)
@@ -122,6 +126,8 @@ struct error *selection_open(const struct arguments *arguments, const string_vec
     AUTO(selection_close) struct selection *selection = NEW(struct selection);
 
     TRY(choose_patterns(arguments, &selection->patterns));
+    if (option_given(arguments, "filter"))
+        TRY(filter_parse(option_value(arguments, "filter"), &selection->filter));
     if (names_live_session(paths)) {
         TRY(open_live(arguments, paths, &options, &selection->reader));
     } else {
@@ -131,37 +137,37 @@ struct error *selection_open(const struct arguments *arguments, const string_vec
     if (!options.follow) {
         VECTOR_FOR_EACH(pattern, &selection->patterns)
             error_warn(check_pattern(selection->reader, *pattern));
+        warn_of_unknown_names(selection->filter, selection->reader);
     }
     *opened = TAKE(selection);
     return NULL;
 }
 
-static const struct choice *choose(struct selection *selection, const struct event_class *class)
+static __attribute__((noinline)) void choose(struct selection *selection,
+                                             const struct event_class *class)
 {
-    while (selection->choices.count <= class->index)
-        (void)VECTOR_ADD(&selection->choices);
+    bool is_admitted = !selection->patterns.count;
 
-    struct choice *choice = &selection->choices.items[class->index];
-    if (choice->is_made)
-        return choice;
-    choice->is_made = true;
-    choice->is_admitted = !selection->patterns.count;
     VECTOR_FOR_EACH(pattern, &selection->patterns)
-        choice->is_admitted |= glob_matches(*pattern, class->name, strlen(class->name));
-    return choice;
+        is_admitted |= glob_matches(*pattern, class->name, strlen(class->name));
+    while (selection->choices.count <= class->index)
+        *VECTOR_ADD(&selection->choices) = UNDECIDED;
+    selection->choices.items[class->index] = is_admitted ? ADMITTED : REFUSED;
 }
 
 bool selection_admits(struct selection *selection, const struct event_class *class)
 {
-    return choose(selection, class)->is_admitted;
+    if (class->index >= selection->choices.count ||
+        selection->choices.items[class->index] == UNDECIDED)
+        choose(selection, class);
+    return selection->choices.items[class->index] == ADMITTED;
 }
 
 const struct event *selection_next(struct selection *selection)
 {
     for (const struct event *event; (event = reader_next(selection->reader));) {
-        const struct choice *choice = choose(selection, event->class);
-
-        if (choice->is_admitted)
+        if (selection_admits(selection, event->class) &&
+            (!selection->filter || event_passes(selection->filter, event)))
             return event;
     }
     return NULL;
@@ -182,6 +188,7 @@ void selection_close(struct selection *selection)
     if (!selection)
         return;
     reader_close(selection->reader);
+    filter_node_free(selection->filter);
     string_vector_free(&selection->patterns);
     VECTOR_FREE(&selection->choices);
     free(selection);

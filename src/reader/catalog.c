@@ -21,11 +21,6 @@ struct listed_trace {
     size_t class_count; /* of the plan's that the catalog lists */
 };
 
-struct unsorted_file {
-    struct stream_file file;
-    size_t number;
-};
-
 static int compare_traces(const void *left, const void *right)
 {
     return COMPARE((uintptr_t)((const struct listed_trace *)left)->metadata,
@@ -81,8 +76,8 @@ static void note_new_files(struct catalog *catalog)
 
         struct listed_trace **trace =
             tfind(&file->metadata, &catalog->traces_by_file, compare_traces);
-        *VECTOR_ADD(&catalog->unsorted) =
-            (struct unsorted_file){{.file = file, .plan = &(*trace)->plan}, catalog->file_count};
+        *VECTOR_ADD(&catalog->unsorted) = (struct stream_file){
+            .file = file, .plan = &(*trace)->plan, .number = catalog->file_count};
     }
 }
 
@@ -101,15 +96,16 @@ static struct error *read_metadata(struct catalog *catalog, struct listed_trace 
     AUTO_FREE char *bytes = allocate(size, 1);
     TRY(source->kind->read(source, file, trace->size_read, bytes, &size));
     trace->size_read += size;
-    TRY(error_prefix(tsdl_feed(trace->tsdl, bytes, size) ?: plan_update(&trace->plan),
-                     "Cannot read %s", file->path));
+
+    struct error *error = tsdl_feed(trace->tsdl, bytes, size) ?: plan_update(&trace->plan);
+    /* Streams that are under way may come to the classes that were declared before an error. */
     while (trace->class_count < trace->plan.events.count) {
         struct event_class *class = &trace->plan.events.items[trace->class_count++]->class;
 
         class->index = catalog->classes.count;
         *VECTOR_ADD(&catalog->classes) = class;
     }
-    return NULL;
+    return error_prefix(error, "Cannot read %s", file->path);
 }
 
 static void warn(const struct catalog *catalog, struct error *warning)
@@ -117,10 +113,10 @@ static void warn(const struct catalog *catalog, struct error *warning)
     catalog->setting.options.on_warning(catalog->setting.options.context, warning);
 }
 
-static void add_to_stream(struct catalog *catalog, const struct unsorted_file *unsorted,
+static void add_to_stream(struct catalog *catalog, const struct stream_file *unsorted,
                           const struct packet *first)
 {
-    struct stream_file file = unsorted->file;
+    struct stream_file file = *unsorted;
     AUTO_FREE struct listed_stream *fresh = NEW(struct listed_stream);
     bool may_span_files =
         first->plan->facts[FACT_STREAM_INSTANCE] && first->plan->facts[FACT_BEGIN];
@@ -157,22 +153,22 @@ static void add_to_stream(struct catalog *catalog, const struct unsorted_file *u
 }
 
 /* A file's first packet says which stream it belongs to. */
-static struct error *sort_file(struct catalog *catalog, const struct unsorted_file *unsorted,
+static struct error *sort_file(struct catalog *catalog, const struct stream_file *unsorted,
                                bool *is_sorted)
 {
     struct cursor_setting setting = catalog->setting;
     __attribute__((cleanup(cursor_free))) struct cursor cursor = {.setting = &setting};
-    const struct source_file *file = unsorted->file.file;
+    const struct source_file *file = unsorted->file;
 
     setting.window_size = PEEK_WINDOW;
-    *VECTOR_ADD(&cursor.files) = unsorted->file;
-    *is_sorted = unsorted->file.plan->header_steps && cursor_peek(&cursor) == CURSOR_READY;
+    *VECTOR_ADD(&cursor.files) = *unsorted;
+    *is_sorted = unsorted->plan->header_steps && cursor_peek(&cursor) == CURSOR_READY;
     TRY(setting.error);
     if (*is_sorted)
         add_to_stream(catalog, unsorted, &cursor.packet);
     else if (!setting.source->has_ended || !file->size)
         return NULL;
-    else if (!unsorted->file.plan->header_steps)
+    else if (!unsorted->plan->header_steps)
         return error_new("Cannot read %s: it declares no trace", file->metadata->path);
     else
         warn(catalog, error_new("%s is cut off; it was read up to offset 0", file->path));
@@ -184,10 +180,15 @@ static struct error *sort_files(struct catalog *catalog)
     size_t kept = 0, stream_count = catalog->streams.count;
 
     VECTOR_FOR_EACH(unsorted, &catalog->unsorted) {
-        bool is_sorted;
+        bool is_sorted = false;
 
-        TRY(sort_file(catalog, unsorted, &is_sorted));
-        if (!is_sorted)
+        if (unsorted->plan->is_damaged)
+            continue;
+
+        struct error *error = sort_file(catalog, unsorted, &is_sorted);
+        bool must_wait = !error && !is_sorted;
+        TRY(pass_over_damage(&catalog->setting, error));
+        if (must_wait)
             catalog->unsorted.items[kept++] = *unsorted;
     }
     catalog->unsorted.count = kept;
@@ -212,7 +213,12 @@ struct error *catalog_update(struct catalog *catalog, bool wait)
     TRY(source->kind->update(source, wait));
     note_new_files(catalog);
     VECTOR_FOR_EACH(trace, &catalog->traces) {
-        TRY(read_metadata(catalog, *trace));
+        if ((*trace)->plan.is_damaged)
+            continue;
+
+        struct error *error = read_metadata(catalog, *trace);
+        (*trace)->plan.is_damaged = error;
+        TRY(pass_over_damage(&catalog->setting, error));
         if (source->has_ended && tsdl_is_cut_off((*trace)->tsdl))
             warn(catalog, error_new("%s is cut off in mid-declaration", (*trace)->metadata->path));
     }

@@ -20,7 +20,7 @@ struct catalog {
     VECTOR(struct listed_trace *) traces;
     VECTOR(const struct event_class *) classes;
     VECTOR(struct listed_stream *) streams; /* by rank */
-    VECTOR(struct unsorted_file) unsorted;  /* whose first packet has yet to arrive */
+    VECTOR(struct stream_file) unsorted;    /* whose first packet has yet to arrive */
     size_t file_count;                      /* of the source's that have been seen */
     void *traces_by_file, *streams_by_identity;
 };

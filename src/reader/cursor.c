@@ -332,7 +332,7 @@ static enum cursor_status read_event(struct cursor *cursor)
     }
 }
 
-static void leave_file(struct cursor *cursor)
+static void warn_if_cut_off(struct cursor *cursor)
 {
     const struct reader_options *options = &cursor->setting->options;
     const struct source_file *file = current(cursor)->file;
@@ -347,6 +347,11 @@ static void leave_file(struct cursor *cursor)
         options->on_warning(options->context,
                             error_new("%s is cut off; it was read up to offset %" PRIu64,
                                       file->path, reached < file->size ? reached : file->size));
+}
+
+static void leave_file(struct cursor *cursor)
+{
+    drop_window(cursor);
     cursor->file_index++;
     cursor->packet_offset = 0;
     cursor->plan = NULL;
@@ -363,13 +368,17 @@ enum cursor_status cursor_advance_slowly(struct cursor *cursor)
             leave_packet(cursor);
         else if ((status = read_event(cursor)) == CURSOR_READY)
             return status;
-        if (status == CURSOR_FAILED)
-            return status;
-        if (status == CURSOR_DRY) {
+        if (status == CURSOR_FAILED) {
+            cursor->setting->error = pass_over_damage(cursor->setting, cursor->setting->error);
+            if (cursor->setting->error)
+                return status;
+            leave_file(cursor);
+        } else if (status == CURSOR_DRY) {
             drop_window(cursor);
             if (!cursor->setting->source->has_ended &&
                 cursor->file_index + 1 == cursor->files.count)
                 break;
+            warn_if_cut_off(cursor);
             leave_file(cursor);
         }
     }

@@ -16,10 +16,21 @@ struct cursor_setting {
     struct error *error;
 };
 
+/* Gives the error back, unless the reader's user takes damage and goes on. */
+static inline struct error *pass_over_damage(const struct cursor_setting *setting,
+                                             struct error *error)
+{
+    if (!error || !setting->options.on_damage)
+        return error;
+    setting->options.on_damage(setting->options.context, error);
+    return NULL;
+}
+
 struct stream_file {
     const struct source_file *file;
     const struct plan *plan;
     int64_t begin; /* of its first packet */
+    size_t number; /* among the source's files, from 1 */
 };
 
 struct packet {

@@ -9,6 +9,7 @@
 
 enum {
     POLL_MICROSECONDS = 100000,
+    MICROSECONDS_A_FILE = 50, /* so that looking over a fleet's files leaves time to read them */
 };
 
 /* Rotation moves files and reuses their names, and inodes are reused too. */
@@ -137,7 +138,7 @@ static struct error *update_folders(struct source *source, bool wait)
     struct folder_source *folders = (struct folder_source *)source;
 
     if (wait)
-        usleep(POLL_MICROSECONDS);
+        usleep(POLL_MICROSECONDS + MICROSECONDS_A_FILE * source->files.count);
     VECTOR_FOR_EACH(path, &folders->paths) {
         struct error *error = note_traces(folders, *path);
 

@@ -110,6 +110,8 @@ static struct error *add_stream(struct plan *plan, const struct stream_declarati
     stream->context_steps = compile_finish(&compiler);
     stream->clock_origin = clock_origin(&stream->layout.clock);
     need_slots(plan, &stream->layout);
+    if (compiler.error)
+        free(plan->streams.items[--plan->streams.count]->events);
     return error_prefix(compiler.error, "stream %" PRIu64, stream->id);
 }
 

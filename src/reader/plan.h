@@ -50,6 +50,7 @@ struct plan {
     VECTOR(struct stream_plan *) streams;
     VECTOR(struct event_plan *) events;
     uint32_t slot_count; /* the most that any event needs */
+    bool is_damaged;     /* its metadata had an error, so it grows no more */
 };
 
 /* Compiles what the schema has gained since the last call. */

@@ -120,6 +120,15 @@ const struct event *reader_next(struct reader *reader)
     return NULL;
 }
 
+struct event_place reader_place(const struct reader *reader)
+{
+    const struct cursor *cursor = &reader->heap.items[0]->cursor;
+    const struct stream_file *file = &cursor->files.items[cursor->file_index];
+
+    return (struct event_place){file->number, file->file->path, file->plan->schema.uuid,
+                                file->begin, cursor->packet_offset * 8 + cursor->decoder.position};
+}
+
 struct error *reader_take_error(struct reader *reader)
 {
     return TAKE(reader->catalog.setting.error);

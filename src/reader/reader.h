@@ -86,6 +86,8 @@ struct reader_options {
     void (*on_loss)(void *context, const struct loss *loss);
     /* Takes a warning, such as that of a cut-off file. The default prints and frees it. */
     void (*on_warning)(void *context, struct error *warning);
+    /* If set, it takes the error of a file that cannot be read, and the other files go on. */
+    void (*on_damage)(void *context, struct error *error);
     /* Called before each wait for a trace that is still being written. */
     bool (*on_idle)(void *context);
 };
@@ -105,6 +107,18 @@ DEFINE_CLEANUP(struct reader *, reader_close)
 const struct event *reader_next(struct reader *reader);
 /* Why reader_next gave NULL, or NULL if it came to the end. */
 MUST_CHECK struct error *reader_take_error(struct reader *reader);
+
+/* Where an event is stored. */
+struct event_place {
+    size_t file_index; /* below the number of files that the reader has met */
+    const char *path;  /* valid as long as the event */
+    const char *uuid;  /* of the trace, or NULL */
+    int64_t begin;     /* of the file's first packet */
+    uint64_t end_bit;  /* the place in the file just after the event */
+};
+
+/* Of the event that reader_next has just given. */
+struct event_place reader_place(const struct reader *reader);
 
 /* All are known once the reader is open, unless it follows a growing trace. */
 size_t reader_class_count(const struct reader *reader);
