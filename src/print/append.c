@@ -3,41 +3,22 @@
 #include <math.h>
 #include <stdio.h>
 
-#define TEN_PAIRS(tens) \
-    tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+static const uint64_t powers_of_ten[] = {1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
 
-const char digit_pairs[] = TEN_PAIRS("0") TEN_PAIRS("1") TEN_PAIRS("2") TEN_PAIRS("3")
-    TEN_PAIRS("4") TEN_PAIRS("5") TEN_PAIRS("6") TEN_PAIRS("7") TEN_PAIRS("8") TEN_PAIRS("9");
-
-static const uint64_t powers_of_ten[20] = {
-    1,    10,   100,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
-    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
-};
-
-static inline unsigned significant_bits(uint64_t number)
+void append_long_decimal(struct buffer *out, uint64_t number, bool is_signed)
 {
-    return 64 - __builtin_clzll(number | 1);
-}
-
-void append_decimal(struct buffer *out, uint64_t number, bool is_signed)
-{
-    char *to = make_room(out, 21);
-    bool is_negative = is_signed && (int64_t)number < 0;
-
-    *to = '-';
-    if (is_negative)
-        number = -number;
-
-    /* 1233 / 4096 is just under the logarithm of 2. */
-    unsigned count = significant_bits(number) * 1233 >> 12;
-    count += (number | 1) >= powers_of_ten[count];
-    write_digits(to + is_negative, number, count);
-    out->size += is_negative + count;
+    if (is_signed && (int64_t)number < 0) {
+        append_string(out, "-");
+        append_decimal(out, -number, false);
+    } else {
+        append_decimal(out, number / EIGHT_DIGITS, false);
+        append_spread(out, spread_digits(number % EIGHT_DIGITS), 8);
+    }
 }
 
 void append_radix(struct buffer *out, uint64_t number, unsigned digit_bits, unsigned least_digits)
 {
-    unsigned count = (significant_bits(number) + digit_bits - 1) / digit_bits;
+    unsigned count = (63 - __builtin_clzll(number | 1) + digit_bits) / digit_bits;
     char *to = make_room(out, 64);
 
     if (count < least_digits)
@@ -73,8 +54,8 @@ static bool append_plain_real(struct buffer *out, double real)
     append_decimal(out, digits / powers_of_ten[decimals], false);
     if (decimals) {
         append_string(out, ".");
-        write_digits(make_room(out, decimals), digits, decimals);
-        out->size += decimals;
+        append_billionths(out, digits % powers_of_ten[decimals] * powers_of_ten[9 - decimals]);
+        out->size -= 9 - decimals;
     }
     return true;
 }

@@ -6,11 +6,10 @@
 
 #include "memory/buffer.h"
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
-
-extern const char digit_pairs[];
 
 static inline char *make_room(struct buffer *out, size_t size)
 {
@@ -28,16 +27,52 @@ static inline void append_string(struct buffer *out, const char *text)
     append_bytes(out, text, strlen(text));
 }
 
-/* Writes exactly `count` digits. */
-static inline void write_digits(char *to, uint64_t number, unsigned count)
+#define EIGHT_DIGITS 100000000
+#define EIGHT_ZEROS UINT64_C(0x3030303030303030)
+
+/*
+ * The digits of a number below EIGHT_DIGITS, one to a byte with the first in the lowest. It splits
+ * the number into halves, quarters and eighths, dividing all the parts with one multiplication.
+ */
+static inline uint64_t spread_digits(uint32_t number)
 {
-    for (; count >= 2; count -= 2, number /= 100)
-        memcpy(to + count - 2, digit_pairs + number % 100 * 2, 2);
-    if (count)
-        *to = (char)('0' + number % 10);
+    uint64_t halves = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t hundreds = halves * 10486 >> 20 & UINT64_C(0x7f0000007f);
+    uint64_t quarters = hundreds | (halves - hundreds * 100) << 16;
+    uint64_t tens = quarters * 103 >> 10 & UINT64_C(0xf000f000f000f);
+
+    return tens | (quarters - tens * 10) << 8;
 }
 
-void append_decimal(struct buffer *out, uint64_t number, bool is_signed);
+/* Appends the last `count` of eight spread digits, from 1 to 8. */
+static inline void append_spread(struct buffer *out, uint64_t digits, unsigned count)
+{
+    uint64_t text = htole64((digits | EIGHT_ZEROS) >> (8 - count) * 8);
+
+    memcpy(make_room(out, sizeof text), &text, sizeof text);
+    out->size += count;
+}
+
+/* Appends a number below a billion as nine digits. */
+static inline void append_billionths(struct buffer *out, uint32_t number)
+{
+    append_spread(out, (uint64_t)(number / EIGHT_DIGITS) << 56, 1);
+    append_spread(out, spread_digits(number % EIGHT_DIGITS), 8);
+}
+
+void append_long_decimal(struct buffer *out, uint64_t number, bool is_signed);
+
+static inline void append_decimal(struct buffer *out, uint64_t number, bool is_signed)
+{
+    if (number < EIGHT_DIGITS) {
+        uint64_t digits = spread_digits(number);
+
+        append_spread(out, digits, 8 - __builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
+    } else {
+        append_long_decimal(out, number, is_signed);
+    }
+}
+
 /* Upper case, in a base of 2, 8 or 16, with at least `least_digits`. */
 void append_radix(struct buffer *out, uint64_t number, unsigned digit_bits, unsigned least_digits);
 /* As printf's %g does. */

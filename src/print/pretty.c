@@ -274,16 +274,6 @@ static void name_second(struct pretty *pretty, int64_t second, bool is_negative)
     pretty->second = is_negative ? -1 : second;
 }
 
-/* Two halves, so that neither's divisions wait for the other's. */
-static inline void append_nanoseconds(struct buffer *out, uint32_t nanoseconds)
-{
-    char *to = make_room(out, 9);
-
-    write_digits(to, nanoseconds / 10000, 5);
-    write_digits(to + 5, nanoseconds % 10000, 4);
-    out->size += 9;
-}
-
 static void append_time(struct pretty *pretty, struct buffer *out, int64_t time)
 {
     uint64_t delta = (uint64_t)time - pretty->last_time;
@@ -291,7 +281,7 @@ static void append_time(struct pretty *pretty, struct buffer *out, int64_t time)
     if (time / BILLION != pretty->second || time < 0)
         name_second(pretty, time / BILLION, time < 0);
     append_blocks(out, pretty->second_text, pretty->second_length);
-    append_nanoseconds(out, llabs(time % BILLION));
+    append_billionths(out, llabs(time % BILLION));
     if (pretty->style.colour)
         append_string(out, NO_COLOUR);
     if (pretty->style.no_delta) {
@@ -307,7 +297,7 @@ static void append_time(struct pretty *pretty, struct buffer *out, int64_t time)
                           (unsigned long long)(delta / BILLION));
             delta %= BILLION;
         }
-        append_nanoseconds(out, delta);
+        append_billionths(out, delta);
         append_string(out, ") ");
     }
     pretty->has_last_time = true;

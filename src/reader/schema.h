@@ -9,7 +9,7 @@
 
 enum {
     MOST_METADATA_BYTES = 64 << 20,
-    MOST_NESTING = 64,
+    MOST_NESTING = 63,
 };
 
 enum byte_order {

@@ -26,7 +26,7 @@ static int compare_names(const void *left, const void *right)
 void tsdl_open_block(struct tsdl_parser *parser)
 {
     lexer_expect(&parser->lexer, "{");
-    if (++parser->depth >= MOST_NESTING)
+    if (++parser->depth > MOST_NESTING)
         lexer_fail(&parser->lexer, "types are nested more than %d deep", MOST_NESTING);
 }
 

@@ -7,7 +7,7 @@
 struct tsdl_parser {
     struct lexer lexer;
     unsigned depth;
-    void *names[MOST_NESTING + 1]; /* for each open block, a search tree of the types it names */
+    void *names[MOST_NESTING + 2]; /* for each open block, a search tree of the types it names */
 };
 
 /* Reads `{`, and `}` once tsdl_block_continues is false. */
