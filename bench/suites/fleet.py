@@ -20,7 +20,7 @@ def rows() -> Iterator[Row]:
         server.process.kill()
         counting = seconds(lambda: count_events(trace))
         traced = sum(path.stat().st_size for path in trace.rglob("*") if path.is_file())
-        yield Row("an event into ClickHouse; the peer only decodes it", "ns", loading / EVENTS * 1e9,
+        yield Row("an event into ClickHouse (peer: only decoded)", "ns", loading / EVENTS * 1e9,
                   "babeltrace2", counting / EVENTS * 1e9, None)
         yield Row("an event on ClickHouse's disk", "bytes", stored / EVENTS, "LTTng's CTF",
                   traced / EVENTS, None)

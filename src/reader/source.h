@@ -19,7 +19,7 @@ struct source {
     /* No event that is yet to arrive is earlier than this, so later events wait for it to move. */
     int64_t horizon;
     bool horizon_in_cycles; /* of the streams' own clock, not in nanoseconds from its origin */
-    bool has_ended; /* nothing more will arrive */
+    bool has_ended;         /* nothing more will arrive */
 };
 
 struct source_kind {

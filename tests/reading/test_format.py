@@ -53,7 +53,8 @@ def test_other_tracers_samples(box):
 
 @pytest.mark.parametrize("buffers", ["--buffers-uid", "--buffers-pid"])
 def test_rotated_trace_of_lttng(box, buffers):
-    folder = start_peer_session(box, "web", buffers, "--subbuf-size=4k", "--tracefile-size=64k")
+    folder = start_peer_session(box, "web", buffers, "--subbuf-size=4k", "--num-subbuf=128",
+                                "--tracefile-size=64k")
     serve_requests(box, 5000)
     box.real_lttng("rotate")
     serve_requests(box, 5000)

@@ -7,6 +7,7 @@ unit_tests = {
   'filter': [filter],
   'kernel': [kernel],
   'map': [memory],
+  'numbers': [printing],
   'text': [text],
 }
 
