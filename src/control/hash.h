@@ -17,3 +17,8 @@ static inline uint64_t hash_bytes(const void *bytes, size_t size)
     }
     return hash;
 }
+
+static inline uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+    return hash_bytes((uint64_t[]){first, second}, 2 * sizeof(uint64_t));
+}

@@ -1,4 +1,18 @@
+# What programs and owners share.
 control = declare_dependency(
-  link_with: static_library('control', 'home.c', include_directories: includes),
+  link_with: static_library(
+    'control',
+    'catalog.c',
+    'description.c',
+    'home.c',
+    'hub.c',
+    'segment.c',
+    include_directories: includes,
+  ),
   include_directories: includes,
+)
+
+control_for_owners = declare_dependency(
+  link_with: static_library('unflatten', 'unflatten.c', dependencies: [control, memory]),
+  dependencies: [control, memory],
 )

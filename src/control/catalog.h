@@ -1,0 +1,32 @@
+/*
+ * An append-only table of descriptions, which gives each an id. Any process may add to it at any
+ * time and be killed while doing so: that wastes an id at most. A description is published before
+ * its id can be found, so whoever reads a ring's head and then its catalog knows every id.
+ * Zeroed memory is an empty catalog.
+ */
+#pragma once
+
+#include "control/description.h"
+
+#define CATALOG_CAPACITY 16384
+#define CATALOG_HEAP_SIZE (4 << 20)
+#define CATALOG_FULL UINT32_MAX
+
+struct catalog {
+    uint32_t count;
+    uint32_t heap_used;
+    uint32_t places[CATALOG_CAPACITY];      /* by id: offset in the heap + 1, or 0 if unpublished */
+    uint32_t by_hash[2 * CATALOG_CAPACITY]; /* id + 1, with linear probing */
+    _Alignas(8) char heap[CATALOG_HEAP_SIZE];
+};
+
+/* Gives the id, or CATALOG_FULL. If `gates` is not NULL, a new id's gate is opened first. */
+uint32_t catalog_add(struct catalog *catalog, const struct sillage_description *description,
+                     unsigned context_count, uint32_t *gates);
+
+/* For an owner, before any program can see the catalog: makes an earlier id hold again. */
+void catalog_restore(struct catalog *catalog, uint32_t id, const struct flat_description *flat);
+
+uint32_t catalog_count(const struct catalog *catalog);
+/* NULL if the id is not published. The `*size` bytes are in bounds, but anybody can change them. */
+const void *catalog_entry(const struct catalog *catalog, uint32_t id, size_t *size);

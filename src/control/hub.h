@@ -1,0 +1,108 @@
+/*
+ * The hub is the segment in which a user's programs meet the owners of sessions. Whoever comes
+ * first creates it, already marked for removal, so it lasts as long as somebody is attached. A
+ * race may make two; owners look for all of them, by their size. Zeroed memory is an empty hub.
+ *
+ * Gates: an owner stores its rules word, then a fresh token in every gate. A program that finds a
+ * token which it has not seen reads the rules words. If no rule could match the event in any
+ * process, it swaps that same token for zero, which fails if an owner has been there since.
+ */
+#pragma once
+
+#include "control/catalog.h"
+#include "control/segment.h"
+
+#include <stdint.h>
+
+/* "SEGMENT:NONCE" of the hub that `record` made for its command. */
+#define HUB_VARIABLE "SILLAGE_RECORDING"
+
+enum {
+    OWNER_USER_DAEMON,
+    OWNER_SYSTEM_DAEMON,
+    OWNER_FIRST_RECORDER, /* each `record` inside another takes the next place */
+    OWNER_COUNT = 8,
+};
+
+enum {
+    GATE_NEWBORN = 1,
+    HUB_TROUBLES = 64,
+    HUB_PROGRAMS = 1024,
+};
+
+enum trouble_kind {
+    TROUBLE_BUFFER = 1,  /* could not attach or create a channel's buffer */
+    TROUBLE_RULES,       /* could not read the rules */
+    TROUBLE_MEMORY,      /* could not map private memory */
+    TROUBLE_DESCRIPTION, /* `detail` breaks the limits on events */
+    TROUBLE_CATALOG,     /* `detail` got no id, so its records are counted as lost */
+    TROUBLE_COUNTER,     /* a perf counter failed, and a marker was recorded in its place */
+};
+
+struct trouble {
+    uint32_t sequence; /* written last: this report's place in `trouble_count`, plus 1 */
+    uint32_t kind;
+    uint64_t channel; /* its serial, or 0 if it concerns all */
+    int32_t pid;
+    int32_t number; /* errno */
+    char program[16];
+    char detail[88];
+};
+
+/* For listing only, so it is enough that an owner can check it against /proc. */
+struct hub_program {
+    int32_t pid; /* 0 if the place is free */
+    uint32_t events[CATALOG_CAPACITY / 32];
+};
+
+struct hub {
+    uint64_t home;    /* the identity of the run directory whose daemon may trace here */
+    uint64_t nonce;   /* of a recorder's hub */
+    uint32_t changes; /* the source of tokens, and a futex */
+    uint32_t trouble_count;
+    uint32_t programs_started;
+    uint64_t rules[OWNER_COUNT];          /* a rules_word(), or 0 if that owner has never been */
+    uint32_t gates[CATALOG_CAPACITY + 1]; /* by id; the last is shared and never closed */
+    struct trouble troubles[HUB_TROUBLES];
+    struct hub_program programs[HUB_PROGRAMS];
+    struct catalog catalog;
+};
+
+#define HUB_SHARED_SIZE (sizeof(struct hub) + 1)
+#define HUB_RECORDER_SIZE (sizeof(struct hub) + 2)
+
+/* Names one immutable snapshot of an owner's rules. `segment` is -1 if it has none. */
+static inline uint64_t rules_word(int segment, uint32_t serial)
+{
+    return (uint64_t)serial << 32 | (uint32_t)segment;
+}
+
+static inline int rules_word_segment(uint64_t word)
+{
+    return word ? (int)(uint32_t)word : -1;
+}
+
+/* NULL unless it is a hub of that size which only this user can reach. */
+struct hub *hub_attach(int id, size_t size);
+/* The hub that HUB_VARIABLE names, or NULL. */
+struct hub *hub_of_recorder(void);
+/* Finds the user's hub for a home, or makes it. `*id` is a guess on entry, or -1. */
+struct hub *hub_join(uint64_t home, int *id);
+
+void hub_publish(struct hub *hub, unsigned owner, uint64_t word);
+
+/*
+ * A daemon's hint is a symbolic link in its run directory, whose text is its rules word and its
+ * hub. It writes the hint before it looks for hubs, and a program joins a hub before it reads the
+ * rules word from the hint, so one of them always tells the hub.
+ */
+#define HINT_NAME "rules"
+#define HINT_FORMAT "%" PRIx64 ":%d"
+
+struct hint {
+    uint64_t rules;
+    int hub;
+};
+
+/* {0, -1} if there is none. */
+struct hint hint_read(const char *run_directory);

@@ -1,0 +1,88 @@
+/*
+ * One snapshot of an owner's rules, in a segment that nobody writes once it is published. Programs
+ * follow only their own user's and root's. Offsets count from the start of the snapshot.
+ */
+#pragma once
+
+#include "ring/layout.h"
+#include "text/glob.h"
+
+#include <string.h>
+
+#define RULES_MAGIC UINT64_C(0x73656c75522e6c53)
+
+struct rules_list {
+    uint32_t offset, count;
+};
+
+struct rule {
+    uint32_t pattern;
+    struct rules_list exclusions; /* offsets of patterns */
+    struct rules_list filter;     /* bytes of a compiled filter; none accepts everything */
+    uint16_t most_severe, least_severe;
+};
+
+enum {
+    TRACK_PID,
+    TRACK_UID,
+    TRACK_GID,
+    TRACK_COUNT,
+};
+
+struct rules_tracker {
+    uint32_t restricted;
+    struct rules_list ids;
+};
+
+enum channel_flag {
+    CHANNEL_OVERWRITES = 1,
+    CHANNEL_PER_PROCESS = 2,
+    CHANNEL_USES_COUNTER = 4,
+    CHANNEL_PREFAULTS = 8,
+    /* Programs of any user share the owner's buffer, and never create one. */
+    CHANNEL_ONE_BUFFER = 16,
+};
+
+struct rules_channel {
+    uint64_t serial;      /* random, and new at each start */
+    uint64_t state_dump;  /* changes when programs should describe their state again */
+    uint64_t patience_ns; /* how long a writer waits for room */
+    struct ring_geometry geometry;
+    uint32_t flags;
+    int32_t segment;            /* the buffer for the owner's own user, or -1 */
+    uint32_t file;              /* the path of a file that holds that buffer instead, or 0 */
+    struct rules_list contexts; /* struct context_spec */
+    struct rules_list rules;
+    struct rules_tracker trackers[TRACK_COUNT];
+};
+
+struct rules {
+    uint64_t magic;
+    uint32_t version; /* CONTROL_VERSION */
+    uint32_t serial;
+    uint64_t owner; /* what its buffers are marked with */
+    uint32_t owner_uid;
+    int32_t bell; /* a segment with a futex, which a program rings when it has made a buffer */
+    struct rules_list channels;
+};
+
+static inline const void *rules_at(const struct rules *rules, uint32_t offset)
+{
+    return (const char *)rules + offset;
+}
+
+static inline bool rule_matches(const struct rules *rules, const struct rule *rule,
+                                const char *name, unsigned level)
+{
+    const uint32_t *exclusions = rules_at(rules, rule->exclusions.offset);
+    const size_t length = strlen(name);
+
+    if (level < rule->most_severe || level > rule->least_severe ||
+        !glob_matches(rules_at(rules, rule->pattern), name, length))
+        return false;
+    for (uint32_t i = 0; i < rule->exclusions.count; i++) {
+        if (glob_matches(rules_at(rules, exclusions[i]), name, length))
+            return false;
+    }
+    return true;
+}

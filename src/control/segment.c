@@ -1,0 +1,56 @@
+#include "control/segment.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+void *segment_attach(int id, int flags, struct shmid_ds *status)
+{
+    void *address = shmat(id, NULL, flags);
+
+    if (address == (void *)-1)
+        return NULL;
+
+    /* Advice about one small page cannot be given for a mapping of huge ones. */
+    if (shmctl(id, IPC_STAT, status) != 0 ||
+        (madvise(address, 1, MADV_DONTDUMP) != 0 && errno == EINVAL)) {
+        const int number = errno;
+
+        shmdt(address);
+        errno = number;
+        return NULL;
+    }
+    /* A core dump would otherwise allocate every page of every ring in order to write it. */
+    madvise(address, status->shm_segsz, MADV_DONTDUMP);
+    return address;
+}
+
+void *segment_create(key_t key, size_t size, int mode, bool persist, int *id)
+{
+    struct shmid_ds status;
+
+    *id = shmget(key, size, IPC_CREAT | IPC_EXCL | SHM_NORESERVE | mode);
+    if (*id < 0)
+        return NULL;
+
+    void *address = segment_attach(*id, 0, &status);
+    const int number = errno;
+    if (!address || !persist)
+        shmctl(*id, IPC_RMID, NULL);
+    errno = number;
+    return address;
+}
+
+bool segment_scan_next(struct segment_scan *scan)
+{
+    if (!scan->end) {
+        struct shm_info totals;
+
+        scan->end = shmctl(0, SHM_INFO, (struct shmid_ds *)&totals) + 1;
+    }
+    while (scan->next < scan->end) {
+        scan->id = shmctl(scan->next++, SHM_STAT, &scan->status);
+        if (scan->id >= 0)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,132 @@
+#include "ring/append.h"
+
+#include "ring/clock.h"
+#include "ring/futex.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* commit_pieces() for a ring that has one writer. */
+static void commit_alone(const struct commit *commit, uint64_t next_head, const struct piece *first,
+                         const struct piece *end)
+{
+    /* The previous head must be seen before the slot that it made spare is reused. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    STORE(commit->time_slot, commit->time, RELAXED);
+    for (const struct piece *piece = first; piece < end; piece++) {
+        char *const limit = piece->to + piece->size;
+
+        memcpy(piece->to, piece->from, piece->size);
+        for (char *at = piece->to; piece->filler && (at = memchr(at, 0, limit - at));)
+            *at++ = (char)piece->filler;
+        if (piece == first)
+            __atomic_thread_fence(__ATOMIC_RELEASE);
+    }
+    STORE(&commit->ring->head, next_head, RELEASE);
+}
+
+/* Writes the header just before the staged bytes and gives its size. */
+static size_t stage_header(const struct record *record, uint64_t time, uint64_t last_time)
+{
+    if (record->id < RECORD_EXTENDED_ID && time - last_time <= UINT32_MAX) {
+        memcpy(record->staged - 6, &(uint16_t){record->id}, 2);
+        memcpy(record->staged - 4, &(uint32_t){time}, 4);
+        return RECORD_COMPACT_HEADER;
+    }
+    memcpy(record->staged - 14, &(uint16_t){RECORD_EXTENDED_ID}, 2);
+    memcpy(record->staged - 12, &record->id, 4);
+    memcpy(record->staged - 8, &time, 8);
+    return RECORD_EXTENDED_HEADER;
+}
+
+static uint64_t later(uint64_t one, uint64_t other)
+{
+    return one > other ? one : other;
+}
+
+bool ring_can_open_block(const struct ring_map *map, uint32_t index, uint64_t head)
+{
+    /* Acquire: the drain has finished reading whatever lies before the tail. */
+    const uint64_t tail = LOAD(&map->set->rings[index].tail, ACQUIRE);
+
+    return map->overwrite ||
+           ring_distance(ring_block_start(map, tail), ring_next_block(map, head)) < map->ring_size;
+}
+
+enum append_result ring_append(const struct ring_map *map, uint32_t index, struct rseq_area *area,
+                               const struct record *record, uint64_t time)
+{
+    struct ring *const ring = &map->set->rings[index];
+    const uint64_t head = LOAD(&ring->head, ACQUIRE);
+    const uint64_t last_time = LOAD(&ring->last_time[head_parity(head)], RELAXED);
+    const struct anchor *const anchor = &ring->anchors[head_anchor(head)];
+    uint64_t position = head & RING_POSITION_MASK;
+    uint64_t upper_bits = head - position + (UINT64_C(1) << RING_COUNT_SHIFT);
+    struct piece *first = record->pieces, *const end = first + record->piece_count;
+    struct anchor next_anchor;
+    struct block_note note;
+
+    if (time == TIME_FROM_CLOCK) {
+        time = monotonic_now();
+    } else if (time == TIME_FROM_COUNTER && !anchor_time(anchor, read_cycles(), &time) &&
+               anchor_renew(anchor, &next_anchor, &time)) {
+        *--first = (struct piece){(char *)&ring->anchors[!head_anchor(head)],
+                                  (const char *)&next_anchor, sizeof next_anchor, 0};
+        upper_bits ^= UINT64_C(1) << RING_ANCHOR_SHIFT;
+    }
+    time = later(time, later(last_time, LOAD(&ring->floor, RELAXED)));
+
+    const size_t header_size = stage_header(record, time, last_time);
+    const uint64_t size = header_size + record->size;
+    const uint32_t block_size = map->geometry.block_size;
+    const bool opens_block = (position & (block_size - 1)) + size + RECORD_SLACK > block_size;
+
+    if (opens_block) {
+        if (size + RECORD_SLACK > block_size)
+            return APPEND_TOO_LARGE;
+        /* A stale head may lie behind the tail, which would look like a full ring. */
+        if (!ring_can_open_block(map, index, head))
+            return LOAD(&ring->head, RELAXED) == head ? APPEND_FULL : APPEND_INTERRUPTED;
+
+        note = (struct block_note){
+            .position = ring_next_block(map, position),
+            .previous_end = position,
+            .time = time,
+            .count = head_count(head, LOAD(&ring_note(map, index, position)->count, RELAXED)),
+            .lost = LOAD(&ring->lost, RELAXED),
+        };
+        position = note.position;
+
+        char *const shared = (char *)ring_note(map, index, position);
+        const size_t word = sizeof note.position;
+        *--first = (struct piece){shared + word, (char *)&note + word, sizeof note - word, 0};
+        *--first = (struct piece){shared, (char *)&note, word, 0};
+    }
+
+    char *out = ring_bytes(map, index, position);
+    record->pieces[0] =
+        (struct piece){NULL, record->staged - header_size, header_size + record->staged_size, 0};
+    for (struct piece *piece = record->pieces; piece < end; out += piece++->size)
+        piece->to = out;
+
+    const struct commit commit = {area, index, ring,
+                                  head, time,  &ring->last_time[!head_parity(head)]};
+    const uint64_t next_head = upper_bits | (position + size);
+    if (!area)
+        commit_alone(&commit, next_head, first, end);
+    else if (!commit_pieces(&commit, next_head, first, end))
+        return APPEND_INTERRUPTED;
+    return opens_block ? APPENDED_IN_NEW_BLOCK : APPENDED;
+}
+
+void ring_wake_drain(const struct ring_map *map)
+{
+    /* Pairs with the fence in ring_prepare_sleep(). */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    if (LOAD(&map->set->drain_asleep, RELAXED)) {
+        const int saved = errno;
+
+        futex_ring(&map->set->bell);
+        errno = saved;
+    }
+}

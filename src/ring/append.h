@@ -1,0 +1,39 @@
+/* One attempt to add a record of any shape to one ring. */
+#pragma once
+
+#include "ring/commit.h"
+
+/* For a block's position, the rest of its note, and an anchor. */
+#define RECORD_SPARE_PIECES 3
+
+struct record {
+    uint32_t id;
+    /* The contexts and fields start with these bytes, which have room for any header before them.
+     */
+    char *staged;
+    size_t staged_size;
+    /* pieces[0] is filled in from `staged`, and RECORD_SPARE_PIECES more lie before it. */
+    struct piece *pieces;
+    size_t piece_count;
+    uint64_t size; /* of everything after the header */
+};
+
+enum append_result {
+    APPENDED,
+    APPENDED_IN_NEW_BLOCK,
+    APPEND_INTERRUPTED,
+    APPEND_FULL,
+    APPEND_TOO_LARGE,
+};
+
+/* Values of `time` that ask for a reading, in place of a time that the caller knows. */
+#define TIME_FROM_CLOCK UINT64_MAX
+#define TIME_FROM_COUNTER (UINT64_MAX - 1)
+
+/* With an area, `index` is the CPU that it showed. With none, the caller is the only writer. */
+enum append_result ring_append(const struct ring_map *map, uint32_t index, struct rseq_area *area,
+                               const struct record *record, uint64_t time);
+
+bool ring_can_open_block(const struct ring_map *map, uint32_t index, uint64_t head);
+/* Wakes the drain if it sleeps until a block is complete. */
+void ring_wake_drain(const struct ring_map *map);

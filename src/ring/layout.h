@@ -1,0 +1,159 @@
+/* The shared memory of a ring set. docs/ring.md says who may write each word, and when. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define RING_POSITION_MASK ((UINT64_C(1) << 40) - 1)
+#define RING_ANCHOR_SHIFT 40
+#define RING_COUNT_SHIFT 41
+#define RING_COUNT_MASK ((UINT64_C(1) << 23) - 1)
+/* A block this large still holds fewer records than the head can count. */
+#define RING_MAX_BLOCK_SIZE (UINT32_C(16) << 20)
+/* A multiple of every page size, so that the data can be freed or prefaulted ring by ring. */
+#define RING_DATA_ALIGNMENT 65536
+
+enum {
+    RECORD_COMPACT_HEADER = 6,
+    RECORD_EXTENDED_HEADER = 14,
+    RECORD_EXTENDED_ID = 65535,
+    RECORD_SLACK = 8,
+};
+
+struct anchor {
+    uint64_t cycles;
+    uint64_t time;
+    uint64_t scale; /* nanoseconds a cycle, times 2^32 */
+    uint64_t span;  /* cycles for which the anchor holds; 0 while the scale is not trusted */
+};
+
+struct block_note {
+    uint64_t position;
+    uint64_t previous_end;
+    uint64_t time;  /* of the block's first record */
+    uint64_t count; /* of records before the block */
+    uint64_t lost;
+};
+
+struct ring {
+    uint64_t head;
+    uint64_t last_time[2];
+    uint64_t floor;
+    uint64_t lost;
+    uint32_t holder;
+    _Alignas(64) struct anchor anchors[2];
+    _Alignas(64) uint64_t tail;
+    uint32_t room;
+    uint32_t writers_waiting;
+    _Alignas(64) uint64_t drain_notes[40];
+};
+_Static_assert(sizeof(struct ring) == 512, "the ring's layout is shared between releases");
+
+struct ring_set {
+    uint32_t bell;
+    uint32_t drain_asleep;
+    uint32_t drain_life; /* a life token */
+    uint32_t closed;
+    struct ring rings[]; /* then the notes of each ring, then the data of each */
+};
+
+struct ring_geometry {
+    uint32_t block_size, block_count; /* powers of two; at least two blocks */
+    uint32_t cpu_count, lane_count;
+};
+
+/* A process's private knowledge of where a set's parts are. */
+struct ring_map {
+    struct ring_set *set;
+    struct block_note *notes;
+    char *data;
+    uint64_t ring_mask;
+    uint64_t ring_size;
+    struct ring_geometry geometry;
+    bool overwrite;
+};
+
+#define LOAD(word, order) __atomic_load_n(word, __ATOMIC_##order)
+#define STORE(word, value, order) __atomic_store_n(word, value, __ATOMIC_##order)
+
+static inline uint32_t ring_count(const struct ring_geometry *geometry)
+{
+    return geometry->cpu_count + geometry->lane_count;
+}
+
+static inline uint64_t ring_data_offset(const struct ring_geometry *geometry)
+{
+    const uint64_t each =
+        sizeof(struct ring) + (uint64_t)geometry->block_count * sizeof(struct block_note);
+
+    return (sizeof(struct ring_set) + ring_count(geometry) * each + RING_DATA_ALIGNMENT - 1) &
+           -(uint64_t)RING_DATA_ALIGNMENT;
+}
+
+static inline uint64_t ring_set_size(const struct ring_geometry *geometry)
+{
+    return ring_data_offset(geometry) +
+           (uint64_t)ring_count(geometry) * geometry->block_size * geometry->block_count;
+}
+
+static inline struct ring_map ring_map(void *memory, const struct ring_geometry *geometry,
+                                       bool overwrite)
+{
+    struct ring_set *set = memory;
+    const uint64_t ring_size = (uint64_t)geometry->block_size * geometry->block_count;
+
+    return (struct ring_map){
+        .set = set,
+        .notes = (struct block_note *)&set->rings[ring_count(geometry)],
+        .data = (char *)memory + ring_data_offset(geometry),
+        .ring_mask = ring_size - 1,
+        .ring_size = ring_size,
+        .geometry = *geometry,
+        .overwrite = overwrite,
+    };
+}
+
+static inline char *ring_bytes(const struct ring_map *map, uint32_t index, uint64_t position)
+{
+    return map->data + index * map->ring_size + (position & map->ring_mask);
+}
+
+static inline struct block_note *ring_note(const struct ring_map *map, uint32_t index,
+                                           uint64_t position)
+{
+    return &map->notes[(size_t)index * map->geometry.block_count +
+                       ((position & map->ring_mask) >> __builtin_ctz(map->geometry.block_size))];
+}
+
+static inline uint64_t ring_block_start(const struct ring_map *map, uint64_t position)
+{
+    return position & RING_POSITION_MASK & -(uint64_t)map->geometry.block_size;
+}
+
+static inline uint64_t ring_next_block(const struct ring_map *map, uint64_t position)
+{
+    return ring_block_start(map, position + map->geometry.block_size);
+}
+
+static inline uint64_t ring_distance(uint64_t from, uint64_t to)
+{
+    return (to - from) & RING_POSITION_MASK;
+}
+
+/* The records before a head, given their number before its block. */
+static inline uint64_t head_count(uint64_t head, uint64_t count_before_block)
+{
+    return count_before_block +
+           (((head >> RING_COUNT_SHIFT) - count_before_block) & RING_COUNT_MASK);
+}
+
+static inline unsigned head_parity(uint64_t head)
+{
+    return head >> RING_COUNT_SHIFT & 1;
+}
+
+static inline unsigned head_anchor(uint64_t head)
+{
+    return head >> RING_ANCHOR_SHIFT & 1;
+}

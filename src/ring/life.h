@@ -1,0 +1,16 @@
+/*
+ * A life token tells other processes whether its maker still runs. It is a System V segment that
+ * only the maker has attached and that is already marked for removal, so it vanishes at any kind
+ * of exit or at exec. Unlike a process id, it means the same in every PID namespace.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Of a process that could not make a token. It is never taken for dead. */
+#define LIFE_UNKNOWN UINT32_MAX
+
+/* Never 0. A child made by fork does not share the token. These calls may change errno. */
+uint32_t life_token_create(void);
+bool life_has_ended(uint32_t token);

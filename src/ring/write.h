@@ -1,0 +1,48 @@
+/* How a traced program writes. All of it is safe in signal handlers and leaves errno alone. */
+#pragma once
+
+#include "ring/append.h"
+#include "ring/clock.h"
+
+struct ring_writer {
+    struct ring_map map;
+    bool use_counter;
+    uint64_t patience_ns; /* how long to wait for room; may be WAIT_FOREVER */
+    uint32_t *life;       /* the process's life token, which reads 0 until made and after fork */
+};
+
+/* The calling thread's area. It names no CPU if the thread has no restartable sequences. */
+struct rseq_area *rseq_area_of_thread(void);
+extern struct rseq_area no_rseq_area;
+
+/* Writes the record or counts it as lost. */
+void ring_write(const struct ring_writer *writer, struct rseq_area *area,
+                const struct record *record);
+void ring_count_lost(const struct ring_writer *writer, const struct rseq_area *area);
+
+/* The common case, for a writer that uses the counter. If it fails, call ring_write(). */
+ALWAYS_INLINE bool ring_write_words(const struct ring_map *map, struct rseq_area *area,
+                                    const struct word_shape *shape, const void *contexts,
+                                    const void *values)
+{
+    const uint64_t cycles = read_cycles();
+    const uint32_t cpu = LOAD(&area->cpu_id, RELAXED);
+
+    if (__builtin_expect(cpu >= map->geometry.cpu_count, 0))
+        return false;
+
+    struct ring *const ring = &map->set->rings[cpu];
+    const uint64_t head = LOAD(&ring->head, ACQUIRE);
+    const uint32_t block_size = map->geometry.block_size;
+    uint64_t time;
+
+    /* The second test also fails if this CPU has written a later record since `cycles`. */
+    if (__builtin_expect(!anchor_time(&ring->anchors[head_anchor(head)], cycles, &time), 0) ||
+        __builtin_expect((time - LOAD(&ring->last_time[head_parity(head)], RELAXED)) >> 32, 0) ||
+        __builtin_expect(((uint32_t)head & (block_size - 1)) + shape->reach > block_size, 0))
+        return false;
+
+    const struct commit commit = {area, cpu,  ring,
+                                  head, time, &ring->last_time[!head_parity(head)]};
+    return commit_words(&commit, ring_bytes(map, cpu, head), shape, contexts, values);
+}
