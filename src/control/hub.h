@@ -36,6 +36,7 @@ enum trouble_kind {
     TROUBLE_MEMORY,      /* could not map private memory */
     TROUBLE_DESCRIPTION, /* `detail` breaks the limits on events */
     TROUBLE_CATALOG,     /* `detail` got no id, so its records are counted as lost */
+    TROUBLE_TOO_LARGE,   /* a record of `detail`, of `number` bytes, did not fit in a block */
     TROUBLE_COUNTER,     /* a perf counter failed, and a marker was recorded in its place */
 };
 

@@ -62,6 +62,7 @@ struct rules {
     uint32_t serial;
     uint64_t owner; /* what its buffers are marked with */
     uint32_t owner_uid;
+    uint32_t owner_life; /* a life token */
     int32_t bell; /* a segment with a futex, which a program rings when it has made a buffer */
     struct rules_list channels;
 };

@@ -1,6 +1,7 @@
 #include "ring/life.h"
 
 #include <errno.h>
+#include <stddef.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 

@@ -140,7 +140,7 @@ void ring_count_lost(const struct ring_writer *writer, const struct rseq_area *a
     count_lost(&writer->map, LOAD(&area->cpu_id, RELAXED) % writer->map.geometry.cpu_count);
 }
 
-void ring_write(const struct ring_writer *writer, struct rseq_area *area,
+bool ring_write(const struct ring_writer *writer, struct rseq_area *area,
                 const struct record *record)
 {
     for (uint64_t waiting_since = 0;;) {
@@ -148,10 +148,10 @@ void ring_write(const struct ring_writer *writer, struct rseq_area *area,
         const enum append_result result = append_anywhere(writer, area, record, &index);
 
         if (result == APPENDED)
-            return;
+            return true;
         if (result == APPENDED_IN_NEW_BLOCK) {
             ring_wake_drain(&writer->map);
-            return;
+            return true;
         }
 
         const int saved = errno;
@@ -160,7 +160,7 @@ void ring_write(const struct ring_writer *writer, struct rseq_area *area,
         errno = saved;
         if (!again) {
             count_lost(&writer->map, index);
-            return;
+            return result != APPEND_TOO_LARGE;
         }
     }
 }

@@ -15,8 +15,8 @@ struct ring_writer {
 struct rseq_area *rseq_area_of_thread(void);
 extern struct rseq_area no_rseq_area;
 
-/* Writes the record or counts it as lost. */
-void ring_write(const struct ring_writer *writer, struct rseq_area *area,
+/* Writes the record or counts it as lost. False if no block could hold it. */
+bool ring_write(const struct ring_writer *writer, struct rseq_area *area,
                 const struct record *record);
 void ring_count_lost(const struct ring_writer *writer, const struct rseq_area *area);
 

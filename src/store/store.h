@@ -64,3 +64,7 @@ struct remote_target {
     uint64_t live_timer_us; /* 0 unless the session is live */
     const char *spool;      /* a folder of the store's own, for what is not delivered yet */
 };
+
+/* Like `mkdir -p` and `rm -rf`. */
+MUST_CHECK struct error *make_folders(const char *path, mode_t mode);
+MUST_CHECK struct error *remove_tree(const char *path);

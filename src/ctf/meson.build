@@ -1,0 +1,4 @@
+ctf = declare_dependency(
+  link_with: static_library('ctf', 'metadata.c', dependencies: memory),
+  dependencies: memory,
+)

@@ -1,0 +1,47 @@
+/* Writes CTF 1.8 metadata under LTTng's conventions. Each call appends whole declarations. */
+#pragma once
+
+#include "memory/buffer.h"
+
+#include <sillage/event.h>
+#include <stdbool.h>
+
+/* Of the layout of Sillage's traces. It is in their `env` block as sillage_trace_format. */
+#define CTF_TRACE_FORMAT 1
+
+struct ctf_trace {
+    uint8_t uuid[16];
+    bool is_kernel;
+    const char *name;
+    int64_t created;      /* seconds since 1970 */
+    int64_t clock_offset; /* from CLOCK_MONOTONIC to nanoseconds since 1970 */
+    uint32_t user;
+    /* Only if the trace has one process's buffers. */
+    const char *program;
+    int32_t pid;
+};
+
+void ctf_write_preamble(struct buffer *out, const struct ctf_trace *trace);
+
+/* Every record of the stream class starts with these contexts. */
+void ctf_write_stream(struct buffer *out, uint32_t stream_id, const struct sillage_field *contexts,
+                      size_t context_count);
+
+/* These contexts follow the stream's, in this event's records alone. */
+void ctf_write_event(struct buffer *out, uint32_t stream_id, uint32_t id,
+                     const struct sillage_description *description,
+                     const struct sillage_field *contexts, size_t context_count);
+
+/* Such as 20240131T235959+0100, in local time. */
+struct ctf_date {
+    char text[32];
+};
+
+struct ctf_date ctf_date(int64_t seconds);
+
+/* What tells this boot of this machine from all others, as a UUID; "" if it is unknown. */
+struct boot_id {
+    char text[40];
+};
+
+struct boot_id boot_id(void);

@@ -1,0 +1,310 @@
+#include "drain/drain.h"
+
+#include "ring/clock.h"
+#include "ring/futex.h"
+
+#include <sched.h>
+#include <signal.h>
+
+enum {
+    THREAD_STACK_SIZE = 512 << 10,
+    /* A writer that breaks the protocol must not keep the thread busy. */
+    NONSENSE_PAUSE_US = 1000,
+};
+
+enum progress {
+    NOTHING_TO_DO,
+    STORED,
+    SKIPPED,
+};
+
+static void note_failure(struct drain *drain, struct error *error)
+{
+    if (error) {
+        error_free(drain->failure);
+        drain->failure = error;
+    }
+}
+
+static uint32_t stream_count(const struct drain *drain)
+{
+    return ring_count(&drain->group.map.geometry);
+}
+
+void drain_open(struct drain *drain, const struct stream_place *places, size_t place_count,
+                uint64_t start_time)
+{
+    const struct ring_map *map = &drain->group.map;
+
+    pthread_mutex_init(&drain->lock, NULL);
+    drain->streams = allocate(stream_count(drain), sizeof *drain->streams);
+    for (uint32_t index = 0; index < stream_count(drain); index++) {
+        struct stream *stream = &drain->streams[index];
+
+        *stream = (struct stream){.group = &drain->group,
+                                  .index = index,
+                                  .notes = map->set->rings[index].drain_notes,
+                                  .state.mark.time = start_time};
+        if (index < place_count)
+            stream->state.place = places[index];
+        note_failure(drain, stream_recover(stream));
+        if (drain->group.output->store)
+            ring_release(map, index, stream->state.mark.position);
+    }
+}
+
+static void store_run(struct drain *drain, struct stream *stream, const struct ring_run *run)
+{
+    const struct stream_group *group = &drain->group;
+
+    trace_learn(group->trace, group->stream_id, drain->catalog);
+
+    struct error *error = trace_declare(group->trace, group->output);
+    if (error)
+        stream_drop(stream, run);
+    note_failure(drain, error ?: stream_write(stream, run));
+}
+
+/* Stores the stream's next run, unless it is the head's and only whole blocks are wanted. */
+static enum progress take_run(struct drain *drain, struct stream *stream,
+                              const struct ring_mark *head, bool to_the_head)
+{
+    const struct ring_map *map = &drain->group.map;
+    const struct ring_mark from = stream->state.mark;
+    struct ring_run run;
+
+    if (to_the_head ? from.position == head->position
+                    : ring_block_start(map, from.position) == ring_block_start(map, head->position))
+        return NOTHING_TO_DO;
+
+    bool intact = ring_read_run(map, stream->index, &from, head, &run);
+    if (intact && map->overwrite) {
+        drain->block_copy = drain->block_copy ?: allocate(1, map->geometry.block_size);
+        run.bytes = memcpy(drain->block_copy, run.bytes, run.size);
+        intact = ring_is_intact(map, stream->index, from.position);
+    }
+    if (intact) {
+        store_run(drain, stream, &run);
+    } else {
+        const struct ring_mark oldest =
+            ring_oldest(map, stream->index, &from, head, map->geometry.block_count);
+
+        stream_skip(stream, &oldest);
+    }
+    ring_release(map, stream->index, stream->state.mark.position);
+    return intact ? STORED : SKIPPED;
+}
+
+static void flush_stream(struct drain *drain, struct stream *stream)
+{
+    const struct stream_state *state = &stream->state;
+    struct ring_mark head;
+
+    if (!ring_read_head(&drain->group.map, stream->index, &head))
+        return;
+    /* Each turn takes at least a block, so more turns than this mean a ring that was tampered with.
+     */
+    for (uint32_t turns = 2 * drain->group.map.geometry.block_count + 2;
+         turns-- && take_run(drain, stream, &head, true) != NOTHING_TO_DO;) {
+    }
+
+    const bool owes_a_count = state->place.discarded != state->place.discarded_stored &&
+                              state->place.epoch >= drain->group.output->cleared;
+    if (head.lost > state->mark.lost || owes_a_count) {
+        struct ring_run empty = {.end = state->mark};
+
+        empty.end.lost = head.lost;
+        store_run(drain, stream, &empty);
+    }
+}
+
+void drain_flush(struct drain *drain)
+{
+    for (uint32_t index = 0; drain->group.output->store && index < stream_count(drain); index++)
+        flush_stream(drain, &drain->streams[index]);
+}
+
+/* One block from each ring that has one, so that a busy ring starves no other. */
+static enum progress take_whole_blocks(struct drain *drain)
+{
+    const struct ring_map *map = &drain->group.map;
+    enum progress progress = NOTHING_TO_DO;
+
+    for (uint32_t index = 0; index < stream_count(drain); index++) {
+        struct stream *stream = &drain->streams[index];
+        struct ring_mark head;
+
+        if (ring_block_start(map, LOAD(&map->set->rings[index].head, RELAXED)) ==
+            ring_block_start(map, stream->state.mark.position))
+            continue;
+
+        const enum progress step =
+            ring_read_head(map, index, &head) ? take_run(drain, stream, &head, false) : SKIPPED;
+        if (step != NOTHING_TO_DO && progress != STORED)
+            progress = step;
+    }
+    return progress;
+}
+
+static enum progress make_pass(struct drain *drain, uint64_t *next_switch)
+{
+    /* A mutex is not fair, and a busy drain would win it every time. */
+    while (LOAD(&drain->pausers, RELAXED))
+        sched_yield();
+    pthread_mutex_lock(&drain->lock);
+
+    const enum progress progress = take_whole_blocks(drain);
+    if (drain->switch_period_ns && monotonic_now() >= *next_switch) {
+        drain_flush(drain);
+        *next_switch = monotonic_now() + drain->switch_period_ns;
+    }
+    pthread_mutex_unlock(&drain->lock);
+    return progress;
+}
+
+static uint64_t longest_sleep(const struct drain *drain, uint64_t next_switch)
+{
+    const uint64_t now = monotonic_now();
+    const uint64_t until_switch = !drain->switch_period_ns ? WAIT_FOREVER
+                                  : next_switch > now      ? next_switch - now
+                                                           : 0;
+
+    return drain->read_period_ns && drain->read_period_ns < until_switch ? drain->read_period_ns
+                                                                         : until_switch;
+}
+
+static void *run_drain(void *argument)
+{
+    struct drain *drain = argument;
+    struct ring_set *set = drain->group.map.set;
+    uint64_t next_switch = monotonic_now() + drain->switch_period_ns;
+
+    for (;;) {
+        const uint32_t bell = LOAD(&set->bell, SEQ_CST);
+
+        if (LOAD(&drain->must_end, SEQ_CST))
+            return NULL;
+
+        enum progress progress = make_pass(drain, &next_switch);
+        if (progress == NOTHING_TO_DO && !drain->read_period_ns) {
+            ring_prepare_sleep(&drain->group.map);
+            progress = make_pass(drain, &next_switch);
+        }
+        if (progress == NOTHING_TO_DO)
+            futex_wait(&set->bell, bell, longest_sleep(drain, next_switch));
+        else if (progress == SKIPPED && !drain->group.map.overwrite)
+            usleep(NONSENSE_PAUSE_US);
+        STORE(&set->drain_asleep, 0, RELAXED);
+    }
+}
+
+int start_quiet_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    sigset_t blocked;
+
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    pthread_attr_setsigmask_np(&attributes, &blocked);
+
+    const int failure = pthread_create(thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    return failure;
+}
+
+struct error *drain_start(struct drain *drain)
+{
+    const int failure = start_quiet_thread(&drain->thread, run_drain, drain);
+
+    drain->has_thread = !failure;
+    return failure ? error_remedy(error_system(failure, "Cannot start a thread for channel %s",
+                                               drain->group.channel),
+                                  "Raise `ulimit -u`, or stop another session.")
+                   : NULL;
+}
+
+void drain_halt(struct drain *drain)
+{
+    STORE(&drain->must_end, true, SEQ_CST);
+    /* A program can put the bell back as it was, so one ring may not be enough. */
+    while (drain->has_thread) {
+        const uint64_t deadline = clock_read(CLOCK_REALTIME) + 10000000;
+
+        futex_ring(&drain->group.map.set->bell);
+        drain->has_thread = pthread_timedjoin_np(
+            drain->thread, NULL,
+            &(struct timespec){(time_t)(deadline / 1000000000), (long)(deadline % 1000000000)});
+    }
+}
+
+void drain_close(struct drain *drain)
+{
+    drain_halt(drain);
+    pthread_mutex_destroy(&drain->lock);
+    error_free(drain->failure);
+    free(drain->block_copy);
+    free(drain->streams);
+}
+
+void drain_pause(struct drain *drain)
+{
+    __atomic_add_fetch(&drain->pausers, 1, __ATOMIC_RELAXED);
+    pthread_mutex_lock(&drain->lock);
+    __atomic_sub_fetch(&drain->pausers, 1, __ATOMIC_RELAXED);
+}
+
+void drain_resume(struct drain *drain)
+{
+    pthread_mutex_unlock(&drain->lock);
+}
+
+void drain_clear(struct drain *drain)
+{
+    for (uint32_t index = 0; index < stream_count(drain); index++) {
+        struct ring_mark head;
+
+        if (ring_read_head(&drain->group.map, index, &head)) {
+            stream_clear(&drain->streams[index], &head);
+            ring_release(&drain->group.map, index, head.position);
+        }
+    }
+    error_free(TAKE(drain->failure));
+}
+
+unsigned drain_count(struct drain *drain, struct stream_totals *totals)
+{
+    const struct ring_map *map = &drain->group.map;
+    uint64_t fullest = 0;
+
+    for (uint32_t index = 0; index < stream_count(drain); index++) {
+        struct stream ahead = drain->streams[index];
+        const struct ring_mark *mark = &ahead.state.mark;
+        struct ring_mark head;
+
+        ahead.notes = NULL;
+        if (ring_read_head(map, index, &head)) {
+            if (ring_distance(ring_block_start(map, mark->position), head.position) >=
+                map->ring_size) {
+                const struct ring_mark oldest =
+                    ring_oldest(map, index, mark, &head, map->geometry.block_count);
+
+                stream_skip(&ahead, &oldest);
+            }
+
+            const uint64_t held = ring_distance(mark->position, head.position);
+            fullest = held > fullest ? held : fullest;
+            totals->recorded += head.count - mark->count <= held ? head.count - mark->count : 0;
+            totals->refused += head.lost > mark->lost ? head.lost - mark->lost : 0;
+        }
+        stream_totals_add(totals, &ahead.state.totals);
+    }
+    return (unsigned)((100 * fullest + map->ring_size / 2) / map->ring_size);
+}
+
+void drain_raise_floor(struct drain *drain, uint64_t time)
+{
+    for (uint32_t index = 0; index < stream_count(drain); index++)
+        STORE(&drain->group.map.set->rings[index].floor, time, SEQ_CST);
+}

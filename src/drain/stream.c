@@ -1,0 +1,248 @@
+#include "drain/stream.h"
+
+#include "ctf/packet.h"
+
+#include <inttypes.h>
+#include <sys/eventfd.h>
+
+struct noted_step {
+    uint64_t step; /* written last */
+    struct stream_state state;
+};
+
+struct notes {
+    uint64_t confirmed;
+    struct noted_step steps[2]; /* by their number's parity */
+};
+_Static_assert(sizeof(struct notes) <= sizeof((struct ring *)0)->drain_notes, "they must fit");
+
+static char *stream_path(const struct stream *stream, const struct stream_place *place)
+{
+    const struct stream_group *group = stream->group;
+    AUTO_FREE char *path = format_string("%s%s/%s_%u", group->output->prefix, group->trace->folder,
+                                         group->channel, stream->index);
+
+    return group->file_size ? format_string("%s_%" PRIu64, path, place->file_index) : TAKE(path);
+}
+
+static void propose(struct stream *stream, const struct stream_state *next)
+{
+    struct notes *notes = (struct notes *)stream->notes;
+
+    if (!notes)
+        return;
+
+    struct noted_step *slot = &notes->steps[(stream->step + 1) % 2];
+    STORE(&slot->step, 0, RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    slot->state = *next;
+    STORE(&slot->step, stream->step + 1, RELEASE);
+}
+
+static void confirm(struct stream *stream, const struct stream_state *next)
+{
+    stream->state = *next;
+    stream->step++;
+    if (stream->notes)
+        STORE(&((struct notes *)stream->notes)->confirmed, stream->step, RELEASE);
+}
+
+/* For a step that writes nothing. */
+static void advance(struct stream *stream, const struct stream_state *next)
+{
+    propose(stream, next);
+    confirm(stream, next);
+}
+
+struct error *stream_recover(struct stream *stream)
+{
+    /* Programs can write these. False notes can only mislead about this stream's own files. */
+    const struct notes notes = *(const struct notes *)stream->notes;
+    const struct noted_step *proposed = &notes.steps[(notes.confirmed + 1) % 2];
+    struct store *store = stream->group->output->store;
+
+    stream->step = notes.confirmed;
+    if (notes.confirmed)
+        stream->state = notes.steps[notes.confirmed % 2].state;
+    if (proposed->step != notes.confirmed + 1 || !store ||
+        stream->state.place.epoch != stream->group->output->epoch)
+        return NULL;
+
+    AUTO_FREE char *path = stream_path(stream, &stream->state.place);
+    const uint64_t size = store->kind->size(store, path);
+    if (size <= stream->state.place.file_size)
+        return NULL;
+    if (size != proposed->state.place.file_size)
+        return store->kind->truncate(store, path, stream->state.place.file_size);
+    confirm(stream, &proposed->state);
+    return NULL;
+}
+
+/* Loss counts and times only grow, whatever order they were read in. */
+static struct stream_state moved_to(const struct stream *stream, const struct ring_mark *to)
+{
+    struct stream_state next = stream->state;
+
+    if (to->lost > next.mark.lost) {
+        next.place.discarded += to->lost - next.mark.lost;
+        next.totals.refused += to->lost - next.mark.lost;
+        next.mark.lost = to->lost;
+    }
+    if (to->time > next.mark.time)
+        next.mark.time = to->time;
+    next.mark.position = to->position;
+    next.mark.count = to->count;
+    return next;
+}
+
+static void enter_epoch(struct stream *stream)
+{
+    const struct output *output = stream->group->output;
+    struct stream_state next = stream->state;
+
+    if (next.place.epoch == output->epoch)
+        return;
+    if (next.place.epoch < output->cleared)
+        next.place = (struct stream_place){0};
+    next.place.epoch = output->epoch;
+    next.place.file_index = next.place.file_size = 0;
+    advance(stream, &next);
+}
+
+static struct error *make_room(struct stream *stream, size_t packet_size)
+{
+    const struct stream_group *group = stream->group;
+    struct stream_state next = stream->state;
+
+    if (!group->file_size || !next.place.file_size ||
+        next.place.file_size + packet_size <= group->file_size)
+        return NULL;
+    next.place.file_size = 0;
+    next.place.file_index++;
+    if (group->file_count)
+        next.place.file_index %= group->file_count;
+
+    /* If a kill comes between these two, the next drain finds the old file full and does both. */
+    AUTO_FREE char *path = stream_path(stream, &next.place);
+    TRY(group->output->store->kind->remove(group->output->store, path));
+    advance(stream, &next);
+    return NULL;
+}
+
+static void count_bytes(struct output *output, uint64_t size)
+{
+    const uint64_t limit = LOAD(&output->byte_limit, RELAXED);
+    const uint64_t total = __atomic_add_fetch(&output->bytes, size, __ATOMIC_RELAXED);
+
+    if (limit && total >= limit && total - size < limit)
+        eventfd_write(output->alarm, 1);
+}
+
+static struct error *put_packet(struct stream *stream, struct stream_state next, uint64_t discarded,
+                                const char *records, size_t records_size)
+{
+    const struct stream_group *group = stream->group;
+    const struct stream_place *place = &stream->state.place;
+    const uint32_t cpu_count = group->map.geometry.cpu_count;
+    const uint64_t size = sizeof(struct ctf_packet) + records_size;
+    struct ctf_packet packet = {
+        .magic = CTF_PACKET_MAGIC,
+        .stream_id = group->stream_id,
+        .stream_instance_id = stream->index,
+        .timestamp_begin = stream->state.mark.time,
+        .timestamp_end = next.mark.time,
+        .content_size = 8 * size,
+        .packet_size = 8 * size,
+        .packet_seq_num = place->sequence,
+        .events_discarded = discarded,
+        .cpu_id = stream->index % cpu_count,
+    };
+    const struct iovec parts[] = {{&packet, sizeof packet}, {(char *)records, records_size}};
+    AUTO_FREE char *path = stream_path(stream, place);
+
+    memcpy(packet.uuid, group->trace->identity.uuid, sizeof packet.uuid);
+    next.place.file_size += size;
+    next.place.sequence++;
+    next.place.discarded_stored = discarded;
+    next.totals.recorded += next.mark.count - stream->state.mark.count;
+    next.totals.bytes += size;
+
+    propose(stream, &next);
+    TRY(group->output->store->kind->append(group->output->store, path, place->file_size, parts,
+                                           records_size ? 2 : 1));
+    confirm(stream, &next);
+    count_bytes(group->output, size);
+    return NULL;
+}
+
+static struct error *put_run(struct stream *stream, const struct ring_run *run)
+{
+    const struct stream_place *place = &stream->state.place;
+
+    TRY(make_room(stream, sizeof(struct ctf_packet) + run->size));
+
+    /* Readers count loss between two packets, so none may be new in a file's first. */
+    if (!place->file_size && moved_to(stream, &run->end).place.discarded != place->discarded_stored)
+        TRY(put_packet(stream, stream->state, place->discarded_stored, NULL, 0));
+
+    const struct stream_state next = moved_to(stream, &run->end);
+    return put_packet(stream, next, next.place.discarded, run->bytes, run->size);
+}
+
+struct error *stream_write(struct stream *stream, const struct ring_run *run)
+{
+    enter_epoch(stream);
+
+    struct error *error = put_run(stream, run);
+    if (error)
+        stream_drop(stream, run);
+    return error;
+}
+
+void stream_drop(struct stream *stream, const struct ring_run *run)
+{
+    enter_epoch(stream);
+
+    struct stream_state next = moved_to(stream, &run->end);
+    const uint64_t count = next.mark.count - stream->state.mark.count;
+    next.place.discarded += count;
+    next.totals.dropped += count;
+    advance(stream, &next);
+}
+
+void stream_skip(struct stream *stream, const struct ring_mark *to)
+{
+    const struct ring_map *map = &stream->group->map;
+
+    enter_epoch(stream);
+
+    const struct ring_mark from = stream->state.mark;
+    const uint64_t distance = ring_distance(from.position, to->position);
+    const uint64_t blocks = (distance + map->geometry.block_size - 1) / map->geometry.block_size;
+    struct stream_state next = moved_to(stream, to);
+
+    /* Readers learn of it from the gap in the packets' numbers. */
+    next.place.sequence += blocks;
+    next.totals.overwritten_blocks += blocks;
+    if (to->count - from.count <= distance / RECORD_COMPACT_HEADER)
+        next.totals.overwritten += to->count - from.count;
+    advance(stream, &next);
+}
+
+void stream_clear(struct stream *stream, const struct ring_mark *to)
+{
+    struct stream_state next = moved_to(stream, to);
+
+    next.totals = (struct stream_totals){0};
+    advance(stream, &next);
+}
+
+void stream_totals_add(struct stream_totals *sum, const struct stream_totals *more)
+{
+    sum->recorded += more->recorded;
+    sum->refused += more->refused;
+    sum->dropped += more->dropped;
+    sum->overwritten += more->overwritten;
+    sum->overwritten_blocks += more->overwritten_blocks;
+    sum->bytes += more->bytes;
+}

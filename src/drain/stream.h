@@ -1,0 +1,63 @@
+/*
+ * One ring's files. Each step is noted in the ring before it is taken and confirmed after, so that
+ * the next drain can tell from the file's length whether it was.
+ */
+#pragma once
+
+#include "drain/trace.h"
+#include "ring/read.h"
+
+struct stream_totals {
+    uint64_t recorded;
+    uint64_t refused; /* by the ring */
+    uint64_t dropped; /* because the store failed */
+    uint64_t overwritten, overwritten_blocks;
+    uint64_t bytes;
+};
+
+/* What carries over from one start of a session to the next. Saved sessions hold it as it is. */
+struct stream_place {
+    uint64_t epoch; /* of the output */
+    uint64_t file_index, file_size;
+    uint64_t sequence;
+    uint64_t discarded;
+    uint64_t discarded_stored; /* as the last packet has it */
+};
+
+struct stream_state {
+    struct ring_mark mark; /* everything before it is in the totals */
+    struct stream_place place;
+    struct stream_totals totals;
+};
+
+/* What the streams of one ring set have in common. */
+struct stream_group {
+    struct ring_map map;
+    struct output *output;
+    struct trace *trace;
+    uint32_t stream_id;
+    const char *channel;
+    uint64_t file_size, file_count; /* 0 is no limit */
+};
+
+struct stream {
+    const struct stream_group *group;
+    uint32_t index;
+    uint64_t *notes; /* in the ring; NULL if the stream need not outlive this process */
+    uint64_t step;
+    struct stream_state state;
+};
+
+/* Carries on from the ring's notes, or from the stream's present state if there are none. */
+MUST_CHECK struct error *stream_recover(struct stream *stream);
+
+/* Stores a packet. If that fails, its records are counted as lost. Either way the mark moves on. */
+MUST_CHECK struct error *stream_write(struct stream *stream, const struct ring_run *run);
+/* Counts a run as lost, when its descriptions could not be stored. */
+void stream_drop(struct stream *stream, const struct ring_run *run);
+/* Moves past records that were overwritten. */
+void stream_skip(struct stream *stream, const struct ring_mark *to);
+/* Moves past records that the user no longer wants, and forgets the totals. */
+void stream_clear(struct stream *stream, const struct ring_mark *to);
+
+void stream_totals_add(struct stream_totals *sum, const struct stream_totals *more);

@@ -1,0 +1,60 @@
+/*
+ * One CTF trace: a folder, and the metadata that the streams in it share. It keeps its own copy of
+ * each description, as catalogs go away and programs can write to them. Any thread may call.
+ */
+#pragma once
+
+#include "control/catalog.h"
+#include "ctf/metadata.h"
+#include "drain/output.h"
+#include "memory/vector.h"
+
+#include <pthread.h>
+
+struct known_event {
+    struct flat_description *flat; /* NULL if no description has this id */
+    bool declared;
+};
+
+/* A channel's share of the trace. Its place among the others is its stream id. */
+struct stream_class {
+    bool used, declared;
+    VECTOR(struct sillage_field) contexts;
+    size_t common_contexts; /* the rest were added later, so each event says whether it has them */
+    VECTOR(struct known_event) events;
+    uint32_t first_unknown;
+};
+
+struct trace {
+    char *folder;
+    struct ctf_trace identity; /* its strings are the trace's own */
+
+    pthread_mutex_t lock;
+    VECTOR(struct stream_class) classes;
+    bool has_news;
+    uint64_t epoch; /* of the output in which the metadata file was begun, or 0 */
+    uint64_t metadata_size;
+};
+
+struct trace *trace_new(const char *folder, const struct ctf_trace *identity);
+void trace_free(struct trace *trace);
+
+/* Copies the contexts. A later call may have more, but the same number of common ones. */
+void trace_set_class(struct trace *trace, uint32_t stream_id, const struct sillage_field *contexts,
+                     size_t context_count, size_t common_contexts);
+
+/* Ignores a description that is not valid, or whose id has one. */
+void trace_learn_event(struct trace *trace, uint32_t stream_id, uint32_t id, const void *flat,
+                       size_t size);
+void trace_learn(struct trace *trace, uint32_t stream_id, const struct catalog *catalog);
+/* Gives a new catalog the ids that the stream class has used. */
+void trace_teach(struct trace *trace, uint32_t stream_id, struct catalog *catalog);
+
+/* Brings the metadata file up to date. */
+MUST_CHECK struct error *trace_declare(struct trace *trace, const struct output *output);
+/* Makes the next trace_declare() write the whole file again. */
+void trace_redeclare(struct trace *trace, int64_t clock_offset);
+
+/* A trace with the same content and a UUID of its own, for a snapshot. */
+struct trace *trace_copy(struct trace *trace, uint64_t uuid_seed);
+void uuid_from_seed(uint8_t uuid[16], uint64_t seed, const char *name);

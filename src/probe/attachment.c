@@ -1,0 +1,172 @@
+#include "probe/attachment.h"
+
+#include "probe/process.h"
+#include "ring/clock.h"
+#include "ring/futex.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+/* No more segments than this exist under the kernel's default limit. */
+static struct attachment attachments[4096];
+
+/* Only a buffer that this user made, for this user alone, may see its events. */
+static struct channel_memory *attach_own(int id, size_t size, bool from_owner)
+{
+    struct shmid_ds status;
+    struct channel_memory *memory = id < 0 ? NULL : segment_attach(id, 0, &status);
+
+    if (memory && (status.shm_segsz != size || (status.shm_perm.mode & 077) ||
+                   (!from_owner && status.shm_perm.cuid != geteuid()))) {
+        shmdt(memory);
+        errno = EINVAL;
+        return NULL;
+    }
+    return memory;
+}
+
+static struct channel_memory *map_file(const char *path, size_t size)
+{
+    /* Not libc's open and close, which are points of cancellation. */
+    const int file = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+
+    if (file < 0)
+        return NULL;
+
+    void *memory = lseek(file, 0, SEEK_END) == (off_t)size
+                       ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                       : (errno = ENODATA, MAP_FAILED);
+    syscall(SYS_close, file);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void ring_owner(const struct rules *rules)
+{
+    struct shmid_ds status;
+    uint32_t *bell = segment_attach(rules->bell, 0, &status);
+
+    if (!bell)
+        return;
+    if (status.shm_segsz == sizeof *bell && status.shm_perm.cuid == rules->owner_uid)
+        futex_ring(bell);
+    shmdt(bell);
+}
+
+/* It must outlive this process until the owner has drained it, so the owner removes it. */
+static struct channel_memory *create(const struct rules *rules, const struct rules_channel *channel,
+                                     size_t size)
+{
+    struct channel_memory *memory = NULL;
+    int id;
+
+    if (!(channel->flags & CHANNEL_PER_PROCESS)) {
+        id =
+            shmget(channel_key(channel->serial, geteuid()), size, IPC_CREAT | SHM_NORESERVE | 0600);
+        memory = attach_own(id, size, false);
+    }
+    /* Also if another user has taken the key. */
+    if (!memory)
+        memory = segment_create(IPC_PRIVATE, size, 0600, true, &id);
+
+    if (memory && !LOAD(&memory->channel, ACQUIRE)) {
+        memory->owner = rules->owner;
+        memory->created = (int64_t)(clock_read(CLOCK_REALTIME) / 1000000000);
+        prctl(PR_GET_NAME, memory->program);
+        channel_rings(memory, &channel->geometry, false).set->drain_life = rules->owner_life;
+        STORE(&memory->channel, channel->serial, SEQ_CST);
+    }
+    if (memory)
+        ring_owner(rules);
+    return memory;
+}
+
+static void detach(const struct attachment *attachment)
+{
+    if (attachment->is_file)
+        munmap(attachment->memory, attachment->size);
+    else
+        shmdt(attachment->memory);
+}
+
+static bool map_buffer(const struct rules *rules, const struct rules_channel *channel,
+                       struct attachment *attachment)
+{
+    const bool uses_owners =
+        (channel->flags & CHANNEL_ONE_BUFFER) ||
+        (!(channel->flags & CHANNEL_PER_PROCESS) && attachment->user == rules->owner_uid);
+
+    attachment->is_file = uses_owners && channel->file;
+    if (attachment->is_file)
+        attachment->memory = map_file(rules_at(rules, channel->file), attachment->size);
+    else if (uses_owners)
+        attachment->memory = attach_own(channel->segment, attachment->size, true);
+    else
+        attachment->memory = create(rules, channel, attachment->size);
+
+    if (attachment->memory && LOAD(&attachment->memory->channel, ACQUIRE) != channel->serial) {
+        detach(attachment);
+        errno = EIDRM;
+        return false;
+    }
+    return attachment->memory;
+}
+
+static void prefault(struct channel_memory *memory, const struct rules_channel *channel)
+{
+    const struct ring_map map = channel_rings(memory, &channel->geometry, false);
+
+    madvise(memory, ring_bytes(&map, map.geometry.cpu_count, 0) - (char *)memory,
+            MADV_POPULATE_WRITE);
+}
+
+struct attachment *attachment_open(const struct rules *rules, const struct rules_channel *channel)
+{
+    const uint64_t size = channel_memory_size(&channel->geometry);
+    struct attachment opened = {1, process_epoch(), geteuid(), false, NULL, size};
+
+    if (opened.size != size) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    if (!map_buffer(rules, channel, &opened))
+        return NULL;
+    if (channel->flags & CHANNEL_PREFAULTS)
+        prefault(opened.memory, channel);
+
+    for (size_t index = 0; index < sizeof attachments / sizeof *attachments; index++) {
+        if (!LOAD(&attachments[index].references, RELAXED) &&
+            __atomic_compare_exchange_n(&attachments[index].references, &(uint32_t){0}, 1, false,
+                                        __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+            attachments[index] = opened;
+            return &attachments[index];
+        }
+    }
+    detach(&opened);
+    errno = ENOSPC;
+    return NULL;
+}
+
+struct attachment *attachment_reuse(struct attachment *attachment,
+                                    const struct rules_channel *channel)
+{
+    if (!attachment || (!(channel->flags & CHANNEL_ONE_BUFFER) && attachment->user != geteuid()) ||
+        ((channel->flags & CHANNEL_PER_PROCESS) && attachment->epoch != process_epoch()))
+        return NULL;
+    __atomic_add_fetch(&attachment->references, 1, __ATOMIC_RELAXED);
+    return attachment;
+}
+
+void attachment_release(struct attachment *attachment)
+{
+    const struct attachment released = {
+        .is_file = attachment->is_file, .memory = attachment->memory, .size = attachment->size};
+
+    if (!__atomic_sub_fetch(&attachment->references, 1, __ATOMIC_ACQ_REL))
+        detach(&released);
+}

@@ -1,0 +1,24 @@
+/* This process's mapping of one channel's buffer. Successive bindings share it. */
+#pragma once
+
+#include "control/channel_memory.h"
+#include "control/rules.h"
+
+#include <sys/types.h>
+
+struct attachment {
+    uint32_t references; /* 0 if the place is free */
+    uint32_t epoch;
+    uid_t user;
+    bool is_file;
+    struct channel_memory *memory;
+    size_t size;
+};
+
+/* Finds or creates the buffer for this process. NULL and errno on failure. */
+struct attachment *attachment_open(const struct rules *rules, const struct rules_channel *channel);
+
+/* Shares an attachment to the same channel, unless this process now needs a buffer of its own. */
+struct attachment *attachment_reuse(struct attachment *attachment,
+                                    const struct rules_channel *channel);
+void attachment_release(struct attachment *attachment);

@@ -1,0 +1,290 @@
+#include "probe/binding.h"
+
+#include "probe/statedump.h"
+#include "probe/thread.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    LEAST_PLAN_ROOM = 64 << 10,
+    MOST_PLAN_ROOM = 64 << 20,
+};
+
+struct binding no_binding = {.generation = UINT32_MAX, .epoch = UINT32_MAX};
+
+static uint32_t generations;
+static uint32_t plan_room = LEAST_PLAN_ROOM;
+static struct binding *retired;
+static bool state_dump_due;
+
+void *binding_allocate(struct binding *binding, size_t size)
+{
+    uint32_t used = LOAD(&binding->used, RELAXED);
+
+    size = (size + 7) & -(size_t)8;
+    do {
+        if (size > binding->size - used)
+            return NULL;
+    } while (!__atomic_compare_exchange_n(&binding->used, &used, used + size, true,
+                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    return (char *)binding + used;
+}
+
+static bool is_current(const struct binding *binding)
+{
+    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
+        if (binding->sources[owner].word != LOAD(&process.hub->rules[owner], SEQ_CST))
+            return false;
+    }
+    return binding->epoch == process_epoch();
+}
+
+bool binding_has_rules(void)
+{
+    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
+        if (rules_word_segment(LOAD(&process.hub->rules[owner], RELAXED)) >= 0)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Gives 0, or why rules that exist could not be read. A word that leads nowhere is no failure:
+ * either the hub has a newer one by now, or it came from a hint older than the last boot.
+ */
+static int attach_rules(struct source *source)
+{
+    const uint64_t word = source->word;
+    struct shmid_ds status;
+    const int id = rules_word_segment(word);
+    const struct rules *rules = id < 0 ? NULL : segment_attach(id, SHM_RDONLY, &status);
+
+    if (!rules)
+        return id < 0 || errno == EINVAL || errno == EIDRM ? 0 : errno;
+
+    const bool genuine = status.shm_segsz >= sizeof *rules && !(status.shm_perm.mode & 022) &&
+                         (!status.shm_perm.cuid || status.shm_perm.cuid == geteuid()) &&
+                         rules->magic == RULES_MAGIC && rules->serial == word >> 32;
+    if (genuine && rules->version == CONTROL_VERSION) {
+        *source = (struct source){word, rules, status.shm_segsz};
+        return 0;
+    }
+    shmdt(rules);
+    return genuine ? EPROTO : 0;
+}
+
+static bool tracks_this_process(const struct rules *rules, const struct rules_channel *channel)
+{
+    for (unsigned kind = 0; kind < TRACK_COUNT; kind++) {
+        const struct rules_tracker *tracker = &channel->trackers[kind];
+        const uint32_t *ids = rules_at(rules, tracker->ids.offset);
+        uint32_t index = 0;
+
+        if (!tracker->restricted)
+            continue;
+
+        const uint32_t own = kind == TRACK_PID   ? (uint32_t)getpid()
+                             : kind == TRACK_UID ? getuid()
+                                                 : getgid();
+        while (index < tracker->ids.count && ids[index] != own)
+            index++;
+        if (index == tracker->ids.count)
+            return false;
+    }
+    return true;
+}
+
+static const struct bound_channel *find_channel(const struct binding *binding, uint64_t serial)
+{
+    for (uint32_t index = 0; index < binding->channel_count; index++) {
+        if (binding->channels[index].published->serial == serial)
+            return &binding->channels[index];
+    }
+    return NULL;
+}
+
+static void bind_channel(struct binding *binding, const struct binding *old,
+                         struct bound_channel *bound)
+{
+    const struct rules_channel *channel = bound->published;
+    const struct bound_channel *before = find_channel(old, channel->serial);
+    const struct context_spec *contexts = rules_at(bound->rules, channel->contexts.offset);
+
+    if (!tracks_this_process(bound->rules, channel))
+        return;
+    bound->attachment = attachment_reuse(before ? before->attachment : NULL, channel)
+                            ?: attachment_open(bound->rules, channel);
+    if (!bound->attachment) {
+        const int number = errno;
+
+        /* If the rules have changed, the buffer may be gone for good reason. */
+        if (is_current(binding))
+            process_report(TROUBLE_BUFFER, channel->serial, number, "");
+        return;
+    }
+    for (uint32_t index = 0; index < channel->contexts.count; index++)
+        binding->context_bits |= context_cache_bit(&contexts[index]);
+    if (channel->state_dump && (!before || !before->attachment || old->epoch != binding->epoch ||
+                                before->published->state_dump != channel->state_dump))
+        binding->state_dump_due = true;
+}
+
+/* Makes the source the binding's own copy. */
+static void add_rules(struct binding *binding, const struct binding *old, struct source *source)
+{
+    const struct rules *rules =
+        memcpy(binding_allocate(binding, source->size), source->rules, source->size);
+    const struct rules_channel *channels = rules_at(rules, rules->channels.offset);
+
+    source->rules = rules;
+    for (uint32_t index = 0; index < rules->channels.count; index++) {
+        struct bound_channel *bound = &binding->channels[binding->channel_count++];
+
+        *bound = (struct bound_channel){.rules = rules, .published = &channels[index]};
+        bind_channel(binding, old, bound);
+    }
+}
+
+/* Rules that have not changed come from the old binding, as the process may have lost access. */
+static void find_rules(struct binding *draft, const struct binding *old, unsigned owner)
+{
+    struct source *source = &draft->sources[owner];
+
+    source->word = LOAD(&process.hub->rules[owner], SEQ_CST);
+    if (source->word == old->sources[owner].word && old->sources[owner].rules) {
+        *source = old->sources[owner];
+        return;
+    }
+
+    const int failure = attach_rules(source);
+    if (failure) {
+        process_report(TROUBLE_RULES, 0, failure, "");
+        draft->lacks_rules = true;
+    }
+}
+
+static struct binding *build(const struct binding *old)
+{
+    struct binding draft = {.generation = __atomic_add_fetch(&generations, 1, __ATOMIC_RELAXED),
+                            .epoch = process_epoch(),
+                            .size = sizeof draft + LOAD(&plan_room, RELAXED),
+                            .used = sizeof draft,
+                            .wanted_elsewhere.keeps_gate_open = true};
+    size_t channels_size = 0;
+
+    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
+        find_rules(&draft, old, owner);
+        if (draft.sources[owner].rules) {
+            draft.size += draft.sources[owner].size + 8;
+            channels_size += draft.sources[owner].rules->channels.count * sizeof *draft.channels;
+        }
+    }
+    draft.size += channels_size;
+
+    struct binding *binding = process_map(draft.size);
+    if (binding) {
+        *binding = draft;
+        binding->channels = binding_allocate(binding, channels_size);
+    } else {
+        process_report(TROUBLE_MEMORY, 0, errno, "");
+    }
+    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
+        const struct rules *rules = draft.sources[owner].rules;
+
+        if (rules && binding)
+            add_rules(binding, old, &binding->sources[owner]);
+        if (rules && rules != old->sources[owner].rules)
+            shmdt(rules);
+    }
+    return binding;
+}
+
+static void destroy(struct binding *binding)
+{
+    for (uint32_t index = 0; index < binding->channel_count; index++) {
+        if (binding->channels[index].attachment)
+            attachment_release(binding->channels[index].attachment);
+    }
+    munmap(binding, binding->size);
+}
+
+static void retire(struct binding *binding)
+{
+    binding->next_retired = LOAD(&retired, RELAXED);
+    while (!__atomic_compare_exchange_n(&retired, &binding->next_retired, binding, true,
+                                        __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {
+    }
+}
+
+/* True even if another thread replaced it first. */
+static bool replace(struct binding *old)
+{
+    struct binding *fresh = build(old);
+
+    if (!fresh)
+        return false;
+    if (!__atomic_compare_exchange_n(&process.binding, &old, fresh, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST)) {
+        destroy(fresh);
+        return true;
+    }
+    if (fresh->state_dump_due)
+        STORE(&state_dump_due, true, RELAXED);
+    if (old != &no_binding)
+        retire(old);
+    return true;
+}
+
+struct binding *binding_current(void)
+{
+    for (;;) {
+        struct binding *binding = LOAD(&process.binding, SEQ_CST);
+
+        if (is_current(binding))
+            return binding;
+        if (!replace(binding))
+            return NULL;
+    }
+}
+
+bool binding_outgrow(struct binding *binding)
+{
+    const uint32_t room = LOAD(&plan_room, RELAXED);
+
+    if (LOAD(&process.binding, SEQ_CST) != binding)
+        return true;
+    if (room < MOST_PLAN_ROOM)
+        STORE(&plan_room, room * 4, RELAXED);
+    else if (LOAD(&binding->used, RELAXED) < MOST_PLAN_ROOM / 2)
+        return false;
+    return replace(binding);
+}
+
+void binding_update(void)
+{
+    struct presence *const presence = thread_presence();
+    const uint32_t depth = thread_enter(presence);
+
+    binding_current();
+    thread_leave(presence, depth);
+    binding_settle();
+}
+
+void binding_settle(void)
+{
+    struct binding *list =
+        LOAD(&retired, RELAXED) ? __atomic_exchange_n(&retired, NULL, __ATOMIC_SEQ_CST) : NULL;
+    const bool unused = list && threads_have_left();
+
+    for (struct binding *next; list; list = next) {
+        next = list->next_retired;
+        if (unused)
+            destroy(list);
+        else
+            retire(list);
+    }
+    if (LOAD(&state_dump_due, RELAXED) && __atomic_exchange_n(&state_dump_due, 0, __ATOMIC_RELAXED))
+        statedump_emit();
+}

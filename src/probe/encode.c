@@ -1,0 +1,162 @@
+/* Small values are staged on the stack. Strings and arrays are copied once, by the commit. */
+#include "probe/encode.h"
+
+#include "probe/binding.h"
+#include "probe/thread.h"
+
+#include <errno.h>
+
+struct encoder {
+    struct record record;
+    char *staging;       /* where the next small value goes */
+    struct piece *piece; /* the run of staged bytes that it extends */
+    bool too_large;
+};
+
+/* Stands for a NULL array, and pads text. It is never written, so it takes no memory. */
+static char zeros[65536];
+
+static void stage_integer(struct encoder *encoder, uint64_t value, unsigned size)
+{
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    value <<= 64 - 8 * size;
+#endif
+    memcpy(encoder->staging, &value, sizeof value);
+    encoder->staging += size;
+}
+
+static void end_staged_piece(struct encoder *encoder)
+{
+    encoder->piece->size = encoder->staging - encoder->piece->from;
+    encoder->record.size += encoder->piece->size;
+    /* The first piece stays even if it is empty, as it will carry the header. */
+    encoder->piece += encoder->piece->size || encoder->piece == encoder->record.pieces;
+}
+
+static void refer(struct encoder *encoder, const void *bytes, uint64_t size, char filler)
+{
+    encoder->too_large |= size > RING_MAX_BLOCK_SIZE || (bytes == zeros && size > sizeof zeros);
+    encoder->record.size += size;
+    if (!size || encoder->too_large)
+        return;
+    end_staged_piece(encoder);
+    *encoder->piece++ = (struct piece){NULL, bytes, size, filler};
+    *encoder->piece = (struct piece){NULL, encoder->staging, 0, 0};
+}
+
+static void encode_elements(struct encoder *encoder, const struct sillage_field *field,
+                            const char *elements, uint64_t count)
+{
+    const uint64_t size = count > RING_MAX_BLOCK_SIZE ? UINT32_MAX : count * field->size;
+    uint64_t readable = elements ? size : 0;
+
+    /* Text may end before its stated length, and the memory after its NUL need not exist. */
+    if (elements && (field->flags & SILLAGE_FIELD_TEXT) && field->size == 1 && size <= sizeof zeros)
+        readable = strnlen(elements, size);
+    refer(encoder, elements, readable, 0);
+    refer(encoder, zeros, size - readable, 0);
+}
+
+static void encode_field(struct encoder *encoder, const struct sillage_field *field,
+                         const union sillage_value *value)
+{
+    if (field->shape == SILLAGE_SHAPE_SEQUENCE) {
+        const uint64_t most = UINT64_MAX >> (64 - 8 * field->length_size);
+        const uint64_t count = value[1].elements ? value[0].u & most : 0;
+
+        stage_integer(encoder, count, field->length_size);
+        encode_elements(encoder, field, value[1].elements, count);
+    } else if (field->shape == SILLAGE_SHAPE_ARRAY) {
+        encode_elements(encoder, field, value->elements, field->count);
+    } else if (field->type == SILLAGE_TYPE_STRING) {
+        const char *text = value->string ?: "(null)";
+
+        refer(encoder, text, strlen(text), '#');
+        *encoder->staging++ = 0;
+    } else if (field->type == SILLAGE_TYPE_FLOAT) {
+        memcpy(encoder->staging, value, sizeof *value);
+        encoder->staging += field->size;
+    } else {
+        stage_integer(encoder, value->u, field->size);
+    }
+}
+
+static void report_once(struct bound_channel *channel, enum trouble_kind kind, int number,
+                        const char *detail)
+{
+    const int saved = errno;
+
+    if (!(__atomic_fetch_or(&channel->reported, 1U << kind, __ATOMIC_RELAXED) & 1U << kind))
+        process_report(kind, channel->published->serial, number, detail);
+    errno = saved;
+}
+
+static void read_context(struct bound_channel *channel, const struct context_spec *spec,
+                         const void *caller, char *out)
+{
+    const int saved = errno;
+
+    if (!context_read(spec, &this_thread.contexts, caller, out))
+        report_once(channel, TROUBLE_COUNTER, 0, "");
+    errno = saved;
+}
+
+static void encode_contexts(struct encoder *encoder, const struct target *target,
+                            const void *caller)
+{
+    const struct rules_list *list = &target->channel->published->contexts;
+    const struct context_spec *specs = rules_at(target->channel->rules, list->offset);
+    const char *const cache = (const char *)&this_thread.contexts;
+
+    for (uint32_t at = 0; at < target->shape.context_size; at += 8)
+        memcpy(encoder->staging + at, cache + target->context_offset + at, 8);
+    encoder->staging += target->shape.context_size;
+
+    for (uint32_t index = target->shaped_contexts; index < list->count; index++) {
+        const int offset = context_cache_offset(&specs[index]);
+        const size_t size = context_size(&specs[index]);
+
+        if (offset < 0)
+            read_context(target->channel, &specs[index], caller, encoder->staging);
+        else
+            memcpy(encoder->staging, cache + offset, size);
+        encoder->staging += size;
+    }
+}
+
+void encode_and_write(const struct plan *plan, const struct target *target,
+                      const struct event *event)
+{
+    char staging[RECORD_EXTENDED_HEADER + plan->staging_size + RECORD_SLACK];
+    struct piece pieces[RECORD_SPARE_PIECES + plan->piece_count];
+    struct encoder encoder = {
+        .record = {.id = target->id,
+                   .staged = &staging[RECORD_EXTENDED_HEADER],
+                   .pieces = &pieces[RECORD_SPARE_PIECES]},
+        .staging = &staging[RECORD_EXTENDED_HEADER],
+        .piece = &pieces[RECORD_SPARE_PIECES],
+    };
+    const union sillage_value *value = event->values;
+
+    encoder.piece->from = encoder.staging;
+    encode_contexts(&encoder, target, event->caller);
+    for (unsigned index = 0; index < event->description->field_count; index++) {
+        const struct sillage_field *field = &event->description->fields[index];
+
+        if (!(field->flags & SILLAGE_FIELD_FILTER_ONLY))
+            encode_field(&encoder, field, value);
+        value += field->shape == SILLAGE_SHAPE_SEQUENCE ? 2 : 1;
+    }
+    end_staged_piece(&encoder);
+    encoder.record.staged_size = encoder.record.pieces[0].size;
+    encoder.record.piece_count = encoder.piece - encoder.record.pieces;
+
+    if (encoder.too_large || target->id == CATALOG_FULL)
+        ring_count_lost(&target->writer, this_thread.area);
+    else
+        encoder.too_large = !ring_write(&target->writer, this_thread.area, &encoder.record);
+    if (encoder.too_large)
+        report_once(target->channel, TROUBLE_TOO_LARGE,
+                    encoder.record.size < INT32_MAX ? (int)encoder.record.size : INT32_MAX,
+                    event->description->name);
+}

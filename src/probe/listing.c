@@ -1,0 +1,83 @@
+#include "probe/listing.h"
+
+#include "probe/process.h"
+#include "ring/layout.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MOST_PROBES = 64,
+    WORD_COUNT = CATALOG_CAPACITY / 32,
+};
+
+/* The truth, which a child inherits. The hub has a copy. */
+static uint32_t events[WORD_COUNT];
+static struct hub_program *place;
+static uint32_t place_epoch;
+
+/* A process that was killed, or that called exec, has left its place behind. */
+static struct hub_program *claim_place(void)
+{
+    const int32_t pid = getpid();
+
+    for (int step = 0; step < MOST_PROBES; step++) {
+        struct hub_program *program = &process.hub->programs[(pid + step) % HUB_PROGRAMS];
+        int32_t found = LOAD(&program->pid, RELAXED);
+
+        if ((found <= 0 || found == pid || (kill(found, 0) != 0 && errno == ESRCH)) &&
+            __atomic_compare_exchange_n(&program->pid, &found, pid, false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED)) {
+            memcpy(program->events, events, sizeof events);
+            return program;
+        }
+    }
+    return NULL;
+}
+
+/* NULL if too many programs are running. This one is then traced, but not listed. */
+static struct hub_program *own_place(void)
+{
+    const uint32_t epoch = process_epoch();
+
+    if (LOAD(&place_epoch, ACQUIRE) != epoch) {
+        STORE(&place, claim_place(), RELAXED);
+        STORE(&place_epoch, epoch, RELEASE);
+    }
+    return LOAD(&place, RELAXED);
+}
+
+void listing_add(uint32_t id)
+{
+    struct hub_program *program = own_place();
+
+    __atomic_fetch_or(&events[id / 32], 1U << id % 32, __ATOMIC_RELAXED);
+    if (program)
+        __atomic_fetch_or(&program->events[id / 32], 1U << id % 32, __ATOMIC_RELAXED);
+}
+
+static bool has_place(void)
+{
+    return place && place_epoch == process_epoch();
+}
+
+void listing_remove(uint32_t id)
+{
+    __atomic_fetch_and(&events[id / 32], ~(1U << id % 32), __ATOMIC_RELAXED);
+    if (has_place())
+        __atomic_fetch_and(&place->events[id / 32], ~(1U << id % 32), __ATOMIC_RELAXED);
+}
+
+void listing_after_fork(void)
+{
+    if (place)
+        own_place();
+}
+
+__attribute__((destructor(101))) static void leave_place(void)
+{
+    if (has_place())
+        STORE(&place->pid, 0, RELEASE);
+}

@@ -1,0 +1,10 @@
+/* What libsillage exports for Sillage's other libraries alone. It may change with any release. */
+#pragma once
+
+#include <sillage/event.h>
+
+/*
+ * Gives a number that changes whenever any rules do. While it equals `seen`, first waits for up to
+ * `timeout_ms`, or without limit if that is negative.
+ */
+SILLAGE_API uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_ms);

@@ -1,0 +1,160 @@
+#include "probe/process.h"
+
+#include "control/home.h"
+#include "probe/binding.h"
+#include "probe/listing.h"
+#include "probe/private.h"
+#include "probe/statedump.h"
+#include "probe/thread.h"
+#include "ring/futex.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+enum {
+    NOT_STARTED,
+    STARTING,
+    READY,
+    NO_HUB,
+};
+
+static uint32_t state;
+static uint32_t epochs;
+static struct fork_page page_before_start;
+
+struct process process = {.binding = &no_binding, .page = &page_before_start};
+
+void *process_map(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* A word that is already there came from the daemon, or from a hint that the daemon will follow. */
+static void learn_rules(struct hub *hub, unsigned owner, const char *run_directory)
+{
+    uint64_t none = 0;
+
+    if (!LOAD(&hub->rules[owner], SEQ_CST))
+        __atomic_compare_exchange_n(&hub->rules[owner], &none, hint_read(run_directory).rules,
+                                    false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+}
+
+static struct hub *find_hub(void)
+{
+    struct home home;
+    struct hub *hub = hub_of_recorder();
+
+    home_find(&home);
+    if (!hub)
+        hub = hub_join(home.identity, &(int){hint_read(home.run_directory).hub});
+    if (!hub)
+        return NULL;
+    if (hub->home == home.identity && strcmp(home.run_directory, SYSTEM_RUN_DIRECTORY) != 0)
+        learn_rules(hub, OWNER_USER_DAEMON, home.run_directory);
+    learn_rules(hub, OWNER_SYSTEM_DAEMON, SYSTEM_RUN_DIRECTORY);
+    return hub;
+}
+
+/* Tracing is right without this. It serves listing, clean-up, and kernels that wipe no page. */
+static void after_fork(void)
+{
+    const int saved = errno;
+
+    *process.page = (struct fork_page){0};
+    threads_after_fork();
+    listing_after_fork();
+    errno = saved;
+}
+
+static bool start(void)
+{
+    process.hub = find_hub();
+    if (!process.hub)
+        return false;
+    __atomic_add_fetch(&process.hub->programs_started, 1, __ATOMIC_RELAXED);
+
+    struct fork_page *page = process_map(sizeof *page);
+    if (!page) {
+        process_report(TROUBLE_MEMORY, 0, errno, "");
+        return false;
+    }
+    madvise(page, sizeof *page, MADV_WIPEONFORK);
+    process.page = page;
+    threads_start();
+    return true;
+}
+
+bool process_is_ready(void)
+{
+    uint32_t found = LOAD(&state, ACQUIRE);
+
+    /* The dynamic loader may reach a traced malloc before libc has set the environment. */
+    if (found == NOT_STARTED && environ &&
+        __atomic_compare_exchange_n(&state, &found, STARTING, false, __ATOMIC_ACQUIRE,
+                                    __ATOMIC_ACQUIRE)) {
+        found = start() ? READY : NO_HUB;
+        STORE(&state, found, RELEASE);
+    }
+    return found == READY;
+}
+
+bool process_has_no_hub(void)
+{
+    return LOAD(&state, RELAXED) == NO_HUB;
+}
+
+uint32_t process_epoch(void)
+{
+    uint32_t epoch = LOAD(&process.page->epoch, RELAXED);
+
+    if (epoch)
+        return epoch;
+
+    const uint32_t fresh = __atomic_add_fetch(&epochs, 1, __ATOMIC_RELAXED);
+    return __atomic_compare_exchange_n(&process.page->epoch, &epoch, fresh, false, __ATOMIC_RELAXED,
+                                       __ATOMIC_RELAXED)
+               ? fresh
+               : epoch;
+}
+
+void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail)
+{
+    const uint32_t sequence = __atomic_add_fetch(&process.hub->trouble_count, 1, __ATOMIC_RELAXED);
+    struct trouble *const shared = &process.hub->troubles[(sequence - 1) % HUB_TROUBLES];
+    struct trouble trouble = {.kind = kind, .channel = channel, .pid = getpid(), .number = number};
+
+    prctl(PR_GET_NAME, trouble.program);
+    memcpy(trouble.detail, detail, strnlen(detail, sizeof trouble.detail - 1));
+    *shared = trouble;
+    STORE(&shared->sequence, sequence, RELEASE);
+}
+
+uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_ms)
+{
+    static uint32_t never;
+    const int saved = errno;
+    const uint32_t *changes = process_is_ready() ? &process.hub->changes : &never;
+
+    if (timeout_ms)
+        futex_wait(changes, seen, timeout_ms < 0 ? WAIT_FOREVER : timeout_ms * UINT64_C(1000000));
+    errno = saved;
+    return LOAD(changes, ACQUIRE);
+}
+
+/* Binding here means that a program which then drops privileges or sandboxes itself is traced. */
+__attribute__((constructor(101))) static void start_process(void)
+{
+    const int saved = errno;
+
+    if (process_is_ready()) {
+        pthread_atfork(NULL, NULL, after_fork);
+        statedump_register();
+        if (binding_has_rules())
+            binding_update();
+    }
+    errno = saved;
+}

@@ -1,0 +1,33 @@
+/* What the probe keeps for the whole process. */
+#pragma once
+
+#include "control/hub.h"
+
+/* The kernel zeroes this page in a child, however the child was made. */
+struct fork_page {
+    uint32_t epoch; /* differs from every ancestor's */
+    uint32_t life;  /* the life token that this process leaves on lanes */
+};
+
+struct process {
+    struct binding *binding; /* never NULL */
+    struct fork_page *page;  /* never NULL */
+    struct hub *hub;
+};
+
+extern struct process process __attribute__((visibility("hidden")));
+
+/*
+ * Joins the hub on the first call. False if there is none, or if that call is still under way.
+ * The functions of this folder may change errno unless they are public; those restore it.
+ */
+bool process_is_ready(void);
+/* True if process_is_ready() can never become true. */
+bool process_has_no_hub(void);
+uint32_t process_epoch(void);
+
+/* Private zeroed memory that takes no lock of malloc's, or NULL. */
+void *process_map(size_t size);
+
+/* Tells the owners why this process is missing from a channel, or from all if that is 0. */
+void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail);

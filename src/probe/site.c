@@ -1,0 +1,133 @@
+/* Registration, and the slow half of the test of a gate. */
+#include "probe/site.h"
+
+#include "probe/listing.h"
+#include "probe/thread.h"
+
+#include <errno.h>
+
+#define NOT_LISTED UINT32_MAX
+
+static const uint32_t closed_for_good;
+
+/* The site's gate is published first, so whoever sees the id also sees the gate. */
+static void register_site(struct sillage_site *site)
+{
+    const struct sillage_description *description = site->description;
+    const uint32_t *gate = &closed_for_good;
+    uint32_t registry_id = NOT_LISTED;
+
+    if (!process_is_ready()) {
+        if (!process_has_no_hub())
+            return;
+    } else if (description_is_valid(description)) {
+        const uint32_t id = catalog_add(&process.hub->catalog, description, 0, process.hub->gates);
+        uint32_t *const shared = &process.hub->gates[id == CATALOG_FULL ? CATALOG_CAPACITY : id];
+
+        if (id == CATALOG_FULL) {
+            __atomic_compare_exchange_n(shared, &(uint32_t){0}, GATE_NEWBORN, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        } else {
+            registry_id = id + 1;
+            listing_add(id);
+        }
+        gate = shared;
+    } else {
+        process_report(TROUBLE_DESCRIPTION, 0, 0,
+                       description && description->name ? description->name : "");
+    }
+    STORE(&site->gate, gate, RELAXED);
+    STORE(&site->registry_id, registry_id, RELEASE);
+}
+
+void sillage_register(struct sillage_site *const *sites, size_t count)
+{
+    const int saved = errno;
+
+    for (size_t index = 0; index < count; index++) {
+        const uint32_t id = sites[index] ? LOAD(&sites[index]->registry_id, ACQUIRE) : NOT_LISTED;
+
+        if (!id)
+            register_site(sites[index]);
+        else if (id != NOT_LISTED)
+            listing_add(id - 1);
+    }
+    errno = saved;
+}
+
+void sillage_unregister(struct sillage_site *const *sites, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        const uint32_t id = sites[index] ? LOAD(&sites[index]->registry_id, ACQUIRE) : NOT_LISTED;
+
+        if (id && id != NOT_LISTED)
+            listing_remove(id - 1);
+    }
+}
+
+const struct plan *site_plan(struct sillage_site *site, bool *is_new)
+{
+    for (struct binding *binding; (binding = binding_current());) {
+        const uint64_t word = LOAD(&site->plan, ACQUIRE);
+
+        if (this_thread.generation != binding->generation)
+            thread_catch_up(binding);
+        if (plan_word_is_for(word, binding))
+            return plan_at(word, binding);
+
+        const struct plan *plan = plan_make(binding, site->description);
+        *is_new = true;
+        if (plan) {
+            STORE(&site->plan,
+                  (uint64_t)binding->generation << 32 | ((const char *)plan - (char *)binding),
+                  RELEASE);
+            return plan;
+        }
+        if (!binding_outgrow(binding)) {
+            process_report(TROUBLE_MEMORY, 0, ENOMEM, "");
+            break;
+        }
+    }
+    return NULL;
+}
+
+/*
+ * A site that only other processes record never notes the token. So it asks again each time, and
+ * a child that is tracked, unlike its parent, finds out.
+ */
+static bool refresh(struct sillage_site *site)
+{
+    uint32_t *const gate = (uint32_t *)LOAD(&site->gate, RELAXED);
+    /* Acquire: the rules that are read next are at least those for which this token stands. */
+    uint32_t token = LOAD(gate, ACQUIRE);
+
+    if (!token)
+        return false;
+
+    struct presence *const presence = thread_presence();
+    const uint32_t depth = thread_enter(presence);
+    bool is_new = false;
+    const struct plan *plan = site_plan(site, &is_new);
+    const bool is_on = plan && plan->has_targets;
+
+    if (is_on)
+        STORE(&site->token, token, RELAXED);
+    else if (plan && !plan->keeps_gate_open && site->registry_id != NOT_LISTED)
+        __atomic_compare_exchange_n(gate, &token, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    thread_leave(presence, depth);
+    if (is_new)
+        binding_settle();
+    return is_on;
+}
+
+int sillage_site_refresh(struct sillage_site *site)
+{
+    const int saved = errno;
+
+    if (!LOAD(&site->registry_id, ACQUIRE))
+        register_site(site);
+
+    const bool is_on = LOAD(&site->registry_id, ACQUIRE) && refresh(site);
+    errno = saved;
+    return is_on;
+}

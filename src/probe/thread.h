@@ -1,0 +1,57 @@
+/*
+ * What the probe keeps for each thread, and how it knows that no thread is using a binding.
+ *
+ * A thread reads process.binding only between thread_enter() and thread_leave(), which are plain
+ * stores. The thread that frees a binding pays for the ordering, with membarrier(2).
+ */
+#pragma once
+
+#include "context/runtime.h"
+#include "ring/write.h"
+
+/* Apart from thread-local storage, which may be unmapped once its thread has ended. */
+struct presence {
+    _Alignas(64) uint32_t depth;
+};
+
+struct thread {
+    struct presence *presence; /* NULL until the thread first enters */
+    struct rseq_area *area;
+    uint32_t generation; /* of the binding for which the rest is up to date */
+    uint32_t epoch;
+    uint32_t vfork_depth;
+    uint64_t contexts_expire;
+    struct context_cache contexts;
+};
+
+/* Any other model may call malloc on a thread's first use. */
+extern __thread struct thread this_thread
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Gives what thread_leave() takes. A signal handler that traces restores the depth it found. */
+ALWAYS_INLINE uint32_t thread_enter(struct presence *presence)
+{
+    const uint32_t depth = LOAD(&presence->depth, RELAXED);
+
+    STORE(&presence->depth, depth + 1, RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return depth;
+}
+
+ALWAYS_INLINE void thread_leave(struct presence *presence, uint32_t depth)
+{
+    STORE(&presence->depth, depth, RELEASE);
+}
+
+struct presence *thread_presence(void);
+
+struct binding;
+void thread_catch_up(const struct binding *binding);
+/* Makes the cached contexts of `bits` valid and recent. Leaves errno alone. */
+void thread_need_contexts(uint32_t bits);
+
+/* True if every thread has been outside since the call began. It does not wait for any. */
+bool threads_have_left(void);
+
+void threads_start(void);
+void threads_after_fork(void);

@@ -1,0 +1,67 @@
+/*
+ * The child of vfork runs on its parent thread's storage. It sees the parent's CPU number, but
+ * the kernel restarts no sequence for it, so it must write to lanes. libc gives no hook for that.
+ */
+#include "probe/thread.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+#if ARCH_HAS_SEQUENCES
+void vfork_begin(void);
+int vfork_end(long result);
+
+static void forget_identity(void)
+{
+    this_thread.generation = 0;
+    this_thread.contexts.valid = 0;
+}
+
+__attribute__((used)) void vfork_begin(void)
+{
+    this_thread.vfork_depth++;
+    forget_identity();
+}
+
+__attribute__((used)) int vfork_end(long result)
+{
+    this_thread.vfork_depth--;
+    forget_identity();
+    if (result >= 0)
+        return (int)result;
+    errno = (int)-result;
+    return -1;
+}
+#endif
+
+#if defined(__x86_64__) && defined(__LP64__)
+_Static_assert(SYS_vfork == 58, "the number is spelt out below");
+
+/* The child overwrites the stack, so the return address crosses the call in a register. */
+__asm__(".pushsection .text\n"
+        ".globl vfork\n"
+        ".type vfork, @function\n"
+        "vfork:\n"
+        "    .cfi_startproc\n"
+        "    endbr64\n"
+        "    pushq %rax\n"
+        "    .cfi_adjust_cfa_offset 8\n"
+        "    call vfork_begin\n"
+        "    popq %rax\n"
+        "    popq %rdi\n"
+        "    .cfi_adjust_cfa_offset -16\n"
+        "    .cfi_register %rip, %rdi\n"
+        "    movl $58, %eax\n"
+        "    syscall\n"
+        "    testq %rax, %rax\n"
+        "    jnz 1f\n"
+        "    jmp *%rdi\n"
+        "1:  pushq %rdi\n"
+        "    .cfi_adjust_cfa_offset 8\n"
+        "    .cfi_restore %rip\n"
+        "    movq %rax, %rdi\n"
+        "    jmp vfork_end\n"
+        "    .cfi_endproc\n"
+        ".size vfork, . - vfork\n"
+        ".popsection\n");
+#endif

@@ -1,0 +1,184 @@
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* However many threads write to however many stores, the process needs this many descriptors. */
+#define MOST_OPEN_FILES 16
+
+struct folder_store {
+    struct store store;
+    char *root;
+};
+
+static sem_t open_files;
+
+static void count_open_files(void)
+{
+    sem_init(&open_files, 0, MOST_OPEN_FILES);
+}
+
+static char *full_path(const struct store *store, const char *path)
+{
+    return format_string("%s/%s", ((const struct folder_store *)store)->root, path);
+}
+
+struct error *make_folders(const char *path, mode_t mode)
+{
+    AUTO_FREE char *copy = format_string("%s/", path);
+
+    for (char *slash = copy; (slash = strchr(slash + 1, '/'));) {
+        *slash = 0;
+        if (access(copy, F_OK) != 0 && mkdir(copy, mode) != 0 && errno != EEXIST)
+            return error_system(errno, "Cannot make the folder %s", copy);
+        *slash = '/';
+    }
+    return NULL;
+}
+
+static struct error *make_parent(const char *path)
+{
+    AUTO_FREE char *parent = copy_bytes(path, strrchr(path, '/') - path);
+
+    return make_folders(parent, 0770);
+}
+
+static int write_parts(int file, uint64_t offset, const struct iovec *parts, int part_count)
+{
+    ssize_t done = part_count ? pwritev(file, parts, part_count, (off_t)offset) : 0;
+
+    if (done < 0)
+        return errno;
+    /* A short write gives no reason. Writing the rest either works or does. */
+    for (int index = 0; index < part_count; offset += parts[index++].iov_len) {
+        while ((size_t)done < parts[index].iov_len) {
+            const ssize_t more = pwrite(file, (char *)parts[index].iov_base + done,
+                                        parts[index].iov_len - done, (off_t)offset + done);
+
+            if (more <= 0)
+                return more ? errno : ENOSPC;
+            done += more;
+        }
+        done -= (ssize_t)parts[index].iov_len;
+    }
+    return 0;
+}
+
+static struct error *append_to_file(const char *path, uint64_t offset, const struct iovec *parts,
+                                    int part_count)
+{
+    const int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | (offset ? 0 : O_CREAT);
+    AUTO_CLOSE int file = open(path, flags, 0660);
+    struct stat status;
+
+    if (file < 0 && errno == ENOENT && !offset) {
+        TRY(make_parent(path));
+        file = open(path, flags, 0660);
+    }
+    if (file < 0 || fstat(file, &status) != 0)
+        return error_system(errno, "Cannot write %s", path);
+    if ((uint64_t)status.st_size != offset)
+        return error_remedy(error_new("Something else has changed %s", path),
+                            "Give each session a folder of its own, and leave its files alone "
+                            "until it is rotated or destroyed.");
+
+    const int failure = write_parts(file, offset, parts, part_count);
+    if (failure && ftruncate(file, (off_t)offset) != 0)
+        return error_system(errno, "Cannot take a failed write back from %s", path);
+    return failure ? error_system(failure, "Cannot write %s", path) : NULL;
+}
+
+static struct error *folder_append(struct store *store, const char *path, uint64_t offset,
+                                   const struct iovec *parts, int part_count)
+{
+    AUTO_FREE char *full = full_path(store, path);
+
+    while (sem_wait(&open_files) != 0) {
+    }
+
+    struct error *error = append_to_file(full, offset, parts, part_count);
+    sem_post(&open_files);
+    return error;
+}
+
+static uint64_t folder_size(struct store *store, const char *path)
+{
+    AUTO_FREE char *full = full_path(store, path);
+    struct stat status;
+
+    return lstat(full, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+static struct error *folder_truncate(struct store *store, const char *path, uint64_t size)
+{
+    AUTO_FREE char *full = full_path(store, path);
+    AUTO_CLOSE int file = open(full, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+    if (file < 0 ? errno != ENOENT : ftruncate(file, (off_t)size) != 0)
+        return error_system(errno, "Cannot cut %s back", full);
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+struct error *remove_tree(const char *path)
+{
+    if (nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT)
+        return error_system(errno, "Cannot remove %s", path);
+    return NULL;
+}
+
+static struct error *folder_remove(struct store *store, const char *path)
+{
+    AUTO_FREE char *full = full_path(store, path);
+
+    return remove_tree(full);
+}
+
+static struct error *folder_move(struct store *store, const char *from, const char *to)
+{
+    AUTO_FREE char *source = full_path(store, from);
+    AUTO_FREE char *target = full_path(store, to);
+
+    if (access(source, F_OK) != 0 && errno == ENOENT)
+        return NULL;
+    TRY(make_parent(target));
+    return rename(source, target) ? error_system(errno, "Cannot move %s to %s", source, target)
+                                  : NULL;
+}
+
+static void folder_close(struct store *store)
+{
+    free(((struct folder_store *)store)->root);
+    free(store);
+}
+
+struct error *folder_store_open(const char *root, struct store **store)
+{
+    static const struct store_kind kind = {
+        .append = folder_append,
+        .size = folder_size,
+        .truncate = folder_truncate,
+        .remove = folder_remove,
+        .move = folder_move,
+        .close = folder_close,
+    };
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, count_open_files);
+    TRY(make_folders(root, 0770));
+
+    struct folder_store *folder = NEW(struct folder_store);
+    *folder = (struct folder_store){{&kind}, copy_string(root)};
+    *store = &folder->store;
+    return NULL;
+}
