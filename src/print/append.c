@@ -5,15 +5,14 @@
 
 static const uint64_t powers_of_ten[] = {1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
 
-void append_long_decimal(struct buffer *out, uint64_t number, bool is_signed)
+char *write_long_decimal(char *to, uint64_t number, bool is_signed)
 {
     if (is_signed && (int64_t)number < 0) {
-        append_string(out, "-");
-        append_decimal(out, -number, false);
-    } else {
-        append_decimal(out, number / EIGHT_DIGITS, false);
-        append_spread(out, spread_digits(number % EIGHT_DIGITS), 8);
+        *to = '-';
+        return write_decimal(to + 1, -number, false);
     }
+    to = write_decimal(to, number / EIGHT_DIGITS, false);
+    return write_spread(to, spread_digits(number % EIGHT_DIGITS), 8);
 }
 
 void append_radix(struct buffer *out, uint64_t number, unsigned digit_bits, unsigned least_digits)
@@ -54,8 +53,9 @@ static bool append_plain_real(struct buffer *out, double real)
     append_decimal(out, digits / powers_of_ten[decimals], false);
     if (decimals) {
         append_string(out, ".");
-        append_billionths(out, digits % powers_of_ten[decimals] * powers_of_ten[9 - decimals]);
-        out->size -= 9 - decimals;
+        write_billionths(make_room(out, NUMBER_ROOM),
+                         digits % powers_of_ten[decimals] * powers_of_ten[9 - decimals]);
+        out->size += decimals;
     }
     return true;
 }

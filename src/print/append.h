@@ -44,33 +44,52 @@ static inline uint64_t spread_digits(uint32_t number)
     return tens | (quarters - tens * 10) << 8;
 }
 
-/* Appends the last `count` of eight spread digits, from 1 to 8. */
-static inline void append_spread(struct buffer *out, uint64_t digits, unsigned count)
+/*
+ * The `write_` functions give the end of what they wrote, and may scribble up to NUMBER_ROOM bytes
+ * from its start. A caller that chains them keeps its place in a register.
+ */
+enum {
+    NUMBER_ROOM = 32
+};
+
+/* Writes the last `count` of eight spread digits, from 1 to 8. */
+static inline char *write_spread(char *to, uint64_t digits, unsigned count)
 {
     uint64_t text = htole64((digits | EIGHT_ZEROS) >> (8 - count) * 8);
 
-    memcpy(make_room(out, sizeof text), &text, sizeof text);
-    out->size += count;
+    memcpy(to, &text, sizeof text);
+    return to + count;
 }
 
-/* Appends a number below a billion as nine digits. */
-static inline void append_billionths(struct buffer *out, uint32_t number)
+/* Writes a number below a billion as nine digits. */
+static inline char *write_billionths(char *to, uint32_t number)
 {
-    append_spread(out, (uint64_t)(number / EIGHT_DIGITS) << 56, 1);
-    append_spread(out, spread_digits(number % EIGHT_DIGITS), 8);
+    *to = (char)('0' + number / EIGHT_DIGITS);
+    return write_spread(to + 1, spread_digits(number % EIGHT_DIGITS), 8);
 }
 
-void append_long_decimal(struct buffer *out, uint64_t number, bool is_signed);
+char *write_long_decimal(char *to, uint64_t number, bool is_signed);
+
+/* The length comes from comparisons, so that what follows need not wait for the digits. */
+static inline char *write_decimal(char *to, uint64_t number, bool is_signed)
+{
+    if (number < 10) {
+        *to = (char)('0' + number);
+        return to + 1;
+    }
+    if (number < 10000)
+        return write_spread(to, spread_digits(number), 2 + (number > 99) + (number > 999));
+    if (number < EIGHT_DIGITS)
+        return write_spread(to, spread_digits(number),
+                            5 + (number > 99999) + (number > 999999) + (number > 9999999));
+    return write_long_decimal(to, number, is_signed);
+}
 
 static inline void append_decimal(struct buffer *out, uint64_t number, bool is_signed)
 {
-    if (number < EIGHT_DIGITS) {
-        uint64_t digits = spread_digits(number);
+    char *end = write_decimal(make_room(out, NUMBER_ROOM), number, is_signed);
 
-        append_spread(out, digits, 8 - __builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
-    } else {
-        append_long_decimal(out, number, is_signed);
-    }
+    out->size = end - out->data;
 }
 
 /* Upper case, in a base of 2, 8 or 16, with at least `least_digits`. */

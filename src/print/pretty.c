@@ -14,6 +14,7 @@ enum {
     BILLION = 1000000000,
     /* Fixed text is copied in blocks of this size, so as much may be read and written past it. */
     BLOCK = 32,
+    TIME_ROOM = 128,
 };
 
 /* Fixed text, then a value. The last piece of a line has no field. */
@@ -21,10 +22,13 @@ struct piece {
     char *text;
     size_t length;
     const struct field *field;
+    uint32_t decimal_slot; /* the field's, if it is a plain decimal integer; else 0 */
+    bool is_signed;
 };
 
 struct line {
     VECTOR(struct piece) pieces;
+    size_t room; /* for the time, the fixed text and the decimal integers */
 };
 
 struct pretty {
@@ -38,13 +42,12 @@ struct pretty {
     size_t second_length;
 };
 
-static inline void append_blocks(struct buffer *out, const char *text, size_t length)
+static inline char *write_blocks(char *to, const char *text, size_t length)
 {
-    char *to = make_room(out, length + BLOCK);
-
-    for (size_t at = 0; at < length; at += BLOCK)
+    memcpy(to, text, BLOCK);
+    for (size_t at = BLOCK; at < length; at += BLOCK)
         memcpy(to + at, text + at, BLOCK);
-    out->size += length;
+    return to + length;
 }
 
 static void append_name(const struct pretty *pretty, struct buffer *out, const char *colour,
@@ -222,7 +225,11 @@ static void end_piece(struct line *line, struct buffer *text, const struct field
     size_t length = text->size;
 
     memset(make_room(text, BLOCK), 0, BLOCK);
-    *VECTOR_ADD(&line->pieces) = (struct piece){buffer_take(text), length, field};
+    bool is_decimal = field && field->kind == FIELD_INTEGER && !field->labels && field->base == 10;
+    *VECTOR_ADD(&line->pieces) =
+        (struct piece){buffer_take(text), length, field, is_decimal ? field->slot : 0,
+                       is_decimal && field->is_signed};
+    line->room += length + BLOCK + NUMBER_ROOM;
 }
 
 static void plan_line(const struct pretty *pretty, struct line *line,
@@ -231,6 +238,7 @@ static void plan_line(const struct pretty *pretty, struct line *line,
     struct buffer text = {0};
     const char *opener = "{";
 
+    line->room = TIME_ROOM;
     append_origin(pretty, &text, class->trace);
     append_name(pretty, &text, EVENT_COLOUR, class->name);
     append_string(&text, ": ");
@@ -274,34 +282,37 @@ static void name_second(struct pretty *pretty, int64_t second, bool is_negative)
     pretty->second = is_negative ? -1 : second;
 }
 
-static void append_time(struct pretty *pretty, struct buffer *out, int64_t time)
+static inline char *write_string(char *to, const char *text)
 {
+    return mempcpy(to, text, strlen(text));
+}
+
+static inline char *write_time(struct pretty *pretty, char *to, int64_t time)
+{
+    bool has_last_time = pretty->has_last_time, went_back = time < pretty->last_time;
     uint64_t delta = (uint64_t)time - pretty->last_time;
 
-    if (time / BILLION != pretty->second || time < 0)
-        name_second(pretty, time / BILLION, time < 0);
-    append_blocks(out, pretty->second_text, pretty->second_length);
-    append_billionths(out, llabs(time % BILLION));
-    if (pretty->style.colour)
-        append_string(out, NO_COLOUR);
-    if (pretty->style.no_delta) {
-        append_string(out, "] ");
-    } else if (!pretty->has_last_time) {
-        append_string(out, "] (+?.?\?\?\?\?\?\?\?\?) ");
-    } else {
-        if (time >= pretty->last_time && delta < BILLION) {
-            append_string(out, "] (+0.");
-        } else {
-            delta = time < pretty->last_time ? -delta : delta;
-            buffer_printf(out, "] (%c%llu.", time < pretty->last_time ? '-' : '+',
-                          (unsigned long long)(delta / BILLION));
-            delta %= BILLION;
-        }
-        append_billionths(out, delta);
-        append_string(out, ") ");
-    }
     pretty->has_last_time = true;
     pretty->last_time = time;
+    if (time / BILLION != pretty->second || time < 0)
+        name_second(pretty, time / BILLION, time < 0);
+    to = write_blocks(to, pretty->second_text, pretty->second_length);
+    to = write_billionths(to, llabs(time % BILLION));
+    if (pretty->style.colour)
+        to = write_string(to, NO_COLOUR);
+    if (pretty->style.no_delta)
+        return write_string(to, "] ");
+    if (!has_last_time)
+        return write_string(to, "] (+?.?\?\?\?\?\?\?\?\?) ");
+    if (!went_back && delta < BILLION) {
+        to = write_string(to, "] (+0.");
+    } else {
+        delta = went_back ? -delta : delta;
+        to = write_decimal(write_string(to, went_back ? "] (-" : "] (+"), delta / BILLION, false);
+        to = write_string(to, ".");
+        delta %= BILLION;
+    }
+    return write_string(write_billionths(to, delta), ") ");
 }
 
 void pretty_event(struct pretty *pretty, struct buffer *out, const struct event *event)
@@ -312,18 +323,26 @@ void pretty_event(struct pretty *pretty, struct buffer *out, const struct event 
     struct line *line = &pretty->lines.items[event->class->index];
     if (!line->pieces.count)
         plan_line(pretty, line, event->class);
-    if (event->class->has_time)
-        append_time(pretty, out, event->time);
-    for (const struct piece *piece = line->pieces.items;; piece++) {
-        const struct field *field = piece->field;
 
-        append_blocks(out, piece->text, piece->length);
-        if (!field)
+    const struct value *values = event->values;
+    char *to = make_room(out, line->room);
+    if (event->class->has_time)
+        to = write_time(pretty, to, event->time);
+    for (const struct piece *next = line->pieces.items;; next++) {
+        /* Reading all that a piece needs before its first store lets the loads run ahead. */
+        const struct piece piece = *next;
+        uint64_t integer = values[piece.decimal_slot].integer;
+
+        to = write_blocks(to, piece.text, piece.length);
+        if (piece.decimal_slot) {
+            to = write_decimal(to, integer, piece.is_signed);
+            continue;
+        }
+        out->size = to - out->data;
+        if (!piece.field)
             return;
-        if (field->kind == FIELD_INTEGER && !field->labels)
-            append_integer(out, field, event_value(event, field)->integer);
-        else
-            append_value(pretty, out, field, event_value(event, field));
+        append_value(pretty, out, piece.field, &values[piece.field->slot]);
+        to = make_room(out, line->room);
     }
 }
 
