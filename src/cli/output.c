@@ -36,12 +36,10 @@ struct error *output_open(struct output *output, const char *path, bool may_page
     return may_page && output->is_terminal ? start_pager(output) : NULL;
 }
 
-bool output_flush(struct output *output)
+static bool write_all(struct output *output, const char *at, size_t left)
 {
-    const char *at = output->pending.data;
-
     /* stdio would split each batch in two writes. */
-    for (size_t left = output->pending.size; left && !output->failure;) {
+    while (left && !output->failure) {
         ssize_t count = write(fileno(output->file), at, left);
 
         if (count < 0) {
@@ -51,8 +49,20 @@ bool output_flush(struct output *output)
             left -= count;
         }
     }
-    output->pending.size = 0;
     return !output->failure;
+}
+
+bool output_flush(struct output *output)
+{
+    size_t size = output->pending.size;
+
+    output->pending.size = 0;
+    return write_all(output, output->pending.data, size);
+}
+
+bool output_write(struct output *output, const char *text, size_t size)
+{
+    return output_flush(output) && write_all(output, text, size);
 }
 
 void output_warn(struct output *output, struct error *warning)

@@ -23,6 +23,8 @@ struct output {
 MUST_CHECK struct error *output_open(struct output *output, const char *path, bool may_page);
 /* Writes what is pending. False once a write has failed, which output_close reports. */
 bool output_flush(struct output *output);
+/* The same, and then writes a large text without copying it. */
+bool output_write(struct output *output, const char *text, size_t size);
 /* Prints and frees a warning, in its place among the output. */
 void output_warn(struct output *output, struct error *warning);
 /* Gives `error` if there is one, and otherwise any failure to write. Waits for the pager. */

@@ -1,21 +1,32 @@
 #include "cli/locate.h"
 #include "cli/output.h"
 #include "cli/selection.h"
-#include "print/pretty.h"
+#include "print/press.h"
 
-static void show_warning(void *output, struct error *warning)
+struct screen {
+    struct output *output;
+    struct press *press;
+};
+
+static bool show_text(void *output, const char *text, size_t size)
 {
-    output_warn(output, warning);
+    return output_write(output, text, size);
 }
 
-static void show_loss(void *output, const struct loss *loss)
+static bool show_pending(void *screen)
 {
-    output_warn(output, describe_loss(loss));
+    return press_drain(((struct screen *)screen)->press);
 }
 
-static bool show_pending(void *output)
+static void show_warning(void *screen, struct error *warning)
 {
-    return output_flush(output);
+    show_pending(screen);
+    output_warn(((struct screen *)screen)->output, warning);
+}
+
+static void show_loss(void *screen, const struct loss *loss)
+{
+    show_warning(screen, describe_loss(loss));
 }
 
 /* As in LTTng, the viewer is split at spaces and given the traces as its last arguments. */
@@ -63,19 +74,23 @@ static bool follows(const struct arguments *arguments, const string_vector *path
 static struct error *show_events(const struct arguments *arguments, const string_vector *paths,
                                  struct pretty_style style, struct output *output)
 {
+    style.for_terminal = output->is_terminal || style.colour;
+
+    AUTO(press_free) struct press *press = press_new(&style, show_text, output);
+    struct screen screen = {output, press};
     struct reader_options options = {.follow = follows(arguments, paths),
-                                     .context = output,
+                                     .context = &screen,
                                      .on_loss = show_loss,
                                      .on_warning = show_warning,
                                      .on_idle = show_pending};
     AUTO(selection_close) struct selection *selection = NULL;
 
-    style.for_terminal = output->is_terminal || style.colour;
     TRY(selection_open(arguments, paths, options, &selection));
-
-    AUTO(pretty_free) struct pretty *pretty = pretty_new(&style);
-    for (const struct event *event; output_keep_up(output) && (event = selection_next(selection));)
-        pretty_event(pretty, &output->pending, event);
+    for (const struct event *event; (event = selection_next(selection));) {
+        if (!press_add(press, event))
+            break;
+    }
+    press_drain(press);
     return selection_take_error(selection);
 }
 

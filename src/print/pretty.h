@@ -16,5 +16,15 @@ struct pretty *pretty_new(const struct pretty_style *style);
 void pretty_free(struct pretty *pretty);
 DEFINE_CLEANUP(struct pretty *, pretty_free)
 
-/* Appends one line. The events must all come from one reader. */
-void pretty_event(struct pretty *pretty, struct buffer *out, const struct event *event);
+/* Events that have been copied out of their reader. A zeroed batch is empty. */
+struct pretty_batch {
+    struct buffer staged; /* the owner frees it */
+    size_t fixed_size;    /* with `staged.size`, about as much as the lines will take */
+    bool has_last_time;
+    int64_t last_time; /* of the event before the batch */
+};
+
+/* The events must come in order from one reader, which stays open until they are rendered. */
+void pretty_stage(struct pretty *pretty, struct pretty_batch *batch, const struct event *event);
+/* Appends the batch's lines and empties it. Any thread may, while other batches are in use. */
+void pretty_render(const struct pretty *pretty, struct pretty_batch *batch, struct buffer *out);

@@ -77,15 +77,18 @@ static void print(const uint8_t *data, size_t size, size_t metadata_size, size_t
         .context = out, .on_loss = count_loss, .on_warning = ignore_warning};
     AUTO(pretty_free) struct pretty *pretty = pretty_new(&(struct pretty_style){0});
     AUTO(reader_close) struct reader *reader = NULL;
+    struct pretty_batch batch = {0};
 
     *VECTOR_ADD(&memory.source.files) = &memory.metadata;
     *VECTOR_ADD(&memory.source.files) = &memory.stream;
     error_free(reader_open_source(&memory.source, &options, &reader));
     for (const struct event *event;
          reader && out->size < MOST_OUTPUT && (event = reader_next(reader));) {
-        pretty_event(pretty, out, event);
+        pretty_stage(pretty, &batch, event);
+        pretty_render(pretty, &batch, out);
         json_append_event(out, event);
     }
+    buffer_free(&batch.staged);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
