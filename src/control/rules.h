@@ -56,6 +56,14 @@ struct rules_channel {
     struct rules_tracker trackers[TRACK_COUNT];
 };
 
+/* An owner's doorbell. Root's is open to all, so what it says is only a hint. */
+struct bell {
+    uint32_t rings; /* a futex */
+    /* For programs of other users, whose hubs may vanish before the owner looks. */
+    int32_t failure; /* an errno */
+    uint32_t failed_user;
+};
+
 struct rules {
     uint64_t magic;
     uint32_t version; /* CONTROL_VERSION */
@@ -63,7 +71,7 @@ struct rules {
     uint64_t owner; /* what its buffers are marked with */
     uint32_t owner_uid;
     uint32_t owner_life; /* a life token */
-    int32_t bell; /* a segment with a futex, which a program rings when it has made a buffer */
+    int32_t bell; /* the segment that a program rings when it has made a buffer */
     struct rules_list channels;
 };
 

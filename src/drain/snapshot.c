@@ -60,8 +60,7 @@ void snapshot_take(struct snapshot *snapshot, struct drain *drain, uint32_t most
     trace_learn(drain->group.trace, drain->group.stream_id, drain->catalog);
 }
 
-struct error *snapshot_write(struct snapshot *snapshot, struct trace *trace, struct output *output,
-                             struct stream_totals *totals)
+struct error *snapshot_write(struct snapshot *snapshot, struct trace *trace, struct output *output)
 {
     snapshot->group.trace = trace;
     snapshot->group.output = output;
@@ -72,7 +71,6 @@ struct error *snapshot_write(struct snapshot *snapshot, struct trace *trace, str
 
         VECTOR_FOR_EACH(run, &copy->runs)
             TRY(stream_write(&stream, run));
-        stream_totals_add(totals, &stream.state.totals);
     }
     return NULL;
 }

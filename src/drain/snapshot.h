@@ -18,5 +18,5 @@ struct snapshot {
 void snapshot_take(struct snapshot *snapshot, struct drain *drain, uint32_t most_blocks);
 /* The trace's metadata must be in the output already. */
 MUST_CHECK struct error *snapshot_write(struct snapshot *snapshot, struct trace *trace,
-                                        struct output *output, struct stream_totals *totals);
+                                        struct output *output);
 void snapshot_free(struct snapshot *snapshot);

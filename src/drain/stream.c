@@ -16,7 +16,7 @@ struct notes {
 };
 _Static_assert(sizeof(struct notes) <= sizeof((struct ring *)0)->drain_notes, "they must fit");
 
-static char *stream_path(const struct stream *stream, const struct stream_place *place)
+char *stream_path(const struct stream *stream, const struct stream_place *place)
 {
     const struct stream_group *group = stream->group;
     AUTO_FREE char *path = format_string("%s%s/%s_%u", group->output->prefix, group->trace->folder,

@@ -48,6 +48,9 @@ struct stream {
     struct stream_state state;
 };
 
+/* Of the file at a place, in the store; to be freed. */
+char *stream_path(const struct stream *stream, const struct stream_place *place);
+
 /* Carries on from the ring's notes, or from the stream's present state if there are none. */
 MUST_CHECK struct error *stream_recover(struct stream *stream);
 

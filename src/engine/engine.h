@@ -57,6 +57,9 @@ MUST_CHECK struct error *session_rotate(struct session *session, uint64_t *id, c
 /* Writes DESTINATION/NAME-DATE-TIME-N and gives that path, to be freed. */
 MUST_CHECK struct error *session_snapshot(struct session *session,
                                           const struct snapshot_output *output, char **path);
+/* The same, straight into a folder. */
+MUST_CHECK struct error *session_snapshot_into(struct session *session, const char *folder,
+                                               uint64_t max_size);
 MUST_CHECK struct error *session_regenerate_metadata(struct session *session);
 MUST_CHECK struct error *session_regenerate_statedump(struct session *session);
 
@@ -79,6 +82,8 @@ struct session_report {
 };
 
 void session_report(struct session *session, struct session_report *report);
+/* Cheaper, for a progress line: no problems and no idle rules. */
+void session_count(struct session *session, struct session_report *report);
 void session_report_free(struct session_report *report);
 
 struct program {
@@ -91,6 +96,14 @@ typedef VECTOR(struct program) program_vector;
 /* The instrumented programs that are running, whether or not a session traces them. */
 void engine_list_programs(struct engine *engine, program_vector *programs);
 void program_vector_free(program_vector *programs);
+
+/* For `record`, to explain an empty trace. */
+struct engine_census {
+    unsigned started; /* programs that have loaded libsillage */
+    unsigned events;           /* that they declared, apart from the library's own */
+};
+
+struct engine_census engine_census(const struct engine *engine);
 
 /* Writes the traces that are in the ring files below `shm_path`, for `lttng-crash`. */
 MUST_CHECK struct error *engine_salvage(const char *shm_path, const char *output);

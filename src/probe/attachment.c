@@ -46,15 +46,20 @@ static struct channel_memory *map_file(const char *path, size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static void ring_owner(const struct rules *rules)
+static void ring_owner(const struct rules *rules, int failure)
 {
     struct shmid_ds status;
-    uint32_t *bell = segment_attach(rules->bell, 0, &status);
+    struct bell *bell = segment_attach(rules->bell, 0, &status);
 
     if (!bell)
         return;
-    if (status.shm_segsz == sizeof *bell && status.shm_perm.cuid == rules->owner_uid)
-        futex_ring(bell);
+    if (status.shm_segsz == sizeof *bell && status.shm_perm.cuid == rules->owner_uid) {
+        if (failure && geteuid() != rules->owner_uid) {
+            bell->failed_user = geteuid();
+            STORE(&bell->failure, failure, RELEASE);
+        }
+        futex_ring(&bell->rings);
+    }
     shmdt(bell);
 }
 
@@ -81,8 +86,10 @@ static struct channel_memory *create(const struct rules *rules, const struct rul
         channel_rings(memory, &channel->geometry, false).set->drain_life = rules->owner_life;
         STORE(&memory->channel, channel->serial, SEQ_CST);
     }
-    if (memory)
-        ring_owner(rules);
+
+    const int failure = memory ? 0 : errno;
+    ring_owner(rules, failure);
+    errno = failure;
     return memory;
 }
 

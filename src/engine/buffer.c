@@ -1,0 +1,268 @@
+/* The buffers of a channel: making them, handing them to a drain, and ending them. */
+#include "engine/internal.h"
+#include "text/units.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+enum {
+    /* A preempted writer holds its lane, so there must be more lanes than CPUs. */
+    LEAST_LANES = 16,
+    /* A larger ring gets larger blocks, so that it has no more notes than this. */
+    MOST_BLOCKS = 1 << 16,
+};
+
+struct ring_geometry channel_geometry(const struct session *session, size_t index)
+{
+    const struct channel_config *config = &session->config->channels.items[index];
+    const uint32_t cpus = session->engine->cpu_count;
+    const uint64_t ring_size = config->block_size * config->block_count;
+    uint64_t block_size = config->block_size;
+
+    if (block_size > RING_MAX_BLOCK_SIZE)
+        block_size = RING_MAX_BLOCK_SIZE;
+    if (block_size < ring_size / MOST_BLOCKS)
+        block_size = ring_size / MOST_BLOCKS;
+
+    const uint32_t lanes = 2 * cpus > LEAST_LANES ? 2 * cpus : LEAST_LANES;
+    return (struct ring_geometry){block_size, ring_size / block_size, cpus,
+                                  config->domain == DOMAIN_USER ? lanes : 0};
+}
+
+struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user)
+{
+    VECTOR_FOR_EACH(buffer, &session->channels.items[index].buffers) {
+        if (!(*buffer)->is_private && (*buffer)->user == user)
+            return *buffer;
+    }
+    return NULL;
+}
+
+struct channel_buffer *channel_own_buffer(const struct session *session, size_t index)
+{
+    return channel_user_buffer(session, index, geteuid());
+}
+
+struct error *buffer_adopt(struct session *session, size_t index,
+                           const struct channel_buffer *mapped, pid_t creator)
+{
+    const struct channel_config *config = &session->config->channels.items[index];
+    const struct ring_geometry geometry = channel_geometry(session, index);
+    struct channel_buffer *buffer = copy_bytes(mapped, sizeof *mapped);
+    struct trace *trace = buffer->is_private ? trace_of_process(session, index, buffer, creator)
+                                             : trace_of_user(session, index, buffer->user);
+    const struct history *history =
+        buffer->is_private ? NULL : history_find(session, index, buffer->user);
+
+    buffer->channel_name = copy_string(config->name);
+    buffer->drain = (struct drain){
+        .group = {.map = channel_rings(buffer->memory, &geometry, config->overwrite),
+                  .output = &session->output,
+                  .trace = trace,
+                  .stream_id = index,
+                  .channel = buffer->channel_name,
+                  .file_size = config->file_size,
+                  .file_count = config->file_count},
+        .catalog = &buffer->memory->catalog,
+        .read_period_ns = config->read_timer_us * 1000,
+        .switch_period_ns = config->switch_timer_us * 1000,
+    };
+    traces_describe_channel(session, index, trace);
+    trace_learn(trace, index, buffer->drain.catalog);
+    STORE(&buffer->drain.group.map.set->drain_life, session->engine->life, RELAXED);
+    drain_open(&buffer->drain, history ? history->places.items : NULL,
+               history ? history->places.count : 0, session->state.start_time);
+    *VECTOR_ADD(&session->channels.items[index].buffers) = buffer;
+    if (!session->output.store)
+        return NULL;
+
+    struct error *error = drain_start(&buffer->drain);
+    return error ?: trace_declare(trace, &session->output);
+}
+
+/* Pages are taken as they are first written, which is too late to tell the user. */
+static struct error *check_memory(const struct session *session, size_t index)
+{
+    const struct channel_config *config = &session->config->channels.items[index];
+    const uint64_t needed = config->block_size * config->block_count * session->engine->cpu_count;
+    FILE *file = fopen("/proc/meminfo", "re");
+    uint64_t available = UINT64_MAX;
+    char line[128];
+
+    while (file && available == UINT64_MAX && fgets(line, sizeof line, file)) {
+        if (strncmp(line, "MemAvailable:", strlen("MemAvailable:")) == 0)
+            available = strtoull(strchr(line, ':') + 1, NULL, 10) << 10;
+    }
+    if (file)
+        fclose(file);
+    if (needed <= available)
+        return NULL;
+
+    struct error *error =
+        error_system(ENOMEM, "The buffers of channel %s need %s for %u CPUs, but %s is available",
+                     config->name, show_size(needed).text, session->engine->cpu_count,
+                     show_size(available).text);
+    return error_remedy(error, "Ask for smaller buffers.");
+}
+
+/* A program trusts only a segment that its own user created. This changes one thread's identity. */
+static int create_segment_as(uid_t user, key_t key, size_t size)
+{
+    const uid_t own = geteuid();
+
+    if (syscall(SYS_setresuid, -1, user, -1) != 0)
+        return -1;
+
+    const int id = shmget(key, size, IPC_CREAT | IPC_EXCL | SHM_NORESERVE | 0600);
+    const int number = errno;
+    syscall(SYS_setresuid, -1, own, -1);
+    errno = number;
+    return id;
+}
+
+static struct error *map_segment(const struct session *session, size_t index,
+                                 struct channel_buffer *buffer)
+{
+    const key_t key = channel_key(session->state.channels.items[index].serial, buffer->user);
+    struct shmid_ds status;
+
+    if (buffer->user == geteuid()) {
+        buffer->memory = segment_create(key, buffer->size, 0600, session->engine->run_directory,
+                                        &buffer->segment);
+    } else {
+        buffer->segment = create_segment_as(buffer->user, key, buffer->size);
+        buffer->memory = buffer->segment < 0 ? NULL : segment_attach(buffer->segment, 0, &status);
+    }
+    if (buffer->memory)
+        return NULL;
+
+    const int number = errno;
+    AUTO_FREE char *purpose =
+        format_string("channel %s", session->config->channels.items[index].name);
+    return shared_memory_error(number, purpose);
+}
+
+static struct error *create_buffer(struct session *session, size_t index, uid_t user)
+{
+    const struct ring_geometry geometry = channel_geometry(session, index);
+    struct channel_buffer buffer = {
+        .size = channel_memory_size(&geometry), .segment = -1, .user = user};
+
+    if (session->config->shm_path && user == geteuid()) {
+        AUTO_FREE char *folder = ring_folder(session);
+
+        TRY(ring_file_open(session, index, folder, O_RDWR | O_CREAT, &buffer));
+    } else {
+        TRY(map_segment(session, index, &buffer));
+    }
+    buffer.memory->owner = session->engine->identity;
+    buffer.memory->created = time(NULL);
+    buffer.memory->channel = session->state.channels.items[index].serial;
+    trace_teach(trace_of_user(session, index, user), index, &buffer.memory->catalog);
+
+    if (session->config->channels.items[index].prefault) {
+        const struct ring_map map = channel_rings(buffer.memory, &geometry, false);
+
+        madvise(map.data, geometry.cpu_count * map.ring_size, MADV_POPULATE_WRITE);
+    }
+    return buffer_adopt(session, index, &buffer, 0);
+}
+
+struct error *channel_open(struct session *session, size_t index)
+{
+    const struct channel_config *config = &session->config->channels.items[index];
+    struct channel_state *state = &session->state.channels.items[index];
+
+    if (config->domain == DOMAIN_KERNEL)
+        return error_new("This build cannot trace the kernel");
+    if (config->per_process && session->config->shm_path)
+        return error_remedy(error_new("--shm-path does not support --buffers-pid"),
+                            "Use per-user buffers, with the vpid context to tell processes apart.");
+    TRY(check_memory(session, index));
+    state->serial = random_number();
+    if (!state->has_begun)
+        state->common_contexts = config->contexts.count;
+    state->has_begun = true;
+    if (config->per_process)
+        return NULL;
+
+    TRY(create_buffer(session, index, geteuid()));
+    /* Users who were traced before must go on with the same event ids. */
+    VECTOR_FOR_EACH(history, &state->histories) {
+        if (history->user != geteuid())
+            TRY(create_buffer(session, index, history->user));
+    }
+    return NULL;
+}
+
+struct error *channel_adopt_file(struct session *session, size_t index, const char *folder,
+                                 int flags)
+{
+    const struct ring_geometry geometry = channel_geometry(session, index);
+    struct channel_buffer buffer = {
+        .size = channel_memory_size(&geometry), .segment = -1, .user = geteuid()};
+
+    TRY(ring_file_open(session, index, folder, flags, &buffer));
+    return buffer_adopt(session, index, &buffer, 0);
+}
+
+void buffer_finish(struct session *session, struct channel_buffer *buffer)
+{
+    struct drain *drain = &buffer->drain;
+
+    ring_set_close(&drain->group.map);
+    drain_halt(drain);
+    drain_flush(drain);
+    trace_learn(drain->group.trace, drain->group.stream_id, drain->catalog);
+    for (uint32_t index = 0; index < ring_count(&drain->group.map.geometry); index++)
+        stream_totals_add(&session->state.channels.items[drain->group.stream_id].totals,
+                          &drain->streams[index].state.totals);
+    session_note(session, TAKE(drain->failure));
+    note_fired_rules(session, buffer);
+    if (!buffer->is_private)
+        history_note(session, buffer);
+}
+
+void buffer_detach(struct channel_buffer *buffer)
+{
+    drain_close(&buffer->drain);
+    if (buffer->file)
+        ring_file_unmap(buffer);
+    else
+        shmdt(buffer->memory);
+    free(buffer->file);
+    free(buffer->channel_name);
+    free(buffer);
+}
+
+void buffer_remove(struct channel_buffer *buffer)
+{
+    const struct ring_map *map = &buffer->drain.group.map;
+
+    ring_set_close(map);
+    drain_halt(&buffer->drain);
+    /* A program keeps the segment until its next tracepoint, but need not keep its pages. */
+    madvise(map->data, ring_count(&map->geometry) * map->ring_size, MADV_REMOVE);
+    if (buffer->file)
+        unlink(buffer->file);
+    else
+        shmctl(buffer->segment, IPC_RMID, NULL);
+    buffer_detach(buffer);
+}
+
+void channel_remove_buffers(struct channel *channel)
+{
+    VECTOR_FOR_EACH(buffer, &channel->buffers)
+        buffer_remove(*buffer);
+    VECTOR_FREE(&channel->buffers);
+}
+
+unsigned buffer_users(const struct channel_buffer *buffer)
+{
+    struct shmid_ds status;
+
+    return shmctl(buffer->segment, IPC_STAT, &status) == 0 ? status.shm_nattch - 1 : 0;
+}

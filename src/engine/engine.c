@@ -1,0 +1,274 @@
+/* An engine's own life, and the clock and bell that wake its owner. */
+#include "control/home.h"
+#include "engine/internal.h"
+#include "ring/clock.h"
+#include "ring/futex.h"
+#include "ring/life.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/timerfd.h>
+
+enum {
+    /* Anybody may ring root's bell, so it is answered no more often than this. */
+    BELL_REST_US = 5000,
+    EXIT_CHECK_NS = 1000000000,
+};
+
+uint64_t random_number(void)
+{
+    uint64_t number = 0;
+
+    /* Before the kernel's pool is ready, as in a machine that has just booted, time will do. */
+    if (getrandom(&number, sizeof number, GRND_NONBLOCK) != sizeof number)
+        number = hash_pair(clock_read(CLOCK_REALTIME), getpid());
+    return number | 1;
+}
+
+/* "" if there is none. */
+static void read_first_line(const char *path, char *line, int size)
+{
+    FILE *file = fopen(path, "re");
+
+    if (!file || !fgets(line, size, file))
+        *line = 0;
+    line[strcspn(line, "\n")] = 0;
+    if (file)
+        fclose(file);
+}
+
+/* A CPU beyond this count, on a machine without /sys, sends its writers to the lanes. */
+static uint32_t possible_cpus(void)
+{
+    char list[4096];
+
+    read_first_line("/sys/devices/system/cpu/possible", list, sizeof list);
+
+    const char *last = list + strlen(list);
+    while (last > list && last[-1] >= '0' && last[-1] <= '9')
+        last--;
+    return *last ? strtoul(last, NULL, 10) + 1 : (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
+}
+
+static bool clock_is_counter(void)
+{
+    char source[64];
+
+    read_first_line("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+                    sizeof source);
+    return *source && strcmp(source, ARCH_CLOCK_SOURCE) == 0;
+}
+
+static void *answer_bell(void *argument)
+{
+    struct engine *engine = argument;
+
+    for (uint32_t seen = 0; !LOAD(&engine->closing, SEQ_CST);) {
+        futex_wait(&engine->bell->rings, seen, WAIT_FOREVER);
+        seen = LOAD(&engine->bell->rings, SEQ_CST);
+        eventfd_write(engine->alarm, 1);
+        if (!LOAD(&engine->closing, SEQ_CST))
+            usleep(BELL_REST_US);
+    }
+    return NULL;
+}
+
+static struct error *open_bell(struct engine *engine)
+{
+    const int mode = engine->place == OWNER_SYSTEM_DAEMON ? 0666 : 0600;
+
+    engine->bell =
+        segment_create(IPC_PRIVATE, sizeof *engine->bell, mode, false, &engine->bell_segment);
+    if (!engine->bell)
+        return shared_memory_error(errno, "the daemon");
+
+    const int failure = start_quiet_thread(&engine->bell_thread, answer_bell, engine);
+    if (failure)
+        shmdt(TAKE(engine->bell));
+    return failure ? error_system(failure, "Cannot start a thread") : NULL;
+}
+
+static struct error *open_descriptors(struct engine *engine)
+{
+    struct epoll_event readable = {.events = EPOLLIN};
+
+    if ((engine->events = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+        (engine->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+        (engine->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) < 0 ||
+        epoll_ctl(engine->events, EPOLL_CTL_ADD, engine->alarm, &readable) != 0 ||
+        epoll_ctl(engine->events, EPOLL_CTL_ADD, engine->timer, &readable) != 0)
+        return error_system(errno, "Cannot make the engine's timers");
+    return NULL;
+}
+
+static struct engine *engine_new(const char *run_directory)
+{
+    struct engine *engine = NEW(struct engine);
+    struct home home;
+
+    home_find(&home);
+    *engine = (struct engine){
+        .run_directory = copy_string(run_directory),
+        .home = home.identity,
+        .identity = run_directory ? hash_pair(home.identity, geteuid()) : random_number(),
+        .life = life_token_create(),
+        .cpu_count = possible_cpus(),
+        .clock_is_counter = clock_is_counter(),
+        .rules_serial = (uint32_t)random_number(),
+        .bell_segment = -1,
+        .events = -1,
+        .alarm = -1,
+        .timer = -1,
+    };
+    return engine;
+}
+
+struct error *engine_open_private(struct engine **opened)
+{
+    AUTO(engine_close) struct engine *engine = engine_new(NULL);
+
+    TRY(open_descriptors(engine));
+    TRY(hubs_open(engine));
+    *opened = TAKE(engine);
+    return NULL;
+}
+
+char *engine_environment(const struct engine *engine)
+{
+    const struct known_hub *own = engine->hubs.items;
+
+    return format_string(HUB_VARIABLE "=%d:%" PRIx64, own->segment, own->hub->nonce);
+}
+
+struct error *engine_open(const char *run_directory, struct engine **opened)
+{
+    AUTO(engine_close) struct engine *engine = engine_new(run_directory);
+    struct stat status;
+
+    /* A file that reaches `ulimit -f` is then a failed write like any other. */
+    signal(SIGXFSZ, SIG_IGN);
+    engine->place = OWNER_USER_DAEMON;
+    if (geteuid() == 0 && strcmp(run_directory, SYSTEM_RUN_DIRECTORY) == 0) {
+        engine->place = OWNER_SYSTEM_DAEMON;
+        /* Every user's programs read the hint there. */
+        if (stat(run_directory, &status) == 0)
+            chmod(run_directory, status.st_mode | 0111);
+    }
+    TRY(open_descriptors(engine));
+    TRY(hubs_open(engine));
+    TRY(open_bell(engine));
+    TRY(engine_load_sessions(engine));
+
+    VECTOR_FOR_EACH(session, &engine->sessions)
+        session_reopen(*session);
+    engine_sweep(engine);
+    VECTOR_FOR_EACH(session, &engine->sessions)
+        session_adopt(*session);
+    TRY(engine_publish(engine));
+    remove_stale_rules(engine);
+    engine_set_timer(engine);
+    *opened = TAKE(engine);
+    return NULL;
+}
+
+static void close_bell(struct engine *engine)
+{
+    STORE(&engine->closing, true, SEQ_CST);
+    do
+        futex_ring(&engine->bell->rings);
+    while (pthread_tryjoin_np(engine->bell_thread, NULL) != 0 && usleep(200) <= 0);
+    shmdt(engine->bell);
+}
+
+void engine_close(struct engine *engine)
+{
+    bool any_active = false;
+
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        any_active |= (*session)->state.is_active;
+        session_free(*session);
+    }
+    VECTOR_FREE(&engine->sessions);
+    if (engine->rules_word && !any_active)
+        engine_unpublish(engine);
+    if (engine->rules)
+        shmdt(engine->rules);
+    if (engine->bell)
+        close_bell(engine);
+    hubs_close(engine);
+    close_cleanup(&engine->events);
+    close_cleanup(&engine->alarm);
+    close_cleanup(&engine->timer);
+    free(engine->run_directory);
+    free(engine);
+}
+
+static void bring_forward(uint64_t *earliest, uint64_t time)
+{
+    if (time && (!*earliest || time < *earliest))
+        *earliest = time;
+}
+
+void engine_set_timer(struct engine *engine)
+{
+    uint64_t earliest = 0;
+
+    if (!engine_awaits_exits(engine))
+        engine->next_sweep = 0;
+    else if (!engine->next_sweep)
+        engine->next_sweep = monotonic_now() + EXIT_CHECK_NS;
+    bring_forward(&earliest, engine->next_sweep);
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        bring_forward(&earliest, (*session)->next_rotation);
+        bring_forward(&earliest, (*session)->next_live_flush);
+    }
+
+    const struct itimerspec when = {
+        .it_value = {(time_t)(earliest / 1000000000), (long)(earliest % 1000000000)}};
+    timerfd_settime(engine->timer, TFD_TIMER_ABSTIME, &when, NULL);
+}
+
+int engine_descriptor(const struct engine *engine)
+{
+    return engine->events;
+}
+
+void engine_dispatch(struct engine *engine)
+{
+    eventfd_t count;
+    const bool rang = eventfd_read(engine->alarm, &count) == 0;
+
+    if (rang || (engine->next_sweep && monotonic_now() >= engine->next_sweep)) {
+        engine->next_sweep = 0;
+        hubs_refresh(engine);
+        engine_sweep(engine);
+    }
+    VECTOR_FOR_EACH(session, &engine->sessions)
+        session_keep_time(*session);
+    /* Setting the timer also makes it unreadable again. */
+    engine_set_timer(engine);
+}
+
+size_t engine_session_count(const struct engine *engine)
+{
+    return engine->sessions.count;
+}
+
+struct session *engine_session_at(const struct engine *engine, size_t index)
+{
+    return engine->sessions.items[index];
+}
+
+struct session *engine_find_session(const struct engine *engine, const char *name)
+{
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        if (strcmp((*session)->config->name, name) == 0)
+            return *session;
+    }
+    return NULL;
+}

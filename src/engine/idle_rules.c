@@ -1,0 +1,143 @@
+/* Finds the rules that came to nothing, and why. */
+#include "engine/internal.h"
+#include "text/nearest.h"
+
+#define FUNCTION_EVENTS "lttng_ust_cyg_profile"
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool is_library_event(const char *name)
+{
+    return starts_with(name, "lttng_ust_statedump:") || starts_with(name, "lttng_ust_lib:");
+}
+
+static bool name_matches(const struct rule_config *rule, const char *name)
+{
+    VECTOR_FOR_EACH(exclusion, &rule->exclusions) {
+        if (glob_matches(*exclusion, name, strlen(name)))
+            return false;
+    }
+    return glob_matches(rule->name, name, strlen(name));
+}
+
+static bool level_matches(const struct rule_config *rule, int level)
+{
+    return rule->level_match == LEVEL_ANY || level == rule->level ||
+           (rule->level_match == LEVEL_AT_LEAST && level < rule->level);
+}
+
+static bool has_fired(const struct channel *channel, const struct rule_config *rule)
+{
+    VECTOR_FOR_EACH(name, &channel->fired_rules) {
+        if (strcmp(*name, rule->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* An event enters a buffer's catalog when a program first reaches it. */
+void note_fired_rules(struct session *session, const struct channel_buffer *buffer)
+{
+    const struct stream_group *group = &buffer->drain.group;
+    struct channel *channel = &session->channels.items[group->stream_id];
+
+    trace_learn(group->trace, group->stream_id, buffer->drain.catalog);
+    pthread_mutex_lock(&group->trace->lock);
+    VECTOR_FOR_EACH(rule, &session->config->channels.items[group->stream_id].rules) {
+        if (has_fired(channel, rule))
+            continue;
+        VECTOR_FOR_EACH(event, &group->trace->classes.items[group->stream_id].events) {
+            if (event->flat && level_matches(rule, event->flat->level) &&
+                name_matches(rule, (const char *)(event->flat + 1))) {
+                *VECTOR_ADD(&channel->fired_rules) = copy_string(rule->name);
+                break;
+            }
+        }
+    }
+    pthread_mutex_unlock(&group->trace->lock);
+}
+
+static struct error *suggest(const struct rule_config *rule, const description_vector *events)
+{
+    struct error *error = error_new("No event matched the rule \"%s\"", rule->name);
+    struct nearest nearest = {.typed = rule->name};
+    AUTO_STRINGS string_vector providers = {0};
+    const char *without_provider = NULL;
+
+    VECTOR_FOR_EACH(event, events) {
+        const char *name = (*event)->name, *colon = strchr(name, ':');
+
+        if (name_matches(rule, name))
+            return error_remedy(error, "%s has another log level than the rule asks for.", name);
+        if (colon && glob_matches(rule->name, colon + 1, strlen(colon + 1)))
+            without_provider = name;
+        nearest_offer(&nearest, name);
+        if (colon) {
+            *VECTOR_ADD(&providers) = format_string("%.*s:*", (int)(colon - name), name);
+            nearest_offer(&nearest, providers.items[providers.count - 1]);
+        }
+    }
+    if (without_provider || nearest.best)
+        return error_remedy(error, "Did you mean \"%s\"?", without_provider ?: nearest.best);
+    return error_remedy(error, "Names have the form provider:event. `sillage list --userspace` "
+                               "shows those of the programs that are running.");
+}
+
+/* NULL if the rule is sound, and its events merely have not happened. */
+static struct error *explain(const struct rule_config *rule, const description_vector *events)
+{
+    bool is_sound = false;
+
+    VECTOR_FOR_EACH(event, events)
+        is_sound |= name_matches(rule, (*event)->name) && level_matches(rule, (*event)->level);
+    if (!starts_with(rule->name, FUNCTION_EVENTS))
+        return is_sound ? NULL : suggest(rule, events);
+    return error_remedy(error_new("No function call matched the rule \"%s\"", rule->name),
+                        "Compile the program with -finstrument-functions%s.",
+                        is_sound ? "" : ", and run it with LD_PRELOAD=liblttng-ust-cyg-profile.so");
+}
+
+static void report_invalid_events(const struct session *session, const struct rule_config *rule,
+                                  struct session_report *report)
+{
+    VECTOR_FOR_EACH(name, &session->engine->invalid_events) {
+        if (name_matches(rule, *name))
+            *VECTOR_ADD(&report->problems) = error_remedy(
+                error_new("The event \"%s\" cannot be recorded, as its declaration is not valid",
+                          *name),
+                "An event has at most %d fields, and names of 1 to %d bytes.", SILLAGE_MAX_FIELDS,
+                SILLAGE_MAX_NAME);
+    }
+}
+
+void find_idle_rules(struct session *session, struct session_report *report)
+{
+    description_vector events = {0};
+
+    FOR_EACH_BUFFER(buffer, session)
+        note_fired_rules(session, buffer);
+    for (size_t index = 0; index < session->channels.count; index++) {
+        const struct channel_config *config = &session->config->channels.items[index];
+
+        VECTOR_FOR_EACH(rule, &config->rules) {
+            if (config->domain != DOMAIN_USER || !config->enabled || !rule->enabled)
+                continue;
+            report_invalid_events(session, rule, report);
+            if (has_fired(&session->channels.items[index], rule) || is_library_event(rule->name) ||
+                strcmp(rule->name, "*") == 0)
+                continue;
+            if (!events.count)
+                hubs_describe_events(session->engine, &events);
+
+            struct error *error = explain(rule, &events);
+            if (error)
+                *VECTOR_ADD(&report->idle_rules) = error;
+        }
+    }
+    VECTOR_FOR_EACH(event, &events)
+        free(*event);
+    VECTOR_FREE(&events);
+}

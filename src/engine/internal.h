@@ -1,0 +1,175 @@
+/* What the files of the engine share. */
+#pragma once
+
+#include "control/channel_memory.h"
+#include "control/hub.h"
+#include "control/rules.h"
+#include "drain/drain.h"
+#include "engine/engine.h"
+#include "engine/state.h"
+
+typedef VECTOR(struct error *) error_vector;
+
+/* A channel's memory for one user or process, and the drain that empties it. */
+struct channel_buffer {
+    struct channel_memory *memory;
+    size_t size;
+    int segment; /* or -1 */
+    char *file;  /* if the memory is a file's, under --shm-path */
+    uid_t user;
+    bool is_private;  /* it has a folder under ust/pid, and ends with its last program */
+    bool has_ended;   /* but is kept for snapshots */
+    char *channel_name;
+    struct drain drain;
+};
+
+/* The parts of a channel that are not saved. */
+struct channel {
+    VECTOR(struct channel_buffer *) buffers;
+    string_vector fired_rules; /* the names of those that some event has matched */
+};
+
+struct session {
+    struct engine *engine;
+    struct session_config *config;
+    struct session_state state;
+    VECTOR(struct channel) channels; /* as the configuration's, and as state.channels */
+    VECTOR(struct trace *) traces;
+    struct output output;
+    error_vector problems; /* since the last start */
+    uint64_t next_rotation, next_live_flush;
+};
+
+struct known_hub {
+    struct hub *hub;
+    int segment;
+    uint32_t troubles_read;
+};
+
+struct engine {
+    char *run_directory; /* NULL for `record` */
+    unsigned place;      /* among a hub's owners */
+    uint64_t home;
+    uint64_t identity; /* marks its segments; the same for every daemon of one user and home */
+    uint32_t life;
+    uint32_t cpu_count;
+    bool clock_is_counter;
+    VECTOR(struct session *) sessions;
+    uint64_t sessions_made;
+
+    VECTOR(struct known_hub) hubs; /* the first is its own */
+    string_vector invalid_events;
+    uint32_t rules_serial;
+    uint64_t rules_word;
+    struct rules *rules;
+
+    struct bell *bell;
+    int bell_segment;
+    pthread_t bell_thread;
+    bool closing;
+    int events, alarm, timer; /* an epoll set of the other two */
+    uint64_t next_sweep;
+};
+
+/* `buffer` is each of the session's buffers in turn. */
+#define FOR_EACH_BUFFER(buffer, session)                                    \
+    VECTOR_FOR_EACH(channel_, &(session)->channels)                         \
+        VECTOR_FOR_EACH(place_, &channel_->buffers)                         \
+            for (struct channel_buffer *buffer = *place_; buffer; buffer = NULL)
+
+/* engine.c */
+uint64_t random_number(void);
+void engine_set_timer(struct engine *engine);
+
+/* session.c */
+struct session *session_new(struct engine *engine, struct session_config *config);
+void session_free(struct session *session);
+/* For a session that an earlier engine saved: before its buffers are looked for, and after. */
+void session_reopen(struct session *session);
+void session_adopt(struct session *session);
+/* Keeps the error for the next report, unless it is there already. Accepts NULL. */
+void session_note(struct session *session, struct error *problem);
+void session_pause(struct session *session);
+void session_resume(struct session *session);
+
+/* publish.c: makes the rules of all active sessions the ones that programs follow. */
+MUST_CHECK struct error *engine_publish(struct engine *engine);
+void engine_unpublish(struct engine *engine);
+void remove_stale_rules(const struct engine *engine);
+
+/* hubs.c */
+MUST_CHECK struct error *hubs_open(struct engine *engine);
+/* Finds new hubs, hands programs' troubles to the sessions, and lets go of deserted hubs. */
+void hubs_refresh(struct engine *engine);
+void hubs_close(struct engine *engine);
+typedef VECTOR(struct sillage_description *) description_vector;
+void hubs_describe_events(const struct engine *engine, description_vector *events);
+
+/* trouble.c */
+MUST_CHECK struct error *shared_memory_error(int number, const char *purpose);
+/* NULL if it is nonsense. The channel is NULL for a trouble that concerns all. */
+struct error *trouble_explain(const struct trouble *trouble, const struct session *session,
+                              const struct channel_config *channel);
+
+/* buffer.c */
+struct ring_geometry channel_geometry(const struct session *session, size_t index);
+/* Makes the buffers that can be made before any program is seen. */
+MUST_CHECK struct error *channel_open(struct session *session, size_t index);
+/* Takes a buffer that is mapped, and starts to drain it. It stays in the channel even on failure. */
+MUST_CHECK struct error *buffer_adopt(struct session *session, size_t index,
+                                      const struct channel_buffer *mapped, pid_t creator);
+/* The buffer of the engine's own user, or NULL. */
+struct channel_buffer *channel_own_buffer(const struct session *session, size_t index);
+struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user);
+MUST_CHECK struct error *channel_adopt_file(struct session *session, size_t index,
+ const char *folder, int flags);
+/* Stores what it holds, and adds that to the session's state. */
+void buffer_finish(struct session *session, struct channel_buffer *buffer);
+void buffer_remove(struct channel_buffer *buffer);
+/* Leaves it for the next engine. */
+void buffer_detach(struct channel_buffer *buffer);
+void channel_remove_buffers(struct channel *channel);
+unsigned buffer_users(const struct channel_buffer *buffer);
+
+/* sweep.c: adopts the buffers that programs made, and removes those that nobody needs. */
+void engine_sweep(struct engine *engine);
+bool engine_awaits_exits(const struct engine *engine);
+
+/* traces.c */
+struct trace *trace_of_user(struct session *session, size_t index, uid_t user);
+struct trace *trace_of_process(struct session *session, size_t index,
+                               struct channel_buffer *buffer, pid_t pid);
+void traces_describe_channel(struct session *session, size_t index, struct trace *trace);
+void traces_drop_unused(struct session *session);
+struct history *history_find(const struct session *session, size_t index, uid_t user);
+void history_note(struct session *session, const struct channel_buffer *buffer);
+void histories_restore(struct session *session);
+
+/* ring_file.c */
+char *ring_folder(const struct session *session);
+MUST_CHECK struct error *ring_file_open(const struct session *session, size_t index,
+                                        const char *folder, int flags,
+                                        struct channel_buffer *buffer);
+void ring_file_unmap(struct channel_buffer *buffer);
+
+/* output.c: `snapshot` is a folder's name below the destination, or NULL for the session's trace. */
+MUST_CHECK struct error *output_open(const struct session *session, const char *destination,
+                                     const char *snapshot, struct store **store);
+MUST_CHECK struct error *output_settle(const struct output *output);
+
+/* chunk.c */
+int64_t measure_clock_offset(void);
+void chunk_point_output(struct session *session);
+/* Finishes moving or removing the previous chunk, if that is still to do. */
+MUST_CHECK struct error *chunk_retire(struct session *session);
+/* Archives the present chunk and begins the next. Gives the archive's path. */
+MUST_CHECK struct error *chunk_archive(struct session *session, char **path);
+/* Sets the times of rotations and live flushes, and makes those that are due. */
+void session_set_schedule(struct session *session);
+void session_keep_time(struct session *session);
+
+/* idle_rules.c */
+/* Whether every program has the event, because libsillage declares it. */
+bool is_library_event(const char *name);
+void note_fired_rules(struct session *session, const struct channel_buffer *buffer);
+void find_idle_rules(struct session *session, struct session_report *report);

@@ -1,0 +1,120 @@
+/* What became of a session's events. */
+#include "engine/internal.h"
+#include "text/units.h"
+
+static struct error *copy_error(const struct error *error)
+{
+    struct error *copy = copy_bytes(error, sizeof *error);
+
+    copy->cause = copy_string(error->cause);
+    copy->remedy = copy_string(error->remedy);
+    return copy;
+}
+
+/* Large enough for everything that was emitted, within reason: bursts are seldom the whole run. */
+static uint64_t suggested_ring_size(const struct channel_config *config,
+                                    const struct stream_totals *totals)
+{
+    uint64_t factor = 2;
+
+    while (factor < 64 && factor * totals->recorded < totals->recorded + totals->refused)
+        factor *= 2;
+    return factor * config->block_size * config->block_count;
+}
+
+static struct error *explain_overflow(const struct session *session,
+                                      const struct channel_config *config,
+                                      const struct stream_totals *totals)
+{
+    const unsigned long kibibytes = suggested_ring_size(config, totals) >> 10;
+    struct error *error = error_new("%s events were discarded, for lack of room in channel %s",
+                                    show_count(totals->refused).text, config->name);
+
+    if (config->overwrite || config->blocking_timeout_us == BLOCK_FOREVER)
+        return error;
+    if (!session->engine->run_directory)
+        return error_remedy(error, "Try --buffer-size=%luk, or leave out --discard.", kibibytes);
+    return error_remedy(error, "Try a channel with --subbuf-size=%luk --num-subbuf=%lu%s.",
+                        kibibytes / (unsigned long)config->block_count,
+                        (unsigned long)config->block_count,
+                        config->domain == DOMAIN_USER ? ", or with --blocking-timeout=inf" : "");
+}
+
+static struct stream_totals count_channel(struct session *session, size_t index,
+                                          struct session_report *report)
+{
+    struct stream_totals totals = session->state.channels.items[index].totals;
+    unsigned fullest = 0, programs = 0;
+
+    VECTOR_FOR_EACH(buffer, &session->channels.items[index].buffers) {
+        struct drain *drain = &(*buffer)->drain;
+
+        drain_pause(drain);
+
+        const unsigned fill = drain_count(drain, &totals);
+        session_note(session, TAKE(drain->failure));
+        drain_resume(drain);
+        fullest = fill > fullest ? fill : fullest;
+        programs += buffer_users(*buffer);
+    }
+    if (programs > report->programs)
+        report->programs = programs;
+    *VECTOR_ADD(&report->channels) = (struct channel_report){
+        .recorded = totals.recorded,
+        .lost = totals.refused + totals.dropped,
+        .overwritten = totals.overwritten,
+        .overwritten_blocks = totals.overwritten_blocks,
+        .bytes_written = totals.bytes,
+        .fill_percent = fullest,
+    };
+    return totals;
+}
+
+void session_count(struct session *session, struct session_report *report)
+{
+    *report = (struct session_report){0};
+    for (size_t index = 0; index < session->channels.count; index++)
+        count_channel(session, index, report);
+}
+
+void session_report(struct session *session, struct session_report *report)
+{
+    struct store *store = session->output.store;
+
+    *report = (struct session_report){0};
+    if (session->state.has_buffers) {
+        hubs_refresh(session->engine);
+        engine_sweep(session->engine);
+        engine_set_timer(session->engine);
+    }
+    for (size_t index = 0; index < session->channels.count; index++) {
+        const struct channel_config *config = &session->config->channels.items[index];
+        const struct stream_totals totals = count_channel(session, index, report);
+
+        if (totals.refused)
+            *VECTOR_ADD(&report->problems) = explain_overflow(session, config, &totals);
+        if (totals.dropped)
+            *VECTOR_ADD(&report->problems) =
+                error_new("%s events of channel %s were discarded, as they could not be stored",
+                          show_count(totals.dropped).text, config->name);
+    }
+    VECTOR_FOR_EACH(problem, &session->problems)
+        *VECTOR_ADD(&report->problems) = copy_error(*problem);
+
+    struct error *of_store = store && store->kind->problem ? store->kind->problem(store) : NULL;
+    if (of_store)
+        *VECTOR_ADD(&report->problems) = of_store;
+    if (session->state.was_started)
+        find_idle_rules(session, report);
+}
+
+void session_report_free(struct session_report *report)
+{
+    VECTOR_FREE(&report->channels);
+    VECTOR_FOR_EACH(problem, &report->problems)
+        error_free(*problem);
+    VECTOR_FREE(&report->problems);
+    VECTOR_FOR_EACH(problem, &report->idle_rules)
+        error_free(*problem);
+    VECTOR_FREE(&report->idle_rules);
+}

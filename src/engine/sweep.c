@@ -1,0 +1,157 @@
+/*
+ * Programs make their own buffers where the engine cannot know them beforehand. The system's table
+ * of segments is the only list of those, and of the buffers that a killed daemon left.
+ */
+#include "engine/internal.h"
+
+#include <time.h>
+
+enum {
+    /* Snapshots show what led up to a crash, so the buffers of the last few programs are kept. */
+    MOST_ENDED_BUFFERS = 16,
+    /* A buffer that has gone this long with no label and no user has lost its maker. */
+    UNLABELLED_SECONDS = 60,
+};
+
+static int compare_ids(const void *one, const void *other)
+{
+    return (*(const int *)one > *(const int *)other) - (*(const int *)one < *(const int *)other);
+}
+
+static bool find_channel(const struct engine *engine, uint64_t serial, struct session **found,
+                         size_t *index)
+{
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        const struct session_state *state = &(*session)->state;
+
+        for (*index = 0; state->has_buffers && *index < state->channels.count; ++*index) {
+            *found = *session;
+            if (state->channels.items[*index].serial == serial)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* False if it is not this channel's after all. The segment's creator says whose events it holds. */
+static bool adopt(struct session *session, size_t index, struct channel_memory *memory, int segment,
+                  const struct shmid_ds *status)
+{
+    const struct channel_config *config = &session->config->channels.items[index];
+    const struct ring_geometry geometry = channel_geometry(session, index);
+    const uid_t user = status->shm_perm.cuid;
+    const key_t key = channel_key(session->state.channels.items[index].serial, user);
+    const struct channel_buffer buffer = {
+        .memory = memory,
+        .size = status->shm_segsz,
+        .segment = segment,
+        .user = user,
+        .is_private = config->per_process || status->shm_perm.__key != key ||
+                      channel_user_buffer(session, index, user),
+    };
+
+    if (buffer.size != channel_memory_size(&geometry) ||
+        (config->domain == DOMAIN_KERNEL && user != geteuid()))
+        return false;
+    session_note(session, buffer_adopt(session, index, &buffer, status->shm_cpid));
+    return true;
+}
+
+static void examine(struct engine *engine, int segment)
+{
+    struct shmid_ds status;
+    struct channel_memory *memory = segment_attach(segment, 0, &status);
+    struct session *session;
+    size_t index;
+
+    if (!memory)
+        return;
+    if (looks_like_channel_memory(&status)) {
+        const uint64_t serial = LOAD(&memory->channel, SEQ_CST);
+        const bool is_ours = serial && LOAD(&memory->owner, RELAXED) == engine->identity;
+
+        if (is_ours && find_channel(engine, serial, &session, &index) &&
+            adopt(session, index, memory, segment, &status))
+            return;
+        if (is_ours || (!serial && status.shm_nattch == 1 &&
+                        time(NULL) - status.shm_ctime > UNLABELLED_SECONDS))
+            shmctl(segment, IPC_RMID, NULL);
+    }
+    shmdt(memory);
+}
+
+static void adopt_new_buffers(struct engine *engine)
+{
+    VECTOR(int) known = {0};
+
+    *VECTOR_ADD(&known) = -1;
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        FOR_EACH_BUFFER(buffer, *session)
+            *VECTOR_ADD(&known) = buffer->segment;
+    }
+    qsort(known.items, known.count, sizeof(int), compare_ids);
+
+    for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
+        /* One that is marked for removal is a recorder's, or has been finished already. */
+        if (looks_like_channel_memory(&scan.status) && !(scan.status.shm_perm.mode & SHM_DEST) &&
+            (engine->place == OWNER_SYSTEM_DAEMON || scan.status.shm_perm.cuid == geteuid()) &&
+            !bsearch(&scan.id, known.items, known.count, sizeof(int), compare_ids))
+            examine(engine, scan.id);
+    }
+    VECTOR_FREE(&known);
+}
+
+static void end_streams(struct session *session, const struct channel_buffer *buffer)
+{
+    struct store *store = session->output.store;
+
+    for (uint32_t ring = 0;
+         store && store->kind->idle && ring < ring_count(&buffer->drain.group.map.geometry);
+         ring++) {
+        const struct stream *stream = &buffer->drain.streams[ring];
+        AUTO_FREE char *path = stream_path(stream, &stream->state.place);
+
+        if (stream->state.place.file_size)
+            store->kind->idle(store, path, UINT64_MAX);
+    }
+}
+
+static void reap_buffers(struct session *session, struct channel *channel)
+{
+    size_t kept = 0;
+
+    for (size_t index = channel->buffers.count; index--;) {
+        struct channel_buffer *buffer = channel->buffers.items[index];
+
+        buffer->has_ended = buffer->has_ended || (buffer->is_private && !buffer_users(buffer));
+        if (!buffer->has_ended || (!session->output.store && kept++ < MOST_ENDED_BUFFERS))
+            continue;
+        buffer_finish(session, buffer);
+        end_streams(session, buffer);
+        buffer_remove(buffer);
+        VECTOR_REMOVE(&channel->buffers, index);
+        traces_drop_unused(session);
+    }
+}
+
+void engine_sweep(struct engine *engine)
+{
+    if (!engine->run_directory)
+        return;
+    adopt_new_buffers(engine);
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        VECTOR_FOR_EACH(channel, &(*session)->channels)
+            reap_buffers(*session, channel);
+    }
+}
+
+bool engine_awaits_exits(const struct engine *engine)
+{
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        FOR_EACH_BUFFER(buffer, *session) {
+            if (buffer->is_private && !buffer->has_ended)
+                return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,197 @@
+/* Which trace a buffer's events go to, and what of a trace outlasts its buffers. */
+#include "context/context.h"
+#include "engine/internal.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <time.h>
+
+static struct trace *find_trace(const struct session *session, const char *folder)
+{
+    VECTOR_FOR_EACH(trace, &session->traces) {
+        if (strcmp((*trace)->folder, folder) == 0)
+            return *trace;
+    }
+    return NULL;
+}
+
+static struct trace *need_trace(struct session *session, const char *folder,
+                                struct ctf_trace identity)
+{
+    struct trace *trace = find_trace(session, folder);
+
+    if (trace)
+        return trace;
+    identity.name = session->config->name;
+    identity.created = session->config->created;
+    identity.clock_offset = session->state.clock_offset;
+    uuid_from_seed(identity.uuid, session->state.seed, folder);
+    trace = trace_new(folder, &identity);
+    return *VECTOR_ADD(&session->traces) = trace;
+}
+
+struct trace *trace_of_user(struct session *session, size_t index, uid_t user)
+{
+    const bool is_kernel = session->config->channels.items[index].domain == DOMAIN_KERNEL;
+    AUTO_FREE char *folder = is_kernel
+                                 ? copy_string("kernel")
+                                 : format_string("ust/uid/%u/%zu-bit", user, 8 * sizeof(long));
+
+    return need_trace(session, folder, (struct ctf_trace){.is_kernel = is_kernel, .user = user});
+}
+
+/* The channels of one process share a folder, but no two buffers may share a stream. */
+static bool folder_is_free(const struct session *session, size_t index, const char *folder,
+                           uid_t user)
+{
+    const struct trace *trace = find_trace(session, folder);
+    struct store *store = session->output.store;
+
+    if (trace)
+        return trace->identity.user == user &&
+               (index >= trace->classes.count || !trace->classes.items[index].used);
+
+    AUTO_FREE char *metadata = format_string("%s%s/metadata", session->output.prefix, folder);
+    return !store || !store->kind->size(store, metadata);
+}
+
+struct trace *trace_of_process(struct session *session, size_t index,
+                               struct channel_buffer *buffer, pid_t pid)
+{
+    char program[sizeof buffer->memory->program + 1] = "", date[32] = "";
+    const uint32_t noted = LOAD(&buffer->memory->folder, RELAXED);
+    struct tm parts;
+
+    /* The program wrote all of this, and it is about to be part of a path. */
+    memcpy(program, buffer->memory->program, sizeof buffer->memory->program);
+    AUTO_FREE char *name = copy_string(program);
+    for (char *at = name; *at; at++) {
+        if (!isascii(*at) || !isgraph(*at) || *at == '/' || (at == name && *at == '.'))
+            *at = '_';
+    }
+    if (localtime_r(&(time_t){buffer->memory->created}, &parts))
+        strftime(date, sizeof date, "%Y%m%d-%H%M%S", &parts);
+
+    /* Another user's folders have a mark that no name can imitate, as it comes last. */
+    AUTO_FREE char *mark =
+        buffer->user == geteuid() ? copy_string("") : format_string("-uid%u", buffer->user);
+    for (uint32_t copy = noted ?: 1;; copy++) {
+        AUTO_FREE char *folder =
+            copy == 1 ? format_string("ust/pid/%s-%d-%s%s", name, pid, date, mark)
+                      : format_string("ust/pid/%s-%d-%s.%u%s", name, pid, date, copy, mark);
+
+        if (noted || folder_is_free(session, index, folder, buffer->user)) {
+            STORE(&buffer->memory->folder, copy, RELAXED);
+            return need_trace(
+                session, folder,
+                (struct ctf_trace){.user = buffer->user, .program = program, .pid = pid});
+        }
+    }
+}
+
+void traces_describe_channel(struct session *session, size_t index, struct trace *trace)
+{
+    const string_vector *names = &session->config->channels.items[index].contexts;
+    struct sillage_field fields[CONFIG_MAX_CONTEXTS];
+
+    for (size_t at = 0; at < names->count; at++)
+        context_field(names->items[at], &fields[at]);
+    trace_set_class(trace, index, fields, names->count,
+                    session->state.channels.items[index].common_contexts);
+    for (size_t at = 0; at < names->count; at++)
+        free((char *)fields[at].name);
+}
+
+static bool is_in_use(const struct session *session, const struct trace *trace)
+{
+    FOR_EACH_BUFFER(buffer, session) {
+        if (buffer->drain.group.trace == trace)
+            return true;
+    }
+    for (size_t index = 0; index < session->channels.count && !trace->identity.program; index++) {
+        if (history_find(session, index, trace->identity.user))
+            return true;
+    }
+    return false;
+}
+
+void traces_drop_unused(struct session *session)
+{
+    for (size_t index = session->traces.count; index--;) {
+        if (!is_in_use(session, session->traces.items[index])) {
+            trace_free(session->traces.items[index]);
+            VECTOR_REMOVE(&session->traces, index);
+        }
+    }
+}
+
+struct history *history_find(const struct session *session, size_t index, uid_t user)
+{
+    VECTOR_FOR_EACH(history, &session->state.channels.items[index].histories) {
+        if (history->user == user)
+            return history;
+    }
+    return NULL;
+}
+
+static char *to_hexadecimal(const void *bytes, size_t size)
+{
+    char *text = allocate(2 * size + 1, 1);
+
+    for (size_t at = 0; at < size; at++)
+        snprintf(&text[2 * at], 3, "%02x", ((const uint8_t *)bytes)[at]);
+    return text;
+}
+
+void history_note(struct session *session, const struct channel_buffer *buffer)
+{
+    const struct stream_group *group = &buffer->drain.group;
+    struct history *history =
+        history_find(session, group->stream_id, buffer->user)
+            ?: VECTOR_ADD(&session->state.channels.items[group->stream_id].histories);
+
+    history->user = buffer->user;
+    history->places.count = 0;
+    for (uint32_t ring = 0; ring < ring_count(&group->map.geometry); ring++)
+        *VECTOR_ADD(&history->places) = buffer->drain.streams[ring].state.place;
+    while (history->places.count && !history->places.items[history->places.count - 1].epoch)
+        history->places.count--;
+
+    VECTOR_FOR_EACH(event, &history->events)
+        free(event->flat);
+    history->events.count = 0;
+    pthread_mutex_lock(&group->trace->lock);
+
+    const struct stream_class *class = &group->trace->classes.items[group->stream_id];
+    for (uint32_t id = 0; id < class->events.count && session->engine->run_directory; id++) {
+        const struct flat_description *flat = class->events.items[id].flat;
+
+        if (flat)
+            *VECTOR_ADD(&history->events) =
+                (struct saved_event){id, to_hexadecimal(flat, flat->size)};
+    }
+    pthread_mutex_unlock(&group->trace->lock);
+}
+
+static void restore_event(struct trace *trace, size_t index, const struct saved_event *event)
+{
+    const size_t size = event->flat ? strlen(event->flat) / 2 : 0;
+    AUTO_FREE uint8_t *flat = allocate(size + 1, 1);
+
+    for (size_t at = 0; at < size; at++)
+        flat[at] = strtoul((char[]){event->flat[2 * at], event->flat[2 * at + 1], 0}, NULL, 16);
+    trace_learn_event(trace, index, event->id, flat, size);
+}
+
+void histories_restore(struct session *session)
+{
+    for (size_t index = 0; index < session->channels.count; index++) {
+        VECTOR_FOR_EACH(history, &session->state.channels.items[index].histories) {
+            struct trace *trace = trace_of_user(session, index, history->user);
+
+            traces_describe_channel(session, index, trace);
+            VECTOR_FOR_EACH(event, &history->events)
+                restore_event(trace, index, event);
+        }
+    }
+}

@@ -1,0 +1,92 @@
+/* Puts what kept events out into words, with what the user can do about it. */
+#include "engine/internal.h"
+#include "text/units.h"
+
+struct error *shared_memory_error(int number, const char *purpose)
+{
+    struct error *error = error_system(number, "Cannot make shared memory for %s", purpose);
+
+    switch (number) {
+    case ENOSPC:
+        return error_remedy(error, "Raise kernel.shmmni and kernel.shmall with sysctl, or remove "
+                                   "unused segments (`ipcs -m` lists them).");
+    case EINVAL:
+        return error_remedy(error, "Raise kernel.shmmax with sysctl, or ask for smaller buffers.");
+    case ENOMEM:
+        return error_remedy(error, "Raise `ulimit -v`, or ask for smaller buffers.");
+    default:
+        return error_remedy(error, "Allow System V shared memory in this container or sandbox.");
+    }
+}
+
+static const char *attach_remedy(int number)
+{
+    switch (number) {
+    case ENOMEM:
+    case EAGAIN:
+        return "Raise the program's `ulimit -v` and `ulimit -l`, or ask for smaller buffers.";
+    case ENOSPC:
+        return "Raise kernel.shmmni and kernel.shmall with sysctl.";
+    case EPROTO:
+        return "The program has the library of another release of Sillage. Restart or relink it.";
+    default:
+        return "It has probably changed its user or sandboxed itself. Start tracing before the "
+               "program, or trace it from root's daemon.";
+    }
+}
+
+static struct error *explain_too_large(const struct trouble *trouble, const struct session *session,
+                                       const struct channel_config *channel)
+{
+    struct error *error = error_new("An event %s of %s did not fit in a sub-buffer of channel %s",
+                                    trouble->detail, show_size(trouble->number).text, channel->name);
+    uint64_t size = channel->block_size;
+
+    while (size < (uint64_t)trouble->number + RECORD_EXTENDED_HEADER + RECORD_SLACK &&
+           size <= RING_MAX_BLOCK_SIZE)
+        size *= 2;
+    if (size > RING_MAX_BLOCK_SIZE)
+        return error_remedy(error, "No event can be larger than %s.",
+                            show_size(RING_MAX_BLOCK_SIZE).text);
+    if (session->engine->run_directory)
+        return error_remedy(error, "Use a channel with --subbuf-size=%luk.",
+                            (unsigned long)(size >> 10));
+    return error_remedy(error, "Use --buffer-size=%luk.",
+                        (unsigned long)(size * channel->block_count >> 10));
+}
+
+struct error *trouble_explain(const struct trouble *trouble, const struct session *session,
+                              const struct channel_config *channel)
+{
+    AUTO_FREE char *who = trouble->pid
+                              ? format_string("%s (process %d)", trouble->program, trouble->pid)
+                              : copy_string(trouble->detail);
+    const char *remedy = attach_remedy(trouble->number);
+
+    switch (trouble->kind) {
+    case TROUBLE_BUFFER:
+        return error_remedy(error_system(trouble->number, "%s could not attach to %s%s", who,
+                                         channel ? "channel " : "its buffers",
+                                         channel ? channel->name : ""),
+                            "%s", remedy);
+    case TROUBLE_RULES:
+        return error_remedy(
+            error_system(trouble->number, "%s could not attach: it cannot read the rules", who),
+            "%s", remedy);
+    case TROUBLE_MEMORY:
+        return error_remedy(error_system(trouble->number, "%s could not attach", who), "%s", remedy);
+    case TROUBLE_CATALOG:
+        return error_remedy(
+            error_new("%s was not recorded, as a channel holds no more than %d kinds of event",
+                      trouble->detail, CATALOG_CAPACITY),
+            "Enable fewer events, or spread them over several channels.");
+    case TROUBLE_TOO_LARGE:
+        return channel && trouble->number > 0 ? explain_too_large(trouble, session, channel) : NULL;
+    case TROUBLE_COUNTER:
+        return error_remedy(
+            error_new("%s could not read a perf counter, so its events have 2^64 - 1 there", who),
+            "Check the program's `ulimit -n`, its sandbox, and kernel.perf_event_paranoid.");
+    default:
+        return NULL;
+    }
+}
