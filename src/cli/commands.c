@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define FOR_EACH_COMMAND(X) \
+    X(record)               \
     X(view)                 \
     X(report)               \
     X(export)               \

@@ -71,7 +71,7 @@ struct rules {
     uint64_t owner; /* what its buffers are marked with */
     uint32_t owner_uid;
     uint32_t owner_life; /* a life token */
-    int32_t bell; /* the segment that a program rings when it has made a buffer */
+    int32_t bell;        /* the segment that a program rings when it has made a buffer */
     struct rules_list channels;
 };
 

@@ -101,10 +101,9 @@ static struct error *check_memory(const struct session *session, size_t index)
     if (needed <= available)
         return NULL;
 
-    struct error *error =
-        error_system(ENOMEM, "The buffers of channel %s need %s for %u CPUs, but %s is available",
-                     config->name, show_size(needed).text, session->engine->cpu_count,
-                     show_size(available).text);
+    struct error *error = error_system(
+        ENOMEM, "The buffers of channel %s need %s for %u CPUs, but %s is available", config->name,
+        show_size(needed).text, session->engine->cpu_count, show_size(available).text);
     return error_remedy(error, "Ask for smaller buffers.");
 }
 

@@ -100,7 +100,7 @@ void program_vector_free(program_vector *programs);
 /* For `record`, to explain an empty trace. */
 struct engine_census {
     unsigned started; /* programs that have loaded libsillage */
-    unsigned events;           /* that they declared, apart from the library's own */
+    unsigned events;  /* that they declared, apart from the library's own */
 };
 
 struct engine_census engine_census(const struct engine *engine);

@@ -2,6 +2,7 @@
 #include "control/unflatten.h"
 #include "engine/internal.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 enum {

@@ -17,8 +17,8 @@ struct channel_buffer {
     int segment; /* or -1 */
     char *file;  /* if the memory is a file's, under --shm-path */
     uid_t user;
-    bool is_private;  /* it has a folder under ust/pid, and ends with its last program */
-    bool has_ended;   /* but is kept for snapshots */
+    bool is_private; /* it has a folder under ust/pid, and ends with its last program */
+    bool has_ended;  /* but is kept for snapshots */
     char *channel_name;
     struct drain drain;
 };
@@ -72,9 +72,9 @@ struct engine {
 };
 
 /* `buffer` is each of the session's buffers in turn. */
-#define FOR_EACH_BUFFER(buffer, session)                                    \
-    VECTOR_FOR_EACH(channel_, &(session)->channels)                         \
-        VECTOR_FOR_EACH(place_, &channel_->buffers)                         \
+#define FOR_EACH_BUFFER(buffer, session)            \
+    VECTOR_FOR_EACH(channel_, &(session)->channels) \
+        VECTOR_FOR_EACH(place_, &channel_->buffers) \
             for (struct channel_buffer *buffer = *place_; buffer; buffer = NULL)
 
 /* engine.c */
@@ -115,14 +115,15 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
 struct ring_geometry channel_geometry(const struct session *session, size_t index);
 /* Makes the buffers that can be made before any program is seen. */
 MUST_CHECK struct error *channel_open(struct session *session, size_t index);
-/* Takes a buffer that is mapped, and starts to drain it. It stays in the channel even on failure. */
+/* Takes a buffer that is mapped, and starts to drain it. It stays in the channel even on failure.
+ */
 MUST_CHECK struct error *buffer_adopt(struct session *session, size_t index,
                                       const struct channel_buffer *mapped, pid_t creator);
 /* The buffer of the engine's own user, or NULL. */
 struct channel_buffer *channel_own_buffer(const struct session *session, size_t index);
 struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user);
 MUST_CHECK struct error *channel_adopt_file(struct session *session, size_t index,
- const char *folder, int flags);
+                                            const char *folder, int flags);
 /* Stores what it holds, and adds that to the session's state. */
 void buffer_finish(struct session *session, struct channel_buffer *buffer);
 void buffer_remove(struct channel_buffer *buffer);
@@ -137,8 +138,8 @@ bool engine_awaits_exits(const struct engine *engine);
 
 /* traces.c */
 struct trace *trace_of_user(struct session *session, size_t index, uid_t user);
-struct trace *trace_of_process(struct session *session, size_t index,
-                               struct channel_buffer *buffer, pid_t pid);
+struct trace *trace_of_process(struct session *session, size_t index, struct channel_buffer *buffer,
+                               pid_t pid);
 void traces_describe_channel(struct session *session, size_t index, struct trace *trace);
 void traces_drop_unused(struct session *session);
 struct history *history_find(const struct session *session, size_t index, uid_t user);
@@ -152,9 +153,10 @@ MUST_CHECK struct error *ring_file_open(const struct session *session, size_t in
                                         struct channel_buffer *buffer);
 void ring_file_unmap(struct channel_buffer *buffer);
 
-/* output.c: `snapshot` is a folder's name below the destination, or NULL for the session's trace. */
-MUST_CHECK struct error *output_open(const struct session *session, const char *destination,
-                                     const char *snapshot, struct store **store);
+/* output.c: `snapshot` is a folder's name below the destination, or NULL for the session's trace.
+ */
+MUST_CHECK struct error *destination_open(const struct session *session, const char *destination,
+                                          const char *snapshot, struct store **store);
 MUST_CHECK struct error *output_settle(const struct output *output);
 
 /* chunk.c */

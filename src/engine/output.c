@@ -1,8 +1,8 @@
 /* Turns a destination, as the user gave it, into a store. */
 #include "engine/internal.h"
 
-struct error *output_open(const struct session *session, const char *destination,
-                          const char *snapshot, struct store **store)
+struct error *destination_open(const struct session *session, const char *destination,
+                               const char *snapshot, struct store **store)
 {
     (void)session;
     if (destination_is_remote(destination))

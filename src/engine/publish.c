@@ -163,7 +163,8 @@ static void write_hint(const struct engine *engine, bool wanted)
 {
     AUTO_FREE char *path = format_string("%s/" HINT_NAME, engine->run_directory);
     AUTO_FREE char *draft = format_string("%s.new", path);
-    AUTO_FREE char *text = format_string(HINT_FORMAT, engine->rules_word, engine->hubs.items->segment);
+    AUTO_FREE char *text =
+        format_string(HINT_FORMAT, engine->rules_word, engine->hubs.items->segment);
 
     unlink(draft);
     if (!wanted || symlink(text, draft) != 0 || rename(draft, path) != 0)
@@ -197,11 +198,13 @@ struct error *engine_publish(struct engine *engine)
     engine->rules_serial = engine->rules_serial + 1 ?: 1;
     TRY(encode(engine, &encoded));
     if (((struct rules *)encoded.data)->channels.count) {
-        const size_t size = (encoded.size / RULES_SIZE_STEP + 1) * RULES_SIZE_STEP + RULES_SIZE_MARK;
+        const size_t size =
+            (encoded.size / RULES_SIZE_STEP + 1) * RULES_SIZE_STEP + RULES_SIZE_MARK;
 
         /* A daemon's rules outlive it, so programs that start while it is dead are traced. */
-        rules = segment_create(IPC_PRIVATE, size, engine->place == OWNER_SYSTEM_DAEMON ? 0644 : 0600,
-                               engine->run_directory, &segment);
+        rules =
+            segment_create(IPC_PRIVATE, size, engine->place == OWNER_SYSTEM_DAEMON ? 0644 : 0600,
+                           engine->run_directory, &segment);
         if (!rules)
             return shared_memory_error(errno, "the rules");
         memcpy(rules, encoded.data, encoded.size);

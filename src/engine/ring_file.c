@@ -56,8 +56,8 @@ char *ring_folder(const struct session *session)
 struct error *ring_file_open(const struct session *session, size_t index, const char *folder,
                              int flags, struct channel_buffer *buffer)
 {
-    AUTO_FREE char *path = format_string("%s/%zu-%s.ring", folder, index,
-                                         session->config->channels.items[index].name);
+    AUTO_FREE char *path =
+        format_string("%s/%zu-%s.ring", folder, index, session->config->channels.items[index].name);
     struct guarded_range *range = find_range(NULL);
     struct stat status;
 
@@ -86,7 +86,8 @@ struct error *ring_file_open(const struct session *session, size_t index, const 
                         flags == O_RDONLY ? MAP_PRIVATE | MAP_NORESERVE : MAP_SHARED, file, 0);
     if (memory == MAP_FAILED)
         return error_system(errno, "Cannot map %s", path);
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = replace_with_zeros, .sa_flags = SA_SIGINFO},
+    sigaction(SIGBUS,
+              &(struct sigaction){.sa_sigaction = replace_with_zeros, .sa_flags = SA_SIGINFO},
               NULL);
     range->start = memory;
     STORE(&range->size, buffer->size, RELEASE);

@@ -100,7 +100,7 @@ static struct error *open_store(struct session *session)
 
     if (session->output.store || !config->output || config->mode == SESSION_SNAPSHOT)
         return NULL;
-    return output_open(session, config->output, NULL, &session->output.store);
+    return destination_open(session, config->output, NULL, &session->output.store);
 }
 
 struct error *session_create(struct engine *engine, const struct session_config *config,

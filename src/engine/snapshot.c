@@ -20,7 +20,8 @@ static uint64_t size_with(const struct session *session, uint64_t blocks)
             blocks < map->geometry.block_count ? blocks : map->geometry.block_count;
 
         for (uint32_t ring = 0; ring < ring_count(&map->geometry); ring++)
-            size += LOAD(&map->set->rings[ring].head, RELAXED) ? taken * map->geometry.block_size : 0;
+            size +=
+                LOAD(&map->set->rings[ring].head, RELAXED) ? taken * map->geometry.block_size : 0;
     }
     return size;
 }
@@ -72,7 +73,7 @@ static struct error *take_snapshot(struct session *session, const char *destinat
         drain_resume(&buffer->drain);
     }
 
-    struct error *error = output_open(session, destination, name, &output.store);
+    struct error *error = destination_open(session, destination, name, &output.store);
     VECTOR_FOR_EACH(trace, &session->traces)
         error = error ?: write_trace(*trace, &snapshots, &output);
     error = error ?: output_settle(&output);

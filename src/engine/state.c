@@ -1,8 +1,8 @@
 #include "config/shape.h"
 #include "engine/internal.h"
 
-#include <fcntl.h>
 #include <dirent.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>

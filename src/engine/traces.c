@@ -55,8 +55,8 @@ static bool folder_is_free(const struct session *session, size_t index, const ch
     return !store || !store->kind->size(store, metadata);
 }
 
-struct trace *trace_of_process(struct session *session, size_t index,
-                               struct channel_buffer *buffer, pid_t pid)
+struct trace *trace_of_process(struct session *session, size_t index, struct channel_buffer *buffer,
+                               pid_t pid)
 {
     char program[sizeof buffer->memory->program + 1] = "", date[32] = "";
     const uint32_t noted = LOAD(&buffer->memory->folder, RELAXED);

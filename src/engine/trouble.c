@@ -38,8 +38,9 @@ static const char *attach_remedy(int number)
 static struct error *explain_too_large(const struct trouble *trouble, const struct session *session,
                                        const struct channel_config *channel)
 {
-    struct error *error = error_new("An event %s of %s did not fit in a sub-buffer of channel %s",
-                                    trouble->detail, show_size(trouble->number).text, channel->name);
+    struct error *error =
+        error_new("An event %s of %s did not fit in a sub-buffer of channel %s", trouble->detail,
+                  show_size(trouble->number).text, channel->name);
     uint64_t size = channel->block_size;
 
     while (size < (uint64_t)trouble->number + RECORD_EXTENDED_HEADER + RECORD_SLACK &&
@@ -74,7 +75,8 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
             error_system(trouble->number, "%s could not attach: it cannot read the rules", who),
             "%s", remedy);
     case TROUBLE_MEMORY:
-        return error_remedy(error_system(trouble->number, "%s could not attach", who), "%s", remedy);
+        return error_remedy(error_system(trouble->number, "%s could not attach", who), "%s",
+                            remedy);
     case TROUBLE_CATALOG:
         return error_remedy(
             error_new("%s was not recorded, as a channel holds no more than %d kinds of event",

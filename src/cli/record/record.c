@@ -1,0 +1,182 @@
+/* `sillage record`: a private engine with one session, for the life of one command. */
+#include "cli/locate.h"
+#include "cli/prefix.h"
+#include "cli/record/settings.h"
+#include "cli/record/summary.h"
+#include "ring/clock.h"
+
+#include <poll.h>
+#include <stdio.h>
+
+enum {
+    TICK_MS = 250,
+    /* Time for a child that was just started in the background to load the library. */
+    GRACE_NS = 1000000000,
+};
+
+struct recording {
+    struct engine *engine;
+    struct session *session;
+    struct trace_folder folder;
+    struct child child;
+    bool quiet;
+};
+
+static struct error *set_environment(const struct engine *engine)
+{
+    AUTO_FREE char *setting = engine_environment(engine);
+    char *value = setting;
+    const char *name = strsep(&value, "=");
+
+    setenv(name, value, 1);
+    for (const struct search_path *path = search_paths; path->variable; path++) {
+        AUTO_FREE char *folders = NULL;
+
+        TRY(search_path_value(path, &folders));
+        setenv(path->variable, folders, 1);
+    }
+    return NULL;
+}
+
+static void wait_for_news(struct recording *recording, int timeout_ms)
+{
+    struct pollfd sources[] = {{recording->child.signals, POLLIN, 0},
+                               {engine_descriptor(recording->engine), POLLIN, 0}};
+
+    poll(sources, COUNT_OF(sources), timeout_ms);
+    if (sources[1].revents)
+        engine_dispatch(recording->engine);
+    child_check(&recording->child);
+}
+
+static void follow_command(struct recording *recording)
+{
+    const bool shows_progress = !recording->quiet && progress_is_wanted();
+    uint64_t next_progress = monotonic_now() + GRACE_NS / 2;
+
+    while (!recording->child.has_ended) {
+        wait_for_news(recording, shows_progress ? TICK_MS : -1);
+        if (shows_progress && monotonic_now() >= next_progress) {
+            progress_show(recording->session);
+            next_progress = monotonic_now() + TICK_MS * UINT64_C(900000);
+        }
+    }
+    progress_erase();
+}
+
+static unsigned traced_programs(struct session *session)
+{
+    struct session_report report;
+
+    session_count(session, &report);
+
+    const unsigned programs = report.programs;
+    session_report_free(&report);
+    return programs;
+}
+
+/* Children that outlive the command are waited for if they are traced, but no other daemon is. */
+static void follow_descendants(struct recording *recording)
+{
+    struct child *child = &recording->child;
+    const uint64_t start = monotonic_now();
+    uint64_t last_needed = start;
+    bool has_told = false;
+
+    while (child->has_descendants && monotonic_now() - last_needed < GRACE_NS) {
+        wait_for_news(recording, TICK_MS);
+        if (child->user_gave_up || !traced_programs(recording->session))
+            continue;
+        last_needed = monotonic_now();
+        if (!has_told && !recording->quiet && last_needed - start >= GRACE_NS) {
+            fputs("The command has ended, but its children are still being traced. "
+                  "Ctrl-C stops.\n",
+                  stderr);
+            has_told = true;
+        }
+    }
+    if (child->has_descendants && traced_programs(recording->session))
+        error_warn(
+            error_new("Children of the command are still running, and are no longer traced"));
+}
+
+static struct error *begin(struct recording *recording, struct session_config *config,
+                           char **command)
+{
+    if (config->mode != SESSION_SNAPSHOT)
+        config->output = copy_string(recording->folder.path);
+    TRY(engine_open_private(&recording->engine));
+    TRY(set_environment(recording->engine));
+    TRY(session_create(recording->engine, config, &recording->session));
+    TRY(session_start(recording->session));
+    return child_start(&recording->child, command);
+}
+
+static struct error *finish(struct recording *recording)
+{
+    session_stop(recording->session);
+    if (session_config(recording->session)->mode == SESSION_SNAPSHOT)
+        TRY(session_snapshot_into(recording->session, recording->folder.path, 0));
+    remember_trace(NULL, recording->folder.path);
+    summary_print(recording->engine, recording->session, &recording->child, &recording->folder,
+                  recording->quiet);
+    return NULL;
+}
+
+static void recording_clear(struct recording *recording)
+{
+    AUTO_FREE char *last_chunk = NULL;
+
+    if (recording->session)
+        session_destroy(TAKE(recording->session), &last_chunk);
+    if (recording->engine)
+        engine_close(TAKE(recording->engine));
+    trace_folder_clear(&recording->folder);
+    recording->folder = (struct trace_folder){0};
+}
+
+static struct error *run_record(struct arguments *arguments)
+{
+    AUTO(session_config_free) struct session_config *config = NULL;
+    __attribute__((cleanup(recording_clear))) struct recording recording = {
+        .quiet = option_given(arguments, "quiet")};
+
+    if (!arguments->operand_count)
+        return error_remedy(error_new("There is no command to record"),
+                            "Put it after the options: sillage record -- ./program");
+    TRY(record_settings(arguments, &config));
+    TRY(child_prepare(&recording.child));
+    TRY(trace_folder_claim(option_value(arguments, "output"), option_given(arguments, "force"),
+                           config->name, &recording.folder));
+
+    struct error *error = begin(&recording, config, arguments->operands);
+    if (error) {
+        trace_folder_abandon(&recording.folder);
+        arguments->exit_status = recording.child.pid > 0 ? error->code : 0;
+        return error;
+    }
+    follow_command(&recording);
+    follow_descendants(&recording);
+    TRY(finish(&recording));
+    recording_clear(&recording);
+    arguments->exit_status = child_pass_on_status(&recording.child);
+    return NULL;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .synopsis = "[-o DIR] [-e PATTERN]... [OPTION]... -- COMMAND [ARGUMENT]...",
+    .summary = "Run a command and record its events, and its children's",
+    .description =
+        "Needs no daemon and no root. By default it records every event with its process and "
+        "thread ids, and loses none: a program whose buffer is full waits for the recorder, unless "
+        "that has died.\n\n"
+        "The command keeps its input and output, gets the signals that are sent to `record`, and "
+        "gives it its exit status. If traced children outlive the command, recording goes on until "
+        "they end or you press Ctrl-C.",
+    .options = record_options,
+    .most_operands = ANY_OPERANDS,
+    .operand_completion = COMPLETE_PROGRAM,
+    .options_end_at_operand = true,
+    .run = run_record,
+};

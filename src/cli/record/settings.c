@@ -1,0 +1,164 @@
+#include "cli/record/settings.h"
+
+#include "context/context.h"
+#include "filter/filter.h"
+#include "text/units.h"
+
+#include <ctype.h>
+#include <time.h>
+
+enum {
+    BLOCKS = 8,
+    USUAL_RING_SIZE = 8 << 20,
+    LEAST_USUAL_RING_SIZE = 1 << 20,
+    MOST_USUAL_TOTAL = 256 << 20,
+};
+
+const struct command_option record_options[] = {
+    {"output", 'o', "DIR", "Write the trace to DIR, not to a new folder in ~/lttng-traces",
+     .completion = COMPLETE_PATH},
+    {"force", .help = "Replace the trace that is in DIR"},
+    {"event", 'e', "PATTERN", "Record only the events that match; may be a list, and repeated",
+     .completion = COMPLETE_EVENT},
+    {"exclude", 'x', "PATTERN", "Leave out the events that match", .completion = COMPLETE_EVENT},
+    {"filter", 'f', "EXPRESSION", .help = "Record only the events for which this is true"},
+    {"context", 't', "TYPE", .help = "Add a context to each event, as `add-context` does"},
+    {"no-ids", .help = "Leave out the process and thread ids"},
+    {"discard", .help = "When a buffer is full, drop and count events instead of waiting"},
+    {"flight-recorder", .help = "Keep only the newest events, and write them at the end"},
+    {"buffer-size", 0, "SIZE", .help = "Each CPU's buffer; an event may fill an eighth of it"},
+    {"prefault", .help = "Map the buffers at start-up, so that events take no page faults"},
+    {"ordered-clock", .help = "Never stamp an effect before its cause on another CPU"},
+    {"quiet", 'q', .help = "Show no progress and no summary, only problems"},
+    {0},
+};
+
+static bool contains(const string_vector *strings, const char *text)
+{
+    VECTOR_FOR_EACH(string, strings) {
+        if (strcmp(*string, text) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Adds each item of every comma-separated value of an option, once. */
+static struct error *collect(const struct arguments *arguments, const char *name,
+                             string_vector *items)
+{
+    for (int index = 0; index < arguments->option_count; index++) {
+        if (strcmp(arguments->options[index].option->name, name) != 0)
+            continue;
+
+        AUTO_FREE char *list = copy_string(arguments->options[index].value);
+        char *rest = list;
+        const char *item = strtok_r(list, ", \t\r\n", &rest);
+        if (!item)
+            return error_new("--%s needs a value that is not empty", name);
+        for (; item; item = strtok_r(NULL, ", \t\r\n", &rest)) {
+            if (!contains(items, item))
+                *VECTOR_ADD(items) = copy_string(item);
+        }
+    }
+    return NULL;
+}
+
+static struct error *add_rules(const struct arguments *arguments, struct channel_config *channel)
+{
+    AUTO_STRINGS string_vector patterns = {0};
+    AUTO_STRINGS string_vector exclusions = {0};
+    AUTO_BUFFER struct buffer program = {0};
+    const char *filter = option_value(arguments, "filter");
+
+    TRY(collect(arguments, "event", &patterns));
+    TRY(collect(arguments, "exclude", &exclusions));
+    if (filter)
+        TRY(filter_compile(filter, &program));
+    if (!patterns.count)
+        *VECTOR_ADD(&patterns) = copy_string("*");
+
+    VECTOR_FOR_EACH(pattern, &patterns) {
+        struct rule_config *rule = VECTOR_ADD(&channel->rules);
+
+        *rule = (struct rule_config){
+            .name = copy_string(*pattern), .filter = copy_string(filter), .enabled = true};
+        VECTOR_FOR_EACH(exclusion, &exclusions)
+            *VECTOR_ADD(&rule->exclusions) = copy_string(*exclusion);
+        /* The list of loaded objects is not the program's own, so it must be asked for by name. */
+        if (strcmp(*pattern, "*") == 0) {
+            *VECTOR_ADD(&rule->exclusions) = copy_string("lttng_ust_statedump:*");
+            *VECTOR_ADD(&rule->exclusions) = copy_string("lttng_ust_lib:*");
+        }
+    }
+    return NULL;
+}
+
+static struct error *add_contexts(const struct arguments *arguments, struct channel_config *channel)
+{
+    if (!option_given(arguments, "no-ids")) {
+        *VECTOR_ADD(&channel->contexts) = copy_string("vpid");
+        *VECTOR_ADD(&channel->contexts) = copy_string("vtid");
+    }
+    TRY(collect(arguments, "context", &channel->contexts));
+    VECTOR_FOR_EACH(context, &channel->contexts)
+        TRY(context_check(*context));
+    return NULL;
+}
+
+static struct error *size_buffers(const struct arguments *arguments, struct channel_config *channel)
+{
+    const long cpus = sysconf(_SC_NPROCESSORS_CONF);
+    uint64_t size = USUAL_RING_SIZE;
+
+    while (size > LEAST_USUAL_RING_SIZE && size * cpus > MOST_USUAL_TOTAL)
+        size /= 2;
+    TRY(option_size(arguments, "buffer-size", &size));
+    if (size < 2 * CONFIG_MIN_BLOCK_SIZE || size > CONFIG_MAX_RING_SIZE)
+        return error_new("--buffer-size must be between %s and %s",
+                         show_size(2 * CONFIG_MIN_BLOCK_SIZE).text,
+                         show_size(CONFIG_MAX_RING_SIZE).text);
+
+    channel->block_size = CONFIG_MIN_BLOCK_SIZE;
+    channel->block_count = 2;
+    while (channel->block_size * channel->block_count < size)
+        *(channel->block_count < BLOCKS ? &channel->block_count : &channel->block_size) *= 2;
+    return NULL;
+}
+
+/* The command's file name, as far as it is fit to name a session and a folder. */
+static char *session_name(const char *command)
+{
+    const char *slash = strrchr(command, '/');
+    char *name = format_string("%.64s", slash && slash[1] ? slash + 1 : *command ? command : "_");
+
+    for (char *at = name; *at; at++) {
+        if (!isascii(*at) || !(isalnum(*at) || (at != name && strchr("-+.", *at))))
+            *at = '_';
+    }
+    return name;
+}
+
+struct error *record_settings(const struct arguments *arguments, struct session_config **settings)
+{
+    AUTO(session_config_free) struct session_config *config = NEW(struct session_config);
+    const bool flight_recorder = option_given(arguments, "flight-recorder");
+
+    TRY(options_exclusive(arguments, "discard", "flight-recorder", NULL));
+    config->name = session_name(arguments->operands[0]);
+    config->mode = flight_recorder ? SESSION_SNAPSHOT : SESSION_NORMAL;
+    config->created = time(NULL);
+
+    struct channel_config *channel = VECTOR_ADD(&config->channels);
+    *channel = channel_config_default(config->mode, DOMAIN_USER, false);
+    channel->name = copy_string(DEFAULT_CHANNEL_NAME);
+    channel->prefault = option_given(arguments, "prefault");
+    channel->ordered_clock = option_given(arguments, "ordered-clock");
+    if (!flight_recorder && !option_given(arguments, "discard"))
+        channel->blocking_timeout_us = BLOCK_FOREVER;
+    TRY(size_buffers(arguments, channel));
+    TRY(add_rules(arguments, channel));
+    TRY(add_contexts(arguments, channel));
+    TRY(session_config_check(config));
+    *settings = TAKE(config);
+    return NULL;
+}

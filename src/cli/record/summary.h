@@ -1,0 +1,15 @@
+/* What `record` tells the user, all of it on standard error. */
+#pragma once
+
+#include "cli/record/child.h"
+#include "cli/record/folder.h"
+#include "engine/engine.h"
+
+/* Whether standard error is a terminal that can take a progress note. */
+bool progress_is_wanted(void);
+void progress_show(struct session *session);
+void progress_erase(void);
+
+/* With `quiet`, only the problems. */
+void summary_print(struct engine *engine, struct session *session, const struct child *child,
+                   const struct trace_folder *folder, bool quiet);
