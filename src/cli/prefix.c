@@ -12,6 +12,7 @@ const struct search_path search_paths[] = {
     {"LIBRARY_PATH", {COMPAT_DIRECTORY "/lib", "lib"}},
     {"LD_LIBRARY_PATH", {COMPAT_DIRECTORY "/lib", "lib"}},
     {"PKG_CONFIG_PATH", {COMPAT_DIRECTORY "/lib/pkgconfig", "lib/pkgconfig"}},
+    {"CMAKE_PREFIX_PATH", {COMPAT_DIRECTORY, "lib/cmake"}},
     {0},
 };
 
