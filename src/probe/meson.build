@@ -20,6 +20,8 @@ probe_libraries = both_libraries(
   'sillage',
   probe_sources,
   api_sources,
+  tracepoint_sources,
+  include_directories: tracepoint_includes,
   dependencies: [ring, control, context_runtime, filter_runtime],
   link_args: [
     '-Wl,-z,nodelete,-z,now,-Bsymbolic-functions',

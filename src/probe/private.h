@@ -8,3 +8,5 @@
  * `timeout_ms`, or without limit if that is negative.
  */
 SILLAGE_API uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_ms);
+/* Ends such a wait early, if it has begun. */
+SILLAGE_API void sillage_private_interrupt_wait(void);

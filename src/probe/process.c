@@ -133,11 +133,25 @@ void process_report(enum trouble_kind kind, uint64_t channel, int number, const 
     STORE(&shared->sequence, sequence, RELEASE);
 }
 
-uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_ms)
+static const uint32_t *change_counter(void)
 {
     static uint32_t never;
+
+    return process_is_ready() ? &process.hub->changes : &never;
+}
+
+void sillage_private_interrupt_wait(void)
+{
     const int saved = errno;
-    const uint32_t *changes = process_is_ready() ? &process.hub->changes : &never;
+
+    futex_wake(change_counter());
+    errno = saved;
+}
+
+uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_ms)
+{
+    const int saved = errno;
+    const uint32_t *changes = change_counter();
 
     if (timeout_ms)
         futex_wait(changes, seen, timeout_ms < 0 ? WAIT_FOREVER : timeout_ms * UINT64_C(1000000));

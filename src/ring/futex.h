@@ -13,6 +13,7 @@
 enum {
     FUTEX_OPERATION_WAIT = 0,
     FUTEX_OPERATION_WAKE = 1,
+    FUTEX_OPERATION_REQUEUE = 3,
 };
 
 /* Returns early if the word is no longer `seen`, and now and then for no reason. */
@@ -24,14 +25,21 @@ static inline void futex_wait(const uint32_t *word, uint32_t seen, uint64_t nano
             nanoseconds == WAIT_FOREVER ? NULL : timeout);
 }
 
-static inline void futex_wake(const uint32_t *word)
+/* Gives the number of threads that it woke. */
+static inline long futex_wake(const uint32_t *word)
 {
-    syscall(SYS_futex, word, FUTEX_OPERATION_WAKE, INT_MAX);
+    return syscall(SYS_futex, word, FUTEX_OPERATION_WAKE, INT_MAX);
+}
+
+/* Moving the sleepers to the word that they are on counts them, and wakes none. */
+static inline long futex_count_sleepers(const uint32_t *word)
+{
+    return syscall(SYS_futex, word, FUTEX_OPERATION_REQUEUE, 0, (long)INT_MAX, word);
 }
 
 /* Changes the word first, so that a waiter which has read it but is not yet asleep notices. */
-static inline void futex_ring(uint32_t *word)
+static inline long futex_ring(uint32_t *word)
 {
     __atomic_add_fetch(word, 1, __ATOMIC_SEQ_CST);
-    futex_wake(word);
+    return futex_wake(word);
 }

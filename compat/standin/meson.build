@@ -1,0 +1,37 @@
+# The libraries that take the place of LTTng-UST's own under binaries that were built with it.
+standin_dir = compat_dir / 'lib'
+standin_options = {
+  'include_directories': [includes, tracepoint_includes],
+  'dependencies': [libsillage, threads],
+  'link_args': ['-Wl,-z,nodelete', '-Wl,-z,now'],
+  # No plain .so is made: -llttng-ust is a script of compat/tracepoint.
+  'name_suffix': 'so.1',
+  'install': true,
+  'install_dir': standin_dir,
+  'install_rpath': '$ORIGIN',
+}
+
+standin = shared_library(
+  'lttng-ust-tracepoint',
+  'provider.c',
+  'readers.c',
+  'register_v0.c',
+  'register_v1.c',
+  'staging.c',
+  'tracepoints.c',
+  'watcher.c',
+  linkage_sources,
+  kwargs: standin_options,
+)
+shared_library('lttng-ust', 'front.c', link_with: standin, kwargs: standin_options)
+
+# The loader takes a file once, whatever its names, so both interfaces share one thread.
+foreach name, target : {
+  'liblttng-ust.so.0': 'liblttng-ust.so.1',
+  'liblttng-ust-common.so': 'liblttng-ust.so',
+  'liblttng-ust-common.so.1': 'liblttng-ust-tracepoint.so.1',
+  'liblttng-ust-tracepoint.so': 'liblttng-ust.so',
+  'liblttng-ust-tracepoint.so.0': 'liblttng-ust-tracepoint.so.1',
+}
+  install_symlink(name, pointing_to: target, install_dir: standin_dir)
+endforeach
