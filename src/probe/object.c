@@ -94,7 +94,8 @@ static void describe_segments(struct object *object, uintptr_t bias)
     object->bias = bias;
     object->base = bias + find_segment(object, PT_LOAD)->p_vaddr;
     object->is_pic = bias != 0;
-    object->build_id_size = object->debug_link[0] = 0;
+    object->build_id_size = 0;
+    object->debug_link[0] = 0;
     for (size_t index = 0; index < object->segment_count; index++) {
         const ElfW(Phdr) *segment = &object->segments[index];
 

@@ -1,0 +1,37 @@
+/*
+ * Makes sure that a trace knows the object behind each address that a preload records, from the
+ * first instruction of a library's constructor on. Wrapping dlopen() would tell it too late, and
+ * would change which files dlopen() finds, since the search path is its caller's.
+ */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    ANNOUNCED_PAGE_SIZE = 4096,
+    ANNOUNCED_PAGE_SLOTS = 8192,
+};
+
+/* Page numbers that need no second look until something is unloaded. */
+extern __attribute__((visibility("hidden"))) uintptr_t announced_pages[ANNOUNCED_PAGE_SLOTS];
+
+void announce_page(const void *address);
+
+static inline void announce(const void *address)
+{
+    const uintptr_t page = (uintptr_t)address / ANNOUNCED_PAGE_SIZE;
+
+    if (__builtin_expect(__atomic_load_n(&announced_pages[page % ANNOUNCED_PAGE_SLOTS],
+                                         __ATOMIC_RELAXED) != page,
+                         0))
+        announce_page(address);
+}
+
+/* As BUILTIN_EMIT(), for an event that is about the code at `address`. */
+#define EMIT_ABOUT(address, site, caller, ...)                                                \
+    do {                                                                                      \
+        if (sillage_site_enabled(site)) {                                                     \
+            announce(address);                                                                \
+            sillage_site_emit_from(site, (const union sillage_value[]){__VA_ARGS__}, caller); \
+        }                                                                                     \
+    } while (0)

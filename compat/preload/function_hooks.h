@@ -1,0 +1,11 @@
+/* What -finstrument-functions makes each function call. */
+#pragma once
+
+#include "probe/builtin.h"
+
+enum {
+    LEVEL_FUNCTION = 12 /* LTTng's DEBUG_FUNCTION */
+};
+
+SILLAGE_API void __cyg_profile_func_enter(void *function, void *call_site);
+SILLAGE_API void __cyg_profile_func_exit(void *function, void *call_site);

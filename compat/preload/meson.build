@@ -1,0 +1,24 @@
+# LTTng's helpers for LD_PRELOAD, each made as liblttng-ust-NAME.so.
+preloads = {
+  'cyg-profile': ['cyg-profile.c', 'announce.c'],
+  'cyg-profile-fast': ['cyg-profile-fast.c', 'announce.c'],
+  'dl': ['dl.c', '../../src/probe/object.c'],
+  'fd': ['idle.c'],
+  'fork': ['idle.c'],
+  'libc-wrapper': ['libc-wrapper.c', 'announce.c'],
+  'pthread-wrapper': ['pthread-wrapper.c', 'announce.c'],
+}
+
+foreach name, sources : preloads
+  shared_library(
+    'lttng-ust-' + name,
+    sources,
+    c_args: '-fno-plt',
+    dependencies: [libsillage, threads, dependency('dl')],
+    link_args: '-Wl,-z,nodelete,-z,now',
+    soversion: '1',
+    install: true,
+    install_dir: compat_dir / 'lib',
+    install_rpath: '$ORIGIN/../../..',
+  )
+endforeach
