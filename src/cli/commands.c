@@ -10,6 +10,7 @@
     X(view)                 \
     X(report)               \
     X(export)               \
+    X(relay)                \
     X(env)                  \
     X(help)
 

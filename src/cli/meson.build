@@ -17,6 +17,7 @@ executable(
   'record/settings.c',
   'record/summary.c',
   'report.c',
+  'relay.c',
   'selection.c',
   'view.c',
   dependencies: [

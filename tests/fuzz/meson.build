@@ -4,6 +4,8 @@ fuzz_targets = {
   'filter_program': [filter],
   'filter_text': [filter],
   'metadata': [reader],
+  'relay': [relay_intake, declare_dependency(link_args: '-Wl,--wrap=folder_store_open')],
+  'url': [net],
   'stream': [printing],
 }
 

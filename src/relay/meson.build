@@ -1,0 +1,49 @@
+openssl = dependency('openssl', version: '>= 3.0')
+
+relay_link = static_library(
+  'relay_link',
+  'link.c',
+  'protocol.c',
+  dependencies: [errors, openssl],
+)
+
+# The daemon's end.
+relay_sender = declare_dependency(
+  link_with: static_library(
+    'relay_sender',
+    'call.c',
+    'sender.c',
+    'spool.c',
+    'uplink.c',
+    link_with: relay_link,
+    dependencies: [net, openssl, store, threads],
+  ),
+  dependencies: [net, openssl, store, threads],
+)
+
+# The relay's end, without its sockets.
+relay_intake = declare_dependency(
+  link_with: static_library(
+    'relay_intake',
+    'archive.c',
+    'intake.c',
+    link_with: relay_link,
+    dependencies: [live, store],
+  ),
+  dependencies: [live, store],
+)
+
+executable(
+  'sillage-relay',
+  'main.c',
+  'peer.c',
+  'server.c',
+  'settings.c',
+  '../cli/arguments.c',
+  '../cli/locate.c',
+  '../cli/relay.c',
+  dependencies: [control, openssl, relay_intake],
+  install: true,
+  install_dir: private_dir,
+)
+install_symlink('lttng-relayd', pointing_to: '../../sillage-relay', install_dir: compat_dir / 'bin')
