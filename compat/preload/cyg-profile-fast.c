@@ -4,16 +4,23 @@
  * switch of coroutines skipped.
  */
 #include "announce.h"
+#include "control/hub.h"
 #include "function_hooks.h"
 #include "next.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 BUILTIN_EVENT(entered, "lttng_ust_cyg_profile_fast:func_entry", LEVEL_FUNCTION,
               BUILTIN_ADDRESS(addr));
 BUILTIN_EVENT(left, "lttng_ust_cyg_profile_fast:func_exit", LEVEL_FUNCTION);
+
+/* Under `record`, calls carry no process id. This event, in another channel, gives each thread's.
+ */
+BUILTIN_EVENT(thread_began, "lttng_ust_statedump:thread", SILLAGE_TRACE);
+static bool is_under_record;
 
 /* An inlined function has the `stack` and `call_site` of the one that contains it. */
 struct call {
@@ -46,11 +53,12 @@ static void free_calls(void *calls)
 __attribute__((constructor)) static void start(void)
 {
     has_key = !pthread_key_create(&calls_key, free_calls);
+    is_under_record = getenv(HUB_VARIABLE);
     BUILTIN_REGISTER(&entered, &left);
 }
 
 /* Tried once in a thread. Static thread-local storage would come out of every thread's stack. */
-static __attribute__((noinline)) void allocate_calls(void)
+static __attribute__((noinline)) void begin_thread(void)
 {
     const int saved = errno;
 
@@ -62,6 +70,8 @@ static __attribute__((noinline)) void allocate_calls(void)
         thread.capacity = MAX_CALLS;
     }
     errno = saved;
+    if (is_under_record)
+        BUILTIN_EMIT(&thread_began, NULL, {0});
 }
 
 static inline size_t known_depth(void)
@@ -106,7 +116,7 @@ void __cyg_profile_func_enter(void *function, void *call_site)
 
     const struct call call = {(uintptr_t)__builtin_frame_address(0), function, call_site, CALLER};
     if (__builtin_expect(!thread.calls, 0) && !thread.depth && has_key)
-        allocate_calls();
+        begin_thread();
     if (known_depth() && thread.calls[known_depth() - 1].stack <= call.stack)
         unwind_before(&call);
 

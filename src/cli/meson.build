@@ -13,6 +13,7 @@ executable(
   'prefix.c',
   'record/child.c',
   'record/folder.c',
+  'record/preloads.c',
   'record/record.c',
   'record/settings.c',
   'record/summary.c',

@@ -87,7 +87,8 @@ static struct error *suggest(const struct rule_config *rule, const description_v
 }
 
 /* NULL if the rule is sound, and its events merely have not happened. */
-static struct error *explain(const struct rule_config *rule, const description_vector *events)
+static struct error *explain(const struct engine *engine, const struct rule_config *rule,
+                             const description_vector *events)
 {
     bool is_sound = false;
 
@@ -97,7 +98,10 @@ static struct error *explain(const struct rule_config *rule, const description_v
         return is_sound ? NULL : suggest(rule, events);
     return error_remedy(error_new("No function call matched the rule \"%s\"", rule->name),
                         "Compile the program with -finstrument-functions%s.",
-                        is_sound ? "" : ", and run it with LD_PRELOAD=liblttng-ust-cyg-profile.so");
+                        is_sound ? ""
+                        : !engine->run_directory
+                            ? ", and link it dynamically"
+                            : ", and run it with LD_PRELOAD=liblttng-ust-cyg-profile.so");
 }
 
 static void report_invalid_events(const struct session *session, const struct rule_config *rule,
@@ -132,7 +136,7 @@ void find_idle_rules(struct session *session, struct session_report *report)
             if (!events.count)
                 hubs_describe_events(session->engine, &events);
 
-            struct error *error = explain(rule, &events);
+            struct error *error = explain(session->engine, rule, &events);
             if (error)
                 *VECTOR_ADD(&report->idle_rules) = error;
         }

@@ -49,8 +49,8 @@ emit_unplanned(struct sillage_site *site, const union sillage_value *values, con
 {
     const int saved = errno;
 
-    /* A site that is not registered may have a description that is not valid. */
-    if (LOAD(&site->token, RELAXED) || sillage_site_refresh(site)) {
+    /* This registers the site if need be, and puts a state dump that is due before the event. */
+    if (sillage_site_refresh(site)) {
         struct presence *const presence = thread_presence();
         const uint32_t depth = thread_enter(presence);
         bool is_new = false;

@@ -1,6 +1,7 @@
 /* `sillage record`: a private engine with one session, for the life of one command. */
 #include "cli/locate.h"
 #include "cli/prefix.h"
+#include "cli/record/preloads.h"
 #include "cli/record/settings.h"
 #include "cli/record/summary.h"
 #include "ring/clock.h"
@@ -145,6 +146,7 @@ static struct error *run_record(struct arguments *arguments)
         return error_remedy(error_new("There is no command to record"),
                             "Put it after the options: sillage record -- ./program");
     TRY(record_settings(arguments, &config));
+    TRY(preloads_export(arguments));
     TRY(child_prepare(&recording.child));
     TRY(trace_folder_claim(option_value(arguments, "output"), option_given(arguments, "force"),
                            config->name, &recording.folder));

@@ -1,7 +1,9 @@
 #include "cli/record/settings.h"
 
+#include "cli/record/preloads.h"
 #include "context/context.h"
 #include "filter/filter.h"
+#include "symbols/modules.h"
 #include "text/units.h"
 
 #include <ctype.h>
@@ -12,6 +14,7 @@ enum {
     USUAL_RING_SIZE = 8 << 20,
     LEAST_USUAL_RING_SIZE = 1 << 20,
     MOST_USUAL_TOTAL = 256 << 20,
+    MODULES_BLOCK_SIZE = 64 << 10,
 };
 
 const struct command_option record_options[] = {
@@ -23,6 +26,9 @@ const struct command_option record_options[] = {
     {"exclude", 'x', "PATTERN", "Leave out the events that match", .completion = COMPLETE_EVENT},
     {"filter", 'f', "EXPRESSION", .help = "Record only the events for which this is true"},
     {"context", 't', "TYPE", .help = "Add a context to each event, as `add-context` does"},
+    {"functions", .help = "Record each call of a program built with -finstrument-functions"},
+    {"malloc", .help = "Record each allocation and release of memory"},
+    {"locks", .help = "Record each use of a pthread mutex"},
     {"no-ids", .help = "Leave out the process and thread ids"},
     {"discard", .help = "When a buffer is full, drop and count events instead of waiting"},
     {"flight-recorder", .help = "Keep only the newest events, and write them at the end"},
@@ -63,42 +69,54 @@ static struct error *collect(const struct arguments *arguments, const char *name
     return NULL;
 }
 
+static struct rule_config *add_rule(struct channel_config *channel, const char *pattern,
+                                    const char *filter)
+{
+    struct rule_config *rule = VECTOR_ADD(&channel->rules);
+
+    *rule = (struct rule_config){
+        .name = copy_string(pattern), .filter = copy_string(filter), .enabled = true};
+    return rule;
+}
+
 static struct error *add_rules(const struct arguments *arguments, struct channel_config *channel)
 {
     AUTO_STRINGS string_vector patterns = {0};
-    AUTO_STRINGS string_vector exclusions = {0};
     AUTO_BUFFER struct buffer program = {0};
     const char *filter = option_value(arguments, "filter");
 
     TRY(collect(arguments, "event", &patterns));
-    TRY(collect(arguments, "exclude", &exclusions));
     if (filter)
         TRY(filter_compile(filter, &program));
     if (!patterns.count)
         *VECTOR_ADD(&patterns) = copy_string("*");
 
     VECTOR_FOR_EACH(pattern, &patterns) {
-        struct rule_config *rule = VECTOR_ADD(&channel->rules);
+        struct rule_config *rule = add_rule(channel, *pattern, filter);
 
-        *rule = (struct rule_config){
-            .name = copy_string(*pattern), .filter = copy_string(filter), .enabled = true};
-        VECTOR_FOR_EACH(exclusion, &exclusions)
-            *VECTOR_ADD(&rule->exclusions) = copy_string(*exclusion);
         /* The list of loaded objects is not the program's own, so it must be asked for by name. */
         if (strcmp(*pattern, "*") == 0) {
             *VECTOR_ADD(&rule->exclusions) = copy_string("lttng_ust_statedump:*");
             *VECTOR_ADD(&rule->exclusions) = copy_string("lttng_ust_lib:*");
         }
+        for (const struct preload *preload = preloads; preload->option; preload++) {
+            if (option_given(arguments, preload->option) && strchr(*pattern, '*'))
+                *VECTOR_ADD(&rule->exclusions) = copy_string(preload->events);
+        }
+        TRY(collect(arguments, "exclude", &rule->exclusions));
     }
     return NULL;
 }
 
+static void add_ids(struct channel_config *channel, bool with_process)
+{
+    if (with_process)
+        *VECTOR_ADD(&channel->contexts) = copy_string("vpid");
+    *VECTOR_ADD(&channel->contexts) = copy_string("vtid");
+}
+
 static struct error *add_contexts(const struct arguments *arguments, struct channel_config *channel)
 {
-    if (!option_given(arguments, "no-ids")) {
-        *VECTOR_ADD(&channel->contexts) = copy_string("vpid");
-        *VECTOR_ADD(&channel->contexts) = copy_string("vtid");
-    }
     TRY(collect(arguments, "context", &channel->contexts));
     VECTOR_FOR_EACH(context, &channel->contexts)
         TRY(context_check(*context));
@@ -138,6 +156,53 @@ static char *session_name(const char *command)
     return name;
 }
 
+/* The channel moves when the next is added. */
+static struct error *add_channel(const struct arguments *arguments, struct session_config *config,
+                                 const char *name, struct channel_config **added)
+{
+    struct channel_config *channel = *added = VECTOR_ADD(&config->channels);
+
+    *channel = channel_config_default(config->mode, DOMAIN_USER, false);
+    channel->name = copy_string(name);
+    channel->prefault = option_given(arguments, "prefault");
+    channel->ordered_clock = option_given(arguments, "ordered-clock");
+    if (config->mode != SESSION_SNAPSHOT && !option_given(arguments, "discard"))
+        channel->blocking_timeout_us = BLOCK_FOREVER;
+    return size_buffers(arguments, channel);
+}
+
+static struct error *add_preload_channels(const struct arguments *arguments,
+                                          struct session_config *config)
+{
+    /* Beside --event, a filter is about the fields of those events. */
+    const char *filter =
+        option_given(arguments, "event") ? NULL : option_value(arguments, "filter");
+    struct channel_config *channel = NULL;
+
+    for (const struct preload *preload = preloads; preload->option; preload++) {
+        if (!option_given(arguments, preload->option))
+            continue;
+        TRY(options_exclusive(arguments, preload->option, "no-ids", NULL));
+        TRY(add_channel(arguments, config, preload->option, &channel));
+        TRY(collect(arguments, "exclude", &add_rule(channel, preload->events, filter)->exclusions));
+        add_ids(channel, preload->needs_process_id);
+        if (preload->needs_caller)
+            *VECTOR_ADD(&channel->contexts) = copy_string("ip");
+        TRY(add_contexts(arguments, channel));
+    }
+    if (!channel)
+        return NULL;
+
+    /* Apart, so that no burst can push out what gives the addresses their names. */
+    TRY(add_channel(arguments, config, MODULES_CHANNEL, &channel));
+    channel->block_size = MODULES_BLOCK_SIZE;
+    channel->block_count = BLOCKS;
+    add_rule(channel, "lttng_ust_statedump:*", NULL);
+    add_rule(channel, "lttng_ust_lib:*", NULL);
+    add_ids(channel, true);
+    return NULL;
+}
+
 struct error *record_settings(const struct arguments *arguments, struct session_config **settings)
 {
     AUTO(session_config_free) struct session_config *config = NEW(struct session_config);
@@ -148,16 +213,13 @@ struct error *record_settings(const struct arguments *arguments, struct session_
     config->mode = flight_recorder ? SESSION_SNAPSHOT : SESSION_NORMAL;
     config->created = time(NULL);
 
-    struct channel_config *channel = VECTOR_ADD(&config->channels);
-    *channel = channel_config_default(config->mode, DOMAIN_USER, false);
-    channel->name = copy_string(DEFAULT_CHANNEL_NAME);
-    channel->prefault = option_given(arguments, "prefault");
-    channel->ordered_clock = option_given(arguments, "ordered-clock");
-    if (!flight_recorder && !option_given(arguments, "discard"))
-        channel->blocking_timeout_us = BLOCK_FOREVER;
-    TRY(size_buffers(arguments, channel));
+    struct channel_config *channel;
+    TRY(add_channel(arguments, config, DEFAULT_CHANNEL_NAME, &channel));
     TRY(add_rules(arguments, channel));
+    if (!option_given(arguments, "no-ids"))
+        add_ids(channel, true);
     TRY(add_contexts(arguments, channel));
+    TRY(add_preload_channels(arguments, config));
     TRY(session_config_check(config));
     *settings = TAKE(config);
     return NULL;

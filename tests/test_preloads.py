@@ -1,0 +1,110 @@
+"""The state dump, and the preloads under `record` and in sessions."""
+import subprocess
+from collections import defaultdict
+from functools import cache
+
+import pytest
+
+from harness import read_trace
+
+# AddressSanitizer must come before any preload, and brings an allocator of its own.
+pytestmark = pytest.mark.unsanitized
+
+INSTRUMENT = "-finstrument-functions"
+
+
+@cache
+def symbols(path):
+    listing = subprocess.check_output(["nm", "--defined-only", path], text=True)
+    return {int(address, 16): name for address, _, name in map(str.split, listing.splitlines())}
+
+
+def call_trees(events):
+    """Each thread's calls as `outer(inner())`, named only from what the trace said before them."""
+    objects, trees, processes = defaultdict(dict), defaultdict(str), {}
+    for event in events:
+        if "vpid" in event.text:
+            processes[event["vtid"]] = event["vpid"]
+        if event.name.endswith((":bin_info", "lib:load")):
+            objects[event["vpid"]][event["baddr"]] = event
+        elif event.name.endswith(":unload"):
+            del objects[event["vpid"]][event["baddr"]]
+        elif event.name.endswith(":func_exit"):
+            trees[event["vtid"]] += ")"
+        elif event.name.endswith(":func_entry"):
+            home = [each for base, each in objects[processes[event["vtid"]]].items()
+                    if 0 <= event["addr"] - base < each["memsz"]][-1]
+            trees[event["vtid"]] += symbols(home["path"])[event["addr"] - home["baddr"]] + "("
+    return list(trees.values())
+
+
+def record(box, option, *command):
+    result = box.sillage("record", option, "-o", box.path / "trace", "--", *command)
+    trace = read_trace(box.path / "trace")
+    assert trace.lost == 0
+    return trace, result
+
+
+def plugin(box, name):
+    return box.compile("preload/plugin.c", libraries=[], name=f"lib{name}.so",
+                       flags=["-shared", "-fPIC", INSTRUMENT, f"-DNAME={name}"])
+
+
+def calls(box, compiler="gcc"):
+    return box.compile("preload/calls.c", libraries=[], flags=[INSTRUMENT], compiler=compiler)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("words, expected", [
+    ("jump", ["main(jump(" + "thrower(thrower(inlined()))" * 2 + "leaf())leaf())"]),
+    ("recursive-jump", ["main(recursive_jump(recursive_jump(recursive_jump()))leaf())"]),
+    ("signal", ["main(leaf())", "worker(signalled(handler(leaf())leaf()))"]),
+    ("coroutine", ["main(resume(coroutine())resume(leaf())leaf())"]),
+    ("fork", ["main()", "leaf())"]),
+    ("exec", ["main(main(leaf())"]),
+])
+def test_function_calls_nest_however_they_end(box, compiler, words, expected):
+    trace, _ = record(box, "--functions", calls(box, compiler), words)
+    assert call_trees(trace.events) == expected
+
+
+def test_calls_deeper_than_the_checked_stack_still_balance(box):
+    trace, _ = record(box, "--functions", calls(box), "deep")
+    assert call_trees(trace.events) == ["main(" + "deep(" * 20000 + ")" * 20000 + "leaf())"]
+
+
+def test_libraries_that_share_an_address_are_each_known_before_their_constructors(box):
+    trace, _ = record(box, "--functions", calls(box), plugin(box, "a"), plugin(box, "b"))
+    uses = [f"use_plugin({name}_start()plugin_run({name}_work()))" for name in "ab"]
+    assert call_trees(trace.events) == [f"main({''.join(uses)}leaf())"]
+
+
+def test_a_program_built_without_the_flag_is_told_its_name(box):
+    result = box.sillage("record", "--functions", "-o", box.path / "trace", "--", "true")
+    assert INSTRUMENT in result.stderr
+
+
+def wrapped(box):
+    return box.compile("preload/wrapped.c", libraries=[f"-Wl,-rpath,{box.program_cache}/plugins"])
+
+
+def test_record_follows_allocations_to_their_callers(box):
+    trace, _ = record(box, "--malloc", wrapped(box))
+    home = trace.named("lttng_ust_statedump:bin_info")[0]
+    own = [event for event in trace.events if event.name.startswith("lttng_ust_libc:")
+           and 0 <= event["ip"] - home["baddr"] < home["memsz"]]
+    assert [event.name.split(":")[1] for event in own] == [
+        "malloc", "realloc", "calloc", "memalign", "posix_memalign", *["free"] * 4]
+    assert [event["size"] for event in own[:5]] == [1001, 1002, 1003, 1004, 1005]
+    assert own[1]["in_ptr"] == own[0]["ptr"]
+    assert [event["ptr"] for event in own[5:]] == [
+        *(event["ptr"] for event in own[1:4]), own[4]["out_ptr"]]
+
+
+def test_record_follows_a_mutex(box):
+    trace, result = record(box, "--locks", wrapped(box))
+    own = [event for event in trace.events
+           if "pthread_mutex" in event.name and event["mutex"] == int(result.stdout, 16)]
+    assert [event.name.split("mutex_")[1] for event in own] == [
+        "lock_req", "lock_acq", "trylock", "unlock", "unlock"]
+    assert [event["status"] for event in own[1:]] == [0, 16, 0, 1]
