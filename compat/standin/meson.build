@@ -13,6 +13,7 @@ standin_options = {
 
 standin = shared_library(
   'lttng-ust-tracepoint',
+  'dotnet.c',
   'provider.c',
   'readers.c',
   'register_v0.c',
@@ -31,6 +32,7 @@ foreach name, target : {
   'liblttng-ust-common.so': 'liblttng-ust.so',
   'liblttng-ust-common.so.1': 'liblttng-ust-tracepoint.so.1',
   'liblttng-ust-tracepoint.so': 'liblttng-ust.so',
+  'libsillage-lttng-ust.so': 'liblttng-ust.so',
   'liblttng-ust-tracepoint.so.0': 'liblttng-ust-tracepoint.so.1',
 }
   install_symlink(name, pointing_to: target, install_dir: standin_dir)

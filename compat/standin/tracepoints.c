@@ -1,5 +1,6 @@
 #include "standin/tracepoints.h"
 
+#include "standin/dotnet.h"
 #include "standin/provider.h"
 #include "standin/watcher.h"
 
@@ -109,6 +110,7 @@ SILLAGE_API int lttng_ust_tracepoint_module_register(void *const *points, int co
 
 SILLAGE_API int tracepoint_register_lib(void *const *points, int count)
 {
+    dotnet_load_provider(points);
     return add_module(points, count, &v0_layout);
 }
 

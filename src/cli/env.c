@@ -2,6 +2,7 @@
 #include "cli/prefix.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static void print_export(const char *variable, const char *value)
 {
@@ -15,6 +16,20 @@ static void print_export(const char *variable, const char *value)
     puts("'");
 }
 
+/*
+ * clang searches LIBRARY_PATH after the system's folders, where LTTng's own library may be. This
+ * variable has it edit its command line, and a leading # has it do so quietly.
+ */
+static void redirect_clang(void)
+{
+    static const char variable[] = "CCC_OVERRIDE_OPTIONS";
+    static const char edit[] = "s/^-llttng-ust$/-lsillage-lttng-ust/";
+    const char *current = getenv(variable) ?: "";
+    AUTO_FREE char *value = format_string("%s %s", *current ? current : "#", edit);
+
+    print_export(variable, strstr(current, edit) ? current : value);
+}
+
 static struct error *run_env(struct arguments *arguments)
 {
     (void)arguments;
@@ -24,6 +39,7 @@ static struct error *run_env(struct arguments *arguments)
         TRY(search_path_value(path, &value));
         print_export(path->variable, value);
     }
+    redirect_clang();
     return NULL;
 }
 

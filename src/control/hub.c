@@ -82,7 +82,10 @@ struct hub *hub_join(uint64_t home, int *id)
  */
 static void await_watchers(struct hub *hub, long woken)
 {
-    enum { NAP_NS = 200000, MOST_NAPS = 2000 };
+    enum {
+        NAP_NS = 200000,
+        MOST_NAPS = 2000
+    };
 
     for (int naps = 0; woken > 0 && naps < MOST_NAPS; naps++) {
         if (futex_count_sleepers(&hub->changes) >= woken)
