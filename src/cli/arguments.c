@@ -4,6 +4,7 @@
 #include "text/nearest.h"
 #include "text/units.h"
 
+#include <ctype.h>
 #include <getopt.h>
 
 /* getopt_long returns a row's letter, or its index above this. */
@@ -60,12 +61,32 @@ static struct error *misused_option(const struct command *command, const char *w
     return error_new("--%s takes no value", option->name);
 }
 
+static int argument_kind(const struct command_option *option)
+{
+    if (!option->value)
+        return no_argument;
+    return option->value[0] == '[' ? optional_argument : required_argument;
+}
+
+/* As in LTTng, an optional value may be the next word, unless that could be an operand. */
+static const char *take_value(const struct command *command, const struct command_option *option,
+                              char **argv)
+{
+    const char *next = argv[optind];
+
+    if (!option->value || optarg)
+        return option->value ? optarg : "";
+    if (!next || *next == '-' || (command->most_operands && !isdigit((unsigned char)*next)))
+        return "";
+    return argv[optind++];
+}
+
 struct error *arguments_parse(const struct command *command, int argc, char **argv,
                               struct arguments *arguments, bool *wants_help)
 {
     size_t count = count_options(command);
     AUTO_FREE struct option *long_options = allocate(count + 2, sizeof *long_options);
-    AUTO_FREE char *letters = allocate(2 * count + 4, 1);
+    AUTO_FREE char *letters = allocate(3 * count + 4, 1);
     char *end = stpcpy(letters, command->options_end_at_operand ? "+:h" : ":h");
     VECTOR(struct given_option) given = {0};
 
@@ -73,10 +94,10 @@ struct error *arguments_parse(const struct command *command, int argc, char **ar
         const struct command_option *option = &command->options[i];
 
         long_options[i] =
-            (struct option){option->name, !!option->value, NULL, option_key(command, i)};
+            (struct option){option->name, argument_kind(option), NULL, option_key(command, i)};
         if (option->letter) {
             *end++ = option->letter;
-            end = stpcpy(end, option->value ? ":" : "");
+            end = mempcpy(end, "::", argument_kind(option));
         }
     }
     long_options[count] = (struct option){"help", no_argument, NULL, 'h'};
@@ -96,7 +117,7 @@ struct error *arguments_parse(const struct command *command, int argc, char **ar
         if (option->refusal)
             return error_remedy(error_new("--%s is not supported", option->name), "%s",
                                 option->refusal);
-        *VECTOR_ADD(&given) = (struct given_option){option, option->value ? optarg : ""};
+        *VECTOR_ADD(&given) = (struct given_option){option, take_value(command, option, argv)};
         arguments->options = given.items;
         arguments->option_count++;
     }

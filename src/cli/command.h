@@ -19,7 +19,7 @@ enum completion {
 struct command_option {
     const char *name;  /* without the dashes; NULL ends a table */
     char letter;       /* or 0 */
-    const char *value; /* the argument's name in help, or NULL for a flag */
+    const char *value; /* the argument's name in help, "[=NAME]" if optional, or NULL for a flag */
     const char *help;
     enum completion completion;
     const char *refusal; /* if set, the option is known but unsupported, and this says why */
@@ -27,7 +27,7 @@ struct command_option {
 
 struct given_option {
     const struct command_option *option;
-    const char *value; /* "" for a flag */
+    const char *value; /* "" for a flag, or for an optional value that was left out */
 };
 
 struct arguments {
@@ -47,6 +47,7 @@ struct command {
     int most_operands; /* or ANY_OPERANDS */
     enum completion operand_completion;
     bool options_end_at_operand; /* the operands are another program's command line */
+    bool has_result; /* it fills in result(), for --mi and --json, and exits as LTTng does */
     struct error *(*run)(struct arguments *arguments);
     /* In place of `run`: a private program that takes the same arguments and parses them again. */
     const char *program;

@@ -11,6 +11,33 @@
     X(report)               \
     X(export)               \
     X(relay)                \
+    X(create)               \
+    X(enable_event)         \
+    X(disable_event)        \
+    X(enable_channel)       \
+    X(disable_channel)      \
+    X(add_context)          \
+    X(track)                \
+    X(untrack)              \
+    X(start)                \
+    X(stop)                 \
+    X(status)               \
+    X(list)                 \
+    X(snapshot)             \
+    X(rotate)               \
+    X(enable_rotation)      \
+    X(disable_rotation)     \
+    X(regenerate)           \
+    X(metadata)             \
+    X(clear)                \
+    X(destroy)              \
+    X(set_session)          \
+    X(save)                 \
+    X(load)                 \
+    X(crash)                \
+    X(daemon)               \
+    X(doctor)               \
+    X(version)              \
     X(env)                  \
     X(help)
 

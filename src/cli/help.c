@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/general.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -30,7 +31,9 @@ static void print_option(const struct command_option *option)
 {
     int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
 
-    width += printf("--%s%s%s", option->name, option->value ? "=" : "", option->value ?: "");
+    width += printf("--%s", option->name);
+    if (option->value)
+        width += printf(option->value[0] == '[' ? "%s" : "=%s", option->value);
     if (width + 2 > OPTION_COLUMN) {
         putchar('\n');
         width = 0;
@@ -65,6 +68,10 @@ void print_command_list(void)
     puts("usage: sillage COMMAND [OPTION]...\n");
     for (const struct command *const *row = commands; *row; row++)
         printf("  %-18s%s\n", (*row)->name, (*row)->summary);
+    puts("\nBefore the name of a session command:");
+    for (const struct command_option *option = general_options; option->name; option++)
+        if (!option->refusal)
+            print_option(option);
     puts("\nStart with `sillage record -- ./program`. `sillage help COMMAND` tells more.");
 }
 

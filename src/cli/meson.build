@@ -1,3 +1,5 @@
+subdir('session')
+
 executable(
   'sillage',
   'arguments.c',
@@ -5,6 +7,7 @@ executable(
   'env.c',
   'event_filter.c',
   'export.c',
+  'general.c',
   'help.c',
   'locate.c',
   'main.c',
@@ -24,11 +27,13 @@ executable(
   dependencies: [
     control,
     engine,
+    document,
     errors,
     live_source,
     filter,
     printing,
     report,
+    session_commands,
   ],
   install: true,
 )

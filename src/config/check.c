@@ -1,27 +1,28 @@
 /* What makes a configuration acceptable, wherever it came from. */
 #include "config/config.h"
 
+#include "config/edit.h"
+#include "config/probe_location.h"
 #include "config/refusal.h"
 #include "text/units.h"
 
 #include <limits.h>
 
-#define INVALID(...) error_code(error_new(__VA_ARGS__), REFUSED_INVALID)
+#define INVALID(...) REFUSE(REFUSED_INVALID, __VA_ARGS__)
 
 static struct error *check_count(size_t count, size_t limit, const char *what)
 {
     if (count <= limit)
         return NULL;
-    return error_code(error_new("The limit is %s %s", show_count(limit).text, what), REFUSED_LIMIT);
+    return REFUSE(REFUSED_LIMIT, "The limit is %s %s", show_count(limit).text, what);
 }
 
 static struct error *check_length(const char *text, size_t limit, const char *what)
 {
     if (!text || !*text)
-        return error_code(error_new("%s cannot be empty", what), REFUSED_NAME);
+        return REFUSE(REFUSED_NAME, "%s cannot be empty", what);
     if (strlen(text) > limit)
-        return error_code(error_new("%s cannot be longer than %zu bytes", what, limit),
-                          REFUSED_NAME);
+        return REFUSE(REFUSED_NAME, "%s cannot be longer than %zu bytes", what, limit);
     return NULL;
 }
 
@@ -31,7 +32,7 @@ static struct error *check_file_name(const char *name, size_t limit, const char 
     TRY(check_length(name, limit, what));
     if (!strchr(name, '/') && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
         return NULL;
-    return error_remedy(error_code(error_new("%s cannot be \"%s\"", what, name), REFUSED_NAME),
+    return error_remedy(REFUSE(REFUSED_NAME, "%s cannot be \"%s\"", what, name),
                         "Choose one without a slash, other than \".\" and \"..\".");
 }
 
@@ -66,6 +67,11 @@ static struct error *check_rule(const struct rule_config *rule, enum domain doma
         TRY(check_length(rule->location, 2 * PATH_MAX, "A probe's location"));
     else if (rule->location)
         return INVALID("Only a probe has a location");
+    if (is_probe) {
+        AUTO_LOCATION struct probe_location location = {0};
+
+        TRY(probe_location_parse(rule->kind, rule->location, &location));
+    }
     if (rule->filter)
         TRY(error_code(check_length(rule->filter, CONFIG_MAX_FILTER, "A filter"), REFUSED_FILTER));
     TRY(check_count(rule->exclusions.count, CONFIG_MAX_EXCLUSIONS, "exclusions in a rule"));
@@ -87,11 +93,10 @@ static struct error *check_buffers(const struct channel_config *channel)
     if (!is_power_of_two(channel->block_count) || channel->block_count < 2)
         return INVALID("The sub-buffer count must be a power of two, and at least 2");
     if (channel->block_count > CONFIG_MAX_RING_SIZE / channel->block_size)
-        return error_remedy(
-            error_code(error_new("A channel's buffers cannot exceed %s for each CPU",
-                                 show_size(CONFIG_MAX_RING_SIZE).text),
-                       REFUSED_LIMIT),
-            "Lower --subbuf-size or --num-subbuf.");
+        return error_remedy(REFUSE(REFUSED_LIMIT,
+                                   "A channel's buffers cannot exceed %s for each CPU",
+                                   show_size(CONFIG_MAX_RING_SIZE).text),
+                            "Lower --subbuf-size or --num-subbuf.");
     if (channel->blocking_timeout_us < BLOCK_FOREVER)
         return INVALID("The blocking timeout cannot be negative");
     if (channel->blocking_timeout_us && channel->overwrite)
@@ -99,8 +104,7 @@ static struct error *check_buffers(const struct channel_config *channel)
     if (channel->domain == DOMAIN_KERNEL && channel->blocking_timeout_us)
         return INVALID("A kernel channel cannot have a blocking timeout");
     if (channel->domain == DOMAIN_KERNEL && channel->per_process)
-        return error_code(error_new("A kernel channel cannot have per-process buffers"),
-                          REFUSED_BUFFER_TYPE);
+        return REFUSE(REFUSED_BUFFER_TYPE, "A kernel channel cannot have per-process buffers");
     if (channel->file_count && !channel->file_size)
         return INVALID("A trace file count needs a trace file size");
     if (channel->file_size && channel->file_size < channel->block_size)
@@ -113,7 +117,7 @@ static struct error *check_channel(const struct channel_config *channel)
     TRY(check_file_name(channel->name, CONFIG_MAX_FILE_NAME, "A channel's name"));
     /* Readers skip hidden files. */
     if (channel->name[0] == '.')
-        return error_code(error_new("A channel's name cannot start with a dot"), REFUSED_NAME);
+        return REFUSE(REFUSED_NAME, "A channel's name cannot start with a dot");
     TRY(check_buffers(channel));
     TRY(check_timer(channel->switch_timer_us, "switch timer"));
     TRY(check_timer(channel->read_timer_us, "read timer"));
@@ -139,17 +143,13 @@ static struct error *check_outputs(const struct session_config *config)
         return INVALID("The shared memory path must be absolute, and under %d bytes", PATH_MAX);
     if (config->mode == SESSION_SNAPSHOT && config->output)
         return INVALID("A snapshot session has no output but its snapshots'");
-    if (config->mode != SESSION_SNAPSHOT && config->snapshot_outputs.count)
-        return error_remedy(
-            error_code(error_new("Session %s is not in snapshot mode", config->name),
-                       REFUSED_NOT_SNAPSHOT),
-            "Make one that is: sillage create --snapshot");
+    if (config->snapshot_outputs.count)
+        TRY(config_require_snapshot_mode(config));
     TRY(check_count(config->snapshot_outputs.count, 1, "snapshot output in a session"));
     VECTOR_FOR_EACH(output, &config->snapshot_outputs)
         TRY(snapshot_output_check(output));
     if ((config->rotate_every_us || config->rotate_every_bytes) && !config->output)
-        return error_code(error_new("Session %s writes no trace to rotate", config->name),
-                          REFUSED_CANNOT_ROTATE);
+        return REFUSE(REFUSED_CANNOT_ROTATE, "Session %s writes no trace to rotate", config->name);
     if (config->rotate_every_us > INT64_MAX / 1000)
         return INVALID("The rotation period is too long");
     return check_timer(config->live_timer_us, "live timer");
@@ -165,8 +165,7 @@ struct error *session_config_check(const struct session_config *config)
     VECTOR_FOR_EACH(channel, &config->channels) {
         TRY(check_channel(channel));
         if (session_config_find_channel(config, channel->domain, channel->name) != channel)
-            return error_code(error_new("There are two channels named %s", channel->name),
-                              REFUSED_CHANNEL_EXISTS);
+            return REFUSE(REFUSED_CHANNEL_EXISTS, "There are two channels named %s", channel->name);
         rules += channel->rules.count;
     }
     for (int domain = 0; domain < DOMAIN_COUNT; domain++)

@@ -104,6 +104,7 @@ struct session_config {
     uint64_t rotate_every_us, rotate_every_bytes; /* 0 is never */
     VECTOR(struct channel_config) channels;       /* only ever appended to */
     VECTOR(struct snapshot_output) snapshot_outputs;
+    uint32_t last_snapshot_output_id; /* ids are never given twice */
     struct tracker_config trackers[DOMAIN_COUNT][TRACKED_ID_COUNT];
 };
 

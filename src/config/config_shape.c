@@ -70,6 +70,7 @@ const struct shape session_config_shape = STRUCT_SHAPE(struct session_config,
     MEMBER(struct session_config, rotate_every_bytes, &uint64_shape),
     MEMBER(struct session_config, channels, VECTOR_OF(&channel_shape)),
     MEMBER(struct session_config, snapshot_outputs, VECTOR_OF(&snapshot_output_shape)),
+    MEMBER(struct session_config, last_snapshot_output_id, &uint32_shape),
     MEMBER(struct session_config, trackers, &trackers_shape));
 /* clang-format on */
 

@@ -1,6 +1,8 @@
 /* The codes of errors about sessions. They cross the control socket, so new ones go at the end. */
 #pragma once
 
+#include "error/error.h"
+
 enum refusal {
     REFUSED_INVALID = 1,
     REFUSED_NAME,
@@ -35,4 +37,9 @@ enum refusal {
     REFUSED_SCHEDULE_SET,
     REFUSED_NO_SCHEDULE,
     REFUSED_NO_KERNEL, /* no tracefs, or no permission to use it */
+    REFUSED_NO_CHANNELS,
+    REFUSED_NOT_ACTIVE,
+    REFUSED_FILE_EXISTS,
 };
+
+#define REFUSE(code, ...) error_code(error_new(__VA_ARGS__), code)

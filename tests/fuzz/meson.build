@@ -3,6 +3,8 @@
 fuzz_targets = {
   'filter_program': [filter],
   'filter_text': [filter],
+  'control': [daemon],
+  'session_file': [saved_reader],
   'metadata': [reader],
   'relay': [relay_intake, declare_dependency(link_args: '-Wl,--wrap=folder_store_open')],
   'url': [net],

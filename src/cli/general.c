@@ -1,0 +1,113 @@
+#include "cli/general.h"
+
+#include "text/escape.h"
+
+#include <stdio.h>
+
+#define MI_NAMESPACE "https://lttng.org/xml/ns/lttng-mi"
+
+enum {
+    JSON_VERSION = 1
+};
+
+const struct command_option general_options[] = {
+    {"mi", 'm', "xml", .help = "Print the result as LTTng's machine interface does"},
+    JSON_OPTION,
+    {"quiet", 'q', .help = "Print only errors"},
+    {"verbose", 'v', .help = "Say which daemon answers"},
+    {"no-sessiond", 'n', .help = "Fail rather than start the daemon"},
+    {"sessiond-path", 0, "PATH", "Start the daemon with this program", .completion = COMPLETE_PATH},
+    {"group", 'g', "GROUP", .help = "If root starts the daemon, admit this group to it"},
+    {"relayd-path", 0, "PATH", .refusal = "Start that relay yourself, before the session."},
+    {"list-commands", .help = "Print the name of each command"},
+    {"version", 'V', .help = "Print the version"},
+    {0},
+};
+
+struct general general;
+
+static struct element output = {.name = "output"}, warnings = {"warnings", .kind = ELEMENT_LIST};
+
+struct error *general_apply(const struct arguments *arguments)
+{
+    const char *interface = option_value(arguments, "mi");
+
+    TRY(options_exclusive(arguments, "mi", "json", NULL));
+    if (interface && strcasecmp(interface, "xml") != 0)
+        return error_remedy(error_new("--mi cannot be \"%s\"", interface),
+                            "Give --mi=xml, or --json.");
+    if (interface || option_given(arguments, "json"))
+        general.format = interface ? FORMAT_XML : FORMAT_JSON;
+    general.quiet = option_given(arguments, "quiet");
+    general.verbose = option_given(arguments, "verbose");
+    general.no_daemon_start = option_given(arguments, "no-sessiond");
+    general.daemon_path = option_value(arguments, "sessiond-path") ?: getenv("LTTNG_SESSIOND_PATH");
+    general.group = option_value(arguments, "group");
+    return NULL;
+}
+
+void say(const char *format, ...)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    va_list arguments;
+
+    if (general.quiet || general.format != FORMAT_TEXT)
+        return;
+    va_start(arguments, format);
+    AUTO_FREE char *text = vformat_string(format, arguments);
+    va_end(arguments);
+    escape_for_terminal(&line, text, strlen(text));
+    puts(line.data ?: "");
+}
+
+static void add_error(struct element *parent, const char *name, const struct error *error)
+{
+    struct element *element = add_object(parent, name);
+
+    add_text(element, "cause", error->cause);
+    if (error->remedy)
+        add_text(element, "remedy", error->remedy);
+}
+
+void warn(const struct error *warning)
+{
+    add_error(&warnings, "warning", warning);
+    fflush(stdout);
+    if (!general.quiet)
+        error_print(warning, "Warning");
+}
+
+struct element *result(void)
+{
+    return &output;
+}
+
+void result_finish(const char *command, bool success, const struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_ELEMENT struct element root = {
+        .name = "command",
+        .attributes = " xmlns=\"" MI_NAMESPACE "\" xmlns:xsi=\"http://www.w3.org/2001/"
+                      "XMLSchema-instance\" xsi:schemaLocation=\"" MI_NAMESPACE " https://lttng.org"
+                      "/xml/schemas/lttng-mi/4/lttng-mi-4.1.xsd\" schemaVersion=\"4.1\"",
+    };
+    bool is_xml = general.format == FORMAT_XML;
+    const char *name = is_xml && strcmp(command, "status") == 0 ? "list" : command;
+
+    add_number(&root, "version", JSON_VERSION)->json_only = true;
+    add_text(&root, "name", name);
+    *add_object(&root, "output") = output;
+    /* LTTng's two commands that only report have no <success>. */
+    add_bool(&root, "success", success)->json_only =
+        success && (strcmp(name, "list") == 0 || strcmp(name, "version") == 0);
+    warnings.json_only = true;
+    *add_list(&root, "warnings") = warnings;
+    if (is_xml) {
+        render_xml(&root, false, &text);
+    } else if (general.format == FORMAT_JSON) {
+        if (error)
+            add_error(&root, "error", error);
+        render_json(&root, &text);
+    }
+    fputs(text.data ?: "", stdout);
+}

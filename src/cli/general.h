@@ -1,0 +1,46 @@
+/* The options that come before a command's name, and the output that they choose between. */
+#pragma once
+
+#include "cli/command.h"
+#include "document/element.h"
+
+enum {
+    EXIT_UNDEFINED = 2 /* no such command; for LTTng's commands, no such option either */
+};
+
+extern const struct command_option general_options[];
+extern const struct command version_command;
+
+/* A row for each command that `has_result`. */
+#define JSON_OPTION                                \
+    {                                              \
+        "json", .help = "Print the result as JSON" \
+    }
+
+struct general {
+    enum {
+        FORMAT_TEXT,
+        FORMAT_XML,
+        FORMAT_JSON
+    } format;
+    bool quiet;
+    bool verbose;
+    bool as_lttng; /* the program was run under one of LTTng's names */
+    bool no_daemon_start;
+    const char *daemon_path; /* or NULL */
+    const char *group;       /* or NULL */
+};
+
+extern struct general general;
+
+MUST_CHECK struct error *general_apply(const struct arguments *arguments);
+
+/* Prints one line for people, with control characters escaped, unless the options say not to. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Prints a warning unless --quiet is given, and adds it to the JSON result. */
+void warn(const struct error *warning);
+
+/* The <output> of the machine interface, for a command to fill in. */
+struct element *result(void);
+/* Prints it if --mi or --json asked for it. `error` is the command's, or NULL. */
+void result_finish(const char *command, bool success, const struct error *error);

@@ -1,0 +1,27 @@
+session_commands = declare_dependency(
+  sources: files(
+    'channel.c',
+    'context.c',
+    'crash.c',
+    'create.c',
+    'daemon.c',
+    'describe.c',
+    'doctor.c',
+    'event.c',
+    'lifecycle.c',
+    'list.c',
+    'load.c',
+    'rotation.c',
+    'save.c',
+    'session.c',
+    'show.c',
+    'snapshot.c',
+    'track.c',
+    'version.c',
+  ),
+  dependencies: [client, daemon, saved],
+)
+
+foreach name : ['lttng', 'lttng-crash', 'lttng-sessiond']
+  install_symlink(name, pointing_to: '../../../../bin/sillage', install_dir: compat_dir / 'bin')
+endforeach

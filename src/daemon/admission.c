@@ -1,0 +1,61 @@
+#include "daemon/admission.h"
+
+#include "config/refusal.h"
+#include "context/context.h"
+#include "filter/filter.h"
+
+static struct error *check_filter(const char *text)
+{
+    AUTO_BUFFER struct buffer program = {0};
+
+    return filter_compile(text, &program);
+}
+
+static struct error *admit_user_channel(const struct channel_config *before,
+                                        const struct channel_config *channel)
+{
+    for (size_t i = before ? before->contexts.count : 0; i < channel->contexts.count; i++)
+        TRY(error_code(context_check(channel->contexts.items[i]), REFUSED_CONTEXT));
+    for (size_t i = 0; i < channel->rules.count; i++) {
+        const struct rule_config *rule = &channel->rules.items[i];
+
+        if (rule->filter &&
+            !(before && i < before->rules.count && rule_config_same(&before->rules.items[i], rule)))
+            TRY(error_code(check_filter(rule->filter), REFUSED_FILTER));
+    }
+    return NULL;
+}
+
+struct error *admit_destination(const struct session_config *config, const char *destination)
+{
+    /* A URL's options name files, such as keys, that the daemon would read as root. */
+    if (config->owner_uid && destination_is_remote(destination) && strchr(destination, '?'))
+        return REFUSE(REFUSED_PERMISSION, "Only root may give a URL's options to root's daemon");
+    return NULL;
+}
+
+struct error *admit_config(const struct session_config *before, const struct session_config *config,
+                           bool no_kernel)
+{
+    TRY(session_config_check(config));
+    if (before)
+        TRY(session_config_check_change(before, config));
+    if (config->owner_uid && config->shm_path)
+        return error_remedy(
+            REFUSE(REFUSED_PERMISSION, "Only root may give --shm-path to root's daemon"),
+            "For a daemon of your own, set LTTNG_HOME.");
+    TRY(admit_destination(config, config->output));
+    VECTOR_FOR_EACH(output, &config->snapshot_outputs)
+        TRY(admit_destination(config, output->destination));
+    for (size_t i = 0; i < config->channels.count; i++) {
+        const struct channel_config *channel = &config->channels.items[i];
+        bool known = before && i < before->channels.count;
+
+        if (channel->domain == DOMAIN_USER)
+            TRY(admit_user_channel(known ? &before->channels.items[i] : NULL, channel));
+        else if (no_kernel && !known)
+            return error_remedy(REFUSE(REFUSED_PERMISSION, "Kernel tracer not available"),
+                                "The daemon was started with --no-kernel.");
+    }
+    return NULL;
+}

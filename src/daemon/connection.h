@@ -1,0 +1,32 @@
+/* One client's socket. Nothing here ever waits for the client. */
+#pragma once
+
+#include "memory/buffer.h"
+#include "protocol/messages.h"
+
+#include <sys/socket.h>
+
+struct connection {
+    int socket;
+    struct ucred peer;
+    struct buffer input, output;
+    size_t sent;           /* of the output */
+    int64_t waiting_since; /* the start of the message that is on its way, or the end of the last */
+    bool awaits_room;      /* the loop watches for room to send, not for a request */
+    bool subscribed;
+    bool closing; /* once the output is sent */
+    bool dead;
+};
+
+struct connection *connection_new(int socket);
+void connection_free(struct connection *connection);
+
+/*
+ * Reads what has arrived, and returns true if that completes a request, which then needs
+ * shape_clear(). A malformed one is answered here.
+ */
+bool connection_read(struct connection *connection, struct request *request);
+void connection_send(struct connection *connection, const struct reply *reply);
+/* Sends the error, which it frees, and hangs up. */
+void connection_turn_away(struct connection *connection, struct error *error);
+void connection_flush(struct connection *connection);

@@ -1,0 +1,15 @@
+daemon_needs = [context, control, engine, filter, protocol]
+
+daemon = declare_dependency(
+  link_with: static_library(
+    'daemon',
+    'admission.c',
+    'connection.c',
+    'listener.c',
+    'programs.c',
+    'requests.c',
+    'server.c',
+    dependencies: daemon_needs,
+  ),
+  dependencies: daemon_needs,
+)

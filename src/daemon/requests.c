@@ -1,0 +1,340 @@
+#include "daemon/requests.h"
+
+#include "config/edit.h"
+#include "config/refusal.h"
+#include "control/hash.h"
+#include "daemon/admission.h"
+#include "daemon/programs.h"
+#include "text/nearest.h"
+
+enum {
+    MAX_SESSIONS = 16384
+};
+
+struct call {
+    struct service *service;
+    struct connection *connection;
+    const struct request *request;
+    struct session *session; /* for the requests that name one */
+    struct reply *reply;
+};
+
+/* A member of the tracing group, as opposed to the daemon's own user or root. */
+static bool is_guest(const struct connection *connection)
+{
+    return connection->peer.uid != 0 && connection->peer.uid != geteuid();
+}
+
+static bool may_see(const struct connection *connection, uint32_t owner)
+{
+    return !is_guest(connection) || connection->peer.uid == owner;
+}
+
+static struct error *find_session(struct call *call)
+{
+    struct engine *engine = call->service->engine;
+    struct nearest nearest = {.typed = call->request->session};
+
+    if (!nearest.typed)
+        return REFUSE(REFUSED_PROTOCOL, "The request names no session");
+    call->session = engine_find_session(engine, nearest.typed);
+    if (call->session && may_see(call->connection, session_config(call->session)->owner_uid))
+        return NULL;
+    if (call->session)
+        return REFUSE(REFUSED_PERMISSION, "Session %s is another user's", nearest.typed);
+    if (strlen(nearest.typed) > CONFIG_MAX_NAME)
+        return REFUSE(REFUSED_NO_SESSION, "No session has so long a name");
+    for (size_t i = 0; i < engine_session_count(engine); i++) {
+        const struct session_config *config = session_config(engine_session_at(engine, i));
+
+        if (may_see(call->connection, config->owner_uid))
+            nearest_offer(&nearest, config->name);
+    }
+
+    struct error *error = REFUSE(REFUSED_NO_SESSION, "Session %s not found", nearest.typed);
+
+    return nearest.best ? error_remedy(error, "Did you mean %s?", nearest.best)
+                        : error_remedy(error, "`sillage list` shows the sessions.");
+}
+
+static struct session_state describe(const struct session *session, bool with_channels)
+{
+    struct session_config config = *session_config(session);
+
+    if (!with_channels)
+        config.channels.count = 0;
+    return (struct session_state){session_config_copy(&config), session_is_active(session),
+                                  session_was_started(session)};
+}
+
+/* A hash needs no keeping, so it means the same to a daemon that has adopted the session. */
+static uint64_t revision_of(const struct session *session)
+{
+    AUTO_JSON struct json_object *json = session_config_to_json(session_config(session));
+    size_t size;
+    const char *text = json_object_to_json_string_length(json, JSON_C_TO_STRING_PLAIN, &size);
+
+    return hash_bytes(text, size);
+}
+
+static struct error *hello(struct call *call)
+{
+    call->reply->pid = getpid();
+    call->reply->release = copy_string(SILLAGE_RELEASE);
+    return NULL;
+}
+
+static struct error *quit(struct call *call)
+{
+    if (is_guest(call->connection))
+        return REFUSE(REFUSED_PERMISSION, "Only root may end root's daemon");
+    call->service->quitting = true;
+    return NULL;
+}
+
+static struct error *subscribe(struct call *call)
+{
+    call->connection->subscribed = true;
+    return NULL;
+}
+
+static struct error *sessions(struct call *call)
+{
+    struct engine *engine = call->service->engine;
+
+    for (size_t i = 0; i < engine_session_count(engine); i++) {
+        const struct session *session = engine_session_at(engine, i);
+
+        if (may_see(call->connection, session_config(session)->owner_uid))
+            *VECTOR_ADD(&call->reply->sessions) = describe(session, false);
+    }
+    return NULL;
+}
+
+static struct error *programs(struct call *call)
+{
+    list_programs(call->service->engine, call->reply);
+    return NULL;
+}
+
+/* The owner is whoever asks, not whoever the request names. */
+static struct session_config owned_config(const struct call *call)
+{
+    struct session_config config = *call->request->config;
+    bool guest = is_guest(call->connection);
+
+    config.owner_uid = guest ? call->connection->peer.uid : 0;
+    config.owner_gid = guest ? call->connection->peer.gid : 0;
+    return config;
+}
+
+static struct error *check(struct call *call)
+{
+    struct session_config config = owned_config(call);
+
+    return admit_config(NULL, &config, call->service->no_kernel);
+}
+
+static struct error *report(struct call *call)
+{
+    call->reply->session = describe(call->session, true);
+    session_report(call->session, &call->reply->report);
+    return NULL;
+}
+
+static struct error *create(struct call *call)
+{
+    struct engine *engine = call->service->engine;
+    struct session_config config = owned_config(call);
+
+    TRY(check(call));
+    if (engine_find_session(engine, config.name))
+        return error_remedy(
+            REFUSE(REFUSED_SESSION_EXISTS, "Session name already exists: %s", config.name),
+            "Choose another name, or destroy that session.");
+    if (engine_session_count(engine) >= MAX_SESSIONS)
+        return REFUSE(REFUSED_LIMIT, "The limit is %d sessions", MAX_SESSIONS);
+    TRY(session_create(engine, &config, &call->session));
+    return report(call);
+}
+
+static struct error *get(struct call *call)
+{
+    call->reply->session = describe(call->session, true);
+    call->reply->revision = revision_of(call->session);
+    return NULL;
+}
+
+static struct error *reconfigure(struct call *call)
+{
+    if (call->request->revision != revision_of(call->session))
+        return REFUSE(REFUSED_STALE, "Another client has changed the session");
+    TRY(admit_config(session_config(call->session), call->request->config,
+                     call->service->no_kernel));
+    return session_reconfigure(call->session, call->request->config);
+}
+
+static struct error *start(struct call *call)
+{
+    const struct session_config *config = session_config(call->session);
+
+    if (session_is_active(call->session))
+        return REFUSE(REFUSED_ALREADY_STARTED, "Tracing already started for session %s",
+                      config->name);
+    if (!config->channels.count)
+        return error_remedy(
+            REFUSE(REFUSED_NO_CHANNELS, "No channel found in session %s", config->name),
+            "Say what to record first, such as: sillage enable-event --userspace --all");
+    TRY(session_start(call->session));
+    return report(call);
+}
+
+static struct error *stop(struct call *call)
+{
+    if (!session_is_active(call->session))
+        return REFUSE(REFUSED_ALREADY_STOPPED, "Tracing already stopped for session %s",
+                      call->request->session);
+    session_stop(call->session);
+    return report(call);
+}
+
+static struct error *destroy(struct call *call)
+{
+    call->reply->session = describe(call->session, true);
+    if (session_is_active(call->session))
+        session_stop(call->session);
+    session_report(call->session, &call->reply->report);
+    session_destroy(TAKE(call->session), &call->reply->path);
+    return NULL;
+}
+
+static struct error *clear(struct call *call)
+{
+    call->reply->session = describe(call->session, false);
+    return session_was_started(call->session) ? session_clear(call->session) : NULL;
+}
+
+static struct error *require_started(const struct call *call)
+{
+    if (session_was_started(call->session))
+        return NULL;
+    return REFUSE(REFUSED_NEVER_STARTED, "Session %s needs to be started once",
+                  call->request->session);
+}
+
+static struct error *rotate(struct call *call)
+{
+    if (!session_config(call->session)->output)
+        return REFUSE(REFUSED_CANNOT_ROTATE, "Session %s writes no trace to rotate",
+                      call->request->session);
+    TRY(require_started(call));
+    return session_rotate(call->session, &call->reply->id, &call->reply->path);
+}
+
+/* What the request leaves out comes from the session's own output. */
+static struct error *snapshot(struct call *call)
+{
+    const struct session_config *config = session_config(call->session);
+    struct snapshot_output output = {.name = "snapshot"};
+    const struct snapshot_output *asked = call->request->output;
+
+    TRY(config_require_snapshot_mode(config));
+    TRY(require_started(call));
+    if (config->snapshot_outputs.count && !(asked && asked->destination))
+        output = config->snapshot_outputs.items[0];
+    if (asked) {
+        output.name = asked->name ?: output.name;
+        output.destination = asked->destination ?: output.destination;
+        output.max_size = asked->max_size ?: output.max_size;
+    }
+    if (!output.destination)
+        return error_remedy(
+            REFUSE(REFUSED_NO_OUTPUT, "Session %s has no snapshot output", config->name),
+            "Name a folder: sillage snapshot record FOLDER");
+    TRY(snapshot_output_check(&output));
+    TRY(admit_destination(config, output.destination));
+    return session_snapshot(call->session, &output, &call->reply->path);
+}
+
+static struct error *require_active(const struct call *call)
+{
+    if (session_is_active(call->session))
+        return NULL;
+    return REFUSE(REFUSED_NOT_ACTIVE, "Session %s is not started", call->request->session);
+}
+
+static struct error *metadata(struct call *call)
+{
+    return require_active(call) ?: session_regenerate_metadata(call->session);
+}
+
+static struct error *statedump(struct call *call)
+{
+    return require_active(call) ?: session_regenerate_statedump(call->session);
+}
+
+enum {
+    NEEDS_SESSION = 1,
+    NEEDS_CONFIG = 2,
+    NOTIFIES = 4,
+};
+
+static const struct handler {
+    struct error *(*run)(struct call *call);
+    int flags;
+} handlers[] = {
+    [REQUEST_HELLO] = {hello, 0},
+    [REQUEST_QUIT] = {quit, 0},
+    [REQUEST_SUBSCRIBE] = {subscribe, 0},
+    [REQUEST_LIST_SESSIONS] = {sessions, 0},
+    [REQUEST_LIST_PROGRAMS] = {programs, 0},
+    [REQUEST_CHECK] = {check, NEEDS_CONFIG},
+    [REQUEST_CREATE] = {create, NEEDS_CONFIG | NOTIFIES},
+    [REQUEST_GET] = {get, NEEDS_SESSION},
+    [REQUEST_REPORT] = {report, NEEDS_SESSION},
+    [REQUEST_RECONFIGURE] = {reconfigure, NEEDS_SESSION | NEEDS_CONFIG | NOTIFIES},
+    [REQUEST_START] = {start, NEEDS_SESSION | NOTIFIES},
+    [REQUEST_STOP] = {stop, NEEDS_SESSION | NOTIFIES},
+    [REQUEST_DESTROY] = {destroy, NEEDS_SESSION | NOTIFIES},
+    [REQUEST_CLEAR] = {clear, NEEDS_SESSION | NOTIFIES},
+    [REQUEST_ROTATE] = {rotate, NEEDS_SESSION | NOTIFIES},
+    [REQUEST_SNAPSHOT] = {snapshot, NEEDS_SESSION | NOTIFIES},
+    [REQUEST_REGENERATE_METADATA] = {metadata, NEEDS_SESSION},
+    [REQUEST_REGENERATE_STATEDUMP] = {statedump, NEEDS_SESSION},
+};
+
+static void notify(const struct call *call)
+{
+    const struct session_config *config =
+        call->session ? session_config(call->session) : call->reply->session.config;
+    struct notice notice = {call->request->kind, config->name};
+
+    VECTOR_FOR_EACH(connection, &call->service->connections)
+        if ((*connection)->subscribed && may_see(*connection, config->owner_uid))
+            connection_send(*connection, &(struct reply){.notice = &notice});
+}
+
+static struct error *dispatch(struct call *call)
+{
+    const struct handler *handler = &handlers[call->request->kind];
+
+    if (!handler->run)
+        return REFUSE(REFUSED_PROTOCOL, "The request has no kind");
+    if (handler->flags & NEEDS_CONFIG && !call->request->config)
+        return REFUSE(REFUSED_PROTOCOL, "The request has no configuration");
+    if (handler->flags & NEEDS_SESSION)
+        TRY(find_session(call));
+    TRY(handler->run(call));
+    if (handler->flags & NOTIFIES)
+        notify(call);
+    return NULL;
+}
+
+void service_answer(struct service *service, struct connection *connection,
+                    const struct request *request)
+{
+    AUTO_REPLY struct reply reply = {0};
+
+    reply.error = dispatch(&(struct call){service, connection, request, .reply = &reply});
+    connection_send(connection, &reply);
+}

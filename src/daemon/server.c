@@ -1,0 +1,233 @@
+#include "daemon/server.h"
+
+#include "config/refusal.h"
+#include "daemon/listener.h"
+#include "daemon/requests.h"
+#include "protocol/socket.h"
+
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+enum {
+    MAX_CONNECTIONS = 512,
+    /* For a message that is half sent, and for a silent client while others queue for a place. */
+    PATIENCE_MS = 3000,
+    ACCEPT_PAUSE_MS = 100,
+};
+
+struct server {
+    struct listener listener;
+    struct service service;
+    int poller;
+    int signals;
+    size_t connection_limit;
+    bool accepting;
+    int64_t accept_again; /* after accept() found no descriptor or no memory */
+};
+
+/* An event's pointer is a connection, or the address of one of the server's own members. */
+static int watch(struct server *server, int operation, int descriptor, uint32_t events, void *what)
+{
+    return epoll_ctl(server->poller, operation, descriptor,
+                     &(struct epoll_event){events, {.ptr = what}});
+}
+
+/* Clients get a quarter of the descriptors at most, so that the drain always has enough. */
+static size_t connection_limit(void)
+{
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_max / 4 < MAX_CONNECTIONS ? limit.rlim_max / 4 : MAX_CONNECTIONS;
+}
+
+static int open_signals(void)
+{
+    sigset_t ending;
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    sigaddset(&ending, SIGINT);
+    sigprocmask(SIG_SETMASK, &ending, NULL);
+    return signalfd(-1, &ending, SFD_CLOEXEC);
+}
+
+struct error *server_open(const struct server_options *options, struct server **opened)
+{
+    AUTO(server_close) struct server *server = NEW(struct server);
+    struct service *service = &server->service;
+
+    service->no_kernel = options->no_kernel;
+    server->connection_limit = connection_limit();
+    server->signals = open_signals();
+    server->poller = epoll_create1(EPOLL_CLOEXEC);
+    TRY(listener_open(&server->listener, options->group));
+    TRY(engine_open(server->listener.home.run_directory, &service->engine));
+    if (watch(server, EPOLL_CTL_ADD, server->signals, EPOLLIN, &server->signals) != 0 ||
+        watch(server, EPOLL_CTL_ADD, engine_descriptor(service->engine), EPOLLIN, service) != 0)
+        return error_system(errno, "Cannot set up the daemon's event loop");
+    *opened = TAKE(server);
+    return NULL;
+}
+
+void server_close(struct server *server)
+{
+    if (server->service.engine)
+        engine_close(server->service.engine);
+    listener_close(&server->listener);
+    /* Last, so that a client that asked the daemon to quit knows that it has. */
+    VECTOR_FOR_EACH(connection, &server->service.connections)
+        connection_free(*connection);
+    VECTOR_FREE(&server->service.connections);
+    close_cleanup(&server->poller);
+    close_cleanup(&server->signals);
+    free(server);
+}
+
+pid_t server_predecessor(const struct server *server)
+{
+    return server->listener.predecessor;
+}
+
+bool server_has_sessions(const struct server *server)
+{
+    return engine_session_count(server->service.engine) > 0;
+}
+
+static bool is_full(const struct server *server)
+{
+    return server->service.connections.count >= server->connection_limit;
+}
+
+static void accept_client(struct server *server, int listening)
+{
+    int socket = accept4(listening, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+    if (socket < 0) {
+        if (errno != EAGAIN && errno != ECONNABORTED)
+            server->accept_again = milliseconds_now() + ACCEPT_PAUSE_MS;
+        return;
+    }
+
+    struct connection *connection = connection_new(socket);
+
+    *VECTOR_ADD(&server->service.connections) = connection;
+    connection->dead |= watch(server, EPOLL_CTL_ADD, socket, EPOLLIN, connection) != 0;
+    if (!listener_admits(&server->listener, connection))
+        connection_turn_away(
+            connection, error_remedy(REFUSE(REFUSED_PERMISSION, "This daemon is another user's"),
+                                     "For a daemon of your own, set LTTNG_HOME."));
+}
+
+/* A client's next request waits until it has taken the last reply, which bounds what it holds. */
+static void serve_client(struct server *server, struct connection *connection)
+{
+    struct request request = {0};
+
+    if (connection->dead)
+        return;
+    if (connection->output.size) {
+        connection_flush(connection);
+    } else if (connection_read(connection, &request)) {
+        service_answer(&server->service, connection, &request);
+        shape_clear(&request_shape, &request);
+    }
+}
+
+/* When the daemon gives up on a client; INT64_MAX for never. */
+static int64_t deadline_of(const struct server *server, const struct connection *connection)
+{
+    if (connection->input.size || (is_full(server) && !connection->subscribed))
+        return connection->waiting_since + PATIENCE_MS;
+    return INT64_MAX;
+}
+
+static void set_accepting(struct server *server, bool accepting)
+{
+    for (int i = 0; i < SOCKET_COUNT && accepting != server->accepting; i++) {
+        int *socket = &server->listener.sockets[i];
+
+        if (*socket >= 0)
+            watch(server, accepting ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, *socket, EPOLLIN, socket);
+    }
+    server->accepting = accepting;
+}
+
+/*
+ * Drops the clients that are done or overdue, and gives the time that the loop may sleep. They are
+ * judged as of the last poll, since a client is not late while the daemon is busy with another.
+ */
+static int tidy(struct server *server, int64_t polled)
+{
+    int64_t now = milliseconds_now();
+    int64_t next = server->accept_again > now ? server->accept_again : INT64_MAX;
+
+    for (size_t i = 0; i < server->service.connections.count;) {
+        struct connection *connection = server->service.connections.items[i];
+        int64_t deadline = deadline_of(server, connection);
+        bool sending = connection->output.size;
+
+        if (!connection->dead && deadline <= polled)
+            connection_turn_away(
+                connection, REFUSE(REFUSED_TIMED_OUT, "The daemon waited too long for a request"));
+        if (connection->dead) {
+            watch(server, EPOLL_CTL_DEL, connection->socket, 0, NULL);
+            connection_free(connection);
+            VECTOR_REMOVE(&server->service.connections, i);
+            continue;
+        }
+        if (sending != connection->awaits_room)
+            watch(server, EPOLL_CTL_MOD, connection->socket, sending ? EPOLLOUT : EPOLLIN,
+                  connection);
+        connection->awaits_room = sending;
+        next = deadline < next ? deadline : next;
+        i++;
+    }
+    set_accepting(server, !is_full(server) && server->accept_again <= now);
+    if (next == INT64_MAX)
+        return -1;
+    return next > now ? (int)(next - now) : 0;
+}
+
+static void handle(struct server *server, void *what)
+{
+    int *sockets = server->listener.sockets;
+
+    if (what == &server->signals)
+        server->service.quitting = true;
+    else if (what == &server->service)
+        engine_dispatch(server->service.engine);
+    else if (what == &sockets[OWN_SOCKET] || what == &sockets[GROUPS_SOCKET])
+        accept_client(server, *(int *)what);
+    else
+        serve_client(server, what);
+}
+
+struct error *server_run(struct server *server)
+{
+    struct engine *engine = server->service.engine;
+
+    for (int64_t polled = 0; !server->service.quitting;) {
+        struct epoll_event events[MAX_CONNECTIONS + 8];
+        int count = epoll_wait(server->poller, events, COUNT_OF(events), tidy(server, polled));
+
+        if (count < 0 && errno != EINTR)
+            return error_system(errno, "The daemon's event loop failed");
+        if (count >= 0)
+            polled = milliseconds_now();
+        for (int i = 0; i < count; i++)
+            handle(server, events[i].data.ptr);
+    }
+    for (size_t left; (left = engine_session_count(engine));) {
+        AUTO_FREE char *last_chunk = NULL;
+
+        session_destroy(engine_session_at(engine, left - 1), &last_chunk);
+    }
+    return NULL;
+}
