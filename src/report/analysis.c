@@ -105,8 +105,9 @@ static void read_events(struct analysis *analysis, struct reader *reader, struct
     for (; event; event = reader_next(reader)) {
         struct meaning *meaning = &meanings[event->class->index];
 
-        /* Durations stay positive even in a trace whose clock steps back. */
-        analysis->now = MAX(analysis->now, event->time);
+        /* Durations stay positive even in a trace whose clock steps back, or leaps centuries. */
+        if (event->time > analysis->now && (uint64_t)event->time - analysis->begin <= INT64_MAX)
+            analysis->now = event->time;
         if (analysis->now >= analysis->next_gap_end)
             pass_gaps(analysis);
         meaning->count++;

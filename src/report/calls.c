@@ -40,9 +40,12 @@ static inline struct frame *push(struct analysis *analysis, struct thread *threa
     const struct frame *top =
         stack->frames.count ? &stack->frames.items[stack->frames.count - 1] : NULL;
     uint32_t parent = top ? top->node : track, depth = top ? top->depth + 1 : 0;
-    uint32_t node = tree_child(&analysis->tree, parent, activity);
+    /* Below a call that found no room in the tree, a node would be on the wrong path. */
+    uint32_t node = analysis->tree.nodes.items[parent].depth == depth
+                        ? tree_child(&analysis->tree, parent, activity)
+                        : parent;
     /* The tree knows the ancestors unless it is full, or spans have ended out of order. */
-    bool is_outermost = track == TRACK_FUNCTIONS && analysis->tree.nodes.items[node].depth > depth
+    bool is_outermost = track == TRACK_FUNCTIONS && node != parent
                             ? !analysis->tree.nodes.items[node].is_recursive
                             : !find_activity(stack, activity);
 

@@ -36,7 +36,7 @@ char *thread_label(const struct analysis *analysis, const struct thread *thread)
     const char *name = *thread->name || !main_thread ? thread->name : main_thread->name;
 
     return thread->tid ? format_string("%s %u", *name ? name : "thread", thread->tid)
-                       : copy_string("all threads");
+                       : copy_string(analysis->threads.count > 1 ? "no thread" : "all threads");
 }
 
 bool thread_was_followed(const struct analysis *analysis, const struct thread *thread)

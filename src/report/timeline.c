@@ -94,7 +94,8 @@ static uint64_t row_rank(const struct timeline_row *row)
 
     if (!row->thread)
         return row->level;
-    return (row->thread->tid + UINT64_C(1)) << 20 | track_ranks[row->track] << 16 | row->level;
+    return map_pair(row->thread->has_own_events ? 1 : 2, row->thread->tid) << 20 |
+           track_ranks[row->track] << 16 | row->level;
 }
 
 static int compare_rows(const void *left, const void *right)

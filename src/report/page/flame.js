@@ -31,7 +31,7 @@ function drawFlameGraph(focus) {
   const boxes = byId("flame-boxes");
   let deepest = 0;
   const addBox = (node, left, width) => {
-    const box = element(boxes, "div", node.name, "flame-box");
+    const box = element(boxes, "div", width > 0.02 ? node.name : "", "flame-box");
     Object.assign(box.style, {
       left: `${left * 100}%`,
       width: `${width * 100}%`,

@@ -333,8 +333,10 @@ class Timeline {
       pen.globalAlpha = 1;
       if (width > 28) {
         const text = block.count > 1 ? `${block.name} +${block.count - 1}` : block.name;
+        const room = Math.floor((width - 6) / 6.2);
         pen.fillStyle = "#10151c";
-        pen.fillText(text.slice(0, (width - 6) / 6.2), left + 3, y + ROW_HEIGHT / 2, width - 6);
+        pen.fillText(text.length > room ? `${text.slice(0, room - 1)}…` : text, left + 3,
+          y + ROW_HEIGHT / 2, width - 6);
       }
     }
   }
