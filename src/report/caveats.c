@@ -45,7 +45,7 @@ static void say_limits(const struct analysis *analysis, string_vector *caveats)
 
 static bool lacks_function_calls(const struct analysis *analysis)
 {
-    return analysis->activities.modules.has_functions && !analysis->unstarted_calls &&
+    return analysis->activities.modules.has_function_hooks && !analysis->unstarted_calls &&
            !analysis->tree.nodes.items[FUNCTION_ROOT].child;
 }
 

@@ -170,6 +170,7 @@ static void apply(struct modules *modules, const struct module_event *kind,
         const struct value *text = event_value(event, kind->path);
         AUTO_FREE char *path = copy_bytes(text->text, text->length);
 
+        modules->has_function_hooks |= strstr(path, "/liblttng-ust-cyg-profile") != NULL;
         load(space, base, event_value(event, kind->size)->integer, intern_module(modules, path, ""),
              event->time);
     } else if (kind->role == ROLE_BUILD_ID && tenancy) {
@@ -205,13 +206,16 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* Where the modules have a channel of their own, the others need not be read. */
-static bool may_describe_modules(void *context, const char *path)
+/* Where the modules have a channel of their own, the others need not be read. Nor the kernel's. */
+static bool may_describe_modules(void *found_channel, const char *path)
 {
     const char *name = basename(path);
     AUTO_FREE char *sibling = format_string("%.*s" MODULES_CHANNEL "_0", (int)(name - path), path);
+    const char *folder = memrchr(path, '/', name > path ? name - 1 - path : 0);
 
-    (void)context;
+    *(bool *)found_channel |= starts_with(name, MODULES_CHANNEL "_");
+    if (folder && starts_with(folder, "/kernel/"))
+        return false;
     return starts_with(name, MODULES_CHANNEL "_") || access(sibling, F_OK) != 0;
 }
 
@@ -219,8 +223,9 @@ struct error *modules_read(const string_vector *paths, struct modules *modules)
 {
     struct reader_options options = reader_quiet_options();
     AUTO(reader_close) struct reader *reader = NULL;
-    bool is_described = false;
+    bool is_described = false, has_own_channel = false;
 
+    options.context = &has_own_channel;
     options.wants_file = may_describe_modules;
     TRY(reader_open(paths, &options, &reader));
     for (size_t i = 0; i < reader_trace_count(reader); i++)
@@ -236,7 +241,7 @@ struct error *modules_read(const string_vector *paths, struct modules *modules)
         modules->has_call_sites |= starts_with(class->name, "lttng_ust_libc:") ||
                                    starts_with(class->name, "lttng_ust_pthread:");
     }
-    if (!is_described || !(modules->has_functions || modules->has_call_sites))
+    if (!is_described || !(modules->has_functions || modules->has_call_sites || has_own_channel))
         return NULL;
     for (const struct event *event; (event = reader_next(reader));)
         if (kinds[event->class->index].role)

@@ -29,8 +29,9 @@ struct modules {
     VECTOR(struct address_space *) spaces;
     struct map spaces_by_pid;
     string_vector trace_folders;
-    bool has_functions;  /* the trace declares function events */
-    bool has_call_sites; /* it declares allocation or lock events */
+    bool has_functions;      /* the trace declares function events */
+    bool has_function_hooks; /* a program had loaded the library that records them */
+    bool has_call_sites;     /* it declares allocation or lock events */
 };
 
 /*

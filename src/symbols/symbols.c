@@ -196,6 +196,8 @@ struct error *symbols_keep(const char *trace, const char *extractor)
     struct error *first = NULL;
 
     TRY(modules_read(&(string_vector){.items = (char **)&trace, .count = 1}, &modules));
+    if (!modules.has_functions && !modules.has_call_sites)
+        return NULL;
     for (size_t next = 0; next < modules.all.count;) {
         struct extraction running[AT_ONCE];
         size_t count = 0;

@@ -5,6 +5,7 @@
 #include "cli/record/settings.h"
 #include "cli/record/summary.h"
 #include "ring/clock.h"
+#include "symbols/symbols.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -113,11 +114,20 @@ static struct error *begin(struct recording *recording, struct session_config *c
     return child_start(&recording->child, command);
 }
 
+static struct error *keep_symbols(const char *trace)
+{
+    AUTO_FREE char *extractor = NULL;
+
+    TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
+    return symbols_keep(trace, extractor);
+}
+
 static struct error *finish(struct recording *recording)
 {
     session_stop(recording->session);
     if (session_config(recording->session)->mode == SESSION_SNAPSHOT)
         TRY(session_snapshot_into(recording->session, recording->folder.path, 0));
+    error_warn(keep_symbols(recording->folder.path));
     remember_trace(NULL, recording->folder.path);
     summary_print(recording->engine, recording->session, &recording->child, &recording->folder,
                   recording->quiet);
