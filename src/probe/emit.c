@@ -6,12 +6,17 @@
 
 #include <errno.h>
 
+#if ARCH_WRITES_WORDS
+#include "probe/direct_x86_64.h"
+#else
+#define write_direct(site, values) false
+#endif
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 ALWAYS_INLINE bool write_words(const struct target *target, const union sillage_value *values)
 {
-    return ring_write_words(&target->writer.map, this_thread.area, &target->shape,
-                            (const char *)&this_thread.contexts + target->context_offset, values);
+    return ring_write_words(&target->route, this_thread.area, &this_thread.contexts, values);
 }
 
 static bool accepts(const struct linked_filter *filter, const struct event *event)
@@ -66,8 +71,8 @@ emit_unplanned(struct sillage_site *site, const union sillage_value *values, con
 }
 
 /* Every call here is a tail call, so that the common case saves few registers. */
-ALWAYS_INLINE void emit(struct sillage_site *site, const union sillage_value *values,
-                        const void *caller)
+__attribute__((noinline)) static void emit(struct sillage_site *site,
+                                           const union sillage_value *values, const void *caller)
 {
     struct presence *const presence = this_thread.presence;
 
@@ -81,7 +86,8 @@ ALWAYS_INLINE void emit(struct sillage_site *site, const union sillage_value *va
             LIKELY(LOAD(&process.page->epoch, RELAXED) == binding->epoch)) {
             const struct plan *plan = plan_at(word, binding);
 
-            if (LIKELY(plan->is_direct) && LIKELY(write_words(&plan->first, values)))
+            if (!ARCH_WRITES_WORDS && LIKELY(plan->is_direct) &&
+                LIKELY(write_words(&plan->first, values)))
                 thread_leave(presence, depth);
             else
                 emit_planned(site, values, caller, plan, depth);
@@ -94,11 +100,13 @@ ALWAYS_INLINE void emit(struct sillage_site *site, const union sillage_value *va
 
 void sillage_site_emit(struct sillage_site *site, const union sillage_value *values)
 {
-    emit(site, values, __builtin_return_address(0));
+    if (!write_direct(site, values))
+        emit(site, values, __builtin_return_address(0));
 }
 
 void sillage_site_emit_from(struct sillage_site *site, const union sillage_value *values,
                             const void *caller)
 {
-    emit(site, values, caller);
+    if (!write_direct(site, values))
+        emit(site, values, caller);
 }

@@ -108,9 +108,9 @@ static void encode_contexts(struct encoder *encoder, const struct target *target
     const struct context_spec *specs = rules_at(target->channel->rules, list->offset);
     const char *const cache = (const char *)&this_thread.contexts;
 
-    for (uint32_t at = 0; at < target->shape.context_size; at += 8)
-        memcpy(encoder->staging + at, cache + target->context_offset + at, 8);
-    encoder->staging += target->shape.context_size;
+    for (uint32_t at = 0; at < target->route.shape.context_size; at += 8)
+        memcpy(encoder->staging + at, cache + target->route.context_offset + at, 8);
+    encoder->staging += target->route.shape.context_size;
 
     for (uint32_t index = target->shaped_contexts; index < list->count; index++) {
         const int offset = context_cache_offset(&specs[index]);

@@ -62,19 +62,19 @@ static bool shape_contexts(struct target *target, const struct context_spec *spe
     for (uint32_t index = 0; index < count; index++) {
         const int offset = context_cache_offset(&specs[index]);
 
-        if (offset < 0 ||
-            (index && (uint32_t)offset != target->context_offset + target->shape.context_size))
+        if (offset < 0 || (index && (uint32_t)offset != target->route.context_offset +
+                                                            target->route.shape.context_size))
             return false;
         if (!target->shaped_contexts++)
-            target->context_offset = offset;
-        target->shape.context_size += context_size(&specs[index]);
+            target->route.context_offset = offset;
+        target->route.shape.context_size += context_size(&specs[index]);
     }
     return true;
 }
 
 static bool shape_fields(struct target *target, const struct sillage_description *description)
 {
-    struct word_shape *shape = &target->shape;
+    struct word_shape *shape = &target->route.shape;
     uint32_t size = RECORD_COMPACT_HEADER + shape->context_size;
 
     if (description->field_count > WORD_SHAPE_MAX_VALUES || target->id >= RECORD_EXTENDED_ID)
@@ -82,15 +82,19 @@ static bool shape_fields(struct target *target, const struct sillage_description
     for (unsigned index = 0; index < description->field_count; index++) {
         const struct sillage_field *field = &description->fields[index];
 
-        if (!is_scalar(field))
+        if (field->shape != SILLAGE_SHAPE_SINGLE || (!is_scalar(field) && !ARCH_WRITES_WORDS))
             return false;
-        shape->sizes[index] = field->flags & SILLAGE_FIELD_FILTER_ONLY ? 0 : field->size;
-        size += shape->sizes[index];
+        if (field->flags & SILLAGE_FIELD_FILTER_ONLY)
+            continue;
+        shape->sizes[index] = is_scalar(field) ? field->size : WORD_STRING;
+        size += is_scalar(field) ? field->size : 0;
     }
+    shape->sizes[description->field_count] = WORD_END;
     shape->id = target->id;
     shape->value_count = description->field_count;
     shape->reach = size + RECORD_SLACK;
     shape->head_increment = size + (UINT64_C(1) << RING_COUNT_SHIFT);
+    word_route_aim(&target->route, &target->writer.map);
     return true;
 }
 

@@ -12,9 +12,8 @@ struct linked_filter {
 
 /* One channel that wants the event. */
 struct target {
-    struct word_shape shape;
-    uint32_t context_offset; /* of the shape's contexts, in a thread's cache */
-    uint8_t shaped_contexts; /* how many of the channel's contexts that covers */
+    struct word_route route;
+    uint8_t shaped_contexts; /* how many of the channel's contexts its shape covers */
     bool has_shape;
     struct ring_writer writer;
     uint32_t id;                         /* or CATALOG_FULL */
@@ -24,13 +23,13 @@ struct target {
 };
 
 struct plan {
+    struct target first;
     bool is_direct; /* `first` is the only target, and has a shape and no filter */
     bool has_targets;
     bool keeps_gate_open;
     uint32_t context_bits; /* that the targets record or their filters read */
     uint32_t staging_size; /* for the contexts and fields, but for what they point to */
     uint32_t piece_count;
-    struct target first;
 };
 
 struct binding;

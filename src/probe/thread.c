@@ -13,10 +13,10 @@ enum {
     MOST_LOOKS = 2000,
     /* The kernel's numbers. Not every libc comes with the header that names them. */
     BARRIER_ON_OWN_THREADS = 1 << 3,
-    BARRIER_REGISTRATION = 1 << 4,
+    BARRIER_AND_RESTART = 1 << 7,
 };
 
-__thread struct thread this_thread;
+__thread struct thread this_thread = {.area = &no_rseq_area};
 
 /*
  * A presence belongs to an address of thread-local storage. libc gives a dead thread's storage to
@@ -76,6 +76,13 @@ void thread_catch_up(const struct binding *binding)
     this_thread.generation = binding->generation;
 }
 
+/* The command that registers for a barrier is the next bit. */
+static int barrier_command(void)
+{
+    return ARCH_WRITES_WORDS && rseq_area_of_thread() != &no_rseq_area ? BARRIER_AND_RESTART
+                                                                       : BARRIER_ON_OWN_THREADS;
+}
+
 static bool each_is_seen_outside(void)
 {
     for (size_t index = 0; index < MOST_PRESENCES && LOAD(&presence_owners[index], SEQ_CST);
@@ -93,14 +100,14 @@ bool threads_have_left(void)
     /* A second thread takes its presence with a full fence, before it reads any binding. */
     const bool alone = presence_owners[0] == &this_thread && !LOAD(&presence_owners[1], SEQ_CST);
 
-    return (alone || syscall(SYS_membarrier, BARRIER_ON_OWN_THREADS, 0, 0) == 0) &&
+    return (alone || syscall(SYS_membarrier, barrier_command(), 0, 0) == 0) &&
            each_is_seen_outside();
 }
 
 void threads_start(void)
 {
     /* This is quick while the process has one thread, and takes milliseconds later. */
-    syscall(SYS_membarrier, BARRIER_REGISTRATION, 0, 0);
+    syscall(SYS_membarrier, barrier_command() << 1, 0, 0);
 }
 
 void threads_after_fork(void)

@@ -2,7 +2,8 @@
  * What the probe keeps for each thread, and how it knows that no thread is using a binding.
  *
  * A thread reads process.binding only between thread_enter() and thread_leave(), which are plain
- * stores. The thread that frees a binding pays for the ordering, with membarrier(2).
+ * stores, or inside a restartable sequence. The thread that frees a binding pays for the ordering,
+ * with membarrier(2).
  */
 #pragma once
 

@@ -10,6 +10,8 @@
  *     store the compact header at out, then the contexts and each value, 8 bytes at a time;
  *     ring->head = head + shape->head_increment;           (release; the commit)
  *
+ * With ARCH_WRITES_WORDS, it provides the whole of ring_write_words() instead.
+ *
  * bool commit_pieces(commit, next_head, first, end), restartable, with at least one piece:
  *     the same checks;
  *     *time_slot = time;

@@ -20,29 +20,35 @@ bool ring_write(const struct ring_writer *writer, struct rseq_area *area,
                 const struct record *record);
 void ring_count_lost(const struct ring_writer *writer, const struct rseq_area *area);
 
+#ifndef ARCH_WRITES_WORDS
+#define ARCH_WRITES_WORDS 0
+
 /* The common case, for a writer that uses the counter. If it fails, call ring_write(). */
-ALWAYS_INLINE bool ring_write_words(const struct ring_map *map, struct rseq_area *area,
-                                    const struct word_shape *shape, const void *contexts,
-                                    const void *values)
+ALWAYS_INLINE bool ring_write_words(const struct word_route *route, struct rseq_area *area,
+                                    const void *contexts, const void *values)
 {
     const uint64_t cycles = read_cycles();
     const uint32_t cpu = LOAD(&area->cpu_id, RELAXED);
 
-    if (__builtin_expect(cpu >= map->geometry.cpu_count, 0))
+    if (__builtin_expect(cpu >= route->cpu_count, 0))
         return false;
 
-    struct ring *const ring = &map->set->rings[cpu];
+    struct ring *const ring = &route->rings[cpu];
     const uint64_t head = LOAD(&ring->head, ACQUIRE);
-    const uint32_t block_size = map->geometry.block_size;
     uint64_t time;
 
     /* The second test also fails if this CPU has written a later record since `cycles`. */
     if (__builtin_expect(!anchor_time(&ring->anchors[head_anchor(head)], cycles, &time), 0) ||
-        __builtin_expect((time - LOAD(&ring->last_time[head_parity(head)], RELAXED)) >> 32, 0) ||
-        __builtin_expect(((uint32_t)head & (block_size - 1)) + shape->reach > block_size, 0))
+        __builtin_expect((time - LOAD(&ring->last_time[head_parity(head)], RELAXED)) >> 32 != 0,
+                         0) ||
+        __builtin_expect((head & route->block_mask) > route->last_offset, 0))
         return false;
 
     const struct commit commit = {area, cpu,  ring,
                                   head, time, &ring->last_time[!head_parity(head)]};
-    return commit_words(&commit, ring_bytes(map, cpu, head), shape, contexts, values);
+    const uintptr_t out =
+        (uintptr_t)ring * route->data_factor + route->data_bias + (head & route->ring_mask);
+    return commit_words(&commit, (char *)out, &route->shape,
+                        (const char *)contexts + route->context_offset, values);
 }
+#endif

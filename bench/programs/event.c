@@ -1,0 +1,109 @@
+/*
+ * event KIND THREADS COUNT: emits COUNT events in each thread and prints a cost in nanoseconds.
+ *
+ *     pair   two 64-bit fields; the CPU time of an event
+ *     text   a number and a string of 24 bytes; the same
+ *     tail   pairs, each timed apart; the 99.9th percentile, with the timing's own cost in it
+ *
+ * It uses LTTng's macros, unless it is compiled with NATIVE, FLOOR or TRACY.
+ */
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#if defined(NATIVE)
+#include <sillage.h>
+#define EMIT_PAIR(n, o) sillage_event(bench, pair, sillage_int(number, n), sillage_int(other, o))
+#define EMIT_TEXT(n, t) sillage_event(bench, text, sillage_int(number, n), sillage_string(text, t))
+#elif defined(FLOOR)
+static volatile uint64_t floor_ring[1 << 16][3];
+#define EMIT_PAIR(n, o)                                      \
+    do {                                                     \
+        floor_ring[(n) % 65536][0] = __builtin_ia32_rdtsc(); \
+        floor_ring[(n) % 65536][1] = (n);                    \
+        floor_ring[(n) % 65536][2] = (o);                    \
+    } while (0)
+#define EMIT_TEXT(n, t) EMIT_PAIR(n, (uintptr_t)(t))
+#elif defined(TRACY)
+#include <tracy/TracyC.h>
+#define EMIT_PAIR(n, o) ___tracy_emit_plot_int("pair", (int64_t)((n) + (o)))
+#define EMIT_TEXT(n, t) EMIT_PAIR(n, (uintptr_t)(t))
+#else
+#define TRACEPOINT_CREATE_PROBES
+#define TRACEPOINT_DEFINE
+#include "event_provider.h"
+#define EMIT_PAIR(n, o) tracepoint(bench, pair, n, o)
+#define EMIT_TEXT(n, t) tracepoint(bench, text, n, t)
+#endif
+
+static uint64_t count;
+static const char *volatile sample_text = "GET /images/logo.png 200";
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec time;
+
+    clock_gettime(clock, &time);
+    return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
+}
+
+static void *emit_pairs(void *unused)
+{
+    for (uint64_t number = 0, end = count; number < end; number++)
+        EMIT_PAIR(number, 3 * number);
+    return unused;
+}
+
+static void *emit_texts(void *unused)
+{
+    for (uint64_t number = 0, end = count; number < end; number++)
+        EMIT_TEXT(number, sample_text);
+    return unused;
+}
+
+static double tail_cost(void)
+{
+    static uint64_t histogram[10000];
+    uint64_t cost = 0;
+
+    emit_pairs(NULL);
+    for (uint64_t number = 0; number < count; number++) {
+        const uint64_t before = read_clock(CLOCK_MONOTONIC);
+
+        EMIT_PAIR(number, 3 * number);
+        cost = read_clock(CLOCK_MONOTONIC) - before;
+        histogram[cost < 9999 ? cost : 9999]++;
+    }
+    cost = 0;
+    for (uint64_t seen = histogram[0]; seen < count - count / 1000;)
+        seen += histogram[++cost];
+    return (double)cost;
+}
+
+static double mean_cost(void *(*emit)(void *), int thread_count)
+{
+    const uint64_t start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    pthread_t threads[thread_count];
+
+    for (int index = 1; index < thread_count; index++)
+        pthread_create(&threads[index], NULL, emit, NULL);
+    emit(NULL);
+    for (int index = 1; index < thread_count; index++)
+        pthread_join(threads[index], NULL);
+    return (double)(read_clock(CLOCK_PROCESS_CPUTIME_ID) - start) / (double)(count * thread_count);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 4)
+        return 2;
+    count = strtoull(argv[3], NULL, 10);
+    printf("%f\n",
+           strcmp(argv[1], "tail") == 0
+               ? tail_cost()
+               : mean_cost(strcmp(argv[1], "text") ? emit_pairs : emit_texts, atoi(argv[2])));
+    return 0;
+}
