@@ -68,7 +68,7 @@ struct error *server_open(const struct server_options *options, struct server **
     server->signals = open_signals();
     server->poller = epoll_create1(EPOLL_CLOEXEC);
     TRY(listener_open(&server->listener, options->group));
-    TRY(engine_open(server->listener.home.run_directory, &service->engine));
+    TRY(engine_open(server->listener.home.run_directory, options->relay, &service->engine));
     if (watch(server, EPOLL_CTL_ADD, server->signals, EPOLLIN, &server->signals) != 0 ||
         watch(server, EPOLL_CTL_ADD, engine_descriptor(service->engine), EPOLLIN, service) != 0)
         return error_system(errno, "Cannot set up the daemon's event loop");

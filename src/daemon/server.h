@@ -11,6 +11,7 @@ struct server;
 struct server_options {
     const char *group; /* whose members may use root's daemon, if it exists */
     bool no_kernel;
+    const struct remote_kind *relay;
 };
 
 /*

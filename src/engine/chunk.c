@@ -129,14 +129,13 @@ struct error *chunk_archive(struct session *session, char **path)
     struct error *error = begin_epoch(session, archive);
     session_resume(session);
     TRY(error);
-    session_note(session, output_settle(&session->output));
     *path = destination_is_remote(session->config->output)
                 ? TAKE(archive)
                 : format_string("%s/%s", session->config->output, archive);
     return NULL;
 }
 
-struct error *session_rotate(struct session *session, uint64_t *id, char **chunk)
+static struct error *rotate(struct session *session, uint64_t *id, char **chunk)
 {
     if (!session->output.store)
         return error_code(error_new("Session %s writes no trace to rotate", session->config->name),
@@ -151,6 +150,14 @@ struct error *session_rotate(struct session *session, uint64_t *id, char **chunk
     engine_sweep(session->engine);
     *id = session->state.chunk_id;
     return chunk_archive(session, chunk);
+}
+
+/* A scheduled rotation has nobody waiting for it, and must not hold the daemon up for a relay. */
+struct error *session_rotate(struct session *session, uint64_t *id, char **chunk)
+{
+    TRY(rotate(session, id, chunk));
+    error_free(output_settle(&session->output));
+    return NULL;
 }
 
 struct error *session_clear(struct session *session)
@@ -238,6 +245,6 @@ void session_keep_time(struct session *session)
     if (time_is_up || (output->byte_limit && LOAD(&output->bytes, RELAXED) >= output->byte_limit)) {
         AUTO_FREE char *chunk = NULL;
 
-        session_note(session, session_rotate(session, &(uint64_t){0}, &chunk));
+        session_note(session, rotate(session, &(uint64_t){0}, &chunk));
     }
 }

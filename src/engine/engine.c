@@ -145,13 +145,15 @@ char *engine_environment(const struct engine *engine)
     return format_string(HUB_VARIABLE "=%d:%" PRIx64, own->segment, own->hub->nonce);
 }
 
-struct error *engine_open(const char *run_directory, struct engine **opened)
+struct error *engine_open(const char *run_directory, const struct remote_kind *relay,
+                          struct engine **opened)
 {
     AUTO(engine_close) struct engine *engine = engine_new(run_directory);
     struct stat status;
 
     /* A file that reaches `ulimit -f` is then a failed write like any other. */
     signal(SIGXFSZ, SIG_IGN);
+    engine->relay = relay;
     engine->place = OWNER_USER_DAEMON;
     if (geteuid() == 0 && strcmp(run_directory, SYSTEM_RUN_DIRECTORY) == 0) {
         engine->place = OWNER_SYSTEM_DAEMON;
@@ -171,6 +173,7 @@ struct error *engine_open(const char *run_directory, struct engine **opened)
         session_adopt(*session);
     TRY(engine_publish(engine));
     remove_stale_rules(engine);
+    deliver_leftover_spools(engine);
     engine_set_timer(engine);
     *opened = TAKE(engine);
     return NULL;

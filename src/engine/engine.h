@@ -11,6 +11,7 @@
 #include <sys/types.h>
 
 struct engine;
+struct remote_kind;
 struct session;
 
 /* For `record`: only programs that inherit engine_environment() see it, and nothing outlives it. */
@@ -22,7 +23,8 @@ char *engine_environment(const struct engine *engine);
  * For the daemon, which must hold the run directory's lock. Adopts the sessions of an earlier
  * engine there, however that one ended.
  */
-MUST_CHECK struct error *engine_open(const char *run_directory, struct engine **engine);
+MUST_CHECK struct error *engine_open(const char *run_directory, const struct remote_kind *relay,
+                                     struct engine **engine);
 /* Sessions that were not destroyed go on filling their buffers, for the next engine to adopt. */
 void engine_close(struct engine *engine);
 DEFINE_CLEANUP(struct engine *, engine_close)

@@ -47,8 +47,9 @@ struct known_hub {
 };
 
 struct engine {
-    char *run_directory; /* NULL for `record` */
-    unsigned place;      /* among a hub's owners */
+    char *run_directory;             /* NULL for `record` */
+    const struct remote_kind *relay; /* the same */
+    unsigned place;                  /* among a hub's owners */
     uint64_t home;
     uint64_t identity; /* marks its segments; the same for every daemon of one user and home */
     uint32_t life;
@@ -158,6 +159,8 @@ void ring_file_unmap(struct channel_buffer *buffer);
 MUST_CHECK struct error *destination_open(const struct session *session, const char *destination,
                                           const char *snapshot, struct store **store);
 MUST_CHECK struct error *output_settle(const struct output *output);
+/* Those of sessions that were destroyed while their relay was away. */
+void deliver_leftover_spools(const struct engine *engine);
 
 /* chunk.c */
 int64_t measure_clock_offset(void);

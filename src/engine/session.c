@@ -262,7 +262,8 @@ static void finish_buffers(struct session *session)
     remove_buffers(session, 0);
     if (store && store->kind->idle)
         store->kind->idle(store, NULL, monotonic_now());
-    session_note(session, output_settle(&session->output));
+    /* The store itself reports a failure here, for as long as it lasts. */
+    error_free(output_settle(&session->output));
 }
 
 /* Buffers that nothing drains are what a snapshot reads, so they outlast a stop. */
@@ -293,8 +294,10 @@ void session_destroy(struct session *session, char **last_chunk)
 
     *last_chunk = NULL;
     session_stop(session);
-    if (store && session->state.chunk_id && session->state.chunk_is_used)
+    if (store && session->state.chunk_id && session->state.chunk_is_used) {
         error_warn(chunk_archive(session, last_chunk));
+        error_free(output_settle(&session->output));
+    }
     if (store && store->kind->finish)
         store->kind->finish(store);
     session_forget(session);

@@ -106,7 +106,11 @@ struct error *session_snapshot(struct session *session, const struct snapshot_ou
     TRY(take_snapshot(session, output->destination, name, output->max_size));
     session->state.snapshots_taken++;
     session_note(session, session_save(session));
-    *path = format_string("%s/%s", output->destination, name);
+
+    /* A URL's settings are no part of the place. */
+    const char *place = output->destination;
+    const size_t length = destination_is_remote(place) ? strcspn(place, "?") : strlen(place);
+    *path = format_string("%.*s/%s", (int)length, place, name);
     return NULL;
 }
 

@@ -137,8 +137,11 @@ static struct error *find_session(struct live_client *client, const char *path)
     struct error *error =
         error_new("%s names %s live session", client->url, ambiguous ? "more than one" : "no");
 
-    return known.size ? error_remedy(error, "End the URL with one of these:%s", known.data)
-                      : error_remedy(error, "The relay has none. Make one: sillage create --live");
+    return known.size
+               ? error_remedy(error, "End the URL with one of these:%s", known.data)
+               : error_remedy(error,
+                              "The relay has none. `sillage create --live` makes one, and "
+                              "the traces of other sessions are in the relay's output folder.");
 }
 
 static void convert_list(struct live_stream_list *list)

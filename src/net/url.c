@@ -7,7 +7,8 @@
 
 static const char *after_scheme(const char *text)
 {
-    static const char *const schemes[] = {"net://", "net4://", "net6://", "tcp://", "tcp6://"};
+    static const char *const schemes[] = {"net://", "net4://", "net6://",
+                                          "tcp://", "tcp4://", "tcp6://"};
 
     for (size_t i = 0; i < COUNT_OF(schemes); i++)
         if (strncmp(text, schemes[i], strlen(schemes[i])) == 0)

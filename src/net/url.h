@@ -15,7 +15,7 @@ struct url {
     char *tls_folder;    /* or NULL */
 };
 
-/* Whether the text starts with one of the schemes: net, net4, net6, tcp or tcp6. */
+/* Whether the text starts with one of the schemes: net, net4, net6, tcp, tcp4 or tcp6. */
 bool is_network_url(const char *text);
 /* The result needs url_free() even after a failure. */
 MUST_CHECK struct error *url_parse(const char *text, uint16_t default_port, struct url *url);

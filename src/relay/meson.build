@@ -8,17 +8,20 @@ relay_link = static_library(
 )
 
 # The daemon's end.
-relay_sender = declare_dependency(
-  link_with: static_library(
-    'relay_sender',
-    'call.c',
-    'sender.c',
-    'spool.c',
-    'uplink.c',
-    link_with: relay_link,
-    dependencies: [net, openssl, store, threads],
-  ),
+shared_module(
+  'relay-sender',
+  'call.c',
+  'sender.c',
+  'spool.c',
+  'uplink.c',
+  name_prefix: '',
+  link_with: relay_link,
   dependencies: [net, openssl, store, threads],
+  install: true,
+  install_dir: private_dir,
+)
+relay_loader = declare_dependency(
+  link_with: static_library('relay_loader', 'loader.c', dependencies: errors),
 )
 
 # The relay's end, without its sockets.

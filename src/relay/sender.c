@@ -272,7 +272,7 @@ static struct error *begin(struct sender *sender, const struct remote_target *ta
     return uplink_check(sender->uplink);
 }
 
-struct error *relay_store_open(const struct remote_target *target, struct store **store)
+static struct error *open_store(const struct remote_target *target, struct store **store)
 {
     struct sender *sender = NEW(struct sender);
     AUTO(store_close) struct store *made = &sender->store;
@@ -280,6 +280,7 @@ struct error *relay_store_open(const struct remote_target *target, struct store 
     struct spool *spool;
 
     *sender = (struct sender){.store.kind = &sender_kind, .lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY(make_folders(outline, 0700));
     TRY(folder_store_open(outline, &sender->outline));
 
     struct error *error = spool_open(target->spool, &spool);
@@ -311,7 +312,7 @@ static struct error *deliver_leftover(const char *path)
 
 DEFINE_CLEANUP(DIR *, closedir)
 
-void relay_deliver_leftovers(const char *folder)
+static void deliver_leftovers(const char *folder)
 {
     AUTO(closedir) DIR *listing = opendir(folder);
 
@@ -328,3 +329,6 @@ void relay_deliver_leftovers(const char *folder)
             error_print(error, "Warning");
     }
 }
+
+const struct sender_module sillage_sender_module = {SILLAGE_RELEASE,
+                                                    {open_store, deliver_leftovers}};

@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -109,17 +108,6 @@ void spool_close(struct spool *spool)
     close_cleanup(&spool->state_file);
     free(spool->path);
     free(spool);
-}
-
-void spool_rename(struct spool *spool, const char *name)
-{
-    AUTO_FREE char *parent = copy_string(spool->path);
-    AUTO_FREE char *path = format_string("%s/%s", dirname(parent), name);
-
-    if (rename(spool->path, path) == 0) {
-        free(spool->path);
-        spool->path = TAKE(path);
-    }
 }
 
 void spool_delete(const char *path)

@@ -29,8 +29,6 @@ MUST_CHECK struct error *spool_open(const char *path, struct spool **spool);
 MUST_CHECK struct error *spool_create(const char *path, const struct buffer *label);
 void spool_close(struct spool *spool);
 DEFINE_CLEANUP(struct spool *, spool_close)
-/* Gives the folder another name, so that a new spool may take the old one. */
-void spool_rename(struct spool *spool, const char *name);
 void spool_delete(const char *path);
 
 /* Adds a record at `head`. On failure the spool is as it was. */

@@ -331,7 +331,6 @@ void uplink_finish(struct uplink *uplink)
 {
     pthread_t thread = uplink->thread;
 
-    spool_rename(uplink->spool, frame_string(&uplink->spool->label, LABEL_ID));
     finishing_count++;
     if (deliver_now(uplink)) {
         pthread_join(thread, NULL);

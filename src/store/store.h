@@ -65,6 +65,13 @@ struct remote_target {
     const char *spool;      /* a folder of the store's own, for what is not delivered yet */
 };
 
+struct remote_kind {
+    /* Takes up where an earlier store with the same spool left off, however that one ended. */
+    struct error *(*open)(const struct remote_target *target, struct store **store);
+    /* Delivers, in the background, every spool in the folder that no store has open. */
+    void (*deliver_leftovers)(const char *folder);
+};
+
 /* Like `mkdir -p` and `rm -rf`. */
 MUST_CHECK struct error *make_folders(const char *path, mode_t mode);
 MUST_CHECK struct error *remove_tree(const char *path);

@@ -1,8 +1,10 @@
 /* Starts and ends the daemon's process. */
+#include "cli/prefix.h"
 #include "cli/session/files.h"
 #include "cli/session/session.h"
 #include "control/home.h"
 #include "daemon/server.h"
+#include "relay/sender.h"
 #include "store/store.h"
 
 #include <fcntl.h>
@@ -90,7 +92,10 @@ static struct error *serve(const struct arguments *arguments, int launcher)
         .group = option_value(arguments, "group") ?: "tracing",
         .no_kernel = option_given(arguments, "no-kernel"),
     };
+    AUTO_FREE char *module = NULL;
 
+    TRY(prefix_path(PRIVATE_DIRECTORY "/" SENDER_MODULE, &module));
+    options.relay = sender_on_demand(module);
     TRY(server_open(&options, &server));
 
     AUTO_FREE char *pid_path = claim_lttng_pid_file(server_predecessor(server));

@@ -19,7 +19,7 @@ session_commands = declare_dependency(
     'track.c',
     'version.c',
   ),
-  dependencies: [client, daemon, saved],
+  dependencies: [client, daemon, relay_loader, saved],
 )
 
 foreach name : ['lttng', 'lttng-crash', 'lttng-sessiond']

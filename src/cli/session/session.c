@@ -130,8 +130,23 @@ void forget_current_session(const char *session)
 
 void remember_destination(const char *session, const char *destination)
 {
-    if (destination && !destination_is_remote(destination))
+    struct relay_address relay;
+    char host[HOST_NAME_MAX + 1] = "";
+
+    if (!destination)
+        return;
+    if (!destination_is_remote(destination)) {
         remember_trace(session, destination);
+        return;
+    }
+    /* All that can be viewed from here is the session as it happens, if it is live. */
+    relay_address_parse(destination, &relay);
+    gethostname(host, sizeof host);
+
+    AUTO_FREE char *url = format_string("net://%s/host/%s/%s", relay.host, host, session);
+
+    remember_trace(session, url);
+    free(relay.host);
 }
 
 struct error *choose_domain(const struct arguments *arguments, enum domain *domain)
