@@ -428,6 +428,13 @@ bool tsdl_accept_alias(struct tsdl_parser *parser)
 
         lexer_expect(lexer, ":=");
         AUTO_FREE char *name = take_alias_name(lexer, false);
+        /* As in babeltrace2, a pointer is shown in hexadecimal. */
+        if (type->kind == TYPE_INTEGER && strchr(name, '*')) {
+            struct type *pointer = new_type(parser, *type);
+
+            pointer->base = 16;
+            type = pointer;
+        }
         define(parser, "", name, type);
         return true;
     }

@@ -138,6 +138,28 @@ def test_bad_metadata_and_limits_are_named(box):
     assert "larger than 64 MiB" in box.sillage("view", folder, status=1).stderr
 
 
+def test_corners_of_the_language(box):
+    clock = ("clock { name = c; freq = 1000; offset_s = 100; offset = 2500; };"
+             "typealias integer { size = 8; map = clock.c.value; } := stamp;"
+             "stream { event.header := struct { stamp timestamp; }; };")
+    for index, (fields, before) in enumerate([
+        ("stamp hidden; u8 a;", clock),
+        ("u8 a;", "stream { packet.context := struct { }; event.context := struct { }; };"),
+        ("u8 a;", "stream { packet.context := struct { u8 timestamp_begin, timestamp_end; }; };"),
+        ("u8 __a, b[2];", 'env { procname = "p"; vpid = 3; };'),
+        ("integer { size = 8; align = 1; encoding = UTF8; } a[4];", ""),
+        ("integer { size = 8; encoding = ASCII; } a[2][3];", ""),
+        ("pair a[2]; char *p; u8 q;", "typealias u8 := char *; typedef u8 pair[2];"),
+        ("struct { u8 n; } s; u8 a[s.n]; u8 rest[22];", ""),
+        ("enum kind t; variant v <t> x[23];", "typealias u8 := int; enum kind { A, B };"
+                                              "variant v { string A; u8 B; };"),
+    ]):
+        metadata = "/* CTF 1.8 */" + bare(fields, before).replace(
+            "trace {", "trace { major = 1; minor = 8;")
+        folder = save(box.path / str(index), bytes(range(1, 25)), metadata=metadata)
+        assert assert_same_as_babeltrace(box, folder)
+
+
 def test_metadata_as_an_editor_saves_it(box):
     saved = "\ufeff" + METADATA.replace("\n", "\r\n").rstrip()
     result = box.sillage("view", save(box.path / "t", counting(1, 2), metadata=saved))
