@@ -69,9 +69,9 @@ SILLAGE_API int unshare(int flags)
     return sillage_standin_call_alone(SYS_unshare, flags, 0);
 }
 
-SILLAGE_API int setns(int descriptor, int type)
+SILLAGE_API int setns(int fd, int nstype)
 {
-    return sillage_standin_call_alone(SYS_setns, descriptor, type);
+    return sillage_standin_call_alone(SYS_setns, fd, nstype);
 }
 
 /* Sillage needs no notice of any of these. */

@@ -1,0 +1,3 @@
+#define TRACEPOINT_DEFINE
+#define TRACEPOINT_CREATE_PROBES
+#include "every.h"

@@ -1,0 +1,2 @@
+#define TRACEPOINT_DEFINE
+#include "tick.h"

@@ -1,0 +1,117 @@
+"""What is particular to binaries that were built with LTTng-UST: the layouts, and the thread."""
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, read_trace, wait_until
+from harness.payloads import under_lttng, under_sillage
+
+EVERY = "lttng_ust/every.c", "lttng_ust/every_provider.c"
+INCLUDE_OURS = [f"-I{ROOT}/compat"]
+
+
+class Puppet:
+    def __init__(self, box, prebuilt=True):
+        self.box = box
+        self.process = box.start(
+            box.compile("lttng_ust/puppet.c", "lttng_ust/tick_definitions.c",
+                        "lttng_ust/tick_provider.c", peer=prebuilt, libraries=["-llttng-ust"]))
+        self.evaluated = 0
+        self.ask("t")
+
+    def ask(self, letter):
+        print(letter, file=self.process.stdin, flush=True)
+        return int(self.process.stdout.readline())
+
+    def emit(self):
+        """Gives the number of arguments that were evaluated."""
+        before, self.evaluated = self.evaluated, self.ask("e")
+        return self.evaluated - before
+
+    def is_traced_by_a_new_session(self, name="late"):
+        assert self.emit() == 0
+        self.box.sillage("create", name, "-o", name)
+        self.box.sillage("enable-event", "-u", "tick:step,lttng_ust_tracef:event")
+        self.box.sillage("start")
+        assert self.emit() == 2
+        self.box.sillage("destroy")
+        wait_until(lambda: self.emit() == 0)
+        return [event.name for event in read_trace(self.box.path / name).events] == [
+            "tick:step", "lttng_ust_tracef:event"]
+
+
+@pytest.mark.unsanitized
+def test_layouts_match_the_installed_headers(box):
+    box.run(box.compile("lttng_ust/layout.c", flags=INCLUDE_OURS, libraries=["-llttng-ust"],
+                        peer=True), peer=True)
+
+
+def test_a_rebuilt_program_has_no_thread(box):
+    puppet = Puppet(box, prebuilt=False)
+    assert puppet.is_traced_by_a_new_session()
+    assert puppet.ask("t") == 1
+
+
+def test_sessions_come_and_go_while_the_program_runs(box):
+    puppet = Puppet(box)
+    for number in range(3):
+        assert puppet.is_traced_by_a_new_session(f"late{number}")
+    assert puppet.ask("t") == 2
+
+
+def test_a_daemonized_child_is_seen_by_a_later_session(box):
+    puppet = Puppet(box)
+    assert puppet.ask("d") != puppet.process.pid
+    assert puppet.is_traced_by_a_new_session()
+
+
+@pytest.mark.unsanitized
+def test_the_thread_does_not_prevent_a_user_namespace(box):
+    puppet = Puppet(box)
+    assert puppet.ask("u") == 0
+    assert puppet.ask("t") == 2
+
+
+@pytest.mark.unsanitized
+def test_the_thread_does_not_outlive_the_program(box):
+    puppet = Puppet(box)
+    puppet.ask("x")
+    assert puppet.is_traced_by_a_new_session()
+    puppet.process.stdin.close()
+    assert puppet.process.wait(60) == 0
+
+
+def conda_prefix(variable, package):
+    if variable not in os.environ:
+        pytest.skip(f"set {variable} to a folder where conda-forge's {package} is installed")
+    return Path(os.environ[variable])
+
+
+@pytest.mark.manual
+def test_the_older_interface(box):
+    old = conda_prefix("SILLAGE_TEST_LTTNG_UST_0", "lttng-ust=2.10")
+    flags = ["-isystem", old / "include", "-DWITHOUT_MESSAGES", "-w"]
+    box.run(box.compile("lttng_ust/layout.c", flags=[*flags, *INCLUDE_OURS], peer=True,
+                        libraries=["-Wl,--unresolved-symbols=ignore-all"]), peer=True)
+    program = box.compile(*EVERY, flags=flags, peer=True, libraries=[
+        old / "lib/liblttng-ust.so.0", "-Wl,--allow-shlib-undefined"])
+    present = box.compile(*EVERY, flags=["-DWITHOUT_MESSAGES"], peer=True,
+                          libraries=["-llttng-ust"])
+    assert under_sillage(box, program) == under_lttng(box, present)
+
+
+@pytest.mark.manual
+def test_the_dotnet_runtime(box):
+    dotnet = conda_prefix("SILLAGE_TEST_DOTNET", "dotnet-sdk") / "lib/dotnet/dotnet"
+    quiet = {"DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    box.run(dotnet, "new", "console", "-o", "app", "--no-restore", env=quiet)
+    (box.path / "app/Program.cs").write_text("for (int i = 0; i < 3; i++) GC.Collect();")
+    box.run(dotnet, "build", "app", "-o", "out", "--disable-build-servers", "--source", box.path,
+            "-p:UseAppHost=false", env=quiet)
+    box.sillage("record", "-o", "trace", "--", dotnet, "out/app.dll",
+                env={**quiet, "DOTNET_LTTng": "1", "DOTNET_EnableEventLog": "1"})
+    shown = box.sillage("view", "trace").stdout
+    assert shown.count("DotNETRuntime:GCStart_V2") == 3
+    assert any("MethodJittingStarted" in line and "<Main>" in line for line in shown.split("\n"))
+    assert len(read_trace(box.path / "trace").named("DotNETRuntime:GCStart_V2")) == 3
