@@ -138,8 +138,8 @@ static void count_bytes(struct output *output, uint64_t size)
         eventfd_write(output->alarm, 1);
 }
 
-static struct error *put_packet(struct stream *stream, struct stream_state next, uint64_t discarded,
-                                const char *records, size_t records_size)
+static struct error *put_packet(struct stream *stream, struct stream_state next, uint64_t begin,
+                                uint64_t discarded, const char *records, size_t records_size)
 {
     const struct stream_group *group = stream->group;
     const struct stream_place *place = &stream->state.place;
@@ -149,7 +149,7 @@ static struct error *put_packet(struct stream *stream, struct stream_state next,
         .magic = CTF_PACKET_MAGIC,
         .stream_id = group->stream_id,
         .stream_instance_id = stream->index,
-        .timestamp_begin = stream->state.mark.time,
+        .timestamp_begin = begin,
         .timestamp_end = next.mark.time,
         .content_size = 8 * size,
         .packet_size = 8 * size,
@@ -175,18 +175,56 @@ static struct error *put_packet(struct stream *stream, struct stream_state next,
     return NULL;
 }
 
+/* How far the run's packet could begin after the mark: up to its first record, or its end. */
+static uint64_t room_before(const struct stream *stream, const struct ring_run *run)
+{
+    const uint64_t mark = stream->state.mark.time;
+    const uint64_t to_end = run->end.time > mark ? run->end.time - mark : 0;
+    uint64_t to_record = to_end;
+    uint32_t low_time;
+    uint16_t id;
+
+    if (run->size >= RECORD_COMPACT_HEADER) {
+        memcpy(&id, run->bytes, sizeof id);
+        memcpy(&low_time, run->bytes + sizeof id, sizeof low_time);
+        to_record = (uint32_t)(low_time - mark);
+        if (id == RECORD_EXTENDED_ID && run->size >= RECORD_EXTENDED_HEADER) {
+            memcpy(&to_record, run->bytes + RECORD_COMPACT_HEADER, sizeof to_record);
+            to_record -= mark;
+        }
+    }
+    return to_record < to_end ? to_record : to_end;
+}
+
+/*
+ * babeltrace2 sorts the packets of a stream's files by when they begin, and reverses those that
+ * begin together. A packet may last no time at all, so where the records allow it, the next one
+ * begins 2 ns later, which also leaves a time for an empty packet between them.
+ */
 static struct error *put_run(struct stream *stream, const struct ring_run *run)
 {
     const struct stream_place *place = &stream->state.place;
+    const uint64_t room = room_before(stream, run), gap = room < 2 ? room : 2;
+    const uint64_t begin = stream->state.mark.time + gap;
 
     TRY(make_room(stream, sizeof(struct ctf_packet) + run->size));
 
     /* Readers count loss between two packets, so none may be new in a file's first. */
-    if (!place->file_size && moved_to(stream, &run->end).place.discarded != place->discarded_stored)
-        TRY(put_packet(stream, stream->state, place->discarded_stored, NULL, 0));
+    const bool owes_loss =
+        !place->file_size && moved_to(stream, &run->end).place.discarded != place->discarded_stored;
+    const bool defers_loss = owes_loss && gap < 2 && run->size;
+
+    if (owes_loss && !defers_loss) {
+        struct stream_state empty = stream->state;
+
+        empty.mark.time += gap / 2;
+        TRY(put_packet(stream, empty, empty.mark.time, place->discarded_stored, NULL, 0));
+    }
 
     const struct stream_state next = moved_to(stream, &run->end);
-    return put_packet(stream, next, next.place.discarded, run->bytes, run->size);
+    return put_packet(stream, next, begin,
+                      defers_loss ? place->discarded_stored : next.place.discarded, run->bytes,
+                      run->size);
 }
 
 struct error *stream_write(struct stream *stream, const struct ring_run *run)

@@ -48,6 +48,9 @@ struct error *destination_open(const struct session *session, const char *destin
 
     AUTO_FREE char *folder =
         snapshot ? format_string("%s/%s", destination, snapshot) : copy_string(destination);
+    if (session->config->owner_uid)
+        return owned_store_open(folder, session->config->owner_uid, session->config->owner_gid,
+                                store);
     return folder_store_open(folder, store);
 }
 

@@ -34,7 +34,8 @@ struct error *make_folders(const char *path, mode_t mode)
 
     for (char *slash = copy; (slash = strchr(slash + 1, '/'));) {
         *slash = 0;
-        if (access(copy, F_OK) != 0 && mkdir(copy, mode) != 0 && errno != EEXIST)
+        if (faccessat(AT_FDCWD, copy, F_OK, AT_EACCESS) != 0 && mkdir(copy, mode) != 0 &&
+            errno != EEXIST)
             return error_system(errno, "Cannot make the folder %s", copy);
         *slash = '/';
     }
@@ -149,7 +150,7 @@ static struct error *folder_move(struct store *store, const char *from, const ch
     AUTO_FREE char *source = full_path(store, from);
     AUTO_FREE char *target = full_path(store, to);
 
-    if (access(source, F_OK) != 0 && errno == ENOENT)
+    if (faccessat(AT_FDCWD, source, F_OK, AT_EACCESS) != 0 && errno == ENOENT)
         return NULL;
     TRY(make_parent(target));
     return rename(source, target) ? error_system(errno, "Cannot move %s to %s", source, target)

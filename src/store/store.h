@@ -54,6 +54,9 @@ DEFINE_CLEANUP(struct store *, store_close)
 
 /* Makes the folder if it is missing. */
 MUST_CHECK struct error *folder_store_open(const char *root, struct store **store);
+/* The same for root, which then does everything there under that user's identity. */
+MUST_CHECK struct error *owned_store_open(const char *root, uid_t user, gid_t group,
+                                          struct store **store);
 
 /* A trace, or one snapshot, that goes to a relay. */
 struct remote_target {

@@ -1,8 +1,10 @@
 """Drives the session daemon, and programs for it to trace."""
 import json
 import os
+import select
 import shlex
 import signal
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +58,8 @@ def channel_status(box: Sandbox, name: str = "s", **options: Any) -> Any:
     return session["domains"][0]["channels"][0]
 
 
-def daemon_pid(box: Sandbox) -> int:
-    return int((box.home / ".sillage/daemon.pid").read_text())
+def daemon_pid(box: Sandbox, run_directory: Path | None = None) -> int:
+    return int(((run_directory or box.home / ".sillage") / "daemon.pid").read_text())
 
 
 def process_states(pid: int) -> set[str]:
@@ -70,8 +72,9 @@ def freeze(pid: int) -> None:
     wait_until(lambda: process_states(pid) == {"T"})
 
 
-def kill_daemon(box: Sandbox) -> None:
-    """The sandbox is the reaper of orphans, so it can wait for the daemon."""
-    pid = daemon_pid(box)
-    os.kill(pid, signal.SIGKILL)
-    os.waitpid(pid, 0)
+def kill_daemon(box: Sandbox, run_directory: Path | None = None) -> None:
+    with suppress(ProcessLookupError):
+        daemon = os.pidfd_open(daemon_pid(box, run_directory))
+        signal.pidfd_send_signal(daemon, signal.SIGKILL)
+        select.select([daemon], [], [])
+        os.close(daemon)
