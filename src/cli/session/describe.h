@@ -22,7 +22,7 @@ bool listing_has_domain(const struct listing *listing, const struct session_conf
 bool listing_has_channel(const struct listing *listing, const struct channel_config *channel,
                          enum domain domain);
 
-struct element *describe_session(struct element *parent, const struct session_state *session);
+struct element *describe_session(struct element *parent, const struct session_state *state);
 /* Of a reply that has a session and its report. */
 void describe_session_fully(struct element *parent, const struct reply *reply,
                             const struct listing *listing);
