@@ -59,6 +59,7 @@ subdir('src/protocol')
 subdir('src/client')
 subdir('src/daemon')
 subdir('src/cli')
+subdir('packaging')
 
 if get_option('tests')
   subdir('tests/unit')

@@ -16,7 +16,7 @@ check() {
 }
 
 check '\.(c|h|cpp)$' clang-format --dry-run --Werror
-check '\.sh$|^dev$|^\.ci/run$' shellcheck
+check '\.(ba)?sh$|^dev$|^\.ci/run$' shellcheck
 NODE_PATH=/usr/share/nodejs check '\.js$' /usr/bin/eslint --format unix
 check '\.py$' /usr/bin/python3 -m flake8
 MYPYPATH=tests:bench check '^(bench|tools|compat)/.*\.py$' \

@@ -14,6 +14,7 @@ enum completion {
     COMPLETE_SESSION,
     COMPLETE_CHANNEL,
     COMPLETE_EVENT,
+    COMPLETE_TRACE, /* a path or a session */
 };
 
 struct command_option {
@@ -88,3 +89,6 @@ MUST_CHECK struct error *options_exclusive(const struct arguments *arguments, ..
 
 void print_command_list(void);
 void print_command_help(const struct command *command);
+MUST_CHECK struct error *write_manual_pages(const char *folder);
+/* `words` are those after `sillage` on a command line, and the last is the one to complete. */
+void print_completions(char *const *words, int count);

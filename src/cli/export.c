@@ -147,6 +147,6 @@ const struct command export_command = {
         "The user and password may also be in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD.",
     .options = options,
     .most_operands = ANY_OPERANDS,
-    .operand_completion = COMPLETE_PATH,
+    .operand_completion = COMPLETE_TRACE,
     .run = run_export,
 };

@@ -79,6 +79,15 @@ static struct error *run_help(struct arguments *arguments)
 {
     const struct command *command;
 
+    TRY(options_exclusive(arguments, "manual-pages", "complete", NULL));
+    if (option_given(arguments, "manual-pages"))
+        return write_manual_pages(option_value(arguments, "manual-pages"));
+    if (option_given(arguments, "complete")) {
+        print_completions(arguments->operands, arguments->operand_count);
+        return NULL;
+    }
+    if (arguments->operand_count > 1)
+        return error_new("`help` did not expect the argument \"%s\"", arguments->operands[1]);
     if (!arguments->operand_count) {
         print_command_list();
         return NULL;
@@ -88,10 +97,18 @@ static struct error *run_help(struct arguments *arguments)
     return NULL;
 }
 
+static const struct command_option options[] = {
+    {"manual-pages", 0, "DIR", "Write a manual page for each command into DIR",
+     .completion = COMPLETE_PATH},
+    {"complete", .help = "Tell a shell's completion script what fits the last of the words given"},
+    {0},
+};
+
 const struct command help_command = {
     .name = "help",
     .synopsis = "[COMMAND]",
     .summary = "Describe a command, or list them all",
-    .most_operands = 1,
+    .options = options,
+    .most_operands = ANY_OPERANDS,
     .run = run_help,
 };

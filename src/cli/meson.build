@@ -1,9 +1,10 @@
 subdir('session')
 
-executable(
+sillage = executable(
   'sillage',
   'arguments.c',
   'commands.c',
+  'complete.c',
   'env.c',
   'event_filter.c',
   'export.c',
@@ -11,6 +12,7 @@ executable(
   'help.c',
   'locate.c',
   'main.c',
+  'manual.c',
   'moment.c',
   'output.c',
   'prefix.c',

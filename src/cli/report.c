@@ -95,6 +95,6 @@ const struct command report_command = {
                    "or the latest recording.",
     .options = options,
     .most_operands = ANY_OPERANDS,
-    .operand_completion = COMPLETE_PATH,
+    .operand_completion = COMPLETE_TRACE,
     .run = run_report,
 };

@@ -154,6 +154,6 @@ const struct command view_command = {
         "the first event such as +250ms.",
     .options = options,
     .most_operands = ANY_OPERANDS,
-    .operand_completion = COMPLETE_PATH,
+    .operand_completion = COMPLETE_TRACE,
     .run = run_view,
 };

@@ -102,3 +102,9 @@ class Report:
     def columns(self, table: str, *keys: str) -> dict[str, Any]:
         return {name: tuple(row[key] for key in keys) if keys[1:] else row[keys[0]]
                 for name, row in self[table].items()}
+
+
+def uftrace_calls(box: Sandbox) -> dict[str, int]:
+    """The number of calls of each function in the sandbox's uftrace.data."""
+    table = box.run("uftrace", "report", "--output-fields=call", peer=True).stdout
+    return {name: int(calls) for calls, name in map(str.split, table.splitlines()[2:])}

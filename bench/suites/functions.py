@@ -1,0 +1,56 @@
+"""Function tracing and its report, beside uftrace."""
+import os
+import shutil
+from pathlib import Path
+from typing import Iterator
+
+from harness import ROOT, Sandbox
+from harness.reporting import Report, uftrace_calls
+from measure import Row, in_turn, seconds
+
+CALLS = 4_000_000
+
+
+def record(box: Sandbox, program: Path, calls: int) -> float:
+    shutil.rmtree(box.path / "trace", ignore_errors=True)
+    took = seconds(lambda: box.sillage("record", "--functions", "-o", "trace", program, calls))
+    report = Report(box, "trace")
+    assert sum(report.columns("functions", "calls").values()) == calls, report.caveats
+    assert not report.caveats, report.caveats
+    return took
+
+
+def record_with_uftrace(box: Sandbox, program: Path) -> float:
+    shutil.rmtree(box.path / "uftrace.data", ignore_errors=True)
+    return seconds(lambda: box.run("uftrace", "record", "--no-libcall", "--no-event", program,
+                                   CALLS, peer=True))
+
+
+def peak_megabytes(box: Sandbox) -> float:
+    _, status, usage = os.wait4(box.start("sillage", "report", "trace").pid, 0)
+    assert status == 0
+    return usage.ru_maxrss / 1000
+
+
+def rows() -> Iterator[Row]:
+    with Sandbox() as box:
+        program = box.compile(ROOT / "bench/programs/functions.c", libraries=[], peer=True,
+                              flags=["-finstrument-functions"])
+
+        def report() -> float:
+            return seconds(lambda: box.sillage("report", "trace"))
+
+        recording, peer = in_turn(lambda: record(box, program, CALLS),
+                                  lambda: record_with_uftrace(box, program), rounds=5)
+        assert sum(uftrace_calls(box).values()) == CALLS
+        yield Row("record --functions, 4 million calls", "s", recording, "uftrace", peer, 2)
+
+        reporting, peer = in_turn(
+            report, lambda: seconds(lambda: box.run("uftrace", "report", peer=True)), rounds=3)
+        yield Row("report, 4 million calls", "s", reporting, "uftrace", peer, 3)
+
+        yield Row("record --functions, 40 million calls", "s", record(box, program, 10 * CALLS),
+                  "10 x above", 10 * recording, 0.8)
+        yield Row("report, 40 million calls", "s", report(), "10 x above", 10 * reporting, 0.8)
+        yield Row("report, 40 million calls: peak memory", "MB", peak_megabytes(box), "limit", 200,
+                  1)
