@@ -129,9 +129,7 @@ struct error *chunk_archive(struct session *session, char **path)
     struct error *error = begin_epoch(session, archive);
     session_resume(session);
     TRY(error);
-    *path = destination_is_remote(session->config->output)
-                ? TAKE(archive)
-                : format_string("%s/%s", session->config->output, archive);
+    *path = destination_below(session->config->output, archive);
     return NULL;
 }
 

@@ -158,6 +158,8 @@ void ring_file_unmap(struct channel_buffer *buffer);
  */
 MUST_CHECK struct error *destination_open(const struct session *session, const char *destination,
                                           const char *snapshot, struct store **store);
+/* How users are shown a folder of a destination. */
+char *destination_below(const char *destination, const char *folder);
 MUST_CHECK struct error *output_settle(const struct output *output);
 /* Those of sessions that were destroyed while their relay was away. */
 void deliver_leftover_spools(const struct engine *engine);

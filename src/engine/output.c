@@ -54,6 +54,14 @@ struct error *destination_open(const struct session *session, const char *destin
     return folder_store_open(folder, store);
 }
 
+char *destination_below(const char *destination, const char *folder)
+{
+    /* A URL's settings are no part of the place. */
+    const size_t length = strcspn(destination, destination_is_remote(destination) ? "?" : "");
+
+    return format_string("%.*s/%s", (int)length, destination, folder);
+}
+
 struct error *output_settle(const struct output *output)
 {
     struct store *store = output->store;

@@ -106,11 +106,7 @@ struct error *session_snapshot(struct session *session, const struct snapshot_ou
     TRY(take_snapshot(session, output->destination, name, output->max_size));
     session->state.snapshots_taken++;
     session_note(session, session_save(session));
-
-    /* A URL's settings are no part of the place. */
-    const char *place = output->destination;
-    const size_t length = destination_is_remote(place) ? strcspn(place, "?") : strlen(place);
-    *path = format_string("%.*s/%s", (int)length, place, name);
+    *path = destination_below(output->destination, name);
     return NULL;
 }
 
