@@ -3,6 +3,7 @@ import http.client
 import http.server
 import re
 import shutil
+import ssl
 import threading
 
 import pytest
@@ -10,7 +11,6 @@ from small_trace import METADATA, append, counting, event, packet, save
 
 from harness import ROOT, count_events, read_trace, wait_until
 from harness.clickhouse import PASSWORD, ClickHouse
-from harness.peer_trace import record_requests
 
 ADDRESS = "clickhouse://127.0.0.1"
 NUMBERS = "SELECT visitParamExtractUInt(fields, 'n') AS n FROM events ORDER BY n"
@@ -21,10 +21,9 @@ def loaded(server):
 
 
 def record_host(box, host):
-    folder = record_requests(box, 2000, name=host)
-    for metadata in folder.rglob("metadata"):
-        text = box.run("babeltrace2", "-o", "ctf-metadata", metadata.parent, peer=True).stdout
-        metadata.write_text(re.sub('hostname = ".*"', f'hostname = "{host}"', text))
+    folder = box.path / "traces" / host
+    box.run("unshare", "--uts", "sh", "-c", 'hostname "$0" && exec "$@"', host,
+            "sillage", "record", "-o", folder, "--", box.compile("requests.c"), 1000)
     return folder
 
 
@@ -43,9 +42,8 @@ def test_three_hosts_on_two_shards(box):
     assert "Loaded 4,000 events" in box.sillage(*load, "traces").stdout
     assert "Loaded 0 events" in box.sillage(*load, "traces").stdout
     # Merges would hide a row that had been sent twice, but not from these messages.
-    assert shards[1].query("SELECT host, session, count() FROM traces.events GROUP BY host, "
-                           "session ORDER BY host") == [
-        [host, host, str(count_events(folder))] for host, folder in sorted(folders.items())]
+    assert shards[1].query("SELECT host, count() FROM traces.events GROUP BY host ORDER BY host") \
+        == [[host, str(count_events(folder))] for host, folder in sorted(folders.items())]
     assert all(shard.number("SELECT count() FROM traces.events_shard") for shard in shards)
     assert shards[0].number("SELECT count() FROM traces.events FINAL") == 6000
 
@@ -72,9 +70,11 @@ class FaultyLink(http.server.BaseHTTPRequestHandler):
         onward.request("POST", self.path, body)
         answer = onward.getresponse()
         if not (is_insert and self.server.inserts == 2):
+            text = answer.read()
             self.send_response(answer.status)
+            self.send_header("Content-Length", len(text))
             self.end_headers()
-            self.wfile.write(answer.read())
+            self.wfile.write(text)
 
 
 def test_retries_and_reruns_add_no_duplicates(box):
@@ -86,11 +86,18 @@ def test_retries_and_reruns_add_no_duplicates(box):
 
     # The earlier chunk comes second, and spans midnight, so that it takes two batches.
     save(box.path / "t/earlier", counting(0, 3), metadata=odd_host)
-    with http.server.HTTPServer(("127.0.0.1", 0), FaultyLink) as link:
+    box.run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=127.0.0.1",
+            "-keyout", "key", "-out", "certificate", peer=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(box.path / "certificate", box.path / "key")
+    with http.server.HTTPServer(("127.0.0.1", 8443), FaultyLink) as link:
+        link.socket = tls.wrap_socket(link.socket, server_side=True)
         link.inserts = 0
         threading.Thread(target=link.serve_forever, args=[0.01]).start()
         try:
-            result = box.sillage("export", "--to", f"{ADDRESS}:{link.server_port}", "t")
+            load = ["export", "--to", "clickhouses://127.0.0.1", "t"]
+            assert "CURL_CA_BUNDLE" in box.sillage(*load, status=1).stderr
+            result = box.sillage(*load, env={"CURL_CA_BUNDLE": "certificate"})
         finally:
             link.shutdown()
     assert link.inserts == 3 and "Loaded 4 events" in result.stdout

@@ -62,6 +62,11 @@ def test_rotated_trace_of_lttng(box, buffers):
     assert assert_same_as_babeltrace(box, folder).count("app:request") == 10000
 
 
+def test_own_recording(box):
+    box.sillage("record", "-o", "t", "--", box.compile("requests.c"), 10000)
+    assert assert_same_as_babeltrace(box, "t").count("app:request") == 20000
+
+
 def test_loss_is_counted_across_chunks(box):
     save(box.path / "t/b", counting(1, 2, discarded=3))
     save(box.path / "t/a", counting(3, 4, sequence=1, discarded=3)
