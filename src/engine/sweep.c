@@ -101,6 +101,19 @@ static void adopt_new_buffers(struct engine *engine)
     VECTOR_FREE(&known);
 }
 
+void engine_tidy_after(pid_t daemon)
+{
+    for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
+        const struct shmid_ds *status = &scan.status;
+        const bool is_life_or_bell =
+            status->shm_segsz == 1 || status->shm_segsz == sizeof(struct bell);
+
+        if (is_life_or_bell && status->shm_cpid == daemon && !status->shm_nattch &&
+            status->shm_perm.cuid == geteuid() && status->shm_perm.__key == IPC_PRIVATE)
+            shmctl(scan.id, IPC_RMID, NULL);
+    }
+}
+
 static void end_streams(struct session *session, const struct channel_buffer *buffer)
 {
     struct store *store = session->output.store;
