@@ -3,6 +3,7 @@
 #include "config/refusal.h"
 #include "context/context.h"
 #include "filter/filter.h"
+#include "kernel/kernel.h"
 
 static struct error *check_filter(const char *text)
 {
@@ -24,6 +25,25 @@ static struct error *admit_user_channel(const struct channel_config *before,
             TRY(error_code(check_filter(rule->filter), REFUSED_FILTER));
     }
     return NULL;
+}
+
+struct error *admit_kernel(bool no_kernel)
+{
+    return no_kernel ? error_remedy(REFUSE(REFUSED_PERMISSION, "Kernel tracer not available"),
+                                    "The daemon was started with --no-kernel.")
+                     : NULL;
+}
+
+static struct error *admit_kernel_channel(const struct channel_config *before,
+                                          const struct channel_config *channel, uint32_t owner_uid,
+                                          bool no_kernel)
+{
+    TRY(admit_kernel(no_kernel && !before));
+    /* The daemon would open the probe's file as root. */
+    VECTOR_FOR_EACH(rule, &channel->rules)
+        if (owner_uid && rule->kind == RULE_USERSPACE_PROBE)
+            return REFUSE(REFUSED_PERMISSION, "Only root may give --userspace-probe");
+    return kernel_check_channel(channel, before);
 }
 
 struct error *admit_destination(const struct session_config *config, const char *destination)
@@ -53,9 +73,9 @@ struct error *admit_config(const struct session_config *before, const struct ses
 
         if (channel->domain == DOMAIN_USER)
             TRY(admit_user_channel(known ? &before->channels.items[i] : NULL, channel));
-        else if (no_kernel && !known)
-            return error_remedy(REFUSE(REFUSED_PERMISSION, "Kernel tracer not available"),
-                                "The daemon was started with --no-kernel.");
+        else
+            TRY(admit_kernel_channel(known ? &before->channels.items[i] : NULL, channel,
+                                     config->owner_uid, no_kernel));
     }
-    return NULL;
+    return kernel_check_trackers(config->trackers[DOMAIN_KERNEL]);
 }

@@ -11,3 +11,4 @@ MUST_CHECK struct error *admit_config(const struct session_config *before,
 /* Refuses a destination that root's daemon could not use under another owner's identity alone. */
 MUST_CHECK struct error *admit_destination(const struct session_config *config,
                                            const char *destination);
+MUST_CHECK struct error *admit_kernel(bool no_kernel);

@@ -5,6 +5,7 @@
 #include "control/hash.h"
 #include "daemon/admission.h"
 #include "daemon/programs.h"
+#include "kernel/kernel.h"
 #include "text/nearest.h"
 
 enum {
@@ -115,6 +116,14 @@ static struct error *programs(struct call *call)
 {
     list_programs(call->service->engine, call->reply);
     return NULL;
+}
+
+static struct error *kernel_events(struct call *call)
+{
+    TRY(admit_kernel(call->service->no_kernel));
+    return kernel_list(call->request->kind == REQUEST_LIST_SYSCALLS ? RULE_SYSCALL
+                                                                    : RULE_TRACEPOINT,
+                       &call->reply->names);
 }
 
 /* The owner is whoever asks, not whoever the request names. */
@@ -288,6 +297,8 @@ static const struct handler {
     [REQUEST_SUBSCRIBE] = {subscribe, 0},
     [REQUEST_LIST_SESSIONS] = {sessions, 0},
     [REQUEST_LIST_PROGRAMS] = {programs, 0},
+    [REQUEST_LIST_TRACEPOINTS] = {kernel_events, 0},
+    [REQUEST_LIST_SYSCALLS] = {kernel_events, 0},
     [REQUEST_CHECK] = {check, NEEDS_CONFIG},
     [REQUEST_CREATE] = {create, NEEDS_CONFIG | NOTIFIES},
     [REQUEST_GET] = {get, NEEDS_SESSION},

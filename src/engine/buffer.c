@@ -175,8 +175,6 @@ struct error *channel_open(struct session *session, size_t index)
     const struct channel_config *config = &session->config->channels.items[index];
     struct channel_state *state = &session->state.channels.items[index];
 
-    if (config->domain == DOMAIN_KERNEL)
-        return error_new("This build cannot trace the kernel");
     if (config->per_process && session->config->shm_path)
         return error_remedy(error_new("--shm-path does not support --buffers-pid"),
                             "Use per-user buffers, with the vpid context to tell processes apart.");
@@ -254,6 +252,7 @@ void buffer_remove(struct channel_buffer *buffer)
 
 void channel_remove_buffers(struct channel *channel)
 {
+    kernel_channel_end(channel);
     VECTOR_FOR_EACH(buffer, &channel->buffers)
         buffer_remove(*buffer);
     VECTOR_FREE(&channel->buffers);

@@ -190,6 +190,7 @@ struct error *session_regenerate_metadata(struct session *session)
 struct error *session_regenerate_statedump(struct session *session)
 {
     session->state.state_dump++;
+    kernel_channels_dump_state(session);
     return engine_publish(session->engine);
 }
 
@@ -216,6 +217,7 @@ static void flush_for_viewers(struct session *session)
     const uint64_t now = monotonic_now();
 
     engine_sweep(session->engine);
+    kernel_channels_flush(session);
     FOR_EACH_BUFFER(buffer, session)
         drain_raise_floor(&buffer->drain, now);
     usleep(FLOOR_MARGIN_US);

@@ -1,6 +1,7 @@
 /* An engine's own life, and the clock and bell that wake its owner. */
 #include "control/home.h"
 #include "engine/internal.h"
+#include "kernel/kernel.h"
 #include "ring/clock.h"
 #include "ring/futex.h"
 #include "ring/life.h"
@@ -171,6 +172,7 @@ struct error *engine_open(const char *run_directory, const struct remote_kind *r
     engine_sweep(engine);
     VECTOR_FOR_EACH(session, &engine->sessions)
         session_adopt(*session);
+    kernel_sweep(run_directory);
     TRY(engine_publish(engine));
     remove_stale_rules(engine);
     deliver_leftover_spools(engine);

@@ -1,5 +1,6 @@
 /* Finds the rules that came to nothing, and why. */
 #include "engine/internal.h"
+#include "kernel/kernel.h"
 #include "text/nearest.h"
 
 #define FUNCTION_EVENTS "lttng_ust_cyg_profile"
@@ -117,6 +118,11 @@ static void report_invalid_events(const struct session *session, const struct ru
     }
 }
 
+static void keep_idle_rule(void *report, struct error *explanation)
+{
+    *VECTOR_ADD(&((struct session_report *)report)->idle_rules) = explanation;
+}
+
 void find_idle_rules(struct session *session, struct session_report *report)
 {
     description_vector events = {0};
@@ -126,6 +132,8 @@ void find_idle_rules(struct session *session, struct session_report *report)
     for (size_t index = 0; index < session->channels.count; index++) {
         const struct channel_config *config = &session->config->channels.items[index];
 
+        if (config->domain == DOMAIN_KERNEL && config->enabled)
+            kernel_find_idle_rules(config, keep_idle_rule, report);
         VECTOR_FOR_EACH(rule, &config->rules) {
             if (config->domain != DOMAIN_USER || !config->enabled || !rule->enabled)
                 continue;

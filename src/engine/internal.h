@@ -27,6 +27,7 @@ struct channel_buffer {
 struct channel {
     VECTOR(struct channel_buffer *) buffers;
     string_vector fired_rules; /* the names of those that some event has matched */
+    struct kernel_feed *feed;  /* of a kernel channel that has recorded, or NULL */
 };
 
 struct session {
@@ -132,6 +133,16 @@ void buffer_remove(struct channel_buffer *buffer);
 void buffer_detach(struct channel_buffer *buffer);
 void channel_remove_buffers(struct channel *channel);
 unsigned buffer_users(const struct channel_buffer *buffer);
+
+/* kernel_channel.c: makes the kernel record what an active session's configuration asks for. */
+MUST_CHECK struct error *kernel_channels_follow(struct session *session);
+/* Moves what the kernel holds into the buffers, whose drains must not be paused. */
+void kernel_channels_flush(struct session *session);
+void kernel_channels_dump_state(struct session *session);
+void kernel_channels_end(struct session *session);
+void kernel_channel_end(struct channel *channel);
+/* Waits until a channel that has ended is gone from the kernel. Leaves another to be adopted. */
+void kernel_channel_free(struct channel *channel);
 
 /* sweep.c: adopts the buffers that programs made, and removes those that nobody needs. */
 void engine_sweep(struct engine *engine);

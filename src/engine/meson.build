@@ -1,4 +1,4 @@
-engine_needs = [config, context, filter, drain]
+engine_needs = [config, context, filter, drain, kernel]
 engine = declare_dependency(
   link_with: static_library(
     'engine',
@@ -7,6 +7,7 @@ engine = declare_dependency(
     'engine.c',
     'hubs.c',
     'idle_rules.c',
+    'kernel_channel.c',
     'output.c',
     'publish.c',
     'report.c',

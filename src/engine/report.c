@@ -33,7 +33,8 @@ static struct error *explain_overflow(const struct session *session,
     if (config->overwrite || config->blocking_timeout_us == BLOCK_FOREVER)
         return error;
     if (!session->engine->run_directory)
-        return error_remedy(error, "Try --buffer-size=%luk, or leave out --discard.", kibibytes);
+        return error_remedy(error, "Try --buffer-size=%luk%s.", kibibytes,
+                            config->domain == DOMAIN_USER ? ", or leave out --discard" : "");
     return error_remedy(error, "Try a channel with --subbuf-size=%luk --num-subbuf=%lu%s.",
                         kibibytes / (unsigned long)config->block_count,
                         (unsigned long)config->block_count,
@@ -86,6 +87,7 @@ void session_report(struct session *session, struct session_report *report)
         hubs_refresh(session->engine);
         engine_sweep(session->engine);
         engine_set_timer(session->engine);
+        kernel_channels_flush(session);
     }
     for (size_t index = 0; index < session->channels.count; index++) {
         const struct channel_config *config = &session->config->channels.items[index];

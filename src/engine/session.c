@@ -24,6 +24,7 @@ static void drop_last_channel(struct session *session)
 {
     struct channel *channel = &session->channels.items[--session->channels.count];
 
+    kernel_channel_free(channel);
     VECTOR_FREE(&channel->buffers);
     string_vector_free(&channel->fired_rules);
     channel_state_clear(&session->state.channels.items[--session->state.channels.count]);
@@ -49,6 +50,8 @@ struct session *session_new(struct engine *engine, struct session_config *config
 
 void session_free(struct session *session)
 {
+    VECTOR_FOR_EACH(channel, &session->channels)
+        kernel_channel_free(channel);
     FOR_EACH_BUFFER(buffer, session)
         buffer_detach(buffer);
     while (session->channels.count)
@@ -84,6 +87,7 @@ void session_note(struct session *session, struct error *problem)
 
 void session_pause(struct session *session)
 {
+    kernel_channels_flush(session);
     FOR_EACH_BUFFER(buffer, session)
         drain_pause(&buffer->drain);
 }
@@ -155,6 +159,7 @@ static struct error *apply_config(struct session *session, size_t old_channel_co
     if (session->state.has_buffers)
         TRY(open_channels(session, old_channel_count));
     TRY(session_save(session));
+    TRY(kernel_channels_follow(session));
     return session->state.is_active ? engine_publish(session->engine) : NULL;
 }
 
@@ -172,6 +177,7 @@ struct error *session_reconfigure(struct session *session, const struct session_
         session_config_free(session->config);
         session->config = TAKE(old);
         describe_channels(session);
+        session_note(session, kernel_channels_follow(session));
         error_free(session_save(session));
     } else if (old->rotate_every_us != config->rotate_every_us ||
                old->rotate_every_bytes != config->rotate_every_bytes) {
@@ -226,6 +232,7 @@ static struct error *activate(struct session *session)
     state->is_active = state->was_started = state->chunk_is_used = true;
     state->state_dump++;
     TRY(session_save(session));
+    TRY(kernel_channels_follow(session));
     return engine_publish(session->engine);
 }
 
@@ -239,6 +246,7 @@ struct error *session_start(struct session *session)
 
     struct error *error = activate(session);
     if (error) {
+        kernel_channels_end(session);
         if (!before.has_buffers)
             remove_buffers(session, 0);
         session->state.has_buffers = before.has_buffers;
@@ -277,6 +285,7 @@ void session_stop(struct session *session)
     if (!session->state.is_active)
         return;
     hubs_refresh(session->engine);
+    kernel_channels_end(session);
     session->state.is_active = false;
     session_note(session, session_save(session));
     session_note(session, engine_publish(session->engine));
@@ -354,6 +363,7 @@ void session_adopt(struct session *session)
 {
     if (session->state.has_buffers)
         replace_missing_buffers(session);
+    session_note(session, kernel_channels_follow(session));
     if (session->state.has_buffers && !session->state.is_active && !keeps_buffers(session))
         finish_buffers(session);
     session_set_schedule(session);

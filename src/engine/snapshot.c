@@ -66,6 +66,7 @@ static struct error *take_snapshot(struct session *session, const char *destinat
     uint32_t blocks;
 
     engine_sweep(session->engine);
+    kernel_channels_flush(session);
     TRY(blocks_within(session, max_size, &blocks));
     FOR_EACH_BUFFER(buffer, session) {
         drain_pause(&buffer->drain);

@@ -1,6 +1,7 @@
 /* Which trace a buffer's events go to, and what of a trace outlasts its buffers. */
 #include "context/context.h"
 #include "engine/internal.h"
+#include "kernel/kernel.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -91,11 +92,13 @@ struct trace *trace_of_process(struct session *session, size_t index, struct cha
 
 void traces_describe_channel(struct session *session, size_t index, struct trace *trace)
 {
-    const string_vector *names = &session->config->channels.items[index].contexts;
+    const struct channel_config *config = &session->config->channels.items[index];
+    const string_vector *names = &config->contexts;
     struct sillage_field fields[CONFIG_MAX_CONTEXTS];
 
     for (size_t at = 0; at < names->count; at++)
-        context_field(names->items[at], &fields[at]);
+        (config->domain == DOMAIN_KERNEL ? kernel_context_field : context_field)(names->items[at],
+                                                                                 &fields[at]);
     trace_set_class(trace, index, fields, names->count,
                     session->state.channels.items[index].common_contexts);
     for (size_t at = 0; at < names->count; at++)

@@ -1,7 +1,7 @@
 #include "kernel/contexts.h"
 
 #include "kernel/kernel.h"
-#include "kernel/plan.h"
+#include "kernel/recipe.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -76,12 +76,10 @@ struct error *contexts_check(const struct channel_config *channel)
     return NULL;
 }
 
-size_t kernel_context_fields(const struct channel_config *channel,
-                             struct sillage_field fields[CONFIG_MAX_CONTEXTS])
+void kernel_context_field(const char *name, struct sillage_field *field)
 {
-    for (size_t at = 0; at < channel->contexts.count; at++)
-        fields[at] = context_fields[find_kind(channel->contexts.items[at])];
-    return channel->contexts.count;
+    *field = context_fields[find_kind(name) % CONTEXT_KIND_COUNT];
+    field->name = copy_string(name);
 }
 
 struct contexts *contexts_new(const struct channel_config *channel)

@@ -109,26 +109,13 @@ static struct error *explain_absence(const struct search *search, const char *pa
                                "as it is mangled, and a library's function in that library.");
 }
 
-static char *cut_last_part(char *text)
+struct error *elf_sites_find(const struct probe_location *location, struct elf_sites *found)
 {
-    char *colon = strrchr(text, ':');
+    const char *path = location->binary;
+    const bool sdt = location->provider;
+    struct search search = {
+        .provider = location->provider, .name.typed = location->symbol, .found = found};
 
-    if (!colon || colon == text || !colon[1])
-        return NULL;
-    *colon = '\0';
-    return colon + 1;
-}
-
-struct error *elf_sites_find(const char *location, struct elf_sites *found)
-{
-    const bool sdt = strncmp(location, "sdt:", 4) == 0;
-    AUTO_FREE char *path = copy_string(location + (sdt || !strncmp(location, "elf:", 4) ? 4 : 0));
-    struct search search = {.name.typed = cut_last_part(path), .found = found};
-
-    search.provider = sdt ? cut_last_part(path) : NULL;
-    if (!search.name.typed || (sdt && !search.provider))
-        return error_remedy(error_new("`%s` is not a place in a program", location),
-                            "Give PATH:FUNCTION or sdt:PATH:PROVIDER:NAME.");
     found->file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (found->file < 0)
         return error_system(errno, "Cannot open %s", path);

@@ -1,10 +1,7 @@
 /* Finds where in its file a function or an SDT probe is, which is how uprobes are placed. */
 #pragma once
 
-#include "error/error.h"
-#include "memory/vector.h"
-
-#include <stdint.h>
+#include "config/probe_location.h"
 
 struct elf_site {
     uint64_t offset;
@@ -16,6 +13,6 @@ struct elf_sites {
     VECTOR(struct elf_site) sites;
 };
 
-/* `location` is [elf:]PATH:FUNCTION or sdt:PATH:PROVIDER:NAME. */
-MUST_CHECK struct error *elf_sites_find(const char *location, struct elf_sites *found);
+MUST_CHECK struct error *elf_sites_find(const struct probe_location *location,
+                                        struct elf_sites *found);
 void elf_sites_free(struct elf_sites *found);

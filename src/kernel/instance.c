@@ -14,6 +14,7 @@
 
 #define UNOWNED_PREFIX "sillage_private_"
 #define TRIAL_NAME "sillage_trial"
+#define LIST_PATIENCE_MS 3000
 
 static char *owner_prefix(const char *run_directory)
 {
@@ -23,26 +24,29 @@ static char *owner_prefix(const char *run_directory)
                          (uint32_t)hash_bytes(run_directory, strlen(run_directory)));
 }
 
-static int open_locked(int parent, const char *name, int operation)
+static int open_locked(int parent, const char *name, int operation, int patience_ms)
 {
     const int directory = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    if (directory >= 0 && TEMP_FAILURE_RETRY(flock(directory, operation))) {
-        close(directory);
-        errno = EBUSY;
-        return -1;
+    while (directory >= 0 && flock(directory, operation | LOCK_NB)) {
+        if (!patience_ms--) {
+            close(directory);
+            errno = EBUSY;
+            return -1;
+        }
+        usleep(1000);
     }
     return directory;
 }
 
 /*
  * A shared lock on the list of instances covers the time in which one exists without its own lock.
- * Only a sweep takes it exclusively, and a sweep never waits for it.
+ * Only a sweep takes it exclusively, and nobody waits long for a process that may be frozen.
  */
 static struct error *lock_list(struct instance *instance, int *list)
 {
     TRY(tracefs_open(&instance->root));
-    *list = open_locked(instance->root, "instances", LOCK_SH);
+    *list = open_locked(instance->root, "instances", LOCK_SH, LIST_PATIENCE_MS);
     return *list < 0 ? error_system(errno, "Cannot open " TRACEFS_PATH "/instances") : NULL;
 }
 
@@ -53,7 +57,6 @@ static struct error *configure(int directory, uint64_t bytes_per_cpu)
         bool optional;
     } settings[] = {
         {"tracing_on", "0", false},
-        {"trace_clock", "mono", false},
         /* The kernel counts exactly what it drops. Overwriting is the business of our own ring. */
         {"options/overwrite", "0", false},
         {"options/event-fork", "1", false},
@@ -76,7 +79,8 @@ static struct error *configure(int directory, uint64_t bytes_per_cpu)
         return error_remedy(error_system(number, "The kernel cannot set aside %s for each CPU",
                                          show_size(bytes_per_cpu).text),
                             "Give the channel a smaller --subbuf-size or --num-subbuf.");
-    return NULL;
+    /* Last, so that it marks an instance that is wholly set up. */
+    return tracefs_set(directory, "trace_clock", "mono");
 }
 
 struct error *instance_open(struct instance *instance, const char *run_directory, uint64_t key,
@@ -92,15 +96,15 @@ struct error *instance_open(struct instance *instance, const char *run_directory
             return error_system(errno, "Cannot create the tracefs instance %s", instance->name);
         instance->adopted = true;
     }
-    instance->directory = open_locked(list, instance->name, LOCK_EX | LOCK_NB);
+    instance->directory = open_locked(list, instance->name, LOCK_EX, LIST_PATIENCE_MS);
     if (instance->directory < 0)
         return error_system(errno, "Cannot take the tracefs instance %s", instance->name);
 
-    /* Tracing is turned on last, and the clock is set while it is off. */
-    AUTO_FREE char *on = tracefs_read(instance->directory, "tracing_on");
+    flock(list, LOCK_UN);
+
     AUTO_FREE char *clock = tracefs_read(instance->directory, "trace_clock");
 
-    instance->adopted &= on && *on == '1' && clock && strstr(clock, "[mono]");
+    instance->adopted &= clock && strstr(clock, "[mono]");
     return instance->adopted ? NULL : configure(instance->directory, bytes_per_cpu);
 }
 
@@ -163,7 +167,8 @@ void kernel_sweep(const char *run_directory)
     AUTO_FREE char *prefix = owner_prefix(run_directory);
     AUTO_CLOSE int root = -1;
     AUTO(error_free) struct error *unavailable = tracefs_open(&root);
-    AUTO_CLOSE int list = unavailable ? -1 : open_locked(root, "instances", LOCK_EX | LOCK_NB);
+    AUTO_CLOSE int list =
+        unavailable ? -1 : open_locked(root, "instances", LOCK_EX, LIST_PATIENCE_MS);
     VECTOR(struct instance) abandoned = {0};
     DIR *entries = list < 0 ? NULL : fdopendir(list);
 
@@ -178,7 +183,7 @@ void kernel_sweep(const char *run_directory)
             !(starts_with(name, prefix) || starts_with(name, UNOWNED_PREFIX)))
             continue;
         strcpy(instance.name, name);
-        instance.directory = open_locked(dirfd(entries), name, LOCK_EX | LOCK_NB);
+        instance.directory = open_locked(dirfd(entries), name, LOCK_EX, 0);
         if (instance.directory >= 0)
             *VECTOR_ADD(&abandoned) = instance;
     }

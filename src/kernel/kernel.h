@@ -20,12 +20,12 @@ MUST_CHECK struct error *kernel_list(enum rule_kind kind, string_vector *names);
 MUST_CHECK struct error *kernel_check_channel(const struct channel_config *channel,
                                               const struct channel_config *accepted);
 MUST_CHECK struct error *kernel_check_trackers(const struct tracker_config *trackers);
-/* Says why a rule matches no event of this kernel, or gives NULL. */
-MUST_CHECK struct error *kernel_check_idle(const struct rule_config *rule);
+/* Hands `keep` an explanation of each enabled rule that matches no event of this kernel. */
+void kernel_find_idle_rules(const struct channel_config *channel,
+                            void (*keep)(void *owner, struct error *explanation), void *owner);
 
-/* Fills in the fields that come first in each payload of a checked channel, and counts them. */
-size_t kernel_context_fields(const struct channel_config *channel,
-                             struct sillage_field fields[CONFIG_MAX_CONTEXTS]);
+/* Describes a context of a checked channel, with a name to be freed. Payloads start with these. */
+void kernel_context_field(const char *name, struct sillage_field *field);
 
 /* A sink may write to this many bytes before a payload, so as to put its header there. */
 #define KERNEL_PAYLOAD_HEADROOM 32

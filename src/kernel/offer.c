@@ -101,17 +101,14 @@ struct error *kernel_list(enum rule_kind kind, string_vector *names)
     return NULL;
 }
 
-struct error *kernel_check_idle(const struct rule_config *rule)
+/* NULL if the rule matches an event. */
+static struct error *explain_idle(const struct rule_config *rule, const offer_vector *offer)
 {
     const bool syscall = rule->kind == RULE_SYSCALL;
-    AUTO_OFFER offer_vector offer = {0};
     struct nearest nearest = {.typed = rule->name};
     const char *meant = NULL;
 
-    if (!syscall && rule->kind != RULE_TRACEPOINT)
-        return NULL;
-    TRY(read_current(&offer));
-    VECTOR_FOR_EACH(event, &offer) {
+    VECTOR_FOR_EACH(event, offer) {
         if (rule_matches(rule, event))
             return NULL;
         if (event->kind != rule->kind)
@@ -129,6 +126,21 @@ struct error *kernel_check_idle(const struct rule_config *rule)
         return error_remedy(error, "Did you mean `%s`?", meant ?: nearest.best);
     return error_remedy(error, "`sillage list --kernel%s` lists them.",
                         syscall ? " --syscall" : "");
+}
+
+void kernel_find_idle_rules(const struct channel_config *channel,
+                            void (*keep)(void *owner, struct error *explanation), void *owner)
+{
+    AUTO_OFFER offer_vector offer = {0};
+    AUTO(error_free) struct error *unavailable = read_current(&offer);
+
+    VECTOR_FOR_EACH(rule, &channel->rules) {
+        struct error *explanation =
+            unavailable || !rule->enabled || rule->location ? NULL : explain_idle(rule, &offer);
+
+        if (explanation)
+            keep(owner, explanation);
+    }
 }
 
 struct error *kernel_describe(char **summary)

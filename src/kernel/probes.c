@@ -83,25 +83,23 @@ static struct error *kprobe_refusal(int number, const char *location, const char
 }
 
 static struct error *define_kprobes(const struct instance *instance, const struct rule_config *rule,
-                                    const char *identity, struct probe_events *events)
+                                    const struct probe_location *location, const char *identity,
+                                    struct probe_events *events)
 {
-    const char *location = rule->location, *end = location + strspn(location, SYMBOL_CHARACTERS);
-    AUTO_FREE char *symbol = copy_bytes(location, end - location);
-    uint64_t offset = 0;
+    AUTO_FREE char *place = probe_location_format(location);
+    const char *symbol = location->symbol ?: place;
     int number = 0;
 
-    if (!*symbol || strlen(symbol) > SILLAGE_MAX_NAME ||
-        (*end && (*end != '+' || !parse_count(end + 1, &offset))))
-        return error_remedy(error_new("`%s` is not a place in the kernel", location),
-                            "Give SYMBOL, SYMBOL+OFFSET or an address that starts with 0x.");
+    /* The place becomes part of a command to the kernel. */
+    if (symbol[strspn(symbol, SYMBOL_CHARACTERS)] || strlen(symbol) > SILLAGE_MAX_NAME)
+        return error_remedy(error_new("`%s` is not a place in the kernel", place),
+                            "Give SYMBOL, SYMBOL+OFFSET or an address.");
     if (!tracefs_has(instance->root, "kprobe_events"))
         return error_remedy(
             error_new("This kernel has no kprobes, so `%s` cannot be probed", symbol),
             "Use a tracepoint (`sillage list --kernel`), or boot a kernel that was "
             "built with CONFIG_KPROBE_EVENTS.");
 
-    AUTO_FREE char *place =
-        offset ? format_string("%s+%" PRIu64, symbol, offset) : copy_string(symbol);
     struct probe_event *first = &events->items[0], *second = &events->items[1];
 
     events->count = rule->kind == RULE_FUNCTION ? 2 : 1;
@@ -115,18 +113,19 @@ static struct error *define_kprobes(const struct instance *instance, const struc
         if (!number && !name_event(instance, identity, "_entry", second))
             number = define(instance, "p", second, place, FETCH_PARENT);
     }
-    return number ? kprobe_refusal(number, location, symbol) : NULL;
+    return number ? kprobe_refusal(number, place, symbol) : NULL;
 }
 
 static struct error *define_uprobe(const struct instance *instance, const struct rule_config *rule,
-                                   const char *identity, struct probe_events *events)
+                                   const struct probe_location *location, const char *identity,
+                                   struct probe_events *events)
 {
     __attribute__((cleanup(elf_sites_free))) struct elf_sites found = {.file = -1};
 
     events->count = 1;
     if (name_event(instance, identity, "", events->items))
         return NULL;
-    TRY(elf_sites_find(rule->location, &found));
+    TRY(elf_sites_find(location, &found));
     if (!tracefs_has(instance->root, "uprobe_events"))
         return error_remedy(
             error_new("This kernel has no uprobes, so `%s` cannot be probed", rule->location),
@@ -151,14 +150,13 @@ static struct error *define_uprobe(const struct instance *instance, const struct
 struct error *probes_define(const struct instance *instance, const struct rule_config *rule,
                             struct probe_events *events)
 {
-    if (!rule->location)
-        return error_new("The probe `%s` has no location", rule->name);
-
+    AUTO_LOCATION struct probe_location location = {0};
     AUTO_FREE char *identity = format_string("%d %s\n%s", rule->kind, rule->name, rule->location);
 
+    TRY(probe_location_parse(rule->kind, rule->location, &location));
     if (rule->kind == RULE_USERSPACE_PROBE)
-        return define_uprobe(instance, rule, identity, events);
-    return define_kprobes(instance, rule, identity, events);
+        return define_uprobe(instance, rule, &location, identity, events);
+    return define_kprobes(instance, rule, &location, identity, events);
 }
 
 bool probes_define_paths(const struct instance *instance, const char *syscall_event,

@@ -94,7 +94,7 @@ static struct error *open_cursor(struct pump *pump, struct cursor *cursor, bool 
 struct error *pump_open(int instance, int state, bool resume, unsigned cpu_count,
                         struct transcoder *transcoder, struct pump **opened)
 {
-    const size_t stride = sizeof(struct progress) + transcoder->record_limit + PLAN_SLACK;
+    const size_t stride = sizeof(struct progress) + transcoder->record_limit + RECIPE_SLACK;
     const size_t size = stride * cpu_count;
     const int number = state < 0 ? 0 : posix_fallocate(state, 0, size);
     char *mapped = number ? MAP_FAILED

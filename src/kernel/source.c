@@ -288,10 +288,9 @@ static struct error *start(struct kernel_source *source,
     TRY(pump_open(source->instance.directory, state, source->instance.adopted, options->cpu_count,
                   &source->transcoder, &source->pump));
     TRY(kernel_source_apply(source, channel, options->trackers));
-    if (!source->instance.adopted) {
-        TRY(tracefs_set(source->instance.directory, "tracing_on", "1"));
+    TRY(tracefs_set(source->instance.directory, "tracing_on", "1"));
+    if (!source->instance.adopted)
         dump_state(source, true);
-    }
     return start_feeder(source);
 }
 

@@ -19,7 +19,7 @@ static void transcoding_free(struct transcoding *transcoding)
         return;
     free(transcoding->name);
     layout_free(&transcoding->layout);
-    plan_free(&transcoding->plan);
+    recipe_free(&transcoding->recipe);
     free(transcoding->lesson);
     free(transcoding);
 }
@@ -57,9 +57,9 @@ struct transcoding *transcoder_add(struct transcoder *transcoder, const char *na
     transcoder->by_type[layout->type] = transcoding;
     *transcoding = (struct transcoding){.name = copy_string(name), .layout = *layout};
     *layout = (struct layout){0};
-    plan_compile(&transcoding->layout, &transcoding->plan);
+    recipe_compile(&transcoding->layout, &transcoding->recipe);
     transcoding->lesson = contexts_lesson(transcoder->contexts, name, &transcoding->layout);
-    make_room(transcoder, plan_payload_limit(&transcoding->plan, transcoder->record_limit));
+    make_room(transcoder, recipe_payload_limit(&transcoding->recipe, transcoder->record_limit));
     return transcoding;
 }
 
@@ -103,7 +103,7 @@ void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, co
 
     const struct transcoding *transcoding = transcoder->by_type[type];
 
-    if (!transcoding || size < transcoding->plan.fixed_size) {
+    if (!transcoding || size < transcoding->recipe.fixed_size) {
         transcoder->sink.lose(transcoder->sink.owner, cpu, 1);
         return;
     }
@@ -113,7 +113,7 @@ void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, co
         char *fields = contexts_write(transcoder->contexts, cpu, tid, transcoder->payload);
 
         emit(transcoder, cpu, transcoding->id, time_ns,
-             plan_run(&transcoding->plan, record, size, fields));
+             recipe_run(&transcoding->recipe, record, size, fields));
     }
 }
 

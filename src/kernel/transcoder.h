@@ -3,13 +3,13 @@
 
 #include "kernel/contexts.h"
 #include "kernel/kernel.h"
-#include "kernel/plan.h"
+#include "kernel/recipe.h"
 
 /* What is done with the records of one type. */
 struct transcoding {
     char *name;
     struct layout layout;
-    struct plan plan;
+    struct recipe recipe;
     struct lesson *lesson; /* or NULL */
     uint32_t id;           /* the sink's, once it is declared */
     bool declared;
@@ -36,7 +36,7 @@ struct transcoding *transcoder_add(struct transcoder *transcoder, const char *na
 MUST_CHECK struct error *transcoder_show(struct transcoder *transcoder,
                                          struct transcoding *transcoding);
 
-/* PLAN_SLACK bytes after the record must be readable. */
+/* RECIPE_SLACK bytes after the record must be readable. */
 void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, const char *record,
                size_t size);
 /* Emits a short event of our own, as the calling thread's. */

@@ -64,6 +64,7 @@ const struct shape reply_shape = STRUCT_SHAPE(struct reply,
     MEMBER(struct reply, report, &report_shape),
     MEMBER(struct reply, sessions, VECTOR_OF(&state_shape)),
     MEMBER(struct reply, programs, VECTOR_OF(&program_shape)),
+    MEMBER(struct reply, names, VECTOR_OF(&string_shape)),
     MEMBER(struct reply, id, &uint64_shape),
     MEMBER(struct reply, path, &string_shape),
     MEMBER(struct reply, notice, POINTER_TO(&notice_shape)));

@@ -17,6 +17,8 @@
     X(SUBSCRIBE, "subscribe")                       /* replies with `notice` follow */     \
     X(LIST_SESSIONS, "list-sessions")               /* -> sessions, without channels */    \
     X(LIST_PROGRAMS, "list-programs")               /* -> programs */                      \
+    X(LIST_TRACEPOINTS, "list-tracepoints")         /* -> names, the kernel's */           \
+    X(LIST_SYSCALLS, "list-syscalls")               /* -> names */                         \
     X(CHECK, "check")                               /* config: could it be created? */     \
     X(CREATE, "create")                             /* config -> session, report */        \
     X(GET, "get")                                   /* session -> session, revision */     \
@@ -85,6 +87,7 @@ struct reply {
     struct session_report report;
     VECTOR(struct session_state) sessions;
     VECTOR(struct listed_program) programs;
+    string_vector names;
     uint64_t id;
     char *path;
     struct notice *notice;

@@ -1,8 +1,8 @@
 #include "cli/record/child.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 struct error *child_prepare(struct child *child)
@@ -41,29 +41,38 @@ static struct error *explain_exec(int number, const char *program)
     return number == ENOENT ? error_remedy(error, "Check its name and your PATH.") : error;
 }
 
-struct error *child_start(struct child *child, char **command)
+struct error *child_fork(struct child *child, char **command)
 {
-    int ends[2], number = 0;
+    int ends[2];
+    char go;
 
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_system(errno, "Cannot make a pipe");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_system(errno, "Cannot make a socket");
 
-    AUTO_CLOSE int verdict = ends[0];
+    AUTO_CLOSE int childs_end = ends[1];
+    child->leash = ends[0];
     child->pid = fork();
     if (!child->pid) {
+        close(child->leash);
+        if (read(childs_end, &go, sizeof go) <= 0)
+            _exit(1);
         sigaction(SIGCHLD, &child->inherited_child_action, NULL);
         sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
         execvp(command[0], command);
-        _exit(write(ends[1], &errno, sizeof errno) < 0);
+        _exit(write(childs_end, &errno, sizeof errno) < 0);
     }
-    number = child->pid < 0 ? errno : 0;
-    close(ends[1]);
-    if (number)
-        return error_system(number, "Cannot start a process");
-    if (read(verdict, &number, sizeof number) <= 0)
+    return child->pid < 0 ? error_system(errno, "Cannot start a process") : NULL;
+}
+
+struct error *child_release(struct child *child, const char *program)
+{
+    AUTO_CLOSE int leash = child->leash;
+    int number;
+
+    if (write(leash, "", 1) <= 0 || read(leash, &number, sizeof number) <= 0)
         return NULL;
     waitpid(child->pid, NULL, 0);
-    return explain_exec(number, command[0]);
+    return explain_exec(number, program);
 }
 
 void child_check(struct child *child)

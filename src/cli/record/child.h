@@ -8,6 +8,7 @@
 
 struct child {
     pid_t pid;
+    int leash;   /* on which it waits between child_fork() and child_release() */
     int signals; /* a descriptor that is readable when child_check() has work */
     sigset_t inherited_mask;
     struct sigaction inherited_child_action;
@@ -19,8 +20,10 @@ struct child {
 
 /* Holds signals back from now on, so that none can cut the trace short. */
 MUST_CHECK struct error *child_prepare(struct child *child);
+/* The process runs nothing until it is released, and ends with this one if it never is. */
+MUST_CHECK struct error *child_fork(struct child *child, char **command);
 /* The error's `number` is exec's, and its `code` the exit status that a shell would give. */
-MUST_CHECK struct error *child_start(struct child *child, char **command);
+MUST_CHECK struct error *child_release(struct child *child, const char *program);
 /* Passes signals on, and collects whoever has ended. */
 void child_check(struct child *child);
 /* Gives the command's exit status, or dies of the signal that it died of. */

@@ -109,9 +109,11 @@ static struct error *begin(struct recording *recording, struct session_config *c
         config->output = copy_string(recording->folder.path);
     TRY(engine_open_private(&recording->engine));
     TRY(set_environment(recording->engine));
+    TRY(child_fork(&recording->child, command));
+    if (config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted)
+        VECTOR_ADD(&config->trackers[DOMAIN_KERNEL][TRACKED_PID].values)->id = recording->child.pid;
     TRY(session_create(recording->engine, config, &recording->session));
-    TRY(session_start(recording->session));
-    return child_start(&recording->child, command);
+    return session_start(recording->session);
 }
 
 static struct error *keep_symbols(const char *trace)
@@ -162,9 +164,10 @@ static struct error *run_record(struct arguments *arguments)
                            config->name, &recording.folder));
 
     struct error *error = begin(&recording, config, arguments->operands);
+    if (!error && (error = child_release(&recording.child, arguments->operands[0])))
+        arguments->exit_status = error->code;
     if (error) {
         trace_folder_abandon(&recording.folder);
-        arguments->exit_status = recording.child.pid > 0 ? error->code : 0;
         return error;
     }
     follow_command(&recording);

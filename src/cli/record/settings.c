@@ -3,6 +3,7 @@
 #include "cli/record/preloads.h"
 #include "context/context.h"
 #include "filter/filter.h"
+#include "kernel/kernel.h"
 #include "symbols/modules.h"
 #include "text/units.h"
 
@@ -29,6 +30,7 @@ const struct command_option record_options[] = {
     {"functions", .help = "Record each call of a program built with -finstrument-functions"},
     {"malloc", .help = "Record each allocation and release of memory"},
     {"locks", .help = "Record each use of a pthread mutex"},
+    {"kernel", 'k', .help = "Record the command's system calls and scheduling too (needs root)"},
     {"no-ids", .help = "Leave out the process and thread ids"},
     {"discard", .help = "When a buffer is full, drop and count events instead of waiting"},
     {"flight-recorder", .help = "Keep only the newest events, and write them at the end"},
@@ -203,6 +205,31 @@ static struct error *add_preload_channels(const struct arguments *arguments,
     return NULL;
 }
 
+/* Its tracker lets no process through until the command's is added. */
+static struct error *add_kernel_channel(const struct arguments *arguments,
+                                        struct session_config *config)
+{
+    static const char *const tracepoints[] = {
+        "sched_switch",       "sched_waking",       "sched_wakeup*",      "sched_migrate_task",
+        "sched_process_fork", "sched_process_exec", "sched_process_exit", "lttng_statedump_*",
+    };
+    static const char *const contexts[] = {"pid", "tid", "procname"};
+    struct channel_config *channel = VECTOR_ADD(&config->channels);
+
+    *channel = channel_config_default(config->mode, DOMAIN_KERNEL, false);
+    channel->name = copy_string(DEFAULT_CHANNEL_NAME);
+    channel->read_timer_us = 0;
+    for (size_t index = 0; index < COUNT_OF(tracepoints); index++)
+        add_rule(channel, tracepoints[index], NULL);
+    add_rule(channel, "*", NULL)->kind = RULE_SYSCALL;
+    for (size_t index = 0; index < COUNT_OF(contexts); index++)
+        *VECTOR_ADD(&channel->contexts) = copy_string(contexts[index]);
+    config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted = true;
+    TRY(size_buffers(arguments, channel));
+    TRY(kernel_check_channel(channel, NULL));
+    return kernel_check_trackers(config->trackers[DOMAIN_KERNEL]);
+}
+
 struct error *record_settings(const struct arguments *arguments, struct session_config **settings)
 {
     AUTO(session_config_free) struct session_config *config = NEW(struct session_config);
@@ -220,6 +247,8 @@ struct error *record_settings(const struct arguments *arguments, struct session_
         add_ids(channel, true);
     TRY(add_contexts(arguments, channel));
     TRY(add_preload_channels(arguments, config));
+    if (option_given(arguments, "kernel"))
+        TRY(add_kernel_channel(arguments, config));
     TRY(session_config_check(config));
     *settings = TAKE(config);
     return NULL;

@@ -219,3 +219,14 @@ void describe_programs(struct element *domains, const struct reply *reply, bool 
         }
     }
 }
+
+void describe_kernel_events(struct element *domains, const struct reply *reply, bool syscalls)
+{
+    struct element *events = add_list(describe_domain(domains, DOMAIN_KERNEL, false), "events");
+
+    VECTOR_FOR_EACH(name, &reply->names)
+        describe_rule(events,
+                      &(struct rule_config){.kind = syscalls ? RULE_SYSCALL : RULE_TRACEPOINT,
+                                            .name = *name,
+                                            .enabled = true});
+}

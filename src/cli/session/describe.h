@@ -36,3 +36,4 @@ struct element *describe_tracker(struct element *parent, enum tracked_id id);
 struct element *describe_tracked(struct element *values, enum tracked_id id,
                                  const struct tracked_value *value);
 void describe_programs(struct element *domains, const struct reply *reply, bool with_fields);
+void describe_kernel_events(struct element *domains, const struct reply *reply, bool syscalls);

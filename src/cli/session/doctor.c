@@ -3,6 +3,7 @@
 #include "cli/session/session.h"
 #include "context/context.h"
 #include "control/home.h"
+#include "kernel/kernel.h"
 #include "text/units.h"
 
 #include <libgen.h>
@@ -149,16 +150,6 @@ static struct error *check_hardware_counters(char **finding)
     return NULL;
 }
 
-static struct error *check_kernel(char **finding)
-{
-    if (access("/sys/kernel/tracing/instances", W_OK) != 0)
-        return error_remedy(
-            error_system(errno, "Cannot use /sys/kernel/tracing"),
-            "Kernel events need root, and: mount -t tracefs none /sys/kernel/tracing");
-    *finding = copy_string("tracefs can be used");
-    return NULL;
-}
-
 static const struct check {
     const char *subject;
     struct error *(*run)(char **finding);
@@ -173,7 +164,7 @@ static const struct check {
     {"rseq", check_rseq, false},
     {"software counters", check_software_counters, false},
     {"hardware counters", check_hardware_counters, false},
-    {"kernel", check_kernel, false},
+    {"kernel", kernel_describe, false},
 };
 
 static struct error *run_doctor(struct arguments *arguments)

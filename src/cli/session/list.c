@@ -31,6 +31,16 @@ static struct error *list_session(const char *name, const struct listing *listin
     return NULL;
 }
 
+static struct error *list_kernel_events(struct element *domains, bool syscalls)
+{
+    AUTO_REPLY struct reply reply = {0};
+
+    TRY(ask_about(syscalls ? REQUEST_LIST_SYSCALLS : REQUEST_LIST_TRACEPOINTS, NULL, &reply));
+    show_kernel_events(&reply, syscalls);
+    describe_kernel_events(domains, &reply, syscalls);
+    return NULL;
+}
+
 static struct error *list_available_events(const struct arguments *arguments)
 {
     AUTO_REPLY struct reply reply = {0};
@@ -38,7 +48,9 @@ static struct error *list_available_events(const struct arguments *arguments)
     bool with_fields = option_given(arguments, "fields");
 
     if (option_given(arguments, "kernel"))
-        return error_new("This build cannot list the kernel's events");
+        TRY(list_kernel_events(domains, option_given(arguments, "syscall")));
+    if (!option_given(arguments, "userspace"))
+        return NULL;
     TRY(ask_about(REQUEST_LIST_PROGRAMS, NULL, &reply));
     show_programs(&reply, with_fields);
     describe_programs(domains, &reply, with_fields);

@@ -210,3 +210,12 @@ void show_programs(const struct reply *reply, bool with_fields)
     }
     say_nothing();
 }
+
+void show_kernel_events(const struct reply *reply, bool syscalls)
+{
+    say("%s", syscalls ? "System calls:" : "Kernel events:");
+    say(RULE);
+    VECTOR_FOR_EACH(name, &reply->names)
+        say("      %s%s", *name, syscalls ? "" : " (type: tracepoint)");
+    say_nothing();
+}

@@ -6,3 +6,4 @@
 void show_sessions(const struct reply *reply);
 void show_session(const struct reply *reply, const struct listing *listing);
 void show_programs(const struct reply *reply, bool with_fields);
+void show_kernel_events(const struct reply *reply, bool syscalls);

@@ -1,4 +1,4 @@
-#include "kernel/plan.h"
+#include "kernel/recipe.h"
 
 #include <endian.h>
 
@@ -27,36 +27,36 @@ static struct step compile_field(const struct layout_field *field)
     return step;
 }
 
-void plan_compile(const struct layout *layout, struct plan *plan)
+void recipe_compile(const struct layout *layout, struct recipe *recipe)
 {
     struct step *last = NULL;
 
-    plan->fixed_size = RECORD_HEADER_SIZE;
+    recipe->fixed_size = RECORD_HEADER_SIZE;
     VECTOR_FOR_EACH(field, &layout->fields) {
         const struct step step = compile_field(field);
 
-        if (plan->fixed_size < field->offset + field->size)
-            plan->fixed_size = field->offset + field->size;
+        if (recipe->fixed_size < field->offset + field->size)
+            recipe->fixed_size = field->offset + field->size;
         if (last && last->kind == STEP_COPY && step.kind == STEP_COPY &&
             last->offset + last->size == step.offset) {
             last->size += step.size;
         } else {
-            last = VECTOR_ADD(&plan->steps);
+            last = VECTOR_ADD(&recipe->steps);
             *last = step;
         }
     }
 }
 
-void plan_free(struct plan *plan)
+void recipe_free(struct recipe *recipe)
 {
-    VECTOR_FREE(&plan->steps);
+    VECTOR_FREE(&recipe->steps);
 }
 
-size_t plan_payload_limit(const struct plan *plan, size_t record_size)
+size_t recipe_payload_limit(const struct recipe *recipe, size_t record_size)
 {
-    size_t limit = PLAN_SLACK;
+    size_t limit = RECIPE_SLACK;
 
-    VECTOR_FOR_EACH(step, &plan->steps)
+    VECTOR_FOR_EACH(step, &recipe->steps)
         limit += step->storage == STORED_INLINE ? step->size : record_size + sizeof unread_path;
     return limit;
 }
@@ -101,16 +101,16 @@ static char *copy_dynamic(const struct step *step, const char *record, size_t re
     return payload + 1;
 }
 
-char *plan_run(const struct plan *plan, const char *record, size_t size, char *payload)
+char *recipe_run(const struct recipe *recipe, const char *record, size_t size, char *payload)
 {
-    VECTOR_FOR_EACH(step, &plan->steps) {
+    VECTOR_FOR_EACH(step, &recipe->steps) {
         const char *from = record + step->offset;
         int32_t priority;
 
         switch (step->kind) {
         case STEP_COPY:
-            for (uint32_t at = 0; at < step->size; at += PLAN_SLACK)
-                memcpy(payload + at, from + at, PLAN_SLACK);
+            for (uint32_t at = 0; at < step->size; at += RECIPE_SLACK)
+                memcpy(payload + at, from + at, RECIPE_SLACK);
             break;
         case STEP_PRIORITY:
             memcpy(&priority, from, sizeof priority);

@@ -19,20 +19,20 @@ struct step {
     uint32_t size; /* to copy, or of a sequence's element */
 };
 
-struct plan {
+struct recipe {
     VECTOR(struct step) steps;
     uint32_t fixed_size; /* of the record, before its strings and sequences */
 };
 
 /* Copies move whole units of this size, so records and payloads need that much room after them. */
-#define PLAN_SLACK 16
+#define RECIPE_SLACK 16
 
-void plan_compile(const struct layout *layout, struct plan *plan);
-void plan_free(struct plan *plan);
+void recipe_compile(const struct layout *layout, struct recipe *recipe);
+void recipe_free(struct recipe *recipe);
 /* Room for the payload of any record up to that size. */
-size_t plan_payload_limit(const struct plan *plan, size_t record_size);
-/* Gives the end of the payload. The record has at least the plan's fixed size. */
-char *plan_run(const struct plan *plan, const char *record, size_t size, char *payload);
+size_t recipe_payload_limit(const struct recipe *recipe, size_t record_size);
+/* Gives the end of the payload. The record has at least the recipe's fixed size. */
+char *recipe_run(const struct recipe *recipe, const char *record, size_t size, char *payload);
 
 /* The bytes of a field, wherever they are stored. A field that leaves the record is empty. */
 const char *record_bytes(const struct layout_field *field, const char *record, size_t record_size,

@@ -1,0 +1,65 @@
+"""The whole product, built for another architecture against Debian's libraries for it."""
+import re
+from pathlib import Path
+
+from .debian import CACHE, output, system_root
+from .paths import PREFIX, ROOT
+from .sandbox import Sandbox
+
+# Debian's name, then the processor's and its byte order.
+PROCESSORS = {"arm64": ("aarch64", "little"), "s390x": ("s390x", "big")}
+TOOLS = ["dash", "coreutils", "grep", "sed", "tar", "util-linux", "strace", "linux-libc-dev"]
+MACHINE_FILE = """
+[binaries]
+c = '{triplet}-gcc'
+ar = '{triplet}-ar'
+strip = '{triplet}-strip'
+pkgconfig = 'pkg-config'
+[properties]
+sys_root = '{root}'
+pkg_config_libdir = '{root}/usr/lib/{triplet}/pkgconfig:{root}/usr/share/pkgconfig'
+[built-in options]
+c_args = {flags}
+c_link_args = {flags}
+[host_machine]
+system = 'linux'
+cpu_family = '{processor}'
+cpu = '{processor}'
+endian = '{order}'
+"""
+
+
+class CrossBuild:
+    """Builds when it is made, which must be outside any sandbox."""
+
+    def __init__(self, architecture: str) -> None:
+        self.architecture = architecture
+        self.processor, order = PROCESSORS[architecture]
+        self.triplet = f"{self.processor}-linux-gnu"
+        lines = re.findall(r"^build .*", (ROOT / "tools/packages.txt").read_text(), re.M)
+        libraries = re.findall(r"\S+-dev\b", " ".join(lines))
+        self.root = system_root(architecture, [*libraries, "libstdc++-12-dev", *TOOLS])
+        self.flags = [f"--sysroot={self.root}", f"-L{self.root}/usr/lib/gcc/{self.triplet}/12", *(
+            f"-Wl,-rpath-link,{self.root}/{lib}/{self.triplet}" for lib in ("lib", "usr/lib"))]
+
+        build = CACHE / f"{architecture}-build"
+        self.prefix = build / "prefix"
+        if not (build / "build.ninja").exists():
+            machine = build.with_suffix(".ini")
+            machine.write_text(MACHINE_FILE.format(**vars(self), order=order))
+            output("meson", "setup", build, "--prefix=/", "--cross-file", machine, "-Dwerror=true",
+                   cwd=ROOT)
+        output("meson", "install", "-C", build, "--only-changed", "--destdir", self.prefix,
+               cwd=ROOT)
+
+    def environment(self, box: Sandbox) -> dict[str, str]:
+        environment = {name: value.replace(str(PREFIX), str(self.prefix))
+                       for name, value in box.env.items()}
+        return {**environment, "PATH": environment["PATH"] + ":/bin"}
+
+    def compile(self, box: Sandbox, source: str) -> Path:
+        # The architecture's own headers come first, and this machine's supply <sys/sdt.h>.
+        headers = [path.parents[1] for path in Path("/usr/include").glob("*/sys/sdt.h")]
+        flags = [*self.flags, f"-I{self.prefix}/include", f"-L{self.prefix}/lib",
+                 *(f"-idirafter{folder}" for folder in headers)]
+        return box.compile(source, flags=flags, compiler=f"{self.triplet}-gcc", peer=True)
