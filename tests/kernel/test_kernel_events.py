@@ -7,9 +7,7 @@ import pytest
 from harness.kernel import marks
 
 
-@pytest.mark.unsanitized
-def test_user_events_enclose_their_system_call(machine):
-    count = 100_000
+def check_enclosure(machine, count):
     source = machine.shell(f"""
         session s
         sillage enable-channel -k k --subbuf-size 2M --num-subbuf 8
@@ -27,6 +25,16 @@ def test_user_events_enclose_their_system_call(machine):
         "work:before", "syscall_entry_getppid", "syscall_exit_getppid", "work:after")]
     assert [len(column) for column in columns] == [count] * 4
     assert sum(list(row) == sorted(row) for row in zip(*columns)) == count
+
+
+@pytest.mark.unsanitized
+def test_user_events_enclose_their_system_call(machine):
+    check_enclosure(machine, 10_000 if machine.guest else 100_000)
+
+
+@pytest.mark.manual
+def test_user_events_enclose_their_system_call_at_length(guest):
+    check_enclosure(guest, 100_000)
 
 
 @pytest.mark.unsanitized

@@ -150,7 +150,7 @@ def test_record_shows_a_commands_calls_and_scheduling(machine):
     assert trace.named("sched_switch") and trace.named("sched_waking")
     assert {event["procname"] for event in trace.events if event.name.startswith("syscall_")} <= {
         "sillage", "sh", "kernel_work", "elder", "thread", "child"}
-    assert re.search(r"\blseek\b", shown)
+    assert re.search(r"System calls.*\bwait4\b", shown, re.S)
 
 
 @pytest.mark.parametrize("command, words", [
