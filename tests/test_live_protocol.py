@@ -1,4 +1,5 @@
 """Live viewers against a scripted sender, which can force every awkward order of arrival."""
+import re
 import signal
 import struct
 
@@ -82,6 +83,19 @@ def test_a_loss_after_idleness_is_reported(stage):
     stage.append("t/c_0", packet([25], 21, 26, sequence=2, lost=7))
     assert stage.finish() == [11, 18, 25]
     assert "discarded 7 events" in stage.warnings and "packet" not in stage.warnings
+
+
+def test_counts_go_on_across_a_clear(stage):
+    stage.append("t/c_0", packet([11], 10, 12, sequence=1))
+    stage.append("t/c_0", packet([13], 12, 14, sequence=2, lost=7))
+    stage.horizon(20)
+    assert stage.shown(2) == [11, 13]
+    stage.sender.send(frame(REMOVE, 0, "t/c_0"))
+    del stage.sender.sizes["t/c_0"]
+    stage.append("t/c_0", packet([21], 12, 22))
+    stage.append("t/c_0", packet([23], 22, 24, sequence=1, lost=2))
+    assert stage.finish() == [11, 13, 21, 23]
+    assert re.findall(r"discarded (\d+ \w+)", stage.warnings) == ["7 events", "2 events"]
 
 
 def test_a_stream_goes_on_across_files_moves_and_a_new_link(stage):

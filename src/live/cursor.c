@@ -115,11 +115,17 @@ static bool loss_needs_dating(const struct cursor *cursor, const struct ctf_pack
             next->packet_seq_num != last->packet_seq_num + 1);
 }
 
-/* A daemon that was killed may write a packet again after the viewer has seen it. */
-static bool is_repeat(const struct cursor *cursor, const struct ctf_packet *next)
+/* Clearing a session restarts a stream's counts, which a viewer would take for a vast loss. */
+static void keep_counting(struct cursor *cursor, struct ctf_packet *next)
 {
-    return cursor->started && next->packet_seq_num <= cursor->header.packet_seq_num &&
-           next->timestamp_begin < cursor->header.timestamp_end;
+    const struct ctf_packet *last = &cursor->header;
+
+    if (cursor->started && next->packet_seq_num + cursor->earlier_packets <= last->packet_seq_num) {
+        cursor->earlier_packets = last->packet_seq_num + 1;
+        cursor->earlier_losses = last->events_discarded;
+    }
+    next->packet_seq_num += cursor->earlier_packets;
+    next->events_discarded += cursor->earlier_losses;
 }
 
 static void enter_packet(struct cursor *cursor, const struct extent *extent,
@@ -137,26 +143,21 @@ static void enter_packet(struct cursor *cursor, const struct extent *extent,
 
 bool cursor_next(struct cursor *cursor, struct broadcast *broadcast)
 {
-    bool found = false;
-
     unpin(cursor, broadcast);
-    while (cursor->unread.count && !found) {
+    for (; cursor->unread.count; drop_extent(cursor, 0)) {
         struct extent *extent = cursor->unread.items;
         AUTO_CLOSE int file = broadcast_open_file(broadcast, extent->path);
         struct ctf_packet header;
 
-        if (file < 0 || !read_header(file, extent, &header)) {
-            drop_extent(cursor, 0);
+        if (file < 0 || !read_header(file, extent, &header))
             continue;
-        }
-        found = !is_repeat(cursor, &header);
-        if (found && loss_needs_dating(cursor, &header)) {
+        keep_counting(cursor, &header);
+        if (loss_needs_dating(cursor, &header)) {
             cursor_make_empty(cursor);
-            break;
+            return true;
         }
-        if (found)
-            enter_packet(cursor, extent, &header);
-        if (found && broadcast->all->pinned_files < LIVE_MAX_PINNED_FILES) {
+        enter_packet(cursor, extent, &header);
+        if (broadcast->all->pinned_files < LIVE_MAX_PINNED_FILES) {
             broadcast->all->pinned_files++;
             cursor->pinned_file = file;
             file = -1;
@@ -164,8 +165,9 @@ bool cursor_next(struct cursor *cursor, struct broadcast *broadcast)
         extent->offset += header.packet_size / CHAR_BIT;
         if (extent->offset == extent->end)
             drop_extent(cursor, 0);
+        return true;
     }
-    return found;
+    return false;
 }
 
 bool cursor_read(struct cursor *cursor, struct broadcast *broadcast, uint64_t offset, char *bytes,

@@ -16,6 +16,7 @@ struct cursor {
     /* The viewer may have shown events up to this time, and fails if given an earlier one. */
     uint64_t floor;
     bool started;
+    uint64_t earlier_packets, earlier_losses; /* before the session was last cleared */
 
     /* The packet that the viewer is on. Its header may differ from the one in the file. */
     struct ctf_packet header;
