@@ -11,7 +11,7 @@ from harness.payloads import under_lttng, under_sillage
 PROGRAMS = ROOT / "tests/programs/lttng_ust"
 EXAMPLES = Path("/usr/share/doc/liblttng-ust-dev/examples")
 EVERY = "every.c", "every_provider.c"
-EVERY_COUNT = 22
+EVERY_COUNT = 23
 
 unsanitized = pytest.mark.unsanitized
 both_builds = pytest.mark.parametrize("prebuilt", [False, True], ids=["source", "prebuilt"])

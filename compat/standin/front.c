@@ -83,6 +83,7 @@ static void nothing(void)
 NEEDS_NOTHING(lttng_ust_init_thread);
 NEEDS_NOTHING(lttng_ust_common_ctor);
 NEEDS_NOTHING(lttng_ust_common_alloc_tls);
+NEEDS_NOTHING(lttng_ust_context_procname_reset);
 NEEDS_NOTHING(lttng_ust_before_fork);
 NEEDS_NOTHING(lttng_ust_after_fork_parent);
 NEEDS_NOTHING(lttng_ust_after_fork_child);

@@ -3,6 +3,9 @@ standin_dir = compat_dir / 'lib'
 standin_options = {
   'include_directories': [includes, tracepoint_includes],
   'dependencies': [libsillage, threads],
+  # An event passes through several small functions, and calls are most of its cost.
+  'c_args': ['-fno-plt'],
+  'override_options': ['b_lto=true', 'optimization=3'],
   'link_args': ['-Wl,-z,nodelete', '-Wl,-z,now'],
   # No plain .so is made: -llttng-ust is a script of compat/tracepoint.
   'name_suffix': 'so.1',

@@ -15,6 +15,7 @@ int main(void)
     static const int states[] = {0, -5, 15, 20, 30, 7};
     static const int16_t shorts[] = {1, -2, 0x1234};
     static char large[20000];
+    const struct in_addr from = {htonl(0x7F000001)}, to = {htonl(0x7F000102)};
 
     tracepoint(every, nothing);
     tracepoint(every, void_list);
@@ -25,6 +26,7 @@ int main(void)
     tracepoint(every, strings, NULL, 1, 0);
     memset(large, 'x', sizeof large - 1);
     tracepoint(every, strings, large, 2, 0);
+    tracepoint(every, one_buffer, from, to);
     tracepoint(every, arrays, shorts, "abcdef");
     tracepoint(every, sequences, shorts, "abcdef", 3);
     tracepoint(every, sequences, shorts, "", 0);

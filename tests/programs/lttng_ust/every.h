@@ -8,6 +8,7 @@
 #if !defined(EVERY_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
 #define EVERY_H
 
+#include <arpa/inet.h>
 #include <lttng/tracepoint.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -55,6 +56,10 @@ TRACEPOINT_EVENT(every, strings, TP_ARGS(const char *, text, int, n, uint16_t, p
     ctf_float(float, single, n)
     ctf_integer_network(uint16_t, port, port)
     ctf_string(string, n < 0 ? "negative" : "positive")))
+
+TRACEPOINT_EVENT(every, one_buffer, TP_ARGS(struct in_addr, from, struct in_addr, to), TP_FIELDS(
+    ctf_string(from, inet_ntoa(from))
+    ctf_string(to, inet_ntoa(to))))
 
 TRACEPOINT_EVENT(every, arrays, TP_ARGS(const int16_t *, shorts, const char *, text), TP_FIELDS(
     ctf_array_nowrite(int16_t, hidden, shorts, 3)

@@ -17,6 +17,14 @@ extern "C++" {
 #define SILLAGE_TP_ASSERT_ _Static_assert
 #endif
 
+/* The size of a string that is short enough to copy to the stack, or 0. */
+SILLAGE_TP_INLINE_ size_t sillage_tp_short_size_(const char *string)
+{
+    const size_t size = string ? __builtin_strlen(string) + 1 : 0;
+
+    return size <= 1024 ? size : 0;
+}
+
 /* clang-format off */
 
 /*
@@ -40,6 +48,13 @@ extern "C++" {
 #define SILLAGE_TP_STORE_2_(kind, ...) SILLAGE_TP_STORE_##kind(__VA_ARGS__), SILLAGE_TP_STORE_
 #define SILLAGE_TP_STORE_END_
 #define SILLAGE_TP_STORE_2_END_
+
+#define SILLAGE_TP_CALLS_(kind, name, flags, ...) \
+    + SILLAGE_TP_IS_CALL_(kind, __VA_ARGS__) SILLAGE_TP_CALLS_2_
+#define SILLAGE_TP_CALLS_2_(kind, name, flags, ...) \
+    + SILLAGE_TP_IS_CALL_(kind, __VA_ARGS__) SILLAGE_TP_CALLS_
+#define SILLAGE_TP_CALLS_END_
+#define SILLAGE_TP_CALLS_2_END_
 
 #define SILLAGE_TP_LABEL_(...) SILLAGE_TP_ADD_LABEL_(__VA_ARGS__) SILLAGE_TP_LABEL_2_
 #define SILLAGE_TP_LABEL_2_(...) SILLAGE_TP_ADD_LABEL_(__VA_ARGS__) SILLAGE_TP_LABEL_
@@ -75,7 +90,6 @@ extern "C++" {
 #define SILLAGE_TP_STORE_INTEGER_(name, flags, type, value) SILLAGE_TP_PUT_(u, (uint64_t)(type)value)
 #define SILLAGE_TP_STORE_FLOAT_(name, flags, type, value) \
     (sizeof(type) == 4 ? SILLAGE_TP_PUT_(f32, (float)value) : SILLAGE_TP_PUT_(f64, (double)value))
-#define SILLAGE_TP_STORE_STRING_(name, flags, value) SILLAGE_TP_PUT_(string, (const char *)value)
 #define SILLAGE_TP_STORE_ARRAY_(name, flags, type, value, count) \
     SILLAGE_TP_PUT_(elements, (const void *)value)
 #define SILLAGE_TP_STORE_SEQUENCE_(name, flags, type, value, count_type, count) \
@@ -84,6 +98,20 @@ extern "C++" {
 #define SILLAGE_TP_STORE_ENUM_(name, flags, type, value, provider, labels) \
     SILLAGE_TP_STORE_INTEGER_(name, flags, type, value)
 #define SILLAGE_TP_STORE_UNUSED_(name, flags, value) (1 ? (void)0 : (void)value)
+
+/*
+ * LTTng copies a string before it evaluates the next, so two fields may both call a function that
+ * returns a static buffer, such as inet_ntoa(). Where an event has several strings whose text holds
+ * a parenthesis, they are copied too. The compiler settles that condition.
+ */
+#define SILLAGE_TP_IS_CALL_(kind, ...) \
+    (__builtin_strcmp(#kind, "STRING_") == 0 && __builtin_strchr(&#__VA_ARGS__[1], '('))
+#define SILLAGE_TP_STORE_STRING_(name, flags, value) \
+    SILLAGE_TP_PUT_(string, (const char *)value), \
+    (void)(sillage_calls_ > 1 && SILLAGE_TP_IS_CALL_(STRING_, value) && \
+           (sillage_size_ = sillage_tp_short_size_(sillage_next_[-1].string)) && \
+           (sillage_next_[-1].string = (const char *)__builtin_memcpy( \
+                __builtin_alloca(sillage_size_), sillage_next_[-1].string, sillage_size_)))
 
 /*
  * The first reading defines the descriptions and the probes. The values are gathered in one
@@ -102,6 +130,9 @@ extern "C++" {
     { \
         union sillage_value sillage_values_[1 + 2 * (0 SILLAGE_TP_WALK_(SILLAGE_TP_COUNT_ fields))]; \
         union sillage_value *sillage_next_ = sillage_values_; \
+        const int sillage_calls_ __attribute__((unused)) = \
+            0 SILLAGE_TP_WALK_(SILLAGE_TP_CALLS_ fields); \
+        size_t sillage_size_ __attribute__((unused)); \
         sillage_next_->u = 0; \
         SILLAGE_TP_WALK_(SILLAGE_TP_STORE_ fields) \
         sillage_site_emit_from(sillage_site_, sillage_values_, SILLAGE_TP_IP_); \
