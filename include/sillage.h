@@ -24,6 +24,7 @@
 
 #include <sillage/emitter.h>
 #include <sillage/expand.h>
+#include <sillage/realtime.h>
 
 /* Records the event "provider:name" with up to 32 fields. */
 #define sillage_event(provider, name, ...) \

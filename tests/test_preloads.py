@@ -1,4 +1,6 @@
 """The state dump, and the preloads under `record` and in sessions."""
+import re
+import shutil
 import subprocess
 from collections import defaultdict
 from functools import cache
@@ -6,6 +8,7 @@ from functools import cache
 import pytest
 
 from harness import read_trace
+from harness.babeltrace import babeltrace
 
 # AddressSanitizer must come before any preload, and brings an allocator of its own.
 pytestmark = pytest.mark.unsanitized
@@ -108,3 +111,53 @@ def test_record_follows_a_mutex(box):
     assert [event.name.split("mutex_")[1] for event in own] == [
         "lock_req", "lock_acq", "trylock", "unlock", "unlock"]
     assert [event["status"] for event in own[1:]] == [0, 16, 0, 1]
+
+
+def in_session(box, peer, preloads, *command):
+    lttng = box.real_lttng if peer else box.sillage
+    output = box.path / f"trace-{peer}"
+    lttng("create", "preloads", "--output", output)
+    lttng("enable-event", "-u", "lttng_ust_*")
+    lttng("add-context", "-u", "-t", "vpid", "-t", "vtid", "-t", "ip")
+    lttng("start")
+    for names in preloads:
+        libraries = " ".join(f"liblttng-ust-{name}.so" for name in names.split())
+        box.run(*command, env={"LD_PRELOAD": libraries}, peer=peer)
+    lttng("destroy")
+    return output
+
+
+def test_every_preload_and_the_state_dump_have_the_events_and_fields_of_lttng(box):
+    program = box.compile("preload/wrapped.c", libraries=[], flags=[INSTRUMENT])
+    preloads = ["cyg-profile", "cyg-profile-fast", "libc-wrapper", "pthread-wrapper", "dl fork fd"]
+
+    def described(peer):
+        events = read_trace(in_session(box, peer, preloads, program, "libm.so.6")).events
+        shapes = {(event.name, re.sub(r'.*ip = \w+|"[^"]*"|\[ .* \]|(?<=0x)\w+|(?<== )-?\d+(?!x)',
+                                      "", event.text)) for event in events}
+        math = {(event.name, event["memsz"], event["path"], event["has_debug_link"])
+                for event in events if "/libm.so" in event.text or "/libc.so" in event.text}
+        links = {event.text.split("crc")[1] for event in events
+                 if event.name == "lttng_ust_dl:debug_link"}
+        return shapes, math, links
+
+    ours = described(False)
+    for mine, theirs in zip(ours, described(True)):
+        assert not mine ^ theirs, sorted(mine ^ theirs)
+    assert len({name for name, _ in ours[0]}) >= 27
+
+
+def test_babeltrace_names_functions_from_the_state_dump(box):
+    output = in_session(box, False, ["cyg-profile"], calls(box))
+    assert re.search(r'func_entry:.*func = "leaf\+0", src = "calls.c:\d+"',
+                     babeltrace("--debug-info", output).stdout)
+
+
+def test_the_dl_preload_finds_libraries_where_the_caller_would(box):
+    program = wrapped(box)
+    (box.program_cache / "plugins").mkdir(exist_ok=True)
+    library = shutil.copy(plugin(box, "a"), box.program_cache / "plugins")
+    output = in_session(box, False, ["dl"], program, "liba.so", "$ORIGIN/../plugins/liba.so")
+    trace = read_trace(output)
+    assert [event["path"] for event in trace.named("lttng_ust_dl:dlopen")] == [library] * 2
+    assert len(trace.named("lttng_ust_lib:load")) == len(trace.named("lttng_ust_lib:unload")) == 2

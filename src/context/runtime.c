@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #define BIT(kind) (UINT32_C(1) << (kind))
@@ -126,6 +127,33 @@ bool context_read(const struct context_spec *spec, struct context_cache *cache, 
     const uint64_t value = spec->kind == CONTEXT_IP ? (uintptr_t)caller : counter_read(spec, cache);
     memcpy(out, &value, sizeof value);
     return value != CONTEXT_COUNTER_FAILED;
+}
+
+int32_t context_thread_id(void)
+{
+    clockid_t clock = 0;
+
+    /* The kernel defines a thread's clock as the complement of its id, above three bits of flags.
+     */
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return ~(clock >> 3);
+}
+
+void context_inherit(struct context_cache *cache, const struct context_cache *model)
+{
+    struct context_cache own = *model;
+
+    own.vtid = context_thread_id();
+    own.pthread_id = (uintptr_t)pthread_self();
+    for (struct context_spec spec = {.kind = CONTEXT_VPID}; spec.kind < CONTEXT_KIND_END;
+         spec.kind++) {
+        const int offset = context_cache_offset(&spec);
+
+        if (context_cache_bit(&spec) & ~cache->valid)
+            memcpy((char *)cache + offset, (char *)&own + offset, context_size(&spec));
+    }
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    cache->valid = UINT32_MAX;
 }
 
 void context_expire(struct context_cache *cache)

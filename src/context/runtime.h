@@ -75,6 +75,10 @@ void context_refresh(struct context_cache *cache, uint32_t bits);
 /* Stores context_size() bytes. False if a counter failed, and they are CONTEXT_COUNTER_FAILED. */
 bool context_read(const struct context_spec *spec, struct context_cache *cache, const void *caller,
                   void *out);
+/* Fills in all that is not valid from another thread's cache, with no system call. */
+void context_inherit(struct context_cache *cache, const struct context_cache *model);
+/* The caller's id as libc remembers it, which it does not after vfork() or a bare clone(). */
+int32_t context_thread_id(void);
 /* Forgets what a thread can change about itself: its name, credentials and namespaces. */
 void context_expire(struct context_cache *cache);
 void context_after_fork(struct context_cache *cache);

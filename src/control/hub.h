@@ -38,6 +38,8 @@ enum trouble_kind {
     TROUBLE_CATALOG,     /* `detail` got no id, so its records are counted as lost */
     TROUBLE_TOO_LARGE,   /* a record of `detail`, of `number` bytes, did not fit in a block */
     TROUBLE_COUNTER,     /* a perf counter failed, and a marker was recorded in its place */
+    TROUBLE_SEALED,      /* the rules have changed, and it may make no system call to read them */
+    TROUBLE_NO_CLOCK,    /* it has forbidden itself the cycle counter */
 };
 
 struct trouble {
@@ -45,7 +47,8 @@ struct trouble {
     uint32_t kind;
     uint64_t channel; /* its serial, or 0 if it concerns all */
     int32_t pid;
-    int32_t number; /* errno */
+    int32_t number;         /* errno */
+    uint64_t rules_read_at; /* CLOCK_MONOTONIC when the program last knew all the rules, or 0 */
     char program[16];
     char detail[88];
 };

@@ -9,6 +9,7 @@
 enum {
     THREAD_STACK_SIZE = 512 << 10,
     /* A writer that breaks the protocol must not keep the thread busy. */
+    POLL_PERIOD_NS = 1000000,
     NONSENSE_PAUSE_US = 1000,
 };
 
@@ -168,9 +169,10 @@ static uint64_t longest_sleep(const struct drain *drain, uint64_t next_switch)
     const uint64_t until_switch = !drain->switch_period_ns ? WAIT_FOREVER
                                   : next_switch > now      ? next_switch - now
                                                            : 0;
+    const bool must_poll = LOAD(&drain->group.map.set->must_poll, SEQ_CST);
+    const uint64_t period = drain->read_period_ns ?: must_poll ? POLL_PERIOD_NS : WAIT_FOREVER;
 
-    return drain->read_period_ns && drain->read_period_ns < until_switch ? drain->read_period_ns
-                                                                         : until_switch;
+    return period < until_switch ? period : until_switch;
 }
 
 static void *run_drain(void *argument)

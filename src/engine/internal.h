@@ -38,6 +38,7 @@ struct session {
     VECTOR(struct trace *) traces;
     struct output output;
     error_vector problems; /* since the last start */
+    uint64_t changed_at;   /* when it was last started or configured */
     uint64_t next_rotation, next_live_flush;
 };
 

@@ -154,6 +154,7 @@ static void describe_channels(struct session *session)
 
 static struct error *apply_config(struct session *session, size_t old_channel_count)
 {
+    session->changed_at = monotonic_now();
     add_missing_channels(session);
     describe_channels(session);
     if (session->state.has_buffers)
@@ -217,6 +218,12 @@ static struct error *begin_trace(struct session *session)
     return store->kind->remove(store, "kernel");
 }
 
+static void mark_stopped(struct session *session, bool is_stopped)
+{
+    FOR_EACH_BUFFER(buffer, session)
+        STORE(&buffer->drain.group.map.set->is_stopped, is_stopped, SEQ_CST);
+}
+
 static struct error *activate(struct session *session)
 {
     struct session_state *state = &session->state;
@@ -231,6 +238,8 @@ static struct error *activate(struct session *session)
     }
     state->is_active = state->was_started = state->chunk_is_used = true;
     state->state_dump++;
+    session->changed_at = monotonic_now();
+    mark_stopped(session, false);
     TRY(session_save(session));
     TRY(kernel_channels_follow(session));
     return engine_publish(session->engine);
@@ -287,6 +296,7 @@ void session_stop(struct session *session)
     hubs_refresh(session->engine);
     kernel_channels_end(session);
     session->state.is_active = false;
+    mark_stopped(session, true);
     session_note(session, session_save(session));
     session_note(session, engine_publish(session->engine));
     engine_sweep(session->engine);

@@ -64,6 +64,11 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
                               : copy_string(trouble->detail);
     const char *remedy = attach_remedy(trouble->number);
 
+    /* The program goes on with the rules that it has, and those of this session are still right. */
+    if (session->changed_at < trouble->rules_read_at &&
+        (trouble->kind == TROUBLE_SEALED || trouble->kind == TROUBLE_RULES ||
+         (trouble->kind == TROUBLE_MEMORY && !*trouble->detail)))
+        return NULL;
     switch (trouble->kind) {
     case TROUBLE_BUFFER:
         return error_remedy(error_system(trouble->number, "%s could not attach to %s%s", who,
@@ -71,12 +76,17 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
                                          channel ? channel->name : ""),
                             "%s", remedy);
     case TROUBLE_RULES:
+        if (trouble->number == EXDEV)
+            return error_remedy(
+                error_new("%s could not attach: it has left this IPC namespace", who),
+                "Start tracing before the program, or let it share the namespace.");
         return error_remedy(
             error_system(trouble->number, "%s could not attach: it cannot read the rules", who),
             "%s", remedy);
     case TROUBLE_MEMORY:
-        return error_remedy(error_system(trouble->number, "%s could not attach", who), "%s",
-                            remedy);
+        return error_remedy(error_system(trouble->number, "%s could not attach%s%s", who,
+                                         *trouble->detail ? " for " : "", trouble->detail),
+                            "%s", remedy);
     case TROUBLE_CATALOG:
         return error_remedy(
             error_new("%s was not recorded, as a channel holds no more than %d kinds of event",
@@ -88,6 +98,15 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
         return error_remedy(
             error_new("%s could not read a perf counter, so its events have 2^64 - 1 there", who),
             "Check the program's `ulimit -n`, its sandbox, and kernel.perf_event_paranoid.");
+    case TROUBLE_SEALED:
+        return error_remedy(error_new("%s is in a sandbox or in real-time mode, so it keeps the "
+                                      "rules that it had on entering",
+                                      who),
+                            "Set the session up and start it before that program.");
+    case TROUBLE_NO_CLOCK:
+        return error_remedy(
+            error_new("%s has forbidden itself to read the clock, so it is no longer traced", who),
+            "Strict seccomp and PR_SET_TSC do that. A seccomp filter does not.");
     default:
         return NULL;
     }

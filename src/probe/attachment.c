@@ -6,12 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
 
 /* No more segments than this exist under the kernel's default limit. */
 static struct attachment attachments[4096];
@@ -124,12 +119,24 @@ static bool map_buffer(const struct rules *rules, const struct rules_channel *ch
     return attachment->memory;
 }
 
-static void prefault(struct channel_memory *memory, const struct rules_channel *channel)
+void attachment_prefault(const struct attachment *attachment, const struct rules_channel *channel,
+                         bool with_lanes)
 {
-    const struct ring_map map = channel_rings(memory, &channel->geometry, false);
+    const struct ring_map map = channel_rings(attachment->memory, &channel->geometry, false);
+    const uint32_t rings = with_lanes ? ring_count(&map.geometry) : map.geometry.cpu_count;
 
-    madvise(memory, ring_bytes(&map, map.geometry.cpu_count, 0) - (char *)memory,
+    madvise(attachment->memory, ring_bytes(&map, rings, 0) - (char *)attachment->memory,
             MADV_POPULATE_WRITE);
+}
+
+bool attachment_holds(uintptr_t address)
+{
+    for (size_t index = 0; index < sizeof attachments / sizeof *attachments; index++) {
+        if (address - (uintptr_t)attachments[index].memory < attachments[index].size &&
+            LOAD(&attachments[index].references, RELAXED))
+            return true;
+    }
+    return false;
 }
 
 struct attachment *attachment_open(const struct rules *rules, const struct rules_channel *channel)
@@ -144,7 +151,7 @@ struct attachment *attachment_open(const struct rules *rules, const struct rules
     if (!map_buffer(rules, channel, &opened))
         return NULL;
     if (channel->flags & CHANNEL_PREFAULTS)
-        prefault(opened.memory, channel);
+        attachment_prefault(&opened, channel, false);
 
     for (size_t index = 0; index < sizeof attachments / sizeof *attachments; index++) {
         if (!LOAD(&attachments[index].references, RELAXED) &&

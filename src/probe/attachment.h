@@ -4,7 +4,13 @@
 #include "control/channel_memory.h"
 #include "control/rules.h"
 
+#include <sys/mman.h>
 #include <sys/types.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
 
 struct attachment {
     uint32_t references; /* 0 if the place is free */
@@ -22,3 +28,7 @@ struct attachment *attachment_open(const struct rules *rules, const struct rules
 struct attachment *attachment_reuse(struct attachment *attachment,
                                     const struct rules_channel *channel);
 void attachment_release(struct attachment *attachment);
+
+void attachment_prefault(const struct attachment *attachment, const struct rules_channel *channel,
+                         bool with_lanes);
+bool attachment_holds(uintptr_t address);

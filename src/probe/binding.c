@@ -1,5 +1,6 @@
 #include "probe/binding.h"
 
+#include "probe/seal.h"
 #include "probe/statedump.h"
 #include "probe/thread.h"
 
@@ -32,13 +33,18 @@ void *binding_allocate(struct binding *binding, size_t size)
     return (char *)binding + used;
 }
 
-static bool is_current(const struct binding *binding)
+static bool has_current_rules(const struct binding *binding)
 {
     for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
         if (binding->sources[owner].word != LOAD(&process.hub->rules[owner], SEQ_CST))
             return false;
     }
-    return binding->epoch == process_epoch();
+    return true;
+}
+
+static bool is_current(const struct binding *binding)
+{
+    return has_current_rules(binding) && binding->epoch == process_epoch();
 }
 
 bool binding_has_rules(void)
@@ -50,10 +56,7 @@ bool binding_has_rules(void)
     return false;
 }
 
-/*
- * Gives 0, or why rules that exist could not be read. A word that leads nowhere is no failure:
- * either the hub has a newer one by now, or it came from a hint older than the last boot.
- */
+/* Gives 0, or why the rules could not be read: EXDEV if the word leads to none. */
 static int attach_rules(struct source *source)
 {
     const uint64_t word = source->word;
@@ -62,7 +65,7 @@ static int attach_rules(struct source *source)
     const struct rules *rules = id < 0 ? NULL : segment_attach(id, SHM_RDONLY, &status);
 
     if (!rules)
-        return id < 0 || errno == EINVAL || errno == EIDRM ? 0 : errno;
+        return id < 0 ? 0 : errno == EINVAL || errno == EIDRM ? EXDEV : errno;
 
     const bool genuine = status.shm_segsz >= sizeof *rules && !(status.shm_perm.mode & 022) &&
                          (!status.shm_perm.cuid || status.shm_perm.cuid == geteuid()) &&
@@ -72,7 +75,7 @@ static int attach_rules(struct source *source)
         return 0;
     }
     shmdt(rules);
-    return genuine ? EPROTO : 0;
+    return genuine ? EPROTO : EXDEV;
 }
 
 static bool tracks_this_process(const struct rules *rules, const struct rules_channel *channel)
@@ -147,22 +150,32 @@ static void add_rules(struct binding *binding, const struct binding *old, struct
     }
 }
 
-/* Rules that have not changed come from the old binding, as the process may have lost access. */
-static void find_rules(struct binding *draft, const struct binding *old, unsigned owner)
+/*
+ * Rules that have not changed come from the old binding, as the process may have lost access.
+ * False if it has, and the old binding's rules from that owner are the best there are.
+ */
+static bool find_rules(struct binding *draft, const struct binding *old, unsigned owner)
 {
     struct source *source = &draft->sources[owner];
 
     source->word = LOAD(&process.hub->rules[owner], SEQ_CST);
     if (source->word == old->sources[owner].word && old->sources[owner].rules) {
         *source = old->sources[owner];
-        return;
+        return true;
     }
 
     const int failure = attach_rules(source);
-    if (failure) {
-        process_report(TROUBLE_RULES, 0, failure, "");
-        draft->lacks_rules = true;
-    }
+    /*
+     * A word may lead nowhere because the hub has a newer one by now, or because it came from a
+     * hint older than the last boot. Otherwise the process has left the owner's IPC namespace.
+     */
+    if (!failure ||
+        (failure == EXDEV && (source->word != LOAD(&process.hub->rules[owner], SEQ_CST) ||
+                              source->word == process.hinted_rules[owner])))
+        return true;
+    process_report(TROUBLE_RULES, 0, failure, "");
+    draft->lacks_rules = true;
+    return !old->sources[owner].rules;
 }
 
 static struct binding *build(const struct binding *old)
@@ -173,9 +186,10 @@ static struct binding *build(const struct binding *old)
                             .used = sizeof draft,
                             .wanted_elsewhere.keeps_gate_open = true};
     size_t channels_size = 0;
+    bool is_better = true;
 
     for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
-        find_rules(&draft, old, owner);
+        is_better &= find_rules(&draft, old, owner);
         if (draft.sources[owner].rules) {
             draft.size += draft.sources[owner].size + 8;
             channels_size += draft.sources[owner].rules->channels.count * sizeof *draft.channels;
@@ -183,11 +197,11 @@ static struct binding *build(const struct binding *old)
     }
     draft.size += channels_size;
 
-    struct binding *binding = process_map(draft.size);
+    struct binding *binding = is_better ? process_map(draft.size) : NULL;
     if (binding) {
         *binding = draft;
         binding->channels = binding_allocate(binding, channels_size);
-    } else {
+    } else if (is_better) {
         process_report(TROUBLE_MEMORY, 0, errno, "");
     }
     for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
@@ -221,6 +235,7 @@ static void retire(struct binding *binding)
 /* True even if another thread replaced it first. */
 static bool replace(struct binding *old)
 {
+    const uint64_t time = monotonic_now();
     struct binding *fresh = build(old);
 
     if (!fresh)
@@ -230,6 +245,8 @@ static bool replace(struct binding *old)
         destroy(fresh);
         return true;
     }
+    if (!fresh->lacks_rules)
+        STORE(&process.rules_read_at, time, RELAXED);
     if (fresh->state_dump_due)
         STORE(&state_dump_due, true, RELAXED);
     if (old != &no_binding)
@@ -237,16 +254,57 @@ static bool replace(struct binding *old)
     return true;
 }
 
+/* Old rules are better than none: the sessions that they feed have no part in the failure. */
+static struct binding *keep(struct binding *binding)
+{
+    if (binding == &no_binding)
+        return NULL;
+    if (!has_current_rules(binding))
+        STORE(&binding->is_outdated, true, RELAXED);
+    /* A child then shares even the buffers that were meant for its parent alone. */
+    if (binding->epoch != process_epoch()) {
+        binding->epoch = process_epoch();
+        this_thread.generation = 0;
+    }
+    return binding;
+}
+
 struct binding *binding_current(void)
 {
+    /* One more than the hub's count of changes when replacing last failed, which it would again. */
+    static uint64_t failed_at;
+
     for (;;) {
         struct binding *binding = LOAD(&process.binding, SEQ_CST);
 
         if (is_current(binding))
             return binding;
-        if (!replace(binding))
-            return NULL;
+
+        const uint64_t change = LOAD(&process.hub->changes, SEQ_CST) + UINT64_C(1);
+        if (LOAD(&failed_at, RELAXED) == change && binding != &no_binding)
+            return keep(binding);
+        if (!LOAD(&system_calls_forbidden, ACQUIRE)) {
+            if (replace(binding))
+                continue;
+        } else if (!has_current_rules(binding)) {
+            process_report(seal.reasons & SEAL_NO_CLOCK ? TROUBLE_NO_CLOCK : TROUBLE_SEALED, 0, 0,
+                           "");
+        }
+        STORE(&failed_at, change, RELAXED);
+        return keep(binding);
     }
+}
+
+bool binding_admits(const struct binding *binding, const struct plan *plan)
+{
+    if (!plan->has_targets || LOAD(&seal.reasons, RELAXED) & SEAL_NO_CLOCK)
+        return false;
+    for (const struct target *target = &plan->first; target; target = target->next) {
+        if (!LOAD(&binding->is_outdated, RELAXED) ||
+            !LOAD(&target->writer.map.set->is_stopped, RELAXED))
+            return true;
+    }
+    return false;
 }
 
 bool binding_outgrow(struct binding *binding)
@@ -255,6 +313,8 @@ bool binding_outgrow(struct binding *binding)
 
     if (LOAD(&process.binding, SEQ_CST) != binding)
         return true;
+    if (LOAD(&system_calls_forbidden, RELAXED))
+        return false;
     if (room < MOST_PLAN_ROOM)
         STORE(&plan_room, room * 4, RELAXED);
     else if (LOAD(&binding->used, RELAXED) < MOST_PLAN_ROOM / 2)
@@ -272,8 +332,29 @@ void binding_update(void)
     binding_settle();
 }
 
+void binding_reserve(uint32_t room)
+{
+    struct presence *const presence = thread_presence();
+    const uint32_t depth = thread_enter(presence);
+
+    if (LOAD(&plan_room, RELAXED) < room && binding_has_rules())
+        STORE(&plan_room, room, RELAXED);
+    replace(LOAD(&process.binding, SEQ_CST));
+    thread_leave(presence, depth);
+    binding_settle();
+}
+
+void binding_forget_plans(void)
+{
+    STORE(&LOAD(&process.binding, SEQ_CST)->generation,
+          __atomic_add_fetch(&generations, 1, __ATOMIC_RELAXED), SEQ_CST);
+}
+
 void binding_settle(void)
 {
+    if (LOAD(&system_calls_forbidden, RELAXED))
+        return;
+
     struct binding *list =
         LOAD(&retired, RELAXED) ? __atomic_exchange_n(&retired, NULL, __ATOMIC_SEQ_CST) : NULL;
     const bool unused = list && threads_have_left();

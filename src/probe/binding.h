@@ -29,6 +29,7 @@ struct binding {
     uint32_t context_bits; /* that any of its channels records */
     uint32_t size, used;   /* of the mapping that starts with this structure */
     bool lacks_rules;      /* some could not be read, so no gate may be closed */
+    bool is_outdated;      /* it could not be replaced, so again no gate may be closed */
     bool state_dump_due;
     struct source sources[OWNER_COUNT];
     struct bound_channel *channels;
@@ -40,10 +41,12 @@ struct binding {
 /* Matches no site, thread or epoch. */
 extern struct binding no_binding __attribute__((visibility("hidden")));
 
-/* These three are called between thread_enter() and thread_leave(). */
+/* These are called between thread_enter() and thread_leave(). */
 
-/* The binding for the rules as they are now, or NULL if there is no memory for it. */
+/* The binding for the rules as they are now, or failing that the last one, or NULL. */
 struct binding *binding_current(void);
+/* Whether any of the plan's sessions is recording now, which outdated rules don't tell. */
+bool binding_admits(const struct binding *binding, const struct plan *plan);
 /* Replaces a binding that has no room left. False if a new one would have no more. */
 bool binding_outgrow(struct binding *binding);
 /* Zeroed and aligned to 8, or NULL. */
@@ -53,5 +56,9 @@ void *binding_allocate(struct binding *binding, size_t size);
 
 bool binding_has_rules(void);
 void binding_update(void);
+/* Replaces the binding with a current one that has at least this much room for plans. */
+void binding_reserve(uint32_t room);
+/* Sends every site back to its slow path. Only for a process whose binding is never replaced. */
+void binding_forget_plans(void);
 /* Does what new bindings left to do: frees the old ones if it can, and dumps the state. */
 void binding_settle(void);

@@ -3,6 +3,7 @@
 
 #include "probe/binding.h"
 #include "probe/thread.h"
+#include "ring/futex.h"
 
 #include <errno.h>
 
@@ -95,8 +96,11 @@ static void read_context(struct bound_channel *channel, const struct context_spe
                          const void *caller, char *out)
 {
     const int saved = errno;
+    const bool may_read = spec->kind != CONTEXT_PERF || !LOAD(&system_calls_forbidden, RELAXED);
 
-    if (!context_read(spec, &this_thread.contexts, caller, out))
+    if (!may_read)
+        memcpy(out, &(uint64_t){CONTEXT_COUNTER_FAILED}, sizeof(uint64_t));
+    if (!may_read || !context_read(spec, &this_thread.contexts, caller, out))
         report_once(channel, TROUBLE_COUNTER, 0, "");
     errno = saved;
 }

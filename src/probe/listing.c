@@ -1,6 +1,7 @@
 #include "probe/listing.h"
 
 #include "probe/process.h"
+#include "ring/futex.h"
 #include "ring/layout.h"
 
 #include <errno.h>
@@ -43,6 +44,8 @@ static struct hub_program *own_place(void)
     const uint32_t epoch = process_epoch();
 
     if (LOAD(&place_epoch, ACQUIRE) != epoch) {
+        if (LOAD(&system_calls_forbidden, RELAXED))
+            return NULL;
         STORE(&place, claim_place(), RELAXED);
         STORE(&place_epoch, epoch, RELEASE);
     }

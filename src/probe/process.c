@@ -4,12 +4,14 @@
 #include "probe/binding.h"
 #include "probe/listing.h"
 #include "probe/private.h"
+#include "probe/seal.h"
 #include "probe/statedump.h"
 #include "probe/thread.h"
 #include "ring/futex.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -66,15 +68,27 @@ static void after_fork(void)
 
     *process.page = (struct fork_page){0};
     threads_after_fork();
-    listing_after_fork();
+    if (system_calls_forbidden)
+        seal.identity.vpid = context_thread_id();
+    else
+        listing_after_fork();
     errno = saved;
+}
+
+static bool is_switched_on(const char *variable)
+{
+    const char *value = secure_getenv(variable);
+
+    return value && *value && strcmp(value, "0") != 0;
 }
 
 static bool start(void)
 {
-    process.hub = find_hub();
+    process.hub = is_switched_on("SILLAGE_OFF") || system_calls_forbidden ? NULL : find_hub();
     if (!process.hub)
         return false;
+    for (unsigned owner = 0; owner < OWNER_COUNT; owner++)
+        process.hinted_rules[owner] = LOAD(&process.hub->rules[owner], RELAXED);
     __atomic_add_fetch(&process.hub->programs_started, 1, __ATOMIC_RELAXED);
 
     struct fork_page *page = process_map(sizeof *page);
@@ -125,9 +139,16 @@ void process_report(enum trouble_kind kind, uint64_t channel, int number, const 
 {
     const uint32_t sequence = __atomic_add_fetch(&process.hub->trouble_count, 1, __ATOMIC_RELAXED);
     struct trouble *const shared = &process.hub->troubles[(sequence - 1) % HUB_TROUBLES];
-    struct trouble trouble = {.kind = kind, .channel = channel, .pid = getpid(), .number = number};
+    struct trouble trouble = {.kind = kind, .channel = channel, .number = number};
 
-    prctl(PR_GET_NAME, trouble.program);
+    trouble.rules_read_at = LOAD(&process.rules_read_at, RELAXED);
+    if (LOAD(&system_calls_forbidden, ACQUIRE)) {
+        trouble.pid = seal.identity.vpid;
+        memcpy(trouble.program, seal.identity.procname, sizeof trouble.program);
+    } else {
+        trouble.pid = getpid();
+        prctl(PR_GET_NAME, trouble.program);
+    }
     memcpy(trouble.detail, detail, strnlen(detail, sizeof trouble.detail - 1));
     *shared = trouble;
     STORE(&shared->sequence, sequence, RELEASE);
@@ -169,6 +190,8 @@ __attribute__((constructor(101))) static void start_process(void)
         statedump_register();
         if (binding_has_rules())
             binding_update();
+        if (is_switched_on("SILLAGE_REAL_TIME"))
+            seal_process(SEAL_REAL_TIME);
     }
     errno = saved;
 }

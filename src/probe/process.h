@@ -13,9 +13,16 @@ struct process {
     struct binding *binding; /* never NULL */
     struct fork_page *page;  /* never NULL */
     struct hub *hub;
+    uint64_t hinted_rules[OWNER_COUNT]; /* the words that it found at its start */
+    uint64_t rules_read_at;             /* CLOCK_MONOTONIC when it last knew all the rules */
 };
 
 extern struct process process __attribute__((visibility("hidden")));
+
+/* From the linker: the library's first byte, and the start and the end of its zeroed data. */
+#pragma GCC visibility push(hidden)
+extern char __ehdr_start[], __bss_start[], _end[];
+#pragma GCC visibility pop
 
 /*
  * Joins the hub on the first call. False if there is none, or if that call is still under way.

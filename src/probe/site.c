@@ -84,7 +84,7 @@ const struct plan *site_plan(struct sillage_site *site, bool *is_new)
             return plan;
         }
         if (!binding_outgrow(binding)) {
-            process_report(TROUBLE_MEMORY, 0, ENOMEM, "");
+            process_report(TROUBLE_MEMORY, 0, ENOMEM, site->description->name);
             break;
         }
     }
@@ -108,11 +108,13 @@ static bool refresh(struct sillage_site *site)
     const uint32_t depth = thread_enter(presence);
     bool is_new = false;
     const struct plan *plan = site_plan(site, &is_new);
-    const bool is_on = plan && plan->has_targets;
+    const struct binding *binding = LOAD(&process.binding, SEQ_CST);
+    const bool is_on = plan && binding_admits(binding, plan);
 
-    if (is_on)
-        STORE(&site->token, token, RELAXED);
-    else if (plan && !plan->keeps_gate_open && site->registry_id != NOT_LISTED)
+    if (LOAD(&site->token, RELAXED) != (is_on ? token : 0))
+        STORE(&site->token, is_on ? token : 0, RELAXED);
+    if (!is_on && plan && !plan->keeps_gate_open && site->registry_id != NOT_LISTED &&
+        !LOAD(&binding->is_outdated, RELAXED))
         __atomic_compare_exchange_n(gate, &token, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     thread_leave(presence, depth);
     if (is_new)

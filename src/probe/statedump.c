@@ -2,6 +2,7 @@
 
 #include "control/hash.h"
 #include "probe/object.h"
+#include "ring/futex.h"
 
 #include <errno.h>
 #include <string.h>
@@ -152,7 +153,7 @@ int sillage_statedump_update(const void *address)
     const int saved = errno;
     bool known = false;
 
-    if (!changes_are_wanted())
+    if (__atomic_load_n(&system_calls_forbidden, __ATOMIC_RELAXED) || !changes_are_wanted())
         return true;
     if (!hold_announced())
         return false;

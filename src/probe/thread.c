@@ -1,6 +1,6 @@
 #include "probe/thread.h"
 
-#include "probe/binding.h"
+#include "probe/seal.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -49,8 +49,13 @@ struct presence *thread_presence(void)
 
 void thread_need_contexts(uint32_t bits)
 {
-    const uint64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
+    if (LOAD(&system_calls_forbidden, ACQUIRE)) {
+        if (bits & ~this_thread.contexts.valid)
+            context_inherit(&this_thread.contexts, &seal.identity);
+        return;
+    }
 
+    const uint64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
     if (now >= this_thread.contexts_expire) {
         this_thread.contexts_expire = now + CONTEXT_LIFE_NS;
         context_expire(&this_thread.contexts);

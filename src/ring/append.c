@@ -119,11 +119,13 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
     return opens_block ? APPENDED_IN_NEW_BLOCK : APPENDED;
 }
 
+bool system_calls_forbidden;
+
 void ring_wake_drain(const struct ring_map *map)
 {
     /* Pairs with the fence in ring_prepare_sleep(). */
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
-    if (LOAD(&map->set->drain_asleep, RELAXED)) {
+    if (LOAD(&map->set->drain_asleep, RELAXED) && !LOAD(&system_calls_forbidden, RELAXED)) {
         const int saved = errno;
 
         futex_ring(&map->set->bell);

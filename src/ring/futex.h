@@ -2,12 +2,17 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #define WAIT_FOREVER UINT64_MAX
+
+/* Set for good in a traced program that must not enter the kernel. Its writers never wait or wake.
+ */
+extern bool system_calls_forbidden __attribute__((visibility("hidden")));
 
 /* The kernel's numbers. Not every libc comes with the header that names them. */
 enum {

@@ -55,6 +55,8 @@ struct ring_set {
     uint32_t drain_asleep;
     uint32_t drain_life; /* a life token */
     uint32_t closed;
+    uint32_t must_poll;  /* some writer can't ring the bell */
+    uint32_t is_stopped; /* for writers that can't read new rules */
     struct ring rings[]; /* then the notes of each ring, then the data of each */
 };
 

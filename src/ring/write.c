@@ -38,6 +38,8 @@ static uint32_t own_life(const struct ring_writer *writer)
 
     if (token)
         return token;
+    if (LOAD(&system_calls_forbidden, RELAXED))
+        return LIFE_UNKNOWN;
 
     /* A thread that loses this race keeps a spare token, which is as true as the winner's. */
     token = life_token_create();
@@ -69,7 +71,7 @@ static enum append_result append_to_lane(const struct ring_writer *writer,
                                          const struct record *record, uint32_t *index)
 {
     for (int search = 0; !claim_lane(writer, search > 0, index); search++) {
-        if (search == MOST_LANE_SEARCHES)
+        if (search == MOST_LANE_SEARCHES || LOAD(&system_calls_forbidden, RELAXED))
             return APPEND_INTERRUPTED;
         if (search)
             sched_yield();
@@ -112,7 +114,7 @@ static bool wait_for_room(const struct ring_writer *writer, uint32_t index, uint
 
     *since = *since ?: now;
     if (now - *since >= writer->patience_ns || LOAD(&set->closed, SEQ_CST) ||
-        life_has_ended(LOAD(&set->drain_life, RELAXED)))
+        LOAD(&system_calls_forbidden, RELAXED) || life_has_ended(LOAD(&set->drain_life, RELAXED)))
         return false;
 
     /* Pairs with ring_release(): either the drain sees the flag, or this sees the new tail. */

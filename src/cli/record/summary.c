@@ -82,8 +82,8 @@ static struct error *explain_emptiness(const struct engine *engine, const struct
         return error_remedy(
             error_new("Nothing was recorded, because no program loaded Sillage's library"),
             "Add events with <sillage.h> and link with -lsillage, or compile with "
-            "-finstrument-functions and use --functions. A child that clears its environment or is "
-            "set-user-ID is not traced.");
+            "-finstrument-functions and use --functions. A child that clears its environment, is "
+            "set-user-ID or has its own IPC namespace is not traced.");
     if (!census.events)
         return error_remedy(error_new("Nothing was recorded, because no program declared an event"),
                             "Check that SILLAGE_DISABLE is not defined, and that tracepoint "

@@ -1,0 +1,98 @@
+#include "probe/seal.h"
+
+#include "probe/thread.h"
+#include "ring/life.h"
+
+#include <errno.h>
+#include <sillage/realtime.h>
+#include <sys/mman.h>
+
+enum {
+    /* Plans are made as sites first fire, and the room for them can't grow. This holds thousands.
+     */
+    SEALED_PLAN_ROOM = 1 << 20,
+};
+
+struct seal seal;
+
+static void ask_for_polling(const struct binding *binding)
+{
+    for (uint32_t index = 0; index < binding->channel_count; index++) {
+        const struct bound_channel *channel = &binding->channels[index];
+
+        if (!channel->attachment)
+            continue;
+
+        struct ring_set *set =
+            channel_rings(channel->attachment->memory, &channel->published->geometry, false).set;
+        STORE(&set->must_poll, 1, SEQ_CST);
+        futex_ring(&set->bell);
+    }
+}
+
+/* Page by page, as some are not writable and some may not be mapped. */
+static void prefault_library(void)
+{
+    const size_t page_size = sysconf(_SC_PAGESIZE);
+
+    for (char *page = __ehdr_start; page < _end; page += page_size) {
+        if (madvise(page, page_size, MADV_POPULATE_WRITE) != 0)
+            madvise(page, page_size, MADV_POPULATE_READ);
+    }
+}
+
+static void prefault(struct binding *binding)
+{
+    const bool uses_lanes = rseq_area_of_thread() == &no_rseq_area;
+
+    for (uint32_t index = 0; index < binding->channel_count; index++) {
+        if (binding->channels[index].attachment)
+            attachment_prefault(binding->channels[index].attachment,
+                                binding->channels[index].published, uses_lanes);
+    }
+    madvise(binding, binding->size, MADV_POPULATE_WRITE);
+    madvise(process.hub, offsetof(struct hub, programs), MADV_POPULATE_WRITE);
+    prefault_library();
+}
+
+static void prepare(unsigned reasons)
+{
+    /* Sealing may come before the library's own constructor, from another's. */
+    const bool is_ready = process_is_ready();
+
+    if (is_ready) {
+        binding_reserve(SEALED_PLAN_ROOM);
+
+        struct presence *const presence = thread_presence();
+        const uint32_t depth = thread_enter(presence);
+        struct binding *binding = LOAD(&process.binding, SEQ_CST);
+
+        ask_for_polling(binding);
+        if (reasons & SEAL_REAL_TIME && binding != &no_binding)
+            prefault(binding);
+        if (binding->channel_count && rseq_area_of_thread() == &no_rseq_area && !process.page->life)
+            process.page->life = life_token_create();
+        thread_leave(presence, depth);
+    }
+    context_refresh(&seal.identity, UINT32_MAX);
+}
+
+void seal_process(unsigned reasons)
+{
+    const int saved = errno;
+
+    if (!LOAD(&system_calls_forbidden, ACQUIRE))
+        prepare(reasons);
+    __atomic_fetch_or(&seal.reasons, reasons, __ATOMIC_SEQ_CST);
+    STORE(&system_calls_forbidden, true, SEQ_CST);
+    if (reasons & SEAL_NO_CLOCK && process.hub) {
+        binding_forget_plans();
+        process_report(TROUBLE_NO_CLOCK, 0, 0, "");
+    }
+    errno = saved;
+}
+
+void sillage_enter_real_time(void)
+{
+    seal_process(SEAL_REAL_TIME);
+}
