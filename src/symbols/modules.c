@@ -210,7 +210,8 @@ static bool starts_with(const char *text, const char *prefix)
 static bool may_describe_modules(void *found_channel, const char *path)
 {
     const char *name = basename(path);
-    AUTO_FREE char *sibling = format_string("%.*s" MODULES_CHANNEL "_0", (int)(name - path), path);
+    AUTO_FREE char *parent = copy_bytes(path, name - path);
+    AUTO_FREE char *sibling = format_string("%s" MODULES_CHANNEL "_0", parent);
     const char *folder = memrchr(path, '/', name > path ? name - 1 - path : 0);
 
     *(bool *)found_channel |= starts_with(name, MODULES_CHANNEL "_");

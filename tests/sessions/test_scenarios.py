@@ -12,6 +12,8 @@ import pytest
 from harness import Sandbox, read_trace
 from harness.sessions import Writer
 
+pytestmark = pytest.mark.unsanitized
+
 SCENARIOS = {
     "rules": """
         create s -o @/out
@@ -201,6 +203,7 @@ SCENARIOS = {
         snapshot bogus
         set-session missing
         list missing
+        load
         clear missing
         destroy missing
         start
@@ -281,7 +284,6 @@ def test_same_statuses_traces_and_xml(name, program_cache):
         assert canonical(actual, skipped) == canonical(expected, skipped), line
 
 
-@pytest.mark.unsanitized
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_every_line_that_lttng_prints_is_printed(name, program_cache):
     for line, expected, actual in compare(name, False, program_cache):

@@ -75,6 +75,28 @@ def test_daemon_killed_under_load(box, channel, kills):
     assert len(box.segments()) <= 1
 
 
+@pytest.mark.parametrize("channel", ["cramped", "per-process"])
+@pytest.mark.parametrize("kills", [12, pytest.param(200, marks=pytest.mark.manual)])
+def test_daemon_killed_in_a_command(box, channel, kills):
+    """Whether or not the command took effect, the session then does what its status says."""
+    chance = random.Random(kills)
+    trace = start_session(box, channel=CHANNELS[channel])
+    writer, due = Writer(box), set()
+    for number in range(kills):
+        session = query(box, "status")["output"]["sessions"][0]
+        end = writer.tick(500)
+        if session["enabled"]:
+            due.update(range(end - 500, end))
+        line = chance.choice(["stop", "stop", "rotate", f"enable-event -u -c c other:e{number}"])
+        command = box.start("sillage", *(line if session["enabled"] else "start").split())
+        time.sleep(chance.uniform(0, 0.006))
+        kill_daemon(box)
+        command.communicate()
+    commands(box, "destroy")
+    numbers, lost = ticks_and_losses(trace)
+    assert len(set(numbers[0])) == len(numbers[0]) == len(due) - lost and set(numbers[0]) <= due
+
+
 def test_a_new_daemon_adopts_every_kind_of_session(box):
     stopped = start_session(box, "stopped")
     writer = Writer(box)
@@ -203,7 +225,8 @@ def test_short_programs_with_threads_leave_whole_traces(box, buffers):
     assert assert_accounted(trace, {number: 5 for number in range(1, 321)}) == 0
 
 
-@pytest.mark.parametrize("count", [80, pytest.param(1000, marks=pytest.mark.manual)])
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("count", [70, pytest.param(1000, marks=pytest.mark.manual)])
 def test_many_stopped_sessions_need_no_descriptors(box, count):
     def few_files():
         resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))

@@ -224,13 +224,20 @@ static struct error *run_load(struct arguments *arguments)
     TRY(path ? find_files(path, &files) : find_usual_files(false, &files));
     TRY(read_files(&files, &sessions));
     select_sessions(&sessions, name);
-    if (!sessions.count)
-        return error_remedy(
-            error_new("Session file not found%s%s", name ? " for " : "", name ?: ""),
-            "Give --input-path a file, or a folder of " SESSION_FILE_SUFFIX " files.");
+    if (!sessions.count) {
+        AUTO(error_free)
+        struct error *none =
+            error_remedy(error_new("Session file not found%s%s", name ? " for " : "", name ?: ""),
+                         "Give --input-path a file, or a folder of " SESSION_FILE_SUFFIX " files.");
+
+        if (name)
+            return TAKE(none);
+        warn(none);
+    }
     if (sessions.count > 1 && option_given(arguments, "override-url"))
         return error_new("--override-url would send %zu sessions to one place", sessions.count);
-    TRY(override(arguments, sessions.items->config));
+    VECTOR_FOR_EACH(session, &sessions)
+        TRY(override(arguments, session->config));
     TRY(load(&sessions, option_given(arguments, "force")));
     announce(arguments);
     return NULL;
