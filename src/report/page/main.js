@@ -9,7 +9,8 @@ for (const caveat of data.caveats) {
 }
 
 startFlameGraph();
-data.tables.forEach(addTable);
+// The counts of events come first in the data, and belong next to the log.
+[...data.tables.slice(1), ...data.tables.slice(0, 1)].forEach(addTable);
 startHistograms();
 startLog((time) => timeline.reveal(time));
 // Last, because its width depends on whether the rest needs a scroll bar.
