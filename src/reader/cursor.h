@@ -81,7 +81,10 @@ static inline enum decode_status cursor_decode_event(struct cursor *cursor, bool
 {
     struct decoder *decoder = &cursor->decoder;
     const struct stream_plan *plan = cursor->plan;
-    enum decode_status status = decode(decoder, plan->header_steps);
+    enum decode_status status =
+        plan->has_compact_header && decode_compact_header(decoder, plan->header_steps)
+            ? DECODE_DONE
+            : decode(decoder, plan->header_steps);
     const struct event_plan *event = *stream_plan_place(plan, decoder->event_id);
 
     *found = event;

@@ -1,19 +1,9 @@
 #include "reader/decode.h"
 
-#include <endian.h>
-
 /* An element that takes no bits is charged extra, since the data's size does not bound those. */
 enum {
     EMPTY_ELEMENT_COST = 1024
 };
-
-static inline uint64_t load(const uint8_t *bytes)
-{
-    uint64_t word;
-
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
 
 /* Gives the low bits of `word` as a 64-bit integer. */
 static inline uint64_t extend(uint64_t word, unsigned bits, bool is_signed)
@@ -27,8 +17,8 @@ static inline uint64_t extend(uint64_t word, unsigned bits, bool is_signed)
 static uint64_t load_bits(const uint8_t *bytes, unsigned skip, unsigned bits, bool is_big_endian)
 {
     if (is_big_endian)
-        return (be64toh(load(bytes)) << skip | bytes[8] >> (8 - skip)) >> (64 - bits);
-    return le64toh(load(bytes)) >> skip | (uint64_t)bytes[8] << (63 - skip) << 1;
+        return (be64toh(load_word(bytes)) << skip | bytes[8] >> (8 - skip)) >> (64 - bits);
+    return le64toh(load_word(bytes)) >> skip | (uint64_t)bytes[8] << (63 - skip) << 1;
 }
 
 const struct value *element_value(const struct field *array, const struct value *value,
@@ -43,12 +33,6 @@ const struct value *element_value(const struct field *array, const struct value 
     scratch->integer = extend(load_bits(bytes, 0, element->bits, element->is_big_endian),
                               element->bits, element->is_signed);
     return scratch;
-}
-
-/* A short timestamp that is below the clock's low bits has wrapped, once. */
-static inline uint64_t advance_clock(uint64_t clock, uint64_t low, uint64_t mask)
-{
-    return clock + ((low - clock) & mask);
 }
 
 static inline uint64_t length_of(const struct decoder *decoder, const struct step *step)
@@ -81,11 +65,6 @@ static enum decode_status decode_array(struct decoder *decoder, const struct ste
         memcpy(elements + i * step->count, value + 1, step->count * sizeof *elements);
     }
     return DECODE_DONE;
-}
-
-static inline const uint8_t *byte_at(const struct decoder *decoder, uint64_t position)
-{
-    return decoder->bytes + (position / 8 - decoder->first_byte);
 }
 
 /* The steps that are too rare or too slow to gain from being in the loop. */
@@ -154,7 +133,7 @@ enum decode_status decode(struct decoder *decoder, const struct step *step)
             position = start + step->bits;
             if (position > limit)
                 return DECODE_SHORT;
-            integer = le64toh(load(byte_at(decoder, start))) & step->mask;
+            integer = le64toh(load_word(byte_at(decoder, start))) & step->mask;
             if (step->is_signed)
                 integer = extend(integer, step->bits, true);
             values[step->slot].integer = integer;
@@ -192,4 +171,24 @@ enum decode_status decode(struct decoder *decoder, const struct step *step)
         }
         step++;
     }
+}
+
+static bool is_plain_unsigned(const struct step *step)
+{
+    return step->code == STEP_WHOLE_BYTES && !step->is_signed && step->alignment_mask == 7 &&
+           step->bits % 8 == 0;
+}
+
+bool is_compact_header(const struct step *steps)
+{
+    const struct step *id = steps;
+
+    if (!is_plain_unsigned(id) || id[1].code != STEP_EVENT_ID)
+        return false;
+
+    const struct step *variant = &id[2];
+    return variant->code == STEP_VARIANT && variant->source == id->slot &&
+           variant->choices[0].jump == 1 && is_plain_unsigned(&variant[1]) &&
+           id->bits + variant[1].bits <= 64 && variant[2].code == STEP_CLOCK &&
+           variant[3].code == STEP_JUMP && variant[3 + variant[3].jump].code == STEP_END;
 }

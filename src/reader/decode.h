@@ -4,6 +4,9 @@
 #include "reader/field.h"
 #include "reader/pool.h"
 
+#include <endian.h>
+#include <string.h>
+
 enum {
     /* Loads are eight bytes wide, so this many readable bytes must follow the data. */
     DECODE_SLACK = 16,
@@ -67,6 +70,52 @@ struct decoder {
 
 /* Leaves the position undefined unless it succeeds. */
 enum decode_status decode(struct decoder *decoder, const struct step *step);
+
+static inline uint64_t load_word(const uint8_t *bytes)
+{
+    uint64_t word;
+
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+static inline const uint8_t *byte_at(const struct decoder *decoder, uint64_t position)
+{
+    return decoder->bytes + (position / 8 - decoder->first_byte);
+}
+
+/* A short timestamp that is below the clock's low bits has wrapped, once. */
+static inline uint64_t advance_clock(uint64_t clock, uint64_t low, uint64_t mask)
+{
+    return clock + ((low - clock) & mask);
+}
+
+/* Whether an event header is an id and a variant whose first option is a timestamp, in 8 bytes. */
+bool is_compact_header(const struct step *steps);
+
+/*
+ * Does what decode() would with such a header, which is half of a small event's work, in one load.
+ * If it takes another option or is cut short, gives false and has changed nothing.
+ */
+static inline bool decode_compact_header(struct decoder *decoder, const struct step *steps)
+{
+    const struct step *id = &steps[0], *variant = &steps[2], *stamp = &steps[3];
+    uint64_t start = (decoder->position + 7) & ~UINT64_C(7), end = start + id->bits + stamp->bits;
+
+    if (end > decoder->limit)
+        return false;
+
+    uint64_t word = le64toh(load_word(byte_at(decoder, start)));
+    uint64_t tag = word & id->mask, low = word >> id->bits & stamp->mask;
+    if (tag - variant->choices->first > variant->choices->span)
+        return false;
+    decoder->clock = advance_clock(decoder->clock, low, stamp->mask);
+    decoder->position = end;
+    decoder->values[id->slot].integer = decoder->event_id = tag;
+    decoder->values[variant->slot].integer = variant->choices->option;
+    decoder->values[stamp->slot].integer = low;
+    return true;
+}
 
 static inline void decoder_drop_elements(struct decoder *decoder)
 {

@@ -105,6 +105,7 @@ static struct error *add_stream(struct plan *plan, const struct stream_declarati
     find_facts(&stream->layout, stream->facts);
     compile_root(&compiler, ROOT_EVENT_HEADER, declaration->event_header);
     stream->header_steps = compile_finish(&compiler);
+    stream->has_compact_header = !compiler.error && is_compact_header(stream->header_steps);
     compile_root(&compiler, ROOT_STREAM_CONTEXT, declaration->event_context);
     stream->context_step_count = compiler.steps.count;
     stream->context_steps = compile_finish(&compiler);

@@ -28,36 +28,36 @@ static size_t find_activity(const struct stack *stack, const struct activity *ac
     return at;
 }
 
-static inline struct frame *push(struct analysis *analysis, struct thread *thread, enum track track,
-                                 struct activity *activity)
+static inline __attribute__((always_inline)) void
+push(struct analysis *analysis, struct thread *thread, enum track track, struct frame frame)
 {
     struct stack *stack = &thread->stacks[track];
+    struct tree *tree = &analysis->tree;
 
     if (stack->frames.count == MOST_STACK_DEPTH)
         calls_cut(analysis, thread);
     charge(analysis, stack, analysis->now);
 
-    const struct frame *top =
-        stack->frames.count ? &stack->frames.items[stack->frames.count - 1] : NULL;
-    uint32_t parent = top ? top->node : track, depth = top ? top->depth + 1 : 0;
+    uint32_t parent = track;
+    if (stack->frames.count) {
+        parent = stack->frames.items[stack->frames.count - 1].node;
+        frame.depth = stack->frames.items[stack->frames.count - 1].depth + 1;
+    }
     /* Below a call that found no room in the tree, a node would be on the wrong path. */
-    uint32_t node = analysis->tree.nodes.items[parent].depth == depth
-                        ? tree_child(&analysis->tree, parent, activity)
-                        : parent;
+    frame.node = tree->nodes.items[parent].depth == frame.depth
+                     ? tree_child(tree, parent, frame.activity)
+                     : parent;
     /* The tree knows the ancestors unless it is full, or spans have ended out of order. */
-    bool is_outermost = track == TRACK_FUNCTIONS && node != parent
-                            ? !analysis->tree.nodes.items[node].is_recursive
-                            : !find_activity(stack, activity);
+    frame.is_outermost = track == TRACK_FUNCTIONS && frame.node != parent
+                             ? !tree->nodes.items[frame.node].is_recursive
+                             : !find_activity(stack, frame.activity);
+    frame.begin = analysis->now;
 
-    analysis->tree.nodes.items[node].calls += node != parent;
+    tree->nodes.items[frame.node].calls += frame.node != parent;
     analysis->lacks_thread_ids |= !thread->tid;
-    activity->count++;
-    activity->open++;
-
-    struct frame *frame = VECTOR_ADD(&stack->frames);
-    *frame = (struct frame){activity, .begin = analysis->now, .node = node, .depth = depth,
-                            .is_outermost = is_outermost};
-    return frame;
+    frame.activity->count++;
+    frame.activity->open++;
+    *VECTOR_ADD(&stack->frames) = frame;
 }
 
 static inline void end_frame(struct analysis *analysis, struct thread *thread, enum track track,
@@ -101,12 +101,11 @@ void on_function_entry(struct analysis *analysis, struct thread *thread,
                        const struct meaning *meaning, const struct event *event)
 {
     uint64_t address = integer_field(meaning, event, 0);
-    struct frame *frame = push(
-        analysis, thread, TRACK_FUNCTIONS,
-        activity_at(&analysis->activities, ACTIVITY_FUNCTION, thread->pid, address, analysis->now));
+    struct activity *function =
+        activity_at(&analysis->activities, ACTIVITY_FUNCTION, thread->pid, address, analysis->now);
 
-    frame->address = address;
-    frame->call_site = integer_field(meaning, event, 1);
+    push(analysis, thread, TRACK_FUNCTIONS,
+         (struct frame){function, address, .call_site = integer_field(meaning, event, 1)});
 }
 
 /* After a longjmp it is not the top one. The call site tells a recursion's levels apart. */
@@ -147,7 +146,7 @@ void on_span_begin(struct analysis *analysis, struct thread *thread, const struc
                    const struct event *event)
 {
     (void)event;
-    push(analysis, thread, TRACK_SPANS, meaning->subject);
+    push(analysis, thread, TRACK_SPANS, (struct frame){.activity = meaning->subject});
 }
 
 /* Spans need not nest, so those that began later stay open. */
