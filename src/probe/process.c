@@ -186,6 +186,8 @@ __attribute__((constructor(101))) static void start_process(void)
     const int saved = errno;
 
     if (process_is_ready()) {
+        /* Its first call may ask the kernel, which a sandbox could forbid later. */
+        rseq_area_of_thread();
         pthread_atfork(NULL, NULL, after_fork);
         statedump_register();
         if (binding_has_rules())

@@ -5,6 +5,8 @@
 #include "probe/thread.h"
 
 #include <errno.h>
+#include <sched.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 #if ARCH_HAS_SEQUENCES
@@ -62,6 +64,35 @@ __asm__(".pushsection .text\n"
         "    .cfi_restore %rip\n"
         "    movq %rax, %rdi\n"
         "    jmp vfork_end\n"
+        "    .cfi_endproc\n"
+        ".size vfork, . - vfork\n"
+        ".popsection\n");
+#elif ARCH_HAS_SEQUENCES && defined(__aarch64__)
+_Static_assert(SYS_clone == 220 && (CLONE_VM | CLONE_VFORK | SIGCHLD) == 0x4111,
+               "the numbers are spelt out below");
+
+/* The child overwrites the stack, so nothing is on it during the call. `hint 34` is `bti c`. */
+__asm__(".pushsection .text\n"
+        ".balign 4\n"
+        ".globl vfork\n"
+        ".type vfork, %function\n"
+        "vfork:\n"
+        "    .cfi_startproc\n"
+        "    hint 34\n"
+        "    str x30, [sp, #-16]!\n"
+        "    .cfi_adjust_cfa_offset 16\n"
+        "    .cfi_rel_offset x30, 0\n"
+        "    bl vfork_begin\n"
+        "    ldr x30, [sp], #16\n"
+        "    .cfi_adjust_cfa_offset -16\n"
+        "    .cfi_restore x30\n"
+        "    mov x0, #0x4111\n"
+        "    mov x1, sp\n"
+        "    mov x8, #220\n"
+        "    svc #0\n"
+        "    cbz x0, 1f\n"
+        "    b vfork_end\n"
+        "1:  ret\n"
         "    .cfi_endproc\n"
         ".size vfork, . - vfork\n"
         ".popsection\n");

@@ -4,6 +4,8 @@
 #define ARCH_HAS_SEQUENCES 1
 #define ARCH_WRITES_WORDS 1
 #define ARCH_CLOCK_SOURCE "tsc"
+#define longest_reading_cycles() 600
+#define kernel_restarts_sequences() true
 
 ALWAYS_INLINE uint64_t read_cycles(void)
 {

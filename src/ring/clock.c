@@ -2,8 +2,6 @@
 
 enum {
     ANCHOR_LIFE_NS = 1000000,
-    /* A longer reading was interrupted, so it does not say which cycle the time belongs to. */
-    LONGEST_READING_CYCLES = 600,
     RATE_TOLERANCE = 1024,
 };
 
@@ -23,8 +21,11 @@ bool anchor_renew(const struct anchor *anchor, struct anchor *next, uint64_t *ti
     *time = monotonic_now();
     const uint64_t reading = read_cycles() - before;
 
-    /* A rate measured over less than half a life would be too coarse. */
-    if (reading > LONGEST_READING_CYCLES || *time - old.time < ANCHOR_LIFE_NS / 2)
+    /*
+     * An interrupted reading does not say which cycle the time belongs to, and a rate measured
+     * over less than half a life would be too coarse.
+     */
+    if (reading > longest_reading_cycles() || *time - old.time < ANCHOR_LIFE_NS / 2)
         return false;
 
     next->cycles = before + reading / 2;

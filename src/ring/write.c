@@ -26,7 +26,7 @@ struct rseq_area no_rseq_area = {.cpu_id = UINT32_MAX};
 struct rseq_area *rseq_area_of_thread(void)
 {
 #if ARCH_HAS_SEQUENCES
-    if (&__rseq_size && __rseq_size)
+    if (&__rseq_size && __rseq_size && kernel_restarts_sequences())
         return (struct rseq_area *)((char *)__builtin_thread_pointer() + __rseq_offset);
 #endif
     return &no_rseq_area;

@@ -2,7 +2,7 @@
 import re
 from pathlib import Path
 
-from .debian import CACHE, output, system_root
+from .debian import output, system_root
 from .paths import PREFIX, ROOT
 from .sandbox import Sandbox
 
@@ -15,6 +15,7 @@ c = '{triplet}-gcc'
 ar = '{triplet}-ar'
 strip = '{triplet}-strip'
 pkgconfig = 'pkg-config'
+exe_wrapper = ['qemu-{processor}', '-L', '{root}']
 [properties]
 sys_root = '{root}'
 pkg_config_libdir = '{root}/usr/lib/{triplet}/pkgconfig:{root}/usr/share/pkgconfig'
@@ -42,7 +43,7 @@ class CrossBuild:
         self.flags = [f"--sysroot={self.root}", f"-L{self.root}/usr/lib/gcc/{self.triplet}/12", *(
             f"-Wl,-rpath-link,{self.root}/{lib}/{self.triplet}" for lib in ("lib", "usr/lib"))]
 
-        build = CACHE / f"{architecture}-build"
+        build = Path(f"{self.root}-build")
         self.prefix = build / "prefix"
         if not (build / "build.ninja").exists():
             machine = build.with_suffix(".ini")

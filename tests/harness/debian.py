@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 from typing import Callable
 
@@ -83,4 +84,4 @@ def system_root(architecture: str, packages: list[str]) -> Path:
                 link.unlink()
                 link.symlink_to(os.path.relpath(folder / target.relative_to("/"), link.parent))
 
-    return cached(f"{architecture}-root", fill)
+    return cached(f"{architecture}-{zlib.crc32(repr(packages).encode()):08x}", fill)

@@ -75,6 +75,9 @@ class Sandbox:
         self.mounts: list[Path] = []
         self.mount_tmpfs(Path("/run"), "mode=755")
         self.mount_tmpfs(Path("/dev/shm"))
+        # The kernel can be traced only by a test that mounts tracefs for itself.
+        if (tracing := Path("/sys/kernel/tracing")).exists():
+            self.mount_tmpfs(tracing, "size=4k")
         self.run("ip", "link", "set", "lo", "up")
         return self
 

@@ -1,0 +1,53 @@
+"""The whole product on other processors. Each test cross-builds it first."""
+import string
+
+import pytest
+
+from harness import Sandbox, read_trace
+from harness.cross import CrossBuild
+from harness.debian import stock_kernel
+from harness.guest import Guest
+
+pytestmark = [pytest.mark.guest, pytest.mark.manual]
+WRITERS, VFORKS = 4, 20
+
+
+def check_whole(trace, count, handled):
+    """Every event of preempted.c is there once, with its values."""
+    assert trace.lost == 0
+    serials = [[] for _ in range(WRITERS)]
+    for event in trace.named("preempted:words") + trace.named("preempted:text"):
+        serial = event["serial"]
+        serials[event["writer"]].append(serial)
+        if serial % 2:
+            assert (event["check"] + serial * 7) % 65536 == 0
+        else:
+            assert event["text"] == string.ascii_letters[serial // 2 % 52:]
+    assert all(sorted(found) == [*range(count)] for found in serials)
+    for name, many in ("handler", handled), ("child", VFORKS):
+        assert sorted(event["serial"] for event in trace.named(f"preempted:{name}")) == [
+            *range(many)]
+
+
+def test_arm64_sequences_restart_under_preemption(program_cache):
+    count, cross = 50_000, CrossBuild("arm64")
+    stock_kernel("arm64")
+    with Sandbox(program_cache) as box:
+        guest = Guest(box, "arch_sys_counter", cross=cross)
+        result = guest.shell(f"sillage record --output t -- {guest.compile('preempted.c')} {count}",
+                             box.path)
+        assert result.returncode == 0, result.stderr
+        handled, restarts = map(int, result.stdout.split()[:2])
+        check_whole(read_trace(box.path / "t"), count, handled)
+        print(f"{restarts} of {handled} signals cut a sequence short")
+        assert restarts > 0
+
+
+def test_a_third_architecture_runs_on_lanes(program_cache):
+    count, cross = 20_000, CrossBuild("s390x")
+    with Sandbox(program_cache) as box:
+        emulate = ["qemu-s390x", "-L", cross.root]
+        result = box.run(*emulate, cross.prefix / "bin/sillage", "record", "--output", "t", "--",
+                         *emulate, cross.compile(box, "preempted.c"), count,
+                         env=cross.environment(box))
+        check_whole(read_trace(box.path / "t"), count, int(result.stdout.split()[0]))
