@@ -7,8 +7,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "frames are sent as they lie in memory");
-
 enum {
     RELAY_VERSION = 1,
     RELAY_PORT = 5342,
@@ -28,7 +26,7 @@ enum frame_kind {
     FRAME_MOVE = 4,
     FRAME_IDLE = 5,
     /* The sender's first and last words. */
-    FRAME_HELLO = 0x52474c53, /* "SLGR" */
+    FRAME_HELLO = 0x52474c53, /* "SLGR"; it also tells a peer of the other byte order apart */
     FRAME_END = 16,
     /* From the relay. */
     FRAME_WELCOME = 32,
