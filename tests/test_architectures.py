@@ -37,10 +37,10 @@ def test_arm64_sequences_restart_under_preemption(program_cache):
         result = guest.shell(f"sillage record --output t -- {guest.compile('preempted.c')} {count}",
                              box.path)
         assert result.returncode == 0, result.stderr
-        handled, restarts = map(int, result.stdout.split()[:2])
+        handled, restarts, in_both_sequences = map(int, result.stdout.split())
         check_whole(read_trace(box.path / "t"), count, handled)
         print(f"{restarts} of {handled} signals cut a sequence short")
-        assert restarts > 0
+        assert restarts and in_both_sequences
 
 
 def test_a_third_architecture_runs_on_lanes(program_cache):

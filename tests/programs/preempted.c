@@ -1,6 +1,7 @@
 /*
  * Writers that are preempted, moved between CPUs and interrupted by handlers that write too. Prints
- * how many events the handlers wrote, and how many of them found a sequence that was cut short.
+ * how many events the handlers wrote, and how many of them found a sequence that was cut short,
+ * and whether that happened to more than one of the library's sequences.
  */
 #include <sillage.h>
 
@@ -21,14 +22,21 @@ enum {
 };
 
 static long count, handled, restarts;
+static int in_several_sequences;
 
 static void interrupt(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info, (void)context;
 #ifdef __aarch64__
     /* The kernel has moved the thread to the abort handler, which follows the signature. */
-    if (((const uint32_t *)((ucontext_t *)context)->uc_mcontext.pc)[-1] == 0xd428bc00)
+    const uint32_t *place = (const uint32_t *)((ucontext_t *)context)->uc_mcontext.pc;
+    static const uint32_t *first_place;
+
+    if (place[-1] == 0xd428bc00) {
         __atomic_fetch_add(&restarts, 1, __ATOMIC_RELAXED);
+        first_place = first_place ?: place;
+        in_several_sequences |= place != first_place;
+    }
 #endif
     const long serial = __atomic_fetch_add(&handled, 1, __ATOMIC_RELAXED);
 
@@ -86,6 +94,6 @@ int main(int argc, char **argv)
         write_from_vfork(serial);
     for (int at = 0; at < WRITERS; at++)
         pthread_join(threads[at], NULL);
-    printf("%ld %ld\n", handled, restarts);
+    printf("%ld %ld %d\n", handled, restarts, in_several_sequences);
     return 0;
 }
