@@ -186,6 +186,25 @@ def test_a_destroyed_session_is_delivered_when_the_relay_comes(box, restart):
     assert ticks(read_trace(relay.output)) == {0: list(range(1000))}
 
 
+def test_a_frozen_relay_is_named_and_catches_up(box):
+    relay = Relay(box)
+    freeze(relay.pid)
+    assert "No answer came" in box.sillage("create", "s", "--set-url=net://localhost").stderr
+    commands(box, "enable-event -u test:*", "start")
+    Writer(box).tick(1000)
+    os.kill(relay.pid, signal.SIGCONT)
+    commands(box, "destroy")
+    await_delivery(box, relay)
+    assert ticks(read_trace(relay.output)) == {0: list(range(1000))}
+
+
+def test_roots_daemon_spools_to_disk_and_not_to_its_run_directory(box):
+    disk = box.mount_tmpfs(Path("/var/spool"))
+    del box.env["LTTNG_HOME"]
+    commands(box, "create s --set-url=net://localhost")
+    assert len(list(disk.glob("sillage/*/state"))) == 1
+
+
 def test_a_relay_with_a_full_disk_is_named_and_the_trace_waits(box):
     disk = box.mount_tmpfs(box.path / "small", "size=64k")
     relay = Relay(box, output=disk)

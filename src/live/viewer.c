@@ -7,6 +7,14 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+/*
+ * babeltrace2 sleeps for 100 ms when it is told "nothing yet", so the relay holds its request
+ * instead. But it takes two such replies to push the events that it has decoded through its graph.
+ */
+enum {
+    EMPTY_REPLIES_BEFORE_HOLDING = 2
+};
+
 union arguments {
     uint64_t id;
     struct live_connect connect;
@@ -17,7 +25,8 @@ union arguments {
 struct viewer {
     struct broadcasts *broadcasts;
     VECTOR(struct watch *) watches;
-    bool greeted;
+    bool greeted, held;
+    unsigned empty_replies; /* in a row */
     struct {
         struct live_request header;
         union arguments arguments;
@@ -216,6 +225,28 @@ size_t viewer_appetite(const struct viewer *viewer)
     return size - viewer->filled;
 }
 
+bool viewer_is_held(const struct viewer *viewer)
+{
+    return viewer->held;
+}
+
+void viewer_answer(struct viewer *viewer, bool now, struct buffer *reply)
+{
+    uint32_t command = be32toh(viewer->request.header.command);
+    uint64_t id = be64toh(viewer->request.arguments.id);
+    /* A viewer of several sessions must not wait for one of them. */
+    const struct watch *watch = viewer->watches.count == 1 ? viewer->watches.items[0] : NULL;
+    bool empty = watch && (command == LIVE_GET_NEXT_INDEX
+                               ? watch_awaits_index(watch, id)
+                               : command == LIVE_GET_NEW_STREAMS && watch_awaits_streams(watch));
+
+    viewer->held = empty && !now;
+    if (viewer->held)
+        return;
+    viewer->empty_replies = empty ? viewer->empty_replies + 1 : 0;
+    handlers[command].run(viewer, &viewer->request.arguments, reply);
+}
+
 struct error *viewer_feed(struct viewer *viewer, const char *bytes, size_t size,
                           struct buffer *reply)
 {
@@ -232,7 +263,7 @@ struct error *viewer_feed(struct viewer *viewer, const char *bytes, size_t size,
                          LIVE_MAJOR);
     if (!viewer_appetite(viewer)) {
         viewer->filled = 0;
-        handlers[command].run(viewer, &viewer->request.arguments, reply);
+        viewer_answer(viewer, viewer->empty_replies < EMPTY_REPLIES_BEFORE_HOLDING, reply);
     }
     return NULL;
 }

@@ -275,14 +275,23 @@ static uint32_t advance_stream(struct watch *watch, struct watched_stream *strea
 }
 
 /* babeltrace2 warns of two streams that are inactive up to the same time, hence the lag. */
-static bool catch_up(const struct watch *watch, struct watched_stream *stream)
+static uint64_t inactive_until(const struct watch *watch, const struct watched_stream *stream)
 {
-    uint64_t horizon = watch->broadcast->horizon, time = horizon - MIN(horizon, stream->lag);
+    return watch->broadcast->horizon - MIN(watch->broadcast->horizon, stream->lag);
+}
 
-    if (time <= stream->cursor.floor)
-        return false;
-    stream->cursor.floor = time;
-    return true;
+bool watch_awaits_streams(const struct watch *watch)
+{
+    return !watch->streams.count && !watch->broadcast->ended;
+}
+
+bool watch_awaits_index(const struct watch *watch, uint64_t stream_id)
+{
+    const struct watched_stream *stream = map_get_pointer(&watch->streams_by_id, stream_id);
+
+    return stream && !watch->overwhelmed && !watch->broadcast->ended && !stream->ended &&
+           !stream->cursor.unread.count && inactive_until(watch, stream) <= stream->cursor.floor &&
+           (stream != watch->gate || watch->announced == watch->streams.count);
 }
 
 bool watch_next_index(struct watch *watch, uint64_t stream_id, struct buffer *reply)
@@ -299,8 +308,10 @@ bool watch_next_index(struct watch *watch, uint64_t stream_id, struct buffer *re
                       : stream == watch->gate ? advance_gate(watch, &flags)
                                               : advance_stream(watch, stream, &flags);
 
-    if (status == LIVE_INDEX_INACTIVE && !catch_up(watch, stream))
+    if (status == LIVE_INDEX_INACTIVE && inactive_until(watch, stream) <= cursor->floor)
         status = LIVE_INDEX_RETRY;
+    else if (status == LIVE_INDEX_INACTIVE)
+        cursor->floor = inactive_until(watch, stream);
 
     struct live_index index = {
         .offset = htobe64(cursor->offset),

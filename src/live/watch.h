@@ -22,3 +22,7 @@ bool watch_next_index(struct watch *watch, uint64_t stream_id, struct buffer *re
 bool watch_read_packet(struct watch *watch, uint64_t stream_id, uint64_t offset, size_t size,
                        struct buffer *reply);
 bool watch_read_metadata(struct watch *watch, uint64_t trace_id, struct buffer *reply);
+
+/* Whether the reply would be "nothing yet", and only the sender can change that. */
+bool watch_awaits_streams(const struct watch *watch);
+bool watch_awaits_index(const struct watch *watch, uint64_t stream_id);

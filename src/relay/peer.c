@@ -5,6 +5,7 @@
 enum {
     GREETING_MS = 10000,
     STALL_MS = 60000,
+    HOLD_MS = 1000,
     TURN_SIZE = 512 << 10,
     TLS_HANDSHAKE_BYTE = 0x16,
     WARNINGS_A_MINUTE = 60,
@@ -146,7 +147,10 @@ static struct error *serve_sender(struct peer *peer)
 
 static struct error *serve_viewer(struct peer *peer)
 {
-    for (size_t done = 1; done && !peer->output.size;) {
+    /* It has hung up or asked again, or it has been held for long enough. */
+    if (viewer_is_held(peer->viewer))
+        viewer_answer(peer->viewer, true, &peer->output);
+    for (size_t done = 1; done && !peer->output.size && !viewer_is_held(peer->viewer);) {
         TRY(link_read(&peer->link, shared_input, viewer_appetite(peer->viewer), &done));
         TRY(viewer_feed(peer->viewer, shared_input, done, &peer->output));
     }
@@ -179,6 +183,22 @@ void peer_take_turn(struct peer *peer)
         bool owes_more = peer->intake &&
                          (peer->output.size || intake_phase(peer->intake) == INTAKE_INSIDE_FRAME);
 
-        peer->deadline_ms = owes_more ? now_ms() + STALL_MS : 0;
+        if (peer_is_held(peer))
+            peer->deadline_ms = now_ms() + HOLD_MS;
+        else
+            peer->deadline_ms = owes_more ? now_ms() + STALL_MS : 0;
     }
+}
+
+bool peer_is_held(const struct peer *peer)
+{
+    return peer->viewer && viewer_is_held(peer->viewer);
+}
+
+bool peer_has_news(struct peer *peer)
+{
+    if (!peer_is_held(peer))
+        return false;
+    viewer_answer(peer->viewer, now_ms() >= peer->deadline_ms, &peer->output);
+    return peer->output.size;
 }

@@ -30,3 +30,7 @@ bool peer_has_greeted(const struct peer *peer);
 void peer_take_turn(struct peer *peer);
 /* Sets `done`, and logs the reason if it is news. Takes the error. */
 void peer_drop(struct peer *peer, struct error *reason);
+
+/* For a viewer whose request is held. Once it has news, or its deadline comes, it needs a turn. */
+bool peer_is_held(const struct peer *peer);
+bool peer_has_news(struct peer *peer);

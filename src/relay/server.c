@@ -28,8 +28,9 @@ struct server {
     int epoll;
     size_t most_peers;
     VECTOR(struct listener) listeners;
-    VECTOR(struct peer *) peers; /* oldest first */
-    uint64_t sweep_at_ms;        /* 0 if no peer has a deadline */
+    VECTOR(struct peer *) peers;   /* oldest first */
+    VECTOR(struct peer *) viewers; /* those of the peers that are */
+    uint64_t sweep_at_ms;          /* 0 if no peer has a deadline */
     bool has_done_peers;
 };
 
@@ -65,6 +66,7 @@ void server_close(struct server *server)
     VECTOR_FOR_EACH(listener, &server->listeners)
         close(listener->socket);
     VECTOR_FREE(&server->peers);
+    VECTOR_FREE(&server->viewers);
     VECTOR_FREE(&server->listeners);
     close(server->epoll);
     free(server);
@@ -147,10 +149,11 @@ static void sweep(struct server *server)
 
     server->sweep_at_ms = 0;
     server->has_done_peers = false;
+    server->viewers.count = 0;
     VECTOR_FOR_EACH(item, &server->peers) {
         struct peer *peer = *item;
 
-        if (!peer->done && peer->deadline_ms && now >= peer->deadline_ms)
+        if (!peer->done && !peer_is_held(peer) && peer->deadline_ms && now >= peer->deadline_ms)
             peer_drop(peer, error_new("It fell silent"));
         if (peer->done || (peer->intake && intake_phase(peer->intake) == INTAKE_OVER)) {
             peer_free(peer);
@@ -158,6 +161,8 @@ static void sweep(struct server *server)
         }
         if (peer->deadline_ms)
             server->sweep_at_ms = now + SWEEP_MS;
+        if (peer->viewer)
+            *VECTOR_ADD(&server->viewers) = peer;
         server->peers.items[kept++] = peer;
     }
     server->peers.count = kept;
@@ -166,8 +171,7 @@ static void sweep(struct server *server)
 /* At a limit, the oldest peer that has not said who it is gives way, so it locks nobody out. */
 static bool make_room(struct server *server, enum peer_kind kind)
 {
-    size_t viewers = server->peers.count - server->depot->intakes.count;
-    bool too_many_viewers = kind == PEER_VIEWER && viewers >= MAX_VIEWERS;
+    bool too_many_viewers = kind == PEER_VIEWER && server->viewers.count >= MAX_VIEWERS;
 
     if (server->peers.count < server->most_peers && !too_many_viewers)
         return true;
@@ -210,6 +214,8 @@ static void admit(struct server *server, const struct listener *listener)
         return;
     }
     *VECTOR_ADD(&server->peers) = peer;
+    if (!sends)
+        *VECTOR_ADD(&server->viewers) = peer;
     watch_deadline(server, peer);
 }
 
@@ -264,6 +270,9 @@ struct error *server_run(struct server *server)
             else
                 knocked = true;
         }
+        VECTOR_FOR_EACH(viewer, &server->viewers)
+            if (peer_has_news(*viewer))
+                give_turn(server, *viewer);
         /* Peers are freed only from here on, when no event points at them. */
         if (server->has_done_peers || (server->sweep_at_ms && now_ms() >= server->sweep_at_ms))
             sweep(server);

@@ -361,6 +361,8 @@ struct error *uplink_check(struct uplink *uplink)
 
     while (!uplink->attempts && wait_for_change(uplink, deadline))
         continue;
+    if (!uplink->attempts)
+        uplink->failure = error_new("No answer came for %d seconds", CHECK_MS / 1000);
     if (uplink->failure && uplink->failure->code == LINK_REJECTED)
         return describe_failure(uplink, "");
     return NULL;

@@ -80,6 +80,8 @@ static void view_turn(struct depot *depot, struct viewer **viewer, const char *b
     for (size_t at = 0, part; at < size && !error; at += part) {
         AUTO_BUFFER struct buffer reply = {0};
 
+        if (viewer_is_held(*viewer))
+            viewer_answer(*viewer, true, &reply);
         part = MIN(size - at, viewer_appetite(*viewer));
         error = viewer_feed(*viewer, bytes + at, part, &reply);
     }
