@@ -82,6 +82,17 @@ def test_the_thread_does_not_outlive_the_program(box):
     assert puppet.process.wait(60) == 0
 
 
+def test_a_signal_handlers_event_does_not_disturb_the_one_it_interrupts(box):
+    program = box.compile("lttng_ust/interrupted.c", "lttng_ust/tick_definitions.c",
+                          "lttng_ust/tick_provider.c", peer=True, libraries=["-llttng-ust"])
+    counts = box.sillage("record", "-o", "trace", "--", program).stdout.split()
+    recorded = {"main": [], "handler": []}
+    for event in read_trace(box.path / "trace").named("tick:step"):
+        recorded[event["phase"]].append(event["n"])
+    assert [sorted(numbers) for numbers in recorded.values()] == [
+        list(range(int(count))) for count in counts]
+
+
 def conda_prefix(variable, package):
     if variable not in os.environ:
         pytest.skip(f"set {variable} to a folder where conda-forge's {package} is installed")

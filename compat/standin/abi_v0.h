@@ -1,6 +1,7 @@
 /*
- * What binaries built with LTTng-UST 2.7 to 2.12, the .NET runtime among them, share with its
- * libraries (.so.0). Members keep LTTng's names; those that no probe reads are called unread.
+ * What binaries built with LTTng-UST before 2.13, the .NET runtime among them, share with its
+ * libraries (.so.0), as in 2.10. Members keep LTTng's names; those that no probe reads are called
+ * unread.
  */
 #pragma once
 
