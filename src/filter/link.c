@@ -1,7 +1,6 @@
 /* Verifies a compiled filter and turns it into steps for one event. */
 #include "filter/program.h"
 #include "filter/runtime.h"
-#include "filter/step.h"
 
 #include <string.h>
 

@@ -1,15 +1,9 @@
 #include "filter/program.h"
 #include "filter/runtime.h"
-#include "filter/step.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
-
-static inline bool passes(const struct step *step, const union sillage_value *values)
-{
-    return (values[step->slot].u & step->mask) - step->low <= step->span;
-}
 
 static uint64_t load_bits(const void *address, size_t size)
 {
@@ -87,7 +81,7 @@ static inline bool compute(const struct step *step, struct filter_value *result,
     switch ((enum step_code)step->code) {
     case STEP_TEST:
     case STEP_INNER_TEST:
-        result->integer = passes(step, values);
+        result->integer = step_passes(step, values);
         break;
     case STEP_CONSTANT:
         result->integer = step->low;
@@ -162,14 +156,8 @@ run_from(const void *linked, const union sillage_value *values, const struct con
 bool filter_accepts(const void *linked, const union sillage_value *values,
                     const struct context_cache *cache, const void *caller)
 {
-    const struct step *step = linked;
-    bool truth = false;
+    bool truth;
+    const struct step *rest = step_run_tests(linked, values, &truth);
 
-    while (step->code == STEP_TEST) {
-        truth = passes(step, values);
-        if (step->next[truth] == STEP_END)
-            return truth;
-        step = (const struct step *)linked + step->next[truth];
-    }
-    return run_from(linked, values, cache, caller, step, truth);
+    return rest ? run_from(linked, values, cache, caller, rest, truth) : truth;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "context/runtime.h"
+#include "filter/step.h"
 
 /* The room that filter_link() needs: a multiple of 8 that depends on `size` alone. */
 size_t filter_linked_size(const void *program, size_t size);
@@ -20,3 +21,11 @@ bool filter_link(const void *program, size_t size, const struct sillage_descript
 /* The cache must hold the contexts that filter_link() named. */
 bool filter_accepts(const void *linked, const union sillage_value *values,
                     const struct context_cache *cache, const void *caller);
+
+/* A first look that needs no call and no contexts. If it is false, ask filter_accepts(). */
+static inline bool filter_plainly_rejects(const void *linked, const union sillage_value *values)
+{
+    bool truth;
+
+    return !step_run_tests(linked, values, &truth) && !truth;
+}

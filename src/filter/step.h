@@ -6,6 +6,8 @@
 
 #include "filter/operator.h"
 
+#include <sillage/event.h>
+
 enum step_code {
     /*
      * (values[slot] & mask) - low <= span, in wrapping arithmetic. This covers every comparison of
@@ -47,3 +49,32 @@ struct step {
     };
     uint64_t low, span;
 };
+
+static inline bool step_passes(const struct step *step, const union sillage_value *values)
+{
+    return (values[step->slot].u & step->mask) - step->low <= step->span;
+}
+
+/* Runs the tests that a filter begins with. Gives the step after them, or NULL if they decide it.
+ */
+static inline const struct step *step_run_tests(const struct step *steps,
+                                                const union sillage_value *values, bool *truth)
+{
+    const struct step *step = steps;
+
+    /* As two branches, the next step is fetched before the test is done; an index would wait. */
+    for (*truth = false; step->code == STEP_TEST;) {
+        if (step_passes(step, values)) {
+            *truth = true;
+            if (step->next[true] == STEP_END)
+                return NULL;
+            step = steps + step->next[true];
+        } else {
+            *truth = false;
+            if (step->next[false] == STEP_END)
+                return NULL;
+            step = steps + step->next[false];
+        }
+    }
+    return step;
+}

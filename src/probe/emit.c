@@ -86,8 +86,9 @@ __attribute__((noinline)) static void emit(struct sillage_site *site,
             LIKELY(LOAD(&process.page->epoch, RELAXED) == binding->epoch)) {
             const struct plan *plan = plan_at(word, binding);
 
-            if (!ARCH_WRITES_WORDS && LIKELY(plan->is_direct) &&
-                LIKELY(write_words(&plan->first, values)))
+            if ((!ARCH_WRITES_WORDS && LIKELY(plan->is_direct) &&
+                 LIKELY(write_words(&plan->first, values))) ||
+                (plan->only_filter && filter_plainly_rejects(plan->only_filter, values)))
                 thread_leave(presence, depth);
             else
                 emit_planned(site, values, caller, plan, depth);

@@ -171,6 +171,8 @@ const struct plan *plan_make(struct binding *binding, const struct sillage_descr
                                                         : &binding->unwanted;
     plan->has_targets = plan->keeps_gate_open = true;
     plan->is_direct = plan->first.has_shape && !plan->first.filters && !plan->first.next;
+    if (plan->first.filters && !plan->first.filters->next && !plan->first.next)
+        plan->only_filter = plan->first.filters->program;
     plan->context_bits = planning.context_bits;
     measure_fields(plan, description);
     return plan;

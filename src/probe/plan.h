@@ -24,7 +24,8 @@ struct target {
 
 struct plan {
     struct target first;
-    bool is_direct; /* `first` is the only target, and has a shape and no filter */
+    const void *only_filter; /* linked; set if the event's fate depends on that one alone */
+    bool is_direct;          /* `first` is the only target, and has a shape and no filter */
     bool has_targets;
     bool keeps_gate_open;
     uint32_t context_bits; /* that the targets record or their filters read */
