@@ -62,6 +62,8 @@ subdir('src/cli')
 subdir('packaging')
 
 if get_option('tests')
+  subdir('tests/soak')
+  subdir('tests/steps')
   subdir('tests/unit')
 endif
 if get_option('tests') or get_option('fuzz')

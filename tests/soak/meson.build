@@ -1,0 +1,1 @@
+executable('audit', 'audit.c', dependencies: reader)
