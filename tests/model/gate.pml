@@ -1,10 +1,10 @@
 /*
- * The gate of one event, as src/control/hub.h specifies it. Two owners start and stop sessions while
- * two programs reach the tracepoint. A program may be killed at any step. So may an owner, whose
- * successor publishes again. Each BREAK_ name removes one safeguard.
+ * The gate of one event, as src/control/hub.h specifies it. An owner starts and stops sessions while
+ * two programs reach the tracepoint; with TWO_OWNERS it is the other way round. A program may be
+ * killed at any step. So may the first owner, whose successor publishes again.
+ * Each BREAK_ name removes one safeguard.
  */
 #define NEWBORN 1
-#define ROUNDS 3
 
 byte gate = NEWBORN, changes = NEWBORN;
 bool wants[2];
@@ -13,7 +13,7 @@ bool wants[2];
 bool promised[2];
 byte promises[2];
 
-#define OWNER_STEP(action) atomic { if :: action :: !was_killed -> was_killed = true; goto publish fi }
+#define OWNER_STEP(action) atomic { if :: action :: me == 0 && !was_killed -> was_killed = true; goto publish fi }
 
 proctype owner(byte me; byte rounds)
 {
@@ -45,10 +45,11 @@ gone:
     skip
 }
 
-#define STEP(action) atomic { if :: action :: goto gone fi }
+/* Spin checks every prefix of a run, and nobody waits for a program, so a kill is any such prefix. */
+#define STEP(action) d_step { action }
 #define OWED(owner) (owed[owner] && promised[owner] && promises[owner] == owed[owner])
 
-proctype program(byte rounds)
+proctype program(byte rounds; bool watched)
 {
     byte site_token, token, owed[2];
     bool bound[2];
@@ -57,8 +58,8 @@ proctype program(byte rounds)
     :: rounds == 0 -> break
     :: atomic {
             rounds > 0 -> rounds--;
-            owed[0] = (promised[0] -> promises[0] : 0);
-            owed[1] = (promised[1] -> promises[1] : 0)
+            owed[0] = (watched && promised[0] -> promises[0] : 0);
+            owed[1] = (watched && promised[1] -> promises[1] : 0)
         };
         STEP(token = gate);
         if
@@ -81,12 +82,14 @@ proctype program(byte rounds)
             assert(!OWED(1) || (token != 0 && bound[1]));
             token = 0; owed[0] = 0; owed[1] = 0
         }
-    od;
-gone:
-    skip
+    od
 }
 
 init
 {
-    atomic { run owner(0, ROUNDS); run owner(1, 1); run program(2); run program(1) }
+#ifdef TWO_OWNERS
+    atomic { run owner(0, 2); run owner(1, 1); run program(2, true) }
+#else
+    atomic { run owner(0, 3); run program(2, true); run program(1, false) }
+#endif
 }

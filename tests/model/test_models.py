@@ -7,7 +7,8 @@ import pytest
 
 pytestmark = pytest.mark.unsanitized
 
-SOUND = ["ring", "ring OVERWRITE", "ring LANE", "ring LANE OVERWRITE", "wake", "gate"]
+SOUND = ["ring", "ring OVERWRITE", "ring LANE", "ring LANE OVERWRITE", "wake", "gate",
+         "gate TWO_OWNERS"]
 BROKEN = [
     "ring BREAK_RESTART", "ring BREAK_COMMIT_ORDER", "ring BREAK_EARLY_TAIL", "ring BREAK_RECOVERY",
     "ring OVERWRITE BREAK_VALIDATION", "ring OVERWRITE BREAK_NOTE_ORDER", "ring LANE BREAK_THEFT",
@@ -21,7 +22,7 @@ def count_errors(box, variant, optimization):
     shutil.copy(Path(__file__).parent / f"{name}.pml", box.path)
     box.run("spin", *(f"-D{switch}" for switch in switches), "-a", f"{name}.pml")
     box.run("gcc", optimization, "-w", "-DSAFETY", "-o", "pan", "pan.c")
-    output = box.run("./pan", "-w22").stdout
+    output = box.run("./pan", "-w22", timeout=120).stdout
     errors = int(re.search(r"errors: (\d+)", output)[1])
     assert "too small" not in output and (errors or "Search not completed" not in output)
     return errors

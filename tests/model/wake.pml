@@ -9,10 +9,11 @@
 byte head, tail;
 byte bell, room;
 bool drain_asleep, writers_waiting;
-bool drain_dead, last_ring_is_owed;
+bool drain_dead;
+byte unannounced; /* the head as the first writer last left it, until that has rung */
 byte writers_left = 2;
 
-#define STEP(action) atomic { if :: action :: mortal -> last_ring_is_owed = true; goto gone fi }
+#define STEP(action) atomic { if :: action :: mortal -> goto gone fi }
 
 proctype writer(bool mortal)
 {
@@ -21,9 +22,11 @@ proctype writer(bool mortal)
 
     do
     :: written == EACH -> break
-    :: atomic { written < EACH && head - tail < BLOCKS -> head++; written++ };
+    :: atomic { written < EACH && head - tail < BLOCKS ->
+                head++; written++; unannounced = (mortal -> head : unannounced) };
         STEP(flag = drain_asleep);
-        STEP(if :: flag -> bell++; flag = false :: else fi; last_ring_is_owed = false)
+        STEP(if :: flag -> bell++; flag = false :: else fi;
+             unannounced = (mortal -> 0 : unannounced))
     :: written < EACH && head - tail == BLOCKS && drain_dead -> written++
     :: written < EACH && head - tail == BLOCKS && !drain_dead ->
         STEP(seen = room);
@@ -33,7 +36,7 @@ proctype writer(bool mortal)
         :: head - tail < BLOCKS
 #endif
         :: else ->
-            STEP(bell = (bell + 1) % 8);
+            STEP(bell++);
 #ifdef BREAK_LIFE_CHECK
             room != seen
 #else
@@ -69,7 +72,7 @@ proctype drain()
                 :: bell != seen
                 /* With no writer left, a block may wait only if its writer died before ringing. */
                 :: atomic { bell == seen && writers_left == 0 ->
-                            assert(head == tail || last_ring_is_owed); break }
+                            assert(head == tail || head == unannounced); break }
                 fi
             fi;
             DRAIN_STEP(drain_asleep = false)
