@@ -38,7 +38,7 @@ def rows() -> Iterator[Row]:
 
         if platform.machine() == "x86_64":
             floor = box.compile(SOURCE, flags=["-DFLOOR"], libraries=())
-            near = in_turn(partial(ours.run, "pair", 1, 10**7), partial(native.run, "pair", 1, 10**7),
+            near = in_turn(*(partial(rival.run, "pair", 1, 10**7) for rival in (ours, native)),
                            lambda: float(box.run(floor, "pair", 1, 10**7).stdout))
             yield Row("The same, tracepoint()", "ns", near[0], "floor", near[2], 1 / 1.2)
             yield Row("The same, sillage_event()", "ns", near[1], "floor", near[2], 1 / 1.2)

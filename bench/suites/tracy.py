@@ -33,8 +33,8 @@ def rows() -> Iterator[Row]:
         # The client listens and broadcasts, so it gets no network and no privilege. With no
         # viewer connected it queues its events in memory, where they cannot be counted.
         def run_tracy() -> float:
-            return float(box.run("unshare", "--net", "setpriv", "--reuid", NOBODY, "--regid", NOBODY,
-                                 "--clear-groups", theirs, "pair", 1, EVENTS).stdout)
+            return float(box.run("unshare", "--net", "setpriv", "--reuid", NOBODY, "--regid",
+                                 NOBODY, "--clear-groups", theirs, "pair", 1, EVENTS).stdout)
 
         cost = in_turn(partial(ours.run, "pair", 1, EVENTS), run_tracy)
         ours.check_flight_recorder(EVENTS)

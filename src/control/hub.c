@@ -75,26 +75,7 @@ struct hub *hub_join(uint64_t home, int *id)
     return hub;
 }
 
-/*
- * A prebuilt program's tracepoints are switched on by a thread that sleeps on `changes`, so its
- * next event is recorded only once that thread is asleep again. A frozen program is not among the
- * sleepers and costs nothing; one that ends just now costs the whole wait.
- */
-static void await_watchers(struct hub *hub, long woken)
-{
-    enum {
-        NAP_NS = 200000,
-        MOST_NAPS = 2000
-    };
-
-    for (int naps = 0; woken > 0 && naps < MOST_NAPS; naps++) {
-        if (futex_count_sleepers(&hub->changes) >= woken)
-            break;
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    }
-}
-
-void hub_publish(struct hub *hub, unsigned owner, uint64_t word)
+long hub_publish(struct hub *hub, unsigned owner, uint64_t word)
 {
     STORE(&hub->rules[owner], word, SEQ_CST);
 
@@ -105,9 +86,8 @@ void hub_publish(struct hub *hub, unsigned owner, uint64_t word)
     for (uint32_t id = 0; id < count; id++)
         STORE(&hub->gates[id], token, RELEASE);
     STORE(&hub->gates[CATALOG_CAPACITY], token, RELEASE);
-    /* Those who wait for a change look at the gates, so it is announced again now that it is there.
-     */
-    await_watchers(hub, futex_ring(&hub->changes));
+    /* Again, because those who wait for a change then look at the gates. */
+    return futex_ring(&hub->changes);
 }
 
 struct hint hint_read(const char *run_directory)

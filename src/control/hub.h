@@ -93,7 +93,8 @@ struct hub *hub_of_recorder(void);
 /* Finds the user's hub for a home, or makes it. `*id` is a guess on entry, or -1. */
 struct hub *hub_join(uint64_t home, int *id);
 
-void hub_publish(struct hub *hub, unsigned owner, uint64_t word);
+/* Gives the number of threads that were waiting for a change. */
+long hub_publish(struct hub *hub, unsigned owner, uint64_t word);
 
 /*
  * A daemon's hint is a symbolic link in its run directory, whose text is its rules word and its

@@ -64,11 +64,16 @@ struct bell {
     uint32_t failed_user;
 };
 
+/* Owners recognise these segments by their size, or by its low 16 bits. */
+#define BELL_SIZE 0x5b2
+#define RULES_SIZE_MARK 0x5b59
+
 struct rules {
     uint64_t magic;
     uint32_t version; /* CONTROL_VERSION */
     uint32_t serial;
     uint64_t owner; /* what its buffers are marked with */
+    uint32_t size;
     uint32_t owner_uid;
     uint32_t owner_life; /* a life token */
     int32_t bell;        /* the segment that a program rings when it has made a buffer */

@@ -10,13 +10,7 @@ void *segment_attach(int id, int flags, struct shmid_ds *status)
     if (address == (void *)-1)
         return NULL;
 
-    /*
-     * Advice about one small page cannot be given for a mapping of huge ones. It splits any other
-     * mapping in two, each counted as an attachment, so that is then mapped afresh.
-     */
-    if (shmctl(id, IPC_STAT, status) != 0 ||
-        (madvise(address, 1, MADV_DONTDUMP) != 0 && errno == EINVAL) ||
-        shmat(id, address, flags | SHM_REMAP) == (void *)-1) {
+    if (shmctl(id, IPC_STAT, status) != 0) {
         const int number = errno;
 
         shmdt(address);

@@ -8,10 +8,7 @@
 /* Of everything in shared memory. Programs do not follow rules of another version. */
 #define CONTROL_VERSION 1
 
-/*
- * NULL on failure. `*status` is taken after attaching, so it describes what was attached even if
- * the id was reused. Refuses huge pages, whose shortage would raise SIGBUS.
- */
+/* NULL on failure. `*status` is taken after attaching, so it is right even if the id was reused. */
 void *segment_attach(int id, int flags, struct shmid_ds *status);
 
 /* A new zeroed segment, attached. Unless it is to persist, it goes when its last user does. */

@@ -37,9 +37,6 @@ static struct error *take_lock(struct listener *listener)
                                                   : error_system(errno, "Cannot lock %s", path);
     if (pread(listener->lock, text, sizeof text - 1, 0) > 0)
         listener->predecessor = (pid_t)strtol(text, NULL, 10);
-    /* Now, while the file still says who that was, in case this daemon is killed too. */
-    if (listener->predecessor > 0)
-        engine_tidy_after(listener->predecessor);
 
     int length = snprintf(text, sizeof text, "%d\n", getpid());
 

@@ -83,8 +83,7 @@ static struct error *open_bell(struct engine *engine)
 {
     const int mode = engine->place == OWNER_SYSTEM_DAEMON ? 0666 : 0600;
 
-    engine->bell =
-        segment_create(IPC_PRIVATE, sizeof *engine->bell, mode, false, &engine->bell_segment);
+    engine->bell = segment_create(IPC_PRIVATE, BELL_SIZE, mode, false, &engine->bell_segment);
     if (!engine->bell)
         return shared_memory_error(errno, "the daemon");
 

@@ -25,8 +25,6 @@ char *engine_environment(const struct engine *engine);
  */
 MUST_CHECK struct error *engine_open(const char *run_directory, const struct remote_kind *relay,
                                      struct engine **engine);
-/* Removes what a daemon that was killed as it started had not yet marked to end with it. */
-void engine_tidy_after(pid_t daemon);
 /* Sessions that were not destroyed go on filling their buffers, for the next engine to adopt. */
 void engine_close(struct engine *engine);
 DEFINE_CLEANUP(struct engine *, engine_close)

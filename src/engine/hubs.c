@@ -6,7 +6,11 @@
 #include <stdio.h>
 
 enum {
-    MOST_INVALID_EVENTS = 64
+    MOST_INVALID_EVENTS = 64,
+    /* A user has one, and another for each `record` that is running. */
+    MOST_HUBS_OF_A_USER = 256,
+    /* Of flat descriptions, for one command. Programs can forge any amount. */
+    MOST_DESCRIBED_BYTES = 64 << 20,
 };
 
 /* A `record` inside another gives its command the outer one's rules as well as its own. */
@@ -56,20 +60,25 @@ static bool is_hub_for(const struct engine *engine, const struct shmid_ds *statu
            (engine->place == OWNER_SYSTEM_DAEMON || status->shm_perm.cuid == geteuid());
 }
 
-static bool is_known(const struct engine *engine, int segment)
+static bool is_worth_attaching(const struct engine *engine, const struct segment_scan *scan)
 {
+    size_t of_same_user = 0;
+
+    if (!is_hub_for(engine, &scan->status))
+        return false;
     VECTOR_FOR_EACH(known, &engine->hubs) {
-        if (known->segment == segment)
-            return true;
+        if (known->segment == scan->id)
+            return false;
+        of_same_user += known->user == scan->status.shm_perm.cuid;
     }
-    return false;
+    return of_same_user < MOST_HUBS_OF_A_USER;
 }
 
 static void find_hubs(struct engine *engine)
 {
     for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
-        struct hub *hub = is_hub_for(engine, &scan.status) && !is_known(engine, scan.id)
-                              ? segment_attach(scan.id, 0, &scan.status)
+        struct hub *hub = is_worth_attaching(engine, &scan)
+                              ? segment_attach_untrusted(scan.id, &scan.status)
                               : NULL;
 
         if (!hub)
@@ -78,7 +87,8 @@ static void find_hubs(struct engine *engine)
             (engine->place == OWNER_SYSTEM_DAEMON || LOAD(&hub->home, SEQ_CST) == engine->home)) {
             /* In case its maker was killed just before doing this. */
             shmctl(scan.id, IPC_RMID, NULL);
-            *VECTOR_ADD(&engine->hubs) = (struct known_hub){hub, scan.id, 0};
+            *VECTOR_ADD(&engine->hubs) = (struct known_hub){
+                .hub = hub, .segment = scan.id, .user = scan.status.shm_perm.cuid};
         } else {
             shmdt(hub);
         }
@@ -172,18 +182,19 @@ void hubs_refresh(struct engine *engine)
 }
 
 /* `wanted` has a bit for each id, or is NULL for all. */
-static void describe(const struct hub *hub, const uint32_t *wanted, description_vector *events)
+static void describe(const struct hub *hub, const uint32_t *wanted, description_vector *events,
+                     size_t *budget)
 {
-    size_t budget = CATALOG_HEAP_SIZE, size;
+    size_t size;
 
     for (uint32_t id = 0; id < catalog_count(&hub->catalog); id++) {
         const void *flat = !wanted || wanted[id / 32] >> id % 32 & 1
                                ? catalog_entry(&hub->catalog, id, &size)
                                : NULL;
 
-        if (!flat || size > budget)
+        if (!flat || size > *budget)
             continue;
-        budget -= size;
+        *budget -= size;
 
         struct sillage_description *description = description_unflatten(flat, size);
         if (description)
@@ -193,8 +204,10 @@ static void describe(const struct hub *hub, const uint32_t *wanted, description_
 
 void hubs_describe_events(const struct engine *engine, description_vector *events)
 {
+    size_t budget = MOST_DESCRIBED_BYTES;
+
     VECTOR_FOR_EACH(known, &engine->hubs)
-        describe(known->hub, NULL, events);
+        describe(known->hub, NULL, events, &budget);
 }
 
 /* A segment's mapping shows its id as the inode's number. */
@@ -242,6 +255,8 @@ static bool is_listed(const program_vector *programs, pid_t pid)
 
 void engine_list_programs(struct engine *engine, program_vector *programs)
 {
+    size_t budget = MOST_DESCRIBED_BYTES;
+
     hubs_refresh(engine);
     VECTOR_FOR_EACH(known, &engine->hubs) {
         for (size_t place = 0; place < HUB_PROGRAMS; place++) {
@@ -251,7 +266,7 @@ void engine_list_programs(struct engine *engine, program_vector *programs)
 
             if (pid <= 0 || is_listed(programs, pid) || !is_attached(pid, known->segment))
                 continue;
-            describe(known->hub, listed->events, &events);
+            describe(known->hub, listed->events, &events, &budget);
             *VECTOR_ADD(programs) = (struct program){
                 pid, program_name(pid), {events.items, events.count, events.capacity}};
         }
@@ -275,7 +290,7 @@ struct engine_census engine_census(const struct engine *engine)
     struct engine_census census = {.started = LOAD(&hub->programs_started, RELAXED)};
     description_vector events = {0};
 
-    describe(hub, NULL, &events);
+    describe(hub, NULL, &events, &(size_t){MOST_DESCRIBED_BYTES});
     VECTOR_FOR_EACH(event, &events) {
         census.events += !is_library_event((*event)->name);
         free(*event);

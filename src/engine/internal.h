@@ -45,7 +45,9 @@ struct session {
 struct known_hub {
     struct hub *hub;
     int segment;
+    uid_t user;
     uint32_t troubles_read;
+    long watchers; /* that the last publication woke */
 };
 
 struct engine {
@@ -147,6 +149,10 @@ void kernel_channel_free(struct channel *channel);
 
 /* sweep.c: adopts the buffers that programs made, and removes those that nobody needs. */
 void engine_sweep(struct engine *engine);
+/* Whether its maker died before attaching it, or before marking it for removal. */
+bool segment_is_abandoned(const struct shmid_ds *status);
+/* segment_attach() for what another user may have made. */
+void *segment_attach_untrusted(int id, struct shmid_ds *status);
 bool engine_awaits_exits(const struct engine *engine);
 
 /* traces.c */

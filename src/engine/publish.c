@@ -2,15 +2,16 @@
 #include "context/context.h"
 #include "engine/internal.h"
 #include "filter/filter.h"
+#include "ring/clock.h"
 #include "ring/futex.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The next daemon recognises a killed one's rules by the low bits of their size. */
 enum {
-    RULES_SIZE_MARK = 0x59,
-    RULES_SIZE_STEP = 0x100,
+    RULES_SIZE_STEP = 1 << 16,
+    /* For all hubs together, so that no user can hold a command up for longer. */
+    WATCHER_PATIENCE_NS = 500000000,
 };
 
 static uint32_t put(struct buffer *out, const void *bytes, size_t size)
@@ -154,6 +155,7 @@ static struct error *encode(const struct engine *engine, struct buffer *out)
         }
     }
     rules.channels = put_list(out, &channels, sizeof(struct rules_channel));
+    rules.size = out->size;
     memcpy(out->data, &rules, sizeof rules);
     return NULL;
 }
@@ -171,6 +173,18 @@ static void write_hint(const struct engine *engine, bool wanted)
         unlink(path);
 }
 
+/*
+ * A prebuilt program's tracepoints are switched on by a thread that sleeps on `changes`, so its
+ * next event is recorded only once that thread is asleep again. A frozen program is not among the
+ * sleepers and costs nothing; one that ends just now costs the whole wait.
+ */
+static void await_watchers(const struct known_hub *known, uint64_t deadline)
+{
+    while (known->watchers > 0 && futex_count_sleepers(&known->hub->changes) < known->watchers &&
+           monotonic_now() < deadline)
+        usleep(200);
+}
+
 static void announce(struct engine *engine, struct rules *rules, int segment, bool with_hint)
 {
     const int old_segment = rules_word_segment(engine->rules_word);
@@ -182,7 +196,11 @@ static void announce(struct engine *engine, struct rules *rules, int segment, bo
         write_hint(engine, with_hint);
     hubs_refresh(engine);
     VECTOR_FOR_EACH(known, &engine->hubs)
-        hub_publish(known->hub, engine->place, engine->rules_word);
+        known->watchers = hub_publish(known->hub, engine->place, engine->rules_word);
+
+    const uint64_t deadline = monotonic_now() + WATCHER_PATIENCE_NS;
+    VECTOR_FOR_EACH(known, &engine->hubs)
+        await_watchers(known, deadline);
     if (old) {
         shmctl(old_segment, IPC_RMID, NULL);
         shmdt(old);
@@ -221,6 +239,7 @@ void engine_unpublish(struct engine *engine)
 void remove_stale_rules(const struct engine *engine)
 {
     for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
+        const bool is_abandoned = segment_is_abandoned(&scan.status);
         const struct rules *rules = NULL;
 
         if (scan.status.shm_segsz % RULES_SIZE_STEP == RULES_SIZE_MARK &&
@@ -229,7 +248,8 @@ void remove_stale_rules(const struct engine *engine)
             rules = segment_attach(scan.id, SHM_RDONLY, &scan.status);
         if (!rules)
             continue;
-        if (rules->magic == RULES_MAGIC && rules->owner == engine->identity)
+        if (rules->magic == RULES_MAGIC ? rules->owner == engine->identity
+                                        : !rules->magic && is_abandoned)
             shmctl(scan.id, IPC_RMID, NULL);
         shmdt(rules);
     }

@@ -3,15 +3,63 @@
  * of segments is the only list of those, and of the buffers that a killed daemon left.
  */
 #include "engine/internal.h"
+#include "ring/life.h"
 
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 enum {
     /* Snapshots show what led up to a crash, so the buffers of the last few programs are kept. */
     MOST_ENDED_BUFFERS = 16,
-    /* A buffer that has gone this long with no label and no user has lost its maker. */
-    UNLABELLED_SECONDS = 60,
+    /* Each costs the daemon a thread. */
+    MOST_BUFFERS_OF_A_USER = 1024,
+    /* For a maker in another PID namespace, only time can tell. */
+    ABANDONED_SECONDS = 60,
 };
+
+/* One that nobody has waited for yet has ended too. */
+static bool process_has_ended(pid_t pid)
+{
+    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
+
+    return process < 0 ? errno == ESRCH : poll(&(struct pollfd){process, POLLIN, 0}, 1, 0) > 0;
+}
+
+bool segment_is_abandoned(const struct shmid_ds *status)
+{
+    return !status->shm_nattch && !(status->shm_perm.mode & SHM_DEST) &&
+           ((status->shm_cpid > 0 && process_has_ended(status->shm_cpid)) ||
+            time(NULL) - status->shm_ctime > ABANDONED_SECONDS);
+}
+
+/*
+ * A shortage of huge pages raises SIGBUS, so those are refused. Advice about one small page cannot
+ * be given for them. It splits any other mapping into two attachments, so that is mapped afresh.
+ */
+void *segment_attach_untrusted(int id, struct shmid_ds *status)
+{
+    void *address = segment_attach(id, 0, status);
+
+    if (address &&
+        (madvise(address, 1, MADV_DONTFORK) != 0 || shmat(id, address, SHM_REMAP) == (void *)-1)) {
+        shmdt(address);
+        return NULL;
+    }
+    if (address)
+        madvise(address, status->shm_segsz, MADV_DONTDUMP);
+    return address;
+}
+
+static bool has_too_many(const struct channel *channel, uid_t user)
+{
+    size_t count = 0;
+
+    VECTOR_FOR_EACH(buffer, &channel->buffers)
+        count += (*buffer)->user == user;
+    return count >= MOST_BUFFERS_OF_A_USER;
+}
 
 static int compare_ids(const void *one, const void *other)
 {
@@ -53,14 +101,22 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
     if (buffer.size != channel_memory_size(&geometry) ||
         (config->domain == DOMAIN_KERNEL && user != geteuid()))
         return false;
+    if (has_too_many(&session->channels.items[index], user)) {
+        session_note(session,
+                     error_remedy(error_new("Programs of user %u are not recorded in channel %s, "
+                                            "which has %d of their buffers already",
+                                            user, config->name, MOST_BUFFERS_OF_A_USER),
+                                  "Use per-user buffers."));
+        return false;
+    }
     session_note(session, buffer_adopt(session, index, &buffer, status->shm_cpid));
     return true;
 }
 
-static void examine(struct engine *engine, int segment)
+static void examine(struct engine *engine, int segment, bool is_abandoned)
 {
     struct shmid_ds status;
-    struct channel_memory *memory = segment_attach(segment, 0, &status);
+    struct channel_memory *memory = segment_attach_untrusted(segment, &status);
     struct session *session;
     size_t index;
 
@@ -73,11 +129,17 @@ static void examine(struct engine *engine, int segment)
         if (is_ours && find_channel(engine, serial, &session, &index) &&
             adopt(session, index, memory, segment, &status))
             return;
-        if (is_ours || (!serial && status.shm_nattch == 1 &&
-                        time(NULL) - status.shm_ctime > UNLABELLED_SECONDS))
+        if (is_ours || (!serial && is_abandoned))
             shmctl(segment, IPC_RMID, NULL);
     }
     shmdt(memory);
+}
+
+static bool should_end_with_its_users(const struct shmid_ds *status)
+{
+    return status->shm_perm.__key == IPC_PRIVATE &&
+           (status->shm_segsz == LIFE_TOKEN_SIZE || status->shm_segsz == BELL_SIZE ||
+            status->shm_segsz == HUB_SHARED_SIZE || status->shm_segsz == HUB_RECORDER_SIZE);
 }
 
 static void adopt_new_buffers(struct engine *engine)
@@ -92,26 +154,19 @@ static void adopt_new_buffers(struct engine *engine)
     qsort(known.items, known.count, sizeof(int), compare_ids);
 
     for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
-        /* One that is marked for removal is a recorder's, or has been finished already. */
-        if (looks_like_channel_memory(&scan.status) && !(scan.status.shm_perm.mode & SHM_DEST) &&
-            (engine->place == OWNER_SYSTEM_DAEMON || scan.status.shm_perm.cuid == geteuid()) &&
-            !bsearch(&scan.id, known.items, known.count, sizeof(int), compare_ids))
-            examine(engine, scan.id);
-    }
-    VECTOR_FREE(&known);
-}
-
-void engine_tidy_after(pid_t daemon)
-{
-    for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
         const struct shmid_ds *status = &scan.status;
-        const bool is_life_or_bell =
-            status->shm_segsz == 1 || status->shm_segsz == sizeof(struct bell);
 
-        if (is_life_or_bell && status->shm_cpid == daemon && !status->shm_nattch &&
-            status->shm_perm.cuid == geteuid() && status->shm_perm.__key == IPC_PRIVATE)
+        /* One that is marked for removal is a recorder's, or has been finished already. */
+        if ((status->shm_perm.mode & SHM_DEST) ||
+            (engine->place != OWNER_SYSTEM_DAEMON && status->shm_perm.cuid != geteuid()))
+            continue;
+        if (looks_like_channel_memory(status) &&
+            !bsearch(&scan.id, known.items, known.count, sizeof(int), compare_ids))
+            examine(engine, scan.id, segment_is_abandoned(status));
+        else if (should_end_with_its_users(status) && segment_is_abandoned(status))
             shmctl(scan.id, IPC_RMID, NULL);
     }
+    VECTOR_FREE(&known);
 }
 
 static void end_streams(struct session *session, const struct channel_buffer *buffer)

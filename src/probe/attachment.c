@@ -48,7 +48,7 @@ static void ring_owner(const struct rules *rules, int failure)
 
     if (!bell)
         return;
-    if (status.shm_segsz == sizeof *bell && status.shm_perm.cuid == rules->owner_uid) {
+    if (status.shm_segsz == BELL_SIZE && status.shm_perm.cuid == rules->owner_uid) {
         if (failure && geteuid() != rules->owner_uid) {
             bell->failed_user = geteuid();
             STORE(&bell->failure, failure, RELEASE);

@@ -71,7 +71,7 @@ static int attach_rules(struct source *source)
                          (!status.shm_perm.cuid || status.shm_perm.cuid == geteuid()) &&
                          rules->magic == RULES_MAGIC && rules->serial == word >> 32;
     if (genuine && rules->version == CONTROL_VERSION) {
-        *source = (struct source){word, rules, status.shm_segsz};
+        *source = (struct source){word, rules, rules->size};
         return 0;
     }
     shmdt(rules);

@@ -7,7 +7,7 @@
 
 uint32_t life_token_create(void)
 {
-    const int id = shmget(IPC_PRIVATE, 1, 0400);
+    const int id = shmget(IPC_PRIVATE, LIFE_TOKEN_SIZE, 0400);
 
     if (id < 0)
         return LIFE_UNKNOWN;

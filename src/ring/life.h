@@ -11,6 +11,9 @@
 /* Of a process that could not make a token. It is never taken for dead. */
 #define LIFE_UNKNOWN UINT32_MAX
 
+/* By which a daemon recognises one whose maker was killed before it could mark it. */
+#define LIFE_TOKEN_SIZE 0x5b1
+
 /* Never 0. A child made by fork does not share the token. These calls may change errno. */
 uint32_t life_token_create(void);
 bool life_has_ended(uint32_t token);

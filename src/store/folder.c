@@ -89,7 +89,8 @@ static struct error *append_to_file(const char *path, uint64_t offset, const str
                             "until it is rotated or destroyed.");
 
     const int failure = write_parts(file, offset, parts, part_count);
-    if (failure && ftruncate(file, (off_t)offset) != 0)
+    /* Readers take an empty `metadata` for a damaged trace. */
+    if (failure && (offset ? ftruncate(file, (off_t)offset) : unlink(path)) != 0)
         return error_system(errno, "Cannot take a failed write back from %s", path);
     return failure ? error_system(failure, "Cannot write %s", path) : NULL;
 }

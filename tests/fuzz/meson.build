@@ -8,6 +8,7 @@ fuzz_targets = {
   'metadata': [reader],
   'relay': [relay_intake, declare_dependency(link_args: '-Wl,--wrap=folder_store_open')],
   'url': [net],
+  'shared_memory': [engine],
   'stream': [printing],
 }
 

@@ -1,42 +1,14 @@
 """Root's daemon, as the members of its group and everybody else meet it."""
-import grp
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import PREFIX, read_trace
+from harness import read_trace
 from harness.sessions import Writer, commands, kill_daemon, query
+from harness.users import ANN, BOB, EVE, HAS_SEVERAL_USERS, Machine
 
-pytestmark = pytest.mark.skipif(
-    Path("/proc/self/uid_map").read_text().split()[2] == "1", reason="needs several users")
-
-# Any group that every system has will do.
-GROUP = "users"
-ANN, BOB, EVE = 61001, 61002, 61003
-
-
-class Machine:
-    def __init__(self, box):
-        self.box = box
-        # The build may lie in a folder that other users cannot enter.
-        self.prefix = box.path / "prefix"
-        (self.prefix / "bin").mkdir(parents=True)
-        shutil.copy(PREFIX / "bin/sillage", self.prefix / "bin")
-        self.root = {"env": {"LTTNG_HOME": ""}}
-        self.start_daemon()
-
-    def start_daemon(self):
-        commands(self.box, f"daemon --daemonize --group={GROUP}", **self.root)
-
-    def user(self, uid, member=True):
-        home = self.box.path / str(uid)
-        home.mkdir(exist_ok=True)
-        os.chown(home, uid, uid)
-        return {"user": uid, "group": uid, "cwd": home,
-                "extra_groups": [grp.getgrnam(GROUP).gr_gid] if member else [],
-                "env": {"LTTNG_HOME": "", "HOME": str(home), "PATH": str(self.prefix / "bin")}}
+pytestmark = pytest.mark.skipif(not HAS_SEVERAL_USERS, reason="needs several users")
 
 
 @pytest.fixture
