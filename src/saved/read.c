@@ -279,14 +279,16 @@ static void refuse_doctype(void *parser, const xmlChar *name, const xmlChar *pub
 }
 
 /* The first complaint is the useful one. */
-static void keep_complaint(void *parser, xmlError *complaint)
+static void keep_complaint(void *owner, xmlError *complaint)
 {
-    struct node_reader *reader = ((xmlParserCtxt *)parser)->_private;
+    struct node_reader *reader = owner;
     const char *message = complaint->message ?: "Malformed XML";
 
-    if (!reader->error && complaint->level >= XML_ERR_ERROR)
-        reader->error =
-            error_new("Line %d: %.*s", complaint->line, (int)strcspn(message, "\n"), message);
+    if (reader->error || complaint->level < XML_ERR_ERROR)
+        return;
+    reader->error = error_new("%.*s", (int)strcspn(message, "\n"), message);
+    if (complaint->line)
+        reader->error = error_prefix(reader->error, "Line %d", complaint->line);
 }
 
 DEFINE_CLEANUP(xmlParserCtxt *, xmlFreeParserCtxt)
@@ -302,13 +304,14 @@ struct error *saved_read(const char *bytes, size_t size, saved_vector *sessions)
         bytes++, size--;
     parser->_private = &reader;
     parser->sax->internalSubset = refuse_doctype;
-    parser->sax->serror = (xmlStructuredErrorFunc)keep_complaint;
+    xmlSetStructuredErrorFunc(&reader, (xmlStructuredErrorFunc)keep_complaint);
 
     AUTO(xmlFreeDoc)
     xmlDoc *document = xmlCtxtReadMemory(parser, bytes, (int)size, NULL, NULL,
                                          XML_PARSE_NONET | XML_PARSE_BIG_LINES);
     const xmlNode *root = document ? node_child((xmlNode *)document, "sessions") : NULL;
 
+    xmlSetStructuredErrorFunc(NULL, NULL);
     if (reader.error)
         return reader.error;
     if (!node_child(root, "session"))

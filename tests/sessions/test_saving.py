@@ -109,6 +109,7 @@ MISTAKES = [
     ("</events>", "", r"Line \d+: .*mismatch"),
     ("&lt;", "<", r"Line \d+"),
     ("size &lt;", "size &lt; &lt;", r"\^"),
+    ("UTF-8", "EUC-KR\"?><!-- \u20ac --><?x \"", "conversion failed"),
     ("DISCARD", "DROP", "DISCARD OVERWRITE"),
     ("VPID", "VIPD", "vipd"),
     (">UST<", ">JUL<", "JUL domain is not supported"),
