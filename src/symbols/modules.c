@@ -1,5 +1,7 @@
 #include "symbols/modules.h"
 
+#include <dirent.h>
+
 #include "control/hash.h"
 #include "memory/buffer.h"
 
@@ -206,18 +208,31 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Only the CPUs on which it had events have a file. */
+static bool has_modules_channel(const char *path)
+{
+    DIR *folder = opendir(path);
+    bool found = false;
+
+    if (!folder)
+        return false;
+    for (const struct dirent *entry; !found && (entry = readdir(folder));)
+        found = starts_with(entry->d_name, MODULES_CHANNEL "_");
+    closedir(folder);
+    return found;
+}
+
 /* Where the modules have a channel of their own, the others need not be read. Nor the kernel's. */
 static bool may_describe_modules(void *found_channel, const char *path)
 {
     const char *name = basename(path);
     AUTO_FREE char *parent = copy_bytes(path, name - path);
-    AUTO_FREE char *sibling = format_string("%s" MODULES_CHANNEL "_0", parent);
     const char *folder = memrchr(path, '/', name > path ? name - 1 - path : 0);
 
     *(bool *)found_channel |= starts_with(name, MODULES_CHANNEL "_");
     if (folder && starts_with(folder, "/kernel/"))
         return false;
-    return starts_with(name, MODULES_CHANNEL "_") || access(sibling, F_OK) != 0;
+    return starts_with(name, MODULES_CHANNEL "_") || !has_modules_channel(parent);
 }
 
 struct error *modules_read(const string_vector *paths, struct modules *modules)
