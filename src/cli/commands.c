@@ -27,6 +27,10 @@
     X(rotate)               \
     X(enable_rotation)      \
     X(disable_rotation)     \
+    X(add_trigger)          \
+    X(list_triggers)        \
+    X(remove_trigger)       \
+    X(watch)                \
     X(regenerate)           \
     X(metadata)             \
     X(clear)                \

@@ -92,14 +92,17 @@ void result_finish(const char *command, bool success, const struct error *error)
                       "/xml/schemas/lttng-mi/4/lttng-mi-4.1.xsd\" schemaVersion=\"4.1\"",
     };
     bool is_xml = general.format == FORMAT_XML;
-    const char *name = is_xml && strcmp(command, "status") == 0 ? "list" : command;
+    const char *name = !is_xml                                 ? command
+                       : strcmp(command, "status") == 0        ? "list"
+                       : strcmp(command, "list-triggers") == 0 ? "list-trigger"
+                                                               : command;
 
     add_number(&root, "version", JSON_VERSION)->json_only = true;
     add_text(&root, "name", name);
     *add_object(&root, "output") = output;
-    /* LTTng's two commands that only report have no <success>. */
+    /* LTTng's commands that only report have no <success>. */
     add_bool(&root, "success", success)->json_only =
-        success && (strcmp(name, "list") == 0 || strcmp(name, "version") == 0);
+        success && (strncmp(name, "list", strlen("list")) == 0 || strcmp(name, "version") == 0);
     warnings.json_only = true;
     *add_list(&root, "warnings") = warnings;
     if (is_xml) {

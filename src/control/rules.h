@@ -41,6 +41,8 @@ enum channel_flag {
     CHANNEL_PREFAULTS = 8,
     /* Programs of any user share the owner's buffer, and never create one. */
     CHANNEL_ONE_BUFFER = 16,
+    /* Its reader wants to hear of every record, not only of every block. */
+    CHANNEL_IS_URGENT = 32,
 };
 
 struct rules_channel {
@@ -78,6 +80,7 @@ struct rules {
     uint32_t owner_life; /* a life token */
     int32_t bell;        /* the segment that a program rings when it has made a buffer */
     struct rules_list channels;
+    uint32_t wants_arrivals; /* a program also rings the bell when it starts or forks */
 };
 
 static inline const void *rules_at(const struct rules *rules, uint32_t offset)

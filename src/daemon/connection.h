@@ -14,7 +14,8 @@ struct connection {
     int64_t waiting_since; /* the start of the message that is on its way, or the end of the last */
     bool awaits_room;      /* the loop watches for room to send, not for a request */
     bool subscribed;
-    bool closing; /* once the output is sent */
+    uint64_t missed; /* firings, since it was last told */
+    bool closing;    /* once the output is sent */
     bool dead;
 };
 

@@ -9,6 +9,7 @@ daemon = declare_dependency(
     'programs.c',
     'requests.c',
     'server.c',
+    'triggers.c',
     dependencies: daemon_needs,
   ),
   dependencies: daemon_needs,

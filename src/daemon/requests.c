@@ -5,6 +5,7 @@
 #include "control/hash.h"
 #include "daemon/admission.h"
 #include "daemon/programs.h"
+#include "daemon/triggers.h"
 #include "kernel/kernel.h"
 #include "text/nearest.h"
 
@@ -12,21 +13,12 @@ enum {
     MAX_SESSIONS = 16384
 };
 
-struct call {
-    struct service *service;
-    struct connection *connection;
-    const struct request *request;
-    struct session *session; /* for the requests that name one */
-    struct reply *reply;
-};
-
-/* A member of the tracing group, as opposed to the daemon's own user or root. */
-static bool is_guest(const struct connection *connection)
+bool is_guest(const struct connection *connection)
 {
     return connection->peer.uid != 0 && connection->peer.uid != geteuid();
 }
 
-static bool may_see(const struct connection *connection, uint32_t owner)
+bool may_see(const struct connection *connection, uint32_t owner)
 {
     return !is_guest(connection) || connection->peer.uid == owner;
 }
@@ -310,6 +302,9 @@ static const struct handler {
     [REQUEST_CLEAR] = {clear, NEEDS_SESSION | NOTIFIES},
     [REQUEST_ROTATE] = {rotate, NEEDS_SESSION | NOTIFIES},
     [REQUEST_SNAPSHOT] = {snapshot, NEEDS_SESSION | NOTIFIES},
+    [REQUEST_ADD_TRIGGER] = {add_trigger, 0},
+    [REQUEST_LIST_TRIGGERS] = {list_triggers, 0},
+    [REQUEST_REMOVE_TRIGGER] = {remove_trigger, 0},
     [REQUEST_REGENERATE_METADATA] = {metadata, NEEDS_SESSION},
     [REQUEST_REGENERATE_STATEDUMP] = {statedump, NEEDS_SESSION},
 };
@@ -320,12 +315,13 @@ static void notify(const struct call *call)
         call->session ? session_config(call->session) : call->reply->session.config;
     struct notice notice = {call->request->kind, config->name};
 
+    triggers_review(call->service->triggers);
     VECTOR_FOR_EACH(connection, &call->service->connections)
         if ((*connection)->subscribed && may_see(*connection, config->owner_uid))
             connection_send(*connection, &(struct reply){.notice = &notice});
 }
 
-static struct error *dispatch(struct call *call)
+struct error *call_dispatch(struct call *call)
 {
     const struct handler *handler = &handlers[call->request->kind];
 
@@ -346,6 +342,6 @@ void service_answer(struct service *service, struct connection *connection,
 {
     AUTO_REPLY struct reply reply = {0};
 
-    reply.error = dispatch(&(struct call){service, connection, request, .reply = &reply});
+    reply.error = call_dispatch(&(struct call){service, connection, request, .reply = &reply});
     connection_send(connection, &reply);
 }

@@ -2,7 +2,7 @@
 
 #include "config/refusal.h"
 #include "daemon/listener.h"
-#include "daemon/requests.h"
+#include "daemon/triggers.h"
 #include "protocol/socket.h"
 
 #include <signal.h>
@@ -69,7 +69,10 @@ struct error *server_open(const struct server_options *options, struct server **
     server->poller = epoll_create1(EPOLL_CLOEXEC);
     TRY(listener_open(&server->listener, options->group));
     TRY(engine_open(server->listener.home.run_directory, options->relay, &service->engine));
+    TRY(triggers_open(service->engine, perform_action, service, &service->triggers));
     if (watch(server, EPOLL_CTL_ADD, server->signals, EPOLLIN, &server->signals) != 0 ||
+        watch(server, EPOLL_CTL_ADD, triggers_descriptor(service->triggers), EPOLLIN,
+              &service->triggers) != 0 ||
         watch(server, EPOLL_CTL_ADD, engine_descriptor(service->engine), EPOLLIN, service) != 0)
         return error_system(errno, "Cannot set up the daemon's event loop");
     *opened = TAKE(server);
@@ -78,6 +81,8 @@ struct error *server_open(const struct server_options *options, struct server **
 
 void server_close(struct server *server)
 {
+    if (server->service.triggers)
+        triggers_close(server->service.triggers);
     if (server->service.engine)
         engine_close(server->service.engine);
     listener_close(&server->listener);
@@ -134,6 +139,7 @@ static void serve_client(struct server *server, struct connection *connection)
         return;
     if (connection->output.size) {
         connection_flush(connection);
+        tell_of_missed_firings(connection);
     } else if (connection_read(connection, &request)) {
         service_answer(&server->service, connection, &request);
         shape_clear(&request_shape, &request);
@@ -203,6 +209,8 @@ static void handle(struct server *server, void *what)
         server->service.quitting = true;
     else if (what == &server->service)
         engine_dispatch(server->service.engine);
+    else if (what == &server->service.triggers)
+        triggers_dispatch(server->service.triggers);
     else if (what == &sockets[OWN_SOCKET] || what == &sockets[GROUPS_SOCKET])
         accept_client(server, *(int *)what);
     else
@@ -224,6 +232,8 @@ struct error *server_run(struct server *server)
         for (int i = 0; i < count; i++)
             handle(server, events[i].data.ptr);
     }
+    for (size_t left; (left = triggers_count(server->service.triggers));)
+        triggers_remove(server->service.triggers, left - 1);
     for (size_t left; (left = engine_session_count(engine));) {
         AUTO_FREE char *last_chunk = NULL;
 

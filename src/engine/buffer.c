@@ -76,6 +76,8 @@ struct error *buffer_adopt(struct session *session, size_t index,
     drain_open(&buffer->drain, history ? history->places.items : NULL,
                history ? history->places.count : 0, session->state.start_time);
     *VECTOR_ADD(&session->channels.items[index].buffers) = buffer;
+    if (session->state.tap_note)
+        return tap_reader_open(session, buffer);
     if (!session->output.store)
         return NULL;
 
@@ -225,6 +227,8 @@ void buffer_finish(struct session *session, struct channel_buffer *buffer)
 
 void buffer_detach(struct channel_buffer *buffer)
 {
+    if (buffer->reader)
+        tap_reader_close(buffer->reader);
     drain_close(&buffer->drain);
     if (buffer->file)
         ring_file_unmap(buffer);

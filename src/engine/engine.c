@@ -79,7 +79,7 @@ static void *answer_bell(void *argument)
     return NULL;
 }
 
-static struct error *open_bell(struct engine *engine)
+struct error *engine_open_bell(struct engine *engine)
 {
     const int mode = engine->place == OWNER_SYSTEM_DAEMON ? 0666 : 0600;
 
@@ -99,6 +99,7 @@ static struct error *open_descriptors(struct engine *engine)
 
     if ((engine->events = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
         (engine->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+        (engine->tap_alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
         (engine->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) < 0 ||
         epoll_ctl(engine->events, EPOLL_CTL_ADD, engine->alarm, &readable) != 0 ||
         epoll_ctl(engine->events, EPOLL_CTL_ADD, engine->timer, &readable) != 0)
@@ -123,6 +124,7 @@ static struct engine *engine_new(const char *run_directory)
         .bell_segment = -1,
         .events = -1,
         .alarm = -1,
+        .tap_alarm = -1,
         .timer = -1,
     };
     return engine;
@@ -163,7 +165,7 @@ struct error *engine_open(const char *run_directory, const struct remote_kind *r
     }
     TRY(open_descriptors(engine));
     TRY(hubs_open(engine));
-    TRY(open_bell(engine));
+    TRY(engine_open_bell(engine));
     TRY(engine_load_sessions(engine));
 
     VECTOR_FOR_EACH(session, &engine->sessions)
@@ -171,6 +173,7 @@ struct error *engine_open(const char *run_directory, const struct remote_kind *r
     engine_sweep(engine);
     VECTOR_FOR_EACH(session, &engine->sessions)
         session_adopt(*session);
+    taps_close_stopped(engine);
     kernel_sweep(run_directory);
     TRY(engine_publish(engine));
     remove_stale_rules(engine);
@@ -207,6 +210,7 @@ void engine_close(struct engine *engine)
     hubs_close(engine);
     close_cleanup(&engine->events);
     close_cleanup(&engine->alarm);
+    close_cleanup(&engine->tap_alarm);
     close_cleanup(&engine->timer);
     free(engine->run_directory);
     free(engine);
@@ -251,6 +255,9 @@ void engine_dispatch(struct engine *engine)
         engine->next_sweep = 0;
         hubs_refresh(engine);
         engine_sweep(engine);
+        engine->arrivals++;
+        if (engine->tap_count)
+            eventfd_write(engine->tap_alarm, 1);
     }
     VECTOR_FOR_EACH(session, &engine->sessions)
         session_keep_time(*session);
@@ -258,9 +265,19 @@ void engine_dispatch(struct engine *engine)
     engine_set_timer(engine);
 }
 
+void engine_add_session(struct engine *engine, struct session *session)
+{
+    const size_t later = session->state.tap_note ? 0 : engine->tap_count;
+    struct session **place = VECTOR_ADD(&engine->sessions) - later;
+
+    memmove(place + 1, place, later * sizeof(struct session *));
+    *place = session;
+    engine->tap_count += session->state.tap_note != NULL;
+}
+
 size_t engine_session_count(const struct engine *engine)
 {
-    return engine->sessions.count;
+    return engine->sessions.count - engine->tap_count;
 }
 
 struct session *engine_session_at(const struct engine *engine, size_t index)
@@ -271,7 +288,7 @@ struct session *engine_session_at(const struct engine *engine, size_t index)
 struct session *engine_find_session(const struct engine *engine, const char *name)
 {
     VECTOR_FOR_EACH(session, &engine->sessions) {
-        if (strcmp((*session)->config->name, name) == 0)
+        if (!(*session)->state.tap_note && strcmp((*session)->config->name, name) == 0)
             return *session;
     }
     return NULL;

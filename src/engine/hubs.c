@@ -1,6 +1,7 @@
 /* What an engine learns from hubs: which programs run, what events they have, what went wrong. */
 #include "control/unflatten.h"
 #include "engine/internal.h"
+#include "engine/tap.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -271,6 +272,23 @@ void engine_list_programs(struct engine *engine, program_vector *programs)
                 pid, program_name(pid), {events.items, events.count, events.capacity}};
         }
     }
+}
+
+void engine_list_arrivals(const struct engine *engine, arrival_vector *arrivals)
+{
+    VECTOR_FOR_EACH(known, &engine->hubs) {
+        for (uint32_t place = 0; place < HUB_PROGRAMS; place++) {
+            const pid_t pid = LOAD(&known->hub->programs[place].pid, ACQUIRE);
+
+            if (pid > 0)
+                *VECTOR_ADD(arrivals) = (struct arrival){pid, known->segment, place};
+        }
+    }
+}
+
+bool arrival_is_present(const struct arrival *arrival)
+{
+    return is_attached(arrival->pid, arrival->hub);
 }
 
 void program_vector_free(program_vector *programs)

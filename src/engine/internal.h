@@ -21,6 +21,7 @@ struct channel_buffer {
     bool has_ended;  /* but is kept for snapshots */
     char *channel_name;
     struct drain drain;
+    struct tap_reader *reader; /* of a tap's buffer, which the drain leaves alone */
 };
 
 /* The parts of a channel that are not saved. */
@@ -60,6 +61,8 @@ struct engine {
     uint32_t cpu_count;
     bool clock_is_counter;
     VECTOR(struct session *) sessions;
+    /* Taps come last, so a program writes an event to its sessions before any tap hears of it. */
+    size_t tap_count;
     uint64_t sessions_made;
 
     VECTOR(struct known_hub) hubs; /* the first is its own */
@@ -74,6 +77,8 @@ struct engine {
     bool closing;
     int events, alarm, timer; /* an epoll set of the other two */
     uint64_t next_sweep;
+    int tap_alarm;
+    uint64_t arrivals;
 };
 
 /* `buffer` is each of the session's buffers in turn. */
@@ -85,6 +90,8 @@ struct engine {
 /* engine.c */
 uint64_t random_number(void);
 void engine_set_timer(struct engine *engine);
+void engine_add_session(struct engine *engine, struct session *session);
+MUST_CHECK struct error *engine_open_bell(struct engine *engine);
 
 /* session.c */
 struct session *session_new(struct engine *engine, struct session_config *config);
@@ -154,6 +161,12 @@ bool segment_is_abandoned(const struct shmid_ds *status);
 /* segment_attach() for what another user may have made. */
 void *segment_attach_untrusted(int id, struct shmid_ds *status);
 bool engine_awaits_exits(const struct engine *engine);
+
+/* tap.c */
+MUST_CHECK struct error *tap_reader_open(struct session *session, struct channel_buffer *buffer);
+void tap_reader_close(struct tap_reader *reader);
+/* Finishes with those that a killed daemon was closing. */
+void taps_close_stopped(struct engine *engine);
 
 /* traces.c */
 struct trace *trace_of_user(struct session *session, size_t index, uid_t user);

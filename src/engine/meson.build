@@ -16,6 +16,8 @@ engine = declare_dependency(
     'snapshot.c',
     'state.c',
     'sweep.c',
+    'tap.c',
+    'tap_reader.c',
     'traces.c',
     'trouble.c',
     dependencies: engine_needs,

@@ -102,10 +102,11 @@ static struct error *put_channel(struct buffer *out, const struct session *sessi
 
     *channel = (struct rules_channel){
         .serial = session->state.channels.items[index].serial,
-        .state_dump = session->state.state_dump,
+        .state_dump = session->state.tap_note ? 0 : session->state.state_dump,
         .patience_ns = patience(session, config),
         .geometry = channel_geometry(session, index),
-        .flags = channel_flags(session->engine, config),
+        .flags = channel_flags(session->engine, config) |
+                 (session->state.tap_note ? CHANNEL_IS_URGENT : 0),
         .segment = own ? own->segment : -1,
         .file = own && own->file ? put_string(out, own->file) : 0,
     };
@@ -143,6 +144,7 @@ static struct error *encode(const struct engine *engine, struct buffer *out)
 
     put(out, &rules, sizeof rules);
     VECTOR_FOR_EACH(session, &engine->sessions) {
+        rules.wants_arrivals |= (*session)->state.is_active && (*session)->state.wants_arrivals;
         for (size_t index = 0; (*session)->state.is_active && index < (*session)->channels.count;
              index++) {
             const struct channel_config *config = &(*session)->config->channels.items[index];
@@ -215,7 +217,9 @@ struct error *engine_publish(struct engine *engine)
 
     engine->rules_serial = engine->rules_serial + 1 ?: 1;
     TRY(encode(engine, &encoded));
-    if (((struct rules *)encoded.data)->channels.count) {
+
+    const struct rules *head = (struct rules *)encoded.data;
+    if (head->channels.count || head->wants_arrivals) {
         const size_t size =
             (encoded.size / RULES_SIZE_STEP + 1) * RULES_SIZE_STEP + RULES_SIZE_MARK;
 

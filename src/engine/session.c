@@ -118,7 +118,8 @@ struct error *session_create(struct engine *engine, const struct session_config 
     chunk_point_output(session);
     TRY(open_store(session));
     TRY(session_save(session));
-    *created = *VECTOR_ADD(&engine->sessions) = TAKE(session);
+    *created = TAKE(session);
+    engine_add_session(engine, *created);
     return NULL;
 }
 

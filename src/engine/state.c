@@ -45,7 +45,8 @@ static const struct shape state_shape = STRUCT_SHAPE(
     NUMBER(session_state, epoch), NUMBER(session_state, cleared), NUMBER(session_state, chunk_id),
     MEMBER(struct session_state, chunk_date, &string_shape), FLAG(session_state, chunk_is_used),
     MEMBER(struct session_state, retiring, &string_shape),
-    MEMBER(struct session_state, archive, &string_shape));
+    MEMBER(struct session_state, archive, &string_shape),
+    MEMBER(struct session_state, tap_note, &string_shape), FLAG(session_state, wants_arrivals));
 
 void session_state_clear(struct session_state *state)
 {
@@ -180,7 +181,7 @@ struct error *engine_load_sessions(struct engine *engine)
 
         struct error *error = session_load(engine, path, false, &session);
         if (session)
-            *VECTOR_ADD(&engine->sessions) = session;
+            engine_add_session(engine, session);
         else if (!error)
             unlink(path);
         error_warn(error);

@@ -43,6 +43,9 @@ struct session_state {
     /* A chunk that is still to be moved to `archive`, or removed if that is NULL. */
     char *retiring;
     char *archive;
+
+    char *tap_note; /* NULL unless the session is a tap */
+    bool wants_arrivals;
 };
 
 struct engine;

@@ -41,7 +41,7 @@ static struct channel_memory *map_file(const char *path, size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static void ring_owner(const struct rules *rules, int failure)
+void ring_owner(const struct rules *rules, int failure)
 {
     struct shmid_ds status;
     struct bell *bell = segment_attach(rules->bell, 0, &status);

@@ -159,6 +159,8 @@ void encode_and_write(const struct plan *plan, const struct target *target,
         ring_count_lost(&target->writer, this_thread.area);
     else
         encoder.too_large = !ring_write(&target->writer, this_thread.area, &encoder.record);
+    if (target->channel->published->flags & CHANNEL_IS_URGENT)
+        ring_wake_drain(&target->writer.map);
     if (encoder.too_large)
         report_once(target->channel, TROUBLE_TOO_LARGE,
                     encoder.record.size < INT32_MAX ? (int)encoder.record.size : INT32_MAX,

@@ -118,7 +118,8 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
     if (target->id == CATALOG_FULL)
         process_report(TROUBLE_CATALOG, published->serial, 0, planning->description->name);
 
-    target->has_shape = shape_contexts(target, specs, published->contexts.count) &&
+    target->has_shape = !(published->flags & CHANNEL_IS_URGENT) &&
+                        shape_contexts(target, specs, published->contexts.count) &&
                         shape_fields(target, planning->description) && target->writer.use_counter;
     for (uint32_t index = 0; index < published->contexts.count; index++) {
         size += context_size(&specs[index]);

@@ -61,6 +61,17 @@ static struct hub *find_hub(void)
     return hub;
 }
 
+/* For a process that has no other thread in the library, so that its binding stays. */
+static void announce_arrival(void)
+{
+    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
+        const struct rules *rules = process.binding->sources[owner].rules;
+
+        if (rules && rules->wants_arrivals)
+            ring_owner(rules, 0);
+    }
+}
+
 /* Tracing is right without this. It serves listing, clean-up, and kernels that wipe no page. */
 static void after_fork(void)
 {
@@ -72,6 +83,7 @@ static void after_fork(void)
         seal.identity.vpid = context_thread_id();
     else
         listing_after_fork();
+    announce_arrival();
     errno = saved;
 }
 
@@ -192,6 +204,7 @@ __attribute__((constructor(101))) static void start_process(void)
         statedump_register();
         if (binding_has_rules())
             binding_update();
+        announce_arrival();
         if (is_switched_on("SILLAGE_REAL_TIME"))
             seal_process(SEAL_REAL_TIME);
     }

@@ -1,4 +1,4 @@
 protocol = declare_dependency(
-  link_with: static_library('protocol', 'frame.c', 'messages.c', 'socket.c', dependencies: config),
-  dependencies: config,
+  link_with: static_library('protocol', 'frame.c', 'messages.c', 'socket.c', dependencies: trigger),
+  dependencies: trigger,
 )

@@ -9,6 +9,7 @@ const struct shape request_shape = STRUCT_SHAPE(struct request,
     MEMBER(struct request, session, &string_shape),
     MEMBER(struct request, config, POINTER_TO(&session_config_shape)),
     MEMBER(struct request, revision, &uint64_shape),
+    MEMBER(struct request, trigger, POINTER_TO(&trigger_shape)),
     MEMBER(struct request, output, POINTER_TO(&snapshot_output_shape)));
 
 static const struct shape error_shape = STRUCT_SHAPE(struct error,
@@ -67,6 +68,9 @@ const struct shape reply_shape = STRUCT_SHAPE(struct reply,
     MEMBER(struct reply, names, VECTOR_OF(&string_shape)),
     MEMBER(struct reply, id, &uint64_shape),
     MEMBER(struct reply, path, &string_shape),
+    MEMBER(struct reply, triggers, VECTOR_OF(&trigger_shape)),
+    MEMBER(struct reply, firing, POINTER_TO(&firing_shape)),
+    MEMBER(struct reply, missed, &uint64_shape),
     MEMBER(struct reply, notice, POINTER_TO(&notice_shape)));
 /* clang-format on */
 

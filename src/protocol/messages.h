@@ -9,12 +9,13 @@
 
 #include "config/config_shape.h"
 #include "engine/engine.h"
+#include "trigger/definition.h"
 
 /* Each with the members of a request that it reads, and those of the reply that it sets. */
 #define FOR_EACH_REQUEST(X)                                                                \
     X(HELLO, "hello")                               /* -> pid, release */                  \
     X(QUIT, "quit")                                 /* stops every session, then exits */  \
-    X(SUBSCRIBE, "subscribe")                       /* replies with `notice` follow */     \
+    X(SUBSCRIBE, "subscribe")                       /* `notice`s and `firing`s follow */   \
     X(LIST_SESSIONS, "list-sessions")               /* -> sessions, without channels */    \
     X(LIST_PROGRAMS, "list-programs")               /* -> programs */                      \
     X(LIST_TRACEPOINTS, "list-tracepoints")         /* -> names, the kernel's */           \
@@ -30,6 +31,9 @@
     X(CLEAR, "clear")                               /* session -> session */               \
     X(ROTATE, "rotate")                             /* session -> id, path */              \
     X(SNAPSHOT, "snapshot")                         /* session, output -> path */          \
+    X(ADD_TRIGGER, "add-trigger")                   /* trigger -> triggers */              \
+    X(LIST_TRIGGERS, "list-triggers")               /* -> triggers */                      \
+    X(REMOVE_TRIGGER, "remove-trigger")             /* trigger -> triggers */              \
     X(REGENERATE_METADATA, "regenerate-metadata")   /* session */                          \
     X(REGENERATE_STATEDUMP, "regenerate-statedump") /* session */
 
@@ -46,6 +50,7 @@ struct request {
     const struct session_config *config;
     uint64_t revision; /* of the configuration that `config` is an edited copy of */
     const struct snapshot_output *output;
+    const struct trigger *trigger;
 };
 
 struct session_state {
@@ -91,6 +96,9 @@ struct reply {
     uint64_t id;
     char *path;
     struct notice *notice;
+    VECTOR(struct trigger) triggers;
+    struct firing *firing;
+    uint64_t missed; /* firings that came while this subscriber was too far behind */
 };
 
 extern const struct shape request_shape, reply_shape;

@@ -8,7 +8,7 @@
 #include <time.h>
 
 /* What makes up a recording. Nothing else in a folder is ever removed. */
-static const char *const trace_parts[] = {"ust", "kernel", "symbols"};
+static const char *const trace_parts[] = {"ust", "kernel", "symbols", "saves"};
 
 static struct error *make_default_folder(const char *name, char **path)
 {

@@ -2,6 +2,7 @@
 #include "cli/locate.h"
 #include "cli/prefix.h"
 #include "cli/record/preloads.h"
+#include "cli/record/saves.h"
 #include "cli/record/settings.h"
 #include "cli/record/summary.h"
 #include "ring/clock.h"
@@ -21,6 +22,7 @@ struct recording {
     struct session *session;
     struct trace_folder folder;
     struct child child;
+    struct saves saves;
     bool quiet;
 };
 
@@ -42,12 +44,16 @@ static struct error *set_environment(const struct engine *engine)
 
 static void wait_for_news(struct recording *recording, int timeout_ms)
 {
+    struct triggers *triggers = recording->saves.triggers;
     struct pollfd sources[] = {{recording->child.signals, POLLIN, 0},
-                               {engine_descriptor(recording->engine), POLLIN, 0}};
+                               {engine_descriptor(recording->engine), POLLIN, 0},
+                               {triggers ? triggers_descriptor(triggers) : -1, POLLIN, 0}};
 
     poll(sources, COUNT_OF(sources), timeout_ms);
     if (sources[1].revents)
         engine_dispatch(recording->engine);
+    if (sources[2].revents)
+        triggers_dispatch(triggers);
     child_check(&recording->child);
 }
 
@@ -113,7 +119,11 @@ static struct error *begin(struct recording *recording, struct session_config *c
     if (config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted)
         VECTOR_ADD(&config->trackers[DOMAIN_KERNEL][TRACKED_PID].values)->id = recording->child.pid;
     TRY(session_create(recording->engine, config, &recording->session));
-    return session_start(recording->session);
+    TRY(session_start(recording->session));
+    recording->saves.session = recording->session;
+    recording->saves.folder = &recording->folder;
+    recording->saves.child = &recording->child;
+    return saves_begin(&recording->saves, recording->engine);
 }
 
 static struct error *keep_symbols(const char *trace)
@@ -124,9 +134,28 @@ static struct error *keep_symbols(const char *trace)
     return symbols_keep(trace, extractor);
 }
 
+static struct error *finish_saving(struct recording *recording)
+{
+    TRY(saves_finish(&recording->saves, recording->engine));
+    VECTOR_FOR_EACH(save, &recording->saves.made) {
+        AUTO_FREE char *path = format_string("%s/%s", recording->folder.path, save->path);
+
+        error_warn(keep_symbols(path));
+        remember_trace(NULL, path);
+    }
+    if (!recording->saves.made.count)
+        trace_folder_abandon(&recording->folder);
+    summary_print(recording->engine, recording->session, &recording->child, &recording->folder,
+                  true);
+    saves_print(&recording->saves, recording->quiet);
+    return NULL;
+}
+
 static struct error *finish(struct recording *recording)
 {
     session_stop(recording->session);
+    if (recording->saves.triggers)
+        return finish_saving(recording);
     if (session_config(recording->session)->mode == SESSION_SNAPSHOT)
         TRY(session_snapshot_into(recording->session, recording->folder.path, 0));
     error_warn(keep_symbols(recording->folder.path));
@@ -140,6 +169,7 @@ static void recording_clear(struct recording *recording)
 {
     AUTO_FREE char *last_chunk = NULL;
 
+    saves_clear(&recording->saves);
     if (recording->session)
         session_destroy(TAKE(recording->session), &last_chunk);
     if (recording->engine)
@@ -158,6 +188,7 @@ static struct error *run_record(struct arguments *arguments)
         return error_remedy(error_new("There is no command to record"),
                             "Put it after the options: sillage record -- ./program");
     TRY(record_settings(arguments, &config));
+    TRY(saves_read_options(arguments, &recording.saves));
     TRY(preloads_export(arguments));
     TRY(child_prepare(&recording.child));
     TRY(trace_folder_claim(option_value(arguments, "output"), option_given(arguments, "force"),

@@ -1,6 +1,7 @@
 #include "cli/record/settings.h"
 
 #include "cli/record/preloads.h"
+#include "cli/record/saves.h"
 #include "context/context.h"
 #include "filter/filter.h"
 #include "kernel/kernel.h"
@@ -34,6 +35,11 @@ const struct command_option record_options[] = {
     {"no-ids", .help = "Leave out the process and thread ids"},
     {"discard", .help = "When a buffer is full, drop and count events instead of waiting"},
     {"flight-recorder", .help = "Keep only the newest events, and write them at the end"},
+    {"save-on-crash", .help = "Keep only the newest events, and write them if a program crashes"},
+    {"save-on-slow", 0, "TIME|SPAN=TIME", .help = "The same if a span lasts longer than TIME"},
+    {"save-on-event", 0, "PATTERN", "The same if an event that matches happens",
+     .completion = COMPLETE_EVENT},
+    {"max-saves", 0, "COUNT", .help = "Stop saving on spans and events after this many, not 10"},
     {"buffer-size", 0, "SIZE", .help = "Each CPU's buffer; an event may fill an eighth of it"},
     {"prefault", .help = "Map the buffers at start-up, so that events take no page faults"},
     {"ordered-clock", .help = "Never stamp an effect before its cause on another CPU"},
@@ -233,7 +239,8 @@ static struct error *add_kernel_channel(const struct arguments *arguments,
 struct error *record_settings(const struct arguments *arguments, struct session_config **settings)
 {
     AUTO(session_config_free) struct session_config *config = NEW(struct session_config);
-    const bool flight_recorder = option_given(arguments, "flight-recorder");
+    const bool flight_recorder =
+        option_given(arguments, "flight-recorder") || saves_are_wanted(arguments);
 
     TRY(options_exclusive(arguments, "discard", "flight-recorder", NULL));
     config->name = session_name(arguments->operands[0]);

@@ -111,14 +111,25 @@ static void append_quoted(struct buffer *out, const char *path)
     buffer_append_string(out, is_plain ? "" : "'");
 }
 
+void print_with_next_steps(struct buffer *text, const char *trace)
+{
+    AUTO_BUFFER struct buffer path = {0};
+    AUTO_BUFFER struct buffer escaped = {0};
+
+    if (trace) {
+        append_quoted(&path, trace);
+        buffer_printf(text, "Next:  sillage report %s\n       sillage view %s\n", path.data,
+                      path.data);
+    }
+    escape_lines_for_terminal(&escaped, text->data);
+    fputs(escaped.data, stderr);
+}
+
 static void print_totals(const struct channel_report *sum, const struct child *child,
                          const struct trace_folder *folder)
 {
-    AUTO_BUFFER struct buffer path = {0};
     AUTO_BUFFER struct buffer text = {0};
-    AUTO_BUFFER struct buffer escaped = {0};
 
-    append_quoted(&path, folder->shown);
     if (WIFSIGNALED(child->status))
         buffer_printf(&text, "The command was ended by signal %d (%s).\n", WTERMSIG(child->status),
                       strsignal(WTERMSIG(child->status)));
@@ -130,11 +141,7 @@ static void print_totals(const struct channel_report *sum, const struct child *c
     if (sum->overwritten)
         buffer_printf(&text, ", %s older ones overwritten", show_count(sum->overwritten).text);
     buffer_printf(&text, ".\nTrace: %s\n", folder->shown);
-    if (sum->recorded)
-        buffer_printf(&text, "Next:  sillage report %s\n       sillage view %s\n", path.data,
-                      path.data);
-    escape_lines_for_terminal(&escaped, text.data);
-    fputs(escaped.data, stderr);
+    print_with_next_steps(&text, sum->recorded ? folder->shown : NULL);
 }
 
 void summary_print(struct engine *engine, struct session *session, const struct child *child,

@@ -4,12 +4,15 @@
 #include "cli/record/child.h"
 #include "cli/record/folder.h"
 #include "engine/engine.h"
+#include "memory/buffer.h"
 
 /* Whether standard error is a terminal that can take a progress note. */
 bool progress_is_wanted(void);
 void progress_show(struct session *session);
 void progress_erase(void);
 
+/* Adds the commands that read the trace, unless that is NULL. */
+void print_with_next_steps(struct buffer *text, const char *trace);
 /* With `quiet`, only the problems. */
 void summary_print(struct engine *engine, struct session *session, const struct child *child,
                    const struct trace_folder *folder, bool quiet);

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static struct error *reach_daemon(struct client **reached)
+struct error *reach_daemon(struct client **reached)
 {
     static struct client *client;
 

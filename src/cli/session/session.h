@@ -31,7 +31,9 @@ enum {
     EXIT_WARNING = 4 /* LTTng's status for a command that did only part of its job */
 };
 
-/* Connects at the first call, and starts the daemon if need be. The reply may be NULL. */
+/* Connects at the first call, and starts the daemon if need be. */
+MUST_CHECK struct error *reach_daemon(struct client **client);
+/* The reply may be NULL. */
 MUST_CHECK struct error *ask_daemon(const struct request *request, struct reply *reply);
 MUST_CHECK struct error *ask_about(enum request_kind kind, const char *session,
                                    struct reply *reply);

@@ -1,0 +1,12 @@
+/* Triggers as the machine interface has them. */
+#pragma once
+
+#include "document/element.h"
+#include "trigger/definition.h"
+
+#define DROPPED_LABEL "discarded tracer messages"
+#define FAILURES_LABEL "total execution failures"
+
+void describe_trigger(struct element *parent, const struct trigger *trigger, bool with_counts);
+/* With commas between them. To be freed. */
+char *signal_list(uint64_t signals);

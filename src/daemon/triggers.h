@@ -1,0 +1,14 @@
+/* The daemon's side of triggers: their requests, and their actions. */
+#pragma once
+
+#include "daemon/requests.h"
+#include "trigger/triggers.h"
+
+MUST_CHECK struct error *add_trigger(struct call *call);
+MUST_CHECK struct error *list_triggers(struct call *call);
+MUST_CHECK struct error *remove_trigger(struct call *call);
+
+/* Its owner is the service. */
+action_performer perform_action;
+/* For a subscriber that may have caught up. */
+void tell_of_missed_firings(struct connection *connection);

@@ -1,0 +1,47 @@
+/* One trigger at work: the tap that feeds it, and the judging of its condition. */
+#pragma once
+
+#include "trigger/capture.h"
+#include "trigger/deaths.h"
+#include "trigger/spans.h"
+#include "trigger/triggers.h"
+
+struct performer {
+    action_performer *perform;
+    void *owner;
+};
+
+struct armed {
+    struct trigger trigger;
+    struct performer performer;
+    struct tap *tap;
+    bool is_unsaved;
+
+    VECTOR(struct capture) captures;
+    string_vector contexts; /* of the tap's channel */
+    struct open_spans spans;
+
+    uint64_t next_sample; /* of a buffer's usage; 0 while its session is not active */
+    bool was_met;
+};
+
+/* Both take over the trigger. They use a new tap, or one that an earlier daemon left. */
+MUST_CHECK struct error *armed_create(struct engine *engine, struct trigger *trigger,
+                                      struct armed **armed);
+MUST_CHECK struct error *armed_adopt(struct tap *tap, struct armed **armed);
+/* Leaves the tap. */
+void armed_free(struct armed *armed);
+void armed_save(struct armed *armed);
+
+/* Judges events until none is left, which gives true, or until the deadline. */
+bool armed_read_events(struct armed *armed, uint64_t deadline);
+void armed_hear_of_death(struct armed *armed, const struct death *death);
+/* Takes a sample if one is due, and sets the time of the next. */
+void armed_sample_usage(struct armed *armed, const struct engine *engine);
+
+/* The contexts that every tap has come first. */
+enum {
+    TAP_PID,
+    TAP_TID,
+    TAP_PROGRAM,
+};

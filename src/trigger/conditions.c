@@ -1,0 +1,213 @@
+/* When each kind of condition is met, and what a firing then does. */
+#include "ring/clock.h"
+#include "text/glob.h"
+#include "trigger/armed.h"
+
+#include <sys/wait.h>
+
+enum {
+    USUAL_SAMPLE_PERIOD_US = 1000000,
+    LEAST_SAMPLE_PERIOD_US = 1000,
+    PROGRAM_NAME_SIZE = 16,
+};
+
+static bool is_due(const struct action *action, uint64_t firings)
+{
+    return action->only_once ? firings == action->period : firings % action->period == 0;
+}
+
+/* Counts a firing. If no action is due, nothing need be gathered for it. */
+static bool count_firing(struct armed *armed)
+{
+    armed->trigger.firings++;
+    armed->is_unsaved = true;
+    VECTOR_FOR_EACH(action, &armed->trigger.actions) {
+        if (is_due(action, armed->trigger.firings))
+            return true;
+    }
+    return false;
+}
+
+/* Consumes the firing, whose time is the monotonic clock's on entry. */
+static void act(struct armed *armed, struct firing *firing)
+{
+    struct trigger *trigger = &armed->trigger;
+    bool must_not_repeat = false;
+
+    firing->trigger = copy_string(trigger->name);
+    firing->condition = trigger->condition.kind;
+    firing->number = trigger->firings;
+    firing->time += clock_read(CLOCK_REALTIME) - monotonic_now();
+    VECTOR_FOR_EACH(action, &trigger->actions) {
+        if (!is_due(action, trigger->firings))
+            continue;
+        must_not_repeat |= action->only_once;
+
+        AUTO(error_free)
+        struct error *error =
+            armed->performer.perform(armed->performer.owner, trigger, action, firing);
+        if (error) {
+            action->failures++;
+            free(action->last_failure);
+            action->last_failure = TAKE(error->cause);
+        }
+    }
+    shape_clear(&firing_shape, firing);
+    if (must_not_repeat)
+        armed_save(armed);
+}
+
+static uint32_t context_id(const struct tapped_event *event, int context)
+{
+    uint32_t id;
+
+    memcpy(&id, event->contexts[context], sizeof id);
+    return id;
+}
+
+static void add_source(value_vector *facts, const struct tapped_event *event)
+{
+    values_add(facts, "program", VALUE_TEXT,
+               copy_bytes(event->contexts[TAP_PROGRAM], PROGRAM_NAME_SIZE));
+    values_add_number(facts, "pid", context_id(event, TAP_PID));
+    values_add_number(facts, "tid", context_id(event, TAP_TID));
+}
+
+static void take_captures(const struct armed *armed, const struct tapped_event *event,
+                          value_vector *values)
+{
+    for (size_t index = 0; index < armed->captures.count; index++)
+        capture_take(&armed->captures.items[index], armed->trigger.condition.captures.items[index],
+                     &armed->contexts, event, values);
+}
+
+static void judge_event(struct armed *armed, const struct tapped_event *event)
+{
+    struct firing firing = {.time = event->time};
+
+    if (!count_firing(armed))
+        return;
+    values_add(&firing.facts, "event", VALUE_TEXT, copy_string(event->description->name));
+    add_source(&firing.facts, event);
+    take_captures(armed, event, &firing.captures);
+    act(armed, &firing);
+}
+
+static void judge_span(struct armed *armed, const struct tapped_event *event)
+{
+    const char *name = event->description->name;
+    bool begins;
+    const size_t length = span_name_length(name, &begins);
+    const uint64_t key =
+        span_key(name, length, context_id(event, TAP_PID), context_id(event, TAP_TID));
+
+    /* Across a gap, an end might be paired with the beginning of an earlier span. */
+    if (event->is_beside_loss) {
+        armed->trigger.dropped += spans_forget(&armed->spans) + 1;
+        armed->is_unsaved = true;
+        return;
+    }
+    if (begins) {
+        struct open_span *span = spans_begin(&armed->spans, key, &armed->trigger.dropped);
+
+        span->begun = event->time;
+        take_captures(armed, event, &span->captures);
+        return;
+    }
+
+    AUTO(open_span_free) struct open_span *span = spans_end(&armed->spans, key);
+    if (!span || event->time < span->begun ||
+        event->time - span->begun <= armed->trigger.condition.limit_ns || !count_firing(armed))
+        return;
+
+    struct firing firing = {.time = event->time, .captures = span->captures};
+    span->captures = (value_vector){0};
+    values_add(&firing.facts, "span", VALUE_TEXT, copy_bytes(name, length));
+    values_add_number(&firing.facts, "duration_ns", event->time - span->begun);
+    add_source(&firing.facts, event);
+    act(armed, &firing);
+}
+
+bool armed_read_events(struct armed *armed, uint64_t deadline)
+{
+    for (struct tapped_event event; tap_next(armed->tap, &event);) {
+        if (armed->trigger.condition.kind == CONDITION_SLOW_SPAN)
+            judge_span(armed, &event);
+        else
+            judge_event(armed, &event);
+        if (monotonic_now() >= deadline)
+            return false;
+    }
+    return true;
+}
+
+void armed_hear_of_death(struct armed *armed, const struct death *death)
+{
+    const struct condition *condition = &armed->trigger.condition;
+    struct firing firing = {.time = monotonic_now()};
+
+    if (condition->kind != CONDITION_KILLED || (death->is_known && !WIFSIGNALED(death->status)) ||
+        (death->is_known && condition->signals &&
+         !(condition->signals & signal_bit(WTERMSIG(death->status)))))
+        return;
+
+    const bool matches = glob_matches(condition->rule.name, death->name, strlen(death->name));
+    if (matches ? !death->is_known : !*death->name) {
+        armed->trigger.dropped++;
+        armed->is_unsaved = true;
+    }
+    if (!matches || !death->is_known || !count_firing(armed))
+        return;
+    values_add(&firing.facts, "program", VALUE_TEXT, copy_string(death->name));
+    values_add_number(&firing.facts, "pid", death->pid);
+    values_add(&firing.facts, "signal", VALUE_TEXT, signal_name(WTERMSIG(death->status)));
+    act(armed, &firing);
+}
+
+static void judge_usage(struct armed *armed, uint64_t used, uint64_t capacity)
+{
+    const struct condition *condition = &armed->trigger.condition;
+    const uint64_t threshold =
+        condition->is_percentage ? capacity * condition->threshold / 100 : condition->threshold;
+    const bool was_met = armed->was_met;
+    struct firing firing = {.time = monotonic_now()};
+
+    armed->was_met =
+        condition->kind == CONDITION_USAGE_HIGH ? used >= threshold : used <= threshold;
+    armed->is_unsaved |= armed->was_met != was_met;
+    if (was_met || !armed->was_met || !count_firing(armed))
+        return;
+    values_add(&firing.facts, "channel", VALUE_TEXT, copy_string(condition->channel));
+    values_add(&firing.facts, "session", VALUE_TEXT, copy_string(condition->session));
+    values_add_number(&firing.facts, "used_bytes", used);
+    values_add_number(&firing.facts, "capacity_bytes", capacity);
+    act(armed, &firing);
+}
+
+void armed_sample_usage(struct armed *armed, const struct engine *engine)
+{
+    const struct condition *condition = &armed->trigger.condition;
+    const struct session *session =
+        condition_is_on_usage(condition) ? engine_find_session(engine, condition->session) : NULL;
+    const struct session_config *config = session ? session_config(session) : NULL;
+    const uint32_t owner = armed->trigger.owner_uid;
+    const struct channel_config *channel =
+        session && session_is_active(session) &&
+                (!owner || owner == geteuid() || owner == config->owner_uid)
+            ? session_config_find_channel(config, condition->domain, condition->channel)
+            : NULL;
+
+    if (!channel) {
+        armed->next_sample = 0;
+        armed->was_met = false;
+    }
+    if (!channel || monotonic_now() < armed->next_sample)
+        return;
+
+    uint64_t period_us = channel->monitor_timer_us ?: USUAL_SAMPLE_PERIOD_US;
+    period_us = period_us < CONFIG_MAX_TIMER_US ? period_us : CONFIG_MAX_TIMER_US;
+    period_us = period_us > LEAST_SAMPLE_PERIOD_US ? period_us : LEAST_SAMPLE_PERIOD_US;
+    armed->next_sample = monotonic_now() + period_us * 1000;
+    judge_usage(armed, session_buffer_usage(session, channel - config->channels.items),
+                channel->block_size * channel->block_count);
+}

@@ -1,0 +1,14 @@
+trigger = declare_dependency(
+  link_with: static_library(
+    'trigger',
+    'armed.c',
+    'capture.c',
+    'conditions.c',
+    'deaths.c',
+    'definition.c',
+    'spans.c',
+    'triggers.c',
+    dependencies: engine,
+  ),
+  dependencies: engine,
+)

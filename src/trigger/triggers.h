@@ -1,0 +1,34 @@
+/* An engine's triggers. The engine's one thread makes all of these calls. */
+#pragma once
+
+#include "engine/engine.h"
+#include "trigger/definition.h"
+
+struct triggers;
+
+/* Carries out an action. It may add facts to the firing for later ones, and may not change
+ * triggers. */
+typedef struct error *action_performer(void *owner, const struct trigger *trigger,
+                                       const struct action *action, struct firing *firing);
+
+/* Takes up those that a killed daemon left. */
+MUST_CHECK struct error *triggers_open(struct engine *engine, action_performer *perform,
+                                       void *owner, struct triggers **triggers);
+/* Those that were not removed stay with the engine. */
+void triggers_close(struct triggers *triggers);
+
+/* Readable when triggers_dispatch() has work, of which it does a few milliseconds at a time. */
+int triggers_descriptor(const struct triggers *triggers);
+/* True if it left work undone. */
+bool triggers_dispatch(struct triggers *triggers);
+/* For after a session has started, or got a channel. */
+void triggers_review(struct triggers *triggers);
+
+/* Copies it. Without a name, it gets one that its owner has not used. It comes last in the list. */
+MUST_CHECK struct error *triggers_add(struct triggers *triggers, const struct trigger *trigger);
+void triggers_remove(struct triggers *triggers, size_t index);
+size_t triggers_count(const struct triggers *triggers);
+bool triggers_find(const struct triggers *triggers, uint32_t owner_uid, const char *name,
+                   size_t *index);
+/* A copy, with its counts and problems as they stand. */
+struct trigger triggers_describe(const struct triggers *triggers, size_t index);
