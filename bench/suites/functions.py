@@ -29,7 +29,7 @@ def record_with_uftrace(box: Sandbox, program: Path) -> float:
 def peak_megabytes(box: Sandbox) -> float:
     _, status, usage = os.wait4(box.start("sillage", "report", "trace").pid, 0)
     assert status == 0
-    return usage.ru_maxrss / 1000
+    return float(usage.ru_maxrss) / 1000
 
 
 def rows() -> Iterator[Row]:
