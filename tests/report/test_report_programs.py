@@ -154,3 +154,20 @@ def test_a_session_without_thread_ids_is_told_the_remedy(box):
     report = Report(box, with_lttng(box, build(box, "calls.c", INSTRUMENT), 5, contexts=["ip"]))
     assert "add-context -u -t vpid -t vtid" in report.caveats
     assert report["functions"]["fibonacci"]["calls"] == 15
+
+
+@pytest.mark.parametrize("mode", ["--discard", "--flight-recorder"])
+def test_totals_stay_sound_when_buffers_overflow(box, mode):
+    program = build(box, "calls.c", INSTRUMENT)
+    box.sillage("record", "--functions", mode, "--buffer-size=64k", "--", "sh", "-c",
+                f"kill -STOP $PPID; {program} 22; kill -CONT $PPID; {program} 22")
+    report = Report(box)
+    fibonacci = report["functions"]["fibonacci"]
+    assert 0 < fibonacci["calls"] < 2 * 57313
+    assert fibonacci["self"] == fibonacci["total"] <= report.data["duration"]
+    if mode == "--discard":
+        calls = sum(row["count"] for row in report.data["events"] if ":func_" in row["name"])
+        assert calls + report.data["lost_events"] >= 4 * 57314
+        assert report.caveats.startswith("LOST")
+    else:
+        assert "no recorded beginning" in report.caveats
