@@ -55,6 +55,9 @@ void snapshot_take(struct snapshot *snapshot, struct drain *drain, uint32_t most
              attempt++) {
             copy->bytes = copy->bytes ?: allocate(most_blocks, map->geometry.block_size);
             copy_runs(copy, map, index, *from, &head, most_blocks);
+            copy->overwritten_blocks =
+                ring_distance(ring_block_start(map, from->position), copy->start.position) /
+                map->geometry.block_size;
         }
     }
     trace_learn(drain->group.trace, drain->group.stream_id, drain->catalog);
@@ -66,8 +69,11 @@ struct error *snapshot_write(struct snapshot *snapshot, struct trace *trace, str
     snapshot->group.output = output;
     for (uint32_t index = 0; index < ring_count(&snapshot->group.map.geometry); index++) {
         const struct ring_copy *copy = &snapshot->rings[index];
-        struct stream stream = {
-            .group = &snapshot->group, .index = index, .state.mark = copy->start};
+        /* A first packet that is not number 0 tells readers that older events are gone. */
+        struct stream stream = {.group = &snapshot->group,
+                                .index = index,
+                                .state.mark = copy->start,
+                                .state.place.sequence = copy->overwritten_blocks};
 
         VECTOR_FOR_EACH(run, &copy->runs)
             TRY(stream_write(&stream, run));

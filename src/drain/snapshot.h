@@ -5,6 +5,7 @@
 
 struct ring_copy {
     char *bytes;
+    uint64_t overwritten_blocks;
     struct ring_mark start;
     VECTOR(struct ring_run) runs;
 };

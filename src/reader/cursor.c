@@ -211,6 +211,11 @@ static void report_losses(struct cursor *cursor)
     uint64_t events = counted(cursor, FACT_DISCARDED), packets = counted(cursor, FACT_SEQUENCE);
 
     if (!previous->plan) {
+        const struct reader_options *options = &cursor->setting->options;
+
+        cursor->stream.class_id = packet->plan->id;
+        if (packets && packet->has_times && options->on_late_start)
+            options->on_late_start(options->context, &cursor->stream, packet->begin);
         /* Unless this is the stream's very first packet, the count includes earlier ones' loss. */
         if (events)
             report_loss(cursor, (struct loss){.events = packets ? 0 : events,

@@ -54,6 +54,7 @@ struct stream {
     const char *path; /* of its first file */
     size_t index;     /* dense, from 0, over all traces */
     const struct trace *trace;
+    uint64_t class_id; /* the same for all of a channel's; known once a packet has been read */
 };
 
 /* It and its values are valid until the next call of reader_next. */
@@ -84,6 +85,8 @@ struct reader_options {
     bool (*wants_file)(void *context, const char *path);
     /* Called from reader_next as it comes to each loss. The default prints a warning. */
     void (*on_loss)(void *context, const struct loss *loss);
+    /* If set, it is told of each stream whose earliest packets are gone, as in a snapshot. */
+    void (*on_late_start)(void *context, const struct stream *stream, int64_t begin);
     /* Takes a warning, such as that of a cut-off file. The default prints and frees it. */
     void (*on_warning)(void *context, struct error *warning);
     /* If set, it takes the error of a file that cannot be read, and the other files go on. */

@@ -43,13 +43,26 @@ static void pass_gaps(struct analysis *analysis)
     for (size_t i = analysis->gaps.count; i-- > 0;) {
         struct gap gap = analysis->gaps.items[i];
 
-        if (gap.end <= analysis->now) {
+        /* An event at the very end of a packet may be on either side of the gap. */
+        if (gap.end <= analysis->now)
             cut(analysis, gap.is_kernel);
+        if (gap.end < analysis->now)
             VECTOR_REMOVE(&analysis->gaps, i);
-        } else {
+        else
             analysis->next_gap_end = MIN(analysis->next_gap_end, gap.end);
-        }
     }
+}
+
+static void on_late_start(void *context, const struct stream *stream, int64_t begin)
+{
+    horizons_add(&((struct analysis *)context)->horizons, stream, begin);
+}
+
+static inline bool is_before_horizon(struct analysis *analysis, const struct meaning *meaning,
+                                     const struct event *event)
+{
+    return event->time < analysis->horizons.latest && meaning->handle != on_process_name &&
+           event->time < horizon_of(&analysis->horizons, event->stream);
 }
 
 static void on_warning(void *context, struct error *warning)
@@ -92,7 +105,8 @@ static inline void update_thread(struct analysis *analysis, struct thread *threa
     }
     if (meaning->thread_name)
         thread_rename(thread, event_value(event, meaning->thread_name));
-    thread->has_own_events |= !meaning->is_kernel || meaning->subject;
+    if (!thread->has_own_events && (!meaning->is_kernel || meaning->subject))
+        analysis->has_own_events = thread->has_own_events = true;
 }
 
 static void read_events(struct analysis *analysis, struct reader *reader, struct meaning *meanings)
@@ -119,7 +133,9 @@ static void read_events(struct analysis *analysis, struct reader *reader, struct
         update_thread(analysis, thread, meaning, event);
         if (observer)
             observer->on_event(observer->context, thread, meaning, event);
-        if (meaning->handle)
+        if (meaning->handle && is_before_horizon(analysis, meaning, event))
+            analysis->events_before_horizon++;
+        else if (meaning->handle)
             meaning->handle(analysis, thread, meaning, event);
         thread->last_seen = analysis->now;
     }
@@ -135,12 +151,14 @@ struct error *analysis_run(const struct report_request *request, const struct ob
         .end = request->reading.end,
         .context = analysis,
         .on_loss = on_loss,
+        .on_late_start = on_late_start,
         .on_warning = on_warning,
     };
     AUTO(reader_close) struct reader *reader = NULL;
 
     analysis->observer = observer;
     analysis->next_gap_end = INT64_MAX;
+    analysis->horizons.latest = INT64_MIN;
     analysis->activities.extractor = request->extractor;
     tree_start(&analysis->tree);
     TRY(modules_read(request->paths, &analysis->activities.modules));
@@ -183,6 +201,7 @@ void analysis_free(struct analysis *analysis)
     map_free(&analysis->blocks);
     map_free(&analysis->locks_by_address);
     map_free(&analysis->stalls_by_pair);
+    horizons_free(&analysis->horizons);
     tree_free(&analysis->tree);
     activities_free(&analysis->activities);
     free(analysis);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "report/horizon.h"
 #include "report/report.h"
 #include "report/tree.h"
 
@@ -145,11 +146,14 @@ struct analysis {
     uint64_t lost_events, lost_packets, losses;
     VECTOR(struct gap) gaps; /* whose end is still to come */
     int64_t next_gap_end;
+    struct horizons horizons;
+    uint64_t events_before_horizon;
     VECTOR(struct error *) warnings;
 
     VECTOR(struct thread *) threads;
     struct map threads_by_tid;
     uint64_t events_past_thread_limit;
+    bool has_own_events; /* in any thread */
 
     struct tree tree;
     uint64_t unfinished_calls, unstarted_calls;
@@ -162,7 +166,6 @@ struct analysis {
     bool locks_overflowed;
 
     VECTOR(struct cpu) cpus;
-    bool has_unseen_switches; /* as when only some processes were traced */
     VECTOR(struct stall) stalls;
     struct map stalls_by_pair;
 
@@ -185,5 +188,5 @@ void analysis_caveats(const struct analysis *analysis, string_vector *caveats);
 
 /* "NAME TID", to be freed. */
 char *thread_label(const struct analysis *analysis, const struct thread *thread);
-/* Whether the trace holds enough of a thread for its figures to mean something. */
+/* False for a thread that the trace may know only because it shared a CPU with a traced one. */
 bool thread_was_followed(const struct analysis *analysis, const struct thread *thread);

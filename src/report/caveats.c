@@ -22,6 +22,11 @@ static void say_loss(const struct analysis *analysis, string_vector *caveats)
             show_count(analysis->lost_packets).text);
     if (analysis->losses && !analysis->lost_events && !analysis->lost_packets)
         SAY("LOST: the trace says that events may be missing, but not how many.");
+    if (analysis->horizons.times.count)
+        SAY("The trace begins in mid-run: older events were overwritten, or are in another chunk.");
+    if (analysis->events_before_horizon)
+        SAY("The first %s events are only counted, because other CPUs' buffers begin after them.",
+            show_count(analysis->events_before_horizon).text);
 }
 
 static void say_limits(const struct analysis *analysis, string_vector *caveats)

@@ -21,6 +21,7 @@ report_sources = files(
   'folded.c',
   'heap.c',
   'histogram.c',
+  'horizon.c',
   'json.c',
   'locks.c',
   'meaning.c',

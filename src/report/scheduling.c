@@ -146,8 +146,6 @@ void on_switch(struct analysis *analysis, struct thread *thread, const struct me
     if (cpu) {
         if (previous && cpu->thread == previous)
             observe_cpu(analysis, cpu, analysis->now);
-        else if (cpu->thread)
-            analysis->has_unseen_switches = true;
         *cpu = (struct cpu){next, analysis->now};
     }
     /* Thread 0 is the idle task of every CPU at once. */

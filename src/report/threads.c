@@ -41,7 +41,7 @@ char *thread_label(const struct analysis *analysis, const struct thread *thread)
 
 bool thread_was_followed(const struct analysis *analysis, const struct thread *thread)
 {
-    return thread->has_own_events || (thread->tid && !analysis->has_unseen_switches);
+    return thread->has_own_events || (thread->tid && !analysis->has_own_events);
 }
 
 /* The calls that were open at an exec never return. */

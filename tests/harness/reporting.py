@@ -19,7 +19,8 @@ clock { name = mono; freq = 1000000000; };
 typealias integer { size = 64; align = 8; signed = false; map = clock.mono.value; } := stamp;
 stream {
     packet.context := struct { stamp timestamp_begin; stamp timestamp_end; u64 content_size;
-                               u64 packet_size; u64 events_discarded; u32 cpu_id; };
+                               u64 packet_size; u64 packet_seq_num; u64 events_discarded;
+                               u32 cpu_id; };
     event.header := struct { u32 id; stamp timestamp; };
     event.context := struct { u32 %s; u32 %s; };
 };
@@ -36,13 +37,15 @@ def encode(value: Field) -> bytes:
 class Script:
     """A trace of one CPU. Tell it events in order of time, and then write it."""
 
-    def __init__(self, domain: str = "ust") -> None:
+    def __init__(self, domain: str = "ust", overwritten: int = 0, begin: int = 0) -> None:
         ids = ("pid", "tid") if domain == "kernel" else ("vpid", "vtid")
         self.metadata = METADATA % (domain, *ids)
         self.ids: dict[str, int] = {}
         self.packets = bytearray()
         self.events = bytearray()
-        self.packet_begin = self.time = self.lost = 0
+        self.packet_begin = self.time = begin
+        self.sequence = overwritten
+        self.lost = 0
 
     def at(self, time: int, name: str, /, thread: int = 1, uri: str = "",
            **fields: Field) -> "Script":
@@ -71,11 +74,12 @@ class Script:
 
     def lose(self, count: int) -> "Script":
         """Ends the packet, and counts the loss in the next."""
-        bits = 8 * (48 + len(self.events))
-        self.packets += struct.pack("<IQQQQQI", 0xC1FC1FC1, self.packet_begin, self.time, bits,
-                                    bits, self.lost, 0) + self.events
+        bits = 8 * (56 + len(self.events))
+        self.packets += struct.pack("<IQQQQQQI", 0xC1FC1FC1, self.packet_begin, self.time, bits,
+                                    bits, self.sequence, self.lost, 0) + self.events
         self.events = bytearray()
         self.packet_begin = self.time
+        self.sequence += 1
         self.lost += count
         return self
 

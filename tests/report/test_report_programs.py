@@ -167,7 +167,7 @@ def test_totals_stay_sound_when_buffers_overflow(box, mode):
     assert fibonacci["self"] == fibonacci["total"] <= report.data["duration"]
     if mode == "--discard":
         calls = sum(row["count"] for row in report.data["events"] if ":func_" in row["name"])
-        assert calls + report.data["lost_events"] >= 4 * 57314
+        assert calls + report.data["lost_events"] == 4 * 57314
         assert report.caveats.startswith("LOST")
     else:
-        assert "no recorded beginning" in report.caveats
+        assert "no recorded beginning" in report.caveats and "overwritten" in report.caveats

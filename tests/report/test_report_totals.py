@@ -112,6 +112,16 @@ def test_a_trace_that_begins_and_ends_in_mid_call(box):
     assert "no recorded end: 1." in report.caveats and "left out: 2." in report.caveats
 
 
+def test_a_snapshot_pairs_nothing_until_every_cpu_has_begun(box):
+    # The thread left A and entered B on the other CPU, whose buffer has overwritten that.
+    trace = Script().enter(0, A).leave(500).enter(700, A).leave(710).write(box.path / "trace")
+    other = Script(overwritten=3, begin=600).enter(600, B).leave(620).lose(0)
+    (trace / "channel_1").write_bytes(other.packets)
+    report = Report(box, trace)
+    assert report.columns("functions", *TIMES) == {"0xa": (1, 10, 10), "0xb": (1, 20, 20)}
+    assert "The first 2 events are only counted" in report.caveats
+
+
 def test_a_range_of_time(box):
     report = report_of(box, nested(), "--begin=+15ns", "--end=+80ns")
     assert report.columns("functions", *TIMES) == {"0xb": (2, 35, 35)}

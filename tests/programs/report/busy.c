@@ -60,8 +60,9 @@ int main(int argc, char **argv)
         put(stdout, 0xc1fc1fc1, 4);
         put(stdout, begin, 8);
         put(stdout, now, 8);
-        put(stdout, 8 * (48 + size), 8);
-        put(stdout, 8 * (48 + size), 8);
+        put(stdout, 8 * (56 + size), 8);
+        put(stdout, 8 * (56 + size), 8);
+        put(stdout, done / PACKET_EVENTS, 8);
         put(stdout, 0, 8);
         put(stdout, 0, 4);
         fwrite(events, 1, size, stdout);
