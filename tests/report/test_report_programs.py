@@ -107,6 +107,7 @@ def test_a_separate_debug_file(box, record):
     assert record(box.path / "app", 3)["functions"]["fibonacci"]["source"].startswith("calls.c:")
 
 
+@pytest.mark.unsanitized
 def test_allocation_sites_and_locks(box, record):
     report = record(build(box, "resources.c"), what=("malloc", "locks"))
     sites = {row["name"]: (row["calls"], row["bytes"], row["unfreed"], row["source"])
