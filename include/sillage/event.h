@@ -144,11 +144,20 @@ sillage_site_enabled(struct sillage_site *site)
            sillage_site_refresh(site);
 }
 
+/* Spares each event the jump through the procedure linkage table. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 6
+#define SILLAGE_DIRECT_ __attribute__((noplt))
+#else
+#define SILLAGE_DIRECT_
+#endif
+
 /* Records one event. Call it after sillage_site_enabled() returned true. */
-SILLAGE_API void sillage_site_emit(struct sillage_site *site, const union sillage_value *values);
+SILLAGE_API SILLAGE_DIRECT_ void sillage_site_emit(struct sillage_site *site,
+                                                   const union sillage_value *values);
 /* The same for a wrapper, which passes the address that the `ip` context should show. */
-SILLAGE_API void sillage_site_emit_from(struct sillage_site *site,
-                                        const union sillage_value *values, const void *caller);
+SILLAGE_API SILLAGE_DIRECT_ void sillage_site_emit_from(struct sillage_site *site,
+                                                        const union sillage_value *values,
+                                                        const void *caller);
 
 #ifdef __cplusplus
 }

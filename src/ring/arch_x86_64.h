@@ -48,10 +48,10 @@ _Static_assert(offsetof(struct ring, last_time) == 8 && offsetof(struct ring, fl
 #define WRITE_WORDS(displacement, base)                                                       \
     "    cmpl %c[cpu_count](%%r9), %%r10d\n"                                                  \
     "    jae %l[failed]\n"                                                                    \
-    "    rdtsc\n"                                                                             \
     "    shlq $9, %%r10\n"                                                                    \
     "    addq %c[rings](%%r9), %%r10\n"         /* ring */                                    \
     "    movq (%%r10), %%r11\n"                 /* head */                                    \
+    "    rdtsc\n"                                                                             \
     "    shlq $32, %%rdx\n"                                                                   \
     "    orq %%rdx, %%rax\n"                                                                  \
     "    movq %%r11, %%rcx\n"                                                                 \
