@@ -96,6 +96,14 @@ static enum progress take_run(struct drain *drain, struct stream *stream,
     return intact ? STORED : SKIPPED;
 }
 
+static bool owes_a_count(const struct stream *stream)
+{
+    const struct stream_place *place = &stream->state.place;
+
+    return place->discarded != place->discarded_stored &&
+           place->epoch >= stream->group->output->cleared;
+}
+
 static void flush_stream(struct drain *drain, struct stream *stream)
 {
     const struct stream_state *state = &stream->state;
@@ -109,9 +117,7 @@ static void flush_stream(struct drain *drain, struct stream *stream)
          turns-- && take_run(drain, stream, &head, true) != NOTHING_TO_DO;) {
     }
 
-    const bool owes_a_count = state->place.discarded != state->place.discarded_stored &&
-                              state->place.epoch >= drain->group.output->cleared;
-    if (head.lost > state->mark.lost || owes_a_count) {
+    if (head.lost > state->mark.lost || owes_a_count(stream)) {
         struct ring_run empty = {.end = state->mark};
 
         empty.end.lost = head.lost;
@@ -119,10 +125,15 @@ static void flush_stream(struct drain *drain, struct stream *stream)
     }
 }
 
-void drain_flush(struct drain *drain)
+bool drain_flush(struct drain *drain)
 {
-    for (uint32_t index = 0; drain->group.output->store && index < stream_count(drain); index++)
+    bool is_complete = true;
+
+    for (uint32_t index = 0; drain->group.output->store && index < stream_count(drain); index++) {
         flush_stream(drain, &drain->streams[index]);
+        is_complete &= !owes_a_count(&drain->streams[index]);
+    }
+    return is_complete;
 }
 
 /* One block from each ring that has one, so that a busy ring starves no other. */

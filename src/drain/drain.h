@@ -35,8 +35,9 @@ void drain_resume(struct drain *drain);
 
 /* These need it to be paused or halted. */
 
-/* Stores every record that was committed before the call, and every loss. */
-void drain_flush(struct drain *drain);
+/* Stores every record that was committed before the call, and every loss.
+ * False if a count of losses could not be stored, and is still owed. */
+bool drain_flush(struct drain *drain);
 /* Forgets them instead. */
 void drain_clear(struct drain *drain);
 /* Adds the totals as they would be after a flush, and gives the fullest ring's percentage. */

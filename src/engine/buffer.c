@@ -46,8 +46,8 @@ struct channel_buffer *channel_own_buffer(const struct session *session, size_t 
     return channel_user_buffer(session, index, geteuid());
 }
 
-struct error *buffer_adopt(struct session *session, size_t index,
-                           const struct channel_buffer *mapped, pid_t creator)
+struct channel_buffer *buffer_adopt(struct session *session, size_t index,
+                                    const struct channel_buffer *mapped, pid_t creator)
 {
     const struct channel_config *config = &session->config->channels.items[index];
     const struct ring_geometry geometry = channel_geometry(session, index);
@@ -75,14 +75,17 @@ struct error *buffer_adopt(struct session *session, size_t index,
     STORE(&buffer->drain.group.map.set->drain_life, session->engine->life, RELAXED);
     drain_open(&buffer->drain, history ? history->places.items : NULL,
                history ? history->places.count : 0, session->state.start_time);
-    *VECTOR_ADD(&session->channels.items[index].buffers) = buffer;
-    if (session->state.tap_note)
-        return tap_reader_open(session, buffer);
-    if (!session->output.store)
-        return NULL;
+    return *VECTOR_ADD(&session->channels.items[index].buffers) = buffer;
+}
 
-    struct error *error = drain_start(&buffer->drain);
-    return error ?: trace_declare(trace, &session->output);
+struct error *buffer_start(struct session *session, struct channel_buffer *buffer)
+{
+    if (session->state.tap_note && !buffer->reader)
+        return tap_reader_open(session, buffer);
+    if (!session->output.store || buffer->drain.has_thread)
+        return NULL;
+    TRY(drain_start(&buffer->drain));
+    return buffer->is_private ? NULL : trace_declare(buffer->drain.group.trace, &session->output);
 }
 
 /* Pages are taken as they are first written, which is too late to tell the user. */
@@ -169,7 +172,7 @@ static struct error *create_buffer(struct session *session, size_t index, uid_t 
 
         madvise(map.data, geometry.cpu_count * map.ring_size, MADV_POPULATE_WRITE);
     }
-    return buffer_adopt(session, index, &buffer, 0);
+    return buffer_start(session, buffer_adopt(session, index, &buffer, 0));
 }
 
 struct error *channel_open(struct session *session, size_t index)
@@ -205,7 +208,7 @@ struct error *channel_adopt_file(struct session *session, size_t index, const ch
         .size = channel_memory_size(&geometry), .segment = -1, .user = geteuid()};
 
     TRY(ring_file_open(session, index, folder, flags, &buffer));
-    return buffer_adopt(session, index, &buffer, 0);
+    return buffer_start(session, buffer_adopt(session, index, &buffer, 0));
 }
 
 void buffer_finish(struct session *session, struct channel_buffer *buffer)

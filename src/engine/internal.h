@@ -9,6 +9,7 @@
 #include "engine/state.h"
 
 typedef VECTOR(struct error *) error_vector;
+typedef VECTOR(struct trace *) trace_vector;
 
 /* A channel's memory for one user or process, and the drain that empties it. */
 struct channel_buffer {
@@ -36,7 +37,7 @@ struct session {
     struct session_config *config;
     struct session_state state;
     VECTOR(struct channel) channels; /* as the configuration's, and as state.channels */
-    VECTOR(struct trace *) traces;
+    trace_vector traces;
     struct output output;
     error_vector problems; /* since the last start */
     uint64_t changed_at;   /* when it was last started or configured */
@@ -127,10 +128,11 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
 struct ring_geometry channel_geometry(const struct session *session, size_t index);
 /* Makes the buffers that can be made before any program is seen. */
 MUST_CHECK struct error *channel_open(struct session *session, size_t index);
-/* Takes a buffer that is mapped, and starts to drain it. It stays in the channel even on failure.
- */
-MUST_CHECK struct error *buffer_adopt(struct session *session, size_t index,
-                                      const struct channel_buffer *mapped, pid_t creator);
+/* Makes a buffer that is mapped one of the channel's. */
+struct channel_buffer *buffer_adopt(struct session *session, size_t index,
+                                    const struct channel_buffer *mapped, pid_t creator);
+/* Starts to drain it, unless that is under way or the session has nowhere to write. */
+MUST_CHECK struct error *buffer_start(struct session *session, struct channel_buffer *buffer);
 /* The buffer of the engine's own user, or NULL. */
 struct channel_buffer *channel_own_buffer(const struct session *session, size_t index);
 struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user);

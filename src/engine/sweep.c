@@ -109,7 +109,7 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
                                   "Use per-user buffers."));
         return false;
     }
-    session_note(session, buffer_adopt(session, index, &buffer, status->shm_cpid));
+    buffer_adopt(session, index, &buffer, status->shm_cpid);
     return true;
 }
 
@@ -184,32 +184,69 @@ static void end_streams(struct session *session, const struct channel_buffer *bu
     }
 }
 
-static void reap_buffers(struct session *session, struct channel *channel)
+/* Whether its programs have gone, and the store has all that they left. */
+static bool is_spent(struct channel_buffer *buffer)
 {
-    size_t kept = 0;
+    buffer->has_ended = buffer->has_ended || (buffer->is_private && !buffer_users(buffer));
+    if (!buffer->has_ended)
+        return false;
+    drain_pause(&buffer->drain);
 
-    for (size_t index = channel->buffers.count; index--;) {
-        struct channel_buffer *buffer = channel->buffers.items[index];
+    const bool is_complete = drain_flush(&buffer->drain);
+    drain_resume(&buffer->drain);
+    return is_complete;
+}
 
-        buffer->has_ended = buffer->has_ended || (buffer->is_private && !buffer_users(buffer));
-        if (!buffer->has_ended || (!session->output.store && kept++ < MOST_ENDED_BUFFERS))
-            continue;
-        buffer_finish(session, buffer);
-        end_streams(session, buffer);
-        buffer_remove(buffer);
-        VECTOR_REMOVE(&channel->buffers, index);
-        traces_drop_unused(session);
+static bool is_among(const trace_vector *traces, const struct trace *trace)
+{
+    VECTOR_FOR_EACH(other, traces) {
+        if (*other == trace)
+            return true;
     }
+    return false;
+}
+
+/*
+ * The buffers of one process share a metadata file, which the next daemon would write again from
+ * the buffers that it finds. So none goes until all are spent, and there is nothing left to write.
+ */
+static void reap_buffers(struct session *session)
+{
+    trace_vector busy = {0};
+
+    FOR_EACH_BUFFER(buffer, session) {
+        if (!is_spent(buffer))
+            *VECTOR_ADD(&busy) = buffer->drain.group.trace;
+    }
+    VECTOR_FOR_EACH(channel, &session->channels) {
+        for (size_t index = channel->buffers.count, kept = 0; index--;) {
+            struct channel_buffer *buffer = channel->buffers.items[index];
+
+            if (!buffer->has_ended || is_among(&busy, buffer->drain.group.trace) ||
+                (!session->output.store && kept++ < MOST_ENDED_BUFFERS))
+                continue;
+            buffer_finish(session, buffer);
+            end_streams(session, buffer);
+            buffer_remove(buffer);
+            VECTOR_REMOVE(&channel->buffers, index);
+        }
+    }
+    VECTOR_FREE(&busy);
+    traces_drop_unused(session);
 }
 
 void engine_sweep(struct engine *engine)
 {
     if (!engine->run_directory)
         return;
+    /* No drain starts before all are adopted, so that any metadata it writes is complete. */
     adopt_new_buffers(engine);
     VECTOR_FOR_EACH(session, &engine->sessions) {
-        VECTOR_FOR_EACH(channel, &(*session)->channels)
-            reap_buffers(*session, channel);
+        if (!(*session)->state.has_buffers)
+            continue;
+        FOR_EACH_BUFFER(buffer, *session)
+            session_note(*session, buffer_start(*session, buffer));
+        reap_buffers(*session);
     }
 }
 
@@ -217,7 +254,7 @@ bool engine_awaits_exits(const struct engine *engine)
 {
     VECTOR_FOR_EACH(session, &engine->sessions) {
         FOR_EACH_BUFFER(buffer, *session) {
-            if (buffer->is_private && !buffer->has_ended)
+            if (buffer->is_private && (!buffer->has_ended || (*session)->output.store))
                 return true;
         }
     }
