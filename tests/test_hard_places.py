@@ -98,6 +98,13 @@ def test_threads_and_children_in_a_sandbox_have_their_own_ids(box):
     assert len(ids) == 6 and sum(process == thread for process, thread in ids) == 2
 
 
+def test_libseccomp_may_sandbox_threads_that_are_in_the_middle_of_events(box):
+    for _ in range(3):
+        result = box.sillage("record", "-o", "trace", "--force", "--buffer-size=8k", "--",
+                             program(box), "use_libseccomp", 100)
+        assert result.stdout == "use_libseccomp 0\n"
+
+
 def test_a_sandboxed_program_is_drained_without_waking_anybody(box):
     steps = ["allow_own_calls", *["2000", "wait_for_test"] * 20]
     running = box.start("sillage", "record", "-q", "-o", "trace", "--buffer-size=256k", "--",

@@ -161,3 +161,24 @@ def test_the_dl_preload_finds_libraries_where_the_caller_would(box):
     trace = read_trace(output)
     assert [event["path"] for event in trace.named("lttng_ust_dl:dlopen")] == [library] * 2
     assert len(trace.named("lttng_ust_lib:load")) == len(trace.named("lttng_ust_lib:unload")) == 2
+
+
+def test_a_running_program_dumps_its_state_from_a_handler_while_the_loader_is_busy(box):
+    library = plugin(box, "a")
+    running = box.start(box.compile("preload/loader.c"), library)
+    assert running.stdout.readline() == "ready\n"
+    box.sillage("create", "late", "--output", box.path / "trace")
+    box.sillage("enable-event", "-u", "lttng_ust_statedump:*")
+    for command in ["start"] + ["regenerate statedump"] * 19:
+        box.sillage(*command.split())
+        running.stdin.write(".")
+        running.stdin.flush()
+        assert running.stdout.readline() == "fired\n"
+    running.stdin.close()
+    assert running.wait() == 0
+    box.sillage("destroy")
+
+    trace = read_trace(box.path / "trace")
+    paths = [event["path"] for event in trace.named("lttng_ust_statedump:bin_info")]
+    assert len(trace.named("lttng_ust_statedump:end")) == 20
+    assert paths.count(running.args[0]) == sum("/libc.so" in path for path in paths) == 20

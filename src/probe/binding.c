@@ -352,12 +352,12 @@ void binding_forget_plans(void)
 
 void binding_settle(void)
 {
-    if (LOAD(&system_calls_forbidden, RELAXED))
+    if (!seal_hold_off())
         return;
 
     struct binding *list =
         LOAD(&retired, RELAXED) ? __atomic_exchange_n(&retired, NULL, __ATOMIC_SEQ_CST) : NULL;
-    const bool unused = list && threads_have_left();
+    const bool unused = list && threads_have_left(0);
 
     for (struct binding *next; list; list = next) {
         next = list->next_retired;
@@ -368,4 +368,5 @@ void binding_settle(void)
     }
     if (LOAD(&state_dump_due, RELAXED) && __atomic_exchange_n(&state_dump_due, 0, __ATOMIC_RELAXED))
         statedump_emit();
+    seal_let_go();
 }

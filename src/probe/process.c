@@ -78,6 +78,7 @@ static void after_fork(void)
     const int saved = errno;
 
     *process.page = (struct fork_page){0};
+    seal.held_off = 0;
     threads_after_fork();
     if (system_calls_forbidden)
         seal.identity.vpid = context_thread_id();

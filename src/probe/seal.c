@@ -11,6 +11,7 @@ enum {
     /* Plans are made as sites first fire, and the room for them can't grow. This holds thousands.
      */
     SEALED_PLAN_ROOM = 1 << 20,
+    MOST_PAUSES = 1000,
 };
 
 struct seal seal;
@@ -55,26 +56,47 @@ static void prefault(struct binding *binding)
     prefault_library();
 }
 
-static void prepare(unsigned reasons)
+bool seal_hold_off(void)
 {
-    /* Sealing may come before the library's own constructor, from another's. */
+    __atomic_add_fetch(&seal.held_off, 1, __ATOMIC_SEQ_CST);
+    if (!LOAD(&system_calls_forbidden, SEQ_CST))
+        return true;
+    seal_let_go();
+    return false;
+}
+
+void seal_let_go(void)
+{
+    __atomic_sub_fetch(&seal.held_off, 1, __ATOMIC_RELEASE);
+}
+
+/* Another thread may have found calls allowed just before. One that is frozen is given up on. */
+static void let_threads_finish(void)
+{
+    threads_have_left(MOST_PAUSES);
+    for (int pauses = 0; pauses < MOST_PAUSES && LOAD(&seal.held_off, SEQ_CST); pauses++)
+        thread_pause();
+}
+
+static void forbid_system_calls(unsigned reasons)
+{
+    /* This may come before the library's own constructor, from another's. */
     const bool is_ready = process_is_ready();
 
-    if (is_ready) {
+    if (is_ready)
         binding_reserve(SEALED_PLAN_ROOM);
-
-        struct presence *const presence = thread_presence();
-        const uint32_t depth = thread_enter(presence);
-        struct binding *binding = LOAD(&process.binding, SEQ_CST);
-
-        ask_for_polling(binding);
-        if (reasons & SEAL_REAL_TIME && binding != &no_binding)
-            prefault(binding);
-        if (binding->channel_count && rseq_area_of_thread() == &no_rseq_area && !process.page->life)
-            process.page->life = life_token_create();
-        thread_leave(presence, depth);
-    }
     context_refresh(&seal.identity, UINT32_MAX);
+    STORE(&system_calls_forbidden, true, SEQ_CST);
+    if (!is_ready)
+        return;
+    let_threads_finish();
+
+    struct binding *binding = LOAD(&process.binding, SEQ_CST);
+    ask_for_polling(binding);
+    if (reasons & SEAL_REAL_TIME && binding != &no_binding)
+        prefault(binding);
+    if (binding->channel_count && rseq_area_of_thread() == &no_rseq_area && !process.page->life)
+        process.page->life = life_token_create();
 }
 
 void seal_process(unsigned reasons)
@@ -82,9 +104,8 @@ void seal_process(unsigned reasons)
     const int saved = errno;
 
     if (!LOAD(&system_calls_forbidden, ACQUIRE))
-        prepare(reasons);
+        forbid_system_calls(reasons);
     __atomic_fetch_or(&seal.reasons, reasons, __ATOMIC_SEQ_CST);
-    STORE(&system_calls_forbidden, true, SEQ_CST);
     if (reasons & SEAL_NO_CLOCK && process.hub) {
         binding_forget_plans();
         process_report(TROUBLE_NO_CLOCK, 0, 0, "");

@@ -17,6 +17,7 @@ enum seal_reason {
 
 struct seal {
     unsigned reasons;
+    unsigned held_off;
     struct context_cache identity; /* what the process can no longer ask the kernel */
 };
 
@@ -24,3 +25,10 @@ extern struct seal seal __attribute__((visibility("hidden")));
 
 /* Makes every system call that later events would have needed. Leaves errno alone. */
 void seal_process(unsigned reasons);
+
+/*
+ * Around system calls that are made outside thread_enter() and thread_leave(), so that sealing
+ * waits for them. If the first gives false, make none and don't call the second.
+ */
+bool seal_hold_off(void);
+void seal_let_go(void);

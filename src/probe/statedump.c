@@ -2,7 +2,7 @@
 
 #include "control/hash.h"
 #include "probe/object.h"
-#include "ring/futex.h"
+#include "probe/seal.h"
 
 #include <errno.h>
 #include <string.h>
@@ -48,9 +48,9 @@ void statedump_register(void)
 /* A holder in another process is a thread that the fork left behind. */
 static bool hold_announced(void)
 {
-    const pid_t process = getpid();
+    const pid_t own = getpid();
 
-    return __atomic_exchange_n(&announced.holder, process, __ATOMIC_ACQUIRE) != process;
+    return __atomic_exchange_n(&announced.holder, own, __ATOMIC_ACQUIRE) != own;
 }
 
 static void release_announced(void)
@@ -148,13 +148,10 @@ void statedump_emit(void)
     errno = saved;
 }
 
-int sillage_statedump_update(const void *address)
+static bool update(const void *address)
 {
-    const int saved = errno;
     bool known = false;
 
-    if (__atomic_load_n(&system_calls_forbidden, __ATOMIC_RELAXED) || !changes_are_wanted())
-        return true;
     if (!hold_announced())
         return false;
     for (size_t index = 0; index < announced.count && !known; index++)
@@ -162,6 +159,18 @@ int sillage_statedump_update(const void *address)
     if (!known)
         survey(announce_if_new, true);
     release_announced();
-    errno = saved;
     return true;
+}
+
+int sillage_statedump_update(const void *address)
+{
+    const int saved = errno;
+
+    if (!changes_are_wanted() || !seal_hold_off())
+        return true;
+
+    const bool is_done = update(address);
+    seal_let_go();
+    errno = saved;
+    return is_done;
 }

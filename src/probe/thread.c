@@ -11,6 +11,7 @@ enum {
     CONTEXT_LIFE_NS = 100000000,
     /* Enough to see a running thread between two events. */
     MOST_LOOKS = 2000,
+    PAUSE_NS = 500000,
     /* The kernel's numbers. Not every libc comes with the header that names them. */
     BARRIER_ON_OWN_THREADS = 1 << 3,
     BARRIER_AND_RESTART = 1 << 7,
@@ -88,25 +89,33 @@ static int barrier_command(void)
                                                                        : BARRIER_ON_OWN_THREADS;
 }
 
-static bool each_is_seen_outside(void)
+void thread_pause(void)
+{
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
+static bool each_is_seen_outside(unsigned pauses)
 {
     for (size_t index = 0; index < MOST_PRESENCES && LOAD(&presence_owners[index], SEQ_CST);
          index++) {
         for (int looks = 0; LOAD(&presences[index].depth, ACQUIRE);) {
-            if (++looks == MOST_LOOKS)
+            if (++looks % MOST_LOOKS)
+                continue;
+            if (!pauses--)
                 return false;
+            thread_pause();
         }
     }
     return !LOAD(&presence_owners[MOST_PRESENCES], SEQ_CST);
 }
 
-bool threads_have_left(void)
+bool threads_have_left(unsigned pauses)
 {
     /* A second thread takes its presence with a full fence, before it reads any binding. */
     const bool alone = presence_owners[0] == &this_thread && !LOAD(&presence_owners[1], SEQ_CST);
 
     return (alone || syscall(SYS_membarrier, barrier_command(), 0, 0) == 0) &&
-           each_is_seen_outside();
+           each_is_seen_outside(pauses);
 }
 
 void threads_start(void)

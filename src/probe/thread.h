@@ -51,8 +51,10 @@ void thread_catch_up(const struct binding *binding);
 /* Makes the cached contexts of `bits` valid and recent. Leaves errno alone. */
 void thread_need_contexts(uint32_t bits);
 
-/* True if every thread has been outside since the call began. It does not wait for any. */
-bool threads_have_left(void);
+/* True if every thread has been outside since the call began. It pauses at most so often. */
+bool threads_have_left(unsigned pauses);
+/* For half a millisecond, and with no point of cancellation. */
+void thread_pause(void);
 
 void threads_start(void);
 void threads_after_fork(void);

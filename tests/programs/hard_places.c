@@ -27,6 +27,10 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define FAILED(call) ((call) < 0 ? errno : 0)
 
+#ifdef STATIC
+#define dlopen(name, flags) NULL
+#endif
+
 enum {
     NOBODY = 65534,
 };
@@ -161,6 +165,39 @@ static long forbid_identity(void)
     const int calls[] = {SYS_gettid, SYS_getpid, SYS_prctl, SYS_shmat, SYS_openat};
 
     return install_filter(calls, COUNT(calls), SECCOMP_RET_TRAP, SECCOMP_RET_ALLOW, 1);
+}
+
+static void *emit_until_told(void *stop)
+{
+    while (!__atomic_load_n((int *)stop, __ATOMIC_RELAXED))
+        sillage_event(busy, tick);
+    return NULL;
+}
+
+/* With the library that most programs use, and while other threads are in the middle of events. */
+static long use_libseccomp(void)
+{
+    void *library = dlopen("libseccomp.so.2", RTLD_NOW);
+    void *(*create)(uint32_t) = dlsym(library, "seccomp_init");
+    int (*set)(void *, int, uint32_t) = dlsym(library, "seccomp_attr_set");
+    int (*add)(void *, uint32_t, int, unsigned, ...) = dlsym(library, "seccomp_rule_add");
+    int (*load)(void *) = dlsym(library, "seccomp_load");
+    void *filter = create(SECCOMP_RET_ALLOW);
+    const int all_threads = 4;
+    static int stop;
+    pthread_t busy[3];
+
+    for (size_t index = 0; index < COUNT(busy); index++)
+        pthread_create(&busy[index], NULL, emit_until_told, &stop);
+    set(filter, all_threads, 1);
+    add(filter, SECCOMP_RET_KILL_PROCESS, SYS_futex, 0);
+    add(filter, SECCOMP_RET_KILL_PROCESS, SYS_prctl, 0);
+    usleep(3000);
+
+    const int result = load(filter);
+    usleep(3000);
+    __atomic_store_n(&stop, 1, __ATOMIC_RELAXED);
+    return result;
 }
 
 static long forbid_mount(void)
@@ -305,11 +342,7 @@ static long forbid_calls_unseen(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-#ifdef STATIC
-    long (*libc_syscall)(long, ...) = syscall;
-#else
     long (*libc_syscall)(long, ...) = dlsym(dlopen("libc.so.6", RTLD_LAZY), "syscall");
-#endif
 
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     return libc_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0,
@@ -370,6 +403,7 @@ static const struct {
     STEP(threads_and_descriptors),
     STEP(tiny_lock_limit),
     STEP(touch_stack),
+    STEP(use_libseccomp),
     STEP(usual_lock_limit),
     STEP(wait_for_test),
     STEP(with_fork),
