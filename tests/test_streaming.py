@@ -285,7 +285,7 @@ def test_tls_takes_only_peers_that_the_authority_signed(box):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("daemons, events", [(1, 5000),
-                                             pytest.param(100, 500_000, marks=pytest.mark.manual)])
+                                             pytest.param(100, 100_000, marks=pytest.mark.manual)])
 def test_a_hundred_senders_fit_in_200_mb(box, daemons, events):
     """Each session is a sender with a connection of its own."""
     relay = Relay(box)

@@ -26,7 +26,7 @@ struct viewer {
     struct broadcasts *broadcasts;
     VECTOR(struct watch *) watches;
     bool greeted, held;
-    unsigned empty_replies; /* in a row */
+    unsigned empty_replies; /* since the last index that said something */
     struct {
         struct live_request header;
         union arguments arguments;
@@ -200,6 +200,7 @@ struct viewer *viewer_new(struct broadcasts *broadcasts)
     struct viewer *viewer = NEW(struct viewer);
 
     viewer->broadcasts = broadcasts;
+    viewer->empty_replies = EMPTY_REPLIES_BEFORE_HOLDING;
     return viewer;
 }
 
@@ -243,7 +244,10 @@ void viewer_answer(struct viewer *viewer, bool now, struct buffer *reply)
     viewer->held = empty && !now;
     if (viewer->held)
         return;
-    viewer->empty_replies = empty ? viewer->empty_replies + 1 : 0;
+    if (empty)
+        viewer->empty_replies++;
+    else if (command == LIVE_GET_NEXT_INDEX)
+        viewer->empty_replies = 0;
     handlers[command].run(viewer, &viewer->request.arguments, reply);
 }
 
