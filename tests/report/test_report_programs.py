@@ -5,6 +5,7 @@ import pytest
 
 from harness import ROOT
 from harness.reporting import Report
+from harness.sessions import commands
 
 INSTRUMENT = "-finstrument-functions"
 
@@ -172,3 +173,22 @@ def test_totals_stay_sound_when_buffers_overflow(box, mode):
         assert report.caveats.startswith("LOST")
     else:
         assert "no recorded beginning" in report.caveats and "overwritten" in report.caveats
+
+
+def test_a_snapshot_is_named_by_a_later_state_dump(box):
+    commands(box, "create --snapshot --output=trace", "enable-channel -u --subbuf-size=16k small",
+             "enable-event -u -a -c small", "add-context -u -t vpid -t vtid", "start")
+    program = box.start(build(box, "calls.c", INSTRUMENT), "steps",
+                        env={"LD_PRELOAD": "liblttng-ust-cyg-profile-fast.so"})
+
+    def step(number):
+        print(number, file=program.stdin, flush=True)
+        program.stdout.readline()
+
+    step(22)
+    commands(box, "regenerate statedump")
+    step(2)
+    commands(box, "snapshot record")
+    report = Report(box, "trace")
+    assert "fibonacci" in report["functions"] and "mid-run" in report.caveats
+    assert not [name for name in report["functions"] if name.startswith("0x")]

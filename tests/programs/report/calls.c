@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -75,6 +76,9 @@ int main(int argc, char **argv)
         if (fork() == 0)
             in_child();
         wait(NULL);
+    } else if (strcmp(way, "steps") == 0) {
+        for (int n; scanf("%d", &n) == 1;)
+            dprintf(STDOUT_FILENO, "%d\n", fibonacci(n));
     } else if (strcmp(way, "exec") == 0) {
         execv(argv[2], argv + 2);
     } else {
