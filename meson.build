@@ -60,6 +60,7 @@ subdir('src/protocol')
 subdir('src/client')
 subdir('src/daemon')
 subdir('src/cli')
+subdir('compat/ctl')
 subdir('packaging')
 
 if get_option('tests')

@@ -18,6 +18,21 @@ char *default_trace_root(void)
                     : format_string("/tmp/lttng-traces-%u", geteuid());
 }
 
+char *unused_stamped_name(const char *root, const char *name, time_t time)
+{
+    for (;; time++) {
+        char stamp[32] = "";
+        struct tm parts;
+
+        if (localtime_r(&time, &parts))
+            strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &parts);
+
+        AUTO_FREE char *path = format_string("%s/%s-%s", root, name, stamp);
+        if (access(path, F_OK) != 0)
+            return format_string("%s-%s", name, stamp);
+    }
+}
+
 /* NULL if the run directory is missing or is somebody else's. */
 static char *note_path(const char *folder, const char *name)
 {

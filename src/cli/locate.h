@@ -4,6 +4,8 @@
 #include "error/error.h"
 #include "memory/vector.h"
 
+#include <time.h>
+
 /* Each operand is a path or a session's name. None means the latest session or recording. */
 MUST_CHECK struct error *locate_traces(char **operands, int count, string_vector *paths);
 
@@ -17,3 +19,5 @@ void remember_latest(const char *name);
 
 /* The folder in which traces go by default, to be freed. */
 char *default_trace_root(void);
+/* NAME-DATE-TIME, with a later time if a trace made in the same second is in the way. */
+char *unused_stamped_name(const char *root, const char *name, time_t time);

@@ -1,5 +1,7 @@
 subdir('session')
 
+trace_locator = files('locate.c')
+
 sillage = executable(
   'sillage',
   'arguments.c',
@@ -10,7 +12,7 @@ sillage = executable(
   'export.c',
   'general.c',
   'help.c',
-  'locate.c',
+  trace_locator,
   'main.c',
   'manual.c',
   'moment.c',

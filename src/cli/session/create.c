@@ -12,27 +12,6 @@ enum {
     DEFAULT_LIVE_TIMER_NS = 1000000000
 };
 
-static char *stamped(const char *name, time_t time)
-{
-    char stamp[32];
-
-    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime(&time));
-    return format_string("%s-%s", name, stamp);
-}
-
-/* NAME-DATE-TIME, with a later time if a trace made in the same second is in the way. */
-static char *unused_stamped_name(const char *root, const char *name, time_t time)
-{
-    for (;; time++) {
-        char *candidate = stamped(name, time);
-        AUTO_FREE char *path = format_string("%s/%s", root, candidate);
-
-        if (access(path, F_OK) != 0)
-            return candidate;
-        free(candidate);
-    }
-}
-
 static struct error *choose_mode(const struct arguments *arguments, struct session_config *config)
 {
     uint64_t period_ns = DEFAULT_LIVE_TIMER_NS;

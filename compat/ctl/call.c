@@ -1,0 +1,223 @@
+#include "ctl/call.h"
+
+#include "config/url.h"
+
+#include <stdio.h>
+
+static __thread char last_error[512];
+
+static const uint8_t codes[] = {
+    [REFUSED_INVALID] = LTTNG_ERR_INVALID,
+    [REFUSED_NAME] = LTTNG_ERR_INVALID,
+    [REFUSED_LIMIT] = LTTNG_ERR_INVALID,
+    [REFUSED_NO_DAEMON] = LTTNG_ERR_NO_SESSIOND,
+    [REFUSED_TIMED_OUT] = LTTNG_ERR_NO_SESSIOND,
+    [REFUSED_PROTOCOL] = LTTNG_ERR_INVALID_PROTOCOL,
+    [REFUSED_PERMISSION] = LTTNG_ERR_EPERM,
+    [REFUSED_SESSION_EXISTS] = LTTNG_ERR_EXIST_SESS,
+    [REFUSED_NO_SESSION] = LTTNG_ERR_SESS_NOT_FOUND,
+    [REFUSED_ALREADY_STARTED] = LTTNG_ERR_TRACE_ALREADY_STARTED,
+    [REFUSED_ALREADY_STOPPED] = LTTNG_ERR_TRACE_ALREADY_STOPPED,
+    [REFUSED_NEVER_STARTED] = LTTNG_ERR_START_SESSION_ONCE,
+    [REFUSED_CHANNEL_EXISTS] = LTTNG_ERR_UST_CHAN_EXIST,
+    [REFUSED_NO_CHANNEL] = LTTNG_ERR_UST_CHAN_NOT_FOUND,
+    [REFUSED_NEEDS_CHANNEL_NAME] = LTTNG_ERR_NEED_CHANNEL_NAME,
+    [REFUSED_BUFFER_TYPE] = LTTNG_ERR_BUFFER_TYPE_MISMATCH,
+    [REFUSED_RULE_EXISTS] = LTTNG_ERR_UST_EVENT_EXIST,
+    [REFUSED_RULE_ENABLED] = LTTNG_ERR_UST_EVENT_ENABLED,
+    [REFUSED_NO_RULE] = LTTNG_ERR_UST_EVENT_NOT_FOUND,
+    [REFUSED_FILTER] = LTTNG_ERR_FILTER_INVAL,
+    [REFUSED_CONTEXT] = LTTNG_ERR_UST_CONTEXT_INVAL,
+    [REFUSED_CONTEXT_EXISTS] = LTTNG_ERR_UST_CONTEXT_EXIST,
+    [REFUSED_ALREADY_TRACKED] = LTTNG_ERR_PROCESS_ATTR_EXISTS,
+    [REFUSED_NOT_TRACKED] = LTTNG_ERR_PROCESS_ATTR_MISSING,
+    [REFUSED_TRACKING_ALL] = LTTNG_ERR_PROCESS_ATTR_MISSING,
+    [REFUSED_NOT_SNAPSHOT] = LTTNG_ERR_NOT_SNAPSHOT_SESSION,
+    [REFUSED_OUTPUT_EXISTS] = LTTNG_ERR_SNAPSHOT_OUTPUT_EXIST,
+    [REFUSED_NO_OUTPUT] = LTTNG_ERR_INVALID,
+    [REFUSED_CANNOT_ROTATE] = LTTNG_ERR_ROTATION_NOT_AVAILABLE,
+    [REFUSED_SCHEDULE_SET] = LTTNG_ERR_ROTATION_SCHEDULE_SET,
+    [REFUSED_NO_SCHEDULE] = LTTNG_ERR_ROTATION_SCHEDULE_NOT_SET,
+    [REFUSED_NO_KERNEL] = LTTNG_ERR_KERN_NA,
+    [REFUSED_NO_CHANNELS] = LTTNG_ERR_NO_CHANNEL,
+    [REFUSED_NOT_ACTIVE] = LTTNG_ERR_SESSION_NOT_STARTED,
+};
+
+static const uint8_t kernel_codes[LTTNG_ERR_NR] = {
+    [LTTNG_ERR_UST_CHAN_EXIST] = LTTNG_ERR_KERN_CHAN_EXIST,
+    [LTTNG_ERR_UST_CHAN_NOT_FOUND] = LTTNG_ERR_KERN_CHAN_NOT_FOUND,
+    [LTTNG_ERR_UST_EVENT_EXIST] = LTTNG_ERR_KERN_EVENT_EXIST,
+    [LTTNG_ERR_UST_EVENT_ENABLED] = LTTNG_ERR_KERN_EVENT_EXIST,
+    [LTTNG_ERR_UST_EVENT_NOT_FOUND] = LTTNG_ERR_NO_EVENT,
+    [LTTNG_ERR_UST_CONTEXT_INVAL] = LTTNG_ERR_KERN_CONTEXT_UNAVAILABLE,
+    [LTTNG_ERR_UST_CONTEXT_EXIST] = LTTNG_ERR_KERN_CONTEXT_FAIL,
+};
+
+static const char *const meanings[LTTNG_ERR_NR] = {
+    [LTTNG_OK] = "Success",
+    [LTTNG_ERR_UNK] = "The daemon could not do that",
+    [LTTNG_ERR_SESSION_STARTED] = "Session is running",
+    [LTTNG_ERR_UNKNOWN_DOMAIN] = "Unknown tracing domain",
+    [LTTNG_ERR_NOT_SUPPORTED] = "Operation not supported",
+    [LTTNG_ERR_NO_SESSIOND] = "No session daemon is available",
+    [LTTNG_ERR_BUFFER_NOT_SUPPORTED] = "The domain does not have that kind of buffers",
+    [LTTNG_ERR_SESS_NOT_FOUND] = "Session name not found",
+    [LTTNG_ERR_BUFFER_TYPE_MISMATCH] = "The session's channels have another kind of buffers",
+    [LTTNG_ERR_NOMEM] = "Not enough memory",
+    [LTTNG_ERR_EXIST_SESS] = "Session name already exists",
+    [LTTNG_ERR_NO_EVENT] = "Event not found",
+    [LTTNG_ERR_SNAPSHOT_OUTPUT_EXIST] = "Snapshot output already exists",
+    [LTTNG_ERR_EPERM] = "Permission denied",
+    [LTTNG_ERR_KERN_NA] = "Kernel tracer not available",
+    [LTTNG_ERR_KERN_EVENT_EXIST] = "The kernel channel has that event already",
+    [LTTNG_ERR_KERN_CHAN_EXIST] = "The kernel channel exists already",
+    [LTTNG_ERR_KERN_CHAN_NOT_FOUND] = "There is no such kernel channel",
+    [LTTNG_ERR_KERN_CONTEXT_FAIL] = "The kernel channel has that context already",
+    [LTTNG_ERR_START_SESSION_ONCE] = "Session needs to be started once",
+    [LTTNG_ERR_UST_EVENT_ENABLED] = "The event is enabled already",
+    [LTTNG_ERR_UST_CHAN_EXIST] = "The channel exists already",
+    [LTTNG_ERR_UST_CHAN_NOT_FOUND] = "There is no such channel",
+    [LTTNG_ERR_NO_CHANNEL] = "The session has no channel",
+    [LTTNG_ERR_SESSION_INVALID_CHAR] = "A session cannot have that name",
+    [LTTNG_ERR_UST_EVENT_EXIST] = "The channel has another event of that name",
+    [LTTNG_ERR_UST_EVENT_NOT_FOUND] = "The channel has no such event",
+    [LTTNG_ERR_UST_CONTEXT_EXIST] = "The channel has that context already",
+    [LTTNG_ERR_UST_CONTEXT_INVAL] = "That context is not available in user space",
+    [LTTNG_ERR_TRACE_ALREADY_STARTED] = "The session is started already",
+    [LTTNG_ERR_TRACE_ALREADY_STOPPED] = "The session is stopped already",
+    [LTTNG_ERR_NEED_CHANNEL_NAME] = "The session has named channels, so one must be given",
+    [LTTNG_ERR_INVALID] = "Invalid parameter",
+    [LTTNG_ERR_FILTER_INVAL] = "The filter is not valid",
+    [LTTNG_ERR_INVALID_CHANNEL_NAME] = "A channel cannot have that name",
+    [LTTNG_ERR_PROCESS_ATTR_EXISTS] = "That value is tracked already",
+    [LTTNG_ERR_PROCESS_ATTR_MISSING] = "That value is not in the tracked set",
+    [LTTNG_ERR_SESSION_NOT_STARTED] = "The session is not started",
+    [LTTNG_ERR_KERN_CONTEXT_UNAVAILABLE] = "That context is not available in the kernel",
+    [LTTNG_ERR_NOT_SNAPSHOT_SESSION] = "The session is not in snapshot mode",
+    [LTTNG_ERR_ROTATION_NOT_AVAILABLE] = "The session cannot be rotated now",
+    [LTTNG_ERR_ROTATION_SCHEDULE_SET] = "The session has such a schedule already",
+    [LTTNG_ERR_ROTATION_SCHEDULE_NOT_SET] = "The session has no such schedule",
+    [LTTNG_ERR_SESSION_NOT_EXIST] = "Session name not found",
+    [LTTNG_ERR_INVALID_PROTOCOL] = "The daemon is of another release",
+    [LTTNG_ERR_FILE_CREATION_ERROR] = "The daemon cannot write there",
+    [LTTNG_ERR_USER_NOT_FOUND] = "There is no such user",
+    [LTTNG_ERR_GROUP_NOT_FOUND] = "There is no such group",
+    [LTTNG_ERR_UNSUPPORTED_DOMAIN] = "Sillage has no logging agents",
+    [LTTNG_ERR_PROCESS_ATTR_TRACKER_INVALID_TRACKING_POLICY] = "The tracker has no set of values",
+};
+
+const char *lttng_strerror(int code)
+{
+    const unsigned index = code < 0 ? -(unsigned)code : (unsigned)code;
+
+    return index < LTTNG_ERR_NR && meanings[index] ? meanings[index] : "Unknown error";
+}
+
+const char *sillage_ctl_last_error(void)
+{
+    return last_error;
+}
+
+enum lttng_error_code code_of(struct error *error)
+{
+    AUTO(error_free) struct error *failure = error;
+
+    if (!failure)
+        return LTTNG_OK;
+    snprintf(last_error, sizeof last_error, "%s%s%s", failure->cause, failure->remedy ? ". " : "",
+             failure->remedy ?: "");
+    if (failure->code < 0 && failure->code > -LTTNG_ERR_NR)
+        return -failure->code;
+    if ((size_t)failure->code < COUNT_OF(codes) && codes[failure->code])
+        return codes[failure->code];
+    return failure->number == ENOMEM   ? LTTNG_ERR_NOMEM
+           : failure->number == EACCES ? LTTNG_ERR_EPERM
+                                       : LTTNG_ERR_UNK;
+}
+
+int status_of(struct error *error)
+{
+    return error ? -(int)code_of(error) : 0;
+}
+
+int status_in(const struct lttng_handle *handle, struct error *error)
+{
+    const int status = status_of(error);
+
+    if (handle && handle->domain.type == LTTNG_DOMAIN_KERNEL && kernel_codes[-status])
+        return -kernel_codes[-status];
+    return status;
+}
+
+struct error *ask(const struct request *request, struct reply *reply)
+{
+    AUTO(client_close) struct client *client = NULL;
+
+    TRY(client_connect(NULL, &client));
+    return client_request(client, request, reply);
+}
+
+static struct error *check_session_name(const char *session)
+{
+    if (session && strnlen(session, LTTNG_NAME_MAX) < LTTNG_NAME_MAX)
+        return NULL;
+    return REFUSE(REFUSED_INVALID, "The session's name is missing or too long");
+}
+
+struct error *ask_about(enum request_kind kind, const char *session, struct reply *reply)
+{
+    TRY(check_session_name(session));
+    return ask(&(struct request){kind, .session = session}, reply);
+}
+
+struct error *edit(const char *session, config_editor *editor, void *data)
+{
+    AUTO(client_close) struct client *client = NULL;
+
+    TRY(check_session_name(session));
+    TRY(client_connect(NULL, &client));
+    return client_edit(client, session, editor, data);
+}
+
+struct error *domain_of(enum lttng_domain_type type, enum domain *domain)
+{
+    *domain = type == LTTNG_DOMAIN_KERNEL ? DOMAIN_KERNEL : DOMAIN_USER;
+    if (type == LTTNG_DOMAIN_KERNEL || type == LTTNG_DOMAIN_UST)
+        return NULL;
+    if (type >= LTTNG_DOMAIN_JUL && type <= LTTNG_DOMAIN_PYTHON)
+        return CTL_ERROR(LTTNG_ERR_UNSUPPORTED_DOMAIN, "Sillage has no Java or Python agent");
+    return CTL_ERROR(LTTNG_ERR_UNKNOWN_DOMAIN, "There is no domain %d", type);
+}
+
+struct error *open_handle(const struct lttng_handle *handle, enum domain *domain)
+{
+    if (!handle)
+        return REFUSE(REFUSED_INVALID, "The handle is NULL");
+    return domain_of(handle->domain.type, domain);
+}
+
+struct lttng_handle *lttng_create_handle(const char *session_name, struct lttng_domain *domain)
+{
+    AUTO_FREE struct lttng_handle *handle = NEW(struct lttng_handle);
+
+    if (domain)
+        handle->domain = *domain;
+    return COPY_INTO(handle->session_name, session_name) ? TAKE(handle) : NULL;
+}
+
+void lttng_destroy_handle(struct lttng_handle *handle)
+{
+    free(handle);
+}
+
+bool copy_into(char *array, size_t size, const char *text)
+{
+    return (size_t)snprintf(array, size, "%s", text ?: "") < size;
+}
+
+struct error *destination_of(const char *url, const char *data_url, char **destination)
+{
+    if (data_url && *data_url)
+        return destination_join(url, data_url, destination);
+    return url && *url ? destination_parse(url, destination) : NULL;
+}

@@ -1,0 +1,234 @@
+#include "ctl/call.h"
+
+/* Behind a channel's `extended`, in the same allocation. */
+struct channel_extras {
+    uint64_t discarded_events, lost_packets;
+    uint64_t monitor_timer_us;
+    int64_t blocking_timeout_us;
+};
+
+static struct error *check_buffers(const struct lttng_domain *domain)
+{
+    if (domain->type == LTTNG_DOMAIN_KERNEL
+            ? domain->buf_type == LTTNG_BUFFER_GLOBAL
+            : domain->buf_type == LTTNG_BUFFER_PER_PID || domain->buf_type == LTTNG_BUFFER_PER_UID)
+        return NULL;
+    return CTL_ERROR(LTTNG_ERR_BUFFER_NOT_SUPPORTED,
+                     "The kernel domain has global buffers, and user space does not");
+}
+
+static void describe(const struct channel_config *config, struct lttng_channel_attr *attr)
+{
+    struct channel_extras *extras = attr->extended.ptr;
+
+    *attr = (struct lttng_channel_attr){
+        .overwrite = config->overwrite,
+        .subbuf_size = config->block_size,
+        .num_subbuf = config->block_count,
+        .switch_timer_interval = config->switch_timer_us,
+        .read_timer_interval = config->read_timer_us,
+        .output = config->domain == DOMAIN_KERNEL ? LTTNG_EVENT_SPLICE : LTTNG_EVENT_MMAP,
+        .tracefile_size = config->file_size,
+        .tracefile_count = config->file_count,
+        .extended.ptr = extras,
+    };
+    if (extras)
+        *extras = (struct channel_extras){.monitor_timer_us = config->monitor_timer_us,
+                                          .blocking_timeout_us = config->blocking_timeout_us};
+}
+
+void lttng_channel_set_default_attr(struct lttng_domain *domain, struct lttng_channel_attr *attr)
+{
+    enum domain known;
+
+    if (!domain || !attr || status_of(domain_of(domain->type, &known)))
+        return;
+
+    const struct channel_config usual = channel_config_default(
+        SESSION_NORMAL, known, known == DOMAIN_USER && domain->buf_type != LTTNG_BUFFER_PER_UID);
+    describe(&usual, attr);
+    attr->overwrite = -1;
+}
+
+struct lttng_channel *lttng_channel_create(struct lttng_domain *domain)
+{
+    if (!domain || status_of(domain_of(domain->type, &(enum domain){0}) ?: check_buffers(domain)))
+        return NULL;
+
+    struct lttng_channel *channel = allocate(1, sizeof *channel + sizeof(struct channel_extras));
+    channel->attr.extended.ptr = channel + 1;
+    lttng_channel_set_default_attr(domain, &channel->attr);
+    return channel;
+}
+
+void lttng_channel_destroy(struct lttng_channel *channel)
+{
+    free(channel);
+}
+
+struct channel_edit {
+    const struct lttng_handle *handle;
+    enum domain domain;
+    const char *name;
+    const struct lttng_channel_attr *attr;
+};
+
+static struct error *enable_in(struct session_config *config, void *data)
+{
+    const struct channel_edit *wanted = data;
+    const struct lttng_channel_attr *attr = wanted->attr;
+    const struct channel_extras *extras = attr->extended.ptr;
+    struct channel_config channel = channel_config_default(
+        config->mode, wanted->domain,
+        wanted->domain == DOMAIN_USER && wanted->handle->domain.buf_type == LTTNG_BUFFER_PER_PID);
+
+    if (attr->overwrite != -1)
+        channel.overwrite = attr->overwrite;
+    channel.block_size = attr->subbuf_size;
+    channel.block_count = attr->num_subbuf == 1 ? 2 : attr->num_subbuf;
+    channel.switch_timer_us = attr->switch_timer_interval;
+    channel.read_timer_us = attr->read_timer_interval;
+    channel.file_size = attr->tracefile_size;
+    channel.file_count = attr->tracefile_count;
+    if (extras) {
+        channel.monitor_timer_us = extras->monitor_timer_us;
+        channel.blocking_timeout_us = extras->blocking_timeout_us;
+    }
+    return config_enable_channel(config, wanted->name, &channel);
+}
+
+static struct error *enable(const struct lttng_handle *handle, const struct lttng_channel *channel)
+{
+    struct channel_edit wanted = {.handle = handle};
+
+    TRY(open_handle(handle, &wanted.domain));
+    if (!channel || !IS_TERMINATED(channel->name))
+        return BAD_ARGUMENT;
+    if (wanted.domain == DOMAIN_USER)
+        TRY(check_buffers(&handle->domain));
+    wanted.name = *channel->name ? channel->name : DEFAULT_CHANNEL_NAME;
+    wanted.attr = &channel->attr;
+
+    struct error *error = edit(handle->session_name, enable_in, &wanted);
+    if (error && error->code == REFUSED_NAME)
+        error->code = -LTTNG_ERR_INVALID_CHANNEL_NAME;
+    return error;
+}
+
+int lttng_enable_channel(struct lttng_handle *handle, struct lttng_channel *channel)
+{
+    return status_in(handle, enable(handle, channel));
+}
+
+static struct error *disable_in(struct session_config *config, void *data)
+{
+    const struct channel_edit *wanted = data;
+
+    return config_disable_channel(config, wanted->domain, wanted->name);
+}
+
+int lttng_disable_channel(struct lttng_handle *handle, const char *name)
+{
+    struct channel_edit wanted = {.name = name};
+
+    if (!name || !handle)
+        return status_of(BAD_ARGUMENT);
+    return status_in(handle, open_handle(handle, &wanted.domain)
+                                 ?: edit(handle->session_name, disable_in, &wanted));
+}
+
+static struct error *list(const struct lttng_handle *handle, struct lttng_channel **channels,
+                          int *count)
+{
+    AUTO_REPLY struct reply reply = {0};
+    enum domain domain;
+
+    if (!channels)
+        return BAD_ARGUMENT;
+    TRY(open_handle(handle, &domain));
+    TRY(ask_about(REQUEST_REPORT, handle->session_name, &reply));
+
+    const struct session_config *config = reply.session.config;
+    const size_t most = config->channels.count;
+    *channels = config_first_channel(config, domain)
+                    ? allocate(most, sizeof **channels + sizeof(struct channel_extras))
+                    : NULL;
+    for (size_t index = 0; *channels && index < most && index < reply.report.channels.count;
+         index++) {
+        const struct channel_config *source = &config->channels.items[index];
+
+        if (source->domain != domain)
+            continue;
+
+        struct channel_extras *extras = (struct channel_extras *)(*channels + most) + *count;
+        struct lttng_channel *channel = &(*channels)[(*count)++];
+        COPY_INTO(channel->name, source->name);
+        channel->enabled = source->enabled;
+        channel->attr.extended.ptr = extras;
+        describe(source, &channel->attr);
+        channel->attr.live_timer_interval = config->live_timer_us;
+        extras->discarded_events = reply.report.channels.items[index].lost;
+        extras->lost_packets = reply.report.channels.items[index].overwritten_blocks;
+    }
+    return NULL;
+}
+
+int lttng_list_channels(struct lttng_handle *handle, struct lttng_channel **channels)
+{
+    int count = 0;
+
+    return status_in(handle, list(handle, channels, &count)) ?: count;
+}
+
+static struct channel_extras *extras_of(const struct lttng_channel *channel)
+{
+    return channel ? channel->attr.extended.ptr : NULL;
+}
+
+int lttng_channel_get_discarded_event_count(struct lttng_channel *channel, uint64_t *count)
+{
+    if (!channel || !count)
+        return status_of(BAD_ARGUMENT);
+    *count = extras_of(channel) ? extras_of(channel)->discarded_events : 0;
+    return 0;
+}
+
+int lttng_channel_get_lost_packet_count(struct lttng_channel *channel, uint64_t *count)
+{
+    if (!channel || !count)
+        return status_of(BAD_ARGUMENT);
+    *count = extras_of(channel) ? extras_of(channel)->lost_packets : 0;
+    return 0;
+}
+
+int lttng_channel_get_monitor_timer_interval(struct lttng_channel *channel, uint64_t *interval)
+{
+    if (!extras_of(channel) || !interval)
+        return status_of(BAD_ARGUMENT);
+    *interval = extras_of(channel)->monitor_timer_us;
+    return 0;
+}
+
+int lttng_channel_set_monitor_timer_interval(struct lttng_channel *channel, uint64_t interval)
+{
+    if (!extras_of(channel))
+        return status_of(BAD_ARGUMENT);
+    extras_of(channel)->monitor_timer_us = interval;
+    return 0;
+}
+
+int lttng_channel_get_blocking_timeout(struct lttng_channel *channel, int64_t *timeout)
+{
+    if (!extras_of(channel) || !timeout)
+        return status_of(BAD_ARGUMENT);
+    *timeout = extras_of(channel)->blocking_timeout_us;
+    return 0;
+}
+
+int lttng_channel_set_blocking_timeout(struct lttng_channel *channel, int64_t timeout)
+{
+    if (!extras_of(channel) || timeout < BLOCK_FOREVER)
+        return status_of(BAD_ARGUMENT);
+    extras_of(channel)->blocking_timeout_us = timeout;
+    return 0;
+}

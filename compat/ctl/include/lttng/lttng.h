@@ -1,0 +1,47 @@
+/*
+ * The interface of LTTng's liblttng-ctl, for Sillage's daemon. Any thread may call it.
+ *
+ * Unless it says otherwise, a function that returns an int gives 0 or a negated lttng_error_code.
+ * One that lists gives the number of items, in one allocation for the caller to free().
+ */
+#ifndef LTTNG_H
+#define LTTNG_H
+
+#include <lttng/channel.h>
+#include <lttng/clear.h>
+#include <lttng/destruction-handle.h>
+#include <lttng/domain.h>
+#include <lttng/event.h>
+#include <lttng/handle.h>
+#include <lttng/location.h>
+#include <lttng/lttng-error.h>
+#include <lttng/rotation.h>
+#include <lttng/session-descriptor.h>
+#include <lttng/session.h>
+#include <lttng/snapshot.h>
+#include <lttng/tracker.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* 1 or 0. The library never starts a daemon. */
+int lttng_session_daemon_alive(void);
+/* Root's daemon goes by the caller's groups, so the name is only checked. */
+int lttng_set_tracing_group(const char *name);
+
+int lttng_start_tracing(const char *session_name);
+/* Both return when the trace is whole, so no data is pending afterwards. */
+int lttng_stop_tracing(const char *session_name);
+int lttng_stop_tracing_no_wait(const char *session_name);
+int lttng_data_pending(const char *session_name);
+
+int lttng_regenerate_metadata(const char *session_name);
+int lttng_metadata_regenerate(const char *session_name);
+int lttng_regenerate_statedump(const char *session_name);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

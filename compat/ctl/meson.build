@@ -1,0 +1,24 @@
+# liblttng-ctl: LTTng's control interface, as one more client of the daemon.
+shared_library(
+  'lttng-ctl',
+  'call.c',
+  'channel.c',
+  'context.c',
+  'event.c',
+  'listing.c',
+  'outcome.c',
+  'rotation.c',
+  'session.c',
+  'snapshot.c',
+  'tracker.c',
+  trace_locator,
+  include_directories: include_directories('..', 'include'),
+  dependencies: [client, context],
+  link_args: ['-Wl,--exclude-libs,ALL'],
+  soversion: '0',
+  install: true,
+  install_dir: compat_dir / 'lib',
+)
+
+install_subdir('include', install_dir: compat_dir)
+install_data('lttng-ctl.pc', install_dir: compat_dir / 'lib/pkgconfig')
