@@ -48,7 +48,7 @@ struct trouble {
     uint64_t channel; /* its serial, or 0 if it concerns all */
     int32_t pid;
     int32_t number;         /* errno */
-    uint64_t rules_read_at; /* CLOCK_MONOTONIC when the program last knew all the rules, or 0 */
+    uint64_t rules_read_at; /* the machine's time when the program last knew all the rules, or 0 */
     char program[16];
     char detail[88];
 };

@@ -7,6 +7,7 @@ control = declare_dependency(
     'home.c',
     'hub.c',
     'segment.c',
+    'time_namespace.c',
     include_directories: includes,
   ),
   include_directories: includes,

@@ -74,7 +74,8 @@ struct rules {
     uint64_t magic;
     uint32_t version; /* CONTROL_VERSION */
     uint32_t serial;
-    uint64_t owner; /* what its buffers are marked with */
+    uint64_t owner;      /* what its buffers are marked with */
+    int64_t time_offset; /* of the owner's time namespace, whose times the rings hold */
     uint32_t size;
     uint32_t owner_uid;
     uint32_t owner_life; /* a life token */

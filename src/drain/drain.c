@@ -8,8 +8,8 @@
 
 enum {
     THREAD_STACK_SIZE = 512 << 10,
-    /* A writer that breaks the protocol must not keep the thread busy. */
     POLL_PERIOD_NS = 1000000,
+    /* A writer that breaks the protocol must not keep the thread busy. */
     NONSENSE_PAUSE_US = 1000,
 };
 
@@ -17,6 +17,7 @@ enum progress {
     NOTHING_TO_DO,
     STORED,
     SKIPPED,
+    NONSENSE,
 };
 
 static void note_failure(struct drain *drain, struct error *error)
@@ -46,6 +47,8 @@ void drain_open(struct drain *drain, const struct stream_place *places, size_t p
                                   .index = index,
                                   .notes = map->set->rings[index].drain_notes,
                                   .state.mark.time = start_time};
+        /* A program whose clock is behind must not stamp a record before its packet. */
+        STORE(&map->set->rings[index].floor, start_time, RELAXED);
         if (index < place_count)
             stream->state.place = places[index];
         note_failure(drain, stream_recover(stream));
@@ -151,7 +154,7 @@ static enum progress take_whole_blocks(struct drain *drain)
             continue;
 
         const enum progress step =
-            ring_read_head(map, index, &head) ? take_run(drain, stream, &head, false) : SKIPPED;
+            ring_read_head(map, index, &head) ? take_run(drain, stream, &head, false) : NONSENSE;
         if (step != NOTHING_TO_DO && progress != STORED)
             progress = step;
     }
@@ -205,7 +208,7 @@ static void *run_drain(void *argument)
         }
         if (progress == NOTHING_TO_DO)
             futex_wait(&set->bell, bell, longest_sleep(drain, next_switch));
-        else if (progress == SKIPPED && !drain->group.map.overwrite)
+        else if (progress == NONSENSE || (progress == SKIPPED && !drain->group.map.overwrite))
             usleep(NONSENSE_PAUSE_US);
         STORE(&set->drain_asleep, 0, RELAXED);
     }
@@ -232,6 +235,9 @@ struct error *drain_start(struct drain *drain)
     const int failure = start_quiet_thread(&drain->thread, run_drain, drain);
 
     drain->has_thread = !failure;
+    /* Nobody should wait for room that nothing will make. */
+    if (failure)
+        ring_set_close(&drain->group.map);
     return failure ? error_remedy(error_system(failure, "Cannot start a thread for channel %s",
                                                drain->group.channel),
                                   "Raise `ulimit -u`, or stop another session.")

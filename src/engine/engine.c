@@ -1,5 +1,6 @@
 /* An engine's own life, and the clock and bell that wake its owner. */
 #include "control/home.h"
+#include "control/time_namespace.h"
 #include "engine/internal.h"
 #include "kernel/kernel.h"
 #include "ring/clock.h"
@@ -120,6 +121,7 @@ static struct engine *engine_new(const char *run_directory)
         .life = life_token_create(),
         .cpu_count = possible_cpus(),
         .clock_is_counter = clock_is_counter(),
+        .time_offset = time_namespace_offset(),
         .rules_serial = (uint32_t)random_number(),
         .bell_segment = -1,
         .events = -1,

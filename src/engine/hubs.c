@@ -167,19 +167,23 @@ static unsigned other_users(const struct known_hub *known)
 
 void hubs_refresh(struct engine *engine)
 {
-    if (engine->run_directory)
-        find_hubs(engine);
-    if (engine->bell)
-        read_bell(engine);
-    for (size_t index = engine->hubs.count; index--;) {
+    for (size_t index = engine->hubs.count; index-- > 1;) {
         struct known_hub *known = &engine->hubs.items[index];
 
-        read_troubles(engine, known);
-        if (index && !other_users(known)) {
+        if (!other_users(known)) {
+            read_troubles(engine, known);
             shmdt(known->hub);
             VECTOR_REMOVE(&engine->hubs, index);
         }
     }
+    /* Only now, as a program may have joined a hub just as it was let go, and must get new rules.
+     */
+    if (engine->run_directory)
+        find_hubs(engine);
+    if (engine->bell)
+        read_bell(engine);
+    VECTOR_FOR_EACH(known, &engine->hubs)
+        read_troubles(engine, known);
 }
 
 /* `wanted` has a bit for each id, or is NULL for all. */

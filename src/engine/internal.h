@@ -61,6 +61,7 @@ struct engine {
     uint32_t life;
     uint32_t cpu_count;
     bool clock_is_counter;
+    int64_t time_offset; /* of its time namespace */
     VECTOR(struct session *) sessions;
     /* Taps come last, so a program writes an event to its sessions before any tap hears of it. */
     size_t tap_count;

@@ -137,6 +137,7 @@ static struct error *encode(const struct engine *engine, struct buffer *out)
                           .version = CONTROL_VERSION,
                           .serial = engine->rules_serial,
                           .owner = engine->identity,
+                          .time_offset = engine->time_offset,
                           .owner_uid = geteuid(),
                           .owner_life = engine->life,
                           .bell = engine->bell_segment};

@@ -102,6 +102,10 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
         (config->domain == DOMAIN_KERNEL && user != geteuid()))
         return false;
     if (has_too_many(&session->channels.items[index], user)) {
+        const struct ring_map map = channel_rings(memory, &geometry, false);
+
+        /* Its program would otherwise wait for room for ever. */
+        ring_set_close(&map);
         session_note(session,
                      error_remedy(error_new("Programs of user %u are not recorded in channel %s, "
                                             "which has %d of their buffers already",
@@ -113,6 +117,18 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
     return true;
 }
 
+/* Which session it is for is written inside it, so all are told. */
+static void report_unmapped(struct engine *engine)
+{
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        if ((*session)->state.has_buffers)
+            session_note(*session,
+                         error_remedy(error_system(ENOMEM, "Cannot map a program's buffer, so its "
+                                                           "events may be missing"),
+                                      "Raise the daemon's `ulimit -v` and vm.max_map_count."));
+    }
+}
+
 static void examine(struct engine *engine, int segment, bool is_abandoned)
 {
     struct shmid_ds status;
@@ -120,8 +136,11 @@ static void examine(struct engine *engine, int segment, bool is_abandoned)
     struct session *session;
     size_t index;
 
-    if (!memory)
+    if (!memory) {
+        if (errno == ENOMEM)
+            report_unmapped(engine);
         return;
+    }
     if (looks_like_channel_memory(&status)) {
         const uint64_t serial = LOAD(&memory->channel, SEQ_CST);
         const bool is_ours = serial && LOAD(&memory->owner, RELAXED) == engine->identity;

@@ -65,7 +65,7 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
     const char *remedy = attach_remedy(trouble->number);
 
     /* The program goes on with the rules that it has, and those of this session are still right. */
-    if (session->changed_at < trouble->rules_read_at &&
+    if (session->changed_at - session->engine->time_offset < trouble->rules_read_at &&
         (trouble->kind == TROUBLE_SEALED || trouble->kind == TROUBLE_RULES ||
          (trouble->kind == TROUBLE_MEMORY && !*trouble->detail)))
         return NULL;

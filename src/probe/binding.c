@@ -235,7 +235,7 @@ static void retire(struct binding *binding)
 /* True even if another thread replaced it first. */
 static bool replace(struct binding *old)
 {
-    const uint64_t time = monotonic_now();
+    const uint64_t time = monotonic_now() - process.time_offset;
     struct binding *fresh = build(old);
 
     if (!fresh)

@@ -1,6 +1,7 @@
 #include "probe/process.h"
 
 #include "control/home.h"
+#include "control/time_namespace.h"
 #include "probe/binding.h"
 #include "probe/listing.h"
 #include "probe/private.h"
@@ -111,6 +112,7 @@ static bool start(void)
     }
     madvise(page, sizeof *page, MADV_WIPEONFORK);
     process.page = page;
+    process.time_offset = time_namespace_offset();
     threads_start();
     return true;
 }

@@ -14,7 +14,8 @@ struct process {
     struct fork_page *page;  /* never NULL */
     struct hub *hub;
     uint64_t hinted_rules[OWNER_COUNT]; /* the words that it found at its start */
-    uint64_t rules_read_at;             /* CLOCK_MONOTONIC when it last knew all the rules */
+    uint64_t rules_read_at;             /* the machine's time when it last knew all the rules */
+    int64_t time_offset;                /* of its time namespace */
 };
 
 extern struct process process __attribute__((visibility("hidden")));

@@ -70,8 +70,11 @@ const struct plan *site_plan(struct sillage_site *site, bool *is_new)
     for (struct binding *binding; (binding = binding_current());) {
         const uint64_t word = LOAD(&site->plan, ACQUIRE);
 
-        if (this_thread.generation != binding->generation)
+        if (this_thread.generation != binding->generation) {
             thread_catch_up(binding);
+            /* This thread may have made the binding, and another the plan. */
+            *is_new = true;
+        }
         if (plan_word_is_for(word, binding))
             return plan_at(word, binding);
 

@@ -67,9 +67,9 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
     struct block_note note;
 
     if (time == TIME_FROM_CLOCK) {
-        time = monotonic_now();
+        time = monotonic_now() + map->clock_shift;
     } else if (time == TIME_FROM_COUNTER && !anchor_time(anchor, read_cycles(), &time) &&
-               anchor_renew(anchor, &next_anchor, &time)) {
+               anchor_renew(anchor, map->clock_shift, &next_anchor, &time)) {
         *--first = (struct piece){(char *)&ring->anchors[!head_anchor(head)],
                                   (const char *)&next_anchor, sizeof next_anchor, 0};
         upper_bits ^= UINT64_C(1) << RING_ANCHOR_SHIFT;

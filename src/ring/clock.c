@@ -14,11 +14,11 @@ static uint64_t scale_between(uint64_t nanoseconds, uint64_t cycles)
     return cycles ? (nanoseconds << 32) / cycles : 0;
 }
 
-bool anchor_renew(const struct anchor *anchor, struct anchor *next, uint64_t *time)
+bool anchor_renew(const struct anchor *anchor, int64_t shift, struct anchor *next, uint64_t *time)
 {
     const struct anchor old = *anchor;
     const uint64_t before = read_cycles();
-    *time = monotonic_now();
+    *time = monotonic_now() + shift;
     const uint64_t reading = read_cycles() - before;
 
     /*

@@ -28,7 +28,7 @@ ALWAYS_INLINE bool anchor_time(const struct anchor *anchor, uint64_t cycles, uin
 }
 
 /*
- * Reads the real clock into `*time`. True if `*next` should replace the anchor, which may have
- * been torn by another writer: then the caller's commit fails.
+ * Reads the real clock, plus `shift`, into `*time`. True if `*next` should replace the anchor,
+ * which may have been torn by another writer: then the caller's commit fails.
  */
-bool anchor_renew(const struct anchor *anchor, struct anchor *next, uint64_t *time);
+bool anchor_renew(const struct anchor *anchor, int64_t shift, struct anchor *next, uint64_t *time);

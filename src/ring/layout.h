@@ -72,6 +72,7 @@ struct ring_map {
     char *data;
     uint64_t ring_mask;
     uint64_t ring_size;
+    int64_t clock_shift; /* from this process's CLOCK_MONOTONIC to the drain's */
     struct ring_geometry geometry;
     bool overwrite;
 };

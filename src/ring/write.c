@@ -47,13 +47,17 @@ static uint32_t own_life(const struct ring_writer *writer)
     return token;
 }
 
-/* Starts at a lane that belongs to the caller's CPU, so that CPUs seldom meet. */
+/*
+ * Starts at a lane that belongs to the caller's CPU, so that CPUs seldom meet. It passes only so
+ * many of its own process's lanes, which leaves the last to others even if this one is frozen.
+ */
 static bool claim_lane(const struct ring_writer *writer, bool from_the_dead, uint32_t *index)
 {
     const struct ring_geometry *geometry = &writer->map.geometry;
-    const uint32_t life = own_life(writer), start = (uint32_t)sched_getcpu();
+    const uint32_t life = own_life(writer), start = (uint32_t)sched_getcpu() % geometry->cpu_count;
+    uint32_t share = geometry->lane_count - geometry->cpu_count;
 
-    for (uint32_t step = 0; step < geometry->lane_count; step++) {
+    for (uint32_t step = 0; share && step < geometry->lane_count; step++) {
         *index = geometry->cpu_count + (start + step) % geometry->lane_count;
 
         uint32_t *const word = &writer->map.set->rings[*index].holder;
@@ -62,11 +66,12 @@ static bool claim_lane(const struct ring_writer *writer, bool from_the_dead, uin
             __atomic_compare_exchange_n(word, &holder, life, false, __ATOMIC_SEQ_CST,
                                         __ATOMIC_RELAXED))
             return true;
+        share -= holder == life;
     }
     return false;
 }
 
-/* Gives APPEND_INTERRUPTED if living writers hold every lane. */
+/* Gives APPEND_INTERRUPTED if living writers hold every lane that the process may take. */
 static enum append_result append_to_lane(const struct ring_writer *writer,
                                          const struct record *record, uint32_t *index)
 {
