@@ -238,6 +238,8 @@ struct error *drain_start(struct drain *drain)
     /* Nobody should wait for room that nothing will make. */
     if (failure)
         ring_set_close(&drain->group.map);
+    else
+        STORE(&drain->group.map.set->closed, 0, SEQ_CST);
     return failure ? error_remedy(error_system(failure, "Cannot start a thread for channel %s",
                                                drain->group.channel),
                                   "Raise `ulimit -u`, or stop another session.")

@@ -117,6 +117,7 @@ static void bind_channel(struct binding *binding, const struct binding *old,
 
     if (!tracks_this_process(bound->rules, channel))
         return;
+    bound->clock_shift = bound->rules->time_offset - process_time_offset();
     bound->attachment = attachment_reuse(before ? before->attachment : NULL, channel)
                             ?: attachment_open(bound->rules, channel);
     if (!bound->attachment) {
@@ -235,7 +236,7 @@ static void retire(struct binding *binding)
 /* True even if another thread replaced it first. */
 static bool replace(struct binding *old)
 {
-    const uint64_t time = monotonic_now() - process.time_offset;
+    const uint64_t time = monotonic_now();
     struct binding *fresh = build(old);
 
     if (!fresh)

@@ -13,6 +13,7 @@ struct bound_channel {
     const struct rules *rules;
     const struct rules_channel *published;
     struct attachment *attachment; /* NULL if the channel does not record this process */
+    int64_t clock_shift;
     uint32_t reported; /* a bit for each kind of trouble that is told once, not at every event */
 };
 

@@ -113,7 +113,7 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
         .patience_ns = published->patience_ns,
         .life = &process.page->life,
     };
-    target->writer.map.clock_shift = channel->rules->time_offset - process.time_offset;
+    target->writer.map.clock_shift = channel->clock_shift;
     target->id =
         catalog_add(&memory->catalog, planning->description, published->contexts.count, NULL);
     if (target->id == CATALOG_FULL)

@@ -112,7 +112,6 @@ static bool start(void)
     }
     madvise(page, sizeof *page, MADV_WIPEONFORK);
     process.page = page;
-    process.time_offset = time_namespace_offset();
     threads_start();
     return true;
 }
@@ -150,6 +149,18 @@ uint32_t process_epoch(void)
                : epoch;
 }
 
+int64_t process_time_offset(void)
+{
+    static int64_t offset;
+    static bool is_known;
+
+    if (!LOAD(&is_known, ACQUIRE)) {
+        STORE(&offset, time_namespace_offset(), RELAXED);
+        STORE(&is_known, true, RELEASE);
+    }
+    return LOAD(&offset, RELAXED);
+}
+
 void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail)
 {
     const uint32_t sequence = __atomic_add_fetch(&process.hub->trouble_count, 1, __ATOMIC_RELAXED);
@@ -157,6 +168,8 @@ void process_report(enum trouble_kind kind, uint64_t channel, int number, const 
     struct trouble trouble = {.kind = kind, .channel = channel, .number = number};
 
     trouble.rules_read_at = LOAD(&process.rules_read_at, RELAXED);
+    if (trouble.rules_read_at)
+        trouble.rules_read_at -= process_time_offset();
     if (LOAD(&system_calls_forbidden, ACQUIRE)) {
         trouble.pid = seal.identity.vpid;
         memcpy(trouble.program, seal.identity.procname, sizeof trouble.program);

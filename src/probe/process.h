@@ -14,8 +14,7 @@ struct process {
     struct fork_page *page;  /* never NULL */
     struct hub *hub;
     uint64_t hinted_rules[OWNER_COUNT]; /* the words that it found at its start */
-    uint64_t rules_read_at;             /* the machine's time when it last knew all the rules */
-    int64_t time_offset;                /* of its time namespace */
+    uint64_t rules_read_at;             /* CLOCK_MONOTONIC when it last knew all the rules */
 };
 
 extern struct process process __attribute__((visibility("hidden")));
@@ -33,6 +32,8 @@ bool process_is_ready(void);
 /* True if process_is_ready() can never become true. */
 bool process_has_no_hub(void);
 uint32_t process_epoch(void);
+/* Of its time namespace. The first call reads /proc, which a program with no rules is spared. */
+int64_t process_time_offset(void);
 
 /* Private zeroed memory that takes no lock of malloc's, or NULL. */
 void *process_map(size_t size);

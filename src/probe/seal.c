@@ -84,7 +84,9 @@ static void forbid_system_calls(unsigned reasons)
     const bool is_ready = process_is_ready();
 
     if (is_ready)
-        binding_reserve(SEALED_PLAN_ROOM);
+        /* A report needs it, and /proc is about to be out of reach. */
+        process_time_offset();
+    binding_reserve(SEALED_PLAN_ROOM);
     context_refresh(&seal.identity, UINT32_MAX);
     STORE(&system_calls_forbidden, true, SEQ_CST);
     if (!is_ready)
