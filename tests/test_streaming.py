@@ -5,11 +5,13 @@ import signal
 import socket
 import subprocess
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from harness import PREFIX, ROOT, count_events, read_trace, wait_until
+from harness.numbered import NO_RSEQ
 from harness.relay import LiveViewer, Relay, await_viewers
 from harness.sessions import Writer, channel_status, commands, daemon_pid, freeze, kill_daemon
 
@@ -373,3 +375,47 @@ def test_view_follows_lttngs_own_relay(box):
     assert live_numbers(viewer.await_lines(100)) == [(0, seq) for seq in range(100)]
     box.real_lttng("destroy")
     viewer.finish()
+
+
+@pytest.mark.parametrize("channel", ["--buffers-pid", "--tracefile-size=8k"])
+@pytest.mark.parametrize("rounds", [3, pytest.param(100, marks=pytest.mark.manual)])
+def test_viewers_see_what_is_stored_while_programs_come_and_overflow(box, channel, rounds):
+    relay = Relay(box)
+    stream(box, channel=f"{SMALL} {channel}", create="--live=2000")
+    url = f"net://localhost/host/{socket.gethostname()}/s"
+    viewers = [LiveViewer(box, program, url) for program in ("babeltrace2", "sillage")]
+    await_viewers(2)
+    warnings = [ThreadPoolExecutor().submit(viewer.finish) for viewer in viewers]
+    steady = Writer(box, 0)
+    steady.ask("flood 2")
+    for number in range(rounds):
+        writer = Writer(box, 100 * (number + 1), env=NO_RSEQ if number % 2 else {})
+        writer.ask("threads 100")
+        writer.finish()
+    emitted = steady.tick(0) + rounds * 1600
+    commands(box, "destroy")
+    stored = read_trace(relay.output)
+    assert len(stored.events) + stored.lost == emitted
+    for viewer, text in zip(viewers, warnings):
+        lost = sum(map(int, re.findall(r"discarded (\d+) event", text.result())))
+        assert (len(viewer.lines()), lost) == (len(stored.events), stored.lost)
+
+
+def test_a_writer_that_is_paused_in_mid_event_does_not_fall_behind_the_viewer(box):
+    """Without restartable sequences, it finishes that event with the time that it had read."""
+    Relay(box)
+    stream(box, channel="--subbuf-size=64k", create="--live=1000")
+    viewer = box.start("babeltrace2", "-i", "lttng-live",
+                       f"net://localhost/host/{socket.gethostname()}/s", "-c", "sink.utils.dummy")
+    await_viewers(1)
+    witness, writer = Writer(box, 1), Writer(box, 2, env=NO_RSEQ)
+    writer.process.stdin.write("tick 1000000000\n")
+    writer.process.stdin.flush()
+    for _ in range(40):
+        freeze(writer.pid)
+        commands(box, "status", "status")
+        os.kill(writer.pid, signal.SIGCONT)
+        witness.tick(1)
+    writer.process.kill()
+    commands(box, "destroy")
+    assert viewer.wait() == 0, viewer.stderr.read()

@@ -2,6 +2,7 @@
 
 #include "ring/clock.h"
 #include "ring/futex.h"
+#include "ring/life.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -137,6 +138,20 @@ bool drain_flush(struct drain *drain)
         is_complete &= !owes_a_count(&drain->streams[index]);
     }
     return is_complete;
+}
+
+/* A writer in a lane may be stopped after it has read the clock, and is not made to start again. */
+uint64_t drain_flush_up_to(struct drain *drain, uint64_t floor)
+{
+    for (uint32_t index = 0; index < stream_count(drain); index++) {
+        struct stream *stream = &drain->streams[index];
+        const uint32_t holder = LOAD(&drain->group.map.set->rings[index].holder, SEQ_CST);
+
+        flush_stream(drain, stream);
+        if (holder && stream->state.mark.time < floor && !life_has_ended(holder))
+            floor = stream->state.mark.time;
+    }
+    return floor;
 }
 
 /* One block from each ring that has one, so that a busy ring starves no other. */

@@ -40,6 +40,8 @@ void drain_resume(struct drain *drain);
 bool drain_flush(struct drain *drain);
 /* Forgets them instead. */
 void drain_clear(struct drain *drain);
+/* Flushes, after the floor was raised. Gives the time before which no record is still to come. */
+uint64_t drain_flush_up_to(struct drain *drain, uint64_t floor);
 /* Adds the totals as they would be after a flush, and gives the fullest ring's percentage. */
 unsigned drain_count(struct drain *drain, struct stream_totals *totals);
 

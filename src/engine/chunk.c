@@ -15,6 +15,9 @@ enum {
     FLOOR_MARGIN_US = 100
 };
 
+/* How long a frozen writer may keep live viewers from seeing the others. */
+#define LONGEST_HOLD_NS UINT64_C(10000000000)
+
 int64_t measure_clock_offset(void)
 {
     uint64_t shortest = UINT64_MAX, offset = 0;
@@ -180,7 +183,9 @@ struct error *session_clear(struct session *session)
 
 struct error *session_regenerate_metadata(struct session *session)
 {
-    session->state.clock_offset = measure_clock_offset();
+    /* A live viewer keeps the offset that it has, and could not merge a new trace with another. */
+    if (session->config->mode != SESSION_LIVE)
+        session->state.clock_offset = measure_clock_offset();
     VECTOR_FOR_EACH(trace, &session->traces)
         trace_redeclare(*trace, session->state.clock_offset);
     TRY(session_save(session));
@@ -215,6 +220,7 @@ static void flush_for_viewers(struct session *session)
 {
     struct store *store = session->output.store;
     const uint64_t now = monotonic_now();
+    uint64_t horizon = now;
 
     engine_sweep(session->engine);
     kernel_channels_flush(session);
@@ -223,11 +229,13 @@ static void flush_for_viewers(struct session *session)
     usleep(FLOOR_MARGIN_US);
     FOR_EACH_BUFFER(buffer, session) {
         drain_pause(&buffer->drain);
-        drain_flush(&buffer->drain);
+        horizon = drain_flush_up_to(&buffer->drain, horizon);
         drain_resume(&buffer->drain);
     }
+    if (now - horizon > LONGEST_HOLD_NS)
+        horizon = now - LONGEST_HOLD_NS;
     if (store->kind->idle)
-        store->kind->idle(store, NULL, now);
+        store->kind->idle(store, NULL, horizon);
 }
 
 void session_keep_time(struct session *session)

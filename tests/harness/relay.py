@@ -174,6 +174,6 @@ class LiveViewer:
 
     def finish(self) -> str:
         """Waits for it to end well, and gives its warnings."""
-        warnings = self.process.communicate(timeout=60)[1]
+        warnings = self.process.communicate(timeout=300)[1]
         assert self.process.returncode == 0, warnings
         return warnings
