@@ -68,7 +68,7 @@ class Machine:
             result = self.box.run("sh", "-c", PRELUDE + script, cwd=self.path, status=None)
             leftovers = ""
         assert result.returncode == 0, result.stdout + result.stderr
-        assert not leftovers
+        assert not leftovers, leftovers
         return result
 
     def read(self, name: str) -> str:

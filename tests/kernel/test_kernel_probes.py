@@ -12,7 +12,10 @@ from harness.kernel import TRACEFS, Machine, marks
 from harness.sandbox import Sandbox
 
 ONLY_WORK = """--filter '$ctx.procname == "kernel_work"'"""
-PLACE = "ksys_lseek"
+
+
+def lseek_in(guest):
+    return "__arm64_sys_lseek" if guest.guest.cross else "__x64_sys_lseek"
 
 
 def channel_trace(machine, session, channel):
@@ -25,7 +28,8 @@ def channel_trace(machine, session, channel):
 
 
 def test_one_name_in_many_channels_and_sessions_in_every_order(guest):
-    rules = {"tracepoint": "", "function": f"--function {PLACE}", "probe": f"--probe {PLACE}"}
+    function = lseek_in(guest)
+    rules = {"tracepoint": "", "function": f"--function {function}", "probe": f"--probe {function}"}
     orders = list(itertools.permutations(rules))
     script = ""
     for at, order in enumerate(orders):
@@ -40,7 +44,7 @@ def test_one_name_in_many_channels_and_sessions_in_every_order(guest):
     listing = guest.shell(f"""{script}
         {guest.work} count 7
         sillage list s0
-        ! sillage enable-event -s s0 -k -c tracepoint sched_switch --function {PLACE} 2>refusal
+        ! sillage enable-event -s s0 -k -c tracepoint sched_switch --function {function} 2>refusal
         ! sillage enable-event -s s0 -k -c function sched_switch 2>>refusal
     """).stdout
     assert all(f"(type: {kind})" in listing for kind in rules)
@@ -54,13 +58,14 @@ def test_one_name_in_many_channels_and_sessions_in_every_order(guest):
 
 
 def test_kernel_and_user_space_probes(guest):
+    function = lseek_in(guest)
     address = int(guest.shell(f"""
         mkdir "/run/a b$$"
         cp {guest.work} "/run/a b$$"
         cd "/run/a b$$"
         sillage create s --output {guest.path}/s
-        address=0x$(sed -n 's/ . {PLACE}$//p' /proc/kallsyms)
-        sillage enable-event -k a-call --function {PLACE} {ONLY_WORK}
+        address=0x$(sed -n 's/ . {function}$//p' /proc/kallsyms)
+        sillage enable-event -k a-call --function {function} {ONLY_WORK}
         sillage enable-event -k by_address --probe $address {ONLY_WORK}
         sillage enable-event -k function --userspace-probe ./kernel_work:probed_function
         sillage enable-event -k sdt --userspace-probe sdt:./kernel_work:work:step
@@ -80,22 +85,26 @@ def test_kernel_and_user_space_probes(guest):
 
 
 def test_unknown_symbols_are_refused_with_the_nearest(guest):
+    function = lseek_in(guest)
+    forbidden = "do_debug_exception" if guest.guest.cross else "do_int3"
     message = guest.shell(f"""
         session s
-        sillage enable-event -k x --function ksys_lsek && exit 1
-        sillage enable-event -k x --probe do_int3 && exit 1
+        sillage enable-event -k x --function {function[:-1]} && exit 1
+        sillage enable-event -k x --probe {forbidden} && exit 1
         ! sillage enable-event -k x --userspace-probe {guest.work}:probed_functon
     """).stderr
-    assert f"Did you mean `{PLACE}`?" in message and "Did you mean `probed_function`?" in message
-    assert "refuses a probe at `do_int3`" in message
+    assert f"Did you mean `{function}`?" in message
+    assert "Did you mean `probed_function`?" in message
+    assert f"refuses a probe at `{forbidden}`" in message
 
 
 def test_the_whole_system_beside_another_tool(guest):
+    function = lseek_in(guest)
     settings = ("cat tracing_on trace_clock buffer_size_kb trace_options set_event set_event_pid "
                 "instances/other/set_event instances/other/tracing_on dynamic_events")
     guest.shell(f"""
         mkdir {TRACEFS}/instances/other
-        echo 'p:other/sched_other {PLACE}' >>{TRACEFS}/dynamic_events
+        echo 'p:other/sched_other {function}' >>{TRACEFS}/dynamic_events
         echo 1 >{TRACEFS}/instances/other/events/other/enable
         (cd {TRACEFS}; {settings}) >before
         sillage create s --output "$PWD/s"
@@ -125,6 +134,7 @@ def test_the_whole_system_beside_another_tool(guest):
     assert running
 
 
+@pytest.mark.guest
 @pytest.mark.manual
 def test_32_cpus(program_cache):
     stock_kernel("amd64")
