@@ -34,7 +34,7 @@ def rows() -> Iterator[Row]:
             return float(each)
 
         def perf() -> float:
-            result = box.run("perf", "record", "--no-buildid", "--no-bpf-event", "-m", "32M", "-o",
+            result = box.run("perf", "record", "-N", "--no-bpf-event", "-m", "32M", "-o",
                              "perf.data", "-e", "syscalls:sys_enter_getppid",
                              "-e", "syscalls:sys_exit_getppid", program, CALLS, peer=True)
             assert int(re.findall(r"(\d+) samples", result.stderr)[0]) >= 2 * CALLS, result.stderr
