@@ -2,13 +2,42 @@
 
 #include "text/nearest.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdbool.h>
 
 #define SDT_NOTE_TYPE 3
 
-DEFINE_CLEANUP(Elf *, elf_end)
+#define LIBELF_FUNCTIONS(X)                                                           \
+    X(elf_begin)                                                                      \
+    X(elf_end) X(elf_getdata) X(elf_kind) X(elf_nextscn) X(elf_strptr) X(elf_version) \
+        X(gelf_fsize) X(gelf_getnote) X(gelf_getphdr) X(gelf_getshdr) X(gelf_getsym)
+
+/* Linked in the usual way, it would add a third to the time that every command takes to start. */
+static struct {
+#define MEMBER(name) __typeof__(name) *name;
+    LIBELF_FUNCTIONS(MEMBER)
+} libelf;
+
+static struct error *load_libelf(void)
+{
+    void *library = dlopen("libelf.so.1", RTLD_NOW);
+
+    if (!library)
+        return error_remedy(error_new("Cannot read ELF files: %s", dlerror()),
+                            "Install libelf, which Debian calls libelf1.");
+#define LOOK_UP(name) libelf.name = dlsym(library, #name);
+    LIBELF_FUNCTIONS(LOOK_UP)
+    libelf.elf_version(EV_CURRENT);
+    return NULL;
+}
+
+static void close_elf(Elf *elf)
+{
+    libelf.elf_end(elf);
+}
+DEFINE_CLEANUP(Elf *, close_elf)
 
 struct search {
     Elf *elf;
@@ -23,7 +52,7 @@ static uint64_t file_offset(Elf *elf, uint64_t address)
 {
     GElf_Phdr segment;
 
-    for (int at = 0; gelf_getphdr(elf, at, &segment); at++)
+    for (int at = 0; libelf.gelf_getphdr(elf, at, &segment); at++)
         if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
             return address - segment.p_vaddr + segment.p_offset;
     return 0;
@@ -45,8 +74,8 @@ static void search_symbols(struct search *search, Elf_Data *data, size_t names)
 {
     GElf_Sym symbol;
 
-    for (int at = 0; gelf_getsym(data, at, &symbol); at++) {
-        const char *name = elf_strptr(search->elf, names, symbol.st_name);
+    for (int at = 0; libelf.gelf_getsym(data, at, &symbol); at++) {
+        const char *name = libelf.elf_strptr(search->elf, names, symbol.st_name);
         const int type = GELF_ST_TYPE(symbol.st_info);
 
         if (!name || symbol.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC))
@@ -68,7 +97,7 @@ static void search_notes(struct search *search, Elf_Data *data)
     size_t owner, content;
     GElf_Nhdr note;
 
-    for (size_t at = 0; (at = gelf_getnote(data, at, &note, &owner, &content));) {
+    for (size_t at = 0; (at = libelf.gelf_getnote(data, at, &note, &owner, &content));) {
         if (note.n_type != SDT_NOTE_TYPE || note.n_namesz != sizeof "stapsdt" ||
             memcmp(bytes + owner, "stapsdt", sizeof "stapsdt") != 0 ||
             note.n_descsz <= sizeof addresses)
@@ -119,24 +148,24 @@ struct error *elf_sites_find(const struct probe_location *location, struct elf_s
     found->file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (found->file < 0)
         return error_system(errno, "Cannot open %s", path);
-    elf_version(EV_CURRENT);
+    TRY(load_libelf());
 
-    AUTO(elf_end) Elf *elf = search.elf = elf_begin(found->file, ELF_C_READ, NULL);
+    AUTO(close_elf) Elf *elf = search.elf = libelf.elf_begin(found->file, ELF_C_READ, NULL);
 
-    if (elf_kind(elf) != ELF_K_ELF)
+    if (libelf.elf_kind(elf) != ELF_K_ELF)
         return error_remedy(error_new("%s is not an ELF file", path),
                             "Name a compiled program or a shared library, not a script.");
-    if (sdt && gelf_fsize(elf, ELF_T_ADDR, 1, EV_CURRENT) != sizeof(uintptr_t))
+    if (sdt && libelf.gelf_fsize(elf, ELF_T_ADDR, 1, EV_CURRENT) != sizeof(uintptr_t))
         return error_new("%s is for another word size, so its SDT probes cannot be read", path);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    for (Elf_Scn *section = NULL; (section = libelf.elf_nextscn(elf, section));) {
         GElf_Shdr header;
 
-        if (!gelf_getshdr(section, &header))
+        if (!libelf.gelf_getshdr(section, &header))
             continue;
 
         const bool symbols = header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM;
         const bool wanted = sdt ? header.sh_type == SHT_NOTE : symbols;
-        Elf_Data *data = wanted ? elf_getdata(section, NULL) : NULL;
+        Elf_Data *data = wanted ? libelf.elf_getdata(section, NULL) : NULL;
 
         if (data && sdt)
             search_notes(&search, data);

@@ -1,4 +1,12 @@
-kernel_needs = [config, errors, filter, threads, dependency('libtraceevent'), dependency('libelf')]
+kernel_needs = [
+  config,
+  errors,
+  filter,
+  threads,
+  dependency('dl'),
+  dependency('libelf').partial_dependency(compile_args: true, includes: true),
+  dependency('libtraceevent'),
+]
 
 kernel = declare_dependency(
   link_with: static_library(

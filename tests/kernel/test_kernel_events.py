@@ -39,17 +39,18 @@ def test_user_events_enclose_their_system_call_at_length(guest):
 
 @pytest.mark.unsanitized
 def test_system_call_counts_equal_straces(machine):
-    command = "tar -cf archive -C /usr/include/linux/netfilter ."
-    machine.shell(f"""
-        touch archive
-        strace -f -c -U name,calls -o counts {command}
-        sillage record --kernel --output t -- {command}
+    """Both watch one run, as two runs of a program need not make the same calls."""
+    machine.shell("""
+        sillage record --kernel --output t -- strace -c -U name,calls -o counts \\
+            tar -cf archive -C /usr/include/linux/netfilter .
     """)
     expected = {name: int(calls) for name, calls in
                 re.findall(r"^(\w+) +(\d+)$", machine.read("counts"), re.M) if name != "total"}
-    names = [event.name for event in machine.trace("t").events]
+    trace = machine.trace("t")
     # strace starts at the command's execve and counts calls as they return.
-    names = names[names.index("sched_process_exec"):]
+    start = trace.named("sched_process_exec")[-1]
+    names = [event.name for event in trace.events
+             if event.time > start.time and event["pid"] == start["tid"]]
     counts = Counter(re.sub(r"^syscall_exit_(new(?=l?stat|fstat$|uname))?", "", name)
                      for name in names if name.startswith("syscall_exit_"))
     assert counts == expected

@@ -122,7 +122,8 @@ def test_the_whole_system_beside_another_tool(guest):
     assert guest.read("before") == guest.read("during") == guest.read("after")
     trace = guest.trace("s")
     assert marks(trace) == [0, 1, 2, 3, 4] and not trace.named("sched_other")
-    assert trace.named("x86_irq_vectors_local_timer_entry")
+    assert trace.named("irq_handler_entry" if guest.guest.cross
+                       else "x86_irq_vectors_local_timer_entry")
     assert [(event["name"], event["ppid"]) for event in trace.named("lttng_statedump_process_state")
             if event["tid"] == 2] == [("kthreadd", 0)] * 2
 
@@ -132,6 +133,11 @@ def test_the_whole_system_beside_another_tool(guest):
         assert running.get(switch["cpu_id"], switch["prev_tid"]) == switch["prev_tid"]
         running[switch["cpu_id"]] = switch["next_tid"]
     assert running
+
+
+def test_record_refuses_inside_a_pid_namespace(guest):
+    message = guest.shell("! unshare --pid --fork sillage record -k -o t -- true").stderr
+    assert "PID namespace" in message and "--pid=host" in message
 
 
 @pytest.mark.guest

@@ -5,6 +5,7 @@ import pytest
 
 from harness import read_trace
 from harness.kernel import TRACEFS, marks
+from harness.relay import Relay
 
 MARKS = "sillage enable-event -k --syscall lseek --filter 'fd == 999'"
 DAEMON = "$(cat $LTTNG_HOME/.sillage/daemon.pid)"
@@ -196,3 +197,64 @@ def test_without_tracefs_the_mount_command_is_given(box):
     for command in (["list", "-k"], ["record", "--kernel", "--", "true"]):
         assert "mount -t tracefs" in box.sillage(*command, status=1).stderr
     assert "tracefs" in box.sillage("doctor", status=None).stdout
+
+
+def test_a_kernel_without_kprobes_says_so(here):
+    if (TRACEFS / "kprobe_events").exists():
+        pytest.skip("this kernel has kprobes")
+    message = here.shell("session s; ! sillage enable-event -k x --function vfs_read").stderr
+    assert "no kprobes" in message and "CONFIG_KPROBE_EVENTS" in message
+
+
+def test_a_context_is_added_only_between_runs(here):
+    message = here.shell(f"""
+        session s
+        {MARKS}
+        sillage start
+        sillage add-context -k -t procname && exit 1
+        {here.work} count 1 0
+        sillage stop
+        sillage add-context -k -t procname
+        sillage start
+        {here.work} count 1 1
+    """).stderr
+    assert "Stop the session first" in message
+    assert [(event["offset"], "kernel_work" in event.text) for event in here.trace("s").events] == [
+        (0, False), (1, True)]
+
+
+def test_kills_in_mid_flow_lose_nothing_in_silence(here):
+    kills, count = 5, 60_000
+    here.shell(f"""
+        session s
+        {MARKS}
+        sillage start
+        for round in $(seq {kills}); do
+            {here.work} count {count // kills} $(((round - 1) * {count // kills}))
+            sillage status >/dev/null 2>&1 &
+            kill -KILL {DAEMON}
+            wait
+            sillage list
+        done
+    """)
+    trace = here.trace("s")
+    found = marks(trace)
+    assert len(set(found)) + trace.lost == count
+    assert len(found) - len(set(found)) <= kills
+
+
+def test_a_live_session_reaches_its_viewer_and_its_relay(here):
+    Relay(here.box, output=here.path / "stored")
+    here.shell(f"""
+        sillage create s --live=20000 --set-url net://127.0.0.1
+        sillage track -k --pid $$
+        {MARKS}
+        sillage start
+        sillage view net://127.0.0.1/host/$(uname -n)/s >seen & viewer=$!
+        timeout 60 sh -c 'until grep -q lseek seen; do {here.work} count 1; sleep 0.05; done'
+        {here.work} count 3 100
+        sillage destroy
+        wait $viewer
+    """)
+    assert "offset = 102" in here.read("seen")
+    assert marks(here.trace("stored"))[-3:] == [100, 101, 102]
