@@ -102,7 +102,7 @@ class Guest:
                 "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
                 "-kernel", str(kernel / "vmlinuz"), "-initrd", f"{files}.cpio",
                 "-append", f"console={console} quiet panic=-1 mitigations=off cryptomgr.notests "
-                           f"rcupdate.rcu_expedited=1 {CLOCK_ARGUMENTS[self.clock]}",
+                           f"no_timer_check rcupdate.rcu_expedited=1 {CLOCK_ARGUMENTS[self.clock]}",
                 "-serial", f"file:{self.console}", "-chardev", "stdio,id=jobs,signal=off",
                 "-device", f"{serial_device},chardev=jobs",
                 "-virtfs", f"{share},mount_tag=host,path=/,readonly=on",
