@@ -9,10 +9,19 @@
 
 #define SDT_NOTE_TYPE 3
 
-#define LIBELF_FUNCTIONS(X)                                                           \
-    X(elf_begin)                                                                      \
-    X(elf_end) X(elf_getdata) X(elf_kind) X(elf_nextscn) X(elf_strptr) X(elf_version) \
-        X(gelf_fsize) X(gelf_getnote) X(gelf_getphdr) X(gelf_getshdr) X(gelf_getsym)
+#define LIBELF_FUNCTIONS(X) \
+    X(elf_begin)            \
+    X(elf_end)              \
+    X(elf_getdata)          \
+    X(elf_kind)             \
+    X(elf_nextscn)          \
+    X(elf_strptr)           \
+    X(elf_version)          \
+    X(gelf_fsize)           \
+    X(gelf_getnote)         \
+    X(gelf_getphdr)         \
+    X(gelf_getshdr)         \
+    X(gelf_getsym)
 
 /* Linked in the usual way, it would add a third to the time that every command takes to start. */
 static struct {
