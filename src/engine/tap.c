@@ -7,6 +7,8 @@
 enum {
     /* While a listener rests no writer rings, so a busy tap costs them few system calls. */
     REST_US = 1000,
+    /* For writers that may make no system call. */
+    POLL_NS = 5000000,
 };
 
 struct error *tap_open(struct engine *engine, const struct tap_settings *settings, struct tap **tap)
@@ -88,6 +90,14 @@ uint64_t tap_lost(const struct tap *tap)
 
 void tap_problems(const struct tap *tap, string_vector *problems)
 {
+    struct session_report report = {0};
+
+    /* A daemon's programs may be yet to start, but `record` knows all of its own. */
+    if (!tap_session(tap)->engine->run_directory)
+        find_idle_rules(tap_session(tap), &report);
+    VECTOR_FOR_EACH(idle, &report.idle_rules)
+        *VECTOR_ADD(problems) = format_string("%s. %s", (*idle)->cause, (*idle)->remedy ?: "");
+    session_report_free(&report);
     VECTOR_FOR_EACH(problem, &tap_session(tap)->problems)
         *VECTOR_ADD(problems) = copy_string((*problem)->cause);
 }
@@ -125,7 +135,7 @@ static void *listen_to_writers(void *argument)
 
         const uint64_t heads = sum_heads(reader->map);
         if (heads == announced) {
-            futex_wait(&set->bell, bell, WAIT_FOREVER);
+            futex_wait(&set->bell, bell, LOAD(&set->must_poll, SEQ_CST) ? POLL_NS : WAIT_FOREVER);
             continue;
         }
         STORE(&set->drain_asleep, 0, RELAXED);

@@ -4,6 +4,13 @@
 #include "context/context.h"
 #include "control/unflatten.h"
 
+#include <sys/eventfd.h>
+
+enum {
+    /* Of records that are damaged or were read before. Then the owner's other work has a turn. */
+    MOST_PASSED_OVER = 65536,
+};
+
 struct unread {
     const char *at, *end;
 };
@@ -229,8 +236,7 @@ static bool consume(struct record_start *start, struct tapped_event *event)
 
 bool tap_next(struct tap *tap, struct tapped_event *event)
 {
-    /* No sound ring has this many records to pass over, and an unsound one must not hold us up. */
-    for (uint32_t passed = 0; passed < RING_MAX_BLOCK_SIZE / 256; passed++) {
+    for (uint32_t passed = 0; passed < MOST_PASSED_OVER; passed++) {
         struct record_start earliest = {0};
 
         FOR_EACH_BUFFER(buffer, tap_session(tap)) {
@@ -244,9 +250,10 @@ bool tap_next(struct tap *tap, struct tapped_event *event)
             }
         }
         if (!earliest.cursor)
-            break;
+            return false;
         if (consume(&earliest, event))
             return true;
     }
+    eventfd_write(tap_session(tap)->engine->tap_alarm, 1);
     return false;
 }

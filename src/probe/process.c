@@ -68,7 +68,7 @@ static void announce_arrival(void)
     for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
         const struct rules *rules = process.binding->sources[owner].rules;
 
-        if (rules && rules->wants_arrivals)
+        if (rules && rules->wants_arrivals && !system_calls_forbidden)
             ring_owner(rules, 0);
     }
 }

@@ -21,7 +21,7 @@ struct armed {
     string_vector contexts; /* of the tap's channel */
     struct open_spans spans;
 
-    uint64_t next_sample; /* of a buffer's usage; 0 while its session is not active */
+    uint64_t next_look; /* at a buffer's usage or at an open span; 0 if there is no need */
     bool was_met;
 };
 

@@ -8,7 +8,6 @@
 enum {
     USUAL_SAMPLE_PERIOD_US = 1000000,
     LEAST_SAMPLE_PERIOD_US = 1000,
-    PROGRAM_NAME_SIZE = 16,
 };
 
 static bool is_due(const struct action *action, uint64_t firings)
@@ -57,20 +56,21 @@ static void act(struct armed *armed, struct firing *firing)
         armed_save(armed);
 }
 
-static uint32_t context_id(const struct tapped_event *event, int context)
+static struct event_source source_of(const struct tapped_event *event)
 {
-    uint32_t id;
+    struct event_source source;
 
-    memcpy(&id, event->contexts[context], sizeof id);
-    return id;
+    memcpy(&source.pid, event->contexts[TAP_PID], sizeof source.pid);
+    memcpy(&source.tid, event->contexts[TAP_TID], sizeof source.tid);
+    memcpy(source.program, event->contexts[TAP_PROGRAM], sizeof source.program);
+    return source;
 }
 
-static void add_source(value_vector *facts, const struct tapped_event *event)
+static void add_source(value_vector *facts, struct event_source source)
 {
-    values_add(facts, "program", VALUE_TEXT,
-               copy_bytes(event->contexts[TAP_PROGRAM], PROGRAM_NAME_SIZE));
-    values_add_number(facts, "pid", context_id(event, TAP_PID));
-    values_add_number(facts, "tid", context_id(event, TAP_TID));
+    values_add(facts, "program", VALUE_TEXT, copy_bytes(source.program, sizeof source.program));
+    values_add_number(facts, "pid", source.pid);
+    values_add_number(facts, "tid", source.tid);
 }
 
 static void take_captures(const struct armed *armed, const struct tapped_event *event,
@@ -88,48 +88,74 @@ static void judge_event(struct armed *armed, const struct tapped_event *event)
     if (!count_firing(armed))
         return;
     values_add(&firing.facts, "event", VALUE_TEXT, copy_string(event->description->name));
-    add_source(&firing.facts, event);
+    add_source(&firing.facts, source_of(event));
     take_captures(armed, event, &firing.captures);
+    act(armed, &firing);
+}
+
+static bool is_overdue(const struct armed *armed, const struct open_span *span, uint64_t time)
+{
+    return time > span->begun && time - span->begun > armed->trigger.condition.limit_ns;
+}
+
+static void fire_for_span(struct armed *armed, struct open_span *span, uint64_t time,
+                          bool has_ended)
+{
+    struct firing firing = {.time = time, .captures = span->captures};
+
+    if (!count_firing(armed))
+        return;
+    span->captures = (value_vector){0};
+    values_add(&firing.facts, "span", VALUE_TEXT, copy_string(span->name));
+    values_add_number(&firing.facts, "duration_ns", time - span->begun);
+    values_add(&firing.facts, "ended", VALUE_LITERAL, copy_string(has_ended ? "true" : "false"));
+    add_source(&firing.facts, span->source);
     act(armed, &firing);
 }
 
 static void judge_span(struct armed *armed, const struct tapped_event *event)
 {
     const char *name = event->description->name;
-    bool begins;
-    const size_t length = span_name_length(name, &begins);
-    const uint64_t key =
-        span_key(name, length, context_id(event, TAP_PID), context_id(event, TAP_TID));
+    const struct event_source source = source_of(event);
 
     /* Across a gap, an end might be paired with the beginning of an earlier span. */
     if (event->is_beside_loss) {
         armed->trigger.dropped += spans_forget(&armed->spans) + 1;
         armed->is_unsaved = true;
-        return;
-    }
-    if (begins) {
-        struct open_span *span = spans_begin(&armed->spans, key, &armed->trigger.dropped);
+    } else if (event_begins_span(name)) {
+        struct open_span *span = spans_begin(&armed->spans, name, &source, &armed->trigger.dropped);
 
         span->begun = event->time;
         take_captures(armed, event, &span->captures);
-        return;
+    } else {
+        AUTO(open_span_free) struct open_span *span = spans_end(&armed->spans, name, &source);
+
+        if (span && !span->has_fired && is_overdue(armed, span, event->time))
+            fire_for_span(armed, span, event->time, true);
     }
+}
 
-    AUTO(open_span_free) struct open_span *span = spans_end(&armed->spans, key);
-    if (!span || event->time < span->begun ||
-        event->time - span->begun <= armed->trigger.condition.limit_ns || !count_firing(armed))
-        return;
+/* Every event up to `time` has been judged, so these spans really were open then. */
+static bool judge_open_spans(struct armed *armed, uint64_t time, uint64_t deadline)
+{
+    struct open_span *oldest;
 
-    struct firing firing = {.time = event->time, .captures = span->captures};
-    span->captures = (value_vector){0};
-    values_add(&firing.facts, "span", VALUE_TEXT, copy_bytes(name, length));
-    values_add_number(&firing.facts, "duration_ns", event->time - span->begun);
-    add_source(&firing.facts, event);
-    act(armed, &firing);
+    while ((oldest = TAILQ_FIRST(&armed->spans.unfired)) && is_overdue(armed, oldest, time)) {
+        spans_mark_fired(&armed->spans, oldest);
+        fire_for_span(armed, oldest, time, false);
+        if (monotonic_now() >= deadline)
+            return false;
+    }
+    if (!oldest || __builtin_add_overflow(oldest->begun + 1, armed->trigger.condition.limit_ns,
+                                          &armed->next_look))
+        armed->next_look = 0;
+    return true;
 }
 
 bool armed_read_events(struct armed *armed, uint64_t deadline)
 {
+    const uint64_t start = monotonic_now();
+
     for (struct tapped_event event; tap_next(armed->tap, &event);) {
         if (armed->trigger.condition.kind == CONDITION_SLOW_SPAN)
             judge_span(armed, &event);
@@ -138,7 +164,7 @@ bool armed_read_events(struct armed *armed, uint64_t deadline)
         if (monotonic_now() >= deadline)
             return false;
     }
-    return true;
+    return !armed->trigger.condition.while_open || judge_open_spans(armed, start, deadline);
 }
 
 void armed_hear_of_death(struct armed *armed, const struct death *death)
@@ -187,8 +213,7 @@ static void judge_usage(struct armed *armed, uint64_t used, uint64_t capacity)
 void armed_sample_usage(struct armed *armed, const struct engine *engine)
 {
     const struct condition *condition = &armed->trigger.condition;
-    const struct session *session =
-        condition_is_on_usage(condition) ? engine_find_session(engine, condition->session) : NULL;
+    const struct session *session = engine_find_session(engine, condition->session);
     const struct session_config *config = session ? session_config(session) : NULL;
     const uint32_t owner = armed->trigger.owner_uid;
     const struct channel_config *channel =
@@ -198,16 +223,16 @@ void armed_sample_usage(struct armed *armed, const struct engine *engine)
             : NULL;
 
     if (!channel) {
-        armed->next_sample = 0;
+        armed->next_look = 0;
         armed->was_met = false;
     }
-    if (!channel || monotonic_now() < armed->next_sample)
+    if (!channel || monotonic_now() < armed->next_look)
         return;
 
     uint64_t period_us = channel->monitor_timer_us ?: USUAL_SAMPLE_PERIOD_US;
     period_us = period_us < CONFIG_MAX_TIMER_US ? period_us : CONFIG_MAX_TIMER_US;
     period_us = period_us > LEAST_SAMPLE_PERIOD_US ? period_us : LEAST_SAMPLE_PERIOD_US;
-    armed->next_sample = monotonic_now() + period_us * 1000;
+    armed->next_look = monotonic_now() + period_us * 1000;
     judge_usage(armed, session_buffer_usage(session, channel - config->channels.items),
                 channel->block_size * channel->block_count);
 }

@@ -16,6 +16,7 @@ struct condition {
     struct rule_config rule; /* its name is a pattern of events, of spans or of programs */
     string_vector captures;
     uint64_t limit_ns; /* of a span */
+    bool while_open;   /* a span counts as it passes the limit, not as it ends */
     uint64_t signals;  /* signal_bit() of each that counts; 0 for all */
 
     char *session, *channel;

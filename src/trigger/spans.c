@@ -7,33 +7,44 @@ enum {
     MOST_OPEN_SPANS = 65536,
 };
 
-size_t span_name_length(const char *event, bool *begins)
+/* Of the span's name, which the event's starts with. */
+static size_t name_length(const char *event)
 {
-    const char *suffix = strrchr(event, '_') ?: event;
-
-    *begins = strcmp(suffix, SPAN_BEGIN_SUFFIX) == 0;
-    return suffix - event;
+    return (strrchr(event, '_') ?: event) - event;
 }
 
-uint64_t span_key(const char *name, size_t length, uint32_t pid, uint32_t tid)
+bool event_begins_span(const char *event)
 {
-    return hash_pair(hash_bytes(name, length), map_pair(pid, tid));
+    return strcmp(event + name_length(event), SPAN_BEGIN_SUFFIX) == 0;
 }
 
-struct open_span *spans_begin(struct open_spans *spans, uint64_t key, uint64_t *forgotten)
+static uint64_t key_of(const char *event, const struct event_source *source)
 {
-    struct open_span *span = NEW(struct open_span);
+    return hash_pair(hash_bytes(event, name_length(event)), map_pair(source->pid, source->tid));
+}
+
+struct open_span *spans_begin(struct open_spans *spans, const char *event,
+                              const struct event_source *source, uint64_t *forgotten)
+{
+    struct open_span *span = allocate(1, sizeof *span + name_length(event) + 1);
+    const uint64_t key = key_of(event, source);
 
     if (spans->count == MOST_OPEN_SPANS)
         *forgotten += spans_forget(spans);
+    if (!spans->count++)
+        TAILQ_INIT(&spans->unfired);
+    TAILQ_INSERT_TAIL(&spans->unfired, span, link);
+    memcpy(span->name, event, name_length(event));
+    span->source = *source;
     span->outer = map_get_pointer(&spans->innermost, key);
     map_set_pointer(&spans->innermost, key, span);
-    spans->count++;
     return span;
 }
 
-struct open_span *spans_end(struct open_spans *spans, uint64_t key)
+struct open_span *spans_end(struct open_spans *spans, const char *event,
+                            const struct event_source *source)
 {
+    const uint64_t key = key_of(event, source);
     struct open_span *span = map_get_pointer(&spans->innermost, key);
 
     if (!span)
@@ -42,8 +53,16 @@ struct open_span *spans_end(struct open_spans *spans, uint64_t key)
         map_set_pointer(&spans->innermost, key, span->outer);
     else
         map_remove(&spans->innermost, key);
+    if (!span->has_fired)
+        TAILQ_REMOVE(&spans->unfired, span, link);
     spans->count--;
     return span;
+}
+
+void spans_mark_fired(struct open_spans *spans, struct open_span *span)
+{
+    TAILQ_REMOVE(&spans->unfired, span, link);
+    span->has_fired = true;
 }
 
 void open_span_free(struct open_span *span)

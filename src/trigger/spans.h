@@ -4,28 +4,40 @@
 #include "memory/map.h"
 #include "trigger/definition.h"
 
+#include <sys/queue.h>
+
 #define SPAN_BEGIN_SUFFIX "_begin"
 #define SPAN_END_SUFFIX "_end"
 
+struct event_source {
+    uint32_t pid, tid;
+    char program[16];
+};
+
 struct open_span {
     uint64_t begun;
+    struct event_source source;
     value_vector captures;
     struct open_span *outer; /* of the same name and thread */
+    bool has_fired;
+    TAILQ_ENTRY(open_span) link;
+    char name[];
 };
 
 struct open_spans {
     struct map innermost;
     size_t count;
+    TAILQ_HEAD(, open_span) unfired; /* oldest first */
 };
 
-/* The length of the span's name, which the event's starts with. */
-size_t span_name_length(const char *event, bool *begins);
-uint64_t span_key(const char *name, size_t length, uint32_t pid, uint32_t tid);
-
+bool event_begins_span(const char *event);
 /* Adds to `*forgotten` the spans that it gives up to make room. */
-struct open_span *spans_begin(struct open_spans *spans, uint64_t key, uint64_t *forgotten);
+struct open_span *spans_begin(struct open_spans *spans, const char *event,
+                              const struct event_source *source, uint64_t *forgotten);
 /* NULL if it is not known to have begun. The caller frees it. */
-struct open_span *spans_end(struct open_spans *spans, uint64_t key);
+struct open_span *spans_end(struct open_spans *spans, const char *event,
+                            const struct event_source *source);
+void spans_mark_fired(struct open_spans *spans, struct open_span *span);
 void open_span_free(struct open_span *span);
 DEFINE_CLEANUP(struct open_span *, open_span_free)
 /* Gives the number that were open. */

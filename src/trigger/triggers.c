@@ -17,6 +17,7 @@ struct triggers {
     struct performer performer;
     VECTOR(struct armed *) armed;
     struct deathwatch *deathwatch; /* while a trigger needs it */
+    pid_t ignored;
     int poller, timer;
     uint64_t next_save; /* or 0 */
 };
@@ -124,8 +125,8 @@ static void set_timer(const struct triggers *triggers)
     uint64_t earliest = triggers->next_save;
 
     VECTOR_FOR_EACH(armed, &triggers->armed) {
-        if ((*armed)->next_sample && (!earliest || (*armed)->next_sample < earliest))
-            earliest = (*armed)->next_sample;
+        if ((*armed)->next_look && (!earliest || (*armed)->next_look < earliest))
+            earliest = (*armed)->next_look;
     }
 
     const struct itimerspec when = {
@@ -133,9 +134,16 @@ static void set_timer(const struct triggers *triggers)
     timerfd_settime(triggers->timer, TFD_TIMER_ABSTIME, &when, NULL);
 }
 
+void triggers_ignore_process(struct triggers *triggers, pid_t pid)
+{
+    triggers->ignored = pid;
+}
+
 static bool report_deaths(struct triggers *triggers, uint64_t deadline)
 {
     for (struct death death; deathwatch_next(triggers->deathwatch, &death);) {
+        if (death.pid == triggers->ignored)
+            continue;
         VECTOR_FOR_EACH(armed, &triggers->armed)
             armed_hear_of_death(*armed, &death);
         if (monotonic_now() >= deadline)
@@ -151,7 +159,8 @@ bool triggers_dispatch(struct triggers *triggers)
     eventfd_read(engine_tap_alarm(triggers->engine), &(eventfd_t){0});
     VECTOR_FOR_EACH(armed, &triggers->armed) {
         is_done &= armed_read_events(*armed, monotonic_now() + TURN_NS);
-        armed_sample_usage(*armed, triggers->engine);
+        if (condition_is_on_usage(&(*armed)->trigger.condition))
+            armed_sample_usage(*armed, triggers->engine);
     }
     if (triggers->deathwatch)
         is_done &= report_deaths(triggers, monotonic_now() + TURN_NS);

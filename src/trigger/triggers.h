@@ -24,6 +24,9 @@ bool triggers_dispatch(struct triggers *triggers);
 /* For after a session has started, or got a channel. */
 void triggers_review(struct triggers *triggers);
 
+/* For an owner that learns by other means how a process ends. */
+void triggers_ignore_process(struct triggers *triggers, pid_t pid);
+
 /* Copies it. Without a name, it gets one that its owner has not used. It comes last in the list. */
 MUST_CHECK struct error *triggers_add(struct triggers *triggers, const struct trigger *trigger);
 void triggers_remove(struct triggers *triggers, size_t index);

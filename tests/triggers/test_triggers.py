@@ -1,6 +1,8 @@
 """The daemon's triggers: their commands, conditions and actions."""
+import ctypes
 import json
 import os
+import random
 import shlex
 import signal
 import time
@@ -247,15 +249,74 @@ def test_an_idle_daemon_with_triggers_does_not_wake(box):
     wait_until(is_still, timeout=20)
 
 
+def next_slow_span(watch):
+    """A busy machine can hold up one of the quick spans, too."""
+    while (firing := watch.next())["captures"]["job"] < 2:
+        assert firing["duration_ns"] > 200_000_000
+    return firing
+
+
 def test_only_the_slow_span_fires(box):
     add(box, "--name t --condition span-exceeds --name test:work --duration 290ms --capture job "
         "--action notify")
     watch = Watch(box)
     box.run(subject(box), "quick", "slow", "quick")
-    while (firing := watch.next())["captures"] != {"job": 7}:
-        assert firing["duration_ns"] > 290_000_000
-    assert firing["span"] == "test:work" and firing["duration_ns"] >= 299_000_000
+    firing = next_slow_span(watch)
+    assert (firing["span"], firing["captures"], firing["ended"]) == ("test:work", {"job": 7}, True)
+    assert firing["duration_ns"] >= 299_000_000
     assert listed(box)["firings"] < 10 and listed(box)["dropped"] == 0
+
+
+def test_a_span_that_stays_open_fires_once(box):
+    add(box, "--name t --condition span-exceeds --duration 200ms --while-open --capture job "
+        "--action notify")
+    watch = Watch(box)
+    program = box.start(subject(box), "quick", "open", "quick", "pause", "slow")
+    firing = next_slow_span(watch)
+    assert (firing["captures"], firing["ended"], firing["pid"]) == ({"job": 9}, False, program.pid)
+    assert firing["duration_ns"] > 200_000_000
+    program.communicate()
+    assert next_slow_span(watch)["captures"] == {"job": 7}
+
+
+@pytest.mark.unsanitized
+def test_a_program_that_may_make_no_system_call_still_fires(box):
+    add(box, f"--name t {ON} --name test:step --action notify")
+    watch = Watch(box)
+    program = box.start(subject(box), "seal", "pause", "step")
+    program.stdout.readline()
+    listed(box)
+    program.communicate()
+    assert watch.next()["event"] == "test:step"
+    sandboxed = box.compile("hard_places.c")
+    add(box, "--condition program-killed --action notify")
+    assert "with_fork 0\n" in box.run(sandboxed, "forbid_identity", 1, "with_fork").stdout
+
+
+def test_the_daemon_outlasts_a_program_that_scribbles_on_a_triggers_buffer(box):
+    add(box, f"--name t {ON} --capture text --capture 'list[1]' --capture list --action notify")
+    add(box, "--condition span-exceeds --duration 1ns --while-open --capture job --action notify")
+    pid, dice = daemon_pid(box), random.Random(1)
+    libc = ctypes.CDLL(None)
+    libc.shmat.restype = ctypes.c_void_p
+    buffers = [(libc.shmat(int(row[1]), None, 0), int(row[3]))
+               for row in map(str.split, box.segments()) if int(row[3]) % 65536 == 0x5b1d]
+    assert len(buffers) == 2
+    for _ in range(12):
+        freeze(pid)
+        box.run(subject(box), "values", "quick", "values", status=None, timeout=60)
+        for start, size in buffers:
+            present = (ctypes.c_ubyte * size)()
+            libc.mincore(ctypes.c_void_p(start), ctypes.c_size_t(size), present)
+            pages = [page for page in range(1, size // 4096) if present[page]]
+            for _ in range(200):
+                ctypes.memset(start + dice.choice(pages) * 4096 + dice.randrange(4096),
+                              dice.choice([0, 255, dice.randrange(256)]), 1)
+        os.kill(pid, signal.SIGCONT)
+        listed(box)
+    assert daemon_pid(box) == pid
+    for start, _ in buffers:
+        libc.shmdt(ctypes.c_void_p(start))
 
 
 @pytest.mark.parametrize("is_collected", [False, True])
@@ -339,6 +400,14 @@ def test_record_saves_on_a_slow_span_and_on_an_event_up_to_a_limit(box):
     assert sorted(path.name for path in (box.path / "out/saves").iterdir()) == ["1", "2"]
     assert "test:step" in box.sillage("view").stdout
     assert box.segments() == []
+
+
+def test_record_saves_on_a_hang_and_points_out_a_mistyped_name(box):
+    recorder = box.start("sillage", "record", "-o", "out", "--save-on-hang=50ms",
+                         "--save-on-event=test:stpe", "--", subject(box), "open", "pause")
+    wait_until((box.path / "out/saves/1").exists)
+    words = recorder.communicate()[1]
+    assert "test:work was still open after" in words and 'Did you mean "test:step"?' in words
 
 
 def test_record_saves_on_a_crash_and_on_nothing_else(box):

@@ -16,7 +16,7 @@ enum {
 bool saves_are_wanted(const struct arguments *arguments)
 {
     return option_given(arguments, "save-on-crash") || option_given(arguments, "save-on-slow") ||
-           option_given(arguments, "save-on-event");
+           option_given(arguments, "save-on-hang") || option_given(arguments, "save-on-event");
 }
 
 static struct condition *add_trigger(struct saves *saves, enum condition_kind kind, char *pattern)
@@ -29,15 +29,17 @@ static struct condition *add_trigger(struct saves *saves, enum condition_kind ki
     return &trigger->condition;
 }
 
-static struct error *add_slow_span(struct saves *saves, const char *text)
+static struct error *add_slow_span(struct saves *saves, const struct given_option *given)
 {
+    const char *text = given->value;
     const char *equals = strrchr(text, '=');
     struct condition *condition = add_trigger(
         saves, CONDITION_SLOW_SPAN, equals ? copy_bytes(text, equals - text) : copy_string("*"));
 
+    condition->while_open = strcmp(given->option->name, "save-on-hang") == 0;
     if (parse_duration(equals ? equals + 1 : text, 1000, &condition->limit_ns))
         return NULL;
-    return error_remedy(error_new("--save-on-slow cannot be \"%s\"", text),
+    return error_remedy(error_new("--%s cannot be \"%s\"", given->option->name, text),
                         "Give a time such as 50ms, or a span and a time: shop:checkout=50ms");
 }
 
@@ -46,13 +48,14 @@ struct error *saves_read_options(const struct arguments *arguments, struct saves
     for (int index = 0; index < arguments->option_count; index++) {
         const struct given_option *given = &arguments->options[index];
 
-        if (strcmp(given->option->name, "save-on-slow") == 0)
-            TRY(add_slow_span(saves, given->value));
+        if (strcmp(given->option->name, "save-on-slow") == 0 ||
+            strcmp(given->option->name, "save-on-hang") == 0)
+            TRY(add_slow_span(saves, given));
         if (strcmp(given->option->name, "save-on-event") == 0)
             add_trigger(saves, CONDITION_EVENT, copy_string(given->value));
     }
     if (!saves->wanted.count && option_given(arguments, "max-saves"))
-        return error_new("--max-saves needs --save-on-slow or --save-on-event");
+        return error_new("--max-saves needs --save-on-slow, --save-on-hang or --save-on-event");
     saves->at_end = option_given(arguments, "flight-recorder");
     saves->on_crash = option_given(arguments, "save-on-crash");
     if (saves->on_crash)
@@ -89,7 +92,9 @@ static char *explain(const struct firing *firing)
                              fact(firing, "pid"), fact(firing, "signal"));
     if (firing->condition == CONDITION_EVENT)
         return format_string("%s happened", fact(firing, "event"));
-    return format_string("%s took %s", fact(firing, "span"),
+    return format_string("%s %s %s", fact(firing, "span"),
+                         strcmp(fact(firing, "ended"), "true") == 0 ? "took"
+                                                                    : "was still open after",
                          show_duration(strtoull(fact(firing, "duration_ns"), NULL, 10)).text);
 }
 
@@ -100,9 +105,6 @@ static struct error *save_on_firing(void *owner, const struct trigger *trigger,
     struct saves *saves = owner;
     const bool is_crash = trigger->condition.kind == CONDITION_KILLED;
 
-    /* The command's own end is certain to be known, from its status. */
-    if (is_crash && strtol(fact(firing, "pid"), NULL, 10) == saves->child->pid)
-        return NULL;
     if (is_crash ? saves->made.count - saves->limited >= MOST_CRASH_SAVES
                  : saves->limited >= saves->most) {
         saves->passed_over++;
@@ -117,8 +119,11 @@ static struct error *save_on_firing(void *owner, const struct trigger *trigger,
 
 struct error *saves_begin(struct saves *saves, struct engine *engine)
 {
-    if (saves->wanted.count)
-        TRY(triggers_open(engine, save_on_firing, saves, &saves->triggers));
+    if (!saves->wanted.count)
+        return NULL;
+    TRY(triggers_open(engine, save_on_firing, saves, &saves->triggers));
+    /* The command's own end is certain to be known, from its status. */
+    triggers_ignore_process(saves->triggers, saves->child->pid);
     VECTOR_FOR_EACH(trigger, &saves->wanted)
         TRY(triggers_add(saves->triggers, trigger));
     return NULL;

@@ -37,6 +37,7 @@ const struct command_option record_options[] = {
     {"flight-recorder", .help = "Keep only the newest events, and write them at the end"},
     {"save-on-crash", .help = "Keep only the newest events, and write them if a program crashes"},
     {"save-on-slow", 0, "TIME|SPAN=TIME", .help = "The same if a span lasts longer than TIME"},
+    {"save-on-hang", 0, "TIME|SPAN=TIME", .help = "The same without waiting for the span's end"},
     {"save-on-event", 0, "PATTERN", "The same if an event that matches happens",
      .completion = COMPLETE_EVENT},
     {"max-saves", 0, "COUNT", .help = "Stop saving on spans and events after this many, not 10"},

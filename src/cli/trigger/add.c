@@ -73,6 +73,7 @@ static struct error *read_span(const struct arguments *clause, struct condition 
 {
     if (!option_given(clause, "duration"))
         return error_new("span-exceeds needs a --duration, such as 50ms");
+    condition->while_open = option_given(clause, "while-open");
     return option_duration(clause, "duration", 1000, &condition->limit_ns);
 }
 
@@ -142,7 +143,7 @@ static struct error *read_condition(const struct arguments *arguments, int *next
         struct error *(*read)(const struct arguments *clause, struct condition *condition);
     } kinds[] = {
         [CONDITION_EVENT] = {" type name exclude-name log-level filter capture ", read_event_rule},
-        [CONDITION_SLOW_SPAN] = {" name exclude-name duration capture ", read_span},
+        [CONDITION_SLOW_SPAN] = {" name exclude-name duration while-open capture ", read_span},
         [CONDITION_KILLED] = {" name signal ", read_signals},
         [CONDITION_USAGE_HIGH] = {" session channel domain threshold ", read_usage},
         [CONDITION_USAGE_LOW] = {" session channel domain threshold ", read_usage},
@@ -283,6 +284,7 @@ static const struct command_option add_options[] = {
     {"filter", 'f', "EXPRESSION", .help = "Only when this is true"},
     {"capture", 0, "FIELD", .help = "Put FIELD, FIELD[INDEX] or $ctx.NAME in the notification"},
     {"duration", 0, "TIME", .help = "The longest that a span may last"},
+    {"while-open", .help = "Fire as a span passes that time, without waiting for its end"},
     {"signal", 0, "SIGNALS", .help = "Only these signals, by name or number, or \"crash\""},
     {"session", 's', "SESSION", "Whose buffers to follow, if not the current session's",
      .completion = COMPLETE_SESSION},
@@ -311,7 +313,8 @@ const struct command add_trigger_command = {
     .description =
         "The conditions are: event-rule-matches, with --type=user and perhaps --name, "
         "--exclude-name, --log-level, --filter and --capture; span-exceeds, with --duration and "
-        "perhaps --name, --exclude-name and --capture; program-killed, perhaps with --name and "
+        "perhaps --name, --exclude-name, --while-open and --capture; program-killed, perhaps with "
+        "--name and "
         "--signal; and buffer-usage-high and buffer-usage-low, with --threshold and perhaps "
         "--session, --channel and --domain.\n\n"
         "The actions are notify, which `sillage watch` shows, and start-session, stop-session, "

@@ -109,8 +109,10 @@ static void describe_condition(struct element *parent, const struct condition *c
         add_text(element, "signals", signals);
         return;
     }
-    if (condition->kind == CONDITION_SLOW_SPAN)
+    if (condition->kind == CONDITION_SLOW_SPAN) {
         add_number(element, "duration_ns", condition->limit_ns);
+        add_bool(element, "while_open", condition->while_open);
+    }
 
     struct element *captures = add_list(element, "capture_descriptors");
     VECTOR_FOR_EACH(text, &condition->captures)

@@ -43,6 +43,8 @@ static void say_condition(const struct condition *condition)
     AUTO_FREE char *signals = signal_list(condition->signals);
 
     append_rule_details(&details, &condition->rule);
+    if (condition->while_open)
+        buffer_append_string(&details, ", while open");
     if (condition->kind == CONDITION_EVENT) {
         say("  condition: event rule matches");
         say("    rule: %s (type: user tracepoint%s)", condition->rule.name, details.data ?: "");

@@ -3,8 +3,9 @@
 # Like it, this reads the answer of `create` as one line.
 set -e
 answer=$(lttng create | tr '\n' ' ')
-session=$(sed 's/.*Session \(.*\) created\..*/\1/' <<<"$answer")
-folder=$(sed 's/.*Traces will be output to \(.*\) $/\1/' <<<"$answer")
+[[ $answer =~ Session\ (.*)\ created\..*Traces\ will\ be\ output\ to\ (.*)\ $ ]]
+session=${BASH_REMATCH[1]}
+folder=${BASH_REMATCH[2]}
 for context in vpid vtid procname; do
     lttng add-context --userspace --type "$context" >&2
 done

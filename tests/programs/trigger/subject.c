@@ -1,9 +1,11 @@
 /*
- * Does what its arguments say, in order, or else each line of its input, which it then echoes.
+ * Does what its arguments say, in order.
  *
  *   values     an event with a field of each kind
  *   slow       a span of 300 ms around a quick one of the same name, ending on another CPU
  *   quick      a thousand empty spans
+ *   open       begins a span, and never ends it
+ *   seal       enters real-time mode
  *   step       an event
  *   segv       dies of SIGSEGV
  *   term       dies of SIGTERM
@@ -13,6 +15,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sillage.h>
+#include <sillage/realtime.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +72,10 @@ static void obey(const char *order)
         work(7, 300);
     for (int i = 0; strcmp(order, "quick") == 0 && i < 1000; i++)
         work(1, 0);
+    if (strcmp(order, "open") == 0)
+        sillage_span_begin(test, work, sillage_int(job, 9));
+    if (strcmp(order, "seal") == 0)
+        sillage_enter_real_time();
     if (strcmp(order, "step") == 0)
         sillage_event(test, step, sillage_int(number, steps++));
     if (strcmp(order, "segv") == 0 || strcmp(order, "term") == 0)
@@ -83,14 +90,8 @@ static void obey(const char *order)
 
 int main(int argc, char **argv)
 {
-    char line[32];
-
     setbuf(stdout, NULL);
     for (int i = 1; i < argc; i++)
         obey(argv[i]);
-    while (argc == 1 && scanf("%31s", line) == 1) {
-        obey(line);
-        puts(line);
-    }
     return 0;
 }
