@@ -360,6 +360,21 @@ def test_viewers_follow_a_live_session_through_its_changes(box, buffers):
         assert "test:alarm" in viewer.lines()[-1] and len(viewer.lines()) == len(expected) + 1
 
 
+def test_a_live_session_with_no_url_starts_the_relay(box):
+    assert "Cannot start a relay" in commands(box, "--relayd-path=/bin/false create s --live",
+                                              status=1).stderr
+    commands(box, "create elsewhere --live --set-url=net://127.0.0.1")
+    assert not box.run("ss", "-Hltn").stdout
+    first, second = commands(box, "create first --live"), commands(box, "create s --live")
+    assert "Started a relay" in first.stdout and "Started" not in second.stdout
+    assert first.stderr == second.stderr == ""
+    commands(box, "enable-event -u test:tick", "start")
+    Writer(box).tick(3)
+    commands(box, "destroy")
+    [trace] = box.home.glob("lttng-traces/*/s-*")
+    assert len(read_trace(trace).events) == 3
+
+
 @pytest.mark.unsanitized
 def test_view_follows_lttngs_own_relay(box):
     box.start("lttng-relayd", "-C", "tcp://127.0.0.1:5342", "-D", "tcp://127.0.0.1:5343", peer=True)

@@ -18,7 +18,8 @@ const struct command_option general_options[] = {
     {"no-sessiond", 'n', .help = "Fail rather than start the daemon"},
     {"sessiond-path", 0, "PATH", "Start the daemon with this program", .completion = COMPLETE_PATH},
     {"group", 'g', "GROUP", .help = "If root starts the daemon, admit this group to it"},
-    {"relayd-path", 0, "PATH", .refusal = "Start that relay yourself, before the session."},
+    {"relayd-path", 0, "PATH", "Start a live session's relay with this program",
+     .completion = COMPLETE_PATH},
     {"list-commands", .help = "Print the name of each command"},
     {"version", 'V', .help = "Print the version"},
     {0},
@@ -42,6 +43,7 @@ struct error *general_apply(const struct arguments *arguments)
     general.verbose = option_given(arguments, "verbose");
     general.no_daemon_start = option_given(arguments, "no-sessiond");
     general.daemon_path = option_value(arguments, "sessiond-path") ?: getenv("LTTNG_SESSIOND_PATH");
+    general.relay_path = option_value(arguments, "relayd-path");
     general.group = option_value(arguments, "group");
     return NULL;
 }

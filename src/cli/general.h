@@ -28,6 +28,7 @@ struct general {
     bool as_lttng; /* the program was run under one of LTTng's names */
     bool no_daemon_start;
     const char *daemon_path; /* or NULL */
+    const char *relay_path;  /* or NULL */
     const char *group;       /* or NULL */
 };
 

@@ -175,6 +175,7 @@ struct error *session_clear(struct session *session)
         drain_clear(&buffer->drain);
     VECTOR_FOR_EACH(channel, &session->state.channels)
         channel->totals = (struct stream_totals){0};
+    session->state.was_orphaned = false;
 
     struct error *error = begin_epoch(session, NULL);
     session_resume(session);

@@ -30,8 +30,21 @@ static struct error *explain_overflow(const struct session *session,
     struct error *error = error_new("%s events were discarded, for lack of room in channel %s",
                                     show_count(totals->refused).text, config->name);
 
-    if (config->overwrite || config->blocking_timeout_us == BLOCK_FOREVER)
+    if (config->overwrite)
         return error;
+    if (session->state.was_orphaned)
+        return error_remedy(error,
+                            "The daemon was killed while this session recorded. Until the next one "
+                            "started, nothing emptied the buffers%s. A service manager can restart "
+                            "it at once.",
+                            config->blocking_timeout_us
+                                ? ", and programs do not wait for a dead daemon, even in a "
+                                  "blocking channel"
+                                : "");
+    if (config->blocking_timeout_us == BLOCK_FOREVER)
+        return error_remedy(error, "A program does not wait for room in a sandbox, in real-time "
+                                   "mode or in another IPC namespace, nor for an event that is "
+                                   "larger than a sub-buffer.");
     if (!session->engine->run_directory)
         return error_remedy(error, "Try --buffer-size=%luk%s.", kibibytes,
                             config->domain == DOMAIN_USER ? ", or leave out --discard" : "");

@@ -372,6 +372,7 @@ static void replace_missing_buffers(struct session *session)
 
 void session_adopt(struct session *session)
 {
+    session->state.was_orphaned |= session->state.is_active;
     if (session->state.has_buffers)
         replace_missing_buffers(session);
     session_note(session, kernel_channels_follow(session));

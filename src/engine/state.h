@@ -30,7 +30,8 @@ struct session_state {
     uint64_t seed;   /* of its traces' UUIDs */
     int64_t clock_offset;
     bool was_started, is_active;
-    bool has_buffers; /* a stop that was cut short leaves this without is_active */
+    bool has_buffers;  /* a stop that was cut short leaves this without is_active */
+    bool was_orphaned; /* it was active while no daemon ran, since its totals began */
     uint64_t start_time;
     uint64_t state_dump;
     uint64_t snapshots_taken;

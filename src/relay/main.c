@@ -162,6 +162,10 @@ int main(int argc, char **argv)
 {
     struct arguments typed = {0};
     struct settings settings = {0};
+
+    /* It outlives whoever started it, and must not keep that one's locks or pipes. */
+    closefrom(STDERR_FILENO + 1);
+
     AUTO(error_free) struct error *error = run(argc, argv, &typed, &settings);
 
     if (error)

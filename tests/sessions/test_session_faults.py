@@ -116,6 +116,16 @@ def test_a_new_daemon_adopts_every_kind_of_session(box):
     assert ticks_and_losses(flight) == ticks_and_losses(active) == ({0: [1, 2], 1: [0]}, 0)
 
 
+def test_a_blocking_channel_that_lost_events_to_a_dead_daemon_says_so(box):
+    trace = start_session(box, channel="--subbuf-size=4k --num-subbuf=2 --blocking-timeout=inf")
+    writer = Writer(box)
+    kill_daemon(box)
+    writer.tick(2000)
+    for line in "status", "stop":
+        assert "do not wait for a dead daemon" in commands(box, line).stderr
+    assert assert_accounted(trace, {0: 2000}) > 0
+
+
 def test_a_frozen_daemon_stalls_no_program_and_commands_say_so(box):
     trace = start_session(box)
     pid = daemon_pid(box)

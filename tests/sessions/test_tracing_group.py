@@ -61,6 +61,8 @@ def test_a_member_cannot_have_root_write_or_delete_for_them(box, machine):
     for option in "--shm-path=buffers", "--set-url=net://127.0.0.1?tls=/root":
         assert "Only root" in commands(box, f"create {option}", status=1, **ann).stderr
     commands(box, "create s -o trace", "enable-event -u -a", **ann)
+    assert "Only root may give --userspace-probe" in commands(
+        box, "enable-event -k p --userspace-probe=/bin/sh:main", status=1, **ann).stderr
     (ann["cwd"] / "trace/ust").symlink_to(guarded)
     assert "Permission denied" in commands(box, "start", status=1, **ann).stderr
     commands(box, "create f --snapshot", "enable-event -u -a", "start", **ann)

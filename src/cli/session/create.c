@@ -1,5 +1,6 @@
 #include "cli/locate.h"
 #include "cli/session/describe.h"
+#include "cli/session/local_relay.h"
 #include "cli/session/session.h"
 #include "config/url.h"
 
@@ -40,7 +41,7 @@ static struct error *choose_output(const struct arguments *arguments, const char
     if (option_given(arguments, "no-output"))
         return NULL;
     if (!destination)
-        destination = copy_string(config->mode == SESSION_LIVE ? "net://127.0.0.1" : usual);
+        destination = copy_string(config->mode == SESSION_LIVE ? LOCAL_RELAY_URL : usual);
     if (config->mode == SESSION_LIVE && !destination_is_remote(destination))
         return error_remedy(error_new("A live session sends its trace to a relay, not to a folder"),
                             "Give --set-url=net://HOST, or no URL for a relay on this machine.");
@@ -99,6 +100,9 @@ static struct error *run_create(struct arguments *arguments)
     AUTO_REPLY struct reply reply = {0};
 
     TRY(configure(arguments, config));
+    if (config->mode == SESSION_LIVE && !option_given(arguments, "set-url") &&
+        !option_given(arguments, "ctrl-url"))
+        TRY(ensure_local_relay());
     TRY(ask_daemon(&(struct request){REQUEST_CREATE, .config = config}, &reply));
     remember_destination(config->name, config->output);
     VECTOR_FOR_EACH(output, &config->snapshot_outputs)

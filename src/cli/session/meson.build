@@ -11,6 +11,7 @@ session_commands = declare_dependency(
     'lifecycle.c',
     'list.c',
     'load.c',
+    'local_relay.c',
     'rotation.c',
     'save.c',
     'session.c',
