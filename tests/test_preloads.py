@@ -153,6 +153,14 @@ def test_babeltrace_names_functions_from_the_state_dump(box):
                      babeltrace("--debug-info", output).stdout)
 
 
+def test_lttngs_variables_leave_parts_of_the_state_dump_out(box):
+    box.sillage("record", "-o", "trace", "-e", "lttng_ust_statedump:*", "--",
+                box.compile("sessions/writer.c"), 0,
+                env={f"LTTNG_UST_WITHOUT_{part}_STATEDUMP": "1" for part in ("BADDR", "PROCNAME")})
+    trace = read_trace(box.path / "trace")
+    assert len(trace.events) == 2 and trace.named("lttng_ust_statedump:end")
+
+
 def test_the_dl_preload_finds_libraries_where_the_caller_would(box):
     program = wrapped(box)
     (box.program_cache / "plugins").mkdir(exist_ok=True)

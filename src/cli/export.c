@@ -3,6 +3,7 @@
 #include "cli/prefix.h"
 #include "cli/report.h"
 #include "cli/selection.h"
+#include "cli/unfinished.h"
 #include "print/csv.h"
 #include "print/json.h"
 
@@ -109,13 +110,14 @@ static struct error *run_export(struct arguments *arguments)
     if (format->write_analysis)
         return export_analysis(arguments, format);
     TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
+    warn_of_unfinished_traces(&paths);
     TRY(selection_open(arguments, &paths, (struct reader_options){0}, &selection));
     TRY(output_open(&output, option_value(arguments, "output"), false));
     return output_close(&output, format->write_events(selection, &output));
 }
 
 static const struct command_option options[] = {
-    {.name = "format", .value = "FORMAT", .help = "jsonl, csv, perfetto or folded"},
+    {.name = "format", .letter = 'f', .value = "FORMAT", .help = "jsonl, csv, perfetto or folded"},
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
@@ -125,7 +127,7 @@ static const struct command_option options[] = {
     {.name = "to",
      .value = "ADDRESS",
      .help = "Load into clickhouse://HOST[:PORT][/DATABASE[/TABLE]]"},
-    {.name = "follow", .letter = 'f', .help = "With --to, keep loading events as they are written"},
+    {.name = "follow", .help = "With --to, keep loading events as they are written"},
     {.name = "credentials",
      .value = "FILE",
      .help = "With --to, a file that holds USER:PASSWORD",

@@ -21,6 +21,7 @@ const struct command_option general_options[] = {
     {"relayd-path", 0, "PATH", "Start a live session's relay with this program",
      .completion = COMPLETE_PATH},
     {"list-commands", .help = "Print the name of each command"},
+    {"list-options", .help = "Print the names of these options"},
     {"version", 'V', .help = "Print the version"},
     {0},
 };

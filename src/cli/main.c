@@ -84,6 +84,10 @@ static struct error *run(int argc, char **argv, struct arguments *before,
     TRY(general_apply(before));
     if (option_given(before, "version"))
         return run_command("version", 1, (char *[]){"version", NULL}, arguments);
+    if (option_given(before, "list-options")) {
+        print_option_names(&program);
+        return NULL;
+    }
     if (option_given(before, "list-commands")) {
         for (const struct command *const *row = commands; *row; row++)
             puts((*row)->name);

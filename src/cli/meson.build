@@ -32,6 +32,7 @@ sillage = executable(
   'trigger/describe.c',
   'trigger/list.c',
   'trigger/watch.c',
+  'unfinished.c',
   'view.c',
   dependencies: [
     control,

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/prefix.h"
 #include "cli/selection.h"
+#include "cli/unfinished.h"
 #include "symbols/symbols.h"
 #include "text/units.h"
 
@@ -19,6 +20,7 @@ struct error *write_report(const struct arguments *arguments, report_writer *wri
     struct output output;
 
     TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
+    warn_of_unfinished_traces(&paths);
     TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
     TRY(selection_range(arguments, &paths, &request.reading));
     request.paths = &paths;
@@ -64,7 +66,8 @@ static struct error *run_report(struct arguments *arguments)
                             option_given(arguments, "json") ? report_as_json : report_as_text,
                             request, NULL);
     TRY(write_report(arguments, report_as_page, request, page));
-    fprintf(stderr, "Wrote %s\n", page);
+    if (strcmp(page, "-") != 0)
+        fprintf(stderr, "Wrote %s\n", page);
     return NULL;
 }
 

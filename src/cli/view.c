@@ -1,6 +1,7 @@
 #include "cli/locate.h"
 #include "cli/output.h"
 #include "cli/selection.h"
+#include "cli/unfinished.h"
 #include "print/press.h"
 
 struct screen {
@@ -49,7 +50,8 @@ static struct error *run_viewer(const struct arguments *arguments, const string_
     VECTOR_FOR_EACH(path, paths)
         command[count++] = *path;
     execvp(command[0], command);
-    return error_system(errno, "Cannot run %s", command[0]);
+    return error_remedy(error_system(errno, "Cannot run the viewer %s", command[0]),
+                        "As in LTTng, -e names a viewer. To choose events, give --event.");
 }
 
 static struct error *choose_colour(const struct arguments *arguments, bool *colour)
@@ -110,6 +112,8 @@ static struct error *run_view(struct arguments *arguments)
         *VECTOR_ADD(&paths) = copy_string(trace_path);
     if (!trace_path || arguments->operand_count)
         TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
+    if (!follows(arguments, &paths))
+        warn_of_unfinished_traces(&paths);
     if (option_given(arguments, "viewer"))
         return run_viewer(arguments, &paths);
 

@@ -221,6 +221,17 @@ struct error *client_connect(char *const *start_command, struct client **client)
     return NULL;
 }
 
+struct error *client_connect_briefly(int timeout_ms, struct client **client)
+{
+    AUTO(client_close) struct client *opened = NEW(struct client);
+
+    opened->socket = -1;
+    opened->timeout_ms = timeout_ms;
+    TRY(reach_or_start(opened, NULL));
+    *client = TAKE(opened);
+    return NULL;
+}
+
 void client_close(struct client *client)
 {
     if (client && client->socket >= 0)

@@ -18,6 +18,8 @@ struct client;
  * would be; if that is NULL, the error is REFUSED_NO_DAEMON.
  */
 MUST_CHECK struct error *client_connect(char *const *start_command, struct client **client);
+/* Starts no daemon, and has this timeout in place of SILLAGE_TIMEOUT. */
+MUST_CHECK struct error *client_connect_briefly(int timeout_ms, struct client **client);
 void client_close(struct client *client);
 DEFINE_CLEANUP(struct client *, client_close)
 

@@ -1,5 +1,6 @@
 /* Finds the rules that came to nothing, and why. */
 #include "engine/internal.h"
+#include "engine/misfit.h"
 #include "kernel/kernel.h"
 #include "text/nearest.h"
 
@@ -87,12 +88,32 @@ static struct error *suggest(const struct rule_config *rule, const description_v
                                "shows those of the programs that are running.");
 }
 
+static struct error *explain_filter(const struct rule_config *rule,
+                                    const description_vector *events)
+{
+    description_vector matched = {0};
+
+    VECTOR_FOR_EACH(event, events)
+        if (name_matches(rule, (*event)->name) && level_matches(rule, (*event)->level))
+            *VECTOR_ADD(&matched) = *event;
+
+    struct error *error =
+        matched.count ? explain_misfit(rule->filter, matched.items, matched.count) : NULL;
+
+    VECTOR_FREE(&matched);
+    return error_prefix(error, "The filter of the rule \"%s\" fits none of its events", rule->name);
+}
+
 /* NULL if the rule is sound, and its events merely have not happened. */
 static struct error *explain(const struct engine *engine, const struct rule_config *rule,
                              const description_vector *events)
 {
     bool is_sound = false;
 
+    if (rule->filter)
+        TRY(explain_filter(rule, events));
+    if (strcmp(rule->name, "*") == 0)
+        return NULL;
     VECTOR_FOR_EACH(event, events)
         is_sound |= name_matches(rule, (*event)->name) && level_matches(rule, (*event)->level);
     if (!starts_with(rule->name, FUNCTION_EVENTS))
@@ -139,7 +160,7 @@ void find_idle_rules(struct session *session, struct session_report *report)
                 continue;
             report_invalid_events(session, rule, report);
             if (has_fired(&session->channels.items[index], rule) || is_library_event(rule->name) ||
-                strcmp(rule->name, "*") == 0)
+                (strcmp(rule->name, "*") == 0 && !rule->filter))
                 continue;
             if (!events.count)
                 hubs_describe_events(session->engine, &events);

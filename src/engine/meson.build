@@ -8,6 +8,7 @@ engine = declare_dependency(
     'hubs.c',
     'idle_rules.c',
     'kernel_channel.c',
+    'misfit.c',
     'output.c',
     'publish.c',
     'report.c',

@@ -5,6 +5,7 @@
 #include "probe/seal.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -39,8 +40,12 @@ static struct {
     } objects[OBJECT_MAX_COUNT + 1];
 } announced;
 
+static bool without_objects, without_name;
+
 void statedump_register(void)
 {
+    without_objects = secure_getenv("LTTNG_UST_WITHOUT_BADDR_STATEDUMP");
+    without_name = secure_getenv("LTTNG_UST_WITHOUT_PROCNAME_STATEDUMP");
     BUILTIN_REGISTER(&dump_start, &dump_procname, &dump_object, &dump_build_id, &dump_debug_link,
                      &dump_end, &lib_load, &lib_build_id, &lib_debug_link, &lib_unload);
 }
@@ -134,10 +139,11 @@ void statedump_emit(void)
     char name[17] = "";
 
     BUILTIN_EMIT(&dump_start, HERE, {0});
-    if (sillage_site_enabled(&dump_procname) && !prctl(PR_GET_NAME, name, 0, 0, 0))
+    if (!without_name && sillage_site_enabled(&dump_procname) && !prctl(PR_GET_NAME, name, 0, 0, 0))
         BUILTIN_EMIT(&dump_procname, HERE, {.elements = name});
-    if (sillage_site_enabled(&dump_object) || sillage_site_enabled(&dump_build_id) ||
-        sillage_site_enabled(&dump_debug_link) || changes_are_wanted()) {
+    if (!without_objects &&
+        (sillage_site_enabled(&dump_object) || sillage_site_enabled(&dump_build_id) ||
+         sillage_site_enabled(&dump_debug_link) || changes_are_wanted())) {
         const bool held = hold_announced();
 
         survey(dump, held);
@@ -166,7 +172,7 @@ int sillage_statedump_update(const void *address)
 {
     const int saved = errno;
 
-    if (!changes_are_wanted() || !seal_hold_off())
+    if (without_objects || !changes_are_wanted() || !seal_hold_off())
         return true;
 
     const bool is_done = update(address);

@@ -74,6 +74,8 @@ def test_selection(box, writers, options, count):
     (["-e", "worded"], 'Did you mean "test:worded"?'),
     (["-e", "tset:*"], 'Did you mean "test:*"?'),
     (["--filter", "number > 99"], "passed the filter"),
+    (["--filter", "numbr > 1"], "Did you mean `number`?"),
+    (["--filter", 'number == "1"'], "the types that it needs"),
 ])
 def test_an_empty_trace_is_explained(box, writers, options, reason):
     result = box.sillage("record", "-o", "trace", *options, "--", writers, 0, 1, 10)

@@ -74,6 +74,14 @@ def test_view_works_after_destroy(box):
         assert commands(box, f"view {operand}", cwd="/").stdout.count("test:tick") == 2
 
 
+def test_reading_a_session_that_records_says_that_events_are_missing(box):
+    start_session(box)
+    Writer(box).tick(2)
+    for line in "view", "report s", "export -f csv .":
+        assert "Session s is recording" in commands(box, line).stderr
+    assert commands(box, "stop", "view").stderr == ""
+
+
 def test_stop_names_a_mistyped_rule(box):
     commands(box, "create s", "enable-event -u test:tock,test:alarm", "start")
     Writer(box).finish()
@@ -224,6 +232,10 @@ def test_general_options(box):
     assert str(daemon_pid(box)) in commands(box, "-v list").stderr
     assert "enable-event" in commands(box, "--list-commands").stdout.split()
     assert "--no-wait" in commands(box, "stop --list-options").stdout.split()
+    assert "--mi" in commands(box, "--list-options").stdout.split()
+    commands(box, "enable-channel -u files -C 1M -W 3")
+    attributes = channel_status(box)["attributes"]
+    assert (attributes["tracefile_size"], attributes["tracefile_count"]) == (1 << 20, 3)
     assert box.run("lttng", "--version").stdout.startswith("lttng version 2.13.")
 
 

@@ -96,7 +96,7 @@ static const struct command_option options[] = {
     DOMAIN_OPTIONS,
     PYTHON_OPTION,
     {"fields", 'f', .help = "With --userspace, each event's fields too"},
-    {"syscall", .help = "With --kernel, the system calls"},
+    {"syscall", 'S', .help = "With --kernel, the system calls"},
     {"channel", 'c', "CHANNEL", "Only this channel of the session", .completion = COMPLETE_CHANNEL},
     {"domain", 'd', .help = "Only the session's domains"},
     JSON_OPTION,
