@@ -20,6 +20,7 @@ sillage = executable(
   'prefix.c',
   'record/child.c',
   'record/folder.c',
+  'record/mender.c',
   'record/preloads.c',
   'record/record.c',
   'record/saves.c',

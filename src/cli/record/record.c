@@ -1,6 +1,7 @@
 /* `sillage record`: a private engine with one session, for the life of one command. */
 #include "cli/locate.h"
 #include "cli/prefix.h"
+#include "cli/record/mender.h"
 #include "cli/record/preloads.h"
 #include "cli/record/saves.h"
 #include "cli/record/settings.h"
@@ -22,6 +23,7 @@ struct recording {
     struct session *session;
     struct trace_folder folder;
     struct child child;
+    struct mender mender;
     struct saves saves;
     bool quiet;
 };
@@ -113,6 +115,7 @@ static struct error *begin(struct recording *recording, struct session_config *c
 {
     if (config->mode != SESSION_SNAPSHOT)
         config->output = copy_string(recording->folder.path);
+    TRY(mender_start(&recording->mender, recording->folder.path));
     TRY(engine_open_private(&recording->engine));
     TRY(set_environment(recording->engine));
     TRY(child_fork(&recording->child, command));
@@ -174,6 +177,7 @@ static void recording_clear(struct recording *recording)
         session_destroy(TAKE(recording->session), &last_chunk);
     if (recording->engine)
         engine_close(TAKE(recording->engine));
+    mender_dismiss(&recording->mender);
     trace_folder_clear(&recording->folder);
     recording->folder = (struct trace_folder){0};
 }
