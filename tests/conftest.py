@@ -5,6 +5,19 @@ from pathlib import Path
 import pytest
 
 from harness import Sandbox
+from harness.cross import PROCESSORS, cross_root
+from harness.debian import stock_kernel
+
+
+def pytest_collection_finish(session):
+    """Fetches what guests need now, as a process has no network after its first sandbox."""
+    guests = [item for item in session.items if item.get_closest_marker("guest")]
+    if guests:
+        stock_kernel("amd64")
+    if any(item.get_closest_marker("cross") for item in guests):
+        stock_kernel("arm64")
+        for architecture in PROCESSORS:
+            cross_root(architecture)
 
 
 @pytest.fixture(scope="session")

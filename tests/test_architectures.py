@@ -5,10 +5,9 @@ import pytest
 
 from harness import Sandbox, read_trace
 from harness.cross import CrossBuild
-from harness.debian import stock_kernel
 from harness.guest import Guest
 
-pytestmark = [pytest.mark.guest, pytest.mark.manual]
+pytestmark = [pytest.mark.guest, pytest.mark.manual, pytest.mark.cross]
 WRITERS, VFORKS = 4, 20
 
 
@@ -31,7 +30,6 @@ def check_whole(trace, count, handled):
 
 def test_arm64_sequences_restart_under_preemption(program_cache):
     count, cross = 50_000, CrossBuild("arm64")
-    stock_kernel("arm64")
     with Sandbox(program_cache) as box:
         guest = Guest(box, "arch_sys_counter", cross=cross)
         result = guest.shell(f"sillage record --output t -- {guest.compile('preempted.c')} {count}",

@@ -30,16 +30,20 @@ endian = '{order}'
 """
 
 
+def cross_root(architecture: str) -> Path:
+    lines = re.findall(r"^build .*", (ROOT / "tools/packages.txt").read_text(), re.M)
+    libraries = re.findall(r"\S+-dev\b", " ".join(lines))
+    return system_root(architecture, [*libraries, "libstdc++-12-dev", *TOOLS])
+
+
 class CrossBuild:
-    """Builds when it is made, which must be outside any sandbox."""
+    """Builds when it is made."""
 
     def __init__(self, architecture: str) -> None:
         self.architecture = architecture
         self.processor, order = PROCESSORS[architecture]
         self.triplet = f"{self.processor}-linux-gnu"
-        lines = re.findall(r"^build .*", (ROOT / "tools/packages.txt").read_text(), re.M)
-        libraries = re.findall(r"\S+-dev\b", " ".join(lines))
-        self.root = system_root(architecture, [*libraries, "libstdc++-12-dev", *TOOLS])
+        self.root = cross_root(architecture)
         self.flags = [f"--sysroot={self.root}", f"-L{self.root}/usr/lib/gcc/{self.triplet}/12", *(
             f"-Wl,-rpath-link,{self.root}/{lib}/{self.triplet}" for lib in ("lib", "usr/lib"))]
 

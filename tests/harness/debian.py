@@ -20,7 +20,7 @@ def output(*command: str | Path, cwd: Path) -> str:
 
 
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
-    """Fills a folder once. That takes the network, so ask for it before entering a sandbox."""
+    """Fills a folder once. That takes the network, so conftest.py asks before any test runs."""
     folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
     with open(f"{folder}.lock", "w") as lock:
@@ -52,7 +52,8 @@ def apt_options(architecture: str) -> list[str]:
 
 
 def unpack(architecture: str, packages: list[str], folder: Path, *tar_options: str) -> None:
-    output("apt-get", *apt_options(architecture), "download", *packages, cwd=folder)
+    output("apt-get", *apt_options(architecture), "-oAPT::Sandbox::User=root", "download",
+           *packages, cwd=folder)
     for archive in list(folder.glob("*.deb")):
         output("sh", "-c", 'dpkg-deb --fsys-tarfile "$0" | tar -x "$@"', archive, *tar_options,
                cwd=folder)

@@ -61,10 +61,7 @@ class NoResult(Exception):
 
 
 class Guest:
-    """Boots when it is first used, and again after it gave no result.
-
-    Call stock_kernel() for its architecture before entering the sandbox.
-    """
+    """Boots when it is first used, and again after it gave no result."""
 
     def __init__(self, box: Sandbox, clock: str = "tsc", cpus: int = 2,
                  cross: CrossBuild | None = None) -> None:

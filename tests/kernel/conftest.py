@@ -2,7 +2,6 @@ import pytest
 
 from harness import Sandbox
 from harness.cross import CrossBuild
-from harness.debian import stock_kernel
 from harness.guest import Guest
 from harness.kernel import Machine, mount_tracefs
 
@@ -10,7 +9,7 @@ GUESTS = [pytest.param(clock, id=f"guest-{clock}",
                        marks=[pytest.mark.guest, pytest.mark.xdist_group(clock)])
           for clock in ("tsc", "hpet")]
 GUESTS.append(pytest.param("arch_sys_counter", id="guest-arm64", marks=[
-    pytest.mark.guest, pytest.mark.manual, pytest.mark.xdist_group("arm64")]))
+    pytest.mark.guest, pytest.mark.manual, pytest.mark.cross, pytest.mark.xdist_group("arm64")]))
 
 
 def pytest_generate_tests(metafunc):
@@ -26,7 +25,6 @@ def place(request, program_cache):
         yield None
         return
     cross = CrossBuild("arm64") if request.param == "arch_sys_counter" else None
-    stock_kernel(cross.architecture if cross else "amd64")
     with Sandbox(program_cache) as box:
         yield Guest(box, request.param, cross=cross)
 
