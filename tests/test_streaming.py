@@ -384,9 +384,13 @@ def test_view_follows_lttngs_own_relay(box):
         box.real_lttng(*line.split())
     program = box.compile("sessions/writer.c", flags=["-DWITH_TRACEPOINTS"],
                           libraries=["-llttng-ust"], peer=True)
+    writer = Writer(box, program=program, peer=True)
+    # LTTng may serve a new trace's first packet before all of its metadata. `stop` waits for that.
+    box.real_lttng("stop")
+    box.real_lttng("start")
     viewer = LiveViewer(box, "sillage", "net://localhost")
     await_viewers(1)
-    Writer(box, program=program, peer=True).tick(100)
+    writer.tick(100)
     assert live_numbers(viewer.await_lines(100)) == [(0, seq) for seq in range(100)]
     box.real_lttng("destroy")
     viewer.finish()

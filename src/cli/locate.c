@@ -3,6 +3,7 @@
 
 #include "control/home.h"
 
+#include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -100,11 +101,24 @@ static char *newest_default_folder(const char *name)
     return newest;
 }
 
+static int is_metadata(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status;
+    return type == FTW_F && strcmp(path + walk->base, "metadata") == 0;
+}
+
+/* A session is often named after a program or a folder of source that is right here. */
 static char *locate_trace(const char *operand)
 {
-    if (strchr(operand, '/') || access(operand, F_OK) == 0)
+    if (strchr(operand, '/') || strcmp(operand, ".") == 0 || strcmp(operand, "..") == 0)
         return copy_string(operand);
-    return read_note("traces/", operand) ?: newest_default_folder(operand);
+
+    AUTO_FREE char *of_session = read_note("traces/", operand) ?: newest_default_folder(operand);
+    AUTO_FREE char *here = realpath(operand, NULL);
+
+    if (here && (!of_session || nftw(here, is_metadata, 4, FTW_PHYS) == 1))
+        return copy_string(operand);
+    return TAKE(of_session);
 }
 
 struct error *locate_traces(char **operands, int count, string_vector *paths)

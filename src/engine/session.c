@@ -215,6 +215,11 @@ static struct error *begin_trace(struct session *session)
         trace_redeclare(*trace, session->state.clock_offset);
     if (!store || destination_is_remote(session->config->output))
         return NULL;
+    /* Starting and clearing remove it, and a source tree may well have one of its own. */
+    if (store->kind->size(store, "kernel") && !store->kind->size(store, "kernel/metadata"))
+        return error_remedy(
+            error_new("%s/kernel is in the way, and is not a trace", session->config->output),
+            "Give the session a folder of its own.");
     TRY(store->kind->remove(store, "ust/uid"));
     return store->kind->remove(store, "kernel");
 }
