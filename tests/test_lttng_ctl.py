@@ -52,7 +52,8 @@ def test_layouts_constants_and_prototypes_are_the_installed_ones(box):
     for name, body in re.findall(r"^struct (\w+) \{(.*?)^\};", headers(), flags=re.M | re.S):
         values.append(f"sizeof(struct {name})")
         for member in member_paths(body):
-            values += [f"offsetof(struct {name}, {member})", f"sizeof((struct {name}){{0}}.{member})"]
+            values += [f"offsetof(struct {name}, {member})",
+                       f"sizeof((struct {name}){{0}}.{member})"]
     assert len(values) > 450 and len(prototypes()) > 140
     source = box.path / "layout.c"
     source.write_text("#include <lttng/lttng.h>\n#include <stddef.h>\n#include <stdio.h>\n"
@@ -75,7 +76,8 @@ def test_source_builds_with_pkg_config(box, compiler):
     flags = box.run("pkg-config", "--cflags", "--libs", "lttng-ctl").stdout.split()
     source = box.path / ("alive.c" if compiler == "gcc" else "alive.cpp")
     source.write_text("#include <lttng/lttng.h>\n"
-                      "int main(void) { return LTTNG_CTL_IS_SILLAGE + lttng_session_daemon_alive(); }")
+                      "int main(void)\n"
+                      "{ return LTTNG_CTL_IS_SILLAGE + lttng_session_daemon_alive(); }\n")
     program = box.compile(source, flags=["-Wpedantic"], libraries=flags)
     box.run(program, status=1)
     start_daemon(box)
