@@ -24,7 +24,7 @@ def delays(box: Sandbox, lttng: Callable[..., object], peer: bool) -> list[float
     lttng("stop")
     wait_until(lambda: len(list(folder.iterdir())) == ROUNDS)
     last = next(folder.glob(f"*-{ROUNDS - 1}"))
-    assert len(read_trace(last).events) == ROUNDS
+    assert read_trace(last).events[-1]["seq"] == ROUNDS - 1
     return [int(line) / 1e6 for line in result.stdout.split()]
 
 

@@ -126,12 +126,14 @@ static void *listen_to_writers(void *argument)
     struct tap_reader *reader = argument;
     struct ring_set *set = reader->map->set;
 
-    for (uint64_t announced = 0;;) {
+    for (uint64_t announced = 0, sleeps = 0;; sleeps++) {
         const uint32_t bell = LOAD(&set->bell, SEQ_CST);
 
         if (LOAD(&reader->closing, SEQ_CST))
             return NULL;
-        ring_prepare_sleep(reader->map);
+        /* Pairs with the fence in ring_wake_listener(). */
+        STORE(&set->drain_asleep, (uint32_t)sleeps << 1 | 1, RELAXED);
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
 
         const uint64_t heads = sum_heads(reader->map);
         if (heads == announced) {

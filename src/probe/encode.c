@@ -160,7 +160,7 @@ void encode_and_write(const struct plan *plan, const struct target *target,
     else
         encoder.too_large = !ring_write(&target->writer, this_thread.area, &encoder.record);
     if (target->channel->published->flags & CHANNEL_IS_URGENT)
-        ring_wake_drain(&target->writer.map);
+        ring_wake_listener(&target->writer.map);
     if (encoder.too_large)
         report_once(target->channel, TROUBLE_TOO_LARGE,
                     encoder.record.size < INT32_MAX ? (int)encoder.record.size : INT32_MAX,

@@ -132,3 +132,18 @@ void ring_wake_drain(const struct ring_map *map)
         errno = saved;
     }
 }
+
+void ring_wake_listener(const struct ring_map *map)
+{
+    /* Pairs with the fence in listen_to_writers(). */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+
+    uint32_t sleep = LOAD(&map->set->drain_asleep, RELAXED);
+    if (!sleep || LOAD(&system_calls_forbidden, RELAXED))
+        return;
+    ring_wake_drain(map);
+    /* That sleep is sure to end now, so later records need not ring while the listener waits for a
+     * CPU. */
+    __atomic_compare_exchange_n(&map->set->drain_asleep, &sleep, 0, false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+}

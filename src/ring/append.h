@@ -37,3 +37,5 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
 bool ring_can_open_block(const struct ring_map *map, uint32_t index, uint64_t head);
 /* Wakes the drain if it sleeps until a block is complete. */
 void ring_wake_drain(const struct ring_map *map);
+/* For an urgent channel, whose reader numbers its sleeps in `drain_asleep`. */
+void ring_wake_listener(const struct ring_map *map);
