@@ -127,7 +127,8 @@ class Sandbox:
     def real_lttng(self, *arguments: Word, **options: Any) -> Result:
         """Runs the installed lttng, after starting its daemon if this sandbox has none."""
         if not Path("/run/lttng/lttng-sessiond.pid").exists():
-            self.run("lttng-sessiond", "--daemonize", "--no-kernel", peer=True,
+            # A user namespace has no other group that it could give its files to.
+            self.run("lttng-sessiond", "--daemonize", "--no-kernel", "--group=root", peer=True,
                      stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         return self.run("lttng", *arguments, peer=True, **options)
 

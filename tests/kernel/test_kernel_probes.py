@@ -6,7 +6,6 @@ from collections import Counter
 import pytest
 
 from harness import read_trace
-from harness.debian import stock_kernel
 from harness.guest import Guest
 from harness.kernel import TRACEFS, Machine, marks
 from harness.sandbox import Sandbox
@@ -143,7 +142,6 @@ def test_record_refuses_inside_a_pid_namespace(guest):
 @pytest.mark.guest
 @pytest.mark.manual
 def test_32_cpus(program_cache):
-    stock_kernel("amd64")
     with Sandbox(program_cache) as box:
         guest = Machine(box, Guest(box, cpus=32))
         guest.path.chmod(0o777)
