@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from collections import defaultdict
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -159,6 +160,15 @@ def test_lttngs_variables_leave_parts_of_the_state_dump_out(box):
                 env={f"LTTNG_UST_WITHOUT_{part}_STATEDUMP": "1" for part in ("BADDR", "PROCNAME")})
     trace = read_trace(box.path / "trace")
     assert len(trace.events) == 2 and trace.named("lttng_ust_statedump:end")
+
+
+def test_every_preload_runs_in_a_bare_container(box):
+    box.mount_tmpfs(Path("/dev/shm"), "ro")
+    names = "cyg-profile", "libc-wrapper", "pthread-wrapper", "dl", "fork", "fd"
+    preloads = " ".join(f"liblttng-ust-{name}.so" for name in names)
+    result = box.run("env", "-u", "HOME", "-u", "LTTNG_HOME", f"LD_PRELOAD={preloads}",
+                     "sh", "-c", "/bin/echo ran")
+    assert (result.stdout, result.stderr, box.segments()) == ("ran\n", "", [])
 
 
 def test_the_dl_preload_finds_libraries_where_the_caller_would(box):

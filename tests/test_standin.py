@@ -60,8 +60,9 @@ def test_sessions_come_and_go_while_the_program_runs(box):
     assert puppet.ask("t") == 2
 
 
-def test_a_daemonized_child_is_seen_by_a_later_session(box):
-    puppet = Puppet(box)
+@pytest.mark.parametrize("prebuilt", [True, False])
+def test_a_daemonized_child_is_seen_by_a_later_session(box, prebuilt):
+    puppet = Puppet(box, prebuilt)
     assert puppet.ask("d") != puppet.process.pid
     assert puppet.is_traced_by_a_new_session()
 

@@ -74,6 +74,15 @@ def test_view_works_after_destroy(box):
         assert commands(box, f"view {operand}", cwd="/").stdout.count("test:tick") == 2
 
 
+def test_a_session_that_recorded_nothing_says_what_to_check(box):
+    commands(box, "create s", "enable-event -u -a", "start")
+    Writer(box, env={"LTTNG_HOME": str(box.path)}).tick(1)
+    assert "LTTNG_HOME" in commands(box, "stop").stdout
+    commands(box, "start")
+    Writer(box).tick(1)
+    assert "LTTNG_HOME" not in commands(box, "stop").stdout
+
+
 def test_a_session_is_found_beside_a_file_or_folder_of_its_name(box):
     commands(box, "create s -o trace", "enable-event -u test:tick", "start")
     Writer(box).tick(2)

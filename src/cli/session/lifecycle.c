@@ -19,6 +19,10 @@ static void tell_outcome(struct element *session, const struct session_report *r
             show_count(total.lost).text, total.overwritten ? ", " : "",
             total.overwritten ? show_count(total.overwritten).text : "",
             total.overwritten ? " overwritten" : "");
+    if (just_stopped && !total.recorded && !total.lost && !total.overwritten &&
+        !report->problems.count && !report->idle_rules.count)
+        say("If you expected some, check the session's filters and trackers. A program needs the "
+            "same LTTNG_HOME, and one built with LTTng needs `sillage env`.");
     warn_of_problems(report);
     VECTOR_FOR_EACH(rule, &report->idle_rules)
         if (just_stopped)
