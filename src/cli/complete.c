@@ -8,6 +8,7 @@
  */
 #include "cli/command.h"
 #include "client/client.h"
+#include "text/starts_with.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -26,7 +27,7 @@ static void offer(const char *typed, const char *word)
     for (const char *letter = word; *letter; letter++)
         if (iscntrl((unsigned char)*letter))
             return;
-    if (strncmp(word, typed, strlen(typed)) == 0)
+    if (starts_with(word, typed))
         puts(word);
 }
 

@@ -1,6 +1,7 @@
 #include "cli/general.h"
 
 #include "text/escape.h"
+#include "text/starts_with.h"
 
 #include <stdio.h>
 
@@ -105,7 +106,7 @@ void result_finish(const char *command, bool success, const struct error *error)
     *add_object(&root, "output") = output;
     /* LTTng's commands that only report have no <success>. */
     add_bool(&root, "success", success)->json_only =
-        success && (strncmp(name, "list", strlen("list")) == 0 || strcmp(name, "version") == 0);
+        success && (starts_with(name, "list") || strcmp(name, "version") == 0);
     warnings.json_only = true;
     *add_list(&root, "warnings") = warnings;
     if (is_xml) {

@@ -2,6 +2,7 @@
 #include "cli/locate.h"
 
 #include "control/home.h"
+#include "text/units.h"
 
 #include <ftw.h>
 #include <glob.h>
@@ -22,15 +23,10 @@ char *default_trace_root(void)
 char *unused_stamped_name(const char *root, const char *name, time_t time)
 {
     for (;; time++) {
-        char stamp[32] = "";
-        struct tm parts;
-
-        if (localtime_r(&time, &parts))
-            strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &parts);
-
-        AUTO_FREE char *path = format_string("%s/%s-%s", root, name, stamp);
+        const struct shown stamp = show_stamp(time);
+        AUTO_FREE char *path = format_string("%s/%s-%s", root, name, stamp.text);
         if (access(path, F_OK) != 0)
-            return format_string("%s-%s", name, stamp);
+            return format_string("%s-%s", name, stamp.text);
     }
 }
 

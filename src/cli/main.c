@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/general.h"
 #include "cli/prefix.h"
+#include "text/starts_with.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -75,7 +76,7 @@ static struct error *run(int argc, char **argv, struct arguments *before,
                                     .most_operands = ANY_OPERANDS, .options_end_at_operand = true};
     bool wants_help;
 
-    general.as_lttng = strncmp(program.name, "lttng", strlen("lttng")) == 0;
+    general.as_lttng = starts_with(program.name, "lttng");
     for (size_t i = 0; i < COUNT_OF(look_alikes); i++)
         if (strcmp(program.name, look_alikes[i].program) == 0)
             return run_command(look_alikes[i].command, argc, argv, arguments);

@@ -27,7 +27,7 @@ sillage = executable(
   'record/settings.c',
   'record/summary.c',
   'report.c',
-  'relay.c',
+  'relay/command.c',
   'selection.c',
   'trigger/add.c',
   'trigger/describe.c',
@@ -48,3 +48,16 @@ sillage = executable(
   ],
   install: true,
 )
+
+# `sillage relay` executes this, so that no other command loads OpenSSL.
+relay_settings = files('arguments.c', 'relay/command.c', 'relay/settings.c')
+executable(
+  'sillage-relay',
+  'relay/main.c',
+  relay_settings,
+  trace_locator,
+  dependencies: [control, relay_server],
+  install: true,
+  install_dir: private_dir,
+)
+install_symlink('lttng-relayd', pointing_to: '../../sillage-relay', install_dir: compat_dir / 'bin')

@@ -4,6 +4,7 @@
 #include "control/home.h"
 #include "protocol/frame.h"
 #include "protocol/socket.h"
+#include "ring/clock.h"
 #include "text/units.h"
 
 #include <fcntl.h>
@@ -180,11 +181,11 @@ static bool lock_is_held(const struct home *home)
 
 static struct error *reach_or_start(struct client *client, char *const *start_command)
 {
-    int64_t deadline = milliseconds_now() + client->timeout_ms;
+    uint64_t deadline = monotonic_ms() + client->timeout_ms;
     struct home home;
 
     home_find(&home);
-    for (int failed_starts = 0; milliseconds_now() < deadline;) {
+    for (int failed_starts = 0; monotonic_ms() < deadline;) {
         AUTO_BUFFER struct buffer output = {0};
         struct error *error = reach(client, &home);
 

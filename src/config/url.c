@@ -1,6 +1,7 @@
 #include "config/url.h"
 
 #include "config/refusal.h"
+#include "text/starts_with.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -33,8 +34,7 @@ struct error *absolute_path(const char *path, char **absolute)
 
 static bool has_scheme(const char *text, const char *scheme)
 {
-    return strncmp(text, scheme, strlen(scheme)) == 0 &&
-           strncmp(text + strlen(scheme), "://", 3) == 0;
+    return starts_with(text, scheme) && strncmp(text + strlen(scheme), "://", 3) == 0;
 }
 
 struct error *destination_parse(const char *text, char **destination)

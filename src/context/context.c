@@ -2,6 +2,7 @@
 
 #include "context/counter.h"
 #include "text/nearest.h"
+#include "text/starts_with.h"
 
 #include <ctype.h>
 #include <linux/perf_event.h>
@@ -76,11 +77,6 @@ void context_list(string_vector *names)
             *VECTOR_ADD(names) = copy_string(context_types[kind].field.name);
     for (size_t index = 0; index < COUNT_OF(named_counters); index++)
         *VECTOR_ADD(names) = copy_string(named_counters[index].name);
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
 }
 
 static struct error *parse_raw_counter(const char *name, struct context_spec *spec)

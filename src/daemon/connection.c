@@ -2,6 +2,7 @@
 
 #include "protocol/frame.h"
 #include "protocol/socket.h"
+#include "ring/clock.h"
 
 enum {
     READ_SIZE = 256 << 10,
@@ -15,7 +16,7 @@ struct connection *connection_new(int socket)
     socklen_t size = sizeof connection->peer;
 
     connection->socket = socket;
-    connection->waiting_since = milliseconds_now();
+    connection->waiting_since = monotonic_ms();
     connection->peer.uid = (uid_t)-1;
     connection->dead = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &connection->peer, &size) != 0;
     return connection;
@@ -42,7 +43,7 @@ void connection_flush(struct connection *connection)
             return;
         }
         connection->sent += size;
-        connection->waiting_since = milliseconds_now();
+        connection->waiting_since = monotonic_ms();
     }
     buffer_free(output);
     *output = (struct buffer){0};
@@ -81,7 +82,7 @@ static bool fill_to(struct connection *connection, size_t size)
             return false;
         }
         if (!input->size)
-            connection->waiting_since = milliseconds_now();
+            connection->waiting_since = monotonic_ms();
         input->size += got;
     }
     return true;

@@ -4,6 +4,7 @@
 #include "daemon/listener.h"
 #include "daemon/triggers.h"
 #include "protocol/socket.h"
+#include "ring/clock.h"
 
 #include <signal.h>
 #include <sys/epoll.h>
@@ -116,7 +117,7 @@ static void accept_client(struct server *server, int listening)
 
     if (socket < 0) {
         if (errno != EAGAIN && errno != ECONNABORTED)
-            server->accept_again = milliseconds_now() + ACCEPT_PAUSE_MS;
+            server->accept_again = monotonic_ms() + ACCEPT_PAUSE_MS;
         return;
     }
 
@@ -171,7 +172,7 @@ static void set_accepting(struct server *server, bool accepting)
  */
 static int tidy(struct server *server, int64_t polled)
 {
-    int64_t now = milliseconds_now();
+    int64_t now = monotonic_ms();
     int64_t next = server->accept_again > now ? server->accept_again : INT64_MAX;
 
     for (size_t i = 0; i < server->service.connections.count;) {
@@ -228,7 +229,7 @@ struct error *server_run(struct server *server)
         if (count < 0 && errno != EINTR)
             return error_system(errno, "The daemon's event loop failed");
         if (count >= 0)
-            polled = milliseconds_now();
+            polled = monotonic_ms();
         for (int i = 0; i < count; i++)
             handle(server, events[i].data.ptr);
     }

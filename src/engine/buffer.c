@@ -1,5 +1,6 @@
 /* The buffers of a channel: making them, handing them to a drain, and ending them. */
 #include "engine/internal.h"
+#include "text/starts_with.h"
 #include "text/units.h"
 
 #include <fcntl.h>
@@ -98,7 +99,7 @@ static struct error *check_memory(const struct session *session, size_t index)
     char line[128];
 
     while (file && available == UINT64_MAX && fgets(line, sizeof line, file)) {
-        if (strncmp(line, "MemAvailable:", strlen("MemAvailable:")) == 0)
+        if (starts_with(line, "MemAvailable:"))
             available = strtoull(strchr(line, ':') + 1, NULL, 10) << 10;
     }
     if (file)

@@ -3,13 +3,9 @@
 #include "engine/misfit.h"
 #include "kernel/kernel.h"
 #include "text/nearest.h"
+#include "text/starts_with.h"
 
 #define FUNCTION_EVENTS "lttng_ust_cyg_profile"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 bool is_library_event(const char *name)
 {

@@ -96,13 +96,8 @@ struct error *session_snapshot_into(struct session *session, const char *folder,
 struct error *session_snapshot(struct session *session, const struct snapshot_output *output,
                                char **path)
 {
-    char date[32] = "";
-    struct tm parts;
-
-    if (localtime_r(&(time_t){time(NULL)}, &parts))
-        strftime(date, sizeof date, "%Y%m%d-%H%M%S", &parts);
-
-    AUTO_FREE char *name = format_string("%s-%s-%" PRIu64, output->name ?: "snapshot", date,
+    const struct shown date = show_stamp(time(NULL));
+    AUTO_FREE char *name = format_string("%s-%s-%" PRIu64, output->name ?: "snapshot", date.text,
                                          session->state.snapshots_taken);
     TRY(take_snapshot(session, output->destination, name, output->max_size));
     session->state.snapshots_taken++;

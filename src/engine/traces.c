@@ -2,6 +2,7 @@
 #include "context/context.h"
 #include "engine/internal.h"
 #include "kernel/kernel.h"
+#include "text/units.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -59,9 +60,9 @@ static bool folder_is_free(const struct session *session, size_t index, const ch
 struct trace *trace_of_process(struct session *session, size_t index, struct channel_buffer *buffer,
                                pid_t pid)
 {
-    char program[sizeof buffer->memory->program + 1] = "", date[32] = "";
+    char program[sizeof buffer->memory->program + 1] = "";
+    const struct shown date = show_stamp(buffer->memory->created);
     const uint32_t noted = LOAD(&buffer->memory->folder, RELAXED);
-    struct tm parts;
 
     /* The program wrote all of this, and it is about to be part of a path. */
     memcpy(program, buffer->memory->program, sizeof buffer->memory->program);
@@ -70,16 +71,14 @@ struct trace *trace_of_process(struct session *session, size_t index, struct cha
         if (!isascii(*at) || !isgraph(*at) || *at == '/' || (at == name && *at == '.'))
             *at = '_';
     }
-    if (localtime_r(&(time_t){buffer->memory->created}, &parts))
-        strftime(date, sizeof date, "%Y%m%d-%H%M%S", &parts);
 
     /* Another user's folders have a mark that no name can imitate, as it comes last. */
     AUTO_FREE char *mark =
         buffer->user == geteuid() ? copy_string("") : format_string("-uid%u", buffer->user);
     for (uint32_t copy = noted ?: 1;; copy++) {
         AUTO_FREE char *folder =
-            copy == 1 ? format_string("ust/pid/%s-%d-%s%s", name, pid, date, mark)
-                      : format_string("ust/pid/%s-%d-%s.%u%s", name, pid, date, copy, mark);
+            copy == 1 ? format_string("ust/pid/%s-%d-%s%s", name, pid, date.text, mark)
+                      : format_string("ust/pid/%s-%d-%s.%u%s", name, pid, date.text, copy, mark);
 
         if (noted || folder_is_free(session, index, folder, buffer->user)) {
             STORE(&buffer->memory->folder, copy, RELAXED);

@@ -4,10 +4,10 @@
  *     sillage-clickhouse ADDRESS once|follow CREDENTIALS-FILE-OR-NOTHING PATH...
  */
 #include "fleet/loader.h"
+#include "ring/clock.h"
 #include "text/units.h"
 
 #include <stdio.h>
-#include <time.h>
 
 enum {
     FIRST_PATH = 4,
@@ -17,7 +17,7 @@ enum {
 
 struct job {
     struct loader loader;
-    int64_t last_flush_ms;
+    uint64_t last_flush_ms;
     bool has_skipped_damage;
     struct error *error;
 };
@@ -25,11 +25,8 @@ struct job {
 static bool flush_when_due(void *context)
 {
     struct job *job = context;
-    struct timespec now;
+    const uint64_t now_ms = monotonic_ms();
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-
-    int64_t now_ms = now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
     if (now_ms - job->last_flush_ms >= FOLLOW_PERIOD_MS) {
         job->last_flush_ms = now_ms;
         job->error = loader_flush(&job->loader);

@@ -1,6 +1,7 @@
 #include "fleet/server.h"
 
 #include "control/hash.h"
+#include "text/starts_with.h"
 
 #include <curl/curl.h>
 #include <inttypes.h>
@@ -37,7 +38,7 @@ static bool is_name(const char *name)
 
 static struct error *parse_address(struct server *server, const char *address)
 {
-    bool is_secure = strncmp(address, "clickhouses://", strlen("clickhouses://")) == 0;
+    bool is_secure = starts_with(address, "clickhouses://");
     AUTO(curl_url_cleanup) CURLU *url = curl_url();
     AUTO(curl_free) char *host = NULL;
     AUTO(curl_free) char *port = NULL;
@@ -47,7 +48,7 @@ static struct error *parse_address(struct server *server, const char *address)
     if (strpbrk(address, "@?#"))
         return error_remedy(error_new("The address may hold no user, password or parameter"),
                             "Set CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or use --credentials.");
-    if ((!is_secure && strncmp(address, "clickhouse://", strlen("clickhouse://")) != 0) ||
+    if ((!is_secure && !starts_with(address, "clickhouse://")) ||
         curl_url_set(url, CURLUPART_URL, address, CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK ||
         curl_url_get(url, CURLUPART_HOST, &host, 0) != CURLUE_OK ||
         curl_url_get(url, CURLUPART_PATH, &path, 0) != CURLUE_OK)

@@ -3,6 +3,7 @@
 #include "control/hash.h"
 #include "kernel/kernel.h"
 #include "kernel/tracefs.h"
+#include "text/starts_with.h"
 #include "text/units.h"
 
 #include <dirent.h>
@@ -155,11 +156,6 @@ void instance_close(struct instance *instance)
     close_cleanup(&instance->directory);
     close_cleanup(&instance->root);
     instance->directory = instance->root = -1;
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 void kernel_sweep(const char *run_directory)

@@ -1,6 +1,7 @@
 #include "kernel/layout.h"
 
 #include "kernel/tracefs.h"
+#include "text/starts_with.h"
 
 #include <event-parse.h>
 
@@ -29,7 +30,7 @@ static const struct c_type *find_c_type(const char *type)
     static const char *const qualifiers[] = {"__data_loc ", "__rel_loc ", "const "};
 
     for (size_t at = 0; at < COUNT_OF(qualifiers); at++)
-        if (strncmp(type, qualifiers[at], strlen(qualifiers[at])) == 0)
+        if (starts_with(type, qualifiers[at]))
             type += strlen(qualifiers[at]);
 
     AUTO_FREE char *barred = format_string("|%.*s|", (int)strcspn(type, "["), type);

@@ -8,6 +8,7 @@
 #include "kernel/tracefs.h"
 #include "kernel/tracking.h"
 #include "memory/map.h"
+#include "ring/clock.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -59,14 +60,6 @@ static void lock(struct kernel_source *source)
 static void unlock(struct kernel_source *source)
 {
     pthread_mutex_unlock(&source->lock);
-}
-
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }
 
 static struct switched_event *find_switch(struct kernel_source *source, const char *directory)
@@ -152,7 +145,7 @@ struct error *kernel_source_apply(struct kernel_source *source,
         TRY(selection_make(&source->instance, channel, source->transcoder.contexts, &selection));
     lock(source);
     if (source->feeding)
-        pump_until(source->pump, now_ns());
+        pump_until(source->pump, monotonic_now());
 
     struct error *error = apply_selection(source, &selection, trackers);
 
@@ -164,7 +157,7 @@ void kernel_source_flush(struct kernel_source *source)
 {
     lock(source);
     if (!source->stopped)
-        pump_until(source->pump, now_ns());
+        pump_until(source->pump, monotonic_now());
     unlock(source);
 }
 
@@ -182,7 +175,7 @@ static void dump_state(struct kernel_source *source, bool first)
         if (task_read(*tid, &status))
             *VECTOR_ADD(&threads) = status;
 
-    const uint64_t time_ns = now_ns();
+    const uint64_t time_ns = monotonic_now();
 
     lock(source);
     for (size_t at = 0; first && at < threads.count; at++)
@@ -218,7 +211,7 @@ static void *feed(void *argument)
                 watched[cpu].fd = -1;
         lock(source);
 
-        const size_t pages = pump_until(source->pump, now_ns());
+        const size_t pages = pump_until(source->pump, monotonic_now());
 
         unlock(source);
         /* Kernels before 6.1 wake a reader for every event, and those may be its own. */
@@ -263,7 +256,7 @@ static struct error *open_state(struct kernel_source *source, int *state, uint64
     struct stat status;
 
     if (!source->state_path) {
-        *key = hash_bytes(&(uint64_t[]){now_ns(), getpid()}, 2 * sizeof(uint64_t));
+        *key = hash_bytes(&(uint64_t[]){monotonic_now(), getpid()}, 2 * sizeof(uint64_t));
         return NULL;
     }
     *state = open(source->state_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
@@ -329,7 +322,7 @@ void kernel_source_stop(struct kernel_source *source)
         return;
     tracefs_write(source->instance.directory, "tracing_on", "0");
     stop_feeder(source);
-    pump_until(source->pump, now_ns());
+    pump_until(source->pump, monotonic_now());
 
     const uint64_t missed = probes_missed(&source->instance);
 

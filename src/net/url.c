@@ -1,5 +1,6 @@
 #include "net/url.h"
 
+#include "text/starts_with.h"
 #include "text/units.h"
 
 #include <stdio.h>
@@ -11,7 +12,7 @@ static const char *after_scheme(const char *text)
                                           "tcp://", "tcp4://", "tcp6://"};
 
     for (size_t i = 0; i < COUNT_OF(schemes); i++)
-        if (strncmp(text, schemes[i], strlen(schemes[i])) == 0)
+        if (starts_with(text, schemes[i]))
             return text + strlen(schemes[i]);
     return NULL;
 }

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <time.h>
 
 static int open_socket(const char *folder, const char *name, bool binds)
 {
@@ -43,12 +42,4 @@ int socket_connect(const char *folder, const char *name)
 int socket_bind(const char *folder, const char *name)
 {
     return open_socket(folder, name, true);
-}
-
-int64_t milliseconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
 }

@@ -16,6 +16,3 @@
 int socket_connect(const char *folder, const char *name);
 /* The socket takes no connection before listen(), so its mode can be set first. */
 int socket_bind(const char *folder, const char *name);
-
-/* The clock of deadlines. */
-int64_t milliseconds_now(void);

@@ -1,5 +1,7 @@
 #include "reader/compile.h"
 
+#include "text/starts_with.h"
+
 enum {
     MOST_COMPARISONS = 1 << 27,
 };
@@ -77,7 +79,7 @@ static struct field *find_reference(struct compiler *compiler, const struct encl
     struct field **roots = compiler->layout->roots, *found = NULL;
 
     for (int root = 0; root < ROOT_COUNT; root++) {
-        if (strncmp(path, root_paths[root], strlen(root_paths[root])) == 0)
+        if (starts_with(path, root_paths[root]))
             return follow_path(compiler, roots[root], path + strlen(root_paths[root]));
     }
     for (const struct enclosure *outer = around; outer && !found; outer = outer->outer) {

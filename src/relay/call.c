@@ -1,5 +1,7 @@
 #include "relay/call.h"
 
+#include "ring/clock.h"
+
 #include <poll.h>
 #include <sys/param.h>
 
@@ -10,7 +12,7 @@ struct error *call_wait(struct call *call, int other, uint64_t deadline_ms)
         {.fd = call->link.socket, .events = POLLIN | (call->link.needs_write ? POLLOUT : 0)},
         {.fd = other, .events = POLLIN},
     };
-    uint64_t now = now_ms();
+    uint64_t now = monotonic_ms();
 
     if (deadline_ms && now >= deadline_ms)
         return error_new("No answer came for %d seconds", RELAY_SILENCE_MS / 1000);
@@ -20,7 +22,7 @@ struct error *call_wait(struct call *call, int other, uint64_t deadline_ms)
 
 static struct error *dial(struct call *call, const struct addrinfo *address)
 {
-    uint64_t deadline = now_ms() + RELAY_SILENCE_MS;
+    uint64_t deadline = monotonic_ms() + RELAY_SILENCE_MS;
     int descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     if (descriptor < 0)
@@ -110,7 +112,7 @@ static struct error *explain(struct call *call, struct error *write_error)
 
 struct error *call_ask(struct call *call, const struct buffer *frame)
 {
-    uint64_t deadline = now_ms() + RELAY_SILENCE_MS;
+    uint64_t deadline = monotonic_ms() + RELAY_SILENCE_MS;
 
     for (size_t sent = 0, done; sent < frame->size; sent += done) {
         TRY(explain(call, link_write(&call->link, frame->data + sent, frame->size - sent, &done)));

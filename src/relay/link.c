@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/sendfile.h>
-#include <time.h>
 
 static const char *tls_reason(void)
 {
@@ -177,12 +176,4 @@ struct error *link_write_file(struct link *link, int file, off_t offset, size_t 
     TRY(plain_outcome(sendfile(link->socket, file, &offset, size), done));
     link->needs_write = !*done;
     return NULL;
-}
-
-uint64_t now_ms(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * UINT64_C(1000) + now.tv_nsec / 1000000;
 }

@@ -38,6 +38,3 @@ MUST_CHECK struct error *link_write(struct link *link, const void *bytes, size_t
                                     size_t *done);
 MUST_CHECK struct error *link_write_file(struct link *link, int file, off_t offset, size_t size,
                                          size_t *done);
-
-/* The clock of every deadline. */
-uint64_t now_ms(void);

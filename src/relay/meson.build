@@ -36,17 +36,12 @@ relay_intake = declare_dependency(
   dependencies: [live, store],
 )
 
-executable(
-  'sillage-relay',
-  'main.c',
-  'peer.c',
-  'server.c',
-  'settings.c',
-  '../cli/arguments.c',
-  '../cli/locate.c',
-  '../cli/relay.c',
-  dependencies: [control, openssl, relay_intake],
-  install: true,
-  install_dir: private_dir,
+relay_server = declare_dependency(
+  link_with: static_library(
+    'relay_server',
+    'peer.c',
+    'server.c',
+    dependencies: [openssl, relay_intake],
+  ),
+  dependencies: [openssl, relay_intake],
 )
-install_symlink('lttng-relayd', pointing_to: '../../sillage-relay', install_dir: compat_dir / 'bin')

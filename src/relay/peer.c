@@ -1,5 +1,7 @@
 #include "relay/peer.h"
 
+#include "ring/clock.h"
+
 #include <sys/socket.h>
 
 enum {
@@ -25,7 +27,7 @@ struct peer *peer_new(int socket, char *address, struct intake *intake, struct v
         .intake = intake,
         .viewer = viewer,
         .tls = tls,
-        .deadline_ms = now_ms() + GREETING_MS,
+        .deadline_ms = monotonic_ms() + GREETING_MS,
     };
     return peer;
 }
@@ -56,8 +58,8 @@ static bool may_warn(void)
     static uint64_t minute;
     static unsigned count;
 
-    if (minute != now_ms() / 60000) {
-        minute = now_ms() / 60000;
+    if (minute != monotonic_ms() / 60000) {
+        minute = monotonic_ms() / 60000;
         count = 0;
     }
     return count++ < WARNINGS_A_MINUTE;
@@ -132,7 +134,7 @@ static struct error *serve_sender(struct peer *peer)
     TRY(read_error);
 
     enum intake_phase phase = intake_phase(peer->intake);
-    uint64_t position = intake_position(peer->intake), now = now_ms();
+    uint64_t position = intake_position(peer->intake), now = monotonic_ms();
 
     peer->done = phase == INTAKE_OVER;
     if (!size || peer->done || phase == INTAKE_GREETING)
@@ -184,9 +186,9 @@ void peer_take_turn(struct peer *peer)
                          (peer->output.size || intake_phase(peer->intake) == INTAKE_INSIDE_FRAME);
 
         if (peer_is_held(peer))
-            peer->deadline_ms = now_ms() + HOLD_MS;
+            peer->deadline_ms = monotonic_ms() + HOLD_MS;
         else
-            peer->deadline_ms = owes_more ? now_ms() + STALL_MS : 0;
+            peer->deadline_ms = owes_more ? monotonic_ms() + STALL_MS : 0;
     }
 }
 
@@ -199,6 +201,6 @@ bool peer_has_news(struct peer *peer)
 {
     if (!peer_is_held(peer))
         return false;
-    viewer_answer(peer->viewer, now_ms() >= peer->deadline_ms, &peer->output);
+    viewer_answer(peer->viewer, monotonic_ms() >= peer->deadline_ms, &peer->output);
     return peer->output.size;
 }

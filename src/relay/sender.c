@@ -3,6 +3,7 @@
 #include "ctf/packet.h"
 #include "net/url.h"
 #include "relay/uplink.h"
+#include "text/units.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -217,10 +218,8 @@ static const struct store_kind sender_kind = {
 static struct error *make_label(const struct remote_target *target, struct buffer *label)
 {
     AUTO_URL struct url url = {0};
-    char host[HOST_NAME_MAX + 1] = "", date[32];
+    char host[HOST_NAME_MAX + 1] = "";
     uint64_t random[2];
-    time_t created = target->created;
-    struct tm local;
 
     TRY(url_parse(target->url, RELAY_PORT, &url));
     TRY(check_path(*url.path ? url.path : NULL));
@@ -228,13 +227,12 @@ static struct error *make_label(const struct remote_target *target, struct buffe
     TRY(check_path(target->snapshot));
     if (getrandom(random, sizeof random, 0) < 0 || gethostname(host, sizeof host) != 0)
         return error_system(errno, "Cannot name the session for the relay");
-    strftime(date, sizeof date, "%Y%m%d-%H%M%S", localtime_r(&created, &local));
 
     AUTO_FREE char *id = format_string("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
     AUTO_FREE char *timer = format_string("%" PRIu64, target->live_timer_us);
 
-    frame_put(label, FRAME_HELLO, 0, 0, target->url, id, host, target->session, date,
-              target->snapshot ?: "", timer, NULL);
+    frame_put(label, FRAME_HELLO, 0, 0, target->url, id, host, target->session,
+              show_stamp(target->created).text, target->snapshot ?: "", timer, NULL);
     return label->size > RELAY_MAX_TEXT ? error_new("The relay's URL is too long") : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "live/abi.h"
 #include "net/url.h"
 #include "relay/peer.h"
+#include "ring/clock.h"
 
 #include <arpa/inet.h>
 #include <signal.h>
@@ -144,7 +145,7 @@ static char *describe_address(const struct sockaddr_storage *address, socklen_t 
 
 static void sweep(struct server *server)
 {
-    uint64_t now = now_ms();
+    uint64_t now = monotonic_ms();
     size_t kept = 0;
 
     server->sweep_at_ms = 0;
@@ -188,7 +189,7 @@ static bool make_room(struct server *server, enum peer_kind kind)
 static void watch_deadline(struct server *server, const struct peer *peer)
 {
     if (peer->deadline_ms && !server->sweep_at_ms)
-        server->sweep_at_ms = now_ms() + SWEEP_MS;
+        server->sweep_at_ms = monotonic_ms() + SWEEP_MS;
 }
 
 static void admit(struct server *server, const struct listener *listener)
@@ -274,7 +275,8 @@ struct error *server_run(struct server *server)
             if (peer_has_news(*viewer))
                 give_turn(server, *viewer);
         /* Peers are freed only from here on, when no event points at them. */
-        if (server->has_done_peers || (server->sweep_at_ms && now_ms() >= server->sweep_at_ms))
+        if (server->has_done_peers ||
+            (server->sweep_at_ms && monotonic_ms() >= server->sweep_at_ms))
             sweep(server);
         if (knocked)
             VECTOR_FOR_EACH(listener, &server->listeners)

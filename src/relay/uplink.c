@@ -1,6 +1,7 @@
 #include "relay/uplink.h"
 
 #include "relay/call.h"
+#include "ring/clock.h"
 #include "text/units.h"
 
 #include <inttypes.h>
@@ -169,7 +170,7 @@ static struct error *converse(struct uplink *uplink, struct call *call)
         if (finishing && uplink->tail == head)
             break;
         if (!deadline && uplink->tail < head)
-            deadline = now_ms() + RELAY_SILENCE_MS;
+            deadline = monotonic_ms() + RELAY_SILENCE_MS;
         if (sent < head)
             TRY(call_send_spool(call, uplink->spool, &sent, head));
         if (sent == head || call->link.needs_write)
@@ -189,7 +190,7 @@ static bool should_quit(const struct uplink *uplink)
 static bool await_turn(struct uplink *uplink)
 {
     LOCK(uplink);
-    uint64_t due = now_ms() + uplink->retry_ms;
+    uint64_t due = monotonic_ms() + uplink->retry_ms;
 
     while (!should_quit(uplink) && !uplink->wanted && !uplink->finishing &&
            uplink->tail == uplink->head)
@@ -316,7 +317,7 @@ void uplink_stop(struct uplink *uplink)
 static bool deliver_now(struct uplink *uplink)
 {
     LOCK(uplink);
-    uint64_t deadline = now_ms() + CHECK_MS;
+    uint64_t deadline = monotonic_ms() + CHECK_MS;
 
     uplink->finishing = uplink->hurried = true;
     rouse(uplink);
@@ -357,7 +358,7 @@ static struct error *describe_failure(const struct uplink *uplink, const char *c
 struct error *uplink_check(struct uplink *uplink)
 {
     LOCK(uplink);
-    uint64_t deadline = now_ms() + CHECK_MS;
+    uint64_t deadline = monotonic_ms() + CHECK_MS;
 
     while (!uplink->attempts && wait_for_change(uplink, deadline))
         continue;
@@ -418,7 +419,7 @@ static struct error *describe_backlog(const struct uplink *uplink)
 struct error *uplink_settle(struct uplink *uplink)
 {
     LOCK(uplink);
-    uint64_t deadline = now_ms() + SETTLE_MS, goal = uplink->settle_goal = uplink->head;
+    uint64_t deadline = monotonic_ms() + SETTLE_MS, goal = uplink->settle_goal = uplink->head;
     /* The relay may have come back since the last attempt, so it gets one more. */
     unsigned enough = uplink->attempts + !uplink->connected;
 

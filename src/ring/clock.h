@@ -18,6 +18,12 @@ static inline uint64_t monotonic_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* The clock of deadlines on sockets. */
+static inline uint64_t monotonic_ms(void)
+{
+    return monotonic_now() / 1000000;
+}
+
 /* False if the anchor has expired. */
 ALWAYS_INLINE bool anchor_time(const struct anchor *anchor, uint64_t cycles, uint64_t *time)
 {

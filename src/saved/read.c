@@ -6,6 +6,7 @@
 #include "context/context.h"
 #include "saved/node.h"
 #include "saved/vocabulary.h"
+#include "text/starts_with.h"
 
 #include <ctype.h>
 #include <libxml/parser.h>
@@ -69,7 +70,7 @@ static char *perf_context_from_word(const char *word)
     static const char raw[] = "perf_thread_raw_";
     AUTO_STRINGS string_vector known = {0};
 
-    if (strncmp(word, raw, strlen(raw)) == 0) {
+    if (starts_with(word, raw)) {
         const char *code = word + strlen(raw), *name = strchrnul(code, '_');
 
         return format_string("perf:thread:raw:%.*s:%s", (int)(name - code), code, name + !!*name);
@@ -101,7 +102,7 @@ static char *read_context(struct node_reader *reader, const xmlNode *context)
     }
     for (char *at = word; *at; at++)
         *at = (char)tolower((uint8_t)*at);
-    if (strncmp(word, "callstack_", strlen("callstack_")) == 0)
+    if (starts_with(word, "callstack_"))
         word[strlen("callstack")] = '-';
     return TAKE(word);
 }

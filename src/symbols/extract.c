@@ -9,6 +9,7 @@
 #include "memory/buffer.h"
 #include "memory/map.h"
 #include "symbols/table.h"
+#include "text/starts_with.h"
 
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
@@ -204,7 +205,7 @@ static bool is_debugged_by_system(Dwfl_Module *module)
     const char *debug_file = NULL;
 
     dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
-    return debug_file && strncmp(debug_file, SYSTEM_DEBUG_FOLDER, strlen(SYSTEM_DEBUG_FOLDER)) == 0;
+    return debug_file && starts_with(debug_file, SYSTEM_DEBUG_FOLDER);
 }
 
 static void print_table(Dwfl_Module *module, bool all_lines)

@@ -4,6 +4,7 @@
 
 #include "control/hash.h"
 #include "memory/buffer.h"
+#include "text/starts_with.h"
 
 #define FOREVER INT64_MAX
 
@@ -201,11 +202,6 @@ static struct module_event classify(const struct event_class *class)
         (kind.role == ROLE_BUILD_ID && !kind.build_id))
         kind.role = ROLE_NONE;
     return kind;
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* Only the CPUs on which it had events have a file. */

@@ -103,3 +103,13 @@ struct shown show_duration(uint64_t nanoseconds)
 {
     return show_scaled(nanoseconds, 1000, (const char *[]){"ns", "us", "ms", "s", NULL}, 2);
 }
+
+struct shown show_stamp(time_t time)
+{
+    struct shown shown = {""};
+    struct tm parts;
+
+    if (localtime_r(&time, &parts))
+        strftime(shown.text, sizeof shown.text, "%Y%m%d-%H%M%S", &parts);
+    return shown;
+}

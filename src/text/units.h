@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 /* Decimal, or hexadecimal after 0x. No sign, space or trailing text. */
 bool parse_count(const char *text, uint64_t *count);
@@ -19,3 +20,4 @@ struct shown {
 struct shown show_count(uint64_t count);          /* 1,234,567 */
 struct shown show_size(uint64_t bytes);           /* 1.2 MiB */
 struct shown show_duration(uint64_t nanoseconds); /* 1.23 ms */
+struct shown show_stamp(time_t time); /* 20240301-140207, in local time, for a folder's name */

@@ -3,6 +3,7 @@
 #include "config/refusal.h"
 #include "context/context.h"
 #include "memory/buffer.h"
+#include "text/starts_with.h"
 #include "text/units.h"
 
 #include <ctype.h>
@@ -11,7 +12,7 @@
 
 static bool skip(const char **at, const char *prefix)
 {
-    const bool is_there = strncmp(*at, prefix, strlen(prefix)) == 0;
+    const bool is_there = starts_with(*at, prefix);
 
     *at += is_there ? strlen(prefix) : 0;
     return is_there;

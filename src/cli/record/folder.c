@@ -2,6 +2,7 @@
 
 #include "cli/locate.h"
 #include "store/store.h"
+#include "text/units.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -13,16 +14,13 @@ static const char *const trace_parts[] = {"ust", "kernel", "symbols", "saves"};
 static struct error *make_default_folder(const char *name, char **path)
 {
     AUTO_FREE char *root = default_trace_root();
-    char date[32] = "";
-    struct tm parts;
+    const struct shown date = show_stamp(time(NULL));
 
-    if (localtime_r(&(time_t){time(NULL)}, &parts))
-        strftime(date, sizeof date, "%Y%m%d-%H%M%S", &parts);
     TRY(make_folders(root, 0770));
     for (unsigned copy = 1;; copy++) {
         AUTO_FREE char *candidate = copy == 1
-                                        ? format_string("%s/%s-%s", root, name, date)
-                                        : format_string("%s/%s-%s.%u", root, name, date, copy);
+                                        ? format_string("%s/%s-%s", root, name, date.text)
+                                        : format_string("%s/%s-%s.%u", root, name, date.text, copy);
 
         if (mkdir(candidate, 0770) == 0) {
             *path = TAKE(candidate);

@@ -3,6 +3,7 @@
 #include "cli/trigger/describe.h"
 #include "config/level.h"
 #include "config/url.h"
+#include "text/starts_with.h"
 #include "text/units.h"
 
 #include <signal.h>
@@ -168,8 +169,8 @@ static struct error *read_rate_policy(const char *text, struct action *action)
 {
     const char *count = strchr(text, ':');
 
-    action->only_once = strncmp(text, "once-after:", strlen("once-after:")) == 0;
-    if ((action->only_once || strncmp(text, "every:", strlen("every:")) == 0) &&
+    action->only_once = starts_with(text, "once-after:");
+    if ((action->only_once || starts_with(text, "every:")) &&
         parse_count(count + 1, &action->period) && action->period)
         return NULL;
     return error_remedy(error_new("--rate-policy cannot be \"%s\"", text),

@@ -1,9 +1,9 @@
 /* The program behind `sillage relay` and `lttng-relayd`. */
 #include "cli/locate.h"
+#include "cli/relay/settings.h"
 #include "relay/archive.h"
 #include "relay/link.h"
 #include "relay/server.h"
-#include "relay/settings.h"
 
 #include <fcntl.h>
 #include <libgen.h>

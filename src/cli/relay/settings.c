@@ -1,4 +1,4 @@
-#include "relay/settings.h"
+#include "cli/relay/settings.h"
 
 #include "text/nearest.h"
 
