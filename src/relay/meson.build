@@ -8,15 +8,22 @@ relay_link = static_library(
 )
 
 # The daemon's end.
+relay_call = declare_dependency(
+  link_with: static_library(
+    'relay_call',
+    'call.c',
+    'spool.c',
+    link_with: relay_link,
+    dependencies: [net, openssl, store],
+  ),
+  dependencies: [net, openssl, store],
+)
 shared_module(
   'relay-sender',
-  'call.c',
   'sender.c',
-  'spool.c',
   'uplink.c',
   name_prefix: '',
-  link_with: relay_link,
-  dependencies: [net, openssl, store, threads],
+  dependencies: [relay_call, threads],
   install: true,
   install_dir: private_dir,
 )

@@ -1,5 +1,4 @@
-/* Any text, as a filter. If it compiles, the probe and the evaluator must agree on what it selects.
- */
+/* Any text, as a filter. If it compiles, the probe and the evaluator must select the same. */
 #include "../unit/filter_event.h"
 #include "fuzz.h"
 

@@ -7,6 +7,12 @@ fuzz_targets = {
   'session_file': [saved_reader],
   'metadata': [reader],
   'relay': [relay_intake, declare_dependency(link_args: '-Wl,--wrap=folder_store_open')],
+  'relay_replies': [relay_call],
+  'relay_settings': [errors, declare_dependency(sources: relay_settings)],
+  'live_client': [
+    live_source,
+    declare_dependency(link_args: '-Wl,--wrap=connect,--wrap=sendmsg,--wrap=recv'),
+  ],
   'url': [net],
   'shared_memory': [engine],
   'stream': [printing],

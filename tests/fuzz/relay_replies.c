@@ -1,0 +1,27 @@
+/* Any bytes, as a relay's replies to a sender, give whole frames and then an error. */
+#include "fuzz.h"
+
+#include "relay/call.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) != 0 ||
+        write(ends[1], data, size) < 0)
+        abort();
+    close(ends[1]);
+
+    struct call call = {.link = link_open(ends[0]), .cancel = -1};
+    AUTO(error_free) struct error *error = NULL;
+
+    for (bool got; !(error = call_receive(&call, &got));) {
+        if (!got || strlen(frame_string(&call.reply, WELCOME_POLICY)) >= RELAY_MAX_TEXT)
+            abort();
+    }
+    link_close(&call.link);
+    return 0;
+}
