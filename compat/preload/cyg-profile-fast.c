@@ -17,8 +17,7 @@ BUILTIN_EVENT(entered, "lttng_ust_cyg_profile_fast:func_entry", LEVEL_FUNCTION,
               BUILTIN_ADDRESS(addr));
 BUILTIN_EVENT(left, "lttng_ust_cyg_profile_fast:func_exit", LEVEL_FUNCTION);
 
-/* Under `record`, calls carry no process id. This event, in another channel, gives each thread's.
- */
+/* Under `record`, calls have no process id. This event, in another channel, has each thread's. */
 BUILTIN_EVENT(thread_began, "lttng_ust_statedump:thread", SILLAGE_TRACE);
 static bool is_under_record;
 

@@ -239,8 +239,3 @@ void client_close(struct client *client)
         close(client->socket);
     free(client);
 }
-
-int client_descriptor(const struct client *client)
-{
-    return client->socket;
-}

@@ -35,9 +35,5 @@ typedef struct error *config_editor(struct session_config *config, void *data);
 MUST_CHECK struct error *client_edit(struct client *client, const char *session,
                                      config_editor *edit, void *data);
 
-/*
- * After REQUEST_SUBSCRIBE, a connection is only for receiving. The descriptor is readable when a
- * message waits. A negative timeout waits for ever.
- */
-int client_descriptor(const struct client *client);
+/* After REQUEST_SUBSCRIBE, a connection only receives. A negative timeout waits for ever. */
 MUST_CHECK struct error *client_receive(struct client *client, int timeout_ms, struct reply *reply);

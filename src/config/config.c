@@ -102,7 +102,7 @@ static struct channel_config channel_config_copy(const struct channel_config *ch
     return copy;
 }
 
-void channel_config_clear(struct channel_config *channel)
+static void channel_config_clear(struct channel_config *channel)
 {
     free(TAKE(channel->name));
     VECTOR_FOR_EACH(rule, &channel->rules)

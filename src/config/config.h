@@ -145,7 +145,6 @@ struct channel_config *session_config_find_channel(const struct session_config *
 /* A member's copy owns its strings; clearing frees them but not the member itself. */
 struct rule_config rule_config_copy(const struct rule_config *rule);
 void rule_config_clear(struct rule_config *rule);
-void channel_config_clear(struct channel_config *channel);
 void tracker_config_clear(struct tracker_config *tracker);
 void snapshot_output_clear(struct snapshot_output *output);
 

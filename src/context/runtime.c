@@ -88,8 +88,7 @@ static uint64_t namespace_inode(const char *context_name)
     return stat(path, &status) ? 0 : status.st_ino;
 }
 
-/* A signal handler may run this again in the middle. It stores the same bytes, so both are right.
- */
+/* A signal handler may run this again midway. It stores the same bytes, so both are right. */
 void context_refresh(struct context_cache *cache, uint32_t bits)
 {
     const uint32_t uids = BIT(CONTEXT_VUID) | BIT(CONTEXT_VEUID) | BIT(CONTEXT_VSUID);
@@ -133,8 +132,7 @@ int32_t context_thread_id(void)
 {
     clockid_t clock = 0;
 
-    /* The kernel defines a thread's clock as the complement of its id, above three bits of flags.
-     */
+    /* The kernel defines a thread's clock as the complement of its id, above three flag bits. */
     pthread_getcpuclockid(pthread_self(), &clock);
     return ~(clock >> 3);
 }

@@ -13,7 +13,8 @@ static bool is_own_hub(const struct shmid_ds *status, size_t size)
            !(status->shm_perm.mode & 077);
 }
 
-struct hub *hub_attach(int id, size_t size)
+/* NULL unless it is a hub of that size which only this user can reach. */
+static struct hub *hub_attach(int id, size_t size)
 {
     struct shmid_ds status;
     struct hub *hub = id < 0 ? NULL : segment_attach(id, 0, &status);

@@ -86,8 +86,6 @@ static inline int rules_word_segment(uint64_t word)
     return word ? (int)(uint32_t)word : -1;
 }
 
-/* NULL unless it is a hub of that size which only this user can reach. */
-struct hub *hub_attach(int id, size_t size);
 /* The hub that HUB_VARIABLE names, or NULL. */
 struct hub *hub_of_recorder(void);
 /* Finds the user's hub for a home, or makes it. `*id` is a guess on entry, or -1. */

@@ -13,7 +13,8 @@ enum {
     MAX_SESSIONS = 16384
 };
 
-bool is_guest(const struct connection *connection)
+/* A member of the tracing group, as opposed to the daemon's own user or root. */
+static bool is_guest(const struct connection *connection)
 {
     return connection->peer.uid != 0 && connection->peer.uid != geteuid();
 }

@@ -20,8 +20,6 @@ struct call {
     struct reply *reply;
 };
 
-/* A member of the tracing group, as opposed to the daemon's own user or root. */
-bool is_guest(const struct connection *connection);
 bool may_see(const struct connection *connection, uint32_t owner);
 
 MUST_CHECK struct error *call_dispatch(struct call *call);

@@ -115,8 +115,7 @@ static void flush_stream(struct drain *drain, struct stream *stream)
 
     if (!ring_read_head(&drain->group.map, stream->index, &head))
         return;
-    /* Each turn takes at least a block, so more turns than this mean a ring that was tampered with.
-     */
+    /* Each turn takes at least a block, so more turns than this mean a tampered ring. */
     for (uint32_t turns = 2 * drain->group.map.geometry.block_count + 2;
          turns-- && take_run(drain, stream, &head, true) != NOTHING_TO_DO;) {
     }

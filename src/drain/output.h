@@ -9,8 +9,7 @@ struct output {
     uint64_t epoch;      /* moves on whenever files start afresh; never 0 */
     uint64_t cleared;    /* the latest epoch that began by discarding all that came before */
 
-    /* Any thread adds to `bytes`, and adds to the eventfd `alarm` if that takes it past the limit.
-     */
+    /* Any thread adds to `bytes`, and to the eventfd `alarm` if that takes it past the limit. */
     uint64_t bytes, byte_limit;
     int alarm;
 };

@@ -176,8 +176,7 @@ void hubs_refresh(struct engine *engine)
             VECTOR_REMOVE(&engine->hubs, index);
         }
     }
-    /* Only now, as a program may have joined a hub just as it was let go, and must get new rules.
-     */
+    /* Only now, as a program may have joined a hub just as it was let go, and needs new rules. */
     if (engine->run_directory)
         find_hubs(engine);
     if (engine->bell)

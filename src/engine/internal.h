@@ -188,8 +188,7 @@ MUST_CHECK struct error *ring_file_open(const struct session *session, size_t in
                                         struct channel_buffer *buffer);
 void ring_file_unmap(struct channel_buffer *buffer);
 
-/* output.c: `snapshot` is a folder's name below the destination, or NULL for the session's trace.
- */
+/* output.c: `snapshot` names a folder below the destination; NULL means the session's trace. */
 MUST_CHECK struct error *destination_open(const struct session *session, const char *destination,
                                           const char *snapshot, struct store **store);
 /* How users are shown a folder of a destination. */

@@ -55,8 +55,7 @@ static inline bool step_passes(const struct step *step, const union sillage_valu
     return (values[step->slot].u & step->mask) - step->low <= step->span;
 }
 
-/* Runs the tests that a filter begins with. Gives the step after them, or NULL if they decide it.
- */
+/* Runs a filter's leading tests. Gives the step after them, or NULL if they decide it. */
 static inline const struct step *step_run_tests(const struct step *steps,
                                                 const union sillage_value *values, bool *truth)
 {

@@ -20,8 +20,7 @@
 #define FETCH_PARENT ""
 #endif
 
-/* A return probe follows this many calls at once, sleeping ones included. It is the most allowed.
- */
+/* A return probe follows this many calls at once, sleeping ones too. It is the most allowed. */
 #define RETURN_PROBE "r4096"
 
 #define SYMBOL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:"

@@ -8,8 +8,7 @@
 #include <sys/mman.h>
 
 enum {
-    /* Plans are made as sites first fire, and the room for them can't grow. This holds thousands.
-     */
+    /* Plans are made as sites first fire, and their room can't grow. This holds thousands. */
     SEALED_PLAN_ROOM = 1 << 20,
     MOST_PAUSES = 1000,
 };

@@ -8,8 +8,7 @@
 
 struct record {
     uint32_t id;
-    /* The contexts and fields start with these bytes, which have room for any header before them.
-     */
+    /* The contexts and fields start with these bytes, which have room for any header in front. */
     char *staged;
     size_t staged_size;
     /* pieces[0] is filled in from `staged`, and RECORD_SPARE_PIECES more lie before it. */

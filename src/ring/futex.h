@@ -10,8 +10,7 @@
 
 #define WAIT_FOREVER UINT64_MAX
 
-/* Set for good in a traced program that must not enter the kernel. Its writers never wait or wake.
- */
+/* Set for good in a program that must not enter the kernel. Its writers never wait or wake. */
 extern bool system_calls_forbidden __attribute__((visibility("hidden")));
 
 /* The kernel's numbers. Not every libc comes with the header that names them. */

@@ -95,8 +95,7 @@ static struct error *clear(const char *name, struct element *sessions)
     return NULL;
 }
 
-/* With --all, one session's failure does not spare the others. The last failure is the command's.
- */
+/* With --all, one session's failure does not spare the others. The command fails with the last. */
 static struct error *for_each_chosen(struct arguments *arguments,
                                      struct error *(*act)(const char *, struct element *))
 {

@@ -1,5 +1,4 @@
-/* Without arguments, emits events declared at run time. With NAME FIELDS LEVEL ROLE, declares one.
- */
+/* Emits events declared at run time or, given NAME FIELDS LEVEL ROLE, declares one. */
 #include <assert.h>
 #include <sillage/emitter.h>
 #include <stdio.h>

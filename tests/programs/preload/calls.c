@@ -1,5 +1,4 @@
-/* Built with -finstrument-functions. Each argument names a way to leave functions, or to call them.
- */
+/* Built with -finstrument-functions. Each argument names a way to call or leave functions. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>

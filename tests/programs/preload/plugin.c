@@ -1,5 +1,4 @@
-/* A library whose functions are named after the macro NAME, so that two builds can be told apart.
- */
+/* A library whose functions are named after the macro NAME, to tell two builds apart. */
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 

@@ -1,5 +1,4 @@
-/* Fails to remove three files, then sleeps in read() inside a span until its child has seen that.
- */
+/* Fails to remove three files, then sleeps in read() inside a span until its child sees that. */
 #include <sillage.h>
 #include <stdio.h>
 #include <sys/wait.h>

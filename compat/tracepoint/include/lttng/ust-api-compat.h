@@ -1,5 +1,4 @@
-/* Defining LTTNG_UST_COMPAT_API_VERSION as 1 leaves out the names that lack the lttng_ust prefix.
- */
+/* Defining LTTNG_UST_COMPAT_API_VERSION as 1 leaves out names without the lttng_ust prefix. */
 #ifndef _LTTNG_UST_API_COMPAT_H
 #define _LTTNG_UST_API_COMPAT_H
 
