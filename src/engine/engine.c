@@ -6,6 +6,7 @@
 #include "ring/clock.h"
 #include "ring/futex.h"
 #include "ring/life.h"
+#include "text/first_line.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -30,18 +31,6 @@ uint64_t random_number(void)
     if (getrandom(&number, sizeof number, GRND_NONBLOCK) != sizeof number)
         number = hash_pair(clock_read(CLOCK_REALTIME), getpid());
     return number | 1;
-}
-
-/* "" if there is none. */
-static void read_first_line(const char *path, char *line, int size)
-{
-    FILE *file = fopen(path, "re");
-
-    if (!file || !fgets(line, size, file))
-        *line = 0;
-    line[strcspn(line, "\n")] = 0;
-    if (file)
-        fclose(file);
 }
 
 /* A CPU beyond this count, on a machine without /sys, sends its writers to the lanes. */

@@ -6,6 +6,7 @@
 #include "daemon/server.h"
 #include "relay/sender.h"
 #include "store/store.h"
+#include "text/first_line.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -32,14 +33,10 @@ static char *lttng_pid_path(void)
 
 static char *first_line(const char *path)
 {
-    FILE *file = fopen(path, "re");
-    char line[32] = "";
+    char line[32];
 
-    if (file && !fgets(line, sizeof line, file))
-        *line = '\0';
-    if (file)
-        fclose(file);
-    return copy_bytes(line, strcspn(line, "\n"));
+    read_first_line(path, line, sizeof line);
+    return copy_string(line);
 }
 
 /*

@@ -4,6 +4,7 @@
 #include "context/context.h"
 #include "control/home.h"
 #include "kernel/kernel.h"
+#include "text/first_line.h"
 #include "text/units.h"
 
 #include <libgen.h>
@@ -111,13 +112,12 @@ static struct error *check_shared_memory(char **finding)
 
 static struct error *check_clock(char **finding)
 {
-    FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
-    char source[64] = "unknown";
+    char source[64];
 
-    if (file && fscanf(file, "%63s", source) != 1)
+    read_first_line("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+                    sizeof source);
+    if (!*source)
         strcpy(source, "unknown");
-    if (file)
-        fclose(file);
     if (strcmp(source, "tsc") != 0 && strcmp(source, "arch_sys_counter") != 0)
         return error_remedy(
             error_new("The clock source is %s, so each event calls clock_gettime", source),
