@@ -39,10 +39,12 @@ const void *catalog_entry(const struct catalog *catalog, uint32_t id, size_t *si
 
     if (offset > CATALOG_HEAP_SIZE - sizeof head || offset % 8)
         return NULL;
-    *size = LOAD(&((const struct flat_description *)&catalog->heap[offset])->size, RELAXED);
+
+    const struct flat_description *entry = (const void *)&catalog->heap[offset];
+    *size = LOAD(&entry->size, RELAXED);
     return *size >= sizeof head && *size <= DESCRIPTION_MAX_SIZE &&
                    *size <= CATALOG_HEAP_SIZE - offset
-               ? &catalog->heap[offset]
+               ? entry
                : NULL;
 }
 
