@@ -12,6 +12,7 @@ enum {
     POLL_PERIOD_NS = 1000000,
     /* A writer that breaks the protocol must not keep the thread busy. */
     NONSENSE_PAUSE_US = 1000,
+    EMPTY_PACKET_NS = 3,
 };
 
 enum progress {
@@ -108,6 +109,20 @@ static bool owes_a_count(const struct stream *stream)
            place->epoch >= stream->group->output->cleared;
 }
 
+/* A packet with no records needs a moment of its own: see put_run(). Gives how long it may last. */
+static uint64_t reserve_time(const struct drain *drain, const struct stream *stream)
+{
+    struct ring *ring = &drain->group.map.set->rings[stream->index];
+    const struct ring_mark *mark = &stream->state.mark;
+
+    if (LOAD(&ring->floor, RELAXED) < mark->time + 2 * EMPTY_PACKET_NS)
+        STORE(&ring->floor, mark->time + 2 * EMPTY_PACKET_NS, SEQ_CST);
+    return !LOAD(&ring->holder, SEQ_CST) &&
+                   (LOAD(&ring->head, SEQ_CST) & RING_POSITION_MASK) == mark->position
+               ? EMPTY_PACKET_NS
+               : 0;
+}
+
 static void flush_stream(struct drain *drain, struct stream *stream)
 {
     const struct stream_state *state = &stream->state;
@@ -124,6 +139,7 @@ static void flush_stream(struct drain *drain, struct stream *stream)
         struct ring_run empty = {.end = state->mark};
 
         empty.end.lost = head.lost;
+        empty.end.time += reserve_time(drain, stream);
         store_run(drain, stream, &empty);
     }
 }

@@ -10,9 +10,10 @@
 #include <inttypes.h>
 #include <sys/eventfd.h>
 
-/* A writer that has passed its check of the floor commits within nanoseconds if it is running. */
 enum {
-    FLOOR_MARGIN_US = 100
+    /* A writer that has passed its check of the floor commits within nanoseconds if it runs. */
+    FLOOR_MARGIN_US = 100,
+    LEAST_CLOCK_STEP_NS = 100000,
 };
 
 /* How long a frozen writer may keep live viewers from seeing the others. */
@@ -184,9 +185,15 @@ struct error *session_clear(struct session *session)
 
 struct error *session_regenerate_metadata(struct session *session)
 {
-    /* A live viewer keeps the offset that it has, and could not merge a new trace with another. */
-    if (session->config->mode != SESSION_LIVE)
-        session->state.clock_offset = measure_clock_offset();
+    const int64_t offset = measure_clock_offset();
+
+    /*
+     * Only setting the clock changes the offset. Noise must not, as readers order the packets of
+     * all chunks by it. A live viewer keeps the offset that it has, whatever happens.
+     */
+    if (session->config->mode != SESSION_LIVE &&
+        llabs(offset - session->state.clock_offset) > LEAST_CLOCK_STEP_NS)
+        session->state.clock_offset = offset;
     VECTOR_FOR_EACH(trace, &session->traces)
         trace_redeclare(*trace, session->state.clock_offset);
     TRY(session_save(session));

@@ -117,6 +117,13 @@ static void bind_channel(struct binding *binding, const struct binding *old,
 
     if (!tracks_this_process(bound->rules, channel))
         return;
+    for (uint32_t index = 0; index < channel->contexts.count; index++) {
+        /* A later release's daemon may ask for one that this library does not have. */
+        if (!context_spec_valid(&contexts[index])) {
+            process_report(TROUBLE_BUFFER, channel->serial, EPROTO, "");
+            return;
+        }
+    }
     bound->clock_shift = bound->rules->time_offset - process_time_offset();
     bound->attachment = attachment_reuse(before ? before->attachment : NULL, channel)
                             ?: attachment_open(bound->rules, channel);

@@ -253,3 +253,17 @@ def test_many_stopped_sessions_need_no_descriptors(box, count):
         numbers = range(first, min(first + 100, count))
         events = read_trace(*(box.path / f"all/{number}" for number in numbers)).events
         assert [event["seq"] for event in events] == list(numbers)
+
+
+def test_chunks_that_hold_only_losses_are_read_together(box):
+    trace = start_session(box, channel="--subbuf-size=4k")
+    writer = Writer(box, preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    for _ in range(8):
+        writer.ask("alarm 5000")
+        commands(box, "regenerate metadata", "rotate")
+    writer.tick(1)
+    commands(box, "destroy")
+    found = read_trace(trace)
+    assert (len(found.events), found.lost) == (1, 8) and "packet" not in found.warnings
+    assert len({line for path in trace.rglob("metadata") for line in path.read_text().splitlines()
+                if "offset =" in line}) == 1

@@ -195,7 +195,7 @@ def soak(box, seed, events, faults):
         current = Round(box, random.Random(f"{seed} {number}"), -(-events // rounds),
                         spare_daemon=3 * number >= 2 * rounds)
         current.run(FAULTS_IN_A_ROUND)
-        found = current.check(with_babeltrace=number % 25 == 0)
+        found = current.check(with_babeltrace=number % 10 == 0)
         recorded, lost = recorded + found.events, lost + found.lost
         wait_until(lambda: resources(box)[0] == held)
         print(f"round {number + 1} of {rounds}: {recorded:,} recorded, {lost:,} counted as lost; "
