@@ -14,8 +14,9 @@ class Rival:
     def __init__(self, box: Sandbox, peer: bool, native: bool = False) -> None:
         self.box, self.peer = box, peer
         self.trace = box.path / f"trace-{peer}-{native}"
+        # A loop of one cycle takes two if it happens to straddle a cache line.
         self.program = box.compile(
-            SOURCE, peer=peer, flags=["-DNATIVE"] if native else [],
+            SOURCE, peer=peer, flags=["-falign-loops=64", *(["-DNATIVE"] if native else [])],
             libraries=["-lsillage"] if native else ["-llttng-ust", "-ldl"])
 
     def lttng(self, *lines: str) -> None:

@@ -12,7 +12,7 @@ FLIGHT_RECORDER = "--subbuf-size=512k --num-subbuf=4"
 
 
 def costs(rivals: list[Rival], kind: str, threads: int, count: int) -> list[float]:
-    results = in_turn(*(partial(rival.run, kind, threads, count) for rival in rivals))
+    results = in_turn(*(partial(rival.run, kind, threads, count) for rival in rivals), rounds=15)
     # Sillage's two programs share a session, so each is run once more before its check.
     for rival in rivals:
         rival.run(kind, threads, count)
@@ -39,7 +39,7 @@ def rows() -> Iterator[Row]:
         if platform.machine() == "x86_64":
             floor = box.compile(SOURCE, flags=["-DFLOOR"], libraries=())
             near = in_turn(*(partial(rival.run, "pair", 1, 10**7) for rival in (ours, native)),
-                           lambda: float(box.run(floor, "pair", 1, 10**7).stdout))
+                           lambda: float(box.run(floor, "pair", 1, 10**7).stdout), rounds=15)
             yield Row("The same, tracepoint()", "ns", near[0], "floor", near[2], 1 / 1.2)
             yield Row("The same, sillage_event()", "ns", near[1], "floor", near[2], 1 / 1.2)
 
