@@ -1,5 +1,4 @@
 """Function tracing and its report, beside uftrace."""
-import os
 import shutil
 from pathlib import Path
 from typing import Iterator
@@ -27,9 +26,8 @@ def record_with_uftrace(box: Sandbox, program: Path) -> float:
 
 
 def peak_megabytes(box: Sandbox) -> float:
-    _, status, usage = os.wait4(box.start("sillage", "report", "trace").pid, 0)
-    assert status == 0
-    return float(usage.ru_maxrss) / 1000
+    """Through time(1), as a child of this process would start out with this one's peak."""
+    return float(box.run("time", "-f", "%M", "sillage", "report", "trace").stderr) / 1000
 
 
 def rows() -> Iterator[Row]:
