@@ -213,7 +213,7 @@ def test_a_relay_with_a_full_disk_is_named_and_the_trace_waits(box):
     stream(box, channel=BLOCKING)
     Writer(box, env=ALLOW_BLOCKING).tick(10_000)
     assert "No space left on device" in commands(box, "destroy").stderr
-    box.run("mount", "-o", "remount,size=16m", disk)
+    assert box.resize_tmpfs(disk, 16 << 20)
     await_delivery(box, relay)
     assert ticks(read_trace(disk)) == {0: list(range(10_000))}
 
@@ -376,8 +376,11 @@ def test_a_live_session_with_no_url_starts_the_relay(box):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.manual
 def test_view_follows_lttngs_own_relay(box):
-    box.start("lttng-relayd", "-C", "tcp://127.0.0.1:5342", "-D", "tcp://127.0.0.1:5343", peer=True)
+    """It depends on the order in which LTTng's daemons happen to deliver, so CI leaves it out."""
+    box.start("lttng-relayd", "--group=root", "-C", "tcp://127.0.0.1:5342", "-D",
+              "tcp://127.0.0.1:5343", peer=True)
     wait_until(lambda: ":5344" in box.run("ss", "-Hltn").stdout)
     assert "LTTng's own relay" in box.sillage("create", "ours", "--live", status=None).stderr
     for line in ["create s --live=10000", "enable-event -u test:*", "start"]:

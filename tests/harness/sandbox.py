@@ -13,7 +13,7 @@ from typing import Any, Callable, Sequence
 from .paths import PREFIX, ROOT, SANITIZED
 
 CLONE_NEWNS, CLONE_NEWIPC, CLONE_NEWNET = 0x20000, 0x8000000, 0x40000000
-MS_REC, MS_PRIVATE = 0x4000, 0x40000
+MS_REMOUNT, MS_REC, MS_PRIVATE = 0x20, 0x4000, 0x40000
 PR_SET_CHILD_SUBREAPER = 36
 SANITIZER_FLAGS = ["-fsanitize=address,undefined"] if SANITIZED else []
 
@@ -99,6 +99,11 @@ class Sandbox:
         checked(libc.mount(b"tmpfs", bytes(where), b"tmpfs", 0, options.encode()))
         self.mounts.append(where)
         return where
+
+    @staticmethod
+    def resize_tmpfs(where: Path, size: int) -> bool:
+        """False if it already holds more."""
+        return not libc.mount(None, bytes(where), None, MS_REMOUNT, f"size={size}".encode())
 
     def _options(self, peer: bool, env: dict[str, str] | None) -> dict[str, Any]:
         return {"env": {**(self.peer_env if peer else self.env), **(env or {})}, "cwd": self.path,

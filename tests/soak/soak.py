@@ -126,10 +126,11 @@ class Round:
     def fill_disk(self):
         disk = self.trace.parent
         used = shutil.disk_usage(disk).used + self.dice.randrange(1, 1 << 18)
-        self.box.run("mount", "-o", f"remount,size={used + 4096}", disk, status=None)
+        while not self.box.resize_tmpfs(disk, used):
+            used += 1 << 18
         self.command()
         self.pause()
-        self.box.run("mount", "-o", "remount,size=8g", disk)
+        assert self.box.resize_tmpfs(disk, 8 << 30)
 
     def finish_writers(self):
         while self.frozen:

@@ -12,6 +12,7 @@ import pytest
 from harness import read_trace, wait_until
 from harness.sessions import (Writer, commands, daemon_pid, freeze, kill_daemon, process_states,
                               query, start_session)
+from harness.users import HAS_SEVERAL_USERS, Machine
 
 ON = "--condition event-rule-matches --type user"
 
@@ -376,13 +377,13 @@ def test_buffer_usage_fires_once_on_each_crossing(box):
     assert listed(box)["firings"] == 1
 
 
+@pytest.mark.skipif(not HAS_SEVERAL_USERS, reason="needs several users")
 def test_roots_triggers_hear_other_users_and_act_as_their_owner(box):
-    system = {"env": {"LTTNG_HOME": ""}}
+    machine = Machine(box)
+    system = machine.root
     commands(box, "create s --snapshot -o s", "enable-event -u test:*", "start", **system)
     add(box, f"--name t --owner-uid 1234 {ON} --name test:step --action stop-session s", **system)
-    (box.path / "subject").write_bytes(subject(box).read_bytes())
-    (box.path / "subject").chmod(0o755)
-    box.run(box.path / "subject", "step", "step", user=4321, **system)
+    box.run(subject(box), "step", "step", **machine.user(4321, member=False))
     wait_until(lambda: listed(box, **system)["firings"] == 2)
     assert "another user's" in listed(box, **system)["action"]["action_list"][0]["last_failure"]
     commands(box, "remove-trigger t", status=1, **system)
