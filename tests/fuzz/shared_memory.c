@@ -54,7 +54,7 @@ static void add_events(struct catalog *catalog)
         {"list", SILLAGE_TYPE_FLOAT, 8, SILLAGE_SHAPE_SEQUENCE, .length_size = 2},
     };
 
-    for (uint16_t count = 0; count <= COUNT_OF(fields); count++) {
+    for (size_t count = 0; count <= COUNT_OF(fields); count++) {
         const struct sillage_description event = {sizeof event, 6, count, "a:b", fields, "uri"};
 
         catalog_add(catalog, &event, count % 2, NULL);
