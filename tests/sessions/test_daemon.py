@@ -154,16 +154,16 @@ def test_ros_finds_lttng_sessiond_even_after_a_kill(box):
 
 
 def test_sigterm_completes_the_traces(box):
-    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
-    daemon = box.start("lttng-sessiond", "--sig-parent")
-    assert signal.sigtimedwait({signal.SIGUSR1}, 60)
-    signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+    # The signal may cut the first wait short.
+    parent = box.start("sh", "-c", 'trap "echo ready" USR1; lttng-sessiond --sig-parent & '
+                                   "wait $! || wait $!")
+    assert parent.stdout.readline() == "ready\n"
     trace = start_session(box)
     writer = Writer(box)
     writer.tick(10)
     writer.finish()
-    daemon.terminate()
-    assert daemon.communicate() == ("", "") and daemon.returncode == 0
+    os.kill(daemon_pid(box), signal.SIGTERM)
+    assert parent.communicate() == ("", "") and parent.returncode == 0
     assert len(read_trace(trace).events) == 10
     assert len(box.segments()) <= 1
     assert query(box, "list")["output"]["sessions"] == []
