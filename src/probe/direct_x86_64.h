@@ -35,15 +35,12 @@ ALWAYS_INLINE bool write_direct(const struct sillage_site *site, const union sil
         "    cmpl 4(%%r9), %%eax\n"
         "    jne %l[failed]\n"
         "    addq %%rcx, %%r9\n"
-        "    cmpb $0, %c[is_direct](%%r9)\n"
-        "    je %l[failed]\n"
         WRITE_WORDS("%c[contexts]", "%[thread]")
         :
         : [thread] "r"(&this_thread), [site] "r"(site), [binding] "m"(process.binding),
           [page] "m"(process.page), [area] "i"(offsetof(struct thread, area)),
           [generation] "i"(offsetof(struct thread, generation)),
-          [contexts] "i"(offsetof(struct thread, contexts)),
-          [is_direct] "i"(offsetof(struct plan, is_direct)), WRITE_WORDS_OPERANDS(values)
+          [contexts] "i"(offsetof(struct thread, contexts)), WRITE_WORDS_OPERANDS(values)
         : WRITE_WORDS_CLOBBERS
         : failed);
     return true;

@@ -99,20 +99,23 @@ __attribute__((noinline)) static void emit(struct sillage_site *site,
     emit_unplanned(site, values, caller);
 }
 
-ALWAYS_INLINE bool is_filtered(const struct sillage_site *site)
+ALWAYS_INLINE bool is_indirect(const struct sillage_site *site)
 {
-    return __builtin_expect((LOAD(&site->plan, RELAXED) & PLAN_WORD_FILTERED) != 0, 0);
+    return __builtin_expect((LOAD(&site->plan, RELAXED) & PLAN_WORD_INDIRECT) != 0, 0);
 }
 
 void sillage_site_emit(struct sillage_site *site, const union sillage_value *values)
 {
-    if (is_filtered(site) || !write_direct(site, values))
+    if (is_indirect(site) || !write_direct(site, values))
         emit(site, values, __builtin_return_address(0));
 }
 
 void sillage_site_emit_from(struct sillage_site *site, const union sillage_value *values,
                             const void *caller)
 {
-    if (is_filtered(site) || !write_direct(site, values))
-        emit(site, values, caller);
+    /* The sequence leaves no register free, and one store costs less than saving another. */
+    const void *volatile kept_caller = caller;
+
+    if (is_indirect(site) || !write_direct(site, values))
+        emit(site, values, kept_caller);
 }

@@ -82,8 +82,8 @@ const struct plan *site_plan(struct sillage_site *site, bool *is_new)
         *is_new = true;
         if (plan) {
             STORE(&site->plan,
-                  (plan->only_filter ? PLAN_WORD_FILTERED : 0) |
-                      (uint64_t)binding->generation << 32 | ((const char *)plan - (char *)binding),
+                  (plan->is_direct ? 0 : PLAN_WORD_INDIRECT) | (uint64_t)binding->generation << 32 |
+                      ((const char *)plan - (char *)binding),
                   RELEASE);
             return plan;
         }

@@ -3,13 +3,13 @@
 
 #include "probe/binding.h"
 
-/* Spares a filtered event the attempt to write it at once. That attempt would see no generation. */
-#define PLAN_WORD_FILTERED (UINT64_C(1) << 63)
+/* Set unless the plan is direct. With it, the word matches no generation in write_direct(). */
+#define PLAN_WORD_INDIRECT (UINT64_C(1) << 63)
 
 /* site->plan is a binding's generation and an offset in that binding, so it can never dangle. */
 ALWAYS_INLINE bool plan_word_is_for(uint64_t word, const struct binding *binding)
 {
-    return (word & ~PLAN_WORD_FILTERED) >> 32 == binding->generation;
+    return (word & ~PLAN_WORD_INDIRECT) >> 32 == binding->generation;
 }
 
 ALWAYS_INLINE const struct plan *plan_at(uint64_t word, const struct binding *binding)

@@ -151,7 +151,8 @@ SILLAGE_TP_INLINE_ size_t sillage_tp_short_size_(const char *string)
     void SILLAGE_TP_NAME_(emit, provider, name) SILLAGE_TP_PROBE_PARAMETERS_(arguments) \
     { \
         SILLAGE_TP_NAME_(class, class_provider, class_name)( \
-            sillage_site_, sillage_caller_ ? sillage_caller_ : __builtin_return_address(0) \
+            sillage_site_, \
+            __builtin_expect(!sillage_caller_, 1) ? __builtin_return_address(0) : sillage_caller_ \
             SILLAGE_TP_ARGUMENTS_(arguments)); \
     } \
     static struct sillage_tp_event SILLAGE_TP_NAME_(event, provider, name) = { \
