@@ -34,7 +34,8 @@ ALWAYS_INLINE uint64_t read_cycles(void)
     "1:\n"
 
 _Static_assert(offsetof(struct ring, last_time) == 8 && offsetof(struct ring, floor) == 24 &&
-               offsetof(struct ring, anchors) == 64 && sizeof(struct anchor) == 32,
+               offsetof(struct ring, anchors) == 64 && sizeof(struct anchor) == 32 &&
+               RING_ANCHOR_SHIFT == 40 && RING_COUNT_SHIFT == 41,
                "WRITE_WORDS spells these out");
 
 /*
@@ -42,103 +43,102 @@ _Static_assert(offsetof(struct ring, last_time) == 8 && offsetof(struct ring, fl
  * be checked again. It takes the route in %r9 and the CPU in %r10, and the address of the
  * thread's cached contexts as a displacement and a base.
  *
+ * An anchor is published with a record and lasts a millisecond, so while it holds, the last record
+ * is recent enough for a compact header.
+ *
  * A string goes straight into the ring, a vector at a time, and ends where that copy has a NUL. So
  * it may change meanwhile. One near the end of its page or of the block is left to ring_write().
  */
-#define WRITE_WORDS(displacement, base)                                                       \
-    "    cmpl %c[cpu_count](%%r9), %%r10d\n"                                                  \
-    "    jae %l[failed]\n"                                                                    \
-    "    shlq $9, %%r10\n"                                                                    \
-    "    addq %c[rings](%%r9), %%r10\n"         /* ring */                                    \
-    "    movq (%%r10), %%r11\n"                 /* head */                                    \
-    "    rdtsc\n"                                                                             \
-    "    shlq $32, %%rdx\n"                                                                   \
-    "    orq %%rdx, %%rax\n"                                                                  \
-    "    movq %%r11, %%rcx\n"                                                                 \
-    "    shrq $35, %%rcx\n"                                                                   \
-    "    movl %%ecx, %%edx\n"                                                                 \
-    "    andl $32, %%edx\n"                     /* the anchor's offset */                     \
-    "    subq 64(%%r10, %%rdx), %%rax\n"                                                      \
-    "    cmpq 88(%%r10, %%rdx), %%rax\n"                                                      \
-    "    jae %l[failed]\n"                                                                    \
-    "    imulq 80(%%r10, %%rdx), %%rax\n"                                                     \
-    "    shrq $32, %%rax\n"                                                                   \
-    "    addq 72(%%r10, %%rdx), %%rax\n"        /* time */                                    \
-    "    shrl $3, %%ecx\n"                                                                    \
-    "    andl $8, %%ecx\n"                      /* the last time's offset */                  \
-    "    movq %%rax, %%rdx\n"                                                                 \
-    "    subq 8(%%r10, %%rcx), %%rdx\n"                                                       \
-    "    shrq $32, %%rdx\n"                                                                   \
-    "    jnz %l[failed]\n"                                                                    \
-    "    cmpq 24(%%r10), %%rax\n"                                                             \
-    "    jb %l[failed]\n"                                                                     \
-    "    xorl $8, %%ecx\n"                                                                    \
-    "    movq %%rax, 8(%%r10, %%rcx)\n"                                                       \
-    "    movl %c[block_mask](%%r9), %%edx\n"                                                  \
-    "    andl %%r11d, %%edx\n"                                                                \
-    "    cmpl %c[last_offset](%%r9), %%edx\n"                                                 \
-    "    ja %l[failed]\n"                                                                     \
-    "    movq %c[data_factor](%%r9), %%rdx\n"                                                 \
-    "    imulq %%r10, %%rdx\n"                                                                \
-    "    addq %c[data_bias](%%r9), %%rdx\n"                                                   \
-    "    movq %c[ring_mask](%%r9), %%rcx\n"                                                   \
-    "    andq %%r11, %%rcx\n"                                                                 \
-    "    addq %%rcx, %%rdx\n"                   /* out, which stays 6 bytes behind */         \
-    "    subq %%rdx, %%r11\n"                   /* so that adding `out` gives the position */ \
-    "    movl %%eax, 2(%%rdx)\n"                                                              \
-    "    movzwl %c[id](%%r9), %%eax\n"                                                        \
-    "    movw %%ax, (%%rdx)\n"                                                                \
-    "    xorl %%ecx, %%ecx\n"                                                                 \
-    "    cmpl %c[context_size](%%r9), %%ecx\n"                                                \
-    "    je 8f\n"                                                                             \
-    "    movl %c[context_offset](%%r9), %%eax\n"                                              \
-    "    addq " base ", %%rax\n"                                                              \
-    "5:  movdqu " displacement "(%%rax, %%rcx), %%xmm0\n"                                     \
-    "    movdqu %%xmm0, 6(%%rdx, %%rcx)\n"                                                    \
-    "    addl $16, %%ecx\n"                                                                   \
-    "    cmpl %c[context_size](%%r9), %%ecx\n"                                                \
-    "    jb 5b\n"                                                                             \
-    "    movl %c[context_size](%%r9), %%eax\n"                                                \
-    "    addq %%rax, %%rdx\n"                                                                 \
-    "    xorl %%ecx, %%ecx\n"                                                                 \
-    "    jmp 8f\n"                                                                            \
-    "6:  movq (%[values], %%rcx, 8), %%rax\n"   /* a string */                                \
-    "    testq %%rax, %%rax\n"                                                                \
-    "    jz %l[failed]\n"                                                                     \
-    "    movq %%rcx, %%xmm2\n"                                                                \
-    "61: movl %%eax, %%ecx\n"                                                                 \
-    "    andl $4095, %%ecx\n"                                                                 \
-    "    cmpl $4096 - 16, %%ecx\n"                                                            \
-    "    ja %l[failed]\n"                                                                     \
-    "    leal (%%r11, %%rdx), %%ecx\n"                                                        \
-    "    andl %c[block_mask](%%r9), %%ecx\n"                                                  \
-    "    cmpl %c[last_offset](%%r9), %%ecx\n"                                                 \
-    "    ja %l[failed]\n"                                                                     \
-    "    movdqu (%%rax), %%xmm0\n"                                                            \
-    "    movdqu %%xmm0, 6(%%rdx)\n"                                                           \
-    "    addq $16, %%rax\n"                                                                   \
-    "    addq $16, %%rdx\n"                                                                   \
-    "    pxor %%xmm1, %%xmm1\n"                                                               \
-    "    pcmpeqb %%xmm0, %%xmm1\n"                                                            \
-    "    pmovmskb %%xmm1, %%ecx\n"                                                            \
-    "    testl %%ecx, %%ecx\n"                                                                \
-    "    jz 61b\n"                                                                            \
-    "    tzcntl %%ecx, %%ecx\n"                                                               \
-    "    leaq -15(%%rdx, %%rcx), %%rdx\n"                                                     \
-    "    movq %%xmm2, %%rcx\n"                                                                \
-    "    jmp 71f\n"                                                                           \
-    "7:  movq (%[values], %%rcx, 8), %%xmm0\n"  /* a scalar */                                \
-    "    movq %%xmm0, 6(%%rdx)\n"                                                             \
-    "    addq %%rax, %%rdx\n"                                                                 \
-    "71: incl %%ecx\n"                                                                        \
-    "8:  movsbq %c[sizes](%%r9, %%rcx), %%rax\n"                                              \
-    "    cmpl $-1, %%eax\n"                                                                   \
-    "    jg 7b\n"                                                                             \
-    "    jl 6b\n"                                                                             \
-    "    movabsq $(1 << 41) + 6, %%rax\n"                                                     \
-    "    addq %%rax, %%r11\n"                                                                 \
-    "    addq %%rdx, %%r11\n"                                                                 \
-    "    movq %%r11, (%%r10)\n"                                                               \
+#define WRITE_WORDS(displacement, base)                                                            \
+    "    cmpl %c[cpu_count](%%r9), %%r10d\n"                                                       \
+    "    jae %l[failed]\n"                                                                         \
+    "    shlq $9, %%r10\n"                                                                         \
+    "    addq %c[rings](%%r9), %%r10\n"            /* ring */                                      \
+    "    movq (%%r10), %%r11\n"                    /* head */                                      \
+    "    movzbl 5(%%r10), %%ecx\n"                 /* its anchor bit, then its parity */           \
+    "    rdtsc\n"                                                                                  \
+    "    shlq $32, %%rdx\n"                                                                        \
+    "    orq %%rdx, %%rax\n"                                                                       \
+    "    leal (, %%rcx, 4), %%edx\n"                                                               \
+    "    andl $4, %%edx\n"                                                                         \
+    "    subq 64(%%r10, %%rdx, 8), %%rax\n"                                                        \
+    "    cmpq 88(%%r10, %%rdx, 8), %%rax\n"                                                        \
+    "    jae %l[failed]\n"                                                                         \
+    "    imulq 80(%%r10, %%rdx, 8), %%rax\n"                                                       \
+    "    shrq $32, %%rax\n"                                                                        \
+    "    addq 72(%%r10, %%rdx, 8), %%rax\n"        /* time */                                      \
+    "    andl $2, %%ecx\n"                                                                         \
+    "    cmpq 8(%%r10, %%rcx, 4), %%rax\n"                                                         \
+    "    jb %l[failed]\n"                                                                          \
+    "    cmpq 24(%%r10), %%rax\n"                                                                  \
+    "    jb %l[failed]\n"                                                                          \
+    "    xorl $2, %%ecx\n"                                                                         \
+    "    movq %%rax, 8(%%r10, %%rcx, 4)\n"                                                         \
+    "    movl %c[block_mask](%%r9), %%edx\n"                                                       \
+    "    andl %%r11d, %%edx\n"                                                                     \
+    "    cmpl %c[last_offset](%%r9), %%edx\n"                                                      \
+    "    ja %l[failed]\n"                                                                          \
+    "    movq %c[data_factor](%%r9), %%rdx\n"                                                      \
+    "    imulq %%r10, %%rdx\n"                                                                     \
+    "    addq %c[data_bias](%%r9), %%rdx\n"                                                        \
+    "    movq %c[ring_mask](%%r9), %%rcx\n"                                                        \
+    "    andq %%r11, %%rcx\n"                                                                      \
+    "    addq %%rcx, %%rdx\n"                      /* out */                                       \
+    "    movl %%eax, 2(%%rdx)\n"                                                                   \
+    "    movzwl %c[id](%%r9), %%eax\n"                                                             \
+    "    movw %%ax, (%%rdx)\n"                                                                     \
+    "    xorl %%eax, %%eax\n"                      /* the sum of the steps since `out` */          \
+    "    xorl %%ecx, %%ecx\n"                      /* the value's index */                         \
+    "    cmpl %c[context_size](%%r9), %%ecx\n"                                                     \
+    "    je 8f\n"                                                                                  \
+    "    movl %c[context_offset](%%r9), %%eax\n"                                                   \
+    "    addq " base ", %%rax\n"                                                                   \
+    "5:  movdqu " displacement "(%%rax, %%rcx), %%xmm0\n"                                          \
+    "    movdqu %%xmm0, 6(%%rdx, %%rcx)\n"                                                         \
+    "    addl $16, %%ecx\n"                                                                        \
+    "    cmpl %c[context_size](%%r9), %%ecx\n"                                                     \
+    "    jb 5b\n"                                                                                  \
+    "    xorl %%eax, %%eax\n"                                                                      \
+    "    xorl %%ecx, %%ecx\n"                                                                      \
+    "    jmp 8f\n"                                                                                 \
+    "6:  leaq -%c[stop](%%rdx, %%rax), %%rdx\n"    /* a string, which moves `out` and the head */  \
+    "    movq (%[values], %%rcx, 8), %%rax\n"                                                      \
+    "    testq %%rax, %%rax\n"                                                                     \
+    "    jz %l[failed]\n"                                                                          \
+    "    movq %%rcx, %%xmm2\n"                                                                     \
+    "61: movl %%eax, %%ecx\n"                                                                      \
+    "    andl $4095, %%ecx\n"                                                                      \
+    "    cmpl $4096 - 16, %%ecx\n"                                                                 \
+    "    ja %l[failed]\n"                                                                          \
+    "    movl %c[block_mask](%%r9), %%ecx\n"                                                       \
+    "    andl %%r11d, %%ecx\n"                                                                     \
+    "    cmpl %c[last_offset](%%r9), %%ecx\n"                                                      \
+    "    ja %l[failed]\n"                                                                          \
+    "    movdqu (%%rax), %%xmm0\n"                                                                 \
+    "    movdqu %%xmm0, (%%rdx)\n"                                                                 \
+    "    addq $16, %%rax\n"                                                                        \
+    "    addq $16, %%rdx\n"                                                                        \
+    "    addq $16, %%r11\n"                                                                        \
+    "    pxor %%xmm1, %%xmm1\n"                                                                    \
+    "    pcmpeqb %%xmm0, %%xmm1\n"                                                                 \
+    "    pmovmskb %%xmm1, %%ecx\n"                                                                 \
+    "    testl %%ecx, %%ecx\n"                                                                     \
+    "    jz 61b\n"                                                                                 \
+    "    tzcntl %%ecx, %%ecx\n"                                                                    \
+    "    leaq -15(%%rdx, %%rcx), %%rdx\n"                                                          \
+    "    leaq -15(%%r11, %%rcx), %%r11\n"                                                          \
+    "    movq %%xmm2, %%rcx\n"                                                                     \
+    "    xorl %%eax, %%eax\n"                                                                      \
+    "    jmp 71f\n"                                                                                \
+    "7:  movq (%[values], %%rcx, 8), %%xmm0\n"     /* a scalar */                                  \
+    "    movq %%xmm0, (%%rdx, %%rax)\n"                                                            \
+    "71: incl %%ecx\n"                                                                             \
+    "8:  addw %c[steps](%%r9, %%rcx, 2), %%ax\n"                                                   \
+    "    jge 7b\n"                                                                                 \
+    "    cmpl %c[value_count](%%r9), %%ecx\n"                                                      \
+    "    jne 6b\n"                                                                                 \
+    "    addq %c[head_increment](%%r9), %%r11\n"                                                   \
+    "    movq %%r11, (%%r10)\n"                                                                    \
     "2:\n"
 
 #define ROUTE_OFFSET(name, member) [name] "i"(offsetof(struct word_route, member))
@@ -148,7 +148,8 @@ _Static_assert(offsetof(struct ring, last_time) == 8 && offsetof(struct ring, fl
     ROUTE_OFFSET(data_factor, data_factor), ROUTE_OFFSET(data_bias, data_bias),              \
     ROUTE_OFFSET(ring_mask, ring_mask), ROUTE_OFFSET(context_offset, context_offset),        \
     ROUTE_OFFSET(id, shape.id), ROUTE_OFFSET(context_size, shape.context_size),              \
-    ROUTE_OFFSET(sizes, shape.sizes)
+    ROUTE_OFFSET(value_count, shape.value_count), ROUTE_OFFSET(steps, steps),                \
+    ROUTE_OFFSET(head_increment, shape.head_increment), [stop] "i"(WORD_STEP_STOP)
 #define WRITE_WORDS_CLOBBERS \
     "rax", "rcx", "rdx", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "cc", "memory"
 

@@ -49,7 +49,12 @@ struct word_route {
     uint64_t ring_mask;
     /* A ring's data is at its own address times the factor, plus the bias, modulo 2^64. */
     uint64_t data_factor, data_bias;
+    /* Before each value and before the end: the size of what precedes it, or 0 for a string. */
+    uint16_t steps[WORD_SHAPE_MAX_VALUES + 1];
 };
+
+/* Added to a step that leads to no scalar, so that one addition both advances and tests. */
+#define WORD_STEP_STOP 0x8000
 
 #define WORD_VECTOR_SIZE 16
 
@@ -63,6 +68,14 @@ static inline void word_route_aim(struct word_route *route, const struct ring_ma
     route->ring_mask = map->ring_mask;
     route->data_factor = map->ring_size / sizeof(struct ring);
     route->data_bias = (uintptr_t)map->data - (uintptr_t)route->rings * route->data_factor;
+
+    int preceding = RECORD_COMPACT_HEADER + route->shape.context_size;
+    for (uint32_t index = 0; index <= route->shape.value_count; index++) {
+        const int8_t size = route->shape.sizes[index];
+
+        route->steps[index] = preceding + (size < 0 ? WORD_STEP_STOP : 0);
+        preceding = size < 0 ? 0 : size;
+    }
 }
 
 struct piece {
