@@ -1,7 +1,13 @@
 """Runs the suites of bench/suites, each of which has `rows() -> Iterator[Row]`."""
 import importlib
+import multiprocessing
 import sys
 from pathlib import Path
+
+
+def run_suite(name: str) -> None:
+    for row in importlib.import_module(f"suites.{name}").rows():
+        print(row, flush=True)
 
 
 def main(chosen: list[str]) -> None:
@@ -9,10 +15,18 @@ def main(chosen: list[str]) -> None:
     for name in chosen:
         if name not in suites:
             sys.exit(f"There is no suite {name}. The suites are: {', '.join(suites)}")
-    print(f"{'':<50} {'Sillage':>9} {'':<5} {'peer':>12} {'':>9} {'peer/ours':>9}")
+    print(f"{'':<50} {'Sillage':>9} {'':<5} {'peer':>12} {'':>9} {'peer/ours':>9}",
+          flush=True)
+    failed = []
     for name in chosen or suites:
-        for row in importlib.import_module(f"suites.{name}").rows():
-            print(row, flush=True)
+        # A process has no network after its first sandbox, and a suite may have a peer to fetch.
+        process = multiprocessing.Process(target=run_suite, args=[name])
+        process.start()
+        process.join()
+        if process.exitcode:
+            failed.append(name)
+    if failed:
+        sys.exit(f"These suites failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
