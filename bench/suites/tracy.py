@@ -15,10 +15,11 @@ NOBODY = "65534"
 
 def rows() -> Iterator[Row]:
     tracy = BUILD.parent / "tracy"
-    if not tracy.exists():
+    if not (tracy / "lib").exists():
         if not shutil.which("micromamba"):
             print("The comparison with Tracy needs micromamba, so it is left out.", file=sys.stderr)
             return
+        shutil.rmtree(tracy, ignore_errors=True)
         subprocess.run(["micromamba", "create", "-y", "-q", "-p", tracy, "-c", "conda-forge",
                         "tracy-profiler-client"], check=True, stdout=subprocess.DEVNULL)
 

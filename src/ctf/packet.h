@@ -5,6 +5,9 @@
 
 #define CTF_PACKET_MAGIC 0xC1FC1FC1
 
+/* An empty file beside the metadata of a recorder that was killed. Readers skip hidden files. */
+#define CTF_ABANDONED_MARK ".abandoned"
+
 struct __attribute__((packed)) ctf_packet {
     uint32_t magic;
     uint8_t uuid[16];

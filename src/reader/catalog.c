@@ -19,6 +19,7 @@ struct listed_trace {
     struct tsdl *tsdl;
     struct plan plan;
     size_t class_count; /* of the plan's that the catalog lists */
+    bool is_known_abandoned;
 };
 
 static int compare_traces(const void *left, const void *right)
@@ -111,6 +112,19 @@ static struct error *read_metadata(struct catalog *catalog, struct listed_trace 
 static void warn(const struct catalog *catalog, struct error *warning)
 {
     catalog->setting.options.on_warning(catalog->setting.options.context, warning);
+}
+
+static void warn_once_if_abandoned(const struct catalog *catalog, struct listed_trace *trace)
+{
+    const char *path = trace->metadata->path;
+
+    if (!trace->metadata->is_abandoned || trace->is_known_abandoned)
+        return;
+    trace->is_known_abandoned = true;
+    warn(catalog, error_remedy(error_new("The recorder of %.*s was killed, so the last events are "
+                                         "missing and were not counted",
+                                         (int)(strrchr(path, '/') - path), path),
+                               "End `sillage record` with any signal but SIGKILL."));
 }
 
 static void add_to_stream(struct catalog *catalog, const struct stream_file *unsorted,
@@ -221,6 +235,7 @@ struct error *catalog_update(struct catalog *catalog, bool wait)
         TRY(pass_over_damage(&catalog->setting, error));
         if (source->has_ended && tsdl_is_cut_off((*trace)->tsdl))
             warn(catalog, error_new("%s is cut off in mid-declaration", (*trace)->metadata->path));
+        warn_once_if_abandoned(catalog, *trace);
     }
     TRY(sort_files(catalog));
     VECTOR_FOR_EACH(stream, &catalog->streams) {

@@ -1,4 +1,5 @@
 /* Traces on disk. No descriptor stays open, so a trace may have any number of files. */
+#include "ctf/packet.h"
 #include "reader/source.h"
 
 #include <dirent.h>
@@ -65,6 +66,11 @@ static const struct source_file *note_file(struct folder_source *folders, const 
     if (file == seen) {
         file->file.metadata = metadata;
         *VECTOR_ADD(&folders->source.files) = &TAKE(seen)->file;
+    }
+    if (!metadata) {
+        AUTO_FREE char *mark = format_string("%s/" CTF_ABANDONED_MARK, folder);
+
+        file->file.is_abandoned = access(mark, F_OK) == 0;
     }
     free(file->file.path);
     file->file.path = TAKE(path);

@@ -11,6 +11,7 @@ struct source_file {
     char *path;                         /* for messages; a metadata file's ends with "/metadata" */
     uint64_t size;                      /* it may stop anywhere, and changes only in `update` */
     const struct source_file *metadata; /* which describes this file; NULL if this is metadata */
+    bool is_abandoned;                  /* of metadata: its recorder was killed */
 };
 
 struct source {

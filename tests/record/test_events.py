@@ -125,6 +125,20 @@ def test_a_killed_recorder_leaves_whole_packets(box):
     assert numbers_by_writer(read_trace(box.path / "trace"))[0]
 
 
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_readers_warn_only_if_the_recorder_was_killed(box, ending):
+    recorder = box.start("sillage", "record", "-o", "trace", "--buffer-size=16k",
+                         box.compile("record/writers.c"), 0, 1, 5000, "sleep")
+    assert recorder.stdout.readline() == "done\n"
+    recorder.send_signal(ending)
+    recorder.wait()
+    killed = ending == signal.SIGKILL
+    wait_until(lambda: any(box.path.glob("trace/**/.abandoned")) == killed)
+    for command in (["view"], ["report"], ["export", "--format=jsonl"]):
+        result = box.sillage(*command, "trace")
+        assert (result.stdout + result.stderr).count("was killed, so the last events") == killed
+
+
 @both_ways
 def test_the_flight_recorder_keeps_the_newest(box, env):
     cpu = str(min(os.sched_getaffinity(0)))

@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -45,6 +46,13 @@ static off_t whole_declarations(int file, off_t size)
     return size;
 }
 
+static void mark_abandoned(const char *metadata, int folder_length)
+{
+    AUTO_FREE char *mark = format_string("%.*s" CTF_ABANDONED_MARK, folder_length, metadata);
+
+    mknod(mark, S_IFREG | 0660, 0);
+}
+
 static int mend_file(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     AUTO_CLOSE int file = type == FTW_F ? open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK) : -1;
@@ -52,9 +60,11 @@ static int mend_file(const char *path, const struct stat *status, int type, stru
     if (file < 0)
         return 0;
 
-    const off_t size = strcmp(path + place->base, "metadata") == 0
-                           ? whole_declarations(file, status->st_size)
-                           : whole_packets(file, status->st_size);
+    const bool is_metadata = strcmp(path + place->base, "metadata") == 0;
+    const off_t size = (is_metadata ? whole_declarations : whole_packets)(file, status->st_size);
+
+    if (is_metadata)
+        mark_abandoned(path, place->base);
     return size < status->st_size ? ftruncate(file, size) : 0;
 }
 

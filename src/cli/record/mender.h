@@ -1,6 +1,7 @@
 /*
  * A kill can cut a write short, and most readers refuse a trace that ends in part of a packet. A
- * daemon's successor mends that. `record` has none, so a process stands by to do just that.
+ * daemon's successor mends that. `record` has none, so a process stands by to do that, and to
+ * mark the trace as lacking what was still in the buffers.
  */
 #pragma once
 
