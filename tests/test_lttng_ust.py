@@ -98,6 +98,21 @@ def test_the_ip_context_is_in_the_caller(box, prebuilt):
 
 
 @both_builds
+@pytest.mark.parametrize("selection", [[], ["-f", "offset <= 0 && inverse > 0"]])
+def test_strings_at_the_end_of_a_page_or_a_block(box, prebuilt, selection):
+    program = build(box, "page_end.c", prebuilt=prebuilt)
+    box.sillage("record", "-o", "trace", "--buffer-size=16k", *selection, "--", program)
+    trace = read_trace(box.path / "trace")
+    assert [(event["offset"], event["text"], event["inverse"], event["again"])
+            for event in trace.named("page:text")] == [
+        (-gap, "x" * length, 2**32 - 1 - gap, "x" * length)
+        for gap in range(40) for length in range(1, 70)]
+    if not selection:
+        assert [(event["text"], event["after"]) for event in trace.named("page:fickle")] == [
+            ("short" if prebuilt else "a good deal longer at first", 7)]
+
+
+@both_builds
 def test_strings_of_cxx_temporaries(box, prebuilt):
     program = build(box, "temporaries.cpp", prebuilt=prebuilt, flags=["-O0"])
     assert under_sillage(box, program) == [

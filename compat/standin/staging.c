@@ -11,6 +11,7 @@ enum {
     /* A thread has room for an event and three signal handlers' events. Others are mapped. */
     ROOMS = 4,
     ROOM_SIZE = 16384,
+    LEAST_PAGE_SIZE = 4096,
 };
 
 struct staging {
@@ -25,7 +26,10 @@ struct staging {
     char copies[];
 };
 
-static void *map(size_t size)
+/* Each copy is rounded up to a whole word. */
+#define STAGING_OVERHEAD (sizeof(struct staging) + SILLAGE_MAX_FIELDS * sizeof(uint64_t))
+
+__attribute__((noinline, cold)) static void *map(size_t size)
 {
     const int saved_errno = errno;
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -35,13 +39,13 @@ static void *map(size_t size)
 }
 
 /* The tracepoint has entered the thread's slot, whose depth tells nested events apart. */
-static struct staging *own_room(void)
+static inline struct staging *own_room(bool may_map)
 {
     struct grace_slot *slot = lttng_ust_urcu_reader;
 
     if (!slot || slot->shared || slot->depth - 1 >= ROOMS)
         return NULL;
-    if (!slot->scratch)
+    if (!slot->scratch && may_map)
         slot->scratch = map(ROOMS * ROOM_SIZE);
     return slot->scratch ? (void *)((char *)slot->scratch + (slot->depth - 1) * ROOM_SIZE) : NULL;
 }
@@ -102,43 +106,61 @@ void staging_emit_stack(struct standin_event *event, const char *stack, const vo
 
 void staging_keep_stack(const struct standin_event *event, const char *stack)
 {
-    struct staging *room = own_room();
+    struct staging *room = own_room(true);
 
     if (room && event->description.field_count <= SILLAGE_MAX_FIELDS)
         read_stack(event, stack, room->values);
 }
 
-struct staging *staging_begin(struct standin_event *event, size_t size, const void *caller)
+static struct staging *start(struct staging *staging, struct standin_event *event,
+                             const void *caller, size_t mapped_size)
 {
-    static const union sillage_value blanks[MOST_VALUES];
-
-    if (!sillage_site_enabled(&event->site) || event->description.field_count > SILLAGE_MAX_FIELDS)
-        return NULL;
-
-    const size_t padding = event->description.field_count * sizeof(uint64_t);
-    struct staging *room = own_room(), *staging = room;
-    size_t needed;
-
-    if (__builtin_add_overflow(size, sizeof *staging + padding, &needed))
-        needed = SIZE_MAX;
-    if (!room || needed > ROOM_SIZE) {
-        staging = map(needed);
-        if (!staging) {
-            /* That the event happened is still worth keeping. */
-            sillage_site_emit_from(&event->site, blanks, caller);
-            return NULL;
-        }
-        if (room)
-            memcpy(staging->values, room->values, sizeof room->values);
-    }
     staging->event = event;
     staging->caller = caller;
-    staging->mapped_size = staging == room ? 0 : needed;
+    staging->mapped_size = mapped_size;
     staging->field = event->fields;
     staging->value = staging->values;
     staging->has_length = false;
     staging->free = staging->copies;
     return staging;
+}
+
+/* For a thread's first event, and for one that is too large or too deeply nested for a room. */
+__attribute__((noinline, cold)) static struct staging *
+begin_by_mapping(struct standin_event *event, size_t size, const void *caller)
+{
+    static const union sillage_value blanks[MOST_VALUES];
+
+    if (!sillage_site_enabled(&event->site))
+        return NULL;
+
+    struct staging *room = own_room(true);
+    size_t needed;
+
+    if (__builtin_add_overflow(size, STAGING_OVERHEAD, &needed))
+        needed = SIZE_MAX;
+    if (room && needed <= ROOM_SIZE)
+        return start(room, event, caller, 0);
+
+    struct staging *staging = map(needed);
+    if (!staging) {
+        /* That the event happened is still worth keeping. */
+        sillage_site_emit_from(&event->site, blanks, caller);
+        return NULL;
+    }
+    if (room)
+        memcpy(staging->values, room->values, sizeof room->values);
+    return start(staging, event, caller, needed);
+}
+
+struct staging *staging_begin(struct standin_event *event, size_t size, const void *caller)
+{
+    struct staging *room = own_room(false);
+
+    if (event->description.field_count > SILLAGE_MAX_FIELDS)
+        return NULL;
+    return room && size <= ROOM_SIZE - STAGING_OVERHEAD ? start(room, event, caller, 0)
+                                                        : begin_by_mapping(event, size, caller);
 }
 
 static void skip_unwritten(struct staging *staging)
@@ -174,7 +196,8 @@ static char *take_copy(struct staging *staging, size_t size)
     return copy;
 }
 
-void staging_write(struct staging *staging, const void *from, size_t size)
+__attribute__((noinline)) static void write_any(struct staging *staging, const void *from,
+                                                size_t size)
 {
     skip_unwritten(staging);
 
@@ -200,6 +223,21 @@ void staging_write(struct staging *staging, const void *from, size_t size)
     }
 }
 
+void staging_write(struct staging *staging, const void *from, size_t size)
+{
+    const struct sillage_field *field = staging->field;
+
+    if (field->shape != SILLAGE_SHAPE_SINGLE || field->type > SILLAGE_TYPE_SIGNED ||
+        (field->flags & SILLAGE_FIELD_FILTER_ONLY) || size < sizeof(uint32_t)) {
+        write_any(staging, from, size);
+        return;
+    }
+    staging->field++;
+    staging->value++->u = size == sizeof(uint64_t)             ? *(const uint64_t *)from
+                          : field->type == SILLAGE_TYPE_SIGNED ? (uint64_t) * (const int32_t *)from
+                                                               : *(const uint32_t *)from;
+}
+
 void staging_write_text(struct staging *staging, const char *from, size_t size)
 {
     strncpy(take_copy(staging, size), from ?: "", size);
@@ -209,13 +247,18 @@ void staging_write_string(struct staging *staging, const char *from, size_t size
 {
     char *copy = take_copy(staging, size);
 
-    strncpy(copy, from, size - 1);
     copy[size - 1] = '\0';
+    /* It may have shrunk since it was measured, but the rest of its page is there to be read. */
+    if ((uintptr_t)from % LEAST_PAGE_SIZE + size <= LEAST_PAGE_SIZE)
+        memcpy(copy, from, size - 1);
+    else
+        strncpy(copy, from, size - 1);
 }
 
 void staging_commit(struct staging *staging)
 {
-    sillage_site_emit_from(&staging->event->site, staging->values, staging->caller);
+    if (sillage_site_enabled(&staging->event->site))
+        sillage_site_emit_from(&staging->event->site, staging->values, staging->caller);
     if (staging->mapped_size)
         munmap(staging, staging->mapped_size);
 }

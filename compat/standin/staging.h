@@ -23,6 +23,6 @@ struct staging *staging_begin(struct standin_event *event, size_t size, const vo
 void staging_write(struct staging *staging, const void *from, size_t size);
 /* Reads no further than the text's NUL, and fills the rest of `size` with zeros. */
 void staging_write_text(struct staging *staging, const char *from, size_t size);
-/* The same, but the last byte is a NUL even if the string has grown since it was measured. */
+/* The last byte is a NUL even if the string has grown since it was measured. */
 void staging_write_string(struct staging *staging, const char *from, size_t size);
 void staging_commit(struct staging *staging);
