@@ -2,7 +2,7 @@
 import statistics
 import time
 from dataclasses import dataclass
-from typing import Callable
+from typing import Callable, Sequence
 
 ROUNDS = 7
 
@@ -26,10 +26,11 @@ class Row:
                 f"{self.peer:9.2f} {ratio:7.2f}x  {verdict}")
 
 
-def in_turn(*contenders: Callable[[], float], rounds: int = ROUNDS) -> list[float]:
-    """Each contender's median. They alternate, so that a slow spell of the machine hits all."""
+def in_turn(*contenders: Callable[[], float], rounds: int = ROUNDS,
+            summary: Callable[[Sequence[float]], float] = statistics.median) -> list[float]:
+    """Each contender's result. They alternate, so that a slow spell of the machine hits all."""
     results = [[contender() for contender in contenders] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*results)]
+    return [summary(column) for column in zip(*results)]
 
 
 def seconds(action: Callable[[], object]) -> float:

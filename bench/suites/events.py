@@ -43,6 +43,14 @@ def rows() -> Iterator[Row]:
             yield Row("The same, tracepoint()", "ns", near[0], "floor", near[2], 1 / 1.2)
             yield Row("The same, sillage_event()", "ns", near[1], "floor", near[2], 1 / 1.2)
 
+            # Work on the core's other thread slows an event but hardly the floor, and a guest
+            # cannot stop it. The fastest of many short rounds is the one that had the core alone.
+            best = in_turn(*(partial(rival.run, "pair", 1, 10**6) for rival in (ours, native)),
+                           lambda: float(box.run(floor, "pair", 1, 10**6).stdout), rounds=300,
+                           summary=min)
+            yield Row("Fastest round, tracepoint()", "ns", best[0], "floor", best[2], None)
+            yield Row("Fastest round, sillage_event()", "ns", best[1], "floor", best[2], None)
+
         for title, kind, threads, count in (
                 ("A number and a 24-byte string", "text", 1, 10**6),
                 ("Two fields, 2 threads", "pair", 2, 10**6),
