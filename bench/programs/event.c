@@ -2,6 +2,7 @@
  * event KIND THREADS COUNT: emits COUNT events in each thread and prints a cost in nanoseconds.
  *
  *     pair   two 64-bit fields; the CPU time of an event
+ *     warm   the same, after as many again that are not timed
  *     text   a number and a string of 24 bytes; the same
  *     tail   pairs, each timed apart; the 99.9th percentile, with the timing's own cost in it
  *
@@ -101,6 +102,8 @@ int main(int argc, char **argv)
     if (argc != 4)
         return 2;
     count = strtoull(argv[3], NULL, 10);
+    if (strcmp(argv[1], "warm") == 0)
+        emit_pairs(NULL);
     printf("%f\n",
            strcmp(argv[1], "tail") == 0
                ? tail_cost()

@@ -12,7 +12,7 @@ FLIGHT_RECORDER = "--subbuf-size=512k --num-subbuf=4"
 
 
 def costs(rivals: list[Rival], kind: str, threads: int, count: int) -> list[float]:
-    results = in_turn(*(partial(rival.run, kind, threads, count) for rival in rivals), rounds=15)
+    results = in_turn(*(partial(rival.run, kind, threads, count) for rival in rivals), rounds=21)
     # Sillage's two programs share a session, so each is run once more before its check.
     for rival in rivals:
         rival.run(kind, threads, count)
@@ -26,7 +26,8 @@ def rows() -> Iterator[Row]:
         native = Rival(box, peer=False, native=True)
         native.trace = ours.trace
         theirs.lttng("list")
-        off = in_turn(*(partial(rival.run, "pair", 1, 10**8) for rival in (ours, native, theirs)))
+        off = in_turn(*(partial(rival.run, "pair", 1, 10**8) for rival in (ours, native, theirs)),
+                      rounds=31)
         yield Row("Disabled, tracepoint()", "ns", off[0], "LTTng", off[2], 1)
         yield Row("Disabled, sillage_event()", "ns", off[1], "LTTng", off[2], 1)
 
@@ -45,8 +46,8 @@ def rows() -> Iterator[Row]:
 
             # Work on the core's other thread slows an event but hardly the floor, and a guest
             # cannot stop it. The fastest of many short rounds is the one that had the core alone.
-            best = in_turn(*(partial(rival.run, "pair", 1, 10**6) for rival in (ours, native)),
-                           lambda: float(box.run(floor, "pair", 1, 10**6).stdout), rounds=300,
+            best = in_turn(*(partial(rival.run, "warm", 1, 10**6) for rival in (ours, native)),
+                           lambda: float(box.run(floor, "warm", 1, 10**6).stdout), rounds=300,
                            summary=min)
             yield Row("Fastest round, tracepoint()", "ns", best[0], "floor", best[2], None)
             yield Row("Fastest round, sillage_event()", "ns", best[1], "floor", best[2], None)

@@ -44,11 +44,15 @@ def rows() -> Iterator[Row]:
         yield Row("record --functions, 4 million calls", "s", recording, "uftrace", peer, 2)
 
         reporting, peer = in_turn(
-            report, lambda: seconds(lambda: box.run("uftrace", "report", peer=True)), rounds=3)
+            report, lambda: seconds(lambda: box.run("uftrace", "report", peer=True)), rounds=11)
         yield Row("report, 4 million calls", "s", reporting, "uftrace", peer, 3)
 
-        yield Row("record --functions, 40 million calls", "s", record(box, program, 10 * CALLS),
-                  "10 x above", 10 * recording, 0.8)
-        yield Row("report, 40 million calls", "s", report(), "10 x above", 10 * reporting, 0.8)
+        recording, reporting, long_recording, long_reporting = in_turn(
+            lambda: record(box, program, CALLS), report,
+            lambda: record(box, program, 10 * CALLS), report, rounds=3)
+        yield Row("record --functions, 40 million calls", "s", long_recording, "10 x 4 million",
+                  10 * recording, 0.8)
+        yield Row("report, 40 million calls", "s", long_reporting, "10 x 4 million",
+                  10 * reporting, 0.8)
         yield Row("report, 40 million calls: peak memory", "MB", peak_megabytes(box), "limit", 200,
                   1)

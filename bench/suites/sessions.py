@@ -46,7 +46,7 @@ def event_rows() -> Iterator[Row]:
 
         ours, theirs = in_turn(lambda: with_contexts(False), lambda: with_contexts(True), rounds=5)
         yield Row("event with vpid, vtid and procname", "ns", ours, "LTTng", theirs, 6)
-        ours, theirs = in_turn(lambda: rejected(False), lambda: rejected(True), rounds=5)
+        ours, theirs = in_turn(lambda: rejected(False), lambda: rejected(True), rounds=11)
         yield Row("event that a two-term filter rejects", "ns", ours, "LTTng", theirs, 4)
 
 

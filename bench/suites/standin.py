@@ -29,7 +29,7 @@ def rows() -> Iterator[Row]:
             shutil.rmtree(box.path / "snapshots")
 
         for kind, title, target in CASES:
-            ours, theirs = in_turn(lambda: cost(kind, False), lambda: cost(kind, True))
+            ours, theirs = in_turn(lambda: cost(kind, False), lambda: cost(kind, True), rounds=15)
             for peer in tracers:
                 check_recorded(kind, peer)
             yield Row(f"prebuilt binary, {title}", "ns", ours, "LTTng", theirs, target)
