@@ -77,7 +77,8 @@ void cursor_fit_plan(struct cursor *cursor);
 void cursor_free(struct cursor *cursor);
 
 /* Tries to decode the event at the position. With DECODE_DONE, `*found` says if its id is known. */
-static inline enum decode_status cursor_decode_event(struct cursor *cursor, bool *found)
+static inline __attribute__((always_inline)) enum decode_status
+cursor_decode_event(struct cursor *cursor, bool *found)
 {
     struct decoder *decoder = &cursor->decoder;
     const struct stream_plan *plan = cursor->plan;
@@ -92,11 +93,13 @@ static inline enum decode_status cursor_decode_event(struct cursor *cursor, bool
         return status;
     cursor->event.time = stream_plan_time(plan, decoder->clock);
     cursor->event.class = &event->class;
-    return decode(decoder, event->steps);
+    return event->packed_bits ? decode_packed_integers(decoder, event->steps, event->packed_bits)
+                              : decode(decoder, event->steps);
 }
 
 /* Decodes the next event into `event`. */
-static inline enum cursor_status cursor_advance(struct cursor *cursor)
+static inline __attribute__((always_inline)) enum cursor_status
+cursor_advance(struct cursor *cursor)
 {
     struct decoder *decoder = &cursor->decoder;
     uint64_t position = decoder->position, clock = decoder->clock;

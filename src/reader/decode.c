@@ -173,10 +173,23 @@ enum decode_status decode(struct decoder *decoder, const struct step *step)
     }
 }
 
+static bool is_packed_integer(const struct step *step)
+{
+    return step->code == STEP_WHOLE_BYTES && step->alignment_mask == 7 && step->bits % 8 == 0;
+}
+
+uint64_t packed_integer_bits(const struct step *steps)
+{
+    uint64_t bits = 0;
+
+    for (; is_packed_integer(steps); steps++)
+        bits += steps->bits;
+    return steps->code == STEP_END ? bits : 0;
+}
+
 static bool is_plain_unsigned(const struct step *step)
 {
-    return step->code == STEP_WHOLE_BYTES && !step->is_signed && step->alignment_mask == 7 &&
-           step->bits % 8 == 0;
+    return is_packed_integer(step) && !step->is_signed;
 }
 
 bool is_compact_header(const struct step *steps)

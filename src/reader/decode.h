@@ -117,6 +117,31 @@ static inline bool decode_compact_header(struct decoder *decoder, const struct s
     return true;
 }
 
+/* The bits that the steps take if all are integers packed byte to byte, as is usual, or else 0. */
+uint64_t packed_integer_bits(const struct step *steps);
+
+/* Does what decode() would with such steps, with one check of the limit. */
+static inline enum decode_status decode_packed_integers(struct decoder *decoder,
+                                                        const struct step *step, uint64_t bits)
+{
+    uint64_t start = (decoder->position + 7) & ~UINT64_C(7);
+    struct value *values = decoder->values;
+
+    if (start + bits > decoder->limit)
+        return DECODE_SHORT;
+
+    const uint8_t *bytes = byte_at(decoder, start);
+    decoder->position = start + bits;
+    do {
+        uint64_t sign = (uint64_t)step->is_signed << (step->bits - 1);
+        uint64_t integer = le64toh(load_word(bytes)) & step->mask;
+
+        bytes += step->bits / 8;
+        values[step->slot].integer = (integer ^ sign) - sign;
+    } while ((++step)->code != STEP_END);
+    return DECODE_DONE;
+}
+
 static inline void decoder_drop_elements(struct decoder *decoder)
 {
     pool_free(&decoder->elements);

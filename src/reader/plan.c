@@ -154,6 +154,7 @@ static struct error *add_event(struct plan *plan, const struct event_declaration
     compile_root(&compiler, ROOT_PAYLOAD, declaration->payload);
     event->steps = compile_finish(&compiler);
     TRY(compiler.error);
+    event->packed_bits = packed_integer_bits(event->steps);
     event->id = declaration->id;
     event->class = (struct event_class){
         .name = declaration->name,

@@ -25,6 +25,7 @@ struct event_plan {
     struct event_class class;
     uint64_t id;
     const struct step *steps; /* of the stream's context, the event's, and the payload */
+    uint64_t packed_bits;     /* see packed_integer_bits() */
 };
 
 struct stream_plan {

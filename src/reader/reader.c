@@ -9,8 +9,9 @@ struct reader {
     struct catalog catalog;
     /* The streams that have an event, as a binary heap with the earliest first. */
     VECTOR(struct listed_stream *) heap;
-    int64_t last_time; /* the latest that may be given for now */
-    bool has_given;    /* the first stream's event */
+    int64_t last_time;     /* the latest that may be given for now */
+    struct cursor *leader; /* the first stream's, if its event has been given */
+    int64_t lead_end;      /* an event of the leader before this time is the next of all */
     bool has_started, has_finished;
 };
 
@@ -88,13 +89,11 @@ static __attribute__((noinline)) bool wait_for_more(struct reader *reader)
     return !setting->error && build_heap(reader);
 }
 
-static inline bool pass_first_event(struct reader *reader)
+/* Puts the first stream where it belongs, now that it has advanced. */
+static bool replace_first(struct reader *reader, enum cursor_status status)
 {
-    struct listed_stream *stream = reader->heap.items[0];
-    enum cursor_status status = cursor_advance(&stream->cursor);
-
     if (status != CURSOR_READY) {
-        stream->has_event = false;
+        reader->heap.items[0]->has_event = false;
         reader->heap.items[0] = reader->heap.items[--reader->heap.count];
     }
     if (reader->heap.count > 1)
@@ -102,22 +101,42 @@ static inline bool pass_first_event(struct reader *reader)
     return status != CURSOR_FAILED;
 }
 
-const struct event *reader_next(struct reader *reader)
+static void set_leader(struct reader *reader)
 {
-    while (!reader->has_given || pass_first_event(reader)) {
-        const struct event *event =
-            reader->heap.count ? &reader->heap.items[0]->cursor.event : NULL;
+    reader->leader = &reader->heap.items[0]->cursor;
+    reader->lead_end = reader->last_time;
+    for (size_t child = 1; child <= 2 && child < reader->heap.count; child++)
+        reader->lead_end = MIN(reader->lead_end, reader->heap.items[child]->cursor.event.time);
+}
 
-        reader->has_given = event && event->time <= reader->last_time;
-        if (!reader->has_given && !wait_for_more(reader))
+/* `status` is what came of advancing the leader, if there is one. */
+static __attribute__((noinline)) const struct event *find_next(struct reader *reader,
+                                                               enum cursor_status status)
+{
+    while (!TAKE(reader->leader) || replace_first(reader, status)) {
+        if (reader->heap.count && reader->heap.items[0]->cursor.event.time <= reader->last_time) {
+            set_leader(reader);
+            if (reader->leader->event.time >= reader->catalog.setting.options.begin)
+                return &reader->leader->event;
+            status = cursor_advance(reader->leader);
+        } else if (!wait_for_more(reader)) {
             break;
-        if (reader->has_given && event->time >= reader->catalog.setting.options.begin)
-            return event;
+        }
     }
     reader->has_finished = true;
-    reader->has_given = false;
     reader->heap.count = 0;
     return NULL;
+}
+
+const struct event *reader_next(struct reader *reader)
+{
+    struct cursor *leader = reader->leader;
+    enum cursor_status status = leader ? cursor_advance(leader) : CURSOR_DRY;
+
+    if (status == CURSOR_READY && leader->event.time < reader->lead_end &&
+        leader->event.time >= reader->catalog.setting.options.begin)
+        return &leader->event;
+    return find_next(reader, status);
 }
 
 struct event_place reader_place(const struct reader *reader)
