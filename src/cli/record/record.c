@@ -115,7 +115,10 @@ static struct error *begin(struct recording *recording, struct session_config *c
 {
     if (config->mode != SESSION_SNAPSHOT)
         config->output = copy_string(recording->folder.path);
-    TRY(mender_start(&recording->mender, recording->folder.path));
+    /* A user-mode emulator refuses that kind of process, and the recording can do without it. */
+    struct error *unguarded = mender_start(&recording->mender, recording->folder.path);
+    if (unguarded)
+        error_warn(error_prefix(unguarded, "The trace will not be mended if `record` is killed"));
     TRY(engine_open_private(&recording->engine));
     TRY(set_environment(recording->engine));
     TRY(child_fork(&recording->child, command));
