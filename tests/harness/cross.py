@@ -2,7 +2,7 @@
 import re
 from pathlib import Path
 
-from .debian import output, system_root
+from .debian import locked, output, system_root
 from .paths import PREFIX, ROOT
 from .sandbox import Sandbox
 
@@ -49,13 +49,14 @@ class CrossBuild:
 
         build = Path(f"{self.root}-build")
         self.prefix = build / "prefix"
-        if not (build / "build.ninja").exists():
-            machine = build.with_suffix(".ini")
-            machine.write_text(MACHINE_FILE.format(**vars(self), order=order))
-            output("meson", "setup", build, "--prefix=/", "--cross-file", machine, "-Dwerror=true",
+        with locked(build):
+            if not (build / "build.ninja").exists():
+                machine = build.with_suffix(".ini")
+                machine.write_text(MACHINE_FILE.format(**vars(self), order=order))
+                output("meson", "setup", build, "--prefix=/", "--cross-file", machine,
+                       "-Dwerror=true", cwd=ROOT)
+            output("meson", "install", "-C", build, "--only-changed", "--destdir", self.prefix,
                    cwd=ROOT)
-        output("meson", "install", "-C", build, "--only-changed", "--destdir", self.prefix,
-               cwd=ROOT)
 
     def environment(self, box: Sandbox) -> dict[str, str]:
         environment = {name: value.replace(str(PREFIX), str(self.prefix))

@@ -5,8 +5,9 @@ import re
 import shutil
 import subprocess
 import zlib
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterator
 
 from .paths import ROOT
 
@@ -19,12 +20,19 @@ def output(*command: str | Path, cwd: Path) -> str:
     return result.stdout
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps the other test workers out of the folder."""
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def cached(name: str, fill: Callable[[Path], None]) -> Path:
     """Fills a folder once. That takes the network, so conftest.py asks before any test runs."""
     folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
-    with open(f"{folder}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder):
         if not (folder / "complete").exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
