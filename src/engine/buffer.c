@@ -1,10 +1,10 @@
 /* The buffers of a channel: making them, handing them to a drain, and ending them. */
+#include "control/prefault.h"
+#include "engine/free_memory.h"
 #include "engine/internal.h"
-#include "text/starts_with.h"
 #include "text/units.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -94,23 +94,19 @@ static struct error *check_memory(const struct session *session, size_t index)
 {
     const struct channel_config *config = &session->config->channels.items[index];
     const uint64_t needed = config->block_size * config->block_count * session->engine->cpu_count;
-    FILE *file = fopen("/proc/meminfo", "re");
-    uint64_t available = UINT64_MAX;
-    char line[128];
+    const struct free_memory available = free_memory_measure();
 
-    while (file && available == UINT64_MAX && fgets(line, sizeof line, file)) {
-        if (starts_with(line, "MemAvailable:"))
-            available = strtoull(strchr(line, ':') + 1, NULL, 10) << 10;
-    }
-    if (file)
-        fclose(file);
-    if (needed <= available)
+    if (needed <= available.bytes)
         return NULL;
 
-    struct error *error = error_system(
-        ENOMEM, "The buffers of channel %s need %s for %u CPUs, but %s is available", config->name,
-        show_size(needed).text, session->engine->cpu_count, show_size(available).text);
-    return error_remedy(error, "Ask for smaller buffers.");
+    struct error *error =
+        error_system(ENOMEM, "The buffers of channel %s need %s for %u CPUs, but %s is available%s",
+                     config->name, show_size(needed).text, session->engine->cpu_count,
+                     show_size(available.bytes).text,
+                     available.is_cgroup_limited ? " within the cgroup's limit" : "");
+    return error_remedy(
+        error, "Ask for smaller buffers%s.",
+        available.is_cgroup_limited ? ", or raise the limit of the container or service" : "");
 }
 
 /* A program trusts only a segment that its own user created. This changes one thread's identity. */
@@ -171,7 +167,7 @@ static struct error *create_buffer(struct session *session, size_t index, uid_t 
     if (session->config->channels.items[index].prefault) {
         const struct ring_map map = channel_rings(buffer.memory, &geometry, false);
 
-        madvise(map.data, geometry.cpu_count * map.ring_size, MADV_POPULATE_WRITE);
+        prefault_pages(map.data, geometry.cpu_count * map.ring_size);
     }
     return buffer_start(session, buffer_adopt(session, index, &buffer, 0));
 }
@@ -223,7 +219,7 @@ void buffer_finish(struct session *session, struct channel_buffer *buffer)
     for (uint32_t index = 0; index < ring_count(&drain->group.map.geometry); index++)
         stream_totals_add(&session->state.channels.items[drain->group.stream_id].totals,
                           &drain->streams[index].state.totals);
-    session_note(session, TAKE(drain->failure));
+    session_note(session, drain_take_failure(drain));
     note_fired_rules(session, buffer);
     if (!buffer->is_private)
         history_note(session, buffer);

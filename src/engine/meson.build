@@ -5,6 +5,7 @@ engine = declare_dependency(
     'buffer.c',
     'chunk.c',
     'engine.c',
+    'free_memory.c',
     'hubs.c',
     'idle_rules.c',
     'kernel_channel.c',

@@ -125,8 +125,7 @@ void attachment_prefault(const struct attachment *attachment, const struct rules
     const struct ring_map map = channel_rings(attachment->memory, &channel->geometry, false);
     const uint32_t rings = with_lanes ? ring_count(&map.geometry) : map.geometry.cpu_count;
 
-    madvise(attachment->memory, ring_bytes(&map, rings, 0) - (char *)attachment->memory,
-            MADV_POPULATE_WRITE);
+    prefault_pages(attachment->memory, ring_bytes(&map, rings, 0) - (char *)attachment->memory);
 }
 
 bool attachment_holds(uintptr_t address)

@@ -2,15 +2,10 @@
 #pragma once
 
 #include "control/channel_memory.h"
+#include "control/prefault.h"
 #include "control/rules.h"
 
-#include <sys/mman.h>
 #include <sys/types.h>
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_READ 22
-#define MADV_POPULATE_WRITE 23
-#endif
 
 struct attachment {
     uint32_t references; /* 0 if the place is free */
