@@ -101,22 +101,6 @@ struct error *config_disable_channel(struct session_config *config, enum domain 
     return NULL;
 }
 
-/* Once a domain has a channel that the user named, leaving out the name is likely a slip. */
-static struct error *name_channel(const struct session_config *config, enum domain domain,
-                                  const char **name)
-{
-    if (*name)
-        return NULL;
-    VECTOR_FOR_EACH(channel, &config->channels)
-        if (channel->domain == domain && strcmp(channel->name, DEFAULT_CHANNEL_NAME) != 0)
-            return error_remedy(REFUSE(REFUSED_NEEDS_CHANNEL_NAME,
-                                       "Session %s has a channel other than the default one",
-                                       config->name),
-                                "Say which you mean, such as --channel=%s.", channel->name);
-    *name = DEFAULT_CHANNEL_NAME;
-    return NULL;
-}
-
 static struct channel_config *find_or_add_channel(struct session_config *config, enum domain domain,
                                                   const char *name)
 {
@@ -134,7 +118,7 @@ static bool rules_clash(const struct rule_config *a, const struct rule_config *b
 struct error *config_enable_rule(struct session_config *config, enum domain domain,
                                  const char *channel_name, const struct rule_config *rule)
 {
-    TRY(name_channel(config, domain, &channel_name));
+    channel_name = channel_name ?: DEFAULT_CHANNEL_NAME;
 
     struct channel_config *channel = find_or_add_channel(config, domain, channel_name);
 
@@ -167,7 +151,7 @@ struct error *config_disable_rules(struct session_config *config, enum domain do
     struct channel_config *channel;
     bool found = !name;
 
-    TRY(name_channel(config, domain, &channel_name));
+    channel_name = channel_name ?: DEFAULT_CHANNEL_NAME;
     TRY(find_channel(config, domain, channel_name, &channel));
     VECTOR_FOR_EACH(rule, &channel->rules) {
         if (kind != ANY_RULE_KIND && (int)rule->kind != kind)

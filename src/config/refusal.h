@@ -19,8 +19,7 @@ enum refusal {
     REFUSED_NEVER_STARTED,
     REFUSED_CHANNEL_EXISTS,
     REFUSED_NO_CHANNEL,
-    REFUSED_NEEDS_CHANNEL_NAME,
-    REFUSED_BUFFER_TYPE,
+    REFUSED_BUFFER_TYPE = 17,
     REFUSED_RULE_EXISTS,
     REFUSED_RULE_ENABLED,
     REFUSED_NO_RULE,
@@ -40,6 +39,7 @@ enum refusal {
     REFUSED_NO_CHANNELS,
     REFUSED_NOT_ACTIVE,
     REFUSED_FILE_EXISTS,
+    REFUSED_STUCK, /* the session's disk or relay does not answer */
 };
 
 #define REFUSE(code, ...) error_code(error_new(__VA_ARGS__), code)

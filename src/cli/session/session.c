@@ -241,11 +241,9 @@ void batch_free(struct batch *batch)
 int lttng_status(int refusal)
 {
     static const uint8_t statuses[] = {
-        [REFUSED_NO_SESSION] = 23,      [REFUSED_RULE_ENABLED] = 55,
-        [REFUSED_NO_CHANNEL] = 59,      [REFUSED_NO_CHANNELS] = 72,
-        [REFUSED_NO_RULE] = 76,         [REFUSED_ALREADY_STARTED] = 80,
-        [REFUSED_ALREADY_STOPPED] = 81, [REFUSED_NEEDS_CHANNEL_NAME] = 83,
-        [REFUSED_FILE_EXISTS] = 85,     [REFUSED_FILTER] = 106,
+        [REFUSED_NO_SESSION] = 23,      [REFUSED_RULE_ENABLED] = 55, [REFUSED_NO_CHANNEL] = 59,
+        [REFUSED_NO_CHANNELS] = 72,     [REFUSED_NO_RULE] = 76,      [REFUSED_ALREADY_STARTED] = 80,
+        [REFUSED_ALREADY_STOPPED] = 81, [REFUSED_FILE_EXISTS] = 85,  [REFUSED_FILTER] = 106,
         [REFUSED_NOT_ACTIVE] = 118,
     };
 
