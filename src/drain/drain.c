@@ -24,10 +24,13 @@ enum progress {
 
 static void note_failure(struct drain *drain, struct error *error)
 {
-    if (error) {
-        error_free(drain->failure);
-        drain->failure = error;
-    }
+    if (error)
+        error_free(__atomic_exchange_n(&drain->failure, error, __ATOMIC_ACQ_REL));
+}
+
+struct error *drain_take_failure(struct drain *drain)
+{
+    return __atomic_exchange_n(&drain->failure, NULL, __ATOMIC_ACQ_REL);
 }
 
 static uint32_t stream_count(const struct drain *drain)
@@ -321,7 +324,25 @@ void drain_clear(struct drain *drain)
             ring_release(&drain->group.map, index, head.position);
         }
     }
-    error_free(TAKE(drain->failure));
+    error_free(drain_take_failure(drain));
+}
+
+/* A head is only comparable with the state that the stream had when the head was read. */
+static bool read_stream_and_head(const struct stream *stream, struct stream *copy,
+                                 struct ring_mark *head)
+{
+    for (;; sched_yield()) {
+        const uint32_t revision = LOAD(&stream->revision, ACQUIRE);
+
+        *copy =
+            (struct stream){.group = stream->group, .index = stream->index, .state = stream->state};
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+
+        const bool has_head = ring_read_head(&stream->group->map, stream->index, head);
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        if (revision % 2 == 0 && revision == LOAD(&stream->revision, RELAXED))
+            return has_head;
+    }
 }
 
 unsigned drain_count(struct drain *drain, struct stream_totals *totals)
@@ -330,12 +351,11 @@ unsigned drain_count(struct drain *drain, struct stream_totals *totals)
     uint64_t fullest = 0;
 
     for (uint32_t index = 0; index < stream_count(drain); index++) {
-        struct stream ahead = drain->streams[index];
+        struct stream ahead;
         const struct ring_mark *mark = &ahead.state.mark;
         struct ring_mark head;
 
-        ahead.notes = NULL;
-        if (ring_read_head(map, index, &head)) {
+        if (read_stream_and_head(&drain->streams[index], &ahead, &head)) {
             if (ring_distance(ring_block_start(map, mark->position), head.position) >=
                 map->ring_size) {
                 const struct ring_mark oldest =

@@ -12,8 +12,8 @@ struct drain {
     pthread_mutex_t lock; /* held during a pass, and while paused; guards what follows */
     struct stream *streams;
     char *block_copy;
-    struct error *failure; /* the latest */
 
+    struct error *failure;
     uint32_t pausers;
     bool has_thread, must_end;
     pthread_t thread;
@@ -42,8 +42,13 @@ bool drain_flush(struct drain *drain);
 void drain_clear(struct drain *drain);
 /* Flushes, after the floor was raised. Gives the time before which no record is still to come. */
 uint64_t drain_flush_up_to(struct drain *drain, uint64_t floor);
+
+/* These need no pause, so they answer while the store does not. */
+
 /* Adds the totals as they would be after a flush, and gives the fullest ring's percentage. */
 unsigned drain_count(struct drain *drain, struct stream_totals *totals);
+/* The latest since the last call, or NULL. */
+struct error *drain_take_failure(struct drain *drain);
 
 /* No record that is begun after this call is stamped earlier than `time`. */
 void drain_raise_floor(struct drain *drain, uint64_t time);

@@ -41,7 +41,10 @@ static void propose(struct stream *stream, const struct stream_state *next)
 
 static void confirm(struct stream *stream, const struct stream_state *next)
 {
+    STORE(&stream->revision, stream->revision + 1, RELAXED);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     stream->state = *next;
+    STORE(&stream->revision, stream->revision + 1, RELEASE);
     stream->step++;
     if (stream->notes)
         STORE(&((struct notes *)stream->notes)->confirmed, stream->step, RELEASE);

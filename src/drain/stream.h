@@ -45,6 +45,7 @@ struct stream {
     uint32_t index;
     uint64_t *notes; /* in the ring; NULL if the stream need not outlive this process */
     uint64_t step;
+    uint32_t revision; /* of the state, for other threads that read it; odd while it changes */
     struct stream_state state;
 };
 

@@ -22,6 +22,7 @@ struct trace *trace_new(const char *folder, const struct ctf_trace *identity)
     trace->identity.name = copy_string(identity->name);
     trace->identity.program = copy_string(identity->program);
     pthread_mutex_init(&trace->lock, NULL);
+    pthread_mutex_init(&trace->file_lock, NULL);
     return trace;
 }
 
@@ -42,6 +43,7 @@ void trace_free(struct trace *trace)
     }
     VECTOR_FREE(&trace->classes);
     pthread_mutex_destroy(&trace->lock);
+    pthread_mutex_destroy(&trace->file_lock);
     free((char *)trace->identity.name);
     free((char *)trace->identity.program);
     free(trace->folder);
@@ -181,48 +183,76 @@ static struct error *write_afresh(struct store *store, const char *path, const s
     return store->kind->move(store, draft, path);
 }
 
+/* False if the file has it all. */
+static bool draft_text(struct trace *trace, bool afresh, struct buffer *text)
+{
+    pthread_mutex_lock(&trace->lock);
+
+    const bool is_needed = afresh || trace->has_news;
+    if (is_needed) {
+        describe(trace, afresh, text);
+        VECTOR_FOR_EACH(class, &trace->classes) {
+            class->drafted = class->used;
+            VECTOR_FOR_EACH(event, &class->events)
+                event->drafted = class->used && event->flat;
+        }
+    }
+    trace->has_news = false;
+    pthread_mutex_unlock(&trace->lock);
+    return is_needed;
+}
+
+static void settle_draft(struct trace *trace, bool is_written)
+{
+    pthread_mutex_lock(&trace->lock);
+    trace->has_news |= !is_written;
+    VECTOR_FOR_EACH(class, &trace->classes) {
+        class->declared |= is_written && class->drafted;
+        VECTOR_FOR_EACH(event, &class->events)
+            event->declared |= is_written && event->drafted;
+    }
+    pthread_mutex_unlock(&trace->lock);
+}
+
 static struct error *declare(struct trace *trace, const struct output *output)
 {
     const bool afresh = trace->epoch != output->epoch;
     AUTO_BUFFER struct buffer text = {0};
+    struct error *error = NULL;
 
-    if (!afresh && !trace->has_news)
+    if (!draft_text(trace, afresh, &text))
         return NULL;
-    describe(trace, afresh, &text);
 
     AUTO_FREE char *path = format_string("%s%s/metadata", output->prefix, trace->folder);
     const struct iovec part = {text.data, text.size};
     if (afresh)
-        TRY(write_afresh(output->store, path, &part));
+        error = write_afresh(output->store, path, &part);
     else if (text.size)
-        TRY(output->store->kind->append(output->store, path, trace->metadata_size, &part, 1));
-
+        error = output->store->kind->append(output->store, path, trace->metadata_size, &part, 1);
+    settle_draft(trace, !error);
+    TRY(error);
     trace->metadata_size = (afresh ? 0 : trace->metadata_size) + text.size;
     trace->epoch = output->epoch;
-    trace->has_news = false;
-    VECTOR_FOR_EACH(class, &trace->classes) {
-        class->declared = class->used;
-        VECTOR_FOR_EACH(event, &class->events)
-            event->declared = class->used && event->flat;
-    }
     return NULL;
 }
 
 struct error *trace_declare(struct trace *trace, const struct output *output)
 {
-    pthread_mutex_lock(&trace->lock);
+    pthread_mutex_lock(&trace->file_lock);
 
     struct error *error = declare(trace, output);
-    pthread_mutex_unlock(&trace->lock);
+    pthread_mutex_unlock(&trace->file_lock);
     return error;
 }
 
 void trace_redeclare(struct trace *trace, int64_t clock_offset)
 {
+    pthread_mutex_lock(&trace->file_lock);
     pthread_mutex_lock(&trace->lock);
     trace->epoch = 0;
     trace->identity.clock_offset = clock_offset;
     pthread_mutex_unlock(&trace->lock);
+    pthread_mutex_unlock(&trace->file_lock);
 }
 
 struct trace *trace_copy(struct trace *trace, uint64_t uuid_seed)

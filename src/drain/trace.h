@@ -13,12 +13,12 @@
 
 struct known_event {
     struct flat_description *flat; /* NULL if no description has this id */
-    bool declared;
+    bool drafted, declared;        /* in the text that is being written, and in the file */
 };
 
 /* A channel's share of the trace. Its place among the others is its stream id. */
 struct stream_class {
-    bool used, declared;
+    bool used, drafted, declared;
     VECTOR(struct sillage_field) contexts;
     size_t common_contexts; /* the rest were added later, so each event says whether it has them */
     VECTOR(struct known_event) events;
@@ -29,10 +29,12 @@ struct trace {
     char *folder;
     struct ctf_trace identity; /* its strings are the trace's own */
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* never held while the store is called */
     VECTOR(struct stream_class) classes;
     bool has_news;
-    uint64_t epoch; /* of the output in which the metadata file was begun, or 0 */
+
+    pthread_mutex_t file_lock; /* taken before `lock` */
+    uint64_t epoch;            /* of the output in which the metadata file was begun, or 0 */
     uint64_t metadata_size;
 };
 
@@ -50,7 +52,7 @@ void trace_learn(struct trace *trace, uint32_t stream_id, const struct catalog *
 /* Gives a new catalog the ids that the stream class has used. */
 void trace_teach(struct trace *trace, uint32_t stream_id, struct catalog *catalog);
 
-/* Brings the metadata file up to date. */
+/* Brings the metadata file up to date. Only these two can wait for the store. */
 MUST_CHECK struct error *trace_declare(struct trace *trace, const struct output *output);
 /* Makes the next trace_declare() write the whole file again. */
 void trace_redeclare(struct trace *trace, int64_t clock_offset);

@@ -61,13 +61,9 @@ static struct stream_totals count_channel(struct session *session, size_t index,
     unsigned fullest = 0, programs = 0;
 
     VECTOR_FOR_EACH(buffer, &session->channels.items[index].buffers) {
-        struct drain *drain = &(*buffer)->drain;
+        const unsigned fill = drain_count(&(*buffer)->drain, &totals);
 
-        drain_pause(drain);
-
-        const unsigned fill = drain_count(drain, &totals);
-        session_note(session, TAKE(drain->failure));
-        drain_resume(drain);
+        session_note(session, drain_take_failure(&(*buffer)->drain));
         fullest = fill > fullest ? fill : fullest;
         programs += buffer_users(*buffer);
     }
