@@ -1,4 +1,6 @@
 #include "report/handlers.h"
+#include "report/heap.h"
+#include "report/locks.h"
 
 #include <sys/param.h>
 
@@ -160,6 +162,8 @@ struct error *analysis_run(const struct report_request *request, const struct ob
     analysis->next_gap_end = INT64_MAX;
     analysis->horizons.latest = INT64_MIN;
     analysis->activities.extractor = request->extractor;
+    analysis->heap = heap_usage_new();
+    analysis->locks = lock_usage_new();
     tree_start(&analysis->tree);
     TRY(modules_read(request->paths, &analysis->activities.modules));
     TRY(reader_open(request->paths, &options, &reader));
@@ -176,10 +180,10 @@ struct error *analysis_run(const struct report_request *request, const struct ob
         meanings[i].event->count += meanings[i].count;
         analysis->event_count += meanings[i].count;
     }
+    locks_finish(analysis);
     cut(analysis, true);
     cut(analysis, false);
     tree_finish(&analysis->tree);
-    map_free(&analysis->blocks);
     return NULL;
 }
 
@@ -189,17 +193,14 @@ void analysis_free(struct analysis *analysis)
         error_free(*warning);
     VECTOR_FOR_EACH(thread, &analysis->threads)
         thread_free(*thread);
-    VECTOR_FOR_EACH(lock, &analysis->locks)
-        free(*lock);
     VECTOR_FREE(&analysis->gaps);
     VECTOR_FREE(&analysis->warnings);
     VECTOR_FREE(&analysis->threads);
-    VECTOR_FREE(&analysis->locks);
     VECTOR_FREE(&analysis->cpus);
     VECTOR_FREE(&analysis->stalls);
     map_free(&analysis->threads_by_tid);
-    map_free(&analysis->blocks);
-    map_free(&analysis->locks_by_address);
+    heap_usage_free(analysis->heap);
+    lock_usage_free(analysis->locks);
     map_free(&analysis->stalls_by_pair);
     horizons_free(&analysis->horizons);
     tree_free(&analysis->tree);

@@ -12,8 +12,6 @@ enum {
     MOST_THREADS = 100000,
     MOST_STACK_DEPTH = 1 << 18,
     MOST_CPUS = 8192,
-    MOST_LIVE_BLOCKS = 1000000,
-    MOST_LOCKS = 100000,
     THREAD_NAME_SIZE = 17,
 };
 
@@ -57,10 +55,6 @@ struct thread {
     struct stack stacks[ROOT_COUNT];
     char name[THREAD_NAME_SIZE];
 
-    struct lock *awaited;
-    int64_t awaited_since;
-    bool found_held;
-
     struct activity *syscall;
     int64_t syscall_begin;
 
@@ -73,16 +67,6 @@ struct thread {
 struct cpu {
     struct thread *thread; /* NULL if unknown */
     int64_t since;
-};
-
-struct lock {
-    uint32_t pid;
-    uint64_t address;
-    const struct thread *holder;
-    int64_t held_since;
-    uint64_t acquired, contended, waited, longest_wait;
-    int64_t longest_wait_end;
-    const struct activity *longest_waiter; /* a site, or NULL */
 };
 
 /* The time for which a span or a function was off the CPU for one reason. */
@@ -159,11 +143,8 @@ struct analysis {
     uint64_t unfinished_calls, unstarted_calls;
     bool lacks_thread_ids;
 
-    struct map blocks; /* that are allocated, from process and address to site and size */
-    bool blocks_overflowed;
-    VECTOR(struct lock *) locks;
-    struct map locks_by_address;
-    bool locks_overflowed;
+    struct heap_usage *heap;
+    struct lock_usage *locks;
 
     VECTOR(struct cpu) cpus;
     VECTOR(struct stall) stalls;

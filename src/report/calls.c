@@ -3,6 +3,7 @@
  * that is then on top, so self times add up to the time that passed, whatever events are missing.
  */
 #include "report/handlers.h"
+#include "report/locks.h"
 
 #include <sys/param.h>
 
@@ -94,7 +95,7 @@ void calls_cut(struct analysis *analysis, struct thread *thread)
         while (stack->frames.count)
             pop(analysis, thread, track, false);
     }
-    thread->awaited = NULL;
+    locks_forget_thread(analysis, thread);
 }
 
 void on_function_entry(struct analysis *analysis, struct thread *thread,

@@ -1,5 +1,7 @@
 /* What must be said before any total is shown. */
 #include "report/analysis.h"
+#include "report/heap.h"
+#include "report/locks.h"
 #include "text/units.h"
 
 #define SAY(...) (*VECTOR_ADD(caveats) = format_string(__VA_ARGS__))
@@ -41,11 +43,6 @@ static void say_limits(const struct analysis *analysis, string_vector *caveats)
         SAY("The call tree holds %s paths, %s deep. There, the time of others goes to their "
             "callers. The tables are whole.",
             show_count(MOST_NODES).text, show_count(MOST_TREE_DEPTH).text);
-    if (analysis->blocks_overflowed)
-        SAY("Only %s blocks are followed at once, so more may be unfreed than is shown.",
-            show_count(MOST_LIVE_BLOCKS).text);
-    if (analysis->locks_overflowed)
-        SAY("Only the first %s mutexes are followed.", show_count(MOST_LOCKS).text);
 }
 
 static bool lacks_function_calls(const struct analysis *analysis)
@@ -78,5 +75,7 @@ void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
     if (analysis->unstarted_calls)
         SAY("Calls or spans with no recorded beginning, which are left out: %s.",
             show_count(analysis->unstarted_calls).text);
+    heap_caveats(analysis, caveats);
+    locks_caveats(analysis, caveats);
     say_limits(analysis, caveats);
 }

@@ -3,6 +3,14 @@
 
 #include "report/analysis.h"
 
+/* A list of these ends with one that has no pattern. */
+struct known_event {
+    const char *pattern;
+    event_handler *handle;
+    /* A field is an integer unless marked $ for text, and is required unless marked ?. */
+    const char *fields[MOST_MEANINGFUL_FIELDS];
+};
+
 void meaning_of_class(struct analysis *analysis, const struct event_class *class,
                       struct meaning *meaning);
 bool is_kernel_trace(const struct trace *trace);
@@ -36,12 +44,6 @@ struct activity *innermost_activity(const struct thread *thread);
 /* Where the call that an event records was made. */
 struct activity *calling_site(struct analysis *analysis, const struct thread *thread,
                               const struct meaning *meaning, const struct event *event);
-
-/* heap.c */
-event_handler on_malloc, on_calloc, on_realloc, on_posix_memalign, on_free;
-
-/* locks.c */
-event_handler on_lock_request, on_lock_acquired, on_unlock;
 
 /* scheduling.c */
 event_handler on_syscall_entry, on_syscall_exit, on_switch, on_wake_up, on_fork;

@@ -1,29 +1,14 @@
 /* Which events the analysis understands. */
 #include "report/handlers.h"
+#include "report/heap.h"
+#include "report/locks.h"
 #include "text/glob.h"
 
 #include <sillage/event.h>
 
-struct known_event {
-    const char *pattern;
-    event_handler *handle;
-    /* A field is an integer unless marked $ for text, and is required unless marked ?. */
-    const char *fields[MOST_MEANINGFUL_FIELDS];
-};
-
 static const struct known_event user_events[] = {
     {"lttng_ust_cyg_profile*:func_entry", on_function_entry, {"addr", "?call_site"}},
     {"lttng_ust_cyg_profile*:func_exit", on_function_exit, {"?addr", "?call_site"}},
-    {"lttng_ust_libc:malloc", on_malloc, {"ptr", "size"}},
-    {"lttng_ust_libc:memalign", on_malloc, {"ptr", "size"}},
-    {"lttng_ust_libc:calloc", on_calloc, {"ptr", "size", "nmemb"}},
-    {"lttng_ust_libc:realloc", on_realloc, {"ptr", "size", "in_ptr"}},
-    {"lttng_ust_libc:posix_memalign", on_posix_memalign, {"out_ptr", "size", "result"}},
-    {"lttng_ust_libc:free", on_free, {"ptr"}},
-    {"lttng_ust_pthread:pthread_mutex_lock_req", on_lock_request, {"mutex"}},
-    {"lttng_ust_pthread:pthread_mutex_lock_acq", on_lock_acquired, {"mutex", "status"}},
-    {"lttng_ust_pthread:pthread_mutex_trylock", on_lock_acquired, {"mutex", "status"}},
-    {"lttng_ust_pthread:pthread_mutex_unlock", on_unlock, {"mutex", "status"}},
     {"lttng_ust_statedump:start", on_dump_start, {0}},
     {"lttng_ust_statedump:procname", on_process_name, {"$procname"}},
     {"lttng_ust_statedump:*", NULL, {0}},
@@ -67,6 +52,20 @@ static bool bind_fields(const struct known_event *known, const struct event_clas
     return true;
 }
 
+static bool recognize(const struct known_event *known, const struct event_class *class,
+                      struct meaning *meaning)
+{
+    for (; known->pattern; known++) {
+        if (glob_matches(known->pattern, class->name, strlen(class->name)) &&
+            bind_fields(known, class, meaning)) {
+            meaning->handle = known->handle;
+            meaning->is_bookkeeping = true;
+            return true;
+        }
+    }
+    return false;
+}
+
 static void take_span(struct analysis *analysis, const char *name, const char *suffix,
                       struct meaning *meaning)
 {
@@ -107,15 +106,10 @@ void meaning_of_class(struct analysis *analysis, const struct event_class *class
         .event = activity_named(&analysis->activities, ACTIVITY_EVENT, class->name),
         .is_kernel = is_kernel_trace(class->trace),
     };
-    for (const struct known_event *known = meaning->is_kernel ? kernel_events : user_events;
-         known->pattern; known++) {
-        if (glob_matches(known->pattern, class->name, strlen(class->name)) &&
-            bind_fields(known, class, meaning)) {
-            meaning->handle = known->handle;
-            meaning->is_bookkeeping = true;
-            break;
-        }
-    }
+    if (meaning->is_kernel)
+        recognize(kernel_events, class, meaning);
+    else if (!recognize(user_events, class, meaning) && !recognize(heap_events, class, meaning))
+        recognize(lock_events, class, meaning);
     if (meaning->handle == on_function_entry || meaning->handle == on_function_exit)
         meaning->function = meaning->fields[0];
     if (meaning->handle == on_syscall_entry)

@@ -1,16 +1,8 @@
 #include "report/tables.h"
 
 #include "memory/buffer.h"
-
-#define NUMBER(value)     \
-    {                     \
-        .number = (value) \
-    }
-#define TEXT(value)     \
-    {                   \
-        .text = (value) \
-    }
-#define ADD_ROW(table, ...) (*VECTOR_ADD(&(table)->rows) = (struct row){{__VA_ARGS__}})
+#include "report/heap.h"
+#include "report/locks.h"
 
 #define LATENCY_COLUMNS                                                     \
     {"median", "Median", COLUMN_DURATION}, {"p99", "99%", COLUMN_DURATION}, \
@@ -24,11 +16,6 @@ static union cell percentile(const struct histogram *histogram, unsigned percent
 {
     return (union cell)NUMBER(histogram->count ? histogram_percentile(histogram, percent)
                                                : NO_NUMBER);
-}
-
-static const char *owned(struct table *table, char *text)
-{
-    return *VECTOR_ADD(&table->texts) = text;
 }
 
 static void add_event(struct analysis *analysis, struct table *table, const struct activity *event)
@@ -54,31 +41,6 @@ static void add_syscall(struct analysis *analysis, struct table *table, const st
             LATENCY_CELLS(&call->durations), TEXT(call->name));
 }
 
-static void add_site(struct analysis *analysis, struct table *table, const struct activity *site)
-{
-    (void)analysis;
-    ADD_ROW(table, NUMBER(site->bytes), NUMBER(site->count), NUMBER(site->live_bytes),
-            TEXT(site->name), TEXT(site->source));
-}
-
-static void add_locks(struct analysis *analysis, struct table *table)
-{
-    VECTOR_FOR_EACH(each, &analysis->locks) {
-        const struct lock *lock = *each;
-
-        if (!lock->contended)
-            continue;
-
-        const struct activity *site = lock->longest_waiter;
-        char *name =
-            variable_name(&analysis->activities, lock->pid, lock->address, lock->longest_wait_end);
-        char *waiter = site->source ? format_string("%s (%s)", site->name, site->source)
-                                    : copy_string(site->name);
-        ADD_ROW(table, NUMBER(lock->waited), NUMBER(lock->contended), NUMBER(lock->acquired),
-                NUMBER(lock->longest_wait), TEXT(owned(table, name)), TEXT(owned(table, waiter)));
-    }
-}
-
 static void add_threads(struct analysis *analysis, struct table *table)
 {
     VECTOR_FOR_EACH(each, &analysis->threads) {
@@ -87,7 +49,7 @@ static void add_threads(struct analysis *analysis, struct table *table)
         if (thread->switches && thread_was_followed(analysis, thread))
             ADD_ROW(table, NUMBER(thread->on_cpu), NUMBER(thread->blocked),
                     NUMBER(thread->runnable), NUMBER(thread->switches),
-                    TEXT(owned(table, thread_label(analysis, thread))));
+                    TEXT(table_keep(table, thread_label(analysis, thread))));
     }
 }
 
@@ -98,7 +60,7 @@ static void add_wake_ups(struct analysis *analysis, struct table *table)
 
         if (thread->wake_ups.count && thread_was_followed(analysis, thread))
             ADD_ROW(table, NUMBER(thread->wake_ups.count), LATENCY_CELLS(&thread->wake_ups),
-                    TEXT(owned(table, thread_label(analysis, thread))));
+                    TEXT(table_keep(table, thread_label(analysis, thread))));
     }
 }
 
@@ -109,15 +71,7 @@ static void add_stalls(struct analysis *analysis, struct table *table)
                 TEXT(stall->activity->name), TEXT(stall->reason->name));
 }
 
-/* A table has a row for each activity of one kind, or else fills itself. */
-static const struct layout {
-    const char *key, *title;
-    struct column columns[MOST_COLUMNS]; /* the first gives the usual order */
-    enum activity_kind kind;
-    void (*add_activity)(struct analysis *analysis, struct table *table,
-                         const struct activity *activity);
-    void (*fill)(struct analysis *analysis, struct table *table);
-} layouts[] = {
+static const struct table_layout time_tables[] = {
     {"events",
      "Events",
      {{"count", "Count", COLUMN_COUNT},
@@ -144,24 +98,10 @@ static const struct layout {
       {"source", "Source", COLUMN_TEXT}},
      ACTIVITY_FUNCTION,
      .add_activity = add_call},
-    {"allocations",
-     "Allocation sites",
-     {{"bytes", "Allocated", COLUMN_SIZE},
-      {"calls", "Calls", COLUMN_COUNT},
-      {"unfreed", "Not freed", COLUMN_SIZE},
-      {"name", "Function", COLUMN_TEXT},
-      {"source", "Source", COLUMN_TEXT}},
-     ACTIVITY_SITE,
-     .add_activity = add_site},
-    {"locks",
-     "Contended locks",
-     {{"total", "Waited", COLUMN_DURATION},
-      {"waits", "Waits", COLUMN_COUNT},
-      {"calls", "Taken", COLUMN_COUNT},
-      {"max", "Max", COLUMN_DURATION},
-      {"name", "Mutex", COLUMN_TEXT},
-      {"source", "Longest wait in", COLUMN_TEXT}},
-     .fill = add_locks},
+    {0},
+};
+
+static const struct table_layout kernel_tables[] = {
     {"syscalls",
      "System calls",
      {{"total", "Total", COLUMN_DURATION},
@@ -191,7 +131,21 @@ static const struct layout {
       {"name", "In", COLUMN_TEXT},
       {"reason", "Reason", COLUMN_TEXT}},
      .fill = add_stalls},
+    {0},
 };
+
+static const struct table_layout *const layout_lists[] = {time_tables, heap_tables, lock_tables,
+                                                          kernel_tables};
+
+/* In the order in which tables are shown. NULL past the last. */
+static const struct table_layout *layout_at(size_t index)
+{
+    for (size_t list = 0; list < COUNT_OF(layout_lists); list++)
+        for (const struct table_layout *layout = layout_lists[list]; layout->key; layout++)
+            if (index-- == 0)
+                return layout;
+    return NULL;
+}
 
 static int find_column(const struct column *columns, const char *key)
 {
@@ -205,10 +159,12 @@ struct error *report_check_sort(const char *key)
 {
     AUTO_BUFFER struct buffer keys = {0};
 
-    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
-        if (!key || find_column(layouts[i].columns, key) >= 0)
+    for (size_t i = 0; layout_at(i); i++) {
+        const struct table_layout *layout = layout_at(i);
+
+        if (!key || find_column(layout->columns, key) >= 0)
             return NULL;
-        for (const struct column *column = layouts[i].columns; column->key; column++) {
+        for (const struct column *column = layout->columns; column->key; column++) {
             AUTO_FREE char *word = format_string(" %s,", column->key);
 
             if (!keys.size || !strstr(keys.data, word))
@@ -247,7 +203,8 @@ static void build_tables(struct findings *findings, const char *sort)
 {
     struct analysis *analysis = findings->analysis;
 
-    for (const struct layout *layout = layouts; layout < layouts + COUNT_OF(layouts); layout++) {
+    for (size_t i = 0; layout_at(i); i++) {
+        const struct table_layout *layout = layout_at(i);
         struct table table = {layout->key, layout->title, .columns = layout->columns};
         int sorted_by = find_column(layout->columns, sort);
 

@@ -38,6 +38,32 @@ struct table {
     string_vector texts;     /* that cells point at and the analysis does not own */
 };
 
+#define NUMBER(value)     \
+    {                     \
+        .number = (value) \
+    }
+#define TEXT(value)     \
+    {                   \
+        .text = (value) \
+    }
+#define ADD_ROW(table, ...) (*VECTOR_ADD(&(table)->rows) = (struct row){{__VA_ARGS__}})
+
+/* Gives the table a text to free. */
+static inline const char *table_keep(struct table *table, char *text)
+{
+    return *VECTOR_ADD(&table->texts) = text;
+}
+
+/* A table has a row for each activity of one kind, or else fills itself. */
+struct table_layout {
+    const char *key, *title;             /* a list of layouts ends with one that has no key */
+    struct column columns[MOST_COLUMNS]; /* the first gives the usual order */
+    enum activity_kind kind;
+    void (*add_activity)(struct analysis *analysis, struct table *table,
+                         const struct activity *activity);
+    void (*fill)(struct analysis *analysis, struct table *table);
+};
+
 struct findings {
     struct analysis *analysis;
     VECTOR(struct table) tables; /* none is empty */

@@ -1,0 +1,16 @@
+/* How long threads waited for each lock. */
+#pragma once
+
+#include "report/handlers.h"
+#include "report/tables.h"
+
+extern const struct known_event lock_events[];
+extern const struct table_layout lock_tables[];
+
+struct lock_usage *lock_usage_new(void);
+void lock_usage_free(struct lock_usage *locks);
+/* What the thread waits for and holds is no longer known: events were lost, or it is gone. */
+void locks_forget_thread(struct analysis *analysis, const struct thread *thread);
+/* Call at the end of the trace, before the threads are forgotten. */
+void locks_finish(struct analysis *analysis);
+void locks_caveats(const struct analysis *analysis, string_vector *caveats);
