@@ -16,16 +16,18 @@ probe_sources = files(
   'vfork.c',
 )
 
+probe_dependencies = [ring, control, context_runtime, filter_runtime, real_libc]
+
 # The version script hides nothing: the functions that stand in for libc's must have no version,
 # so that a reference to any of libc's versions finds them. With `nodelete` the library outlives
 # dlclose, as the kernel may still hold the address of one of its sequences.
-probe_libraries = both_libraries(
+probe_library = shared_library(
   'sillage',
   probe_sources,
   api_sources,
   tracepoint_sources,
   include_directories: tracepoint_includes,
-  dependencies: [ring, control, context_runtime, filter_runtime],
+  dependencies: probe_dependencies,
   link_args: [
     '-Wl,-z,nodelete,-z,now,-Bsymbolic-functions',
     '-Wl,--version-script=' + meson.current_source_dir() / 'libsillage.map',
@@ -37,6 +39,26 @@ probe_libraries = both_libraries(
 )
 
 libsillage = declare_dependency(
-  link_with: probe_libraries.get_shared_lib(),
+  link_with: probe_library,
+  dependencies: real_libc,
   include_directories: includes,
+)
+
+# libsillage.a holds one object, linked as the shared library is, whose inner names are local. So
+# neither they nor its calls of libc meet the names of the program that it becomes part of.
+linked_probe = executable(
+  'probe.linked',
+  objects: probe_library.extract_all_objects(recursive: false),
+  dependencies: probe_dependencies,
+  link_args: ['-r', '-nostdlib', '-Wl,--gc-keep-exported,--force-group-allocation'],
+)
+objcopy = run_command(meson.get_compiler('c').cmd_array(), '-print-prog-name=objcopy', check: true)
+tidy_symbols = [objcopy.stdout().strip(), '--localize-hidden', '--weaken-symbol=vfork']
+foreach name : libc_functions
+  tidy_symbols += name in ['prctl', 'syscall'] ? [] : '--strip-unneeded-symbol=' + name
+endforeach
+static_library(
+  'sillage',
+  custom_target(input: linked_probe, output: 'probe.o', command: [tidy_symbols, '@INPUT@', '@OUTPUT@']),
+  install: true,
 )
