@@ -74,9 +74,13 @@ struct sillage_field {
 };
 
 /* Values of `model_uri` that tell `sillage report` what an event means. */
-#define SILLAGE_URI_SPAN_BEGIN "sillage:span-begin" /* the event is called NAME_begin */
-#define SILLAGE_URI_SPAN_END "sillage:span-end"     /* NAME_end, on the same thread */
-#define SILLAGE_URI_COUNTER "sillage:counter"       /* its field `value` is plotted */
+#define SILLAGE_URI_SPAN_BEGIN "sillage:span-begin"   /* the event is called NAME_begin */
+#define SILLAGE_URI_SPAN_END "sillage:span-end"       /* NAME_end */
+#define SILLAGE_URI_ASYNC_BEGIN "sillage:async-begin" /* NAME_begin, with a field `id` */
+#define SILLAGE_URI_ASYNC_END "sillage:async-end"     /* NAME_end, with the same `id` */
+#define SILLAGE_URI_SCOPE_BEGIN "sillage:scope-begin" /* for sillage_scope_begin() alone */
+#define SILLAGE_URI_SCOPE_END "sillage:scope-end"     /* for sillage_scope_end() alone */
+#define SILLAGE_URI_COUNTER "sillage:counter"         /* its field `value` is plotted */
 
 struct sillage_description {
     uint32_t size; /* sizeof(struct sillage_description) */

@@ -7,12 +7,13 @@ reader_sources = files(
   'lookup.c',
   'plan.c',
   'reader.c',
+  'span_class.c',
   'tsdl.c',
   'tsdl_lexer.c',
   'tsdl_types.c',
 )
 
 reader = declare_dependency(
-  link_with: static_library('reader', reader_sources, dependencies: errors),
-  dependencies: errors,
+  link_with: static_library('reader', reader_sources, dependencies: [errors, spans]),
+  dependencies: [errors, spans],
 )

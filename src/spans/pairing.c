@@ -1,0 +1,355 @@
+/*
+ * An open span is linked into one chain for each thing by which its end may look for it: its
+ * identity, its thread, its process, or the value of one of its fields. An end walks the shortest
+ * chain that must hold its beginning, so its cost does not grow with the number of open spans.
+ */
+#include "spans/pairing.h"
+
+#include "control/hash.h"
+#include "memory/alloc.h"
+
+/* A ring: the `earlier` of the earliest link is the latest, which the pairing's map points at. */
+struct span_link {
+    struct span_link *earlier, *later;
+    struct span_opening *opening;
+    uint64_t chain;
+    size_t length; /* of the chain, in its latest link */
+    struct span_field field;
+};
+
+/* The links of a span in two halves. One for each field follows. */
+enum {
+    THREAD_LINK,
+    PROCESS_LINK,
+    FIELD_LINKS,
+};
+
+enum chain_kind {
+    BY_THREAD = 1,
+    BY_PROCESS,
+    BY_IDENTITY,
+};
+
+enum habit {
+    HABIT_FIELDS_AGREE = 1,
+    HABIT_FIELDS_DIFFER = 2, /* as a size that was asked for, and the size that was read */
+};
+
+uint64_t span_name_hash(const char *event)
+{
+    return hash_bytes(event, span_name_length(event));
+}
+
+struct span_field span_field_named(enum span_kind kind, const char *name)
+{
+    struct span_field field = {.name = hash_bytes(name, strlen(name))};
+
+    if (kind == SPAN_HALVES && span_field_is_id(name))
+        field.use = SPAN_USE_ID;
+    else if (kind == SPAN_ASYNC && strcmp(name, "id") == 0)
+        field.use = SPAN_USE_ID;
+    else if (kind == SPAN_SCOPE && strcmp(name, SPAN_FIELD_SCOPE) == 0)
+        field.use = SPAN_USE_SCOPE;
+    else if (kind == SPAN_SCOPE && strcmp(name, SPAN_FIELD_THREAD) == 0)
+        field.use = SPAN_USE_THREAD;
+    else if (kind == SPAN_SCOPE && strcmp(name, SPAN_FIELD_SKIPPED) == 0)
+        field.use = SPAN_USE_SKIPPED;
+    return field;
+}
+
+/* `what` is an enum chain_kind, or a field's name. */
+static uint64_t chain_key(const struct span_half *half, uint64_t what, uint64_t value)
+{
+    const uint64_t parts[] = {half->name + half->role.kind, half->process, what, value};
+
+    return hash_bytes(parts, sizeof parts);
+}
+
+static struct span_link *latest_in(const struct span_pairing *pairing, uint64_t chain)
+{
+    return map_get_pointer(&pairing->chains, chain);
+}
+
+static void add_link(struct span_pairing *pairing, struct span_opening *opening, uint64_t chain)
+{
+    struct span_link *link = &opening->links[opening->link_count++];
+    struct span_link *latest = latest_in(pairing, chain);
+
+    *link = (struct span_link){link, link, opening, chain, .length = 1};
+    if (latest) {
+        link->length += latest->length;
+        link->earlier = latest;
+        link->later = latest->later;
+        link->later->earlier = latest->later = link;
+    }
+    map_set_pointer(&pairing->chains, chain, link);
+}
+
+static void remove_link(struct span_pairing *pairing, struct span_link *link)
+{
+    if (link->earlier == link) {
+        map_remove(&pairing->chains, link->chain);
+        return;
+    }
+
+    struct span_link *latest = latest_in(pairing, link->chain);
+    link->earlier->later = link->later;
+    link->later->earlier = link->earlier;
+    latest->length--;
+    if (latest == link) {
+        link->earlier->length = link->length;
+        map_set_pointer(&pairing->chains, link->chain, link->earlier);
+    }
+}
+
+static const struct span_field *field_for(const struct span_half *half, enum span_field_use use)
+{
+    for (size_t i = 0; i < half->field_count; i++) {
+        if (half->fields[i].use == use)
+            return &half->fields[i];
+    }
+    return NULL;
+}
+
+static const struct span_field *identity_of(const struct span_half *half)
+{
+    if (half->role.kind == SPAN_HALVES)
+        return NULL;
+    return field_for(half, half->role.kind == SPAN_ASYNC ? SPAN_USE_ID : SPAN_USE_SCOPE);
+}
+
+void span_pairing_begin(struct span_pairing *pairing, const struct span_half *half,
+                        struct span_opening *opening)
+{
+    const struct span_field *identity = identity_of(half);
+    const bool is_halves = half->role.kind == SPAN_HALVES;
+
+    *opening = (struct span_opening){
+        .has_identity = identity,
+        .thread = half->thread,
+        .links = allocate(is_halves ? FIELD_LINKS + half->field_count : 1, sizeof *opening->links),
+    };
+    if (!pairing->count++)
+        TAILQ_INIT(&pairing->open);
+    TAILQ_INSERT_TAIL(&pairing->open, opening, by_age);
+    if (identity) {
+        add_link(pairing, opening, chain_key(half, BY_IDENTITY, identity->value));
+        return;
+    }
+    add_link(pairing, opening, chain_key(half, BY_THREAD, half->thread));
+    opening->is_inside_namesake = opening->links[THREAD_LINK].length > 1;
+    if (!is_halves)
+        return;
+    add_link(pairing, opening, chain_key(half, BY_PROCESS, 0));
+    for (size_t i = 0; i < half->field_count; i++) {
+        add_link(pairing, opening, chain_key(half, half->fields[i].name, half->fields[i].value));
+        opening->links[FIELD_LINKS + i].field = half->fields[i];
+    }
+}
+
+/* A scope has no identity only if the probe saw that it nests among its namesakes. */
+static struct span_opening *find_scope(const struct span_pairing *pairing,
+                                       const struct span_half *end)
+{
+    const struct span_field *thread = field_for(end, SPAN_USE_THREAD);
+    const struct span_field *skipped = field_for(end, SPAN_USE_SKIPPED);
+    const struct span_link *link =
+        latest_in(pairing, chain_key(end, BY_THREAD, thread ? thread->value : end->thread));
+
+    if (!link || (skipped && skipped->value >= link->length))
+        return NULL;
+    for (uint64_t left = skipped ? skipped->value : 0; left; left--)
+        link = link->earlier;
+    return link->opening;
+}
+
+struct comparison {
+    unsigned shared, equal;
+};
+
+/* Of the ids that both halves have, or if they have none, of all fields that both have. */
+static struct comparison compare(const struct span_opening *opening, const struct span_half *end,
+                                 bool *by_ids)
+{
+    struct comparison all = {0}, ids = {0};
+
+    for (size_t at = FIELD_LINKS; at < opening->link_count; at++) {
+        const struct span_field *field = &opening->links[at].field;
+        struct comparison *tally = field->use == SPAN_USE_ID ? &ids : &all;
+
+        for (size_t i = 0; i < end->field_count; i++) {
+            tally->shared += end->fields[i].name == field->name;
+            tally->equal +=
+                end->fields[i].name == field->name && end->fields[i].value == field->value;
+        }
+    }
+    *by_ids = ids.shared;
+    return ids.shared ? ids : all;
+}
+
+/* What an end asks of a beginning, from the strictest to the loosest. */
+enum fit {
+    FIT_ALL_FIELDS,
+    FIT_SOME_FIELDS,
+    FIT_NO_SHARED_FIELD,
+    FIT_NO_ID,
+};
+
+static bool fits(const struct span_opening *opening, const struct span_half *end, enum fit fit)
+{
+    bool by_ids;
+    const struct comparison fields = compare(opening, end, &by_ids);
+
+    if (fit == FIT_ALL_FIELDS)
+        return fields.shared && fields.equal == fields.shared;
+    if (fit == FIT_SOME_FIELDS)
+        return fields.equal && !by_ids;
+    return fit == FIT_NO_ID ? !by_ids : !fields.shared;
+}
+
+/* Marks every span of the chain that fits as ambiguous, if there is more than one. */
+static struct span_opening *choose(const struct span_pairing *pairing,
+                                   const struct span_link *latest, const struct span_half *end,
+                                   enum fit fit, bool on_any_thread)
+{
+    struct span_opening *chosen = NULL;
+    const struct span_link *link = latest;
+    bool has_rival = false;
+
+    for (size_t left = latest ? latest->length : 0; left; left--, link = link->earlier) {
+        struct span_opening *opening = link->opening;
+
+        if ((!on_any_thread && opening->thread != end->thread) || !fits(opening, end, fit))
+            continue;
+        if (!chosen) {
+            chosen = opening;
+            continue;
+        }
+        chosen->is_ambiguous = has_rival = true;
+        /* The earlier ones were marked together with it. */
+        if (opening->is_ambiguous)
+            break;
+        opening->is_ambiguous = true;
+    }
+    if (!has_rival || !pairing->takes_earliest)
+        return chosen;
+    for (link = latest->later;; link = link->later) {
+        if ((on_any_thread || link->opening->thread == end->thread) &&
+            fits(link->opening, end, fit))
+            return link->opening;
+    }
+}
+
+/* The shortest chain of spans that have one of the end's values, by its ids if any fits. */
+static const struct span_link *likeliest_chain(const struct span_pairing *pairing,
+                                               const struct span_half *end)
+{
+    const struct span_link *best = NULL;
+
+    for (size_t i = 0; i < end->field_count; i++) {
+        const struct span_link *link =
+            latest_in(pairing, chain_key(end, end->fields[i].name, end->fields[i].value));
+
+        if (link && (!best || link->field.use > best->field.use ||
+                     (link->field.use == best->field.use && link->length < best->length)))
+            best = link;
+    }
+    return best;
+}
+
+static void learn(struct span_pairing *pairing, const struct span_half *end, enum habit habit)
+{
+    map_set(&pairing->habits, end->name, map_get(&pairing->habits, end->name) | habit);
+}
+
+/* For an end whose fields all differ from those of its thread's open spans. */
+static struct span_opening *find_despite_fields(struct span_pairing *pairing,
+                                                const struct span_link *on_thread,
+                                                const struct span_half *end)
+{
+    const uint64_t habits = map_get(&pairing->habits, end->name);
+    const bool is_doubtful = pairing->lacks_beginnings && !(habits & HABIT_FIELDS_DIFFER);
+
+    if (is_doubtful && habits)
+        return NULL;
+
+    struct span_opening *opening = choose(pairing, on_thread, end, FIT_NO_ID, false);
+    if (opening) {
+        opening->is_ambiguous |= is_doubtful;
+        learn(pairing, end, HABIT_FIELDS_DIFFER);
+    }
+    return opening;
+}
+
+static struct span_opening *find_halves(struct span_pairing *pairing, const struct span_half *end)
+{
+    const struct span_link *by_value = likeliest_chain(pairing, end);
+    const struct span_link *on_thread = latest_in(pairing, chain_key(end, BY_THREAD, end->thread));
+    const struct span_link *shorter =
+        by_value && on_thread && on_thread->length < by_value->length ? on_thread : by_value;
+    struct span_opening *opening = choose(pairing, shorter, end, FIT_ALL_FIELDS, false);
+    bool by_ids = true;
+
+    if (on_thread)
+        compare(on_thread->opening, end, &by_ids);
+    /* Another thread's span may have the same size or status by chance, but not the same id. */
+    if (!opening && (by_ids || !(map_get(&pairing->habits, end->name) & HABIT_FIELDS_DIFFER)))
+        opening = choose(pairing, by_value, end, FIT_ALL_FIELDS, true);
+    if (opening) {
+        learn(pairing, end, HABIT_FIELDS_AGREE);
+        return opening;
+    }
+    if (on_thread && by_ids)
+        return NULL;
+    if (on_thread)
+        return choose(pairing, by_value, end, FIT_SOME_FIELDS, false)
+                   ?: choose(pairing, on_thread, end, FIT_NO_SHARED_FIELD, false)
+                   ?: find_despite_fields(pairing, on_thread, end);
+
+    /* With nothing open on its own thread, the span has moved, unless it began unseen. */
+    if (pairing->lacks_beginnings)
+        return NULL;
+    return choose(pairing, by_value, end, FIT_SOME_FIELDS, true)
+               ?: choose(pairing, latest_in(pairing, chain_key(end, BY_PROCESS, 0)), end,
+                         FIT_NO_SHARED_FIELD, true);
+}
+
+struct span_opening *span_pairing_end(struct span_pairing *pairing, const struct span_half *half)
+{
+    const struct span_field *identity = identity_of(half);
+    struct span_opening *opening;
+
+    if (identity) {
+        /* An earlier span with the same identity was abandoned. */
+        const struct span_link *link =
+            latest_in(pairing, chain_key(half, BY_IDENTITY, identity->value));
+
+        opening = link ? link->opening : NULL;
+    } else {
+        opening =
+            half->role.kind == SPAN_HALVES ? find_halves(pairing, half) : find_scope(pairing, half);
+    }
+    if (opening)
+        span_pairing_remove(pairing, opening);
+    return opening;
+}
+
+void span_pairing_remove(struct span_pairing *pairing, struct span_opening *opening)
+{
+    for (size_t i = 0; i < opening->link_count; i++)
+        remove_link(pairing, &opening->links[i]);
+    free(TAKE(opening->links));
+    TAILQ_REMOVE(&pairing->open, opening, by_age);
+    pairing->count--;
+}
+
+struct span_opening *span_pairing_oldest(const struct span_pairing *pairing)
+{
+    return pairing->count ? TAILQ_FIRST(&pairing->open) : NULL;
+}
+
+void span_pairing_free(struct span_pairing *pairing)
+{
+    map_free(&pairing->chains);
+    map_free(&pairing->habits);
+}
