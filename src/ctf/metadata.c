@@ -264,15 +264,33 @@ static void write_structure(struct buffer *out, const char *role,
     buffer_append_string(out, "\t};\n");
 }
 
-void ctf_write_stream(struct buffer *out, uint32_t stream_id, const struct sillage_field *contexts,
-                      size_t context_count)
+/*
+ * babeltrace2 warns of a field in a header that it has no use for, unless that reads the clock. So
+ * a wait is given by when it began.
+ */
+static const char header_with_waits[] =
+    "struct {\n"
+    "\t\tenum : uint16_t { compact = 0 ... 65533, waited = 65534, extended = 65535 } id;\n"
+    "\t\tvariant <id> {\n"
+    "\t\t\tstruct { uint32_clock_monotonic_t timestamp; } compact;\n"
+    "\t\t\tstruct {\n"
+    "\t\t\t\tuint32_t id;\n"
+    "\t\t\t\tuint64_clock_monotonic_t wait_began;\n"
+    "\t\t\t\tuint64_clock_monotonic_t timestamp;\n"
+    "\t\t\t} waited;\n"
+    "\t\t\tstruct { uint32_t id; uint64_clock_monotonic_t timestamp; } extended;\n"
+    "\t\t} v;\n"
+    "\t} align(8)";
+
+void ctf_write_stream(struct buffer *out, uint32_t stream_id, bool may_wait,
+                      const struct sillage_field *contexts, size_t context_count)
 {
     buffer_printf(out,
                   "stream {\n"
                   "\tid = %u;\n"
-                  "\tevent.header := struct event_header_large;\n"
+                  "\tevent.header := %s;\n"
                   "\tpacket.context := struct packet_context;\n",
-                  stream_id);
+                  stream_id, may_wait ? header_with_waits : "struct event_header_large");
     if (context_count)
         write_structure(out, "event.context", contexts, context_count);
     buffer_append_string(out, "};\n\n");

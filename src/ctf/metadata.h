@@ -23,9 +23,12 @@ struct ctf_trace {
 
 void ctf_write_preamble(struct buffer *out, const struct ctf_trace *trace);
 
-/* Every record of the stream class starts with these contexts. */
-void ctf_write_stream(struct buffer *out, uint32_t stream_id, const struct sillage_field *contexts,
-                      size_t context_count);
+/*
+ * Every record of the stream class starts with these contexts. If its writers may wait for room,
+ * its event header has a third form, which says for how long.
+ */
+void ctf_write_stream(struct buffer *out, uint32_t stream_id, bool may_wait,
+                      const struct sillage_field *contexts, size_t context_count);
 
 /* These contexts follow the stream's, in this event's records alone. */
 void ctf_write_event(struct buffer *out, uint32_t stream_id, uint32_t id,

@@ -1,12 +1,11 @@
 /* What every packet that Sillage writes starts with, in the machine's byte order. */
 #pragma once
 
+#include "ctf/markers.h"
+
 #include <stdint.h>
 
 #define CTF_PACKET_MAGIC 0xC1FC1FC1
-
-/* An empty file beside the metadata of a recorder that was killed. Readers skip hidden files. */
-#define CTF_ABANDONED_MARK ".abandoned"
 
 struct __attribute__((packed)) ctf_packet {
     uint32_t magic;

@@ -62,7 +62,8 @@ void drain_open(struct drain *drain, const struct stream_place *places, size_t p
     }
 }
 
-static void store_run(struct drain *drain, struct stream *stream, const struct ring_run *run)
+/* False if the run's descriptions could not be stored, and it is counted as lost. */
+static bool describe_run(struct drain *drain, struct stream *stream, const struct ring_run *run)
 {
     const struct stream_group *group = &drain->group;
 
@@ -71,7 +72,8 @@ static void store_run(struct drain *drain, struct stream *stream, const struct r
     struct error *error = trace_declare(group->trace, group->output);
     if (error)
         stream_drop(stream, run);
-    note_failure(drain, error ?: stream_write(stream, run));
+    note_failure(drain, error);
+    return !error;
 }
 
 /* Stores the stream's next run, unless it is the head's and only whole blocks are wanted. */
@@ -93,7 +95,8 @@ static enum progress take_run(struct drain *drain, struct stream *stream,
         intact = ring_is_intact(map, stream->index, from.position);
     }
     if (intact) {
-        store_run(drain, stream, &run);
+        if (describe_run(drain, stream, &run))
+            note_failure(drain, stream_write(stream, &run));
     } else {
         const struct ring_mark oldest =
             ring_oldest(map, stream->index, &from, head, map->geometry.block_count);
@@ -121,30 +124,36 @@ static uint64_t reserve_time(const struct drain *drain, const struct stream *str
     if (LOAD(&ring->floor, RELAXED) < mark->time + 2 * EMPTY_PACKET_NS)
         STORE(&ring->floor, mark->time + 2 * EMPTY_PACKET_NS, SEQ_CST);
     return !LOAD(&ring->holder, SEQ_CST) &&
-                   (LOAD(&ring->head, SEQ_CST) & RING_POSITION_MASK) == mark->position
+                   head_position(LOAD(&ring->head, SEQ_CST), mark->position) == mark->position
                ? EMPTY_PACKET_NS
                : 0;
 }
 
-static void flush_stream(struct drain *drain, struct stream *stream)
+/* Gives the ring's count of losses. Those that follow the last record wait for the next packet. */
+static uint64_t flush_records(struct drain *drain, struct stream *stream)
 {
-    const struct stream_state *state = &stream->state;
     struct ring_mark head;
 
     if (!ring_read_head(&drain->group.map, stream->index, &head))
-        return;
+        return 0;
     /* Each turn takes at least a block, so more turns than this mean a tampered ring. */
     for (uint32_t turns = 2 * drain->group.map.geometry.block_count + 2;
          turns-- && take_run(drain, stream, &head, true) != NOTHING_TO_DO;) {
     }
+    return head.lost;
+}
 
-    if (head.lost > state->mark.lost || owes_a_count(stream)) {
-        struct ring_run empty = {.end = state->mark};
+static void flush_stream(struct drain *drain, struct stream *stream)
+{
+    const uint64_t lost = flush_records(drain, stream);
+    struct ring_run empty = {.end = stream->state.mark};
 
-        empty.end.lost = head.lost;
-        empty.end.time += reserve_time(drain, stream);
-        store_run(drain, stream, &empty);
-    }
+    if (lost <= empty.end.lost && !owes_a_count(stream))
+        return;
+    empty.end.lost = lost;
+    empty.end.time += reserve_time(drain, stream);
+    if (describe_run(drain, stream, &empty))
+        note_failure(drain, stream_end(stream, &empty.end));
 }
 
 bool drain_flush(struct drain *drain)
@@ -153,6 +162,7 @@ bool drain_flush(struct drain *drain)
 
     for (uint32_t index = 0; drain->group.output->store && index < stream_count(drain); index++) {
         flush_stream(drain, &drain->streams[index]);
+        stream_list_file(&drain->streams[index]);
         is_complete &= !owes_a_count(&drain->streams[index]);
     }
     return is_complete;
@@ -165,7 +175,7 @@ uint64_t drain_flush_up_to(struct drain *drain, uint64_t floor)
         struct stream *stream = &drain->streams[index];
         const uint32_t holder = LOAD(&drain->group.map.set->rings[index].holder, SEQ_CST);
 
-        flush_stream(drain, stream);
+        flush_records(drain, stream);
         if (holder && stream->state.mark.time < floor && !life_has_ended(holder))
             floor = stream->state.mark.time;
     }
@@ -180,10 +190,11 @@ static enum progress take_whole_blocks(struct drain *drain)
 
     for (uint32_t index = 0; index < stream_count(drain); index++) {
         struct stream *stream = &drain->streams[index];
+        const uint64_t word = LOAD(&map->set->rings[index].head, RELAXED);
+        const uint64_t position = stream->state.mark.position;
         struct ring_mark head;
 
-        if (ring_block_start(map, LOAD(&map->set->rings[index].head, RELAXED)) ==
-            ring_block_start(map, stream->state.mark.position))
+        if (ring_block_start(map, head_position(word, position)) == ring_block_start(map, position))
             continue;
 
         const enum progress step =
@@ -203,7 +214,8 @@ static enum progress make_pass(struct drain *drain, uint64_t *next_switch)
 
     const enum progress progress = take_whole_blocks(drain);
     if (drain->switch_period_ns && monotonic_now() >= *next_switch) {
-        drain_flush(drain);
+        for (uint32_t index = 0; index < stream_count(drain); index++)
+            flush_records(drain, &drain->streams[index]);
         *next_switch = monotonic_now() + drain->switch_period_ns;
     }
     pthread_mutex_unlock(&drain->lock);

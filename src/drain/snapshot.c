@@ -77,6 +77,7 @@ struct error *snapshot_write(struct snapshot *snapshot, struct trace *trace, str
 
         VECTOR_FOR_EACH(run, &copy->runs)
             TRY(stream_write(&stream, run));
+        stream_list_file(&stream);
     }
     return NULL;
 }

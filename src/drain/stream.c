@@ -22,7 +22,17 @@ char *stream_path(const struct stream *stream, const struct stream_place *place)
     AUTO_FREE char *path = format_string("%s%s/%s_%u", group->output->prefix, group->trace->folder,
                                          group->channel, stream->index);
 
-    return group->file_size ? format_string("%s_%" PRIu64, path, place->file_index) : TAKE(path);
+    if (!group->file_size && !place->file_index)
+        return TAKE(path);
+    return format_string("%s%c%" PRIu64, path, group->file_size ? '_' : '.', place->file_index);
+}
+
+/* A file may have a packet with no records at each end: see put_run() and stream_end(). */
+uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size)
+{
+    const uint64_t fullest = block_size - RECORD_SLACK + 3 * sizeof(struct ctf_packet);
+
+    return file_size && file_size < fullest ? fullest - file_size : 0;
 }
 
 static void propose(struct stream *stream, const struct stream_state *next)
@@ -108,26 +118,40 @@ static void enter_epoch(struct stream *stream)
     if (next.place.epoch < output->cleared)
         next.place = (struct stream_place){0};
     next.place.epoch = output->epoch;
-    next.place.file_index = next.place.file_size = 0;
+    next.place.file_index = next.place.file_size = next.place.file_is_closed = 0;
     advance(stream, &next);
 }
 
-static struct error *make_room(struct stream *stream, size_t packet_size)
+/* Room is kept for a last packet of losses, which must never push the newest records out. */
+static bool needs_next_file(const struct stream *stream, size_t records_size)
 {
     const struct stream_group *group = stream->group;
+    const struct stream_place *place = &stream->state.place;
+    const uint64_t needed = (records_size ? 2 : 1) * sizeof(struct ctf_packet) + records_size;
+
+    if (!place->file_size || (!records_size && group->file_count == 1))
+        return false;
+    return (records_size && place->file_is_closed) ||
+           (group->file_size && place->file_size + needed > group->file_size);
+}
+
+static struct error *make_room(struct stream *stream, size_t records_size)
+{
+    const struct stream_group *group = stream->group;
+    struct store *store = group->output->store;
     struct stream_state next = stream->state;
 
-    if (!group->file_size || !next.place.file_size ||
-        next.place.file_size + packet_size <= group->file_size)
+    if (!needs_next_file(stream, records_size))
         return NULL;
-    next.place.file_size = 0;
+    stream_list_file(stream);
+    next.place.file_size = next.place.file_is_closed = 0;
     next.place.file_index++;
     if (group->file_count)
         next.place.file_index %= group->file_count;
 
     /* If a kill comes between these two, the next drain finds the old file full and does both. */
     AUTO_FREE char *path = stream_path(stream, &next.place);
-    TRY(group->output->store->kind->remove(group->output->store, path));
+    TRY(store->kind->remove(store, path));
     advance(stream, &next);
     return NULL;
 }
@@ -142,12 +166,11 @@ static void count_bytes(struct output *output, uint64_t size)
 }
 
 static struct error *put_packet(struct stream *stream, struct stream_state next, uint64_t begin,
-                                uint64_t discarded, const char *records, size_t records_size)
+                                uint64_t discarded, const struct ring_run *run)
 {
     const struct stream_group *group = stream->group;
     const struct stream_place *place = &stream->state.place;
-    const uint32_t cpu_count = group->map.geometry.cpu_count;
-    const uint64_t size = sizeof(struct ctf_packet) + records_size;
+    const uint64_t size = sizeof(struct ctf_packet) + run->size;
     struct ctf_packet packet = {
         .magic = CTF_PACKET_MAGIC,
         .stream_id = group->stream_id,
@@ -158,12 +181,13 @@ static struct error *put_packet(struct stream *stream, struct stream_state next,
         .packet_size = 8 * size,
         .packet_seq_num = place->sequence,
         .events_discarded = discarded,
-        .cpu_id = stream->index % cpu_count,
+        .cpu_id = run->cpu,
     };
-    const struct iovec parts[] = {{&packet, sizeof packet}, {(char *)records, records_size}};
+    const struct iovec parts[] = {{&packet, sizeof packet}, {(char *)run->bytes, run->size}};
     AUTO_FREE char *path = stream_path(stream, place);
 
     memcpy(packet.uuid, group->trace->identity.uuid, sizeof packet.uuid);
+    next.place.file_is_closed = place->file_size && !run->size;
     next.place.file_size += size;
     next.place.sequence++;
     next.place.discarded_stored = discarded;
@@ -172,7 +196,7 @@ static struct error *put_packet(struct stream *stream, struct stream_state next,
 
     propose(stream, &next);
     TRY(group->output->store->kind->append(group->output->store, path, place->file_size, parts,
-                                           records_size ? 2 : 1));
+                                           run->size ? 2 : 1));
     confirm(stream, &next);
     count_bytes(group->output, size);
     return NULL;
@@ -191,8 +215,11 @@ static uint64_t room_before(const struct stream *stream, const struct ring_run *
         memcpy(&id, run->bytes, sizeof id);
         memcpy(&low_time, run->bytes + sizeof id, sizeof low_time);
         to_record = (uint32_t)(low_time - mark);
-        if (id == RECORD_EXTENDED_ID && run->size >= RECORD_EXTENDED_HEADER) {
-            memcpy(&to_record, run->bytes + RECORD_COMPACT_HEADER, sizeof to_record);
+
+        const size_t header =
+            id == RECORD_WAITED_ID ? RECORD_WAITED_HEADER : RECORD_EXTENDED_HEADER;
+        if (id >= RECORD_WAITED_ID && run->size >= header) {
+            memcpy(&to_record, run->bytes + header - sizeof to_record, sizeof to_record);
             to_record -= mark;
         }
     }
@@ -210,7 +237,7 @@ static struct error *put_run(struct stream *stream, const struct ring_run *run)
     const uint64_t room = room_before(stream, run), gap = room < 2 ? room : 2;
     const uint64_t begin = stream->state.mark.time + gap;
 
-    TRY(make_room(stream, sizeof(struct ctf_packet) + run->size));
+    TRY(make_room(stream, run->size));
 
     /* Readers count loss between two packets, so none may be new in a file's first. */
     const bool owes_loss =
@@ -221,23 +248,65 @@ static struct error *put_run(struct stream *stream, const struct ring_run *run)
         struct stream_state empty = stream->state;
 
         empty.mark.time += gap / 2;
-        TRY(put_packet(stream, empty, empty.mark.time, place->discarded_stored, NULL, 0));
+        TRY(put_packet(stream, empty, empty.mark.time, place->discarded_stored,
+                       &(struct ring_run){.cpu = run->cpu}));
     }
 
     const struct stream_state next = moved_to(stream, &run->end);
     return put_packet(stream, next, begin,
-                      defers_loss ? place->discarded_stored : next.place.discarded, run->bytes,
-                      run->size);
+                      defers_loss ? place->discarded_stored : next.place.discarded, run);
+}
+
+/* Files that are written in a circle are listed on the first lap only, and with no size. */
+void stream_list_file(struct stream *stream)
+{
+    const struct stream_group *group = stream->group;
+    const struct stream_place *place = &stream->state.place, *listed = &stream->listed;
+    const bool is_listed = listed->epoch == place->epoch &&
+                           (group->file_count ? place->file_index <= listed->file_index
+                                              : place->file_index == listed->file_index &&
+                                                    place->file_size == listed->file_size);
+
+    if (is_listed || !place->file_size || place->epoch != group->output->epoch)
+        return;
+
+    AUTO_FREE char *path = stream_path(stream, place);
+    if (trace_list_stream(group->trace, group->output, basename(path),
+                          group->file_count ? 0 : place->file_size))
+        stream->listed = *place;
+}
+
+static struct error *store_or_drop(struct stream *stream, const struct ring_run *run)
+{
+    const struct stream_place *place = &stream->state.place;
+    struct error *error = put_run(stream, run);
+
+    if (error)
+        stream_drop(stream, run);
+    else if (stream->listed.epoch != place->epoch || stream->listed.file_index != place->file_index)
+        stream_list_file(stream);
+    return error;
 }
 
 struct error *stream_write(struct stream *stream, const struct ring_run *run)
 {
     enter_epoch(stream);
+    if (run->size)
+        return store_or_drop(stream, run);
 
-    struct error *error = put_run(stream, run);
-    if (error)
-        stream_drop(stream, run);
-    return error;
+    /* The rest of a block that was flushed. The next packet takes its time and its losses. */
+    struct stream_state next = moved_to(stream, &run->end);
+    next.mark.time = stream->state.mark.time;
+    advance(stream, &next);
+    return NULL;
+}
+
+struct error *stream_end(struct stream *stream, const struct ring_mark *end)
+{
+    const uint32_t cpu = stream->index % stream->group->map.geometry.cpu_count;
+
+    enter_epoch(stream);
+    return store_or_drop(stream, &(struct ring_run){.end = *end, .cpu = cpu});
 }
 
 void stream_drop(struct stream *stream, const struct ring_run *run)

@@ -22,6 +22,7 @@ struct stream_place {
     uint64_t sequence;
     uint64_t discarded;
     uint64_t discarded_stored; /* as the last packet has it */
+    uint64_t file_is_closed;   /* to records, as its last packet has none: see stream_end() */
 };
 
 struct stream_state {
@@ -47,6 +48,7 @@ struct stream {
     uint64_t step;
     uint32_t revision; /* of the state, for other threads that read it; odd while it changes */
     struct stream_state state;
+    struct stream_place listed; /* as the trace's list of stream files last had it */
 };
 
 /* Of the file at a place, in the store; to be freed. */
@@ -55,8 +57,18 @@ char *stream_path(const struct stream *stream, const struct stream_place *place)
 /* Carries on from the ring's notes, or from the stream's present state if there are none. */
 MUST_CHECK struct error *stream_recover(struct stream *stream);
 
+/* The bytes that writers must leave free in each block, for its packet to fit in such a file. */
+uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size);
+
 /* Stores a packet. If that fails, its records are counted as lost. Either way the mark moves on. */
 MUST_CHECK struct error *stream_write(struct stream *stream, const struct ring_run *run);
+/*
+ * Stores a packet with no records, for losses that no records have followed. Trace Compass takes
+ * such a packet for the end of its file, so any later records go to a new file.
+ */
+MUST_CHECK struct error *stream_end(struct stream *stream, const struct ring_mark *end);
+/* Notes the present file's size in the trace's list, unless it is there already. */
+void stream_list_file(struct stream *stream);
 /* Counts a run as lost, when its descriptions could not be stored. */
 void stream_drop(struct stream *stream, const struct ring_run *run);
 /* Moves past records that were overwritten. */

@@ -2,6 +2,9 @@
 
 #include "control/hash.h"
 #include "control/unflatten.h"
+#include "ctf/markers.h"
+
+#include <inttypes.h>
 
 void uuid_from_seed(uint8_t uuid[16], uint64_t seed, const char *name)
 {
@@ -57,8 +60,9 @@ static struct stream_class *class_at(struct trace *trace, uint32_t stream_id)
     return &trace->classes.items[stream_id];
 }
 
-void trace_set_class(struct trace *trace, uint32_t stream_id, const struct sillage_field *contexts,
-                     size_t context_count, size_t common_contexts)
+void trace_set_class(struct trace *trace, uint32_t stream_id, bool may_wait,
+                     const struct sillage_field *contexts, size_t context_count,
+                     size_t common_contexts)
 {
     pthread_mutex_lock(&trace->lock);
 
@@ -71,6 +75,7 @@ void trace_set_class(struct trace *trace, uint32_t stream_id, const struct silla
         context->name = copy_string(context->name);
     }
     class->common_contexts = common_contexts;
+    class->may_wait = may_wait;
     class->used = trace->has_news = true;
     pthread_mutex_unlock(&trace->lock);
 }
@@ -162,7 +167,8 @@ static void describe(const struct trace *trace, bool everything, struct buffer *
         if (!class->used)
             continue;
         if (everything || !class->declared)
-            ctf_write_stream(text, stream_id, class->contexts.items, class->common_contexts);
+            ctf_write_stream(text, stream_id, class->may_wait, class->contexts.items,
+                             class->common_contexts);
         for (uint32_t id = 0; id < class->events.count; id++) {
             if (knows(class, id) && (everything || !class->events.items[id].declared))
                 describe_event(class, stream_id, id, text);
@@ -245,6 +251,22 @@ struct error *trace_declare(struct trace *trace, const struct output *output)
     return error;
 }
 
+bool trace_list_stream(struct trace *trace, const struct output *output, const char *name,
+                       uint64_t size)
+{
+    struct store *store = output->store;
+    AUTO_FREE char *path = format_string("%s%s/" CTF_STREAM_LIST, output->prefix, trace->folder);
+    AUTO_FREE char *line = format_string("%" PRIu64 " %s\n", size, name);
+
+    pthread_mutex_lock(&trace->file_lock);
+
+    AUTO(error_free)
+    struct error *error = store->kind->append(store, path, store->kind->size(store, path),
+                                              &(struct iovec){line, strlen(line)}, 1);
+    pthread_mutex_unlock(&trace->file_lock);
+    return !error;
+}
+
 void trace_redeclare(struct trace *trace, int64_t clock_offset)
 {
     pthread_mutex_lock(&trace->file_lock);
@@ -265,8 +287,8 @@ struct trace *trace_copy(struct trace *trace, uint64_t uuid_seed)
         const struct stream_class *class = &trace->classes.items[stream_id];
 
         if (class->used)
-            trace_set_class(copy, stream_id, class->contexts.items, class->contexts.count,
-                            class->common_contexts);
+            trace_set_class(copy, stream_id, class->may_wait, class->contexts.items,
+                            class->contexts.count, class->common_contexts);
         for (uint32_t id = 0; id < class->events.count; id++) {
             const struct flat_description *flat = class->events.items[id].flat;
 

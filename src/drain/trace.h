@@ -19,6 +19,7 @@ struct known_event {
 /* A channel's share of the trace. Its place among the others is its stream id. */
 struct stream_class {
     bool used, drafted, declared;
+    bool may_wait; /* for room: its channel blocks */
     VECTOR(struct sillage_field) contexts;
     size_t common_contexts; /* the rest were added later, so each event says whether it has them */
     VECTOR(struct known_event) events;
@@ -42,8 +43,9 @@ struct trace *trace_new(const char *folder, const struct ctf_trace *identity);
 void trace_free(struct trace *trace);
 
 /* Copies the contexts. A later call may have more, but the same number of common ones. */
-void trace_set_class(struct trace *trace, uint32_t stream_id, const struct sillage_field *contexts,
-                     size_t context_count, size_t common_contexts);
+void trace_set_class(struct trace *trace, uint32_t stream_id, bool may_wait,
+                     const struct sillage_field *contexts, size_t context_count,
+                     size_t common_contexts);
 
 /* Ignores a description that is not valid, or whose id has one. */
 void trace_learn_event(struct trace *trace, uint32_t stream_id, uint32_t id, const void *flat,
@@ -52,8 +54,11 @@ void trace_learn(struct trace *trace, uint32_t stream_id, const struct catalog *
 /* Gives a new catalog the ids that the stream class has used. */
 void trace_teach(struct trace *trace, uint32_t stream_id, struct catalog *catalog);
 
-/* Brings the metadata file up to date. Only these two can wait for the store. */
+/* Brings the metadata file up to date. Only these three can wait for the store. */
 MUST_CHECK struct error *trace_declare(struct trace *trace, const struct output *output);
+/* Notes that a stream file has at least this size. False if that could not be stored. */
+bool trace_list_stream(struct trace *trace, const struct output *output, const char *name,
+                       uint64_t size);
 /* Makes the next trace_declare() write the whole file again. */
 void trace_redeclare(struct trace *trace, int64_t clock_offset);
 

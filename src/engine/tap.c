@@ -186,7 +186,7 @@ uint64_t session_buffer_usage(const struct session *session, size_t channel)
             const struct ring *ring = &map->set->rings[index];
             /* First, so that it cannot be ahead of the head. */
             const uint64_t tail = LOAD(&ring->tail, ACQUIRE);
-            uint64_t used = ring_distance(tail, LOAD(&ring->head, RELAXED));
+            uint64_t used = ring_distance(tail, head_position(LOAD(&ring->head, RELAXED), tail));
 
             used = used < map->ring_size ? used : map->ring_size;
             most = used > most ? used : most;

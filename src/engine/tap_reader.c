@@ -36,7 +36,7 @@ void tap_reader_resume(struct tap_reader *reader, const struct channel_config *c
     }
     reader->cursors = allocate(ring_count(&map->geometry), sizeof *reader->cursors);
     for (uint32_t index = 0; index < ring_count(&map->geometry); index++) {
-        const uint64_t tail = LOAD(&map->set->rings[index].tail, RELAXED) & RING_POSITION_MASK;
+        const uint64_t tail = LOAD(&map->set->rings[index].tail, RELAXED);
         const struct block_note *note = ring_note(map, index, tail);
         struct tap_cursor *cursor = &reader->cursors[index];
 
@@ -217,8 +217,7 @@ static bool consume(struct record_start *start, struct tapped_event *event)
         skip_to(start->reader, cursor, &start->run.end);
         return false;
     }
-    cursor->next.position =
-        (cursor->next.position + (start->rest.at - start->run.bytes)) & RING_POSITION_MASK;
+    cursor->next.position += start->rest.at - start->run.bytes;
     cursor->next.time = start->time;
     cursor->next.count++;
     cursor->is_catching_up &= cursor->next.position != cursor->resume_at;

@@ -98,7 +98,7 @@ void traces_describe_channel(struct session *session, size_t index, struct trace
     for (size_t at = 0; at < names->count; at++)
         (config->domain == DOMAIN_KERNEL ? kernel_context_field : context_field)(names->items[at],
                                                                                  &fields[at]);
-    trace_set_class(trace, index, fields, names->count,
+    trace_set_class(trace, index, config->blocking_timeout_us != 0, fields, names->count,
                     session->state.channels.items[index].common_contexts);
     for (size_t at = 0; at < names->count; at++)
         free((char *)fields[at].name);

@@ -128,16 +128,37 @@ static void encode_contexts(struct encoder *encoder, const struct target *target
     }
 }
 
+/*
+ * A wait that ended in a dropped record is told by the thread's next record in a blocking channel.
+ * The fast paths can't do that, so they are made to fail until then.
+ */
+static bool write_record(const struct ring_writer *writer, struct record *record)
+{
+    uint64_t *const unrecorded = &this_thread.unrecorded_wait_ns;
+
+    if (*unrecorded && writer->patience_ns) {
+        record->waited_ns = __atomic_exchange_n(unrecorded, 0, __ATOMIC_RELAXED);
+        this_thread.area = this_thread.own_area;
+    }
+
+    const bool fits = ring_write(writer, this_thread.own_area, record);
+    if (record->waited_ns) {
+        __atomic_fetch_add(unrecorded, record->waited_ns, __ATOMIC_RELAXED);
+        this_thread.area = &no_rseq_area;
+    }
+    return fits;
+}
+
 void encode_and_write(const struct plan *plan, const struct target *target,
                       const struct event *event)
 {
-    char staging[RECORD_EXTENDED_HEADER + plan->staging_size + RECORD_SLACK];
+    char staging[RECORD_WAITED_HEADER + plan->staging_size + RECORD_SLACK];
     struct piece pieces[RECORD_SPARE_PIECES + plan->piece_count];
     struct encoder encoder = {
         .record = {.id = target->id,
-                   .staged = &staging[RECORD_EXTENDED_HEADER],
+                   .staged = &staging[RECORD_WAITED_HEADER],
                    .pieces = &pieces[RECORD_SPARE_PIECES]},
-        .staging = &staging[RECORD_EXTENDED_HEADER],
+        .staging = &staging[RECORD_WAITED_HEADER],
         .piece = &pieces[RECORD_SPARE_PIECES],
     };
     const union sillage_value *value = event->values;
@@ -156,9 +177,9 @@ void encode_and_write(const struct plan *plan, const struct target *target,
     encoder.record.piece_count = encoder.piece - encoder.record.pieces;
 
     if (encoder.too_large || target->id == CATALOG_FULL)
-        ring_count_lost(&target->writer, this_thread.area);
+        ring_count_lost(&target->writer, this_thread.own_area);
     else
-        encoder.too_large = !ring_write(&target->writer, this_thread.area, &encoder.record);
+        encoder.too_large = !write_record(&target->writer, &encoder.record);
     if (target->channel->published->flags & CHANNEL_IS_URGENT)
         ring_wake_listener(&target->writer.map);
     if (encoder.too_large)

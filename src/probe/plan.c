@@ -77,7 +77,7 @@ static bool shape_fields(struct target *target, const struct sillage_description
     struct word_shape *shape = &target->route.shape;
     uint32_t size = RECORD_COMPACT_HEADER + shape->context_size;
 
-    if (description->field_count > WORD_SHAPE_MAX_VALUES || target->id >= RECORD_EXTENDED_ID)
+    if (description->field_count > WORD_SHAPE_MAX_VALUES || target->id >= RECORD_WAITED_ID)
         return false;
     for (unsigned index = 0; index < description->field_count; index++) {
         const struct sillage_field *field = &description->fields[index];

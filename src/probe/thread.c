@@ -17,7 +17,7 @@ enum {
     BARRIER_AND_RESTART = 1 << 7,
 };
 
-__thread struct thread this_thread = {.area = &no_rseq_area};
+__thread struct thread this_thread = {.area = &no_rseq_area, .own_area = &no_rseq_area};
 
 /*
  * A presence belongs to an address of thread-local storage. libc gives a dead thread's storage to
@@ -75,7 +75,9 @@ void thread_catch_up(const struct binding *binding)
         context_after_fork(&this_thread.contexts);
         this_thread.epoch = binding->epoch;
     }
-    this_thread.area = this_thread.vfork_depth ? &no_rseq_area : rseq_area_of_thread();
+    this_thread.own_area = this_thread.vfork_depth ? &no_rseq_area : rseq_area_of_thread();
+    this_thread.area = this_thread.own_area;
+    this_thread.unrecorded_wait_ns = 0;
     this_thread.contexts_expire = 0;
     thread_need_contexts(binding->context_bits);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -17,12 +17,14 @@ struct presence {
 
 struct thread {
     struct presence *presence; /* NULL until the thread first enters */
-    struct rseq_area *area;
-    uint32_t generation; /* of the binding for which the rest is up to date */
+    struct rseq_area *area;    /* for the fast paths, which fail while it is not `own_area` */
+    uint32_t generation;       /* of the binding for which the rest is up to date */
     uint32_t epoch;
     uint32_t vfork_depth;
     uint64_t contexts_expire;
     struct context_cache contexts;
+    struct rseq_area *own_area;
+    uint64_t unrecorded_wait_ns; /* for room, for records that were then dropped */
 };
 
 /* Any other model may call malloc on a thread's first use. */

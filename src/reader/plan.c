@@ -87,6 +87,18 @@ static struct error *add_header(struct plan *plan)
     return error_prefix(compiler.error, "the packet header");
 }
 
+static struct wait_slots find_wait(const struct field *header)
+{
+    const struct field *variant = field_if(field_member(header, "v"), FIELD_VARIANT);
+    const struct field *option = field_if(field_member(variant, "waited"), FIELD_STRUCT);
+    const struct field *began = field_if(field_member(option, "wait_began"), FIELD_INTEGER);
+    const struct field *ended = field_if(field_member(option, "timestamp"), FIELD_INTEGER);
+
+    if (!began || !ended)
+        return (struct wait_slots){0};
+    return (struct wait_slots){variant->slot, option - variant->members, began->slot, ended->slot};
+}
+
 static struct error *add_stream(struct plan *plan, const struct stream_declaration *declaration)
 {
     if (plan->streams.count == MOST_STREAM_CLASSES)
@@ -106,6 +118,7 @@ static struct error *add_stream(struct plan *plan, const struct stream_declarati
     compile_root(&compiler, ROOT_EVENT_HEADER, declaration->event_header);
     stream->header_steps = compile_finish(&compiler);
     stream->has_compact_header = !compiler.error && is_compact_header(stream->header_steps);
+    stream->wait = find_wait(stream->layout.roots[ROOT_EVENT_HEADER]);
     compile_root(&compiler, ROOT_STREAM_CONTEXT, declaration->event_context);
     stream->context_step_count = compiler.steps.count;
     stream->context_steps = compile_finish(&compiler);
@@ -164,6 +177,7 @@ static struct error *add_event(struct plan *plan, const struct event_declaration
         .has_time = stream->layout.has_clock,
         .scopes = {layout.roots[ROOT_PACKET_CONTEXT], layout.roots[ROOT_STREAM_CONTEXT],
                    layout.roots[ROOT_EVENT_CONTEXT], layout.roots[ROOT_PAYLOAD]},
+        .wait = stream->wait,
     };
     need_slots(plan, &layout);
     index_event(stream, event);

@@ -36,6 +36,7 @@ struct stream_plan {
     const struct step *packet_steps, *header_steps, *context_steps;
     size_t context_step_count;
     bool has_compact_header;
+    struct wait_slots wait;
     /* Open addressing by id, at most half full. */
     const struct event_plan **events;
     size_t event_count, event_mask;

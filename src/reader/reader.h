@@ -39,6 +39,11 @@ enum scope {
     SCOPE_COUNT,
 };
 
+/* Where a header keeps a wait for room among an event's values. All are 0 if it never has one. */
+struct wait_slots {
+    uint32_t variant, option, began, ended;
+};
+
 struct event_class {
     const char *name;
     size_t index; /* dense, from 0, over all traces; the same name may have several classes */
@@ -47,6 +52,7 @@ struct event_class {
     const char *model_uri; /* or NULL */
     bool has_time;
     const struct field *scopes[SCOPE_COUNT]; /* structs, or NULL where the trace declares none */
+    struct wait_slots wait;
 };
 
 /* The packets of one CPU of one channel, in however many files. */
@@ -144,4 +150,17 @@ const struct field *event_class_context(const struct event_class *class, const c
 static inline const struct value *event_value(const struct event *event, const struct field *field)
 {
     return &event->values[field->slot];
+}
+
+/*
+ * How many nanoseconds the event's thread waited for room in Sillage's buffers, after its previous
+ * event and before this one's time. That is the tracer's delay, not the program's.
+ */
+static inline uint64_t event_tracer_wait(const struct event *event)
+{
+    const struct wait_slots *wait = &event->class->wait;
+
+    if (!wait->variant || event->values[wait->variant].integer != wait->option)
+        return 0;
+    return event->values[wait->ended].integer - event->values[wait->began].integer;
 }

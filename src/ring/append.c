@@ -28,7 +28,14 @@ static void commit_alone(const struct commit *commit, uint64_t next_head, const 
 /* Writes the header just before the staged bytes and gives its size. */
 static size_t stage_header(const struct record *record, uint64_t time, uint64_t last_time)
 {
-    if (record->id < RECORD_EXTENDED_ID && time - last_time <= UINT32_MAX) {
+    if (record->waited_ns) {
+        memcpy(record->staged - 22, &(uint16_t){RECORD_WAITED_ID}, 2);
+        memcpy(record->staged - 20, &record->id, 4);
+        memcpy(record->staged - 16, &(uint64_t){time - record->waited_ns}, 8);
+        memcpy(record->staged - 8, &time, 8);
+        return RECORD_WAITED_HEADER;
+    }
+    if (record->id < RECORD_WAITED_ID && time - last_time <= UINT32_MAX) {
         memcpy(record->staged - 6, &(uint16_t){record->id}, 2);
         memcpy(record->staged - 4, &(uint32_t){time}, 4);
         return RECORD_COMPACT_HEADER;
@@ -47,10 +54,23 @@ static uint64_t later(uint64_t one, uint64_t other)
 bool ring_can_open_block(const struct ring_map *map, uint32_t index, uint64_t head)
 {
     /* Acquire: the drain has finished reading whatever lies before the tail. */
-    const uint64_t tail = LOAD(&map->set->rings[index].tail, ACQUIRE);
+    const uint64_t oldest = ring_block_start(map, LOAD(&map->set->rings[index].tail, ACQUIRE));
 
     return map->overwrite ||
-           ring_distance(ring_block_start(map, tail), ring_next_block(map, head)) < map->ring_size;
+           ring_distance(oldest, ring_next_block(map, head_position(head, oldest))) <
+               map->ring_size;
+}
+
+/* A packet names one CPU, so all the records of a lane's block must come from one. */
+static bool block_suits_cpu(const struct ring_map *map, uint32_t index, uint64_t head,
+                            uint64_t cpu_tag)
+{
+    uint64_t *const word = &ring_note(map, index, head)->previous_end;
+
+    /* No record opens a ring's first block. */
+    if (!head)
+        STORE(word, cpu_tag << RING_CPU_TAG_SHIFT, RELAXED);
+    return LOAD(word, RELAXED) >> RING_CPU_TAG_SHIFT == cpu_tag;
 }
 
 enum append_result ring_append(const struct ring_map *map, uint32_t index, struct rseq_area *area,
@@ -79,23 +99,28 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
     const size_t header_size = stage_header(record, time, last_time);
     const uint64_t size = header_size + record->size;
     const uint32_t block_size = map->geometry.block_size;
-    const bool opens_block = (position & (block_size - 1)) + size + RECORD_SLACK > block_size;
+    const uint64_t reach = size + RECORD_SLACK;
+    const bool opens_block =
+        (position & (block_size - 1)) + reach > block_size ||
+        (record->cpu_tag && !block_suits_cpu(map, index, head, record->cpu_tag));
 
     if (opens_block) {
-        if (size + RECORD_SLACK > block_size)
+        if (reach > block_size)
             return APPEND_TOO_LARGE;
         /* A stale head may lie behind the tail, which would look like a full ring. */
         if (!ring_can_open_block(map, index, head))
             return LOAD(&ring->head, RELAXED) == head ? APPEND_FULL : APPEND_INTERRUPTED;
 
+        const struct block_note *const current = ring_note(map, index, position);
         note = (struct block_note){
-            .position = ring_next_block(map, position),
-            .previous_end = position,
+            .position =
+                ring_next_block(map, head_position(head, LOAD(&current->position, RELAXED))),
+            .previous_end = position | (uint64_t)record->cpu_tag << RING_CPU_TAG_SHIFT,
             .time = time,
-            .count = head_count(head, LOAD(&ring_note(map, index, position)->count, RELAXED)),
+            .count = head_count(head, LOAD(&current->count, RELAXED)),
             .lost = LOAD(&ring->lost, RELAXED),
         };
-        position = note.position;
+        position = note.position & RING_POSITION_MASK;
 
         char *const shared = (char *)ring_note(map, index, position);
         const size_t word = sizeof note.position;

@@ -14,7 +14,9 @@ struct record {
     /* pieces[0] is filled in from `staged`, and RECORD_SPARE_PIECES more lie before it. */
     struct piece *pieces;
     size_t piece_count;
-    uint64_t size; /* of everything after the header */
+    uint64_t size;      /* of everything after the header */
+    uint64_t waited_ns; /* for room, by its thread; if not 0, the header says so */
+    uint32_t cpu_tag;   /* in a lane, the writer's CPU plus 1; else 0 */
 };
 
 enum append_result {

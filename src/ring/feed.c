@@ -4,7 +4,7 @@ bool ring_feed(const struct ring_map *map, uint32_t index, uint32_t id, uint64_t
                char *payload, size_t size)
 {
     struct piece pieces[RECORD_SPARE_PIECES + 1];
-    const struct record record = {id, payload, size, &pieces[RECORD_SPARE_PIECES], 1, size};
+    const struct record record = {id, payload, size, &pieces[RECORD_SPARE_PIECES], 1, size, 0, 0};
     const enum append_result result = ring_append(map, index, NULL, &record, time);
 
     if (result == APPENDED_IN_NEW_BLOCK)

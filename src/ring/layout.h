@@ -7,6 +7,7 @@
 
 #define RING_POSITION_MASK ((UINT64_C(1) << 40) - 1)
 #define RING_ANCHOR_SHIFT 40
+#define RING_CPU_TAG_SHIFT 40
 #define RING_COUNT_SHIFT 41
 #define RING_COUNT_MASK ((UINT64_C(1) << 23) - 1)
 /* A block this large still holds fewer records than the head can count. */
@@ -17,6 +18,8 @@
 enum {
     RECORD_COMPACT_HEADER = 6,
     RECORD_EXTENDED_HEADER = 14,
+    RECORD_WAITED_HEADER = 22,
+    RECORD_WAITED_ID = 65534,
     RECORD_EXTENDED_ID = 65535,
     RECORD_SLACK = 8,
 };
@@ -30,9 +33,9 @@ struct anchor {
 
 struct block_note {
     uint64_t position;
-    uint64_t previous_end;
-    uint64_t time;  /* of the block's first record */
-    uint64_t count; /* of records before the block */
+    uint64_t previous_end; /* 40 bits; in a lane, the CPU tag of this block's records is above */
+    uint64_t time;         /* of the block's first record */
+    uint64_t count;        /* of records before the block */
     uint64_t lost;
 };
 
@@ -42,6 +45,7 @@ struct ring {
     uint64_t floor;
     uint64_t lost;
     uint32_t holder;
+    uint32_t lane_cpu_tag; /* the CPU of the lane's last writer, plus 1; only a hint */
     _Alignas(64) struct anchor anchors[2];
     _Alignas(64) uint64_t tail;
     uint32_t room;
@@ -57,7 +61,12 @@ struct ring_set {
     uint32_t closed;
     uint32_t must_poll;  /* some writer can't ring the bell */
     uint32_t is_stopped; /* for writers that can't read new rules */
-    struct ring rings[]; /* then the notes of each ring, then the data of each */
+    /* If not 0, writers give up on a drain that makes no progress while they wait this long. */
+    uint64_t stall_limit_ns;
+    uint64_t drain_progress;   /* when the drain last made room, or found nothing to do */
+    uint64_t stalled_progress; /* the complement of a value of that on which writers gave up */
+    uint64_t waited_ns;        /* for room, by all writers together */
+    struct ring rings[];       /* then the notes of each ring, then the data of each */
 };
 
 struct ring_geometry {
@@ -131,7 +140,7 @@ static inline struct block_note *ring_note(const struct ring_map *map, uint32_t 
 
 static inline uint64_t ring_block_start(const struct ring_map *map, uint64_t position)
 {
-    return position & RING_POSITION_MASK & -(uint64_t)map->geometry.block_size;
+    return position & -(uint64_t)map->geometry.block_size;
 }
 
 static inline uint64_t ring_next_block(const struct ring_map *map, uint64_t position)
@@ -141,7 +150,13 @@ static inline uint64_t ring_next_block(const struct ring_map *map, uint64_t posi
 
 static inline uint64_t ring_distance(uint64_t from, uint64_t to)
 {
-    return (to - from) & RING_POSITION_MASK;
+    return to - from;
+}
+
+/* A head holds only the low 40 bits of its position. Any position not far before gives the rest. */
+static inline uint64_t head_position(uint64_t head, uint64_t earlier)
+{
+    return earlier + ((head - earlier) & RING_POSITION_MASK);
 }
 
 /* The records before a head, given their number before its block. */

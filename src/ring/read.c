@@ -1,5 +1,6 @@
 #include "ring/read.h"
 
+#include "ring/clock.h"
 #include "ring/futex.h"
 
 /* The head and its time share a cache line, so even a writer at full speed spoils few readings. */
@@ -22,7 +23,8 @@ static bool read_note(const struct ring_map *map, uint32_t index, uint64_t posit
 
     *start = (struct ring_mark){ring_block_start(map, position), LOAD(&note->count, RELAXED),
                                 LOAD(&note->lost, RELAXED), LOAD(&note->time, RELAXED)};
-    *previous_end = LOAD(&note->previous_end, RELAXED);
+    *previous_end = head_position(LOAD(&note->previous_end, RELAXED),
+                                  start->position - map->geometry.block_size);
     return ring_is_intact(map, index, position);
 }
 
@@ -35,18 +37,27 @@ bool ring_read_head(const struct ring_map *map, uint32_t index, struct ring_mark
         const uint64_t lost = LOAD(&ring->lost, ACQUIRE);
         const uint64_t word = LOAD(&ring->head, ACQUIRE);
         const uint64_t time = LOAD(&ring->last_time[head_parity(word)], ACQUIRE);
+        /* An unused ring's notes stay untouched, and so take no memory. */
+        const uint64_t position =
+            word ? head_position(word, LOAD(&ring_note(map, index, word)->position, ACQUIRE)) : 0;
         struct ring_mark block = {0};
         uint64_t previous_end;
 
-        /* An unused ring's notes stay untouched, and so take no memory. */
         if (LOAD(&ring->head, RELAXED) != word ||
-            (word && !read_note(map, index, word, &block, &previous_end)))
+            (word && !read_note(map, index, position, &block, &previous_end)))
             continue;
-        *head = (struct ring_mark){word & RING_POSITION_MASK, head_count(word, block.count), lost,
-                                   time};
+        *head = (struct ring_mark){position, head_count(word, block.count), lost, time};
         return true;
     }
     return false;
+}
+
+static uint32_t cpu_of_block(const struct ring_map *map, uint32_t index, uint64_t block)
+{
+    const uint32_t tag =
+        LOAD(&ring_note(map, index, block)->previous_end, RELAXED) >> RING_CPU_TAG_SHIFT;
+
+    return tag && index >= map->geometry.cpu_count ? tag - 1 : index % map->geometry.cpu_count;
 }
 
 bool ring_read_run(const struct ring_map *map, uint32_t index, const struct ring_mark *from,
@@ -64,7 +75,8 @@ bool ring_read_run(const struct ring_map *map, uint32_t index, const struct ring
     const uint64_t size = ring_distance(from->position, end);
     run->bytes = ring_bytes(map, index, from->position);
     run->size = size;
-    return ring_distance(block, from->position) + size <= map->geometry.block_size &&
+    run->cpu = cpu_of_block(map, index, block);
+    return size <= map->geometry.block_size - ring_distance(block, from->position) &&
            run->end.count - from->count <= size / RECORD_COMPACT_HEADER;
 }
 
@@ -91,6 +103,7 @@ void ring_release(const struct ring_map *map, uint32_t index, uint64_t position)
 {
     struct ring *ring = &map->set->rings[index];
 
+    STORE(&map->set->drain_progress, monotonic_now(), RELAXED);
     /* Pairs with wait_for_room(). */
     STORE(&ring->tail, position, SEQ_CST);
     if (__atomic_exchange_n(&ring->writers_waiting, 0, __ATOMIC_SEQ_CST))
@@ -99,6 +112,7 @@ void ring_release(const struct ring_map *map, uint32_t index, uint64_t position)
 
 void ring_prepare_sleep(const struct ring_map *map)
 {
+    STORE(&map->set->drain_progress, monotonic_now(), RELAXED);
     /* Pairs with the fence in ring_wake_drain(). */
     STORE(&map->set->drain_asleep, 1, RELAXED);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);

@@ -16,6 +16,7 @@ struct ring_run {
     const char *bytes;
     size_t size;
     struct ring_mark end;
+    uint32_t cpu; /* on which they were written */
 };
 
 /* False if the head makes no sense, which only a writer that breaks the protocol can cause. */

@@ -15,9 +15,11 @@ struct ring_writer {
 struct rseq_area *rseq_area_of_thread(void);
 extern struct rseq_area no_rseq_area;
 
-/* Writes the record or counts it as lost. False if no block could hold it. */
-bool ring_write(const struct ring_writer *writer, struct rseq_area *area,
-                const struct record *record);
+/*
+ * Writes the record or counts it as lost. False if no block could hold it. Time spent waiting for
+ * room is added to the record's `waited_ns`, which is zeroed once the trace has it.
+ */
+bool ring_write(const struct ring_writer *writer, struct rseq_area *area, struct record *record);
 void ring_count_lost(const struct ring_writer *writer, const struct rseq_area *area);
 
 #ifndef ARCH_WRITES_WORDS

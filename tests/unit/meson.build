@@ -8,6 +8,7 @@ unit_tests = {
   'kernel': [kernel],
   'map': [memory],
   'numbers': [printing],
+  'ring': [drain],
   'text': [text],
 }
 
