@@ -1,5 +1,6 @@
 #include "reader/catalog.h"
 
+#include "ctf/packet.h"
 #include "reader/tsdl.h"
 
 #include <search.h>
@@ -7,7 +8,7 @@
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
 enum {
-    PEEK_WINDOW = 512,
+    PEEK_WINDOW = 1024,
     LEAST_WINDOW = 4 << 10,
     MOST_WINDOW = 128 << 10,
     ALL_WINDOWS = 32 << 20,
@@ -166,25 +167,63 @@ static void add_to_stream(struct catalog *catalog, const struct stream_file *uns
     }
 }
 
+/* Whether a file that does not start as the trace's packets do was never meant to. */
+static bool is_litter(const struct cursor *peeked, enum cursor_status status)
+{
+    const struct stream_file *file = cursor_file(peeked);
+    const uint8_t first = peeked->window_size && !peeked->window_offset ? *peeked->window : 0;
+
+    if (status == CURSOR_READY || is_named_like_stream(basename(file->file->path)))
+        return false;
+    return status == CURSOR_FAILED ? peeked->packet.facts[FACT_MAGIC] != CTF_PACKET_MAGIC
+                                   : first != (CTF_PACKET_MAGIC & 0xff) && file->file->size;
+}
+
+static void keep_warning(void *kept, struct error *warning)
+{
+    error_free(*(struct error **)kept);
+    *(struct error **)kept = warning;
+}
+
 /* A file's first packet says which stream it belongs to. */
-static struct error *sort_file(struct catalog *catalog, const struct stream_file *unsorted,
-                               bool *is_sorted)
+static struct error *sort_file(struct catalog *catalog, struct stream_file *unsorted,
+                               bool *is_settled)
 {
     struct cursor_setting setting = catalog->setting;
     __attribute__((cleanup(cursor_free))) struct cursor cursor = {.setting = &setting};
+    AUTO(error_free) struct error *zero_filled = NULL;
     const struct source_file *file = unsorted->file;
+    const char *name = basename(file->path);
+    const bool is_declared = unsorted->plan->header_steps;
 
-    setting.window_size = PEEK_WINDOW;
-    *VECTOR_ADD(&cursor.files) = *unsorted;
-    *is_sorted = unsorted->plan->header_steps && cursor_peek(&cursor) == CURSOR_READY;
-    TRY(setting.error);
-    if (*is_sorted)
-        add_to_stream(catalog, unsorted, &cursor.packet);
-    else if (!setting.source->has_ended || !file->size)
+    /* Where packets have no magic number, only its name gives a note away. */
+    *is_settled = is_declared && !unsorted->plan->facts[FACT_MAGIC] && is_named_like_litter(name);
+    if (*is_settled)
         return NULL;
-    else if (!unsorted->plan->header_steps)
+    setting.window_size = PEEK_WINDOW;
+    setting.options.context = &zero_filled;
+    setting.options.on_warning = keep_warning;
+    *VECTOR_ADD(&cursor.files) = *unsorted;
+
+    const enum cursor_status status = is_declared ? cursor_peek(&cursor) : CURSOR_DRY;
+
+    if (is_declared && is_litter(&cursor, status)) {
+        error_free(setting.error);
+        *is_settled = true;
+        return NULL;
+    }
+    TRY(setting.error);
+    if (status != CURSOR_READY && (!setting.source->has_ended || !file->size))
+        return NULL;
+    if (!is_declared)
         return error_new("Cannot read %s: it declares no trace", file->metadata->path);
-    else
+    *is_settled = true;
+    unsorted->start = cursor.packet_offset;
+    if (status == CURSOR_READY)
+        add_to_stream(catalog, unsorted, &cursor.packet);
+    if (zero_filled)
+        warn(catalog, TAKE(zero_filled));
+    else if (status != CURSOR_READY)
         warn(catalog, error_new("%s is cut off; it was read up to offset 0", file->path));
     return NULL;
 }
@@ -194,13 +233,13 @@ static struct error *sort_files(struct catalog *catalog)
     size_t kept = 0, stream_count = catalog->streams.count;
 
     VECTOR_FOR_EACH(unsorted, &catalog->unsorted) {
-        bool is_sorted = false;
+        bool is_settled = false;
 
         if (unsorted->plan->is_damaged)
             continue;
 
-        struct error *error = sort_file(catalog, unsorted, &is_sorted);
-        bool must_wait = !error && !is_sorted;
+        struct error *error = sort_file(catalog, unsorted, &is_settled);
+        bool must_wait = !error && !is_settled;
         TRY(pass_over_damage(&catalog->setting, error));
         if (must_wait)
             catalog->unsorted.items[kept++] = *unsorted;
@@ -224,7 +263,12 @@ struct error *catalog_update(struct catalog *catalog, bool wait)
 {
     struct source *source = catalog->setting.source;
 
-    TRY(source->kind->update(source, wait));
+    struct error *failure = source->kind->update(source, wait);
+
+    VECTOR_FOR_EACH(warning, &source->warnings)
+        warn(catalog, *warning);
+    VECTOR_FREE(&source->warnings);
+    TRY(failure);
     note_new_files(catalog);
     VECTOR_FOR_EACH(trace, &catalog->traces) {
         if ((*trace)->plan.is_damaged)

@@ -3,15 +3,8 @@
 #include <inttypes.h>
 
 #define PACKET_MAGIC 0xc1fc1fc1
-/* Some versions of LTTng stamp a packet's last event a little after the packet's end. */
-#define LATE_EVENT_NANOSECONDS 100000000
 /* Far above any file, and far enough below 2^64 that no sum of positions wraps. */
 #define MOST_PACKET_BITS (UINT64_C(1) << 60)
-
-static const struct stream_file *current(const struct cursor *cursor)
-{
-    return &cursor->files.items[cursor->file_index];
-}
 
 static __attribute__((format(printf, 3, 4))) enum cursor_status
 corrupt(struct cursor *cursor, uint64_t position, const char *format, ...)
@@ -22,7 +15,7 @@ corrupt(struct cursor *cursor, uint64_t position, const char *format, ...)
     AUTO_FREE char *cause = vformat_string(format, arguments);
     va_end(arguments);
     cursor->setting->error = error_remedy(
-        error_new("Cannot decode %s at offset %" PRIu64 ": %s", current(cursor)->file->path,
+        error_new("Cannot decode %s at offset %" PRIu64 ": %s", cursor_file(cursor)->file->path,
                   cursor->packet_offset + position / 8, cause),
         "The file is damaged, or does not belong with its metadata. To read the rest of the "
         "trace, move the file out of its folder.");
@@ -42,6 +35,7 @@ static void drop_window(struct cursor *cursor)
 {
     free(TAKE(cursor->window));
     cursor->window_size = 0;
+    cursor->zeros = (struct zero_run){UINT64_MAX, UINT64_MAX};
     cursor->decoder.limit = 0;
 }
 
@@ -67,7 +61,7 @@ static void aim(struct cursor *cursor, uint64_t position, uint64_t end)
 static enum cursor_status read_more(struct cursor *cursor, uint64_t position)
 {
     struct source *source = cursor->setting->source;
-    const struct source_file *file = current(cursor)->file;
+    const struct source_file *file = cursor_file(cursor)->file;
     uint64_t offset = cursor->packet_offset + position / 8;
     uint64_t window_end = cursor->window_offset + cursor->window_size;
     size_t held = offset >= cursor->window_offset && offset < window_end ? window_end - offset : 0;
@@ -88,6 +82,7 @@ static enum cursor_status read_more(struct cursor *cursor, uint64_t position)
     memset(cursor->window + size, 0, DECODE_SLACK);
     cursor->window_offset = offset;
     cursor->window_size = size;
+    zero_fill_scan_window(cursor, held);
     return size > held ? CURSOR_READY : CURSOR_DRY;
 }
 
@@ -96,12 +91,14 @@ void cursor_fit_plan(struct cursor *cursor)
     struct decoder *decoder = &cursor->decoder;
     size_t had = cursor->value_capacity;
 
-    if (cursor->file_index == cursor->files.count || current(cursor)->plan->slot_count <= had)
+    if (cursor->file_index == cursor->files.count || cursor_file(cursor)->plan->slot_count <= had)
         return;
-    cursor->value_capacity = current(cursor)->plan->slot_count;
+    cursor->value_capacity = cursor_file(cursor)->plan->slot_count;
     decoder->values = reallocate(decoder->values, cursor->value_capacity, sizeof(struct value));
     memset(decoder->values + had, 0, (cursor->value_capacity - had) * sizeof(struct value));
     cursor->event.values = decoder->values;
+    free(cursor->spare_values);
+    cursor->spare_values = allocate(cursor->value_capacity, sizeof(struct value));
 }
 
 static uint64_t fact(const struct cursor *cursor, const struct field *field)
@@ -112,7 +109,7 @@ static uint64_t fact(const struct cursor *cursor, const struct field *field)
 /* With DECODE_DONE, `packet.plan` is NULL if the magic number or the stream's id is wrong. */
 static enum decode_status decode_head(struct cursor *cursor)
 {
-    const struct plan *plan = current(cursor)->plan;
+    const struct plan *plan = cursor_file(cursor)->plan;
     struct decoder *decoder = &cursor->decoder;
     struct packet *packet = &cursor->packet;
 
@@ -132,7 +129,7 @@ static enum decode_status decode_head(struct cursor *cursor)
     return packet->plan ? decode(decoder, packet->plan->packet_steps) : DECODE_DONE;
 }
 
-static enum cursor_status describe_packet(struct cursor *cursor)
+static void describe_packet(struct cursor *cursor)
 {
     struct packet *packet = &cursor->packet;
     const struct field *const *fields = packet->plan->facts;
@@ -144,24 +141,23 @@ static enum cursor_status describe_packet(struct cursor *cursor)
     packet->begin = stream_plan_time(packet->plan, facts[FACT_BEGIN]);
     packet->end = stream_plan_time(packet->plan, facts[FACT_END]);
     packet->bits = packet->content_bits = UINT64_MAX;
+    packet->is_sound = true;
     if (!fields[FACT_PACKET_BITS] && !fields[FACT_CONTENT_BITS])
-        return CURSOR_READY;
+        return;
     packet->content_bits = facts[fields[FACT_CONTENT_BITS] ? FACT_CONTENT_BITS : FACT_PACKET_BITS];
     packet->bits =
         fields[FACT_PACKET_BITS] ? facts[FACT_PACKET_BITS] : (packet->content_bits + 7) / 8 * 8;
-    if (packet->bits % 8 || packet->bits > MOST_PACKET_BITS ||
-        packet->content_bits > packet->bits || packet->content_bits < cursor->decoder.position)
-        return corrupt(cursor, 0, "a packet of %" PRIu64 " bits cannot hold %" PRIu64, packet->bits,
-                       packet->content_bits);
-    return CURSOR_READY;
+    packet->is_sound = packet->bits % 8 == 0 && packet->bits <= MOST_PACKET_BITS &&
+                       packet->content_bits <= packet->bits &&
+                       packet->content_bits >= cursor->decoder.position;
 }
 
-enum cursor_status cursor_peek(struct cursor *cursor)
+/* Fills in `packet` from whatever is at the packet's offset. */
+static enum cursor_status read_head(struct cursor *cursor)
 {
     struct decoder *decoder = &cursor->decoder;
     uint64_t clock = decoder->clock;
 
-    cursor_fit_plan(cursor);
     for (;;) {
         aim(cursor, 0, UINT64_MAX);
 
@@ -177,11 +173,99 @@ enum cursor_status cursor_peek(struct cursor *cursor)
             return status;
     }
     if (cursor->packet.plan)
-        return describe_packet(cursor);
-    if (cursor->packet.facts[FACT_MAGIC] != PACKET_MAGIC)
+        describe_packet(cursor);
+    return CURSOR_READY;
+}
+
+/* Moves to the next byte that could start a magic number, which is the same in both byte orders. */
+static enum cursor_status seek_magic(struct cursor *cursor)
+{
+    for (;;) {
+        aim(cursor, 0, UINT64_MAX);
+
+        const size_t size = cursor->decoder.limit / 8;
+        const uint8_t *bytes = cursor->decoder.bytes;
+        const uint8_t *found = size ? memchr(bytes, PACKET_MAGIC & 0xff, size) : NULL;
+
+        cursor->packet_offset += found ? (size_t)(found - bytes) : size;
+        if (found)
+            return CURSOR_READY;
+
+        enum cursor_status status = read_more(cursor, 0);
+        if (status != CURSOR_READY)
+            return status;
+    }
+}
+
+/* Moves to the first whole packet at or after the packet's offset. */
+static enum cursor_status seek_packet(struct cursor *cursor)
+{
+    const struct packet *packet = &cursor->packet, *previous = &cursor->previous;
+
+    if (!cursor_file(cursor)->plan->facts[FACT_MAGIC])
+        return CURSOR_DRY;
+    for (;; cursor->packet_offset++) {
+        enum cursor_status status = seek_magic(cursor);
+
+        if (status == CURSOR_READY)
+            status = read_head(cursor);
+        if (status != CURSOR_READY)
+            return status;
+        if (packet->plan && packet->is_sound && !zero_fill_hides_head(cursor) &&
+            (!previous->plan ||
+             packet->facts[FACT_STREAM_INSTANCE] == previous->facts[FACT_STREAM_INSTANCE]))
+            return CURSOR_READY;
+    }
+}
+
+/* Reports the zeros, in which what starts at `position` has ended, and finds the next packet. */
+static enum cursor_status skip_zeros(struct cursor *cursor, uint64_t position)
+{
+    const struct reader_options *options = &cursor->setting->options;
+    const struct source_file *file = cursor_file(cursor)->file;
+    const uint64_t from = cursor->packet_offset + position / 8;
+
+    cursor->packet_offset = cursor->zeros.end;
+    cursor->plan = NULL;
+    cursor->has_skipped_zeros = true;
+
+    enum cursor_status status = seek_packet(cursor);
+    if (status == CURSOR_DRY)
+        cursor->packet_offset = file->size;
+    if (status != CURSOR_FAILED)
+        options->on_warning(
+            options->context,
+            error_remedy(error_new("%s is partly zero-filled; the events from offset %" PRIu64
+                                   " to %" PRIu64 " are missing",
+                                   file->path, from, cursor->packet_offset),
+                         "A crash or an unfinished copy does that. Copy the file again."));
+    return status;
+}
+
+enum cursor_status cursor_peek(struct cursor *cursor)
+{
+    const struct packet *packet = &cursor->packet;
+
+    cursor_fit_plan(cursor);
+    if (!cursor->packet_offset && cursor_file(cursor)->start) {
+        cursor->packet_offset = cursor_file(cursor)->start;
+        cursor->has_skipped_zeros = true;
+    }
+
+    enum cursor_status status = read_head(cursor);
+    if (status != CURSOR_READY)
+        return status;
+    if (zero_fill_hides_head(cursor))
+        return skip_zeros(cursor, 0);
+    if (packet->facts[FACT_MAGIC] != PACKET_MAGIC && !packet->plan)
         return corrupt(cursor, 0, "a packet does not start with CTF's magic number");
-    return corrupt(cursor, 0, "the metadata declares no stream %" PRIu64,
-                   cursor->packet.facts[FACT_STREAM_CLASS]);
+    if (!packet->plan)
+        return corrupt(cursor, 0, "the metadata declares no stream %" PRIu64,
+                       packet->facts[FACT_STREAM_CLASS]);
+    if (!packet->is_sound)
+        return corrupt(cursor, 0, "a packet of %" PRIu64 " bits cannot hold %" PRIu64, packet->bits,
+                       packet->content_bits);
+    return CURSOR_READY;
 }
 
 /* How far a counter has moved since the last packet. One that went back has started again. */
@@ -226,7 +310,7 @@ static void report_losses(struct cursor *cursor)
     if (events)
         report_loss(cursor,
                     (struct loss){.events = events, .begin = previous->end, .end = packet->end});
-    if (packets > 1)
+    if (packets > 1 && !cursor->has_skipped_zeros)
         report_loss(
             cursor,
             (struct loss){.packets = packets - 1, .begin = previous->end, .end = packet->begin});
@@ -248,10 +332,8 @@ static bool ends_before_range(const struct cursor *cursor)
     const struct packet *packet = &cursor->packet;
     int64_t begin = cursor->setting->options.begin;
 
-    /* A packet that was never closed has no end time, and a short one may have wrapped. */
-    return packet->has_times && packet->plan->facts[FACT_END]->bits == 64 &&
-           packet->plan->facts[FACT_BEGIN]->bits == 64 && packet->end > packet->begin &&
-           packet->end < begin && (uint64_t)begin - packet->end > LATE_EVENT_NANOSECONDS;
+    return packet_has_whole_times(packet) && packet->end > packet->begin && packet->end < begin &&
+           (uint64_t)begin - packet->end > LATE_EVENT_NANOSECONDS;
 }
 
 static void leave_packet(struct cursor *cursor)
@@ -262,7 +344,7 @@ static void leave_packet(struct cursor *cursor)
     cursor->plan = NULL;
     cursor->decoder.limit = 0;
     if (source->kind->release)
-        source->kind->release(source, current(cursor)->file, cursor->packet_offset);
+        source->kind->release(source, cursor_file(cursor)->file, cursor->packet_offset);
 }
 
 /* Decodes the head again, from a copy that lasts as long as the packet. */
@@ -291,6 +373,7 @@ static enum cursor_status enter_packet(struct cursor *cursor)
     if (!repeats_earlier_file(cursor)) {
         report_losses(cursor);
         cursor->previous = cursor->packet;
+        cursor->has_skipped_zeros = false;
         cursor->previous_file_index = cursor->file_index;
         is_wanted = !ends_before_range(cursor);
     }
@@ -304,6 +387,29 @@ static enum cursor_status enter_packet(struct cursor *cursor)
     return CURSOR_READY;
 }
 
+static enum cursor_status explain_event(struct cursor *cursor, uint64_t position,
+                                        enum decode_status decoded, bool found)
+{
+    if (decoded == DECODE_DONE && !found)
+        return corrupt(cursor, position, "the metadata declares no event %" PRIu64,
+                       cursor->decoder.event_id);
+    if (decoded == DECODE_DONE)
+        return corrupt(cursor, position, "an event takes no room, so the stream has no end");
+    if (decoded == DECODE_SHORT)
+        return corrupt(cursor, position, "an event goes on past the end of its packet");
+    return undecodable(cursor, position, decoded);
+}
+
+static void stop_short_of_zeros(struct cursor *cursor)
+{
+    const uint64_t begin = cursor->zeros.begin;
+
+    if (begin < cursor->packet_offset + (cursor->decoder.limit + 7) / 8)
+        cursor->decoder.limit =
+            begin > cursor->packet_offset ? (begin - cursor->packet_offset) * 8 : 0;
+}
+
+/* With CURSOR_READY there is an event, unless the cursor is now between packets. */
 static enum cursor_status read_event(struct cursor *cursor)
 {
     struct decoder *decoder = &cursor->decoder;
@@ -317,19 +423,23 @@ static enum cursor_status read_event(struct cursor *cursor)
 
         enum decode_status decoded =
             position < decoder->limit ? cursor_decode_event(cursor, &found) : DECODE_SHORT;
-        if (decoded == DECODE_DONE && !found)
-            return corrupt(cursor, position, "the metadata declares no event %" PRIu64,
-                           decoder->event_id);
-        if (decoded == DECODE_DONE && decoder->position == position)
-            return corrupt(cursor, position, "an event takes no room, so the stream has no end");
-        if (decoded == DECODE_DONE)
+        enum zero_verdict verdict = ZEROS_NEED_MORE;
+
+        if (decoded == DECODE_DONE && found && decoder->position > position)
+            verdict = zero_fill_judge_event(cursor, position, clock);
+        else if (decoded != DECODE_SHORT || decoder->limit == cursor->packet.content_bits) {
+            if (!zero_fill_explains_failure(cursor, position, clock))
+                return explain_event(cursor, position, decoded, found);
+            verdict = ZEROS_ARE_DAMAGE;
+        }
+        if (verdict == ZEROS_ARE_DATA) {
+            stop_short_of_zeros(cursor);
             return CURSOR_READY;
-        if (decoded != DECODE_SHORT)
-            return undecodable(cursor, position, decoded);
-        if (decoder->limit == cursor->packet.content_bits)
-            return corrupt(cursor, position, "an event goes on past the end of its packet");
+        }
         decoder->position = position;
         decoder->clock = clock;
+        if (verdict == ZEROS_ARE_DAMAGE)
+            return skip_zeros(cursor, position);
 
         enum cursor_status status = read_more(cursor, position);
         if (status != CURSOR_READY)
@@ -340,7 +450,7 @@ static enum cursor_status read_event(struct cursor *cursor)
 static void warn_if_cut_off(struct cursor *cursor)
 {
     const struct reader_options *options = &cursor->setting->options;
-    const struct source_file *file = current(cursor)->file;
+    const struct source_file *file = cursor_file(cursor)->file;
     uint64_t reached = cursor->packet_offset;
     bool is_whole = reached == file->size;
 
@@ -371,7 +481,7 @@ enum cursor_status cursor_advance_slowly(struct cursor *cursor)
             status = enter_packet(cursor);
         else if (cursor->decoder.position == cursor->packet.content_bits)
             leave_packet(cursor);
-        else if ((status = read_event(cursor)) == CURSOR_READY)
+        else if ((status = read_event(cursor)) == CURSOR_READY && cursor->plan)
             return status;
         if (status == CURSOR_FAILED) {
             cursor->setting->error = pass_over_damage(cursor->setting, cursor->setting->error);
@@ -396,5 +506,6 @@ void cursor_free(struct cursor *cursor)
     decoder_drop_elements(&cursor->decoder);
     pool_free(&cursor->packet_memory);
     free(cursor->decoder.values);
+    free(cursor->spare_values);
     VECTOR_FREE(&cursor->files);
 }

@@ -3,9 +3,12 @@
 
 #include "reader/plan.h"
 #include "reader/source.h"
+#include "reader/zero_fill.h"
 
 enum {
     MOST_EVENT_BYTES = 64 << 20,
+    /* Some versions of LTTng stamp a packet's last event a little after the packet's end. */
+    LATE_EVENT_NANOSECONDS = 100000000,
 };
 
 /* What a reader's cursors share. */
@@ -29,8 +32,9 @@ static inline struct error *pass_over_damage(const struct cursor_setting *settin
 struct stream_file {
     const struct source_file *file;
     const struct plan *plan;
-    int64_t begin; /* of its first packet */
-    size_t number; /* among the source's files, from 1 */
+    int64_t begin;  /* of its first packet */
+    size_t number;  /* among the source's files, from 1 */
+    uint64_t start; /* the offset of that packet, which is 0 unless zeros come before it */
 };
 
 struct packet {
@@ -39,7 +43,16 @@ struct packet {
     uint64_t bits, content_bits; /* UINT64_MAX if it lasts as long as its file */
     int64_t begin, end;
     bool has_times;
+    bool is_sound; /* its sizes fit each other */
 };
+
+/* A packet that was never closed has no end time, and a short one may have wrapped. */
+static inline bool packet_has_whole_times(const struct packet *packet)
+{
+    return packet->has_times && packet->plan->facts[FACT_END]->bits == 64 &&
+           packet->plan->facts[FACT_BEGIN]->bits == 64 && packet->end >= packet->begin &&
+           packet->facts[FACT_END];
+}
 
 struct cursor {
     struct event event;
@@ -57,10 +70,19 @@ struct cursor {
     uint8_t *window;
     uint64_t window_offset; /* in the file */
     size_t window_size;
+    struct zero_run zeros;  /* the window's next suspect, which the fast path stops short of */
+    bool has_skipped_zeros; /* since the previous packet */
     size_t value_capacity;
+    struct value
+        *spare_values; /* as many as the decoder's, for a trial that must not touch those */
     /* The packet's own values must outlast the window and each event's arrays. */
     struct pool packet_memory;
 };
+
+static inline const struct stream_file *cursor_file(const struct cursor *cursor)
+{
+    return &cursor->files.items[cursor->file_index];
+}
 
 enum cursor_status {
     CURSOR_READY,
@@ -68,7 +90,7 @@ enum cursor_status {
     CURSOR_FAILED, /* the setting has the error */
 };
 
-/* Reads the header and context of the first packet into `packet`, and stays before it. */
+/* Reads the head of the next packet into `packet`, past any zeros, and stays before it. */
 enum cursor_status cursor_peek(struct cursor *cursor);
 enum cursor_status cursor_advance_slowly(struct cursor *cursor);
 /* Makes room for the values of event classes that the plan has gained. */

@@ -1,6 +1,7 @@
 /* Traces on disk. No descriptor stays open, so a trace may have any number of files. */
 #include "ctf/packet.h"
 #include "reader/source.h"
+#include "text/starts_with.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -27,6 +28,7 @@ struct folder_source {
     struct source source;
     string_vector paths;
     bool follow;
+    bool is_first_look;
     void *known; /* a search tree of the files */
 };
 
@@ -87,13 +89,21 @@ static struct error *note_streams(struct folder_source *folders, const char *fol
                                   const struct source_file *metadata)
 {
     AUTO_FREE struct dirent **entries = NULL;
+    AUTO_STRINGS string_vector names = {0};
     int count = scandir(folder, &entries, is_stream_name, NULL);
 
     if (count < 0)
         return errno == ENOENT ? NULL : error_system(errno, "Cannot list %s", folder);
     for (int i = 0; i < count; i++) {
-        note_file(folders, folder, entries[i]->d_name, metadata);
+        *VECTOR_ADD(&names) = copy_string(entries[i]->d_name);
         free(entries[i]);
+    }
+    copies_drop_duplicates(folder, &names,
+                           folders->is_first_look ? &folders->source.warnings : NULL);
+    VECTOR_FOR_EACH(name, &names) {
+        if (*name && !note_file(folders, folder, *name, metadata) && folders->is_first_look &&
+            strcmp(*name, "index") == 0)
+            copies_check_index(folder, &folders->source.warnings);
     }
     /* Writers describe data before they write it, so this size covers the sizes above. */
     note_file(folders, folder, "metadata", NULL);
@@ -107,10 +117,40 @@ static int compare_entries(const FTSENT **left, const FTSENT **right)
 
 DEFINE_CLEANUP(FTS *, fts_close)
 
+static struct error *refuse_file(const char *path)
+{
+    return copies_explain_archive(path)
+               ?: error_remedy(error_new("%s is a file, and a trace is a folder", path),
+                               "Name the folder that holds it.");
+}
+
+/* The system's own folders on a removable disk, which their owner alone may read. */
+static bool is_system_folder(const char *name)
+{
+    return name[0] == '.' || !strcmp(name, "lost+found") ||
+           !strcmp(name, "System Volume Information");
+}
+
+/* A folder's fts_number says that nothing more is to be said of its files. */
+static void note_stray_file(struct folder_source *folders, const FTSENT *entry,
+                            struct error **archive)
+{
+    struct error *orphan = copies_explain_orphan(entry->fts_path);
+
+    if (orphan) {
+        *VECTOR_ADD(&folders->source.warnings) = orphan;
+        entry->fts_parent->fts_number = true;
+    } else if (archive && !*archive &&
+               (entry->fts_level == 1 || starts_with(entry->fts_name, "metadata."))) {
+        *archive = copies_explain_archive(entry->fts_path);
+    }
+}
+
 static struct error *note_traces(struct folder_source *folders, char *root)
 {
     AUTO(fts_close)
     FTS *walk = fts_open((char *[]){root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
+    AUTO(error_free) struct error *archive = NULL;
     bool found = false;
 
     if (!walk)
@@ -118,22 +158,27 @@ static struct error *note_traces(struct folder_source *folders, char *root)
     for (FTSENT *entry; (entry = fts_read(walk));) {
         bool is_root = entry->fts_level == FTS_ROOTLEVEL;
 
+        if (entry->fts_info == FTS_DNR && !is_root && is_system_folder(entry->fts_name))
+            continue;
         if (entry->fts_info == FTS_DNR || (entry->fts_info == FTS_NS && is_root))
             return error_system(entry->fts_errno, "Cannot read %s", entry->fts_path);
         if (entry->fts_info == FTS_F && is_root)
-            return error_remedy(error_new("%s is a file, and a trace is a folder", root),
-                                "Name the folder that holds it.");
+            return refuse_file(root);
+        if (entry->fts_info == FTS_F && !folders->follow && !entry->fts_parent->fts_number)
+            note_stray_file(folders, entry, found ? NULL : &archive);
         if (entry->fts_info != FTS_D)
             continue;
 
         const struct source_file *metadata = note_file(folders, entry->fts_path, "metadata", NULL);
         if (metadata) {
-            found = true;
+            entry->fts_number = found = true;
             TRY(note_streams(folders, entry->fts_path, metadata));
         }
     }
     if (found || folders->follow)
         return NULL;
+    if (archive)
+        return error_prefix(TAKE(archive), "There is no trace in %s", root);
     return error_remedy(error_new("There is no trace in %s", root),
                         "A trace is a folder with a file named `metadata`. A session writes one "
                         "once it has recorded something.");
@@ -143,6 +188,7 @@ static struct error *update_folders(struct source *source, bool wait)
 {
     struct folder_source *folders = (struct folder_source *)source;
 
+    folders->is_first_look = !wait;
     if (wait)
         usleep(POLL_MICROSECONDS + MICROSECONDS_A_FILE * source->files.count);
     VECTOR_FOR_EACH(path, &folders->paths) {

@@ -1,6 +1,7 @@
 reader_sources = files(
   'catalog.c',
   'compile.c',
+  'copies.c',
   'cursor.c',
   'decode.c',
   'folder.c',
@@ -11,6 +12,7 @@ reader_sources = files(
   'tsdl.c',
   'tsdl_lexer.c',
   'tsdl_types.c',
+  'zero_fill.c',
 )
 
 reader = declare_dependency(

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "reader/copies.h"
 #include "reader/reader.h"
 
 /* A kind of source may embed this in a struct of its own. It lasts as long as the source. */
@@ -19,8 +20,9 @@ struct source {
     VECTOR(struct source_file *) files; /* only appended to; metadata comes before its streams */
     /* No event that is yet to arrive is earlier than this, so later events wait for it to move. */
     int64_t horizon;
-    bool horizon_in_cycles; /* of the streams' own clock, not in nanoseconds from its origin */
-    bool has_ended;         /* nothing more will arrive */
+    bool horizon_in_cycles;  /* of the streams' own clock, not in nanoseconds from its origin */
+    warning_vector warnings; /* of an update, which the reader takes */
+    bool has_ended;          /* nothing more will arrive */
 };
 
 struct source_kind {

@@ -224,6 +224,12 @@ static void drop_front(struct buffer *buffer, size_t size)
     }
 }
 
+static struct error *zero_filled(void)
+{
+    return error_remedy(error_new("it is partly zero-filled"),
+                        "A crash or an unfinished copy does that. Copy the file again.");
+}
+
 static struct error *parse_text(struct tsdl *tsdl)
 {
     struct lexer *lexer = &tsdl->parser.lexer;
@@ -231,6 +237,8 @@ static struct error *parse_text(struct tsdl *tsdl)
 
     if (!tsdl->text.size)
         return NULL;
+    if (memmem(parsed, tsdl->text.size, (const char[8]){0}, 8))
+        return zero_filled();
     *lexer = (struct lexer){.at = parsed,
                             .end = parsed + tsdl->text.size,
                             .line = tsdl->line,
@@ -263,6 +271,8 @@ static struct error *unpack_packets(struct tsdl *tsdl)
         size_t size = (swap ? bswap_32(header.packet_bits) : header.packet_bits) / 8;
         unsigned long long offset = tsdl->raw_offset + at;
 
+        if (!header.magic)
+            return zero_filled();
         if ((swap && header.magic != bswap_32(PACKET_MAGIC)) || content < sizeof header ||
             content > size)
             return error_new("offset %llu: a packet's header is corrupt", offset);

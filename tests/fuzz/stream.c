@@ -54,9 +54,13 @@ static void count_loss(void *out, const struct loss *loss)
     buffer_append_string(out, "loss\n");
 }
 
-static void ignore_warning(void *out, struct error *warning)
+/* Whether zeros are damage depends on what follows them, which may not have arrived. */
+static bool has_zeros;
+
+static void note_warning(void *out, struct error *warning)
 {
     (void)out;
+    has_zeros |= strstr(warning->cause, "zero-filled") != NULL;
     error_free(warning);
 }
 
@@ -74,7 +78,7 @@ static void print(const uint8_t *data, size_t size, size_t metadata_size, size_t
         .step = step,
     };
     struct reader_options options = {
-        .context = out, .on_loss = count_loss, .on_warning = ignore_warning};
+        .context = out, .on_loss = count_loss, .on_warning = note_warning};
     AUTO(pretty_free) struct pretty *pretty = pretty_new(&(struct pretty_style){0});
     AUTO(reader_close) struct reader *reader = NULL;
     struct pretty_batch batch = {0};
@@ -99,11 +103,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (metadata_size == size)
         return 0;
+    has_zeros = false;
     print(data, size, metadata_size, size, &whole);
     if (!whole.size)
         return 0;
     print(data, size, metadata_size, 1 + size % 61, &parts);
-    if (whole.size != parts.size || memcmp(whole.data, parts.data, whole.size) != 0)
+    if (!has_zeros && (whole.size != parts.size || memcmp(whole.data, parts.data, whole.size) != 0))
         abort();
     return 0;
 }
