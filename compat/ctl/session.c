@@ -270,7 +270,7 @@ int lttng_list_sessions(struct lttng_session **sessions)
         uint64_t *created = (uint64_t *)(*sessions + count) + index;
 
         COPY_INTO(session->name, state->config->name);
-        COPY_INTO(session->path, state->config->output);
+        COPY_INTO(session->path, state->trace ?: state->config->output);
         session->enabled = state->active;
         session->snapshot_mode = state->config->mode == SESSION_SNAPSHOT;
         session->live_timer_interval = state->config->live_timer_us;

@@ -23,6 +23,8 @@ struct client {
     int socket;
     pid_t daemon;
     int timeout_ms;
+    struct error *obstacle; /* that the request under way has met */
+    void (*tell)(const struct error *obstacle);
 };
 
 static struct error *timed_out(const struct client *client)
@@ -94,13 +96,52 @@ static struct error *exchange(struct client *client, const struct request *reque
     if (error && error->code != REFUSED_NO_DAEMON)
         return error;
     error_free(error);
-    return client_receive(client, timeout_ms, reply ?: &unwanted);
+    reply = reply ?: &unwanted;
+    TRY(client_receive(client, timeout_ms, reply));
+    client->obstacle = TAKE(reply->obstacle);
+    if (client->obstacle) {
+        reply_clear(reply);
+        *reply = (struct reply){0};
+    }
+    if (client->obstacle && client->tell)
+        client->tell(client->obstacle);
+    return NULL;
+}
+
+struct error *client_begin(struct client *client, const struct request *request,
+                           struct reply *reply)
+{
+    return exchange(client, request, client->timeout_ms * WORK_TIMEOUT_FACTOR, reply);
+}
+
+const struct error *client_obstacle(const struct client *client)
+{
+    return client->obstacle;
+}
+
+struct error *client_finish(struct client *client, struct reply *reply)
+{
+    AUTO(error_free) struct error *obstacle = TAKE(client->obstacle);
+    AUTO_REPLY struct reply unwanted = {0};
+    struct error *error =
+        client_receive(client, client->timeout_ms * WORK_TIMEOUT_FACTOR, reply ?: &unwanted);
+
+    if (!error || error->code != REFUSED_TIMED_OUT)
+        return error;
+    error_free(error);
+    return error_code(error_prefix(TAKE(obstacle), "Timed out"), REFUSED_TIMED_OUT);
+}
+
+void client_tell_obstacles(struct client *client, void (*tell)(const struct error *obstacle))
+{
+    client->tell = tell;
 }
 
 struct error *client_request(struct client *client, const struct request *request,
                              struct reply *reply)
 {
-    return exchange(client, request, client->timeout_ms * WORK_TIMEOUT_FACTOR, reply);
+    TRY(client_begin(client, request, reply));
+    return client->obstacle ? client_finish(client, reply) : NULL;
 }
 
 static struct error *try_edit(struct client *client, const char *session, config_editor *edit,
@@ -237,5 +278,7 @@ void client_close(struct client *client)
 {
     if (client && client->socket >= 0)
         close(client->socket);
+    if (client)
+        error_free(client->obstacle);
     free(client);
 }

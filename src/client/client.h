@@ -28,6 +28,17 @@ MUST_CHECK struct error *client_request(struct client *client, const struct requ
                                         struct reply *reply);
 
 /*
+ * The same in two steps. If the session is stuck, the first returns with client_obstacle() set and
+ * the reply untouched, and the second is needed. Meanwhile, other requests need another client.
+ */
+MUST_CHECK struct error *client_begin(struct client *client, const struct request *request,
+                                      struct reply *reply);
+const struct error *client_obstacle(const struct client *client);
+MUST_CHECK struct error *client_finish(struct client *client, struct reply *reply);
+/* `tell` hears of each obstacle as it is met. */
+void client_tell_obstacles(struct client *client, void (*tell)(const struct error *obstacle));
+
+/*
  * Lets `edit` change a copy of a session's configuration, then applies all of it or nothing. If
  * another client changed the session in between, `edit` runs again on a fresh copy.
  */

@@ -12,7 +12,9 @@ struct connection {
     struct buffer input, output;
     size_t sent;           /* of the output */
     int64_t waiting_since; /* the start of the message that is on its way, or the end of the last */
-    bool awaits_room;      /* the loop watches for room to send, not for a request */
+    struct call *call;     /* that it waits for; its next request is not read meanwhile */
+    uint32_t watched;      /* the events that the loop watches it for */
+    bool awaits_exit;
     bool subscribed;
     uint64_t missed; /* firings, since it was last told */
     bool closing;    /* once the output is sent */

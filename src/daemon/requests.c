@@ -14,25 +14,25 @@ enum {
 };
 
 /* A member of the tracing group, as opposed to the daemon's own user or root. */
-static bool is_guest(const struct connection *connection)
+static bool is_guest(const struct ucred *peer)
 {
-    return connection->peer.uid != 0 && connection->peer.uid != geteuid();
+    return peer->uid != 0 && peer->uid != geteuid();
 }
 
-bool may_see(const struct connection *connection, uint32_t owner)
+bool may_see(const struct ucred *peer, uint32_t owner)
 {
-    return !is_guest(connection) || connection->peer.uid == owner;
+    return !is_guest(peer) || peer->uid == owner;
 }
 
 static struct error *find_session(struct call *call)
 {
     struct engine *engine = call->service->engine;
-    struct nearest nearest = {.typed = call->request->session};
+    struct nearest nearest = {.typed = call->request.session};
 
     if (!nearest.typed)
         return REFUSE(REFUSED_PROTOCOL, "The request names no session");
     call->session = engine_find_session(engine, nearest.typed);
-    if (call->session && may_see(call->connection, session_config(call->session)->owner_uid))
+    if (call->session && may_see(&call->peer, session_config(call->session)->owner_uid))
         return NULL;
     if (call->session)
         return REFUSE(REFUSED_PERMISSION, "Session %s is another user's", nearest.typed);
@@ -41,7 +41,7 @@ static struct error *find_session(struct call *call)
     for (size_t i = 0; i < engine_session_count(engine); i++) {
         const struct session_config *config = session_config(engine_session_at(engine, i));
 
-        if (may_see(call->connection, config->owner_uid))
+        if (may_see(&call->peer, config->owner_uid))
             nearest_offer(&nearest, config->name);
     }
 
@@ -58,7 +58,7 @@ static struct session_state describe(const struct session *session, bool with_ch
     if (!with_channels)
         config.channels.count = 0;
     return (struct session_state){session_config_copy(&config), session_is_active(session),
-                                  session_was_started(session)};
+                                  session_was_started(session), session_trace_path(session)};
 }
 
 /* A hash needs no keeping, so it means the same to a daemon that has adopted the session. */
@@ -73,16 +73,16 @@ static uint64_t revision_of(const struct session *session)
 
 static struct error *hello(struct call *call)
 {
-    call->reply->pid = getpid();
-    call->reply->release = copy_string(SILLAGE_RELEASE);
+    call->reply.pid = getpid();
+    call->reply.release = copy_string(SILLAGE_RELEASE);
     return NULL;
 }
 
 static struct error *quit(struct call *call)
 {
-    if (is_guest(call->connection))
+    if (is_guest(&call->peer))
         return REFUSE(REFUSED_PERMISSION, "Only root may end root's daemon");
-    call->service->quitting = true;
+    call->service->quitting = call->connection->awaits_exit = true;
     return NULL;
 }
 
@@ -99,34 +99,33 @@ static struct error *sessions(struct call *call)
     for (size_t i = 0; i < engine_session_count(engine); i++) {
         const struct session *session = engine_session_at(engine, i);
 
-        if (may_see(call->connection, session_config(session)->owner_uid))
-            *VECTOR_ADD(&call->reply->sessions) = describe(session, false);
+        if (may_see(&call->peer, session_config(session)->owner_uid))
+            *VECTOR_ADD(&call->reply.sessions) = describe(session, false);
     }
     return NULL;
 }
 
 static struct error *programs(struct call *call)
 {
-    list_programs(call->service->engine, call->reply);
+    list_programs(call->service->engine, &call->reply);
     return NULL;
 }
 
 static struct error *kernel_events(struct call *call)
 {
     TRY(admit_kernel(call->service->no_kernel));
-    return kernel_list(call->request->kind == REQUEST_LIST_SYSCALLS ? RULE_SYSCALL
-                                                                    : RULE_TRACEPOINT,
-                       &call->reply->names);
+    return kernel_list(call->request.kind == REQUEST_LIST_SYSCALLS ? RULE_SYSCALL : RULE_TRACEPOINT,
+                       &call->reply.names);
 }
 
 /* The owner is whoever asks, not whoever the request names. */
 static struct session_config owned_config(const struct call *call)
 {
-    struct session_config config = *call->request->config;
-    bool guest = is_guest(call->connection);
+    struct session_config config = *call->request.config;
+    bool guest = is_guest(&call->peer);
 
-    config.owner_uid = guest ? call->connection->peer.uid : 0;
-    config.owner_gid = guest ? call->connection->peer.gid : 0;
+    config.owner_uid = guest ? call->peer.uid : 0;
+    config.owner_gid = guest ? call->peer.gid : 0;
     return config;
 }
 
@@ -139,12 +138,18 @@ static struct error *check(struct call *call)
 
 static struct error *report(struct call *call)
 {
-    call->reply->session = describe(call->session, true);
-    session_report(call->session, &call->reply->report);
+    call->reply.session = describe(call->session, true);
+    session_report(call->session, &call->reply.report);
     return NULL;
 }
 
-static struct error *create(struct call *call)
+void request_report_at_once(struct session *session, struct reply *reply)
+{
+    reply->session = describe(session, true);
+    session_report_at_once(session, &reply->report);
+}
+
+static struct error *reserve(struct call *call)
 {
     struct engine *engine = call->service->engine;
     struct session_config config = owned_config(call);
@@ -156,24 +161,30 @@ static struct error *create(struct call *call)
             "Choose another name, or destroy that session.");
     if (engine_session_count(engine) >= MAX_SESSIONS)
         return REFUSE(REFUSED_LIMIT, "The limit is %d sessions", MAX_SESSIONS);
-    TRY(session_create(engine, &config, &call->session));
+    call->session = session_reserve(engine, &config);
+    return NULL;
+}
+
+static struct error *create(struct call *call)
+{
+    TRY(session_open(call->session));
     return report(call);
 }
 
 static struct error *get(struct call *call)
 {
-    call->reply->session = describe(call->session, true);
-    call->reply->revision = revision_of(call->session);
+    call->reply.session = describe(call->session, true);
+    call->reply.revision = revision_of(call->session);
     return NULL;
 }
 
 static struct error *reconfigure(struct call *call)
 {
-    if (call->request->revision != revision_of(call->session))
+    if (call->request.revision != revision_of(call->session))
         return REFUSE(REFUSED_STALE, "Another client has changed the session");
-    TRY(admit_config(session_config(call->session), call->request->config,
+    TRY(admit_config(session_config(call->session), call->request.config,
                      call->service->no_kernel));
-    return session_reconfigure(call->session, call->request->config);
+    return session_reconfigure(call->session, call->request.config);
 }
 
 static struct error *start(struct call *call)
@@ -195,24 +206,24 @@ static struct error *stop(struct call *call)
 {
     if (!session_is_active(call->session))
         return REFUSE(REFUSED_ALREADY_STOPPED, "Tracing already stopped for session %s",
-                      call->request->session);
+                      call->request.session);
     session_stop(call->session);
     return report(call);
 }
 
 static struct error *destroy(struct call *call)
 {
-    call->reply->session = describe(call->session, true);
+    call->reply.session = describe(call->session, true);
     if (session_is_active(call->session))
         session_stop(call->session);
-    session_report(call->session, &call->reply->report);
-    session_destroy(TAKE(call->session), &call->reply->path);
+    session_report(call->session, &call->reply.report);
+    session_destroy(TAKE(call->session), &call->reply.path);
     return NULL;
 }
 
 static struct error *clear(struct call *call)
 {
-    call->reply->session = describe(call->session, false);
+    call->reply.session = describe(call->session, false);
     return session_was_started(call->session) ? session_clear(call->session) : NULL;
 }
 
@@ -221,16 +232,16 @@ static struct error *require_started(const struct call *call)
     if (session_was_started(call->session))
         return NULL;
     return REFUSE(REFUSED_NEVER_STARTED, "Session %s needs to be started once",
-                  call->request->session);
+                  call->request.session);
 }
 
 static struct error *rotate(struct call *call)
 {
     if (!session_config(call->session)->output)
         return REFUSE(REFUSED_CANNOT_ROTATE, "Session %s writes no trace to rotate",
-                      call->request->session);
+                      call->request.session);
     TRY(require_started(call));
-    return session_rotate(call->session, &call->reply->id, &call->reply->path);
+    return session_rotate(call->session, &call->reply.id, &call->reply.path);
 }
 
 /* What the request leaves out comes from the session's own output. */
@@ -238,7 +249,7 @@ static struct error *snapshot(struct call *call)
 {
     const struct session_config *config = session_config(call->session);
     struct snapshot_output output = {.name = "snapshot"};
-    const struct snapshot_output *asked = call->request->output;
+    const struct snapshot_output *asked = call->request.output;
 
     TRY(config_require_snapshot_mode(config));
     TRY(require_started(call));
@@ -255,14 +266,14 @@ static struct error *snapshot(struct call *call)
             "Name a folder: sillage snapshot record FOLDER");
     TRY(snapshot_output_check(&output));
     TRY(admit_destination(config, output.destination));
-    return session_snapshot(call->session, &output, &call->reply->path);
+    return session_snapshot(call->session, &output, &call->reply.path);
 }
 
 static struct error *require_active(const struct call *call)
 {
     if (session_is_active(call->session))
         return NULL;
-    return REFUSE(REFUSED_NOT_ACTIVE, "Session %s is not started", call->request->session);
+    return REFUSE(REFUSED_NOT_ACTIVE, "Session %s is not started", call->request.session);
 }
 
 static struct error *metadata(struct call *call)
@@ -278,71 +289,82 @@ static struct error *statedump(struct call *call)
 enum {
     NEEDS_SESSION = 1,
     NEEDS_CONFIG = 2,
-    NOTIFIES = 4,
+    NEEDS_WORKER = 4,
+    NOTIFIES = 8,
+    CHANGES_SESSION = NEEDS_SESSION | NEEDS_WORKER | NOTIFIES,
 };
 
 static const struct handler {
     struct error *(*run)(struct call *call);
     int flags;
+    struct error *(*prepare)(struct call *call);
 } handlers[] = {
-    [REQUEST_HELLO] = {hello, 0},
-    [REQUEST_QUIT] = {quit, 0},
-    [REQUEST_SUBSCRIBE] = {subscribe, 0},
-    [REQUEST_LIST_SESSIONS] = {sessions, 0},
-    [REQUEST_LIST_PROGRAMS] = {programs, 0},
-    [REQUEST_LIST_TRACEPOINTS] = {kernel_events, 0},
-    [REQUEST_LIST_SYSCALLS] = {kernel_events, 0},
-    [REQUEST_CHECK] = {check, NEEDS_CONFIG},
-    [REQUEST_CREATE] = {create, NEEDS_CONFIG | NOTIFIES},
-    [REQUEST_GET] = {get, NEEDS_SESSION},
-    [REQUEST_REPORT] = {report, NEEDS_SESSION},
-    [REQUEST_RECONFIGURE] = {reconfigure, NEEDS_SESSION | NEEDS_CONFIG | NOTIFIES},
-    [REQUEST_START] = {start, NEEDS_SESSION | NOTIFIES},
-    [REQUEST_STOP] = {stop, NEEDS_SESSION | NOTIFIES},
-    [REQUEST_DESTROY] = {destroy, NEEDS_SESSION | NOTIFIES},
-    [REQUEST_CLEAR] = {clear, NEEDS_SESSION | NOTIFIES},
-    [REQUEST_ROTATE] = {rotate, NEEDS_SESSION | NOTIFIES},
-    [REQUEST_SNAPSHOT] = {snapshot, NEEDS_SESSION | NOTIFIES},
-    [REQUEST_ADD_TRIGGER] = {add_trigger, 0},
-    [REQUEST_LIST_TRIGGERS] = {list_triggers, 0},
-    [REQUEST_REMOVE_TRIGGER] = {remove_trigger, 0},
-    [REQUEST_REGENERATE_METADATA] = {metadata, NEEDS_SESSION},
-    [REQUEST_REGENERATE_STATEDUMP] = {statedump, NEEDS_SESSION},
+    [REQUEST_HELLO] = {hello, .flags = 0},
+    [REQUEST_QUIT] = {quit, .flags = 0},
+    [REQUEST_SUBSCRIBE] = {subscribe, .flags = 0},
+    [REQUEST_LIST_SESSIONS] = {sessions, .flags = 0},
+    [REQUEST_LIST_PROGRAMS] = {programs, .flags = 0},
+    [REQUEST_LIST_TRACEPOINTS] = {kernel_events, .flags = 0},
+    [REQUEST_LIST_SYSCALLS] = {kernel_events, .flags = 0},
+    [REQUEST_CHECK] = {check, .flags = NEEDS_CONFIG},
+    [REQUEST_CREATE] = {create, NEEDS_CONFIG | NEEDS_WORKER | NOTIFIES, reserve},
+    [REQUEST_GET] = {get, .flags = NEEDS_SESSION},
+    [REQUEST_REPORT] = {report, .flags = NEEDS_SESSION | NEEDS_WORKER},
+    [REQUEST_RECONFIGURE] = {reconfigure, .flags = CHANGES_SESSION | NEEDS_CONFIG},
+    [REQUEST_START] = {start, .flags = CHANGES_SESSION},
+    [REQUEST_STOP] = {stop, .flags = CHANGES_SESSION},
+    [REQUEST_DESTROY] = {destroy, .flags = CHANGES_SESSION},
+    [REQUEST_CLEAR] = {clear, .flags = CHANGES_SESSION},
+    [REQUEST_ROTATE] = {rotate, .flags = CHANGES_SESSION},
+    [REQUEST_SNAPSHOT] = {snapshot, .flags = CHANGES_SESSION},
+    [REQUEST_ADD_TRIGGER] = {add_trigger, .flags = 0},
+    [REQUEST_LIST_TRIGGERS] = {list_triggers, 0, catch_up_with_triggers},
+    [REQUEST_REMOVE_TRIGGER] = {remove_trigger, .flags = 0},
+    [REQUEST_REGENERATE_METADATA] = {metadata, .flags = NEEDS_SESSION | NEEDS_WORKER},
+    [REQUEST_REGENERATE_STATEDUMP] = {statedump, .flags = NEEDS_SESSION | NEEDS_WORKER},
 };
 
 static void notify(const struct call *call)
 {
     const struct session_config *config =
-        call->session ? session_config(call->session) : call->reply->session.config;
-    struct notice notice = {call->request->kind, config->name};
+        call->session ? session_config(call->session) : call->reply.session.config;
+    struct notice notice = {call->request.kind, config->name};
 
     triggers_review(call->service->triggers);
     VECTOR_FOR_EACH(connection, &call->service->connections)
-        if ((*connection)->subscribed && may_see(*connection, config->owner_uid))
+        if ((*connection)->subscribed && may_see(&(*connection)->peer, config->owner_uid))
             connection_send(*connection, &(struct reply){.notice = &notice});
 }
 
-struct error *call_dispatch(struct call *call)
+struct error *request_prepare(struct call *call)
 {
-    const struct handler *handler = &handlers[call->request->kind];
+    const struct handler *handler = &handlers[call->request.kind];
 
     if (!handler->run)
         return REFUSE(REFUSED_PROTOCOL, "The request has no kind");
-    if (handler->flags & NEEDS_CONFIG && !call->request->config)
+    if (handler->flags & NEEDS_CONFIG && !call->request.config)
         return REFUSE(REFUSED_PROTOCOL, "The request has no configuration");
     if (handler->flags & NEEDS_SESSION)
         TRY(find_session(call));
+    return handler->prepare ? handler->prepare(call) : NULL;
+}
+
+bool request_needs_worker(const struct request *request)
+{
+    return handlers[request->kind].flags & NEEDS_WORKER;
+}
+
+struct error *request_run(struct call *call)
+{
+    const struct handler *handler = &handlers[call->request.kind];
+
     TRY(handler->run(call));
     if (handler->flags & NOTIFIES)
         notify(call);
     return NULL;
 }
 
-void service_answer(struct service *service, struct connection *connection,
-                    const struct request *request)
+struct error *request_missed_session(const struct call *call)
 {
-    AUTO_REPLY struct reply reply = {0};
-
-    reply.error = call_dispatch(&(struct call){service, connection, request, .reply = &reply});
-    connection_send(connection, &reply);
+    return REFUSE(REFUSED_NO_SESSION, "Session %s not found", call->request.session);
 }

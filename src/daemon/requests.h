@@ -1,27 +1,17 @@
 /* What the daemon does for each request. */
 #pragma once
 
-#include "daemon/connection.h"
+#include "daemon/calls.h"
 
-struct service {
-    struct engine *engine;
-    struct triggers *triggers;
-    VECTOR(struct connection *) connections;
-    bool no_kernel;
-    bool quitting;
-};
+bool may_see(const struct ucred *peer, uint32_t owner);
 
-/* A request on its way through the daemon. */
-struct call {
-    struct service *service;
-    struct connection *connection;
-    const struct request *request;
-    struct session *session; /* for the requests that name one */
-    struct reply *reply;
-};
+/* On the loop: checks the request, and finds or reserves its session. */
+MUST_CHECK struct error *request_prepare(struct call *call);
+/* Whether it can touch a session's files, so that request_run() is for that session's worker. */
+bool request_needs_worker(const struct request *request);
+MUST_CHECK struct error *request_run(struct call *call);
 
-bool may_see(const struct connection *connection, uint32_t owner);
-
-MUST_CHECK struct error *call_dispatch(struct call *call);
-void service_answer(struct service *service, struct connection *connection,
-                    const struct request *request);
+/* For a call whose session was destroyed before its turn came. */
+MUST_CHECK struct error *request_missed_session(const struct call *call);
+/* Answers REQUEST_REPORT without the session's worker. */
+void request_report_at_once(struct session *session, struct reply *reply);

@@ -2,12 +2,14 @@
 
 #include "config/refusal.h"
 #include "daemon/listener.h"
+#include "daemon/shutdown.h"
 #include "daemon/triggers.h"
 #include "protocol/socket.h"
 #include "ring/clock.h"
 
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
@@ -16,6 +18,8 @@ enum {
     /* For a message that is half sent, and for a silent client while others queue for a place. */
     PATIENCE_MS = 3000,
     ACCEPT_PAUSE_MS = 100,
+    /* How often calls that are under way are checked for a session that is stuck. */
+    REVIEW_PERIOD_MS = 100,
 };
 
 struct server {
@@ -68,10 +72,13 @@ struct error *server_open(const struct server_options *options, struct server **
     server->connection_limit = connection_limit();
     server->signals = open_signals();
     server->poller = epoll_create1(EPOLL_CLOEXEC);
+    service->call_ended = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    engine_lock();
     TRY(listener_open(&server->listener, options->group));
     TRY(engine_open(server->listener.home.run_directory, options->relay, &service->engine));
     TRY(triggers_open(service->engine, perform_action, service, &service->triggers));
     if (watch(server, EPOLL_CTL_ADD, server->signals, EPOLLIN, &server->signals) != 0 ||
+        watch(server, EPOLL_CTL_ADD, service->call_ended, EPOLLIN, &service->call_ended) != 0 ||
         watch(server, EPOLL_CTL_ADD, triggers_descriptor(service->triggers), EPOLLIN,
               &service->triggers) != 0 ||
         watch(server, EPOLL_CTL_ADD, engine_descriptor(service->engine), EPOLLIN, service) != 0)
@@ -80,6 +87,7 @@ struct error *server_open(const struct server_options *options, struct server **
     return NULL;
 }
 
+/* It keeps the engine's lock, so a worker that was stuck gets no further. */
 void server_close(struct server *server)
 {
     if (server->service.triggers)
@@ -91,6 +99,8 @@ void server_close(struct server *server)
     VECTOR_FOR_EACH(connection, &server->service.connections)
         connection_free(*connection);
     VECTOR_FREE(&server->service.connections);
+    VECTOR_FREE(&server->service.calls);
+    close_cleanup(&server->service.call_ended);
     close_cleanup(&server->poller);
     close_cleanup(&server->signals);
     free(server);
@@ -124,6 +134,7 @@ static void accept_client(struct server *server, int listening)
     struct connection *connection = connection_new(socket);
 
     *VECTOR_ADD(&server->service.connections) = connection;
+    connection->watched = EPOLLIN;
     connection->dead |= watch(server, EPOLL_CTL_ADD, socket, EPOLLIN, connection) != 0;
     if (!listener_admits(&server->listener, connection))
         connection_turn_away(
@@ -132,7 +143,7 @@ static void accept_client(struct server *server, int listening)
 }
 
 /* A client's next request waits until it has taken the last reply, which bounds what it holds. */
-static void serve_client(struct server *server, struct connection *connection)
+static void serve_client(struct server *server, struct connection *connection, uint32_t events)
 {
     struct request request = {0};
 
@@ -141,18 +152,31 @@ static void serve_client(struct server *server, struct connection *connection)
     if (connection->output.size) {
         connection_flush(connection);
         tell_of_missed_firings(connection);
+    } else if (connection->call) {
+        connection->dead = events & (EPOLLHUP | EPOLLERR);
     } else if (connection_read(connection, &request)) {
-        service_answer(&server->service, connection, &request);
-        shape_clear(&request_shape, &request);
+        connection->call = call_new(&server->service, connection->peer, request);
+        connection->call->connection = connection;
+        call_start(connection->call);
     }
 }
 
 /* When the daemon gives up on a client; INT64_MAX for never. */
 static int64_t deadline_of(const struct server *server, const struct connection *connection)
 {
+    if (connection->call && !connection->call->obstacle)
+        return INT64_MAX;
     if (connection->input.size || (is_full(server) && !connection->subscribed))
         return connection->waiting_since + PATIENCE_MS;
     return INT64_MAX;
+}
+
+static struct error *explain_deadline(const struct connection *connection)
+{
+    if (!connection->call)
+        return REFUSE(REFUSED_TIMED_OUT, "The daemon waited too long for a request");
+    return error_remedy(REFUSE(REFUSED_STUCK, "%s", connection->call->obstacle->cause), "%s",
+                        connection->call->obstacle->remedy);
 }
 
 static void set_accepting(struct server *server, bool accepting)
@@ -175,24 +199,26 @@ static int tidy(struct server *server, int64_t polled)
     int64_t now = monotonic_ms();
     int64_t next = server->accept_again > now ? server->accept_again : INT64_MAX;
 
+    if (calls_review(&server->service) && now + REVIEW_PERIOD_MS < next)
+        next = now + REVIEW_PERIOD_MS;
     for (size_t i = 0; i < server->service.connections.count;) {
         struct connection *connection = server->service.connections.items[i];
         int64_t deadline = deadline_of(server, connection);
-        bool sending = connection->output.size;
+        uint32_t wanted = connection->output.size ? EPOLLOUT : connection->call ? 0 : EPOLLIN;
 
         if (!connection->dead && deadline <= polled)
-            connection_turn_away(
-                connection, REFUSE(REFUSED_TIMED_OUT, "The daemon waited too long for a request"));
+            connection_turn_away(connection, explain_deadline(connection));
         if (connection->dead) {
+            if (connection->call)
+                connection->call->connection = NULL;
             watch(server, EPOLL_CTL_DEL, connection->socket, 0, NULL);
             connection_free(connection);
             VECTOR_REMOVE(&server->service.connections, i);
             continue;
         }
-        if (sending != connection->awaits_room)
-            watch(server, EPOLL_CTL_MOD, connection->socket, sending ? EPOLLOUT : EPOLLIN,
-                  connection);
-        connection->awaits_room = sending;
+        if (wanted != connection->watched)
+            watch(server, EPOLL_CTL_MOD, connection->socket, wanted, connection);
+        connection->watched = wanted;
         next = deadline < next ? deadline : next;
         i++;
     }
@@ -202,12 +228,14 @@ static int tidy(struct server *server, int64_t polled)
     return next > now ? (int)(next - now) : 0;
 }
 
-static void handle(struct server *server, void *what)
+static void handle(struct server *server, void *what, uint32_t events)
 {
     int *sockets = server->listener.sockets;
 
     if (what == &server->signals)
         server->service.quitting = true;
+    else if (what == &server->service.call_ended)
+        eventfd_read(server->service.call_ended, &(eventfd_t){0});
     else if (what == &server->service)
         engine_dispatch(server->service.engine);
     else if (what == &server->service.triggers)
@@ -215,30 +243,26 @@ static void handle(struct server *server, void *what)
     else if (what == &sockets[OWN_SOCKET] || what == &sockets[GROUPS_SOCKET])
         accept_client(server, *(int *)what);
     else
-        serve_client(server, what);
+        serve_client(server, what, events);
 }
 
 struct error *server_run(struct server *server)
 {
-    struct engine *engine = server->service.engine;
-
     for (int64_t polled = 0; !server->service.quitting;) {
         struct epoll_event events[MAX_CONNECTIONS + 8];
-        int count = epoll_wait(server->poller, events, COUNT_OF(events), tidy(server, polled));
+        const int timeout_ms = tidy(server, polled);
 
-        if (count < 0 && errno != EINTR)
-            return error_system(errno, "The daemon's event loop failed");
+        engine_unlock();
+
+        const int count = epoll_wait(server->poller, events, COUNT_OF(events), timeout_ms);
+        const int failure = count < 0 ? errno : 0;
         if (count >= 0)
             polled = monotonic_ms();
+        engine_lock();
+        if (failure && failure != EINTR)
+            return error_system(failure, "The daemon's event loop failed");
         for (int i = 0; i < count; i++)
-            handle(server, events[i].data.ptr);
+            handle(server, events[i].data.ptr, events[i].events);
     }
-    for (size_t left; (left = triggers_count(server->service.triggers));)
-        triggers_remove(server->service.triggers, left - 1);
-    for (size_t left; (left = engine_session_count(engine));) {
-        AUTO_FREE char *last_chunk = NULL;
-
-        session_destroy(engine_session_at(engine, left - 1), &last_chunk);
-    }
-    return NULL;
+    return service_shut_down(&server->service);
 }

@@ -9,11 +9,11 @@ enum {
 
 static struct error *check_owner(const struct call *call)
 {
-    const uid_t asker = call->connection->peer.uid;
+    const uid_t asker = call->peer.uid;
 
-    if (!call->request->trigger)
+    if (!call->request.trigger)
         return REFUSE(REFUSED_PROTOCOL, "The request has no trigger");
-    if (asker != 0 && asker != call->request->trigger->owner_uid)
+    if (asker != 0 && asker != call->request.trigger->owner_uid)
         return REFUSE(REFUSED_PERMISSION, "Only root may give another user's id to --owner-uid");
     return NULL;
 }
@@ -23,8 +23,16 @@ struct error *add_trigger(struct call *call)
     struct triggers *triggers = call->service->triggers;
 
     TRY(check_owner(call));
-    TRY(triggers_add(triggers, call->request->trigger));
-    *VECTOR_ADD(&call->reply->triggers) = triggers_describe(triggers, triggers_count(triggers) - 1);
+    TRY(triggers_add(triggers, call->request.trigger));
+    *VECTOR_ADD(&call->reply.triggers) = triggers_describe(triggers, triggers_count(triggers) - 1);
+    return NULL;
+}
+
+struct error *catch_up_with_triggers(struct call *call)
+{
+    engine_dispatch(call->service->engine);
+    triggers_dispatch(call->service->triggers);
+    call->awaited_firing = triggers_latest_firing(call->service->triggers);
     return NULL;
 }
 
@@ -32,14 +40,11 @@ struct error *list_triggers(struct call *call)
 {
     struct triggers *triggers = call->service->triggers;
 
-    /* What happened before the question belongs in the answer. */
-    engine_dispatch(call->service->engine);
-    triggers_dispatch(triggers);
     for (size_t index = 0; index < triggers_count(triggers); index++) {
         struct trigger trigger = triggers_describe(triggers, index);
 
-        if (may_see(call->connection, trigger.owner_uid))
-            *VECTOR_ADD(&call->reply->triggers) = trigger;
+        if (may_see(&call->peer, trigger.owner_uid))
+            *VECTOR_ADD(&call->reply.triggers) = trigger;
         else
             trigger_clear(&trigger);
     }
@@ -53,12 +58,12 @@ struct error *remove_trigger(struct call *call)
 
     TRY(check_owner(call));
 
-    const char *name = call->request->trigger->name ?: "";
-    if (!triggers_find(triggers, call->request->trigger->owner_uid, name, &index))
+    const char *name = call->request.trigger->name ?: "";
+    if (!triggers_find(triggers, call->request.trigger->owner_uid, name, &index))
         return error_remedy(
             error_new("Couldn't find trigger with name `%.*s`", CONFIG_MAX_NAME, name),
             "`sillage list-triggers` shows the triggers and their owners.");
-    *VECTOR_ADD(&call->reply->triggers) = triggers_describe(triggers, index);
+    *VECTOR_ADD(&call->reply.triggers) = triggers_describe(triggers, index);
     triggers_remove(triggers, index);
     return NULL;
 }
@@ -78,7 +83,7 @@ static struct error *notify(struct service *service, uint32_t owner_uid, struct 
     VECTOR_FOR_EACH(place, &service->connections) {
         struct connection *connection = *place;
 
-        if (!connection->subscribed || connection->dead || !may_see(connection, owner_uid))
+        if (!connection->subscribed || connection->dead || !may_see(&connection->peer, owner_uid))
             continue;
         tell_of_missed_firings(connection);
         if (connection->output.size > MOST_FIRINGS_BACKLOG) {
@@ -101,21 +106,29 @@ struct error *perform_action(void *owner, const struct trigger *trigger,
         [ACTION_ROTATE] = REQUEST_ROTATE,
         [ACTION_SNAPSHOT] = REQUEST_SNAPSHOT,
     };
-    struct connection as_owner = {.peer.uid = trigger->owner_uid};
-    const struct request request = {requests[action->kind], action->session,
-                                    .output = &action->output};
-    AUTO_REPLY struct reply reply = {0};
-
     if (action->kind == ACTION_NOTIFY)
         return notify(owner, trigger->owner_uid, firing);
 
-    AUTO(error_free)
-    struct error *error =
-        call_dispatch(&(struct call){owner, &as_owner, &request, .reply = &reply});
-    if (reply.path)
-        values_add(&firing->facts, action->kind == ACTION_ROTATE ? "chunk" : "snapshot", VALUE_TEXT,
-                   TAKE(reply.path));
+    struct snapshot_output *output = copy_bytes(&action->output, sizeof *output);
+    output->name = copy_string(output->name);
+    output->destination = copy_string(output->destination);
+
+    struct call *call = call_new(
+        owner, (struct ucred){.uid = trigger->owner_uid},
+        (struct request){requests[action->kind], copy_string(action->session), .output = output});
+    call->firing = firing->serial;
+    firing->awaits_action = true;
+    call_start(call);
+    return NULL;
+}
+
+void conclude_action(const struct call *call, const struct reply *reply)
+{
+    const struct error *error = reply->error;
+
     if (error && (error->code == REFUSED_ALREADY_STARTED || error->code == REFUSED_ALREADY_STOPPED))
-        return NULL;
-    return TAKE(error);
+        error = NULL;
+    triggers_conclude_action(call->service->triggers, call->firing,
+                             call->request.kind == REQUEST_ROTATE ? "chunk" : "snapshot",
+                             reply->path, error);
 }

@@ -39,6 +39,10 @@ struct channel_buffer *channel_user_buffer(const struct session *session, size_t
         if (!(*buffer)->is_private && (*buffer)->user == user)
             return *buffer;
     }
+    VECTOR_FOR_EACH(buffer, &session->channels.items[index].arrivals) {
+        if (!(*buffer)->is_private && (*buffer)->user == user)
+            return *buffer;
+    }
     return NULL;
 }
 
@@ -48,13 +52,14 @@ struct channel_buffer *channel_own_buffer(const struct session *session, size_t 
 }
 
 struct channel_buffer *buffer_adopt(struct session *session, size_t index,
-                                    const struct channel_buffer *mapped, pid_t creator)
+                                    const struct channel_buffer *mapped)
 {
     const struct channel_config *config = &session->config->channels.items[index];
     const struct ring_geometry geometry = channel_geometry(session, index);
     struct channel_buffer *buffer = copy_bytes(mapped, sizeof *mapped);
-    struct trace *trace = buffer->is_private ? trace_of_process(session, index, buffer, creator)
-                                             : trace_of_user(session, index, buffer->user);
+    struct trace *trace = buffer->is_private
+                              ? trace_of_process(session, index, buffer, buffer->creator)
+                              : trace_of_user(session, index, buffer->user);
     const struct history *history =
         buffer->is_private ? NULL : history_find(session, index, buffer->user);
 
@@ -86,7 +91,9 @@ struct error *buffer_start(struct session *session, struct channel_buffer *buffe
     if (!session->output.store || buffer->drain.has_thread)
         return NULL;
     TRY(drain_start(&buffer->drain));
-    return buffer->is_private ? NULL : trace_declare(buffer->drain.group.trace, &session->output);
+    return buffer->is_private
+               ? NULL
+               : UNLOCKED(trace_declare(buffer->drain.group.trace, &session->output));
 }
 
 /* Pages are taken as they are first written, which is too late to tell the user. */
@@ -169,7 +176,7 @@ static struct error *create_buffer(struct session *session, size_t index, uid_t 
 
         prefault_pages(map.data, geometry.cpu_count * map.ring_size);
     }
-    return buffer_start(session, buffer_adopt(session, index, &buffer, 0));
+    return buffer_start(session, buffer_adopt(session, index, &buffer));
 }
 
 struct error *channel_open(struct session *session, size_t index)
@@ -205,7 +212,7 @@ struct error *channel_adopt_file(struct session *session, size_t index, const ch
         .size = channel_memory_size(&geometry), .segment = -1, .user = geteuid()};
 
     TRY(ring_file_open(session, index, folder, flags, &buffer));
-    return buffer_start(session, buffer_adopt(session, index, &buffer, 0));
+    return buffer_start(session, buffer_adopt(session, index, &buffer));
 }
 
 void buffer_finish(struct session *session, struct channel_buffer *buffer)
@@ -213,8 +220,9 @@ void buffer_finish(struct session *session, struct channel_buffer *buffer)
     struct drain *drain = &buffer->drain;
 
     ring_set_close(&drain->group.map);
-    drain_halt(drain);
-    drain_flush(drain);
+    UNLOCKED(drain_halt(drain));
+    UNLOCKED(drain_flush(drain));
+    buffer->is_finished = true;
     trace_learn(drain->group.trace, drain->group.stream_id, drain->catalog);
     for (uint32_t index = 0; index < ring_count(&drain->group.map.geometry); index++)
         stream_totals_add(&session->state.channels.items[drain->group.stream_id].totals,
@@ -239,27 +247,47 @@ void buffer_detach(struct channel_buffer *buffer)
     free(buffer);
 }
 
+/* A program keeps the memory until its next tracepoint, but need not keep its pages. */
+static void drop_pages(const struct ring_map *map)
+{
+    madvise(map->data, ring_count(&map->geometry) * map->ring_size, MADV_REMOVE);
+}
+
 void buffer_remove(struct channel_buffer *buffer)
 {
     const struct ring_map *map = &buffer->drain.group.map;
 
     ring_set_close(map);
-    drain_halt(&buffer->drain);
-    /* A program keeps the segment until its next tracepoint, but need not keep its pages. */
-    madvise(map->data, ring_count(&map->geometry) * map->ring_size, MADV_REMOVE);
-    if (buffer->file)
-        unlink(buffer->file);
-    else
+    UNLOCKED(drain_halt(&buffer->drain));
+    if (buffer->file) {
+        FILE_CALL("remove", buffer->file, (drop_pages(map), unlink(buffer->file)));
+    } else {
+        drop_pages(map);
         shmctl(buffer->segment, IPC_RMID, NULL);
+    }
     buffer_detach(buffer);
+}
+
+void channel_drop_arrivals(struct channel *channel)
+{
+    VECTOR_FOR_EACH(arrival, &channel->arrivals) {
+        shmdt((*arrival)->memory);
+        free(*arrival);
+    }
+    VECTOR_FREE(&channel->arrivals);
 }
 
 void channel_remove_buffers(struct channel *channel)
 {
     kernel_channel_end(channel);
-    VECTOR_FOR_EACH(buffer, &channel->buffers)
-        buffer_remove(*buffer);
+    for (; channel->buffers.count; channel->buffers.count--)
+        buffer_remove(channel->buffers.items[channel->buffers.count - 1]);
     VECTOR_FREE(&channel->buffers);
+    VECTOR_FOR_EACH(arrival, &channel->arrivals) {
+        ring_set_close(&(*arrival)->drain.group.map);
+        shmctl((*arrival)->segment, IPC_RMID, NULL);
+    }
+    channel_drop_arrivals(channel);
 }
 
 unsigned buffer_users(const struct channel_buffer *buffer)

@@ -83,7 +83,7 @@ struct error *chunk_retire(struct session *session)
 static struct error *declare_traces(struct session *session)
 {
     VECTOR_FOR_EACH(trace, &session->traces)
-        TRY(trace_declare(*trace, &session->output));
+        TRY(UNLOCKED(trace_declare(*trace, &session->output)));
     return NULL;
 }
 
@@ -115,6 +115,8 @@ static struct error *begin_epoch(struct session *session, const char *archive)
     }
     chunk_point_output(session);
     error = chunk_retire(session);
+    if (!archive)
+        session_keep_folder(session);
     if (session->output.store && state->chunk_is_used)
         session_note(session, declare_traces(session));
     return error;
@@ -128,12 +130,14 @@ struct error *chunk_archive(struct session *session, char **path)
 
     session_pause(session);
     FOR_EACH_BUFFER(buffer, session)
-        drain_flush(&buffer->drain);
+        UNLOCKED(drain_flush(&buffer->drain));
 
     struct error *error = begin_epoch(session, archive);
     session_resume(session);
     TRY(error);
-    *path = destination_below(session->config->output, archive);
+
+    AUTO_FREE char *folder = session_trace_path(session);
+    *path = destination_below(folder, archive);
     return NULL;
 }
 
@@ -149,12 +153,12 @@ static struct error *rotate(struct session *session, uint64_t *id, char **chunk)
                                    session->state.was_started ? "last rotated" : "created"),
                          "Start it first."),
             session->state.was_started ? REFUSED_CANNOT_ROTATE : REFUSED_NEVER_STARTED);
-    engine_sweep(session->engine);
+    session_sweep(session);
     *id = session->state.chunk_id;
     return chunk_archive(session, chunk);
 }
 
-/* A scheduled rotation has nobody waiting for it, and must not hold the daemon up for a relay. */
+/* A scheduled rotation has nobody waiting for it, so it does not wait for a relay. */
 struct error *session_rotate(struct session *session, uint64_t *id, char **chunk)
 {
     TRY(rotate(session, id, chunk));
@@ -170,7 +174,7 @@ struct error *session_clear(struct session *session)
         TRY(store->kind->check_clear(store));
     if (!session->state.was_started)
         return NULL;
-    engine_sweep(session->engine);
+    session_sweep(session);
     session_pause(session);
     FOR_EACH_BUFFER(buffer, session)
         drain_clear(&buffer->drain);
@@ -195,7 +199,7 @@ struct error *session_regenerate_metadata(struct session *session)
         llabs(offset - session->state.clock_offset) > LEAST_CLOCK_STEP_NS)
         session->state.clock_offset = offset;
     VECTOR_FOR_EACH(trace, &session->traces)
-        trace_redeclare(*trace, session->state.clock_offset);
+        UNLOCKED(trace_redeclare(*trace, session->state.clock_offset));
     TRY(session_save(session));
     return session->output.store && session->state.chunk_is_used ? declare_traces(session) : NULL;
 }
@@ -230,14 +234,14 @@ static void flush_for_viewers(struct session *session)
     const uint64_t now = monotonic_now();
     uint64_t horizon = now;
 
-    engine_sweep(session->engine);
+    session_sweep(session);
     kernel_channels_flush(session);
     FOR_EACH_BUFFER(buffer, session)
         drain_raise_floor(&buffer->drain, now);
-    usleep(FLOOR_MARGIN_US);
+    UNLOCKED(usleep(FLOOR_MARGIN_US));
     FOR_EACH_BUFFER(buffer, session) {
-        drain_pause(&buffer->drain);
-        horizon = drain_flush_up_to(&buffer->drain, horizon);
+        UNLOCKED(drain_pause(&buffer->drain));
+        horizon = UNLOCKED(drain_flush_up_to(&buffer->drain, horizon));
         drain_resume(&buffer->drain);
     }
     if (now - horizon > LONGEST_HOLD_NS)
@@ -246,9 +250,22 @@ static void flush_for_viewers(struct session *session)
         store->kind->idle(store, NULL, horizon);
 }
 
+static bool chunk_is_full(const struct output *output)
+{
+    return output->byte_limit && LOAD(&output->bytes, RELAXED) >= output->byte_limit;
+}
+
+bool session_is_due(const struct session *session)
+{
+    const uint64_t now = monotonic_now();
+
+    return (session->next_rotation && now >= session->next_rotation) ||
+           (session->next_live_flush && now >= session->next_live_flush) ||
+           chunk_is_full(&session->output);
+}
+
 void session_keep_time(struct session *session)
 {
-    const struct output *output = &session->output;
     const uint64_t now = monotonic_now();
     const bool time_is_up = session->next_rotation && now >= session->next_rotation;
 
@@ -258,7 +275,7 @@ void session_keep_time(struct session *session)
     }
     if (time_is_up)
         session->next_rotation = now + 1000 * session->config->rotate_every_us;
-    if (time_is_up || (output->byte_limit && LOAD(&output->bytes, RELAXED) >= output->byte_limit)) {
+    if (time_is_up || chunk_is_full(&session->output)) {
         AUTO_FREE char *chunk = NULL;
 
         session_note(session, rotate(session, &(uint64_t){0}, &chunk));

@@ -2,7 +2,6 @@
 #include "control/home.h"
 #include "control/time_namespace.h"
 #include "engine/internal.h"
-#include "kernel/kernel.h"
 #include "ring/clock.h"
 #include "ring/futex.h"
 #include "ring/life.h"
@@ -158,14 +157,7 @@ struct error *engine_open(const char *run_directory, const struct remote_kind *r
     TRY(hubs_open(engine));
     TRY(engine_open_bell(engine));
     TRY(engine_load_sessions(engine));
-
-    VECTOR_FOR_EACH(session, &engine->sessions)
-        session_reopen(*session);
-    engine_sweep(engine);
-    VECTOR_FOR_EACH(session, &engine->sessions)
-        session_adopt(*session);
-    taps_close_stopped(engine);
-    kernel_sweep(run_directory);
+    engine_adopt_sessions(engine);
     TRY(engine_publish(engine));
     remove_stale_rules(engine);
     deliver_leftover_spools(engine);
@@ -187,6 +179,9 @@ void engine_close(struct engine *engine)
 {
     bool any_active = false;
 
+    /* A worker that is stuck still uses the engine, which is then left as a kill would leave it. */
+    if (workers_are_busy())
+        return;
     VECTOR_FOR_EACH(session, &engine->sessions) {
         any_active |= (*session)->state.is_active;
         session_free(*session);
@@ -223,6 +218,9 @@ void engine_set_timer(struct engine *engine)
         engine->next_sweep = monotonic_now() + EXIT_CHECK_NS;
     bring_forward(&earliest, engine->next_sweep);
     VECTOR_FOR_EACH(session, &engine->sessions) {
+        /* Its worker sets the timer again when it gets there. */
+        if ((*session)->is_tending_queued)
+            continue;
         bring_forward(&earliest, (*session)->next_rotation);
         bring_forward(&earliest, (*session)->next_live_flush);
     }
@@ -250,8 +248,10 @@ void engine_dispatch(struct engine *engine)
         if (engine->tap_count)
             eventfd_write(engine->tap_alarm, 1);
     }
-    VECTOR_FOR_EACH(session, &engine->sessions)
-        session_keep_time(*session);
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        if (session_is_due(*session))
+            session_ask_tending(*session);
+    }
     /* Setting the timer also makes it unreadable again. */
     engine_set_timer(engine);
 }

@@ -1,7 +1,8 @@
 /*
  * The session engine. It turns configurations into published rules, buffers and traces. `record`
- * and the daemon are its two owners. One thread makes all of these calls; the engine's own threads
- * only drain. A call that fails has changed nothing, unless it says otherwise.
+ * and the daemon are its two owners. `record` makes all of these calls on one thread. The daemon
+ * holds engine_lock(), and makes those that change a session in that session's jobs: see worker.h.
+ * A call that fails has changed nothing, unless it says otherwise.
  */
 #pragma once
 
@@ -38,25 +39,32 @@ size_t engine_session_count(const struct engine *engine);
 struct session *engine_session_at(const struct engine *engine, size_t index);
 struct session *engine_find_session(const struct engine *engine, const char *name);
 
-/* These two copy the configuration, which the caller has checked against the limits. */
+/* These copy the configuration, which the caller has checked against the limits. */
 MUST_CHECK struct error *session_create(struct engine *engine, const struct session_config *config,
                                         struct session **session);
+/* session_create() in two steps, of which only the second touches a disk. Its failure destroys. */
+struct session *session_reserve(struct engine *engine, const struct session_config *config);
+MUST_CHECK struct error *session_open(struct session *session);
 /* Takes effect at once, whether or not the session is active. */
 MUST_CHECK struct error *session_reconfigure(struct session *session,
                                              const struct session_config *config);
 const struct session_config *session_config(const struct session *session);
 bool session_is_active(const struct session *session);
 bool session_was_started(const struct session *session);
+/* Where its trace is, to be freed: its output, or a folder in that. NULL if it has none. */
+char *session_trace_path(const struct session *session);
 
 MUST_CHECK struct error *session_start(struct session *session);
 /* Returns once everything is in the trace or counted as lost. The report says what went wrong. */
 void session_stop(struct session *session);
+/* For a stop that has to wait for its turn: no program waits for room any more. Needs no job. */
+void session_release_writers(struct session *session);
 /* Stops it if need be. `*last_chunk` is the chunk that this archived, to be freed, or NULL. */
 void session_destroy(struct session *session, char **last_chunk);
 MUST_CHECK struct error *session_clear(struct session *session);
 /* Gives the archived chunk's number and its path, to be freed. */
 MUST_CHECK struct error *session_rotate(struct session *session, uint64_t *id, char **chunk);
-/* Writes DESTINATION/NAME-DATE-TIME-N and gives that path, to be freed. */
+/* Writes a new folder, DESTINATION/NAME-DATE-TIME-N, and gives that path, to be freed. */
 MUST_CHECK struct error *session_snapshot(struct session *session,
                                           const struct snapshot_output *output, char **path);
 /* The same, straight into a folder. */
@@ -84,6 +92,8 @@ struct session_report {
 };
 
 void session_report(struct session *session, struct session_report *report);
+/* The same with no job and no wait. It misses the buffers that the session has yet to adopt. */
+void session_report_at_once(struct session *session, struct session_report *report);
 /* Cheaper, for a progress line: no problems and no idle rules. */
 void session_count(struct session *session, struct session_report *report);
 void session_report_free(struct session_report *report);

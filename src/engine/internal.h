@@ -7,6 +7,7 @@
 #include "drain/drain.h"
 #include "engine/engine.h"
 #include "engine/state.h"
+#include "engine/waiting.h"
 
 typedef VECTOR(struct error *) error_vector;
 typedef VECTOR(struct trace *) trace_vector;
@@ -18,8 +19,10 @@ struct channel_buffer {
     int segment; /* or -1 */
     char *file;  /* if the memory is a file's, under --shm-path */
     uid_t user;
-    bool is_private; /* it has a folder under ust/pid, and ends with its last program */
-    bool has_ended;  /* but is kept for snapshots */
+    pid_t creator;
+    bool is_private;  /* it has a folder under ust/pid, and ends with its last program */
+    bool has_ended;   /* but is kept for snapshots */
+    bool is_finished; /* its totals are in the session's state */
     char *channel_name;
     struct drain drain;
     struct tap_reader *reader; /* of a tap's buffer, which the drain leaves alone */
@@ -28,6 +31,8 @@ struct channel_buffer {
 /* The parts of a channel that are not saved. */
 struct channel {
     VECTOR(struct channel_buffer *) buffers;
+    /* Found and mapped, for the session's worker to adopt. Only this is added to from outside. */
+    VECTOR(struct channel_buffer *) arrivals;
     string_vector fired_rules; /* the names of those that some event has matched */
     struct kernel_feed *feed;  /* of a kernel channel that has recorded, or NULL */
 };
@@ -42,6 +47,13 @@ struct session {
     error_vector problems; /* since the last start */
     uint64_t changed_at;   /* when it was last started or configured */
     uint64_t next_rotation, next_live_flush;
+
+    struct session_worker *worker;
+    bool is_tending_queued;
+    /* While a change is not saved yet, programs and clients must go on seeing what was before. */
+    const struct session_config *previous_config;
+    bool is_starting;
+    bool is_being_adopted; /* its store is not open yet */
 };
 
 struct known_hub {
@@ -66,6 +78,7 @@ struct engine {
     /* Taps come last, so a program writes an event to its sessions before any tap hears of it. */
     size_t tap_count;
     uint64_t sessions_made;
+    size_t adoptions_left;
 
     VECTOR(struct known_hub) hubs; /* the first is its own */
     string_vector invalid_events;
@@ -98,13 +111,17 @@ MUST_CHECK struct error *engine_open_bell(struct engine *engine);
 /* session.c */
 struct session *session_new(struct engine *engine, struct session_config *config);
 void session_free(struct session *session);
-/* For a session that an earlier engine saved: before its buffers are looked for, and after. */
-void session_reopen(struct session *session);
-void session_adopt(struct session *session);
+/* Buffers that nothing drains are what a snapshot reads, so they outlast a stop. */
+bool session_keeps_buffers(const struct session *session);
+/* Stores what all its buffers hold, and removes them. */
+void session_finish_buffers(struct session *session);
 /* Keeps the error for the next report, unless it is there already. Accepts NULL. */
 void session_note(struct session *session, struct error *problem);
 void session_pause(struct session *session);
 void session_resume(struct session *session);
+
+/* adoption.c: the sessions have been loaded. Their workers may still be at it when this returns. */
+void engine_adopt_sessions(struct engine *engine);
 
 /* publish.c: makes the rules of all active sessions the ones that programs follow. */
 MUST_CHECK struct error *engine_publish(struct engine *engine);
@@ -131,19 +148,21 @@ struct ring_geometry channel_geometry(const struct session *session, size_t inde
 MUST_CHECK struct error *channel_open(struct session *session, size_t index);
 /* Makes a buffer that is mapped one of the channel's. */
 struct channel_buffer *buffer_adopt(struct session *session, size_t index,
-                                    const struct channel_buffer *mapped, pid_t creator);
+                                    const struct channel_buffer *mapped);
 /* Starts to drain it, unless that is under way or the session has nowhere to write. */
 MUST_CHECK struct error *buffer_start(struct session *session, struct channel_buffer *buffer);
-/* The buffer of the engine's own user, or NULL. */
+/* The buffer of the engine's own user, or NULL. These two also look among the arrivals. */
 struct channel_buffer *channel_own_buffer(const struct session *session, size_t index);
 struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user);
 MUST_CHECK struct error *channel_adopt_file(struct session *session, size_t index,
                                             const char *folder, int flags);
 /* Stores what it holds, and adds that to the session's state. */
 void buffer_finish(struct session *session, struct channel_buffer *buffer);
+/* It waits only before it frees, so the caller can drop its pointer afterwards. */
 void buffer_remove(struct channel_buffer *buffer);
 /* Leaves it for the next engine. */
 void buffer_detach(struct channel_buffer *buffer);
+void channel_drop_arrivals(struct channel *channel);
 void channel_remove_buffers(struct channel *channel);
 unsigned buffer_users(const struct channel_buffer *buffer);
 
@@ -158,7 +177,14 @@ void kernel_channel_end(struct channel *channel);
 void kernel_channel_free(struct channel *channel);
 
 /* sweep.c: adopts the buffers that programs made, and removes those that nobody needs. */
+void engine_find_buffers(struct engine *engine);
+/* The same, and then each session that needs it is tended by its worker. */
 void engine_sweep(struct engine *engine);
+/* For a session's own worker: the second first looks for new buffers. */
+void session_tend_buffers(struct session *session);
+void session_sweep(struct session *session);
+/* Has its worker tend its buffers and keep its schedule. */
+void session_ask_tending(struct session *session);
 /* Whether its maker died before attaching it, or before marking it for removal. */
 bool segment_is_abandoned(const struct shmid_ds *status);
 /* segment_attach() for what another user may have made. */
@@ -183,15 +209,27 @@ void histories_restore(struct session *session);
 
 /* ring_file.c */
 char *ring_folder(const struct session *session);
+char *ring_file_path(const struct session *session, size_t index, const char *folder);
 MUST_CHECK struct error *ring_file_open(const struct session *session, size_t index,
                                         const char *folder, int flags,
                                         struct channel_buffer *buffer);
 void ring_file_unmap(struct channel_buffer *buffer);
 
-/* output.c: `snapshot` names a folder below the destination; NULL means the session's trace. */
+/* output.c: `below` is a folder of the destination, or NULL. On a relay it is a snapshot's. */
 MUST_CHECK struct error *destination_open(const struct session *session, const char *destination,
-                                          const char *snapshot, struct store **store);
-/* How users are shown a folder of a destination. */
+                                          const char *below, struct store **store);
+/* Makes a new folder there: `wanted`, or that with a number after it. The name is to be freed. */
+MUST_CHECK struct error *destination_claim(const struct session *session, const char *destination,
+                                           const char *wanted, char **name);
+/* Opens the session's store, unless it is open or the session has none. */
+MUST_CHECK struct error *session_open_output(struct session *session);
+/* Before the first start: moves to a subfolder if the session's folder holds another trace. */
+MUST_CHECK struct error *session_claim_folder(struct session *session);
+/* Keeps other sessions out of a folder that has just been emptied. */
+void session_keep_folder(struct session *session);
+/* Takes back what a first start wrote before it failed. */
+void session_give_up_folder(struct session *session);
+/* How users are shown a destination, or a folder of it. */
 char *destination_below(const char *destination, const char *folder);
 MUST_CHECK struct error *output_settle(const struct output *output);
 /* Those of sessions that were destroyed while their relay was away. */
@@ -206,6 +244,7 @@ MUST_CHECK struct error *chunk_retire(struct session *session);
 MUST_CHECK struct error *chunk_archive(struct session *session, char **path);
 /* Sets the times of rotations and live flushes, and makes those that are due. */
 void session_set_schedule(struct session *session);
+bool session_is_due(const struct session *session);
 void session_keep_time(struct session *session);
 
 /* idle_rules.c */

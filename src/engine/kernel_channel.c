@@ -70,9 +70,9 @@ void kernel_channel_free(struct channel *channel)
     AUTO_FREE struct kernel_feed *feed = TAKE(channel->feed);
 
     if (feed && feed->has_remover)
-        pthread_join(feed->remover, NULL);
+        UNLOCKED(pthread_join(feed->remover, NULL));
     else if (feed)
-        kernel_source_close(feed->source);
+        UNLOCKED(kernel_source_close(feed->source));
 }
 
 static struct error *begin_feeding(struct session *session, size_t index,
@@ -118,6 +118,9 @@ static struct error *follow(struct session *session, size_t index)
                                                  config->name),
                                        REFUSED_CONTEXT),
                             "Stop the session first.");
+    /* A source that is about to give up on a stuck drain does so here, and not with the lock held.
+     */
+    UNLOCKED(kernel_source_flush(channel->feed->source));
     return kernel_source_apply(channel->feed->source, config,
                                session->config->trackers[DOMAIN_KERNEL]);
 }
@@ -135,7 +138,7 @@ void kernel_channels_flush(struct session *session)
 {
     VECTOR_FOR_EACH(channel, &session->channels) {
         if (is_feeding(channel))
-            kernel_source_flush(channel->feed->source);
+            UNLOCKED(kernel_source_flush(channel->feed->source));
     }
 }
 
@@ -143,7 +146,7 @@ void kernel_channels_dump_state(struct session *session)
 {
     VECTOR_FOR_EACH(channel, &session->channels) {
         if (is_feeding(channel))
-            kernel_source_dump_state(channel->feed->source);
+            UNLOCKED(kernel_source_dump_state(channel->feed->source));
     }
 }
 
@@ -160,7 +163,7 @@ void kernel_channel_end(struct channel *channel)
 
     if (!is_feeding(channel))
         return;
-    kernel_source_stop(feed->source);
+    UNLOCKED(kernel_source_stop(feed->source));
     feed->has_ended = true;
     feed->has_remover = start_quiet_thread(&feed->remover, remove_source, feed->source) == 0;
     if (!feed->has_remover)
@@ -172,7 +175,7 @@ void kernel_channels_end(struct session *session)
 {
     VECTOR_FOR_EACH(channel, &session->channels) {
         if (is_feeding(channel))
-            kernel_source_stop(channel->feed->source);
+            UNLOCKED(kernel_source_stop(channel->feed->source));
     }
     VECTOR_FOR_EACH(channel, &session->channels)
         kernel_channel_end(channel);

@@ -2,6 +2,7 @@ engine_needs = [config, context, filter, drain, kernel]
 engine = declare_dependency(
   link_with: static_library(
     'engine',
+    'adoption.c',
     'buffer.c',
     'chunk.c',
     'engine.c',
@@ -22,6 +23,8 @@ engine = declare_dependency(
     'tap_reader.c',
     'traces.c',
     'trouble.c',
+    'watched_store.c',
+    'worker.c',
     dependencies: engine_needs,
   ),
   dependencies: engine_needs,

@@ -64,7 +64,8 @@ static void put_trackers(struct buffer *out, const struct session *session,
     static const enum tracked_id ids[TRACK_COUNT] = {TRACKED_VPID, TRACKED_VUID, TRACKED_VGID};
 
     for (unsigned kind = 0; kind < TRACK_COUNT; kind++) {
-        const struct tracker_config *tracker = &session->config->trackers[DOMAIN_USER][ids[kind]];
+        const struct tracker_config *tracker =
+            &session_config(session)->trackers[DOMAIN_USER][ids[kind]];
         struct buffer items = {0};
 
         VECTOR_FOR_EACH(value, &tracker->values)
@@ -86,7 +87,7 @@ static uint32_t channel_flags(const struct engine *engine, const struct channel_
 /* Nobody should wait for room that nothing will make. */
 static uint64_t patience(const struct session *session, const struct channel_config *config)
 {
-    if (!session->output.store)
+    if (!session->output.store && !(session->is_being_adopted && !session_keeps_buffers(session)))
         return 0;
     return (uint64_t)config->blocking_timeout_us > WAIT_FOREVER / 1000
                ? WAIT_FOREVER
@@ -96,7 +97,9 @@ static uint64_t patience(const struct session *session, const struct channel_con
 static struct error *put_channel(struct buffer *out, const struct session *session, size_t index,
                                  struct rules_channel *channel)
 {
-    const struct channel_config *config = &session->config->channels.items[index];
+    const struct channel_config *config = &session_config(session)->channels.items[index];
+    AUTO_FREE char *folder = session->config->shm_path ? ring_folder(session) : NULL;
+    AUTO_FREE char *file = folder ? ring_file_path(session, index, folder) : NULL;
     const struct channel_buffer *own = channel_own_buffer(session, index);
     AUTO_BUFFER struct buffer items = {0};
 
@@ -108,7 +111,7 @@ static struct error *put_channel(struct buffer *out, const struct session *sessi
         .flags = channel_flags(session->engine, config) |
                  (session->state.tap_note ? CHANNEL_IS_URGENT : 0),
         .segment = own ? own->segment : -1,
-        .file = own && own->file ? put_string(out, own->file) : 0,
+        .file = file ? put_string(out, file) : 0,
     };
     VECTOR_FOR_EACH(name, &config->contexts) {
         struct context_spec spec;
@@ -145,10 +148,13 @@ static struct error *encode(const struct engine *engine, struct buffer *out)
 
     put(out, &rules, sizeof rules);
     VECTOR_FOR_EACH(session, &engine->sessions) {
-        rules.wants_arrivals |= (*session)->state.is_active && (*session)->state.wants_arrivals;
-        for (size_t index = 0; (*session)->state.is_active && index < (*session)->channels.count;
-             index++) {
-            const struct channel_config *config = &(*session)->config->channels.items[index];
+        const struct session_config *in_force = session_config(*session);
+
+        if (!session_is_active(*session))
+            continue;
+        rules.wants_arrivals |= (*session)->state.wants_arrivals;
+        for (size_t index = 0; index < in_force->channels.count; index++) {
+            const struct channel_config *config = &in_force->channels.items[index];
             struct rules_channel channel;
 
             if (config->domain != DOMAIN_USER || !config->enabled)

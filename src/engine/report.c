@@ -61,6 +61,9 @@ static struct stream_totals count_channel(struct session *session, size_t index,
     unsigned fullest = 0, programs = 0;
 
     VECTOR_FOR_EACH(buffer, &session->channels.items[index].buffers) {
+        if ((*buffer)->is_finished)
+            continue;
+
         const unsigned fill = drain_count(&(*buffer)->drain, &totals);
 
         session_note(session, drain_take_failure(&(*buffer)->drain));
@@ -89,20 +92,32 @@ void session_count(struct session *session, struct session_report *report)
 
 void session_report(struct session *session, struct session_report *report)
 {
-    struct store *store = session->output.store;
-
-    *report = (struct session_report){0};
     if (session->state.has_buffers) {
         hubs_refresh(session->engine);
-        engine_sweep(session->engine);
+        session_sweep(session);
         engine_set_timer(session->engine);
         kernel_channels_flush(session);
     }
-    for (size_t index = 0; index < session->channels.count; index++) {
+    session_report_at_once(session, report);
+}
+
+void session_report_at_once(struct session *session, struct session_report *report)
+{
+    struct error *obstacle = session_obstacle(session, STUCK_AFTER_NS);
+    struct store *store = session->output.store;
+
+    *report = (struct session_report){0};
+    if (obstacle)
+        *VECTOR_ADD(&report->problems) = obstacle;
+    for (size_t index = 0; index < session_config(session)->channels.count; index++) {
         const struct channel_config *config = &session->config->channels.items[index];
         const struct stream_totals totals = count_channel(session, index, report);
 
-        if (totals.refused)
+        if (totals.refused && obstacle)
+            *VECTOR_ADD(&report->problems) =
+                error_new("%s events were discarded, as channel %s is not being emptied",
+                          show_count(totals.refused).text, config->name);
+        else if (totals.refused)
             *VECTOR_ADD(&report->problems) = explain_overflow(session, config, &totals);
         if (totals.dropped)
             *VECTOR_ADD(&report->problems) =

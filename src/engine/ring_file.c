@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-/* Written by the engine's thread alone. A size of 0 marks a free place. */
+/* Written under the engine's lock. A size of 0 marks a free place. */
 static struct guarded_range {
     char *start;
     size_t size;
@@ -52,17 +52,18 @@ char *ring_folder(const struct session *session)
                          session->state.seed);
 }
 
-/* With O_RDONLY the mapping is a private copy, which is how a crashed machine's files are read. */
-struct error *ring_file_open(const struct session *session, size_t index, const char *folder,
-                             int flags, struct channel_buffer *buffer)
+char *ring_file_path(const struct session *session, size_t index, const char *folder)
 {
-    AUTO_FREE char *path =
-        format_string("%s/%zu-%s.ring", folder, index, session->config->channels.items[index].name);
-    struct guarded_range *range = find_range(NULL);
+    return format_string("%s/%zu-%s.ring", folder, index,
+                         session->config->channels.items[index].name);
+}
+
+/* With O_RDONLY the mapping is a private copy, which is how a crashed machine's files are read. */
+static struct error *map_file(const char *folder, const char *path, int flags,
+                              struct channel_buffer *buffer)
+{
     struct stat status;
 
-    if (!range)
-        return error_new("No more than %zu channels can use --shm-path", COUNT_OF(guarded));
     if (flags & O_CREAT) {
         TRY(make_folders(folder, 0700));
         unlink(path);
@@ -86,15 +87,30 @@ struct error *ring_file_open(const struct session *session, size_t index, const 
                         flags == O_RDONLY ? MAP_PRIVATE | MAP_NORESERVE : MAP_SHARED, file, 0);
     if (memory == MAP_FAILED)
         return error_system(errno, "Cannot map %s", path);
+    buffer->memory = memory;
+    if (flags == O_RDONLY)
+        buffer->user = status.st_uid;
+    return NULL;
+}
+
+struct error *ring_file_open(const struct session *session, size_t index, const char *folder,
+                             int flags, struct channel_buffer *buffer)
+{
+    AUTO_FREE char *path = ring_file_path(session, index, folder);
+
+    TRY(FILE_CALL("open", path, map_file(folder, path, flags, buffer)));
+
+    struct guarded_range *range = find_range(NULL);
+    if (!range) {
+        munmap(buffer->memory, buffer->size);
+        return error_new("No more than %zu channels can use --shm-path", COUNT_OF(guarded));
+    }
     sigaction(SIGBUS,
               &(struct sigaction){.sa_sigaction = replace_with_zeros, .sa_flags = SA_SIGINFO},
               NULL);
-    range->start = memory;
+    range->start = (char *)buffer->memory;
     STORE(&range->size, buffer->size, RELEASE);
-    buffer->memory = memory;
     buffer->file = TAKE(path);
-    if (flags == O_RDONLY)
-        buffer->user = status.st_uid;
     return NULL;
 }
 

@@ -5,7 +5,6 @@
 #include "engine/internal.h"
 #include "ring/clock.h"
 
-#include <fcntl.h>
 #include <time.h>
 
 enum {
@@ -22,9 +21,11 @@ static void add_missing_channels(struct session *session)
 
 static void drop_last_channel(struct session *session)
 {
-    struct channel *channel = &session->channels.items[--session->channels.count];
+    struct channel *channel = &session->channels.items[session->channels.count - 1];
 
     kernel_channel_free(channel);
+    session->channels.count--;
+    channel_drop_arrivals(channel);
     VECTOR_FREE(&channel->buffers);
     string_vector_free(&channel->fired_rules);
     channel_state_clear(&session->state.channels.items[--session->state.channels.count]);
@@ -44,12 +45,16 @@ struct session *session_new(struct engine *engine, struct session_config *config
     session->engine = engine;
     session->config = config;
     session->output.alarm = engine->alarm;
+    session->worker = worker_new(session);
     add_missing_channels(session);
     return session;
 }
 
 void session_free(struct session *session)
 {
+    struct session_worker *worker = session->worker;
+
+    worker_detach(worker);
     VECTOR_FOR_EACH(channel, &session->channels)
         kernel_channel_free(channel);
     FOR_EACH_BUFFER(buffer, session)
@@ -67,8 +72,8 @@ void session_free(struct session *session)
     session_state_clear(&session->state);
     session_config_free(session->config);
     free(session);
+    worker_release(worker);
 }
-DEFINE_CLEANUP(struct session *, session_free)
 
 void session_note(struct session *session, struct error *problem)
 {
@@ -89,7 +94,7 @@ void session_pause(struct session *session)
 {
     kernel_channels_flush(session);
     FOR_EACH_BUFFER(buffer, session)
-        drain_pause(&buffer->drain);
+        UNLOCKED(drain_pause(&buffer->drain));
 }
 
 void session_resume(struct session *session)
@@ -98,28 +103,46 @@ void session_resume(struct session *session)
         drain_resume(&buffer->drain);
 }
 
-static struct error *open_store(struct session *session)
+struct session *session_reserve(struct engine *engine, const struct session_config *config)
 {
-    const struct session_config *config = session->config;
-
-    if (session->output.store || !config->output || config->mode == SESSION_SNAPSHOT)
-        return NULL;
-    return destination_open(session, config->output, NULL, &session->output.store);
-}
-
-struct error *session_create(struct engine *engine, const struct session_config *config,
-                             struct session **created)
-{
-    AUTO(session_free) struct session *session = session_new(engine, session_config_copy(config));
+    struct session *session = session_new(engine, session_config_copy(config));
 
     session->state.number = engine->sessions_made++;
     session->state.seed = random_number();
     session->state.epoch = session->state.state_dump = 1;
     chunk_point_output(session);
-    TRY(open_store(session));
-    TRY(session_save(session));
-    *created = TAKE(session);
-    engine_add_session(engine, *created);
+    engine_add_session(engine, session);
+    return session;
+}
+
+static void discard(struct session *session)
+{
+    struct engine *engine = session->engine;
+    size_t index = 0;
+
+    while (engine->sessions.items[index] != session)
+        index++;
+    VECTOR_REMOVE(&engine->sessions, index);
+    session_free(session);
+    engine_set_timer(engine);
+}
+
+struct error *session_open(struct session *session)
+{
+    struct error *error = session_open_output(session) ?: session_save(session);
+
+    if (error)
+        discard(session);
+    return error;
+}
+
+struct error *session_create(struct engine *engine, const struct session_config *config,
+                             struct session **created)
+{
+    struct session *session = session_reserve(engine, config);
+
+    TRY(session_open(session));
+    *created = session;
     return NULL;
 }
 
@@ -140,7 +163,7 @@ static void remove_buffers(struct session *session, size_t first_channel)
     if (!first_channel && session->config->shm_path) {
         AUTO_FREE char *folder = ring_folder(session);
 
-        session_note(session, remove_tree(folder));
+        session_note(session, FILE_CALL("remove", folder, remove_tree(folder)));
     }
 }
 
@@ -162,6 +185,7 @@ static struct error *apply_config(struct session *session, size_t old_channel_co
         TRY(open_channels(session, old_channel_count));
     TRY(session_save(session));
     TRY(kernel_channels_follow(session));
+    session->previous_config = NULL;
     return session->state.is_active ? engine_publish(session->engine) : NULL;
 }
 
@@ -170,14 +194,17 @@ struct error *session_reconfigure(struct session *session, const struct session_
     AUTO(session_config_free) struct session_config *old = session->config;
 
     session->config = session_config_copy(config);
+    session->previous_config = old;
 
     struct error *error = apply_config(session, old->channels.count);
     if (error) {
+        session->previous_config = old;
         remove_buffers(session, old->channels.count);
         while (session->channels.count > old->channels.count)
             drop_last_channel(session);
         session_config_free(session->config);
         session->config = TAKE(old);
+        session->previous_config = NULL;
         describe_channels(session);
         session_note(session, kernel_channels_follow(session));
         error_free(session_save(session));
@@ -190,12 +217,12 @@ struct error *session_reconfigure(struct session *session, const struct session_
 
 const struct session_config *session_config(const struct session *session)
 {
-    return session->config;
+    return session->previous_config ?: session->config;
 }
 
 bool session_is_active(const struct session *session)
 {
-    return session->state.is_active;
+    return session->state.is_active && !session->is_starting;
 }
 
 bool session_was_started(const struct session *session)
@@ -203,25 +230,15 @@ bool session_was_started(const struct session *session)
     return session->state.was_started;
 }
 
-/* As in LTTng, a session replaces the trace that an earlier one left in its folder. */
 static struct error *begin_trace(struct session *session)
 {
-    struct store *store = session->output.store;
-
+    TRY(session_claim_folder(session));
     session->state.clock_offset = measure_clock_offset();
     free(session->state.chunk_date);
     session->state.chunk_date = copy_string(ctf_date(time(NULL)).text);
     VECTOR_FOR_EACH(trace, &session->traces)
         trace_redeclare(*trace, session->state.clock_offset);
-    if (!store || destination_is_remote(session->config->output))
-        return NULL;
-    /* Starting and clearing remove it, and a source tree may well have one of its own. */
-    if (store->kind->size(store, "kernel") && !store->kind->size(store, "kernel/metadata"))
-        return error_remedy(
-            error_new("%s/kernel is in the way, and is not a trace", session->config->output),
-            "Give the session a folder of its own.");
-    TRY(store->kind->remove(store, "ust/uid"));
-    return store->kind->remove(store, "kernel");
+    return NULL;
 }
 
 static void mark_stopped(struct session *session, bool is_stopped)
@@ -234,9 +251,6 @@ static struct error *activate(struct session *session)
 {
     struct session_state *state = &session->state;
 
-    TRY(open_store(session));
-    if (!state->was_started)
-        TRY(begin_trace(session));
     if (!state->has_buffers) {
         state->start_time = monotonic_now();
         state->has_buffers = true;
@@ -248,6 +262,7 @@ static struct error *activate(struct session *session)
     mark_stopped(session, false);
     TRY(session_save(session));
     TRY(kernel_channels_follow(session));
+    session->is_starting = false;
     return engine_publish(session->engine);
 }
 
@@ -255,29 +270,46 @@ struct error *session_start(struct session *session)
 {
     const struct session_state before = session->state;
 
+    TRY(session_open_output(session));
+    if (!before.was_started)
+        TRY(begin_trace(session));
     /* What went wrong for programs before now does not concern this run. */
     hubs_refresh(session->engine);
     forget_problems(session);
+    session->is_starting = true;
 
     struct error *error = activate(session);
     if (error) {
+        session->state.is_active = session->is_starting = false;
         kernel_channels_end(session);
         if (!before.has_buffers)
             remove_buffers(session, 0);
         session->state.has_buffers = before.has_buffers;
         session->state.was_started = before.was_started;
         session->state.chunk_is_used = before.chunk_is_used;
-        session->state.is_active = false;
         error_free(session_save(session));
+        if (!before.was_started)
+            session_give_up_folder(session);
     }
     session_set_schedule(session);
     return error;
 }
 
-static void finish_buffers(struct session *session)
+void session_release_writers(struct session *session)
+{
+    FOR_EACH_BUFFER(buffer, session)
+        ring_set_close(&buffer->drain.group.map);
+    VECTOR_FOR_EACH(channel, &session->channels) {
+        VECTOR_FOR_EACH(arrival, &channel->arrivals)
+            ring_set_close(&(*arrival)->drain.group.map);
+    }
+}
+
+void session_finish_buffers(struct session *session)
 {
     struct store *store = session->output.store;
 
+    session_release_writers(session);
     FOR_EACH_BUFFER(buffer, session)
         buffer_finish(session, buffer);
     session->state.has_buffers = false;
@@ -289,8 +321,7 @@ static void finish_buffers(struct session *session)
     error_free(output_settle(&session->output));
 }
 
-/* Buffers that nothing drains are what a snapshot reads, so they outlast a stop. */
-static bool keeps_buffers(const struct session *session)
+bool session_keeps_buffers(const struct session *session)
 {
     return session->config->mode == SESSION_SNAPSHOT || !session->config->output;
 }
@@ -305,17 +336,15 @@ void session_stop(struct session *session)
     mark_stopped(session, true);
     session_note(session, session_save(session));
     session_note(session, engine_publish(session->engine));
-    engine_sweep(session->engine);
-    if (!keeps_buffers(session))
-        finish_buffers(session);
+    session_sweep(session);
+    if (!session_keeps_buffers(session))
+        session_finish_buffers(session);
     session_set_schedule(session);
 }
 
 void session_destroy(struct session *session, char **last_chunk)
 {
-    struct engine *engine = session->engine;
     struct store *store = session->output.store;
-    size_t index = 0;
 
     *last_chunk = NULL;
     session_stop(session);
@@ -323,65 +352,13 @@ void session_destroy(struct session *session, char **last_chunk)
         error_warn(chunk_archive(session, last_chunk));
         error_free(output_settle(&session->output));
     }
+    /* A finished store answers no questions, so no report may find it. */
+    session->output.store = NULL;
     if (store && store->kind->finish)
         store->kind->finish(store);
+    if (store)
+        store_close(store);
     session_forget(session);
     remove_buffers(session, 0);
-
-    while (engine->sessions.items[index] != session)
-        index++;
-    VECTOR_REMOVE(&engine->sessions, index);
-    session_free(session);
-    engine_set_timer(engine);
-}
-
-static void reopen_ring_files(struct session *session)
-{
-    AUTO_FREE char *folder = ring_folder(session);
-
-    for (size_t index = 0; index < session->channels.count; index++)
-        session_note(session, channel_adopt_file(session, index, folder, O_RDWR));
-}
-
-void session_reopen(struct session *session)
-{
-    chunk_point_output(session);
-    session_note(session, open_store(session));
-    session_note(session, chunk_retire(session));
-    if (session->config->shm_path && session->state.has_buffers)
-        reopen_ring_files(session);
-}
-
-/* Buffers that are gone took the places of their streams with them. */
-static void replace_missing_buffers(struct session *session)
-{
-    for (size_t index = 0; index < session->channels.count; index++) {
-        const struct channel_config *config = &session->config->channels.items[index];
-        AUTO_FREE char *archive = NULL;
-
-        if (config->per_process || channel_own_buffer(session, index))
-            continue;
-        session_note(session,
-                     error_remedy(error_new("The buffers of channel %s were removed while no "
-                                            "daemon ran, with the events in them",
-                                            config->name),
-                                  "Exclude Sillage's segments from `ipcrm` and from RemoveIPC in "
-                                  "logind.conf."));
-        if (session->output.store)
-            session_note(session, chunk_archive(session, &archive));
-        channel_remove_buffers(&session->channels.items[index]);
-        session_note(session, channel_open(session, index));
-        session_note(session, session_save(session));
-    }
-}
-
-void session_adopt(struct session *session)
-{
-    session->state.was_orphaned |= session->state.is_active;
-    if (session->state.has_buffers)
-        replace_missing_buffers(session);
-    session_note(session, kernel_channels_follow(session));
-    if (session->state.has_buffers && !session->state.is_active && !keeps_buffers(session))
-        finish_buffers(session);
-    session_set_schedule(session);
+    discard(session);
 }

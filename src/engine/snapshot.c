@@ -57,26 +57,30 @@ static struct error *write_trace(struct trace *original, snapshot_vector *snapsh
     return error;
 }
 
-/* Every ring is copied before any is written, so that they all end at nearly the same moment. */
+/*
+ * Every ring is copied before any is written, so that they all end at nearly the same moment. With
+ * a wanted name the snapshot gets a new folder in the destination, and `*name` is that folder's.
+ */
 static struct error *take_snapshot(struct session *session, const char *destination,
-                                   const char *name, uint64_t max_size)
+                                   const char *wanted, uint64_t max_size, char **name)
 {
     struct output output = {.prefix = "", .epoch = 1};
     snapshot_vector snapshots = {0};
     uint32_t blocks;
 
-    engine_sweep(session->engine);
+    session_sweep(session);
     kernel_channels_flush(session);
     TRY(blocks_within(session, max_size, &blocks));
     FOR_EACH_BUFFER(buffer, session) {
-        drain_pause(&buffer->drain);
-        snapshot_take(VECTOR_ADD(&snapshots), &buffer->drain, blocks);
+        UNLOCKED(drain_pause(&buffer->drain));
+        UNLOCKED(snapshot_take(VECTOR_ADD(&snapshots), &buffer->drain, blocks));
         drain_resume(&buffer->drain);
     }
 
-    struct error *error = destination_open(session, destination, name, &output.store);
+    struct error *error = wanted ? destination_claim(session, destination, wanted, name) : NULL;
+    error = error ?: destination_open(session, destination, wanted ? *name : NULL, &output.store);
     VECTOR_FOR_EACH(trace, &session->traces)
-        error = error ?: write_trace(*trace, &snapshots, &output);
+        error = error ?: UNLOCKED(write_trace(*trace, &snapshots, &output));
     error = error ?: output_settle(&output);
     VECTOR_FOR_EACH(snapshot, &snapshots)
         snapshot_free(snapshot);
@@ -90,16 +94,17 @@ static struct error *take_snapshot(struct session *session, const char *destinat
 
 struct error *session_snapshot_into(struct session *session, const char *folder, uint64_t max_size)
 {
-    return take_snapshot(session, folder, NULL, max_size);
+    return take_snapshot(session, folder, NULL, max_size, NULL);
 }
 
 struct error *session_snapshot(struct session *session, const struct snapshot_output *output,
                                char **path)
 {
     const struct shown date = show_stamp(time(NULL));
-    AUTO_FREE char *name = format_string("%s-%s-%" PRIu64, output->name ?: "snapshot", date.text,
-                                         session->state.snapshots_taken);
-    TRY(take_snapshot(session, output->destination, name, output->max_size));
+    AUTO_FREE char *name = NULL;
+    AUTO_FREE char *wanted = format_string("%s-%s-%" PRIu64, output->name ?: "snapshot", date.text,
+                                           session->state.snapshots_taken);
+    TRY(take_snapshot(session, output->destination, wanted, output->max_size, &name));
     session->state.snapshots_taken++;
     session_note(session, session_save(session));
     *path = destination_below(output->destination, name);
@@ -116,11 +121,11 @@ static struct error *salvage_session(const char *state_path, const char *output)
     session->config->owner_uid = 0;
     chunk_point_output(session);
 
-    AUTO_FREE char *target = format_string("%s/%s", output, strrchr(folder, '/') + 1);
+    AUTO_FREE char *name = NULL;
     struct error *error = NULL;
     for (size_t index = 0; index < session->channels.count; index++)
         error = error ?: channel_adopt_file(session, index, folder, O_RDONLY);
-    error = error ?: session_snapshot_into(session, target, 0);
+    error = error ?: take_snapshot(session, output, strrchr(folder, '/') + 1, 0, &name);
     session_free(session);
     return error;
 }

@@ -44,6 +44,7 @@ static const struct shape state_shape = STRUCT_SHAPE(
     MEMBER(struct session_state, channels, VECTOR_OF(&channel_state_shape)),
     NUMBER(session_state, epoch), NUMBER(session_state, cleared), NUMBER(session_state, chunk_id),
     MEMBER(struct session_state, chunk_date, &string_shape), FLAG(session_state, chunk_is_used),
+    MEMBER(struct session_state, subfolder, &string_shape),
     MEMBER(struct session_state, retiring, &string_shape),
     MEMBER(struct session_state, archive, &string_shape),
     MEMBER(struct session_state, tap_note, &string_shape), FLAG(session_state, wants_arrivals));
@@ -95,8 +96,7 @@ struct error *session_save(const struct session *session)
         AUTO_FREE char *folder = ring_folder(session);
         AUTO_FREE char *copy = format_string("%s/" SALVAGE_FILE, folder);
 
-        TRY(make_folders(folder, 0700));
-        TRY(replace_file(copy, json));
+        TRY(FILE_CALL("write", copy, make_folders(folder, 0700) ?: replace_file(copy, json)));
     }
 
     AUTO_FREE char *path = state_path(session);

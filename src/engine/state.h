@@ -37,6 +37,7 @@ struct session_state {
     uint64_t snapshots_taken;
     VECTOR(struct channel_state) channels;
 
+    char *subfolder;         /* of the output, if another trace was there first */
     uint64_t epoch, cleared; /* as in struct output */
     uint64_t chunk_id;
     char *chunk_date; /* when it began, as its folder has it */

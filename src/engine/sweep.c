@@ -58,6 +58,8 @@ static bool has_too_many(const struct channel *channel, uid_t user)
 
     VECTOR_FOR_EACH(buffer, &channel->buffers)
         count += (*buffer)->user == user;
+    VECTOR_FOR_EACH(arrival, &channel->arrivals)
+        count += (*arrival)->user == user;
     return count >= MOST_BUFFERS_OF_A_USER;
 }
 
@@ -89,11 +91,12 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
     const struct ring_geometry geometry = channel_geometry(session, index);
     const uid_t user = status->shm_perm.cuid;
     const key_t key = channel_key(session->state.channels.items[index].serial, user);
-    const struct channel_buffer buffer = {
+    struct channel_buffer buffer = {
         .memory = memory,
         .size = status->shm_segsz,
         .segment = segment,
         .user = user,
+        .creator = status->shm_cpid,
         .is_private = config->per_process || status->shm_perm.__key != key ||
                       channel_user_buffer(session, index, user),
     };
@@ -101,11 +104,10 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
     if (buffer.size != channel_memory_size(&geometry) ||
         (config->domain == DOMAIN_KERNEL && user != geteuid()))
         return false;
+    buffer.drain.group.map = channel_rings(memory, &geometry, false);
     if (has_too_many(&session->channels.items[index], user)) {
-        const struct ring_map map = channel_rings(memory, &geometry, false);
-
         /* Its program would otherwise wait for room for ever. */
-        ring_set_close(&map);
+        ring_set_close(&buffer.drain.group.map);
         session_note(session,
                      error_remedy(error_new("Programs of user %u are not recorded in channel %s, "
                                             "which has %d of their buffers already",
@@ -113,7 +115,7 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
                                   "Use per-user buffers."));
         return false;
     }
-    buffer_adopt(session, index, &buffer, status->shm_cpid);
+    *VECTOR_ADD(&session->channels.items[index].arrivals) = copy_bytes(&buffer, sizeof buffer);
     return true;
 }
 
@@ -161,7 +163,7 @@ static bool should_end_with_its_users(const struct shmid_ds *status)
             status->shm_segsz == HUB_SHARED_SIZE || status->shm_segsz == HUB_RECORDER_SIZE);
 }
 
-static void adopt_new_buffers(struct engine *engine)
+void engine_find_buffers(struct engine *engine)
 {
     VECTOR(int) known = {0};
 
@@ -169,6 +171,10 @@ static void adopt_new_buffers(struct engine *engine)
     VECTOR_FOR_EACH(session, &engine->sessions) {
         FOR_EACH_BUFFER(buffer, *session)
             *VECTOR_ADD(&known) = buffer->segment;
+        VECTOR_FOR_EACH(channel, &(*session)->channels) {
+            VECTOR_FOR_EACH(arrival, &channel->arrivals)
+                *VECTOR_ADD(&known) = (*arrival)->segment;
+        }
     }
     qsort(known.items, known.count, sizeof(int), compare_ids);
 
@@ -209,9 +215,9 @@ static bool is_spent(struct channel_buffer *buffer)
     buffer->has_ended = buffer->has_ended || (buffer->is_private && !buffer_users(buffer));
     if (!buffer->has_ended)
         return false;
-    drain_pause(&buffer->drain);
+    UNLOCKED(drain_pause(&buffer->drain));
 
-    const bool is_complete = drain_flush(&buffer->drain);
+    const bool is_complete = UNLOCKED(drain_flush(&buffer->drain));
     drain_resume(&buffer->drain);
     return is_complete;
 }
@@ -254,28 +260,101 @@ static void reap_buffers(struct session *session)
     traces_drop_unused(session);
 }
 
+static bool has_arrivals(const struct session *session)
+{
+    VECTOR_FOR_EACH(channel, &session->channels) {
+        if (channel->arrivals.count)
+            return true;
+    }
+    return false;
+}
+
+/* Each stays on the list until it is among the buffers, or a sweep would find it a second time. */
+static void adopt_arrivals(struct session *session, size_t index)
+{
+    struct channel *channel = &session->channels.items[index];
+
+    while (channel->arrivals.count) {
+        AUTO_FREE struct channel_buffer *arrival = channel->arrivals.items[0];
+
+        buffer_adopt(session, index, arrival);
+        VECTOR_REMOVE(&channel->arrivals, 0);
+    }
+}
+
+void session_tend_buffers(struct session *session)
+{
+    if (!session->engine->run_directory || !session->state.has_buffers)
+        return;
+    /* No drain starts before all are adopted, so that any metadata it writes is complete. */
+    while (has_arrivals(session)) {
+        for (size_t index = 0; index < session->channels.count; index++)
+            adopt_arrivals(session, index);
+    }
+    FOR_EACH_BUFFER(buffer, session)
+        session_note(session, buffer_start(session, buffer));
+    reap_buffers(session);
+}
+
+static void tend(struct session_job *job, struct session *session)
+{
+    if (session) {
+        session->is_tending_queued = false;
+        session_tend_buffers(session);
+        session_keep_time(session);
+        engine_set_timer(session->engine);
+    }
+    free(job);
+}
+
+void session_ask_tending(struct session *session)
+{
+    if (session->is_tending_queued)
+        return;
+
+    struct session_job *job = NEW(struct session_job);
+    job->run = tend;
+    session->is_tending_queued = true;
+    session_submit(session, job);
+}
+
+static bool awaits_exits(const struct session *session)
+{
+    FOR_EACH_BUFFER(buffer, session) {
+        if (buffer->is_private && (!buffer->has_ended || session->output.store))
+            return true;
+    }
+    return false;
+}
+
+void session_sweep(struct session *session)
+{
+    if (!session->engine->run_directory)
+        return;
+    engine_find_buffers(session->engine);
+    VECTOR_FOR_EACH(other, &session->engine->sessions) {
+        if (*other != session && has_arrivals(*other))
+            session_ask_tending(*other);
+    }
+    session_tend_buffers(session);
+}
+
 void engine_sweep(struct engine *engine)
 {
     if (!engine->run_directory)
         return;
-    /* No drain starts before all are adopted, so that any metadata it writes is complete. */
-    adopt_new_buffers(engine);
+    engine_find_buffers(engine);
     VECTOR_FOR_EACH(session, &engine->sessions) {
-        if (!(*session)->state.has_buffers)
-            continue;
-        FOR_EACH_BUFFER(buffer, *session)
-            session_note(*session, buffer_start(*session, buffer));
-        reap_buffers(*session);
+        if (has_arrivals(*session) || awaits_exits(*session))
+            session_ask_tending(*session);
     }
 }
 
 bool engine_awaits_exits(const struct engine *engine)
 {
     VECTOR_FOR_EACH(session, &engine->sessions) {
-        FOR_EACH_BUFFER(buffer, *session) {
-            if (buffer->is_private && (!buffer->has_ended || (*session)->output.store))
-                return true;
-        }
+        if (awaits_exits(*session))
+            return true;
     }
     return false;
 }

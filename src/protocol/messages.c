@@ -21,7 +21,8 @@ static const struct shape error_shape = STRUCT_SHAPE(struct error,
 static const struct shape state_shape = STRUCT_SHAPE(struct session_state,
     MEMBER(struct session_state, config, POINTER_TO(&session_config_shape)),
     MEMBER(struct session_state, active, &bool_shape),
-    MEMBER(struct session_state, was_started, &bool_shape));
+    MEMBER(struct session_state, was_started, &bool_shape),
+    MEMBER(struct session_state, trace, &string_shape));
 
 static const struct shape channel_report_shape = STRUCT_SHAPE(struct channel_report,
     MEMBER(struct channel_report, recorded, &uint64_shape),
@@ -58,6 +59,7 @@ static const struct shape notice_shape = STRUCT_SHAPE(struct notice,
 
 const struct shape reply_shape = STRUCT_SHAPE(struct reply,
     MEMBER(struct reply, error, POINTER_TO(&error_shape)),
+    MEMBER(struct reply, obstacle, POINTER_TO(&error_shape)),
     MEMBER(struct reply, pid, &int_shape),
     MEMBER(struct reply, release, &string_shape),
     MEMBER(struct reply, session, &state_shape),

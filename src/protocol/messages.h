@@ -1,5 +1,6 @@
 /*
- * What clients and the daemon say to each other. A request gets one reply.
+ * What clients and the daemon say to each other. A request gets one reply. Before it may come one
+ * that has only an `obstacle`, which says that the request waits for a session that is stuck.
  *
  * To add a request, add its row here and in the daemon's requests.c. Its arguments and results
  * become members of the two structures, with their rows in messages.c. Either side skips members
@@ -57,6 +58,7 @@ struct session_state {
     struct session_config *config;
     bool active;
     bool was_started;
+    char *trace; /* the output, or the folder in it that keeps clear of an older trace */
 };
 
 struct listed_field {
@@ -84,7 +86,7 @@ struct notice {
 };
 
 struct reply {
-    struct error *error;
+    struct error *error, *obstacle;
     int pid;
     char *release;
     struct session_state session;

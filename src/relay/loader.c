@@ -9,8 +9,8 @@
 DEFINE_CLEANUP(DIR *, closedir)
 
 static char path[PATH_MAX];
-/* It is never unloaded, as its threads may outlive every store. */
-static const struct sender_module *module;
+/* It is never unloaded, as its threads may outlive every store. Two may load it at once. */
+static const struct sender_module *_Atomic module;
 
 static struct error *load(void)
 {
@@ -35,7 +35,7 @@ static struct error *open_store(const struct remote_target *target, struct store
     return load() ?: module->kind.open(target, store);
 }
 
-static void deliver_leftovers(const char *folder)
+static void deliver_leftovers(const char *folder, const string_vector *kept)
 {
     AUTO(closedir) DIR *listing = opendir(folder);
     const struct dirent *entry = NULL;
@@ -45,7 +45,7 @@ static void deliver_leftovers(const char *folder)
     if (entry)
         error_warn(load());
     if (entry && module)
-        module->kind.deliver_leftovers(folder);
+        module->kind.deliver_leftovers(folder, kept);
 }
 
 const struct remote_kind *sender_on_demand(const char *module_path)

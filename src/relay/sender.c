@@ -310,7 +310,16 @@ static struct error *deliver_leftover(const char *path)
 
 DEFINE_CLEANUP(DIR *, closedir)
 
-static void deliver_leftovers(const char *folder)
+static bool is_among(const string_vector *paths, const char *path)
+{
+    VECTOR_FOR_EACH(other, paths) {
+        if (strcmp(*other, path) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void deliver_leftovers(const char *folder, const string_vector *kept)
 {
     AUTO(closedir) DIR *listing = opendir(folder);
 
@@ -319,7 +328,7 @@ static void deliver_leftovers(const char *folder)
             continue;
 
         AUTO_FREE char *path = format_string("%s/%s", folder, entry->d_name);
-        AUTO(error_free) struct error *error = deliver_leftover(path);
+        AUTO(error_free) struct error *error = is_among(kept, path) ? NULL : deliver_leftover(path);
 
         if (error && error->number == ENOENT)
             spool_delete(path);

@@ -2,26 +2,27 @@
 
 #include <fcntl.h>
 #include <ftw.h>
-#include <pthread.h>
 #include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/* However many threads write to however many stores, the process needs this many descriptors. */
-#define MOST_OPEN_FILES 16
+enum {
+    /* However many threads write to a store. Each has its own, as a stuck one keeps them all. */
+    MOST_OPEN_FILES = 16,
+    DESCRIPTOR_RETRY_US = 1000,
+};
 
 struct folder_store {
     struct store store;
     char *root;
+    sem_t open_files;
 };
 
-static sem_t open_files;
-
-static void count_open_files(void)
-{
-    sem_init(&open_files, 0, MOST_OPEN_FILES);
-}
+/* In all stores. Each holds a descriptor, which it gives back as it ends. */
+static atomic_uint appends_under_way;
 
 static char *full_path(const struct store *store, const char *path)
 {
@@ -98,13 +99,22 @@ static struct error *append_to_file(const char *path, uint64_t offset, const str
 static struct error *folder_append(struct store *store, const char *path, uint64_t offset,
                                    const struct iovec *parts, int part_count)
 {
+    sem_t *open_files = &((struct folder_store *)store)->open_files;
     AUTO_FREE char *full = full_path(store, path);
 
-    while (sem_wait(&open_files) != 0) {
+    while (sem_wait(open_files) != 0) {
     }
 
-    struct error *error = append_to_file(full, offset, parts, part_count);
-    sem_post(&open_files);
+    struct error *error;
+    /* With a low `ulimit -n`, stores take turns rather than lose packets. */
+    for (;; error_free(error), usleep(DESCRIPTOR_RETRY_US)) {
+        const bool had_company = appends_under_way++;
+
+        error = append_to_file(full, offset, parts, part_count);
+        if ((!--appends_under_way && !had_company) || !error || error->number != EMFILE)
+            break;
+    }
+    sem_post(open_files);
     return error;
 }
 
@@ -113,7 +123,10 @@ static uint64_t folder_size(struct store *store, const char *path)
     AUTO_FREE char *full = full_path(store, path);
     struct stat status;
 
-    return lstat(full, &status) == 0 ? (uint64_t)status.st_size : 0;
+    if (lstat(full, &status) != 0)
+        return 0;
+    /* Some file systems give every folder a size of zero. */
+    return S_ISDIR(status.st_mode) ? 1 : (uint64_t)status.st_size;
 }
 
 static struct error *folder_truncate(struct store *store, const char *path, uint64_t size)
@@ -158,8 +171,17 @@ static struct error *folder_move(struct store *store, const char *from, const ch
                                   : NULL;
 }
 
+static struct error *folder_claim(struct store *store, const char *path)
+{
+    AUTO_FREE char *full = full_path(store, path);
+
+    TRY(make_parent(full));
+    return mkdir(full, 0770) ? error_system(errno, "Cannot make the folder %s", full) : NULL;
+}
+
 static void folder_close(struct store *store)
 {
+    sem_destroy(&((struct folder_store *)store)->open_files);
     free(((struct folder_store *)store)->root);
     free(store);
 }
@@ -172,15 +194,15 @@ struct error *folder_store_open(const char *root, struct store **store)
         .truncate = folder_truncate,
         .remove = folder_remove,
         .move = folder_move,
+        .claim = folder_claim,
         .close = folder_close,
     };
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    pthread_once(&once, count_open_files);
     TRY(make_folders(root, 0770));
 
     struct folder_store *folder = NEW(struct folder_store);
-    *folder = (struct folder_store){{&kind}, copy_string(root)};
+    *folder = (struct folder_store){.store = {&kind}, .root = copy_string(root)};
+    sem_init(&folder->open_files, 0, MOST_OPEN_FILES);
     *store = &folder->store;
     return NULL;
 }

@@ -92,6 +92,11 @@ static struct error *owned_move(struct store *store, const char *from, const cha
     return AS_OWNER(store, folder->kind->move(folder, from, to));
 }
 
+static struct error *owned_claim(struct store *store, const char *path)
+{
+    return AS_OWNER(store, folder->kind->claim(folder, path));
+}
+
 static void owned_close(struct store *store)
 {
     struct owned_store *owned = (struct owned_store *)store;
@@ -107,9 +112,11 @@ static void owned_close(struct store *store)
 static struct identity identity_of(uid_t user, gid_t group)
 {
     AUTO_FREE gid_t *groups = allocate(NGROUPS_MAX, sizeof *groups);
-    const struct passwd *entry = getpwuid(user);
+    struct passwd found, *entry;
+    char strings[16384];
     int count = NGROUPS_MAX;
 
+    getpwuid_r(user, &found, strings, sizeof strings, &entry);
     if (user == 0)
         count = getgroups(NGROUPS_MAX, groups);
     else if (!entry || getgrouplist(entry->pw_name, group, groups, &count) < 0)
@@ -125,6 +132,7 @@ struct error *owned_store_open(const char *root, uid_t user, gid_t group, struct
         .truncate = owned_truncate,
         .remove = owned_remove,
         .move = owned_move,
+        .claim = owned_claim,
         .close = owned_close,
     };
     struct owned_store *owned = NEW(struct owned_store);

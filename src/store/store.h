@@ -8,6 +8,7 @@
 #pragma once
 
 #include "error/error.h"
+#include "memory/vector.h"
 
 #include <stdint.h>
 #include <sys/uio.h>
@@ -23,13 +24,15 @@ struct store_kind {
      */
     struct error *(*append)(struct store *store, const char *path, uint64_t offset,
                             const struct iovec *parts, int part_count);
-    /* Zero if there is no such file. */
+    /* Zero if there is no such file. A folder has some other size. */
     uint64_t (*size)(struct store *store, const char *path);
     /* Drops what a killed writer left of its last append. */
     struct error *(*truncate)(struct store *store, const char *path, uint64_t size);
     /* These two take a file or a whole folder. One that does not exist is no error. */
     struct error *(*remove)(struct store *store, const char *path);
     struct error *(*move)(struct store *store, const char *from, const char *to);
+    /* Makes a folder, and fails with EEXIST if the name is taken. NULL for a relay. */
+    struct error *(*claim)(struct store *store, const char *path);
     /*
      * For live viewers. With a NULL path: every event before this time, of every stream, has been
      * appended. With a path and UINT64_MAX: that stream has ended. May be NULL.
@@ -37,7 +40,8 @@ struct store_kind {
     void (*idle)(struct store *store, const char *path, uint64_t time);
     /* Waits, for a bounded time, until readers can see everything. May be NULL. */
     struct error *(*settle)(struct store *store);
-    /* What a user should know now, such as that a relay is away, or NULL. May be NULL. */
+    /* What a user should know now, such as that a relay is away, or NULL. May be NULL.
+     * This and the next never wait. */
     struct error *(*problem)(struct store *store);
     /* Refuses if whoever keeps the files forbids clearing them. May be NULL. */
     struct error *(*check_clear)(struct store *store);
@@ -71,8 +75,8 @@ struct remote_target {
 struct remote_kind {
     /* Takes up where an earlier store with the same spool left off, however that one ended. */
     struct error *(*open)(const struct remote_target *target, struct store **store);
-    /* Delivers, in the background, every spool in the folder that no store has open. */
-    void (*deliver_leftovers)(const char *folder);
+    /* Delivers, in the background, every spool in the folder but those at the paths in `kept`. */
+    void (*deliver_leftovers)(const char *folder, const string_vector *kept);
 };
 
 /* Like `mkdir -p` and `rm -rf`. */

@@ -147,6 +147,9 @@ void armed_free(struct armed *armed)
         capture_clear(capture);
     VECTOR_FREE(&armed->captures);
     string_vector_free(&armed->contexts);
+    VECTOR_FOR_EACH(firing, &armed->firings)
+        shape_clear(&firing_shape, firing);
+    VECTOR_FREE(&armed->firings);
     spans_forget(&armed->spans);
     free(armed);
 }

@@ -9,6 +9,7 @@
 struct performer {
     action_performer *perform;
     void *owner;
+    uint64_t *latest_serial;
 };
 
 struct armed {
@@ -23,6 +24,10 @@ struct armed {
 
     uint64_t next_look; /* at a buffer's usage or at an open span; 0 if there is no need */
     bool was_met;
+
+    /* Those with actions left, oldest first, and how far the oldest has got. */
+    VECTOR(struct firing) firings;
+    size_t next_action;
 };
 
 /* Both take over the trigger. They use a new tap, or one that an earlier daemon left. */
@@ -33,7 +38,14 @@ MUST_CHECK struct error *armed_adopt(struct tap *tap, struct armed **armed);
 void armed_free(struct armed *armed);
 void armed_save(struct armed *armed);
 
-/* Judges events until none is left, which gives true, or until the deadline. */
+/* Consumes the firing, whose time is the monotonic clock's on entry. */
+void armed_fire(struct armed *armed, struct firing *firing);
+/* Performs actions until one has to be waited for. True if none is left. */
+bool armed_act(struct armed *armed);
+void armed_conclude_action(struct armed *armed, const struct error *error);
+bool action_is_due(const struct action *action, uint64_t firings);
+
+/* Judges events until none is left or an action takes time, which give true, or the deadline. */
 bool armed_read_events(struct armed *armed, uint64_t deadline);
 void armed_hear_of_death(struct armed *armed, const struct death *death);
 /* Takes a sample if one is due, and sets the time of the next. */

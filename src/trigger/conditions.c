@@ -1,4 +1,4 @@
-/* When each kind of condition is met, and what a firing then does. */
+/* When each kind of condition is met. */
 #include "ring/clock.h"
 #include "text/glob.h"
 #include "trigger/armed.h"
@@ -10,50 +10,16 @@ enum {
     LEAST_SAMPLE_PERIOD_US = 1000,
 };
 
-static bool is_due(const struct action *action, uint64_t firings)
-{
-    return action->only_once ? firings == action->period : firings % action->period == 0;
-}
-
 /* Counts a firing. If no action is due, nothing need be gathered for it. */
 static bool count_firing(struct armed *armed)
 {
     armed->trigger.firings++;
     armed->is_unsaved = true;
     VECTOR_FOR_EACH(action, &armed->trigger.actions) {
-        if (is_due(action, armed->trigger.firings))
+        if (action_is_due(action, armed->trigger.firings))
             return true;
     }
     return false;
-}
-
-/* Consumes the firing, whose time is the monotonic clock's on entry. */
-static void act(struct armed *armed, struct firing *firing)
-{
-    struct trigger *trigger = &armed->trigger;
-    bool must_not_repeat = false;
-
-    firing->trigger = copy_string(trigger->name);
-    firing->condition = trigger->condition.kind;
-    firing->number = trigger->firings;
-    firing->time += clock_read(CLOCK_REALTIME) - monotonic_now();
-    VECTOR_FOR_EACH(action, &trigger->actions) {
-        if (!is_due(action, trigger->firings))
-            continue;
-        must_not_repeat |= action->only_once;
-
-        AUTO(error_free)
-        struct error *error =
-            armed->performer.perform(armed->performer.owner, trigger, action, firing);
-        if (error) {
-            action->failures++;
-            free(action->last_failure);
-            action->last_failure = TAKE(error->cause);
-        }
-    }
-    shape_clear(&firing_shape, firing);
-    if (must_not_repeat)
-        armed_save(armed);
 }
 
 static struct event_source source_of(const struct tapped_event *event)
@@ -90,7 +56,7 @@ static void judge_event(struct armed *armed, const struct tapped_event *event)
     values_add(&firing.facts, "event", VALUE_TEXT, copy_string(event->description->name));
     add_source(&firing.facts, source_of(event));
     take_captures(armed, event, &firing.captures);
-    act(armed, &firing);
+    armed_fire(armed, &firing);
 }
 
 static bool is_overdue(const struct armed *armed, const struct open_span *span, uint64_t time)
@@ -110,7 +76,7 @@ static void fire_for_span(struct armed *armed, struct open_span *span, uint64_t 
     values_add_number(&firing.facts, "duration_ns", time - span->begun);
     values_add(&firing.facts, "ended", VALUE_LITERAL, copy_string(has_ended ? "true" : "false"));
     add_source(&firing.facts, span->source);
-    act(armed, &firing);
+    armed_fire(armed, &firing);
 }
 
 static void judge_span(struct armed *armed, const struct tapped_event *event)
@@ -143,6 +109,8 @@ static bool judge_open_spans(struct armed *armed, uint64_t time, uint64_t deadli
     while ((oldest = TAILQ_FIRST(&armed->spans.unfired)) && is_overdue(armed, oldest, time)) {
         spans_mark_fired(&armed->spans, oldest);
         fire_for_span(armed, oldest, time, false);
+        if (armed->firings.count)
+            return true;
         if (monotonic_now() >= deadline)
             return false;
     }
@@ -156,11 +124,16 @@ bool armed_read_events(struct armed *armed, uint64_t deadline)
 {
     const uint64_t start = monotonic_now();
 
+    /* The event that fired stays in the tap meanwhile, so a daemon's successor would see it. */
+    if (!armed_act(armed))
+        return true;
     for (struct tapped_event event; tap_next(armed->tap, &event);) {
         if (armed->trigger.condition.kind == CONDITION_SLOW_SPAN)
             judge_span(armed, &event);
         else
             judge_event(armed, &event);
+        if (armed->firings.count)
+            return true;
         if (monotonic_now() >= deadline)
             return false;
     }
@@ -187,7 +160,7 @@ void armed_hear_of_death(struct armed *armed, const struct death *death)
     values_add(&firing.facts, "program", VALUE_TEXT, copy_string(death->name));
     values_add_number(&firing.facts, "pid", death->pid);
     values_add(&firing.facts, "signal", VALUE_TEXT, signal_name(WTERMSIG(death->status)));
-    act(armed, &firing);
+    armed_fire(armed, &firing);
 }
 
 static void judge_usage(struct armed *armed, uint64_t used, uint64_t capacity)
@@ -207,7 +180,7 @@ static void judge_usage(struct armed *armed, uint64_t used, uint64_t capacity)
     values_add(&firing.facts, "session", VALUE_TEXT, copy_string(condition->session));
     values_add_number(&firing.facts, "used_bytes", used);
     values_add_number(&firing.facts, "capacity_bytes", capacity);
-    act(armed, &firing);
+    armed_fire(armed, &firing);
 }
 
 void armed_sample_usage(struct armed *armed, const struct engine *engine)

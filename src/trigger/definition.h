@@ -76,6 +76,10 @@ struct firing {
     uint64_t time;      /* nanoseconds since 1970 */
     value_vector facts; /* the first names the subject: an event, a span, a program or a channel */
     value_vector captures;
+
+    /* Only for whoever performs its actions. */
+    uint64_t serial; /* among the firings of all triggers, from 1 */
+    bool awaits_action;
 };
 
 #define TRIGGER_MAX_COUNT 512

@@ -1,6 +1,7 @@
 trigger = declare_dependency(
   link_with: static_library(
     'trigger',
+    'actions.c',
     'armed.c',
     'capture.c',
     'conditions.c',

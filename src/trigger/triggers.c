@@ -20,6 +20,7 @@ struct triggers {
     pid_t ignored;
     int poller, timer;
     uint64_t next_save; /* or 0 */
+    uint64_t latest_serial;
 };
 
 static struct error *poll_too(const struct triggers *triggers, int descriptor)
@@ -59,7 +60,7 @@ struct error *triggers_open(struct engine *engine, action_performer *perform, vo
     AUTO(triggers_close) struct triggers *triggers = NEW(struct triggers);
 
     triggers->engine = engine;
-    triggers->performer = (struct performer){perform, owner};
+    triggers->performer = (struct performer){perform, owner, &triggers->latest_serial};
     triggers->poller = epoll_create1(EPOLL_CLOEXEC);
     triggers->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     TRY(poll_too(triggers, triggers->timer));
@@ -104,6 +105,16 @@ void triggers_review(struct triggers *triggers)
         eventfd_write(engine_tap_alarm(triggers->engine), 1);
 }
 
+static bool awaits_single_action(const struct armed *armed)
+{
+    VECTOR_FOR_EACH(action, &armed->trigger.actions) {
+        if (action->only_once && action->period >= armed->firings.items->number &&
+            action->period <= armed->trigger.firings)
+            return true;
+    }
+    return false;
+}
+
 /* Counts are saved a little late, so that a busy trigger does not rewrite its file all the time. */
 static void save_counts(struct triggers *triggers)
 {
@@ -112,6 +123,9 @@ static void save_counts(struct triggers *triggers)
     if (is_due)
         triggers->next_save = 0;
     VECTOR_FOR_EACH(armed, &triggers->armed) {
+        /* A count that is saved before its action has ended would keep a successor from it. */
+        if ((*armed)->firings.count && awaits_single_action(*armed))
+            continue;
         if ((*armed)->is_unsaved && is_due)
             armed_save(*armed);
         if ((*armed)->is_unsaved && !triggers->next_save)
@@ -125,6 +139,9 @@ static void set_timer(const struct triggers *triggers)
     uint64_t earliest = triggers->next_save;
 
     VECTOR_FOR_EACH(armed, &triggers->armed) {
+        /* The end of its action wakes a trigger that waits for one. */
+        if ((*armed)->firings.count)
+            continue;
         if ((*armed)->next_look && (!earliest || (*armed)->next_look < earliest))
             earliest = (*armed)->next_look;
     }
@@ -169,6 +186,35 @@ bool triggers_dispatch(struct triggers *triggers)
     if (!is_done)
         triggers_review(triggers);
     return !is_done;
+}
+
+void triggers_conclude_action(struct triggers *triggers, uint64_t serial, const char *fact,
+                              const char *path, const struct error *error)
+{
+    VECTOR_FOR_EACH(armed, &triggers->armed) {
+        struct firing *firing = (*armed)->firings.items;
+
+        if (!(*armed)->firings.count || firing->serial != serial)
+            continue;
+        if (path)
+            values_add(&firing->facts, fact, VALUE_TEXT, copy_string(path));
+        armed_conclude_action(*armed, error);
+        triggers_review(triggers);
+    }
+}
+
+uint64_t triggers_latest_firing(const struct triggers *triggers)
+{
+    return triggers->latest_serial;
+}
+
+bool triggers_are_acting(const struct triggers *triggers, uint64_t serial)
+{
+    VECTOR_FOR_EACH(armed, &triggers->armed) {
+        if ((*armed)->firings.count && (*armed)->firings.items->serial <= serial)
+            return true;
+    }
+    return false;
 }
 
 bool triggers_find(const struct triggers *triggers, uint32_t owner_uid, const char *name,

@@ -1,4 +1,4 @@
-/* An engine's triggers. The engine's one thread makes all of these calls. */
+/* An engine's triggers. These calls follow the same rule on threads as the engine's own. */
 #pragma once
 
 #include "engine/engine.h"
@@ -6,8 +6,10 @@
 
 struct triggers;
 
-/* Carries out an action. It may add facts to the firing for later ones, and may not change
- * triggers. */
+/*
+ * Carries out an action, and may not change triggers. One that takes time sets the firing's
+ * `awaits_action`, and its trigger rests until triggers_conclude_action(), which may come at once.
+ */
 typedef struct error *action_performer(void *owner, const struct trigger *trigger,
                                        const struct action *action, struct firing *firing);
 
@@ -23,6 +25,13 @@ int triggers_descriptor(const struct triggers *triggers);
 bool triggers_dispatch(struct triggers *triggers);
 /* For after a session has started, or got a channel. */
 void triggers_review(struct triggers *triggers);
+
+/* With a path, the firing gains that fact. Nothing happens if its trigger has been removed. */
+void triggers_conclude_action(struct triggers *triggers, uint64_t serial, const char *fact,
+                              const char *path, const struct error *error);
+uint64_t triggers_latest_firing(const struct triggers *triggers);
+/* Whether some firing up to that one has actions left. */
+bool triggers_are_acting(const struct triggers *triggers, uint64_t serial);
 
 /* For an owner that learns by other means how a process ends. */
 void triggers_ignore_process(struct triggers *triggers, pid_t pid);

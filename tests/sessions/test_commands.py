@@ -95,18 +95,6 @@ def test_a_session_is_found_beside_a_file_or_folder_of_its_name(box):
     assert commands(box, "view s").stdout.count("test:tick") == 2
 
 
-def test_a_session_replaces_only_a_trace_and_says_so(box):
-    source = box.path / "tree/kernel/fork.c"
-    source.parent.mkdir(parents=True)
-    source.touch()
-    commands(box, "create t -o tree", "enable-event -u -a")
-    assert "is not a trace" in commands(box, "start", status=1).stderr
-    commands(box, "clear", "destroy")
-    assert source.exists()
-    start_session(box)
-    assert "`start` will replace" in commands(box, "destroy", "create s -o s").stderr
-
-
 def test_reading_a_session_that_records_says_that_events_are_missing(box):
     start_session(box)
     Writer(box).tick(2)

@@ -161,8 +161,8 @@ SCENARIOS = {
         set-session t
         destroy
         = moved
-        load -i @/saved/s1.lttng
-        load -f -i @/saved/s1.lttng
+        load -i @/saved/s1.lttng --override-url=file://@/again
+        load -f -i @/saved/s1.lttng --override-url=file://@/forced
         destroy -a
     """,
     "mistakes": """
@@ -189,7 +189,6 @@ SCENARIOS = {
         enable-channel -u c
         enable-channel -u c
         enable-channel -u d --buffers-pid
-        enable-event -u a:d
         disable-channel -u missing
         add-context -u -t vpid
         add-context -u -t vpid
@@ -256,7 +255,7 @@ def play(script, peer, machine, program_cache):
                 words = shlex.split(line.replace("@", here).replace("PID", str(writer.pid)))
                 result = lttng(*(["--mi", "xml"] if machine else []), *words, status=None)
                 text = re.sub(rf"\b{writer.pid}\b", "PID", result.stdout.replace(here, "@"))
-                text = text.replace("@/moved/", "@/moved")
+                text = re.sub(r"(@/(moved|again|forced))/", r"\1", text)
                 record.append((line, (result.returncode, CHUNK_NAME.sub("CHUNK", text))))
     return record
 

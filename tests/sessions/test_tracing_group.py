@@ -63,7 +63,8 @@ def test_a_member_cannot_have_root_write_or_delete_for_them(box, machine):
     commands(box, "create s -o trace", "enable-event -u -a", **ann)
     assert "Only root may give --userspace-probe" in commands(
         box, "enable-event -k p --userspace-probe=/bin/sh:main", status=1, **ann).stderr
-    (ann["cwd"] / "trace/ust").symlink_to(guarded)
+    (ann["cwd"] / "trace").rmdir()
+    (ann["cwd"] / "trace").symlink_to(guarded)
     assert "Permission denied" in commands(box, "start", status=1, **ann).stderr
     commands(box, "create f --snapshot", "enable-event -u -a", "start", **ann)
     assert "Permission denied" in commands(box, f"snapshot record {guarded}", status=1,

@@ -344,7 +344,8 @@ def test_a_death_by_a_signal_saves_what_led_to_it(box, is_collected):
     if is_collected and tuple(map(int, os.uname().release.split(".")[:2])) < (6, 15):
         wait_until(lambda: listed(box)["dropped"] == 1)
         return
-    firing = watch.next()
+    # One trigger does not wait for another's snapshot.
+    firing = max(watch.next(), watch.next(), key=lambda firing: firing["trigger"])
     assert (firing["trigger"], firing["pid"], firing["signal"]) == ("t", pid, "SIGSEGV")
     assert [event["number"] for event in read_trace(firing["snapshot"]).events] == [0, 1]
     assert listed(box)["firings"] == 1

@@ -94,26 +94,6 @@ static void announce(const struct session_config *config)
         say("Shared memory path set to %s", config->shm_path);
 }
 
-static void warn_of_earlier_trace(const char *output)
-{
-    static const char *const signs[] = {"ust/uid", "kernel/metadata"};
-
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        AUTO_FREE char *sign = format_string("%s/%s", output, signs[i]);
-
-        if (access(sign, F_OK) != 0)
-            continue;
-
-        AUTO(error_free)
-        struct error *warning =
-            error_remedy(error_new("%s holds a trace, which `start` will replace", output),
-                         "To keep it, move it first, or give the session another folder.");
-
-        warn(warning);
-        return;
-    }
-}
-
 static struct error *run_create(struct arguments *arguments)
 {
     AUTO(session_config_free) struct session_config *config = NEW(struct session_config);
@@ -129,8 +109,6 @@ static struct error *run_create(struct arguments *arguments)
         remember_destination(config->name, output->destination);
     announce(config);
     describe_session(result(), &reply.session);
-    if (config->output && !destination_is_remote(config->output))
-        warn_of_earlier_trace(config->output);
     warn_of_problems(&reply.report);
     error_warn(set_current_session(config->name));
     return NULL;

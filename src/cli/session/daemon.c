@@ -160,9 +160,10 @@ static struct error *stop_daemon(void)
 
     TRY(client_connect(NULL, &client));
     TRY(client_request(client, &(struct request){.kind = REQUEST_QUIT}, NULL));
-    /* It hangs up once the traces are complete. */
-    error_free(client_receive(client, -1, &nothing));
-    return NULL;
+
+    /* It hangs up once the traces are complete, and says so first if one cannot be. */
+    AUTO(error_free) struct error *error = client_receive(client, -1, &nothing);
+    return error && error->code == REFUSED_STUCK ? TAKE(error) : NULL;
 }
 
 static struct error *run_daemon(struct arguments *arguments)

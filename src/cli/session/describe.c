@@ -38,7 +38,7 @@ struct element *describe_session(struct element *parent, const struct session_st
     struct element *session = add_object(parent, "session");
 
     add_text(session, "name", state->config->name);
-    add_text(session, "path", state->config->output);
+    add_text(session, "path", state->trace ?: state->config->output);
     add_bool(session, "enabled", state->active);
     add_number(session, "snapshot_mode", state->config->mode == SESSION_SNAPSHOT);
     add_number(session, "live_timer_interval", state->config->live_timer_us);

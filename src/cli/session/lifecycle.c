@@ -53,10 +53,12 @@ static struct error *set_active(struct arguments *arguments, bool active)
     add_text(session, "name", name);
     add_bool(session, "enabled", active);
     say("Tracing %s for session %s", active ? "started" : "stopped", name);
-    if (active)
+    if (active) {
+        tell_of_subfolder(&reply.session);
         warn_of_problems(&reply.report);
-    else
+    } else {
         tell_outcome(session, &reply.report, true);
+    }
     return NULL;
 }
 
@@ -70,36 +72,49 @@ static struct error *run_stop(struct arguments *arguments)
     return set_active(arguments, false);
 }
 
-static struct error *destroy(const char *name, struct element *sessions)
+static struct error *tell_destroyed(const char *name, struct reply *reply, struct element *sessions)
 {
-    AUTO_REPLY struct reply reply = {0};
-
-    TRY(ask_about(REQUEST_DESTROY, name, &reply));
     forget_current_session(name);
     say("Session %s destroyed", name);
-    tell_outcome(describe_session(sessions, &reply.session), &reply.report, reply.session.active);
-    if (reply.path)
-        say("Trace chunk archive for session %s is now readable at %s", name, reply.path);
-    if (reply.session.config->output && reply.session.was_started)
-        say("The trace is in %s", reply.session.config->output);
+    tell_outcome(describe_session(sessions, &reply->session), &reply->report,
+                 reply->session.active);
+    if (reply->path)
+        say("Trace chunk archive for session %s is now readable at %s", name, reply->path);
+    if (reply->session.trace && reply->session.was_started)
+        say("The trace is in %s", reply->session.trace);
     return NULL;
 }
 
-static struct error *clear(const char *name, struct element *sessions)
+static struct error *tell_cleared(const char *name, struct reply *reply, struct element *sessions)
 {
-    AUTO_REPLY struct reply reply = {0};
-
-    TRY(ask_about(REQUEST_CLEAR, name, &reply));
     say("Session \"%s\" cleared", name);
-    describe_session(sessions, &reply.session);
+    describe_session(sessions, &reply->session);
     return NULL;
 }
 
-/* With --all, one session's failure does not spare the others. The command fails with the last. */
-static struct error *for_each_chosen(struct arguments *arguments,
-                                     struct error *(*act)(const char *, struct element *))
+struct stuck_request {
+    const char *name;
+    struct client *client;
+};
+
+static void keep_last_failure(struct error **failure, struct error *error)
+{
+    if (error) {
+        error_warn(*failure);
+        *failure = error;
+    }
+}
+
+/*
+ * With --all, one session's failure does not spare the others, and one that is stuck is waited for
+ * only after them. The command fails with the last failure.
+ */
+static struct error *for_each_chosen(struct arguments *arguments, enum request_kind kind,
+                                     struct error *(*tell)(const char *, struct reply *,
+                                                           struct element *))
 {
     AUTO_STRINGS string_vector names = {0};
+    VECTOR(struct stuck_request) stuck = {0};
     struct element *sessions = add_list(result(), "sessions");
     struct error *failure = NULL;
 
@@ -107,26 +122,38 @@ static struct error *for_each_chosen(struct arguments *arguments,
     if (!names.count)
         say("No session found, nothing to do.");
     VECTOR_FOR_EACH(name, &names) {
-        struct error *error = act(*name, sessions);
+        AUTO_REPLY struct reply reply = {0};
+        struct client *client;
+        struct error *error =
+            reach_daemon(&client)
+                ?: client_begin(client, &(struct request){kind, .session = *name}, &reply);
 
-        if (!error)
-            continue;
-        error_warn(failure);
-        failure = error;
-        if (error->code == REFUSED_TIMED_OUT || error->code == REFUSED_NO_DAEMON)
+        if (!error && client_obstacle(client))
+            *VECTOR_ADD(&stuck) = (struct stuck_request){*name, set_daemon_aside()};
+        else
+            keep_last_failure(&failure, error ?: tell(*name, &reply, sessions));
+        if (error && (error->code == REFUSED_TIMED_OUT || error->code == REFUSED_NO_DAEMON))
             break;
     }
+    VECTOR_FOR_EACH(request, &stuck) {
+        AUTO(client_close) struct client *client = request->client;
+        AUTO_REPLY struct reply reply = {0};
+
+        keep_last_failure(&failure,
+                          client_finish(client, &reply) ?: tell(request->name, &reply, sessions));
+    }
+    VECTOR_FREE(&stuck);
     return exit_with_code(arguments, failure);
 }
 
 static struct error *run_destroy(struct arguments *arguments)
 {
-    return for_each_chosen(arguments, destroy);
+    return for_each_chosen(arguments, REQUEST_DESTROY, tell_destroyed);
 }
 
 static struct error *run_clear(struct arguments *arguments)
 {
-    return for_each_chosen(arguments, clear);
+    return for_each_chosen(arguments, REQUEST_CLEAR, tell_cleared);
 }
 
 static struct error *run_set_session(struct arguments *arguments)

@@ -128,8 +128,13 @@ static struct error *load(const saved_vector *sessions, bool force)
             error_warn(ask_about(REQUEST_DESTROY, *name, NULL));
         return error;
     }
-    VECTOR_FOR_EACH(session, sessions)
+    VECTOR_FOR_EACH(session, sessions) {
+        AUTO_REPLY struct reply reply = {0};
+
         remember_destination(session->config->name, session->config->output);
+        error_free(ask_about(REQUEST_GET, session->config->name, &reply));
+        tell_of_subfolder(&reply.session);
+    }
     return NULL;
 }
 

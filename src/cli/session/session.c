@@ -8,11 +8,23 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+static struct client *connected;
+
+/* At once and apart from the result, since the command then goes on waiting. */
+static void tell_of_obstacle(const struct error *obstacle)
+{
+    if (!general.quiet)
+        error_print(obstacle, "Waiting");
+}
+
+struct client *set_daemon_aside(void)
+{
+    return TAKE(connected);
+}
+
 struct error *reach_daemon(struct client **reached)
 {
-    static struct client *client;
-
-    if (!client) {
+    if (!connected) {
         AUTO_FREE char *own = NULL;
         AUTO_FREE char *group = general.group ? format_string("--group=%s", general.group) : NULL;
         AUTO_REPLY struct reply hello = {0};
@@ -24,13 +36,14 @@ struct error *reach_daemon(struct client **reached)
         char *const as_sillage[] = {own, "daemon", "--daemonize", group, NULL};
         char *const *command = general.as_lttng || general.daemon_path ? as_lttng : as_sillage;
 
-        TRY(client_connect(general.no_daemon_start ? NULL : command, &client));
+        TRY(client_connect(general.no_daemon_start ? NULL : command, &connected));
+        client_tell_obstacles(connected, tell_of_obstacle);
         if (general.verbose) {
-            TRY(client_request(client, &(struct request){.kind = REQUEST_HELLO}, &hello));
+            TRY(client_request(connected, &(struct request){.kind = REQUEST_HELLO}, &hello));
             fprintf(stderr, "The daemon is process %d, of Sillage %s\n", hello.pid, hello.release);
         }
     }
-    *reached = client;
+    *reached = connected;
     return NULL;
 }
 
@@ -261,4 +274,12 @@ void warn_of_problems(const struct session_report *report)
 {
     VECTOR_FOR_EACH(problem, &report->problems)
         warn(*problem);
+}
+
+void tell_of_subfolder(const struct session_state *state)
+{
+    if (!state->trace || strcmp(state->trace, state->config->output) == 0)
+        return;
+    say("%s holds another trace, so this one goes to %s", state->config->output, state->trace);
+    remember_destination(state->config->name, state->trace);
 }

@@ -34,6 +34,8 @@ enum {
 /* Connects at the first call, and starts the daemon if need be. */
 MUST_CHECK struct error *reach_daemon(struct client **client);
 /* The reply may be NULL. */
+/* Hands over the client that reach_daemon() gave. The next request gets a new one. */
+struct client *set_daemon_aside(void);
 MUST_CHECK struct error *ask_daemon(const struct request *request, struct reply *reply);
 MUST_CHECK struct error *ask_about(enum request_kind kind, const char *session,
                                    struct reply *reply);
@@ -82,4 +84,6 @@ int lttng_status(int refusal);
 /* Sets that exit status for the error, which may be NULL, and passes it on. */
 MUST_CHECK struct error *exit_with_code(struct arguments *arguments, struct error *error);
 
+/* After a start. Says nothing if the trace is straight in the session's output. */
+void tell_of_subfolder(const struct session_state *state);
 void warn_of_problems(const struct session_report *report);

@@ -21,8 +21,8 @@ static void show_heading(const char *lead, const char *colon, const struct sessi
 
     say("%s %s%s [%s%s]", lead, config->name, colon, session->active ? "active" : "inactive",
         config->mode == SESSION_SNAPSHOT ? " snapshot" : "");
-    if (config->output)
-        say("    Trace output: %s", config->output);
+    if (session->trace)
+        say("    Trace output: %s", session->trace);
     if (config->mode == SESSION_LIVE)
         say("    Live timer interval: %" PRIu64 " us", config->live_timer_us);
 }

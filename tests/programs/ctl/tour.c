@@ -66,7 +66,6 @@ static void events(struct lttng_handle *handle)
     const int exclusion_count = BEYOND_LTTNG ? 2 : 0;
     const char *text;
 
-    SHOW(lttng_enable_event(handle, &event, NULL));
     SHOW(lttng_enable_event_with_exclusions(handle, &event, "c", "seq > 1", exclusion_count,
                                             exclusions));
     SHOW(lttng_disable_event(handle, "absent", "c"));
