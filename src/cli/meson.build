@@ -26,6 +26,7 @@ sillage = executable(
   'record/saves.c',
   'record/settings.c',
   'record/summary.c',
+  'record/trace_files.c',
   'report.c',
   'relay/command.c',
   'selection.c',

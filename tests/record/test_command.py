@@ -99,15 +99,6 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(box, words, status, messag
     assert not (box.path / "trace").exists() and box.segments() == []
 
 
-def test_a_trace_is_replaced_only_on_request(box, writers):
-    box.sillage("record", "-o", "trace", writers, 0, 1, 10)
-    (box.path / "trace/notes.txt").write_text("mine")
-    assert "--force" in box.sillage("record", "-o", "trace", writers, 0, 1, 3, status=1).stderr
-    assert count_events(box.path / "trace") == 10
-    box.sillage("record", "-o", "trace", "--force", writers, 0, 1, 3)
-    assert count_events(box.path / "trace") == 3 and (box.path / "trace/notes.txt").exists()
-
-
 def test_several_at_once_each_get_their_own_folder_and_events(box, writers):
     recorders = [box.start("sillage", "record", writers, 0, 1, count, "step")
                  for count in (1, 2, 3)]

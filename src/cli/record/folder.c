@@ -1,15 +1,15 @@
 #include "cli/record/folder.h"
 
 #include "cli/locate.h"
+#include "cli/record/trace_files.h"
+#include "ctf/markers.h"
 #include "store/store.h"
 #include "text/units.h"
 
-#include <string.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
-
-/* What makes up a recording. Nothing else in a folder is ever removed. */
-static const char *const trace_parts[] = {"ust", "kernel", "symbols", "saves"};
 
 static struct error *make_default_folder(const char *name, char **path)
 {
@@ -31,35 +31,70 @@ static struct error *make_default_folder(const char *name, char **path)
     }
 }
 
-static struct error *occupied(const struct trace_folder *folder, const char *part)
+static char *mark_path(const struct trace_folder *folder)
 {
-    return error_remedy(error_new("%s already holds a trace (it has %s)", folder->shown, part),
-                        "Name another folder, or replace the trace with --force.");
+    return format_string("%s/" CTF_RECORDING_MARK, folder->path);
 }
 
-static struct error *make_way(const struct trace_folder *folder, bool replace)
+/* Of two recordings that start at once, one fails here. A file system with no locks can't tell. */
+static struct error *lock_mark(struct trace_folder *folder)
 {
-    AUTO_FREE char *marker = format_string("%s/ust", folder->path);
-    const bool holds_recording = access(marker, F_OK) == 0;
+    AUTO_FREE char *path = mark_path(folder);
+    struct stat status = {0};
 
-    for (size_t index = 0; index < COUNT_OF(trace_parts); index++) {
-        AUTO_FREE char *part = format_string("%s/%s", folder->path, trace_parts[index]);
+    folder->had_mark = access(path, F_OK) == 0;
+    folder->mark = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0660);
+    if (folder->mark < 0)
+        return error_system(errno, "Cannot write in %s", folder->shown);
 
-        if (access(part, F_OK) != 0)
-            continue;
-        if (!holds_recording)
-            return error_remedy(error_new("%s is in the way, and is not from a recording", part),
-                                "Name another folder.");
-        if (!replace)
-            return occupied(folder, trace_parts[index]);
-        TRY(remove_tree(part));
+    const bool is_locked_by_another =
+        fcntl(folder->mark, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 &&
+        (errno == EAGAIN || errno == EACCES);
+    /* With no name left, it was another's until a moment ago, and keeps no third one out. */
+    if (is_locked_by_another || fstat(folder->mark, &status) != 0 || !status.st_nlink) {
+        close(folder->mark);
+        return error_remedy(error_new("Another recording is writing to %s", folder->shown),
+                            "Name another folder, or wait until it has ended.");
     }
+    folder->is_claimed = true;
+    return NULL;
+}
 
-    /* This is the claim: of two recordings that start at once, one fails here. */
-    if (mkdir(marker, 0770) == 0)
+static void put_back_old_trace(struct trace_folder *folder)
+{
+    AUTO_FREE char *old_trace = TAKE(folder->old_trace);
+
+    if (!old_trace)
+        return;
+    error_warn(error_prefix(trace_files_move(old_trace, folder->path),
+                            "Some of the old trace is in %s", old_trace));
+    rmdir(old_trace);
+}
+
+static struct error *make_way(struct trace_folder *folder, bool replace)
+{
+    AUTO_TRACE_FILES struct trace_files files = {0};
+
+    TRY(trace_files_find(folder->path, &files));
+    if (files.obstacle)
+        return error_remedy(error_new("%s/%s is in the way, and is not from a recording",
+                                      folder->shown, files.obstacle),
+                            "Name another folder.");
+    if (!files.paths.count)
         return NULL;
-    return errno == EEXIST ? occupied(folder, "ust")
-                           : error_system(errno, "Cannot write in %s", folder->shown);
+    if (!replace)
+        return error_remedy(error_new("%s already holds a trace", folder->shown),
+                            "Name another folder, or replace the trace with --force.");
+
+    AUTO_FREE char *old_trace = format_string("%s/replaced-XXXXXX", folder->path);
+    if (!mkdtemp(old_trace))
+        return error_system(errno, "Cannot write in %s", folder->shown);
+    folder->old_trace = TAKE(old_trace);
+
+    struct error *error = trace_files_move(folder->path, folder->old_trace);
+    if (error)
+        put_back_old_trace(folder);
+    return error;
 }
 
 struct error *trace_folder_claim(const char *wanted, bool replace, const char *name,
@@ -75,22 +110,50 @@ struct error *trace_folder_claim(const char *wanted, bool replace, const char *n
     folder->path = realpath(folder->shown, NULL);
     if (!folder->path)
         return error_system(errno, "Cannot open %s", folder->shown);
-    return make_way(folder, replace);
+    TRY(lock_mark(folder));
+
+    struct error *error = make_way(folder, replace);
+    if (error && !folder->had_mark)
+        trace_folder_finish(folder, false);
+    return error;
 }
 
-void trace_folder_abandon(const struct trace_folder *folder)
+void trace_folder_drop_old_trace(struct trace_folder *folder)
 {
-    for (size_t index = 0; index < COUNT_OF(trace_parts); index++) {
-        AUTO_FREE char *part = format_string("%s/%s", folder->path, trace_parts[index]);
+    AUTO_FREE char *old_trace = TAKE(folder->old_trace);
 
-        error_warn(remove_tree(part));
-    }
+    folder->had_mark = false;
+    if (old_trace)
+        error_warn(remove_tree(old_trace));
+}
+
+void trace_folder_finish(struct trace_folder *folder, bool was_killed)
+{
+    AUTO_FREE char *path = mark_path(folder);
+    AUTO_FREE char *killed = format_string("%s/" CTF_KILLED_MARK, folder->path);
+
+    if (was_killed)
+        rename(path, killed);
+    else
+        unlink(path);
+}
+
+void trace_folder_abandon(struct trace_folder *folder)
+{
+    error_warn(trace_files_remove(folder->path));
+    put_back_old_trace(folder);
+    if (!folder->had_mark)
+        trace_folder_finish(folder, false);
     if (folder->is_new)
         rmdir(folder->path);
 }
 
 void trace_folder_clear(struct trace_folder *folder)
 {
+    if (folder->is_claimed)
+        close(folder->mark);
     free(folder->path);
     free(folder->shown);
+    free(folder->old_trace);
+    *folder = (struct trace_folder){0};
 }

@@ -149,7 +149,9 @@ static struct error *finish_saving(struct recording *recording)
         error_warn(keep_symbols(path));
         remember_trace(NULL, path);
     }
-    if (!recording->saves.made.count)
+    if (recording->saves.made.count)
+        trace_folder_finish(&recording->folder, false);
+    else
         trace_folder_abandon(&recording->folder);
     summary_print(recording->engine, recording->session, &recording->child, &recording->folder,
                   true);
@@ -165,6 +167,7 @@ static struct error *finish(struct recording *recording)
     if (session_config(recording->session)->mode == SESSION_SNAPSHOT)
         TRY(session_snapshot_into(recording->session, recording->folder.path, 0));
     error_warn(keep_symbols(recording->folder.path));
+    trace_folder_finish(&recording->folder, false);
     remember_trace(NULL, recording->folder.path);
     summary_print(recording->engine, recording->session, &recording->child, &recording->folder,
                   recording->quiet);
@@ -182,7 +185,6 @@ static void recording_clear(struct recording *recording)
         engine_close(TAKE(recording->engine));
     mender_dismiss(&recording->mender);
     trace_folder_clear(&recording->folder);
-    recording->folder = (struct trace_folder){0};
 }
 
 static struct error *run_record(struct arguments *arguments)
@@ -208,6 +210,9 @@ static struct error *run_record(struct arguments *arguments)
         trace_folder_abandon(&recording.folder);
         return error;
     }
+    if (config->output)
+        remember_trace(NULL, recording.folder.path);
+    trace_folder_drop_old_trace(&recording.folder);
     follow_command(&recording);
     follow_descendants(&recording);
     TRY(finish(&recording));

@@ -17,12 +17,14 @@ enum {
     LEAST_USUAL_RING_SIZE = 1 << 20,
     MOST_USUAL_TOTAL = 256 << 20,
     MODULES_BLOCK_SIZE = 64 << 10,
+    /* Events are on disk within a second, even the kernel's, which take up to 0.1 s to arrive. */
+    FLUSH_PERIOD_US = 500000,
 };
 
 const struct command_option record_options[] = {
     {"output", 'o', "DIR", "Write the trace to DIR, not to a new folder in ~/lttng-traces",
      .completion = COMPLETE_PATH},
-    {"force", .help = "Replace the trace that is in DIR"},
+    {"force", .help = "Replace the trace that is in DIR, once the command has started"},
     {"event", 'e', "PATTERN", "Record only the events that match; may be a list, and repeated",
      .completion = COMPLETE_EVENT},
     {"exclude", 'x', "PATTERN", "Leave out the events that match", .completion = COMPLETE_EVENT},
@@ -175,6 +177,7 @@ static struct error *add_channel(const struct arguments *arguments, struct sessi
     channel->name = copy_string(name);
     channel->prefault = option_given(arguments, "prefault");
     channel->ordered_clock = option_given(arguments, "ordered-clock");
+    channel->switch_timer_us = config->mode == SESSION_SNAPSHOT ? 0 : FLUSH_PERIOD_US;
     if (config->mode != SESSION_SNAPSHOT && !option_given(arguments, "discard"))
         channel->blocking_timeout_us = BLOCK_FOREVER;
     return size_buffers(arguments, channel);
@@ -226,6 +229,7 @@ static struct error *add_kernel_channel(const struct arguments *arguments,
     *channel = channel_config_default(config->mode, DOMAIN_KERNEL, false);
     channel->name = copy_string(DEFAULT_CHANNEL_NAME);
     channel->read_timer_us = 0;
+    channel->switch_timer_us = config->mode == SESSION_SNAPSHOT ? 0 : FLUSH_PERIOD_US;
     for (size_t index = 0; index < COUNT_OF(tracepoints); index++)
         add_rule(channel, tracepoints[index], NULL);
     add_rule(channel, "*", NULL)->kind = RULE_SYSCALL;
