@@ -19,6 +19,7 @@ struct activity {
     uint64_t self, total;
     uint64_t open;              /* frames on the stacks of all threads */
     struct histogram durations; /* of the calls that were seen whole */
+    uint64_t ambiguous;         /* spans whose end may have been a namesake's */
     uint64_t errors;            /* of a system call */
     uint64_t bytes, live_bytes; /* of a site */
     uint32_t index;             /* dense, from 0 */

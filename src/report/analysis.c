@@ -1,6 +1,9 @@
+#include "report/calls.h"
 #include "report/handlers.h"
 #include "report/heap.h"
 #include "report/locks.h"
+#include "report/runs.h"
+#include "report/spans.h"
 
 #include <sys/param.h>
 
@@ -10,12 +13,10 @@ enum {
 
 static void cut(struct analysis *analysis, bool is_kernel)
 {
-    if (is_kernel) {
+    if (is_kernel)
         scheduling_cut(analysis);
-        return;
-    }
-    VECTOR_FOR_EACH(thread, &analysis->threads)
-        calls_cut(analysis, *thread);
+    else
+        process_cut(analysis, NULL);
 }
 
 /*
@@ -26,29 +27,35 @@ static void on_loss(void *context, const struct loss *loss)
 {
     struct analysis *analysis = context;
     bool is_kernel = is_kernel_trace(loss->stream->trace);
+    const bool is_in_range = !loss->has_time || loss->end >= analysis->range_begin;
 
-    analysis->lost_events += loss->events;
-    analysis->lost_packets += loss->packets;
-    analysis->losses++;
+    if (loss->has_time && loss->begin > analysis->range_end)
+        return;
+    if (is_in_range) {
+        analysis->lost_events += loss->events;
+        analysis->lost_packets += loss->packets;
+        analysis->losses++;
+    }
+    analysis->pairing.lacks_beginnings |= !is_kernel;
     cut(analysis, is_kernel);
     if (!loss->has_time)
         return;
     *VECTOR_ADD(&analysis->gaps) = (struct gap){loss->end, is_kernel};
     analysis->next_gap_end = MIN(analysis->next_gap_end, loss->end);
-    if (analysis->observer)
+    if (analysis->observer && is_in_range)
         analysis->observer->on_loss(analysis->observer->context, loss->begin, loss->end);
 }
 
-static void pass_gaps(struct analysis *analysis)
+static void pass_gaps(struct analysis *analysis, int64_t time)
 {
     analysis->next_gap_end = INT64_MAX;
     for (size_t i = analysis->gaps.count; i-- > 0;) {
         struct gap gap = analysis->gaps.items[i];
 
         /* An event at the very end of a packet may be on either side of the gap. */
-        if (gap.end <= analysis->now)
+        if (gap.end <= time)
             cut(analysis, gap.is_kernel);
-        if (gap.end < analysis->now)
+        if (gap.end < time)
             VECTOR_REMOVE(&analysis->gaps, i);
         else
             analysis->next_gap_end = MIN(analysis->next_gap_end, gap.end);
@@ -57,7 +64,10 @@ static void pass_gaps(struct analysis *analysis)
 
 static void on_late_start(void *context, const struct stream *stream, int64_t begin)
 {
-    horizons_add(&((struct analysis *)context)->horizons, stream, begin);
+    struct analysis *analysis = context;
+
+    horizons_add(&analysis->horizons, stream, begin);
+    analysis->pairing.lacks_beginnings |= !is_kernel_trace(stream->trace);
 }
 
 static inline bool is_before_horizon(struct analysis *analysis, const struct meaning *meaning,
@@ -81,6 +91,7 @@ static void on_warning(void *context, struct error *warning)
 static inline struct thread *thread_of(struct analysis *analysis, const struct meaning *meaning,
                                        const struct event *event, struct thread *last)
 {
+    const uint64_t origin = task_origin_key(&meaning->origin, event);
     uint32_t tid = 0;
 
     if (meaning->tid) {
@@ -88,21 +99,24 @@ static inline struct thread *thread_of(struct analysis *analysis, const struct m
     } else if (meaning->is_kernel) {
         const struct cpu *cpu = cpu_of(analysis, meaning, event);
 
-        tid = cpu && cpu->thread ? cpu->thread->tid : 0;
+        tid = cpu && cpu->thread ? cpu->thread->own_tid : 0;
     }
-    return last && last->tid == tid ? last : thread_with_id(analysis, tid);
+    return last && last->own_tid == tid && last->origin == origin
+               ? last
+               : thread_in(analysis, origin, tid);
 }
 
 static inline void update_thread(struct analysis *analysis, struct thread *thread,
                                  const struct meaning *meaning, const struct event *event)
 {
-    if (meaning->pid) {
-        uint32_t pid = event_value(event, meaning->pid)->integer;
+    const uint32_t pid = meaning->pid ? event_value(event, meaning->pid)->integer : 0;
 
+    if (meaning->pid && (pid != thread->own_pid || !thread->knows_pid)) {
         /* The id has gone to a thread of another process. */
-        if (pid != thread->pid && thread->knows_pid && thread->tid)
-            calls_cut(analysis, thread);
-        thread->pid = pid;
+        if (thread->knows_pid && thread->tid)
+            thread_cut(analysis, thread);
+        thread->own_pid = pid;
+        thread->pid = task_number(task_ids_of(analysis), thread->origin, pid);
         thread->knows_pid = true;
     }
     if (meaning->thread_name)
@@ -111,46 +125,134 @@ static inline void update_thread(struct analysis *analysis, struct thread *threa
         analysis->has_own_events = thread->has_own_events = true;
 }
 
-static void read_events(struct analysis *analysis, struct reader *reader, struct meaning *meanings)
+/* A signal handler that traces during a wait tells of the same time again. */
+static void skip_wait(struct analysis *analysis, struct thread *thread, uint64_t wait)
+{
+    const int64_t since = MAX(MAX(thread->last_seen, analysis->begin),
+                              MAX(thread->calls->charged_until, analysis->range_begin));
+
+    analysis->latest_wait = wait = MIN(wait, (uint64_t)MAX(analysis->now - since, 0));
+    analysis->tracer_waits += wait > 0;
+    analysis->tracer_wait_time += wait;
+    thread->waited += wait;
+    calls_skip_wait(thread, wait);
+}
+
+static inline void take_event(struct analysis *analysis, struct thread *thread,
+                              struct meaning *meaning, const struct event *event)
 {
     const struct observer *observer = analysis->observer;
+    const bool is_doubtful = meaning->handle && is_before_horizon(analysis, meaning, event);
+    const bool is_shown = analysis->is_selected && !analysis->is_before_range;
+
+    update_thread(analysis, thread, meaning, event);
+    analysis->latest_wait = 0;
+    if (event_tracer_wait(event))
+        skip_wait(analysis, thread, event_tracer_wait(event));
+    if (observer && is_shown)
+        observer->on_event(observer->context, thread, meaning, event);
+    analysis->events_before_horizon += is_doubtful && is_shown;
+    analysis->beginning = is_doubtful                 ? BEGINNING_DOUBTFUL
+                          : analysis->is_before_range ? BEGINNING_BEFORE_RANGE
+                                                      : BEGINNING_KNOWN;
+    if (meaning->follows_calls || (meaning->handle && is_shown && !is_doubtful))
+        meaning->handle(analysis, thread, meaning, event);
+    thread->last_seen = analysis->now;
+}
+
+/* What is open at the end of the range lasts until then, if its process is seen again. */
+static void look_past_range(struct analysis *analysis, struct reader *reader,
+                            const struct meaning *meanings, const struct event *event)
+{
+    struct map awaited = {0};
+    struct thread *thread = NULL;
+
+    analysis->is_past_range = true;
+    if (!analysis->is_before_range || analysis->begin == analysis->range_begin)
+        analysis->now = MAX(analysis->now, analysis->range_end);
+    analysis->is_before_range = false;
+    VECTOR_FOR_EACH(each, &analysis->threads) {
+        if ((*each)->span_levels || (*each)->calls->frames.count || (*each)->own_depth)
+            map_set(&awaited, (*each)->pid, true);
+    }
+    for (; event && awaited.count; event = reader_next(reader)) {
+        thread = thread_of(analysis, &meanings[event->class->index], event, thread);
+        if (thread && map_remove(&awaited, thread->pid))
+            map_set(&analysis->saves.running_until, thread->pid, INT64_MAX);
+    }
+    map_free(&awaited);
+}
+
+static void set_beginning(struct analysis *analysis, const struct event *first)
+{
+    analysis->begin = first ? MAX(first->time, analysis->range_begin) : 0;
+    analysis->start = analysis->end = analysis->now = analysis->begin;
+    VECTOR_FOR_EACH(cause, &analysis->saves.causes) {
+        if ((*cause)->may_be_restored)
+            analysis->start = MIN(analysis->start, (*cause)->begin);
+    }
+}
+
+static void read_events(struct analysis *analysis, const struct report_request *request,
+                        struct reader *reader, struct meaning *meanings)
+{
+    AUTO_FREE struct trace_extent *extents = allocate(reader_trace_count(reader), sizeof *extents);
     const struct event *event = reader_next(reader);
     struct thread *thread = NULL;
 
-    analysis->begin = analysis->now = event ? event->time : 0;
-    for (; event; event = reader_next(reader)) {
+    set_beginning(analysis, event);
+    for (; event && event->time <= analysis->range_end; event = reader_next(reader)) {
         struct meaning *meaning = &meanings[event->class->index];
+        struct trace_extent *extent = &extents[event->class->trace->index];
 
         /* Durations stay positive even in a trace whose clock steps back, or leaps centuries. */
         if (event->time > analysis->now && (uint64_t)event->time - analysis->begin <= INT64_MAX)
             analysis->now = event->time;
-        if (analysis->now >= analysis->next_gap_end)
-            pass_gaps(analysis);
-        meaning->count++;
+        analysis->is_before_range = event->time < analysis->range_begin;
+        if (event->time >= analysis->next_gap_end)
+            pass_gaps(analysis, event->time);
+        if (!extent->has_events)
+            *extent = (struct trace_extent){analysis->now, .has_events = true};
+        extent->last = analysis->now;
+        analysis->is_selected = !request->admits || request->admits(request->admits_context, event);
         thread = thread_of(analysis, meaning, event, thread);
-        if (!thread) {
+        if (thread)
+            take_event(analysis, thread, meaning, event);
+        else
             analysis->events_past_thread_limit++;
-            continue;
-        }
-        update_thread(analysis, thread, meaning, event);
-        if (observer)
-            observer->on_event(observer->context, thread, meaning, event);
-        if (meaning->handle && is_before_horizon(analysis, meaning, event))
-            analysis->events_before_horizon++;
-        else if (meaning->handle)
-            meaning->handle(analysis, thread, meaning, event);
-        thread->last_seen = analysis->now;
+        meaning->count += analysis->is_selected && !analysis->is_before_range;
     }
+    if (event)
+        look_past_range(analysis, reader, meanings, event);
+    analysis->is_before_range = false;
+    analysis->between_runs = runs_idle_time(reader, extents);
+}
+
+/* A call or a span that reaches into the range is known only from the events before it. */
+static struct error *open_reader(const struct report_request *request,
+                                 struct reader_options *options, struct reader **reader)
+{
+    TRY(reader_open(request->paths, options, reader));
+    for (size_t i = 0; i < reader_class_count(*reader); i++) {
+        const struct event_class *class = reader_class(*reader, i);
+
+        if (span_role_of(class->model_uri).begins || strstr(class->name, ":func_entry"))
+            return NULL;
+    }
+    if (!request->reading.has_range)
+        return NULL;
+    reader_close(TAKE(*reader));
+    options->has_range = true;
+    options->begin = request->reading.begin;
+    options->end = request->reading.end;
+    return reader_open(request->paths, options, reader);
 }
 
 struct error *analysis_run(const struct report_request *request, const struct observer *observer,
                            struct analysis **result)
 {
     struct analysis *analysis = *result = NEW(struct analysis);
-    const struct reader_options options = {
-        .has_range = request->reading.has_range,
-        .begin = request->reading.begin,
-        .end = request->reading.end,
+    struct reader_options options = {
         .context = analysis,
         .on_loss = on_loss,
         .on_late_start = on_late_start,
@@ -159,6 +261,9 @@ struct error *analysis_run(const struct report_request *request, const struct ob
     AUTO(reader_close) struct reader *reader = NULL;
 
     analysis->observer = observer;
+    analysis->selects = request->admits;
+    analysis->range_begin = request->reading.has_range ? request->reading.begin : INT64_MIN;
+    analysis->range_end = request->reading.has_range ? request->reading.end : INT64_MAX;
     analysis->next_gap_end = INT64_MAX;
     analysis->horizons.latest = INT64_MIN;
     analysis->activities.extractor = request->extractor;
@@ -166,25 +271,26 @@ struct error *analysis_run(const struct report_request *request, const struct ob
     analysis->locks = lock_usage_new();
     tree_start(&analysis->tree);
     TRY(modules_read(request->paths, &analysis->activities.modules));
-    TRY(reader_open(request->paths, &options, &reader));
+    TRY(open_reader(request, &options, &reader));
 
     size_t class_count = reader_class_count(reader);
     AUTO_FREE struct meaning *meanings = allocate(class_count, sizeof *meanings);
     for (size_t i = 0; i < class_count; i++)
         meaning_of_class(analysis, reader_class(reader, i), &meanings[i]);
+    spans_prepare(meanings, class_count);
+    save_causes_read(analysis, reader, !request->reading.has_range && !request->admits);
 
-    read_events(analysis, reader, meanings);
-    TRY(reader_take_error(reader));
-
+    read_events(analysis, request, reader, meanings);
+    locks_finish(analysis);
+    cut(analysis, true);
+    unfinished_close(analysis);
+    tree_finish(&analysis->tree);
     for (size_t i = 0; i < class_count; i++) {
         meanings[i].event->count += meanings[i].count;
         analysis->event_count += meanings[i].count;
+        span_class_free(&meanings[i].span);
     }
-    locks_finish(analysis);
-    cut(analysis, true);
-    cut(analysis, false);
-    tree_finish(&analysis->tree);
-    return NULL;
+    return reader_take_error(reader);
 }
 
 void analysis_free(struct analysis *analysis)
@@ -198,7 +304,11 @@ void analysis_free(struct analysis *analysis)
     VECTOR_FREE(&analysis->threads);
     VECTOR_FREE(&analysis->cpus);
     VECTOR_FREE(&analysis->stalls);
+    VECTOR_FREE(&analysis->open);
     map_free(&analysis->threads_by_tid);
+    map_free(&analysis->latest_threads);
+    span_pairing_free(&analysis->pairing);
+    save_causes_free(&analysis->saves);
     heap_usage_free(analysis->heap);
     lock_usage_free(analysis->locks);
     map_free(&analysis->stalls_by_pair);

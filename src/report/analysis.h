@@ -4,18 +4,21 @@
  */
 #pragma once
 
+#include "reader/span_class.h"
 #include "report/horizon.h"
 #include "report/report.h"
+#include "report/save_cause.h"
 #include "report/tree.h"
 
 enum {
     MOST_THREADS = 100000,
     MOST_STACK_DEPTH = 1 << 18,
     MOST_CPUS = 8192,
+    MOST_LISTED_OPEN = 100000,
     THREAD_NAME_SIZE = 17,
 };
 
-/* A row of a timeline. The first two are also the stacks of a thread. */
+/* A row of a timeline. */
 enum track {
     TRACK_FUNCTIONS = FUNCTION_ROOT,
     TRACK_SPANS = SPAN_ROOT,
@@ -25,17 +28,20 @@ enum track {
     TRACK_CPU,
 };
 
-struct frame {
-    struct activity *activity;
-    uint64_t address, call_site; /* of a function */
-    int64_t begin;
-    uint32_t node, depth;
-    bool is_outermost; /* of its activity, so its duration adds to the total */
+/* What is known of the beginning of a call or a span. */
+enum beginning {
+    BEGINNING_KNOWN,
+    BEGINNING_BEFORE_RANGE, /* so it counts from the start of the range */
+    BEGINNING_DOUBTFUL,     /* its end may have been in a buffer that has been overwritten since */
 };
 
-struct stack {
-    VECTOR(struct frame) frames;
-    int64_t charged_until;
+/* A call or a span that had no end when the trace ended. */
+struct still_open {
+    const struct thread *thread;
+    const struct activity *activity;
+    const char *kind;
+    enum beginning beginning;
+    uint64_t duration;
 };
 
 enum thread_state {
@@ -47,13 +53,22 @@ enum thread_state {
 };
 
 struct thread {
-    uint32_t tid; /* 0 stands for all threads where events do not name theirs */
-    uint32_t pid; /* the same as `tid` until an event tells */
+    /* These two are unique among all traces: see symbols/task_ids.h. */
+    uint32_t tid;              /* 0 stands for all threads where events do not name theirs */
+    uint32_t pid;              /* the same as `tid` until an event tells */
+    uint32_t own_tid, own_pid; /* as its events have them */
+    uint64_t origin;           /* where those are valid */
     bool knows_pid;
     bool has_own_events; /* as against being only mentioned by the scheduler's */
     int64_t last_seen;
-    struct stack stacks[ROOT_COUNT];
+    uint64_t waited; /* so far, for room in the tracer's buffers */
     char name[THREAD_NAME_SIZE];
+
+    struct call_stack *calls; /* the one that it runs on; never NULL */
+    uint32_t own_depth;       /* of its own stack, while it runs a fiber */
+    struct span_frame *latest_span;
+    int64_t spans_charged_until; /* less `waited` */
+    uint64_t span_levels;        /* a bit for each row of a timeline that an open span takes */
 
     struct activity *syscall;
     int64_t syscall_begin;
@@ -89,6 +104,10 @@ struct meaning {
     event_handler *handle; /* or NULL */
     const struct field *fields[MOST_MEANINGFUL_FIELDS];
     const struct field *tid, *pid, *cpu, *ip, *thread_name;
+    struct task_origin origin;
+    struct span_class span;
+    bool may_overlap;         /* it begins a span whose fields tell it from its namesakes */
+    bool follows_calls;       /* it is handled even if it is not selected, or is before the range */
     struct activity *event;   /* shared by the classes of one name */
     struct activity *subject; /* the span or the system call */
     const struct field *counter;
@@ -106,6 +125,12 @@ struct slice {
     uint32_t level; /* the depth in a stack, or the number of the CPU */
     const struct activity *activity;
     int64_t begin, end;
+
+    const char *begin_fields;      /* what the observer made of a span's beginning, or NULL */
+    const struct event *end_event; /* of a span or a system call, or NULL */
+    bool is_apart;                 /* it does not nest among its thread's other slices */
+    bool is_ambiguous, is_unfinished;
+    bool is_restored; /* from what a trigger noted, and not from events */
 };
 
 /* For those who want more than totals. The slices of one row come in order of time. */
@@ -115,6 +140,10 @@ struct observer {
                      const struct event *event); /* before the event has had its effect */
     void (*on_slice)(void *context, const struct slice *slice);
     void (*on_loss)(void *context, int64_t begin, int64_t end);
+    /* These may be NULL. What `describe` gives for a span's beginning is freed after its slice. */
+    char *(*describe)(const struct event *event);
+    void (*on_lone_end)(void *context, const struct thread *thread, const struct meaning *meaning,
+                        const struct event *event);
 };
 
 struct gap {
@@ -125,7 +154,18 @@ struct gap {
 struct analysis {
     const struct observer *observer; /* or NULL */
     int64_t begin, now;              /* the times of the first event and of the latest */
+    /* What a timeline covers, which for a snapshot may be more than its events do. */
+    int64_t start, end;
+    uint64_t between_runs;
     uint64_t event_count;
+
+    int64_t range_begin, range_end;
+    bool selects; /* the request chooses among the events */
+    /* Of the event at hand. */
+    bool is_selected, is_before_range;
+    enum beginning beginning;
+    uint64_t latest_wait;
+    bool is_past_range; /* the trace goes on after the range, which has been read */
 
     uint64_t lost_events, lost_packets, losses;
     VECTOR(struct gap) gaps; /* whose end is still to come */
@@ -140,7 +180,14 @@ struct analysis {
     bool has_own_events; /* in any thread */
 
     struct tree tree;
-    uint64_t unfinished_calls, unstarted_calls;
+    struct span_pairing pairing;
+    struct map fibers; /* that no thread is running, by process and number */
+    uint64_t unfinished_calls, unstarted_calls, calls_cut_to_range;
+    uint64_t tracer_waits, tracer_wait_time;
+    struct save_causes saves;
+    uint64_t restored_causes;
+    VECTOR(struct still_open) open;
+    struct map latest_threads; /* at the end, of each process the thread that was seen last */
     bool lacks_thread_ids;
 
     struct heap_usage *heap;
@@ -161,7 +208,7 @@ DEFINE_CLEANUP(struct analysis *, analysis_free)
 
 static inline uint64_t analysis_duration(const struct analysis *analysis)
 {
-    return (uint64_t)analysis->now - analysis->begin;
+    return (uint64_t)analysis->now - analysis->begin - analysis->between_runs;
 }
 
 /* What a reader of the totals must know first: loss, missing symbols, limits that were reached. */

@@ -1,17 +1,27 @@
-/*
- * The stacks of functions and of spans. Each nanosecond of a thread is charged to the one frame
- * that is then on top, so self times add up to the time that passed, whatever events are missing.
- */
+#include "report/calls.h"
+
+#include "control/hash.h"
 #include "report/handlers.h"
-#include "report/locks.h"
 
 #include <sys/param.h>
 
-static inline void charge(struct analysis *analysis, struct stack *stack, int64_t until)
+enum {
+    /* Fibers that start each other must not make the tree deeper and deeper. */
+    MOST_FIBER_ROOT_DEPTH = 64,
+    MOST_WAITING_FIBERS = 1000000,
+};
+
+static inline struct call_frame *top_of(const struct call_stack *stack)
 {
-    if (stack->frames.count) {
-        const struct frame *top = &stack->frames.items[stack->frames.count - 1];
-        uint64_t elapsed = until - stack->charged_until;
+    return stack->frames.count ? &stack->frames.items[stack->frames.count - 1] : NULL;
+}
+
+static inline void charge(struct analysis *analysis, struct call_stack *stack, int64_t until)
+{
+    const struct call_frame *top = top_of(stack);
+
+    if (top && top->is_selected) {
+        const uint64_t elapsed = until - stack->charged_until;
 
         top->activity->self += elapsed;
         analysis->tree.nodes.items[top->node].self += elapsed;
@@ -19,103 +29,115 @@ static inline void charge(struct analysis *analysis, struct stack *stack, int64_
     stack->charged_until = until;
 }
 
-/* One more than the index of the activity's innermost frame, or 0. */
-static size_t find_activity(const struct stack *stack, const struct activity *activity)
+void calls_skip_wait(struct thread *thread, uint64_t wait)
 {
-    size_t at = activity->open ? stack->frames.count : 0;
-
-    while (at && stack->frames.items[at - 1].activity != activity)
-        at--;
-    return at;
+    thread->calls->charged_until += wait;
+    thread->calls->waited += wait;
 }
 
-static inline __attribute__((always_inline)) void
-push(struct analysis *analysis, struct thread *thread, enum track track, struct frame frame)
+static bool is_on_stack(const struct call_stack *stack, const struct activity *activity)
 {
-    struct stack *stack = &thread->stacks[track];
+    for (size_t at = activity->open ? stack->frames.count : 0; at--;) {
+        if (stack->frames.items[at].activity == activity && stack->frames.items[at].is_selected)
+            return true;
+    }
+    return false;
+}
+
+static inline void place_in_tree(struct analysis *analysis, const struct call_stack *stack,
+                                 struct call_frame *frame)
+{
+    const struct call_frame *top = top_of(stack);
     struct tree *tree = &analysis->tree;
+    const uint32_t parent = top ? top->node : stack->root;
+    const uint32_t parent_depth = top ? top->depth : stack->root_depth;
 
-    if (stack->frames.count == MOST_STACK_DEPTH)
-        calls_cut(analysis, thread);
-    charge(analysis, stack, analysis->now);
-
-    uint32_t parent = track;
-    if (stack->frames.count) {
-        parent = stack->frames.items[stack->frames.count - 1].node;
-        frame.depth = stack->frames.items[stack->frames.count - 1].depth + 1;
-    }
+    frame->depth = parent_depth + 1;
     /* Below a call that found no room in the tree, a node would be on the wrong path. */
-    frame.node = tree->nodes.items[parent].depth == frame.depth
-                     ? tree_child(tree, parent, frame.activity)
-                     : parent;
-    /* The tree knows the ancestors unless it is full, or spans have ended out of order. */
-    frame.is_outermost = track == TRACK_FUNCTIONS && frame.node != parent
-                             ? !tree->nodes.items[frame.node].is_recursive
-                             : !find_activity(stack, frame.activity);
-    frame.begin = analysis->now;
-
-    tree->nodes.items[frame.node].calls += frame.node != parent;
-    analysis->lacks_thread_ids |= !thread->tid;
-    frame.activity->count++;
-    frame.activity->open++;
-    *VECTOR_ADD(&stack->frames) = frame;
-}
-
-static inline void end_frame(struct analysis *analysis, struct thread *thread, enum track track,
-                             const struct frame *frame, bool is_whole)
-{
-    int64_t end = thread->stacks[track].charged_until;
-
-    frame->activity->open--;
-    if (frame->is_outermost)
-        frame->activity->total += end - frame->begin;
-    if (is_whole)
-        histogram_add(&frame->activity->durations, end - frame->begin);
-    else
-        analysis->unfinished_calls++;
-    if (analysis->observer)
-        observe_slice(analysis, &(struct slice){track, thread, frame->depth, frame->activity,
-                                                frame->begin, end});
-}
-
-static inline void pop(struct analysis *analysis, struct thread *thread, enum track track,
-                       bool is_whole)
-{
-    struct stack *stack = &thread->stacks[track];
-
-    end_frame(analysis, thread, track, &stack->frames.items[--stack->frames.count], is_whole);
-}
-
-void calls_cut(struct analysis *analysis, struct thread *thread)
-{
-    for (enum track track = TRACK_FUNCTIONS; track <= TRACK_SPANS; track++) {
-        struct stack *stack = &thread->stacks[track];
-
-        charge(analysis, stack, MAX(thread->last_seen, stack->charged_until));
-        while (stack->frames.count)
-            pop(analysis, thread, track, false);
-    }
-    locks_forget_thread(analysis, thread);
+    frame->node = tree->nodes.items[parent].depth == parent_depth
+                      ? tree_child(tree, parent, frame->activity)
+                      : parent;
+    /* The tree knows the ancestors, unless it is full or has some that do not count. */
+    frame->is_outermost = frame->node != parent && !stack->root_depth && !analysis->selects
+                              ? !tree->nodes.items[frame->node].is_recursive
+                              : !is_on_stack(stack, frame->activity);
 }
 
 void on_function_entry(struct analysis *analysis, struct thread *thread,
                        const struct meaning *meaning, const struct event *event)
 {
-    uint64_t address = integer_field(meaning, event, 0);
-    struct activity *function =
-        activity_at(&analysis->activities, ACTIVITY_FUNCTION, thread->pid, address, analysis->now);
+    struct call_stack *stack = thread->calls;
+    struct call_frame frame = {
+        .address = integer_field(meaning, event, 0),
+        .call_site = integer_field(meaning, event, 1),
+        .begin = analysis->now,
+        .waited_before = stack->waited,
+        .node = FUNCTION_ROOT,
+        .beginning = analysis->beginning,
+    };
 
-    push(analysis, thread, TRACK_FUNCTIONS,
-         (struct frame){function, address, .call_site = integer_field(meaning, event, 1)});
+    frame.activity = activity_at(&analysis->activities, ACTIVITY_FUNCTION, thread->pid,
+                                 frame.address, event->time);
+    if (stack->frames.count == MOST_STACK_DEPTH)
+        calls_end_unfinished(analysis, thread, analysis->now);
+    charge(analysis, stack, analysis->now);
+    if (frame.beginning != BEGINNING_DOUBTFUL) {
+        frame.is_selected = analysis->is_selected;
+        place_in_tree(analysis, stack, &frame);
+    }
+    analysis->lacks_thread_ids |= !thread->tid;
+    frame.activity->open++;
+    *VECTOR_ADD(&stack->frames) = frame;
+}
+
+/* A fiber's call is shown for each stretch in which it ran, below the calls of the thread itself.
+ */
+static void observe_frame(struct analysis *analysis, const struct call_stack *stack, size_t index)
+{
+    const struct call_frame *frame = &stack->frames.items[index];
+    struct slice slice = {TRACK_FUNCTIONS, stack->thread,         index,
+                          frame->activity, .begin = frame->begin, .end = stack->charged_until};
+
+    if (stack->is_fiber) {
+        slice.level += stack->thread->own_depth;
+        slice.begin = MAX(slice.begin, stack->running_since);
+    }
+    if (frame->is_selected && !analysis->is_before_range && stack->running_since != INT64_MAX)
+        observe_slice(analysis, &slice);
+}
+
+static inline void pop(struct analysis *analysis, struct call_stack *stack, bool has_end)
+{
+    const struct call_frame *frame = &stack->frames.items[--stack->frames.count];
+    struct activity *activity = frame->activity;
+    const uint64_t duration =
+        stack->charged_until - frame->begin - (stack->waited - frame->waited_before);
+
+    activity->open--;
+    if (__builtin_expect(frame->beginning != BEGINNING_KNOWN || !frame->is_selected || !has_end,
+                         0)) {
+        if (!count_partial(analysis, frame->beginning, frame->is_selected, has_end, duration))
+            return;
+    } else {
+        histogram_add(&activity->durations, duration);
+    }
+
+    struct node *node = &analysis->tree.nodes.items[frame->node];
+    node->calls += node->depth == frame->depth;
+    activity->count++;
+    if (frame->is_outermost)
+        activity->total += duration;
+    if (analysis->observer)
+        observe_frame(analysis, stack, stack->frames.count);
 }
 
 /* After a longjmp it is not the top one. The call site tells a recursion's levels apart. */
-static size_t find_returning(const struct stack *stack, uint64_t address, uint64_t call_site)
+static size_t find_returning(const struct call_stack *stack, uint64_t address, uint64_t call_site)
 {
     size_t innermost = 0;
 
     for (size_t at = stack->frames.count; at; at--) {
-        const struct frame *frame = &stack->frames.items[at - 1];
+        const struct call_frame *frame = &stack->frames.items[at - 1];
 
         if (frame->address == address && frame->call_site == call_site)
             return at;
@@ -128,59 +150,126 @@ static size_t find_returning(const struct stack *stack, uint64_t address, uint64
 void on_function_exit(struct analysis *analysis, struct thread *thread,
                       const struct meaning *meaning, const struct event *event)
 {
-    struct stack *stack = &thread->stacks[TRACK_FUNCTIONS];
+    struct call_stack *stack = thread->calls;
     size_t returning = meaning->fields[0] ? find_returning(stack, integer_field(meaning, event, 0),
                                                            integer_field(meaning, event, 1))
                                           : stack->frames.count;
 
     if (!returning) {
-        analysis->unstarted_calls++;
+        analysis->unstarted_calls +=
+            analysis->beginning == BEGINNING_KNOWN && analysis->is_selected;
         return;
     }
     charge(analysis, stack, analysis->now);
     while (stack->frames.count > returning)
-        pop(analysis, thread, TRACK_FUNCTIONS, false);
-    pop(analysis, thread, TRACK_FUNCTIONS, true);
+        pop(analysis, stack, false);
+    analysis->is_selected |= top_of(stack)->is_selected;
+    pop(analysis, stack, true);
 }
 
-void on_span_begin(struct analysis *analysis, struct thread *thread, const struct meaning *meaning,
-                   const struct event *event)
+static void end_all(struct analysis *analysis, struct call_stack *stack)
 {
-    (void)event;
-    push(analysis, thread, TRACK_SPANS, (struct frame){.activity = meaning->subject});
+    while (stack->frames.count)
+        pop(analysis, stack, false);
 }
 
-/* Spans need not nest, so those that began later stay open. */
-void on_span_end(struct analysis *analysis, struct thread *thread, const struct meaning *meaning,
-                 const struct event *event)
+void calls_end_unfinished(struct analysis *analysis, struct thread *thread, int64_t until)
 {
-    struct stack *stack = &thread->stacks[TRACK_SPANS];
-    size_t ending = find_activity(stack, meaning->subject);
+    charge(analysis, thread->calls, MAX(until, thread->calls->charged_until));
+    end_all(analysis, thread->calls);
+}
 
-    (void)event;
-    if (!ending) {
-        analysis->unstarted_calls++;
+static void suspend(struct analysis *analysis, struct call_stack *stack, uint64_t key)
+{
+    struct call_stack *abandoned = map_get_pointer(&analysis->fibers, key);
+
+    if (abandoned) {
+        end_all(analysis, abandoned);
+        call_stack_free(abandoned);
+    }
+    if (!stack->is_fiber)
+        stack->thread->own_depth = stack->frames.count;
+    if (!stack->frames.count || analysis->fibers.count == MOST_WAITING_FIBERS) {
+        end_all(analysis, stack);
+        call_stack_free(stack);
+        map_remove(&analysis->fibers, key);
         return;
     }
-    charge(analysis, stack, analysis->now);
-    end_frame(analysis, thread, TRACK_SPANS, &stack->frames.items[ending - 1], true);
-    VECTOR_REMOVE(&stack->frames, ending - 1);
+    if (stack->is_fiber) {
+        for (size_t index = stack->frames.count; analysis->observer && index--;)
+            observe_frame(analysis, stack, index);
+        stack->running_since = INT64_MAX;
+    }
+    map_set_pointer(&analysis->fibers, key, stack);
 }
 
-struct activity *innermost_activity(const struct thread *thread)
+void on_stack_switch(struct analysis *analysis, struct thread *thread,
+                     const struct meaning *meaning, const struct event *event)
 {
-    const struct stack *stack = &thread->stacks[TRACK_SPANS];
+    const uint64_t from = integer_field(meaning, event, 0), to = integer_field(meaning, event, 1);
+    const struct call_frame *top = top_of(thread->calls);
+    struct call_stack fresh = {.is_fiber = true};
 
-    if (!stack->frames.count)
-        stack = &thread->stacks[TRACK_FUNCTIONS];
-    return stack->frames.count ? stack->frames.items[stack->frames.count - 1].activity : NULL;
+    if (integer_field(meaning, event, 2) && top && top->depth < MOST_FIBER_ROOT_DEPTH) {
+        fresh.root = top->node;
+        fresh.root_depth = top->depth;
+    }
+    charge(analysis, thread->calls, analysis->now);
+    suspend(analysis, thread->calls, hash_pair(thread->pid, from));
+
+    struct call_stack *next =
+        (void *)(uintptr_t)map_remove(&analysis->fibers, hash_pair(thread->pid, to));
+    if (!next)
+        *(next = NEW(struct call_stack)) = fresh;
+    next->thread = thread;
+    next->charged_until = next->running_since = analysis->now;
+    thread->calls = next;
 }
 
-struct activity *calling_site(struct analysis *analysis, const struct thread *thread,
-                              const struct meaning *meaning, const struct event *event)
+void calls_end_fibers(struct analysis *analysis, const struct thread *process)
 {
-    if (!meaning->ip)
-        return activity_named(&analysis->activities, ACTIVITY_SITE, "(no ip context)");
-    return activity_at(&analysis->activities, ACTIVITY_SITE, thread->pid,
-                       event_value(event, meaning->ip)->integer, analysis->now);
+    struct map others = {0};
+
+    for (size_t i = 0; i < analysis->fibers.capacity; i++) {
+        const struct map_entry *entry = &analysis->fibers.entries[i];
+        struct call_stack *stack = (void *)(uintptr_t)entry->value;
+
+        if (stack && process && stack->thread->pid != process->pid) {
+            map_set(&others, entry->key, entry->value);
+        } else if (stack) {
+            stack->charged_until = MAX(stack->charged_until, stack->thread->last_seen);
+            end_all(analysis, stack);
+            call_stack_free(stack);
+        }
+    }
+    map_free(&analysis->fibers);
+    analysis->fibers = others;
+}
+
+static void list_stack(struct analysis *analysis, const struct call_stack *stack, const char *kind)
+{
+    VECTOR_FOR_EACH(frame, &stack->frames) {
+        if (frame->is_selected || frame->beginning == BEGINNING_DOUBTFUL)
+            list_open(analysis,
+                      (struct still_open){stack->thread, frame->activity, kind,
+                                          .beginning = frame->beginning},
+                      frame->begin + (stack->waited - frame->waited_before));
+    }
+}
+
+void calls_list_open(struct analysis *analysis)
+{
+    VECTOR_FOR_EACH(thread, &analysis->threads)
+        list_stack(analysis, (*thread)->calls, "call");
+    for (size_t i = 0; i < analysis->fibers.capacity; i++) {
+        if (analysis->fibers.entries[i].value)
+            list_stack(analysis, (void *)(uintptr_t)analysis->fibers.entries[i].value,
+                       "suspended call");
+    }
+}
+
+void call_stack_free(struct call_stack *stack)
+{
+    VECTOR_FREE(&stack->frames);
+    free(stack);
 }

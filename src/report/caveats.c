@@ -31,6 +31,36 @@ static void say_loss(const struct analysis *analysis, string_vector *caveats)
             show_count(analysis->events_before_horizon).text);
 }
 
+static void say_pairing(const struct analysis *analysis, string_vector *caveats)
+{
+    VECTOR_FOR_EACH(activity, &analysis->activities.all) {
+        if ((*activity)->ambiguous)
+            SAY("%s is ambiguous: %s of its spans were open beside a namesake, and no field tells "
+                "which end is whose. Its median, 99th percentile and maximum are left out. Give "
+                "both halves a field `id`, or rebuild a program that uses sillage_span().",
+                (*activity)->name, show_count((*activity)->ambiguous).text);
+    }
+    if (analysis->unfinished_calls)
+        SAY("Calls or spans with no recorded end: %s. Their known part is in the totals, but not "
+            "in the percentiles.",
+            show_count(analysis->unfinished_calls).text);
+    if (analysis->unstarted_calls)
+        SAY("Calls or spans with no recorded beginning, which are left out: %s.",
+            show_count(analysis->unstarted_calls).text);
+    if (analysis->calls_cut_to_range)
+        SAY("Calls or spans that are cut to --begin and --end: %s. That part is in the totals, but "
+            "not in the percentiles.",
+            show_count(analysis->calls_cut_to_range).text);
+    if (analysis->restored_causes)
+        SAY("The span that caused the save began before the events that were kept. Its times are "
+            "the trigger's, and its self time includes any spans inside it.");
+    if (analysis->tracer_waits)
+        SAY("Threads waited for room in the tracer's buffers for %s in all (waits: %s). That time "
+            "is left out of the durations of calls and spans.",
+            show_duration(analysis->tracer_wait_time).text,
+            show_count(analysis->tracer_waits).text);
+}
+
 static void say_limits(const struct analysis *analysis, string_vector *caveats)
 {
     if (analysis->events_past_thread_limit)
@@ -39,6 +69,9 @@ static void say_limits(const struct analysis *analysis, string_vector *caveats)
     if (analysis->activities.overflowed)
         SAY("Names after the first %s are counted together as (others).",
             show_count(MOST_ACTIVITIES).text);
+    if (analysis->open.count >= MOST_LISTED_OPEN)
+        SAY("Only %s of the calls and spans that were still open are listed.",
+            show_count(MOST_LISTED_OPEN).text);
     if (analysis->tree.overflowed)
         SAY("The call tree holds %s paths, %s deep. There, the time of others goes to their "
             "callers. The tables are whole.",
@@ -48,7 +81,7 @@ static void say_limits(const struct analysis *analysis, string_vector *caveats)
 static bool lacks_function_calls(const struct analysis *analysis)
 {
     return analysis->activities.modules.has_function_hooks && !analysis->unstarted_calls &&
-           !analysis->tree.nodes.items[FUNCTION_ROOT].child;
+           !analysis->tree.nodes.items[FUNCTION_ROOT].child && !analysis->selects;
 }
 
 void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
@@ -68,13 +101,7 @@ void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
             "before a snapshot.");
     VECTOR_FOR_EACH(error, &analysis->activities.missing_symbols)
         say_error(caveats, *error);
-    if (analysis->unfinished_calls)
-        SAY("Calls or spans with no recorded end: %s. Their known part is in the totals, but not "
-            "in the percentiles.",
-            show_count(analysis->unfinished_calls).text);
-    if (analysis->unstarted_calls)
-        SAY("Calls or spans with no recorded beginning, which are left out: %s.",
-            show_count(analysis->unstarted_calls).text);
+    say_pairing(analysis, caveats);
     heap_caveats(analysis, caveats);
     locks_caveats(analysis, caveats);
     say_limits(analysis, caveats);

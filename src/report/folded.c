@@ -33,7 +33,7 @@ struct error *report_as_folded(const struct report_request *request, FILE *out)
 
     /* Spans cover the same time as functions, so the two together would count it twice. */
     const struct tree *tree = &findings.analysis->tree;
-    if (tree->nodes.count == ROOT_COUNT)
+    if (!tree->nodes.items[FUNCTION_ROOT].child && !tree->nodes.items[SPAN_ROOT].child)
         return error_remedy(error_new("The trace has no spans and no function calls to fold"),
                             "Use sillage_span() in the program, or `sillage record --functions`.");
     print_paths(out, tree, tree->nodes.items[FUNCTION_ROOT].child ? FUNCTION_ROOT : SPAN_ROOT,

@@ -13,7 +13,6 @@ struct known_event {
 
 void meaning_of_class(struct analysis *analysis, const struct event_class *class,
                       struct meaning *meaning);
-bool is_kernel_trace(const struct trace *trace);
 
 /* The value of the handler's nth field, or 0 if it is optional and absent. */
 static inline uint64_t integer_field(const struct meaning *meaning, const struct event *event,
@@ -28,19 +27,36 @@ static inline void observe_slice(const struct analysis *analysis, const struct s
         analysis->observer->on_slice(analysis->observer->context, slice);
 }
 
+static inline struct task_ids *task_ids_of(struct analysis *analysis)
+{
+    return &analysis->activities.modules.task_ids;
+}
+
 /* threads.c */
-/* NULL past the limit. */
-struct thread *thread_with_id(struct analysis *analysis, uint32_t tid);
+/* The thread that has this id where `origin` says. NULL past the limit. */
+struct thread *thread_in(struct analysis *analysis, uint64_t origin, uint32_t own_tid);
 void thread_rename(struct thread *thread, const struct value *name);
 void thread_free(struct thread *thread);
 event_handler on_dump_start, on_process_name;
 
-/* calls.c */
-event_handler on_function_entry, on_function_exit, on_span_begin, on_span_end;
-/* Ends a thread's open calls at its latest event, because what came after that is not known. */
-void calls_cut(struct analysis *analysis, struct thread *thread);
+/* unfinished.c */
+/*
+ * For a call or a span that is not whole or not selected: notes why, and gives whether its known
+ * part counts.
+ */
+bool count_partial(struct analysis *analysis, enum beginning beginning, bool is_selected,
+                   bool has_end, uint64_t duration);
+/* Ends what a thread has open at its latest event, because what came after that is not known. */
+void thread_cut(struct analysis *analysis, struct thread *thread);
+/* The same for a thread's whole process or, with NULL, for all. */
+void process_cut(struct analysis *analysis, const struct thread *process);
+/* Lists what is open at the end of the trace, and then ends it. */
+void unfinished_close(struct analysis *analysis);
+void list_open(struct analysis *analysis, struct still_open open, int64_t since);
 /* The innermost open span, or else function, or NULL. */
 struct activity *innermost_activity(const struct thread *thread);
+
+/* meaning.c */
 /* Where the call that an event records was made. */
 struct activity *calling_site(struct analysis *analysis, const struct thread *thread,
                               const struct meaning *meaning, const struct event *event);

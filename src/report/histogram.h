@@ -1,10 +1,10 @@
-/* Durations in buckets whose width is a sixteenth of their size. A zeroed histogram is empty. */
+/* Durations in buckets whose width is a 32nd of their size. A zeroed histogram is empty. */
 #pragma once
 
 #include <stdint.h>
 
 enum {
-    HISTOGRAM_PRECISION = 4 /* in bits */
+    HISTOGRAM_PRECISION = 5 /* in bits */
 };
 
 struct histogram {
@@ -33,6 +33,6 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
     histogram->count++;
 }
 
-/* By nearest rank, and off by at most 1/32 of itself. The histogram must not be empty. */
+/* By nearest rank, and off by at most 1/64 of itself. The histogram must not be empty. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
 void histogram_free(struct histogram *histogram);

@@ -1,7 +1,9 @@
 /* Which events the analysis understands. */
+#include "report/calls.h"
 #include "report/handlers.h"
 #include "report/heap.h"
 #include "report/locks.h"
+#include "report/spans.h"
 #include "text/glob.h"
 
 #include <sillage/event.h>
@@ -9,6 +11,8 @@
 static const struct known_event user_events[] = {
     {"lttng_ust_cyg_profile*:func_entry", on_function_entry, {"addr", "?call_site"}},
     {"lttng_ust_cyg_profile*:func_exit", on_function_exit, {"?addr", "?call_site"}},
+    {"lttng_ust_cyg_profile_fast:stack_switch", on_stack_switch, {"from", "to", "nested"}},
+    {"lttng_ust_cyg_profile_fast:exec", NULL, {0}},
     {"lttng_ust_statedump:start", on_dump_start, {0}},
     {"lttng_ust_statedump:procname", on_process_name, {"$procname"}},
     {"lttng_ust_statedump:*", NULL, {0}},
@@ -25,13 +29,6 @@ static const struct known_event kernel_events[] = {
     {"lttng_statedump_*", NULL, {0}},
     {0},
 };
-
-bool is_kernel_trace(const struct trace *trace)
-{
-    const struct env_entry *domain = trace_env(trace, "domain");
-
-    return domain && domain->text && strcmp(domain->text, "kernel") == 0;
-}
 
 static const struct field *integer_context(const struct event_class *class, const char *name)
 {
@@ -66,26 +63,16 @@ static bool recognize(const struct known_event *known, const struct event_class 
     return false;
 }
 
-static void take_span(struct analysis *analysis, const char *name, const char *suffix,
-                      struct meaning *meaning)
-{
-    const char *last_word = strrchr(name, '_');
-    bool has_suffix = last_word && strcmp(last_word, suffix) == 0;
-    AUTO_FREE char *stem = copy_bytes(name, has_suffix ? (size_t)(last_word - name) : strlen(name));
-
-    meaning->subject = activity_named(&analysis->activities, ACTIVITY_SPAN, stem);
-    meaning->is_bookkeeping = true;
-}
-
 static void take_model(struct analysis *analysis, const struct event_class *class,
                        struct meaning *meaning)
 {
-    if (strcmp(class->model_uri, SILLAGE_URI_SPAN_BEGIN) == 0) {
-        meaning->handle = on_span_begin;
-        take_span(analysis, class->name, "_begin", meaning);
-    } else if (strcmp(class->model_uri, SILLAGE_URI_SPAN_END) == 0) {
-        meaning->handle = on_span_end;
-        take_span(analysis, class->name, "_end", meaning);
+    meaning->span = span_class_of(class);
+    if (meaning->span.half.role.kind != SPAN_NONE) {
+        AUTO_FREE char *name = copy_bytes(class->name, span_name_length(class->name));
+
+        meaning->handle = meaning->span.half.role.begins ? on_span_begin : on_span_end;
+        meaning->subject = activity_named(&analysis->activities, ACTIVITY_SPAN, name);
+        meaning->is_bookkeeping = true;
     } else if (strcmp(class->model_uri, SILLAGE_URI_COUNTER) == 0) {
         const struct field *value = event_class_field(class, "value");
 
@@ -103,6 +90,7 @@ void meaning_of_class(struct analysis *analysis, const struct event_class *class
         .cpu = integer_context(class, "cpu_id"),
         .ip = integer_context(class, "ip"),
         .thread_name = field_if(event_class_context(class, "procname"), FIELD_TEXT),
+        .origin = task_origin_of(task_ids_of(analysis), class),
         .event = activity_named(&analysis->activities, ACTIVITY_EVENT, class->name),
         .is_kernel = is_kernel_trace(class->trace),
     };
@@ -119,8 +107,21 @@ void meaning_of_class(struct analysis *analysis, const struct event_class *class
         take_model(analysis, class, meaning);
 
     event_handler *handle = meaning->handle;
-    meaning->opens_subject = handle == on_span_begin || handle == on_syscall_entry;
+    meaning->opens_subject = handle == on_syscall_entry;
+    meaning->follows_calls = meaning->span.half.role.kind != SPAN_NONE ||
+                             handle == on_function_entry || handle == on_function_exit ||
+                             handle == on_stack_switch || handle == on_dump_start ||
+                             handle == on_process_name;
     meaning->becomes_slice = meaning->subject || handle == on_function_entry ||
-                             handle == on_function_exit || handle == on_syscall_exit ||
-                             handle == on_switch;
+                             handle == on_function_exit || handle == on_stack_switch ||
+                             handle == on_syscall_exit || handle == on_switch;
+}
+
+struct activity *calling_site(struct analysis *analysis, const struct thread *thread,
+                              const struct meaning *meaning, const struct event *event)
+{
+    if (!meaning->ip)
+        return activity_named(&analysis->activities, ACTIVITY_SITE, "(no ip context)");
+    return activity_at(&analysis->activities, ACTIVITY_SITE, thread->pid,
+                       event_value(event, meaning->ip)->integer, analysis->now);
 }

@@ -28,13 +28,17 @@ report_sources = files(
   'page.c',
   'perfetto.c',
   'plots.c',
+  'runs.c',
   'samples.c',
+  'save_cause.c',
   'scheduling.c',
+  'spans.c',
   'tables.c',
   'terminal.c',
   'threads.c',
   'timeline.c',
   'tree.c',
+  'unfinished.c',
 )
 
 report = declare_dependency(

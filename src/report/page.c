@@ -26,7 +26,7 @@ enum {
     MOST_FLAME_NODES = 10000,
     MOST_HISTOGRAMS = 300,
     MOST_CAVEATS = 100,
-    BUCKETS_PER_BAR = 4,
+    BUCKETS_PER_BAR = 8,
 };
 
 /* Texts that the data refers to by their place. The first stands for those that found no room. */
@@ -138,7 +138,7 @@ static void on_event(void *context, const struct thread *thread, const struct me
                   number_of(meaning->counter, event_value(event, meaning->counter)));
     if (!meaning->is_bookkeeping)
         timeline_add(&page->timeline,
-                     &(struct slice){TRACK_EVENTS, thread, 0, meaning->event, now, now});
+                     &(struct slice){TRACK_EVENTS, thread, 0, meaning->event, now, .end = now});
     if (samples_want(&page->samples, meaning->event))
         samples_add(&page->samples,
                     (struct sample){now, thread, meaning->event,
@@ -157,7 +157,7 @@ static void on_loss(void *context, int64_t begin, int64_t end)
 
 static int64_t elapsed(const struct page *page, int64_t time)
 {
-    return (int64_t)((uint64_t)time - page->findings.analysis->begin);
+    return (int64_t)((uint64_t)time - page->findings.analysis->start);
 }
 
 static void put_summary(struct page *page, const char *title)
@@ -167,10 +167,10 @@ static void put_summary(struct page *page, const char *title)
 
     buffer_append_string(&page->json, "\"title\":");
     put_text(&page->json, title, LONGEST_TEXT);
-    buffer_printf(&page->json,
-                  ",\"duration\":%" PRIu64 ",\"eventCount\":%" PRIu64
-                  ",\"hasLoss\":%d,\"caveats\":[",
-                  analysis_duration(analysis), analysis->event_count, analysis->losses != 0);
+    buffer_printf(
+        &page->json,
+        ",\"duration\":%" PRIu64 ",\"eventCount\":%" PRIu64 ",\"hasLoss\":%d,\"caveats\":[",
+        (uint64_t)analysis->end - analysis->start, analysis->event_count, analysis->losses != 0);
     for (size_t i = 0; i < caveats->count && i < MOST_CAVEATS; i++) {
         put_text(&page->json, caveats->items[i], 2 * LONGEST_TEXT);
         buffer_append_string(&page->json, ",");
@@ -276,7 +276,7 @@ static void put_histograms(struct page *page)
     VECTOR(const struct activity *) timed = {0};
 
     VECTOR_FOR_EACH(activity, &page->findings.analysis->activities.all)
-        if ((*activity)->durations.count)
+        if ((*activity)->durations.count && !(*activity)->ambiguous)
             *VECTOR_ADD(&timed) = *activity;
     if (timed.count)
         qsort(timed.items, timed.count, sizeof *timed.items, compare_interest);
@@ -307,7 +307,7 @@ static void put_timeline_row(struct page *page, const struct timeline_row *row)
         [TRACK_FUNCTIONS] = "functions", [TRACK_SPANS] = "spans", [TRACK_SYSCALLS] = "system calls",
         [TRACK_STATE] = "state",         [TRACK_CPU] = "CPU",     [TRACK_EVENTS] = "events",
     };
-    int64_t last_begin = page->findings.analysis->begin;
+    int64_t last_begin = page->findings.analysis->start;
 
     buffer_printf(&page->json, "{\"track\":\"%s\",\"level\":%u,\"thread\":", tracks[row->track],
                   row->level);
@@ -375,7 +375,7 @@ static void put_data(struct page *page, const char *title)
 struct error *report_as_page(const struct report_request *request, FILE *out)
 {
     __attribute__((cleanup(page_free))) struct page page = {0};
-    const struct observer observer = {&page, on_event, on_slice, on_loss};
+    const struct observer observer = {&page, on_event, on_slice, .on_loss = on_loss};
     const char *text = (const char *)page_bytes, *mark = strstr(text, DATA_MARK);
 
     TRY(findings_gather(request, &observer, &page.findings));

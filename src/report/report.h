@@ -12,6 +12,10 @@ struct report_request {
     const char *sort;              /* a column's key, or NULL */
     size_t most_rows;              /* of each table */
     bool with_tree;
+    /* If set, it chooses events. A span is kept if either half is chosen, a call if its entry is.
+     */
+    bool (*admits)(void *context, const struct event *event);
+    void *admits_context;
 };
 
 /* Refuses a key that no table has a column for. */

@@ -21,14 +21,15 @@ struct cpu *cpu_of(struct analysis *analysis, const struct meaning *meaning,
     return &analysis->cpus.items[number];
 }
 
-static void end_syscall(struct analysis *analysis, struct thread *thread)
+static void end_syscall(struct analysis *analysis, struct thread *thread, const struct event *exit)
 {
     struct activity *syscall = TAKE(thread->syscall);
 
     syscall->total += analysis->now - thread->syscall_begin;
     histogram_add(&syscall->durations, analysis->now - thread->syscall_begin);
-    observe_slice(analysis, &(struct slice){TRACK_SYSCALLS, thread, 0, syscall,
-                                            thread->syscall_begin, analysis->now});
+    observe_slice(analysis,
+                  &(struct slice){TRACK_SYSCALLS, thread, 0, syscall, thread->syscall_begin,
+                                  analysis->now, .end_event = exit});
 }
 
 void on_syscall_entry(struct analysis *analysis, struct thread *thread,
@@ -56,7 +57,7 @@ void on_syscall_exit(struct analysis *analysis, struct thread *thread,
     if (!thread->syscall)
         return;
     thread->syscall->errors += result < 0 && result >= -MOST_ERRNO;
-    end_syscall(analysis, thread);
+    end_syscall(analysis, thread, event);
 }
 
 static struct activity *reason_for_state(struct analysis *analysis, const struct thread *thread)
@@ -108,7 +109,7 @@ static void end_state(struct analysis *analysis, struct thread *thread, int64_t 
     if (thread->state != STATE_RUNNING && stalled)
         add_stall(analysis, stalled, reason, duration);
     observe_slice(analysis,
-                  &(struct slice){TRACK_STATE, thread, 0, reason, thread->state_since, end});
+                  &(struct slice){TRACK_STATE, thread, 0, reason, thread->state_since, .end = end});
 }
 
 static void enter_state(struct analysis *analysis, struct thread *thread, enum thread_state state)
@@ -132,14 +133,16 @@ static void observe_cpu(struct analysis *analysis, const struct cpu *cpu, int64_
     observe_slice(analysis,
                   &(struct slice){TRACK_CPU, cpu->thread, cpu - analysis->cpus.items,
                                   activity_named(&analysis->activities, ACTIVITY_RUNNING, label),
-                                  cpu->since, end});
+                                  cpu->since, .end = end});
 }
 
 void on_switch(struct analysis *analysis, struct thread *thread, const struct meaning *meaning,
                const struct event *event)
 {
-    struct thread *previous = thread_with_id(analysis, integer_field(meaning, event, 0));
-    struct thread *next = thread_with_id(analysis, integer_field(meaning, event, 1));
+    struct thread *previous =
+        thread_in(analysis, meaning->origin.place, integer_field(meaning, event, 0));
+    struct thread *next =
+        thread_in(analysis, meaning->origin.place, integer_field(meaning, event, 1));
     struct cpu *cpu = cpu_of(analysis, meaning, event);
 
     (void)thread;
@@ -166,7 +169,8 @@ void on_switch(struct analysis *analysis, struct thread *thread, const struct me
 void on_wake_up(struct analysis *analysis, struct thread *thread, const struct meaning *meaning,
                 const struct event *event)
 {
-    struct thread *woken = thread_with_id(analysis, integer_field(meaning, event, 0));
+    struct thread *woken =
+        thread_in(analysis, meaning->origin.place, integer_field(meaning, event, 0));
 
     (void)thread;
     if (woken && woken->tid && (woken->state == STATE_BLOCKED || woken->state == STATE_UNKNOWN))
@@ -177,11 +181,12 @@ void on_wake_up(struct analysis *analysis, struct thread *thread, const struct m
 void on_fork(struct analysis *analysis, struct thread *thread, const struct meaning *meaning,
              const struct event *event)
 {
-    struct thread *child = thread_with_id(analysis, integer_field(meaning, event, 0));
+    struct thread *child =
+        thread_in(analysis, meaning->origin.place, integer_field(meaning, event, 0));
 
     (void)thread;
     if (child) {
-        calls_cut(analysis, child);
+        thread_cut(analysis, child);
         child->state = STATE_UNKNOWN;
         child->syscall = NULL;
     }

@@ -29,9 +29,25 @@ static void add_event(struct analysis *analysis, struct table *table, const stru
 
 static void add_call(struct analysis *analysis, struct table *table, const struct activity *call)
 {
+    /* The spans that overlapped others are the long ones, so the rest would give a wrong picture.
+     */
+    const struct histogram *durations = call->ambiguous ? &(struct histogram){0} : &call->durations;
+
     (void)analysis;
     ADD_ROW(table, NUMBER(call->self), NUMBER(call->total), NUMBER(call->count),
-            LATENCY_CELLS(&call->durations), TEXT(call->name), TEXT(call->source));
+            LATENCY_CELLS(durations), TEXT(call->name), TEXT(call->source));
+}
+
+static void add_open(struct analysis *analysis, struct table *table)
+{
+    VECTOR_FOR_EACH(open, &analysis->open) {
+        const char *doubt = open->beginning == BEGINNING_DOUBTFUL ? ", unless it ended unseen" : "";
+
+        ADD_ROW(table, TEXT(table_keep(table, thread_label(analysis, open->thread))),
+                NUMBER(open->duration),
+                TEXT(table_keep(table, format_string("%s%s", open->kind, doubt))),
+                TEXT(open->activity->name));
+    }
 }
 
 static void add_syscall(struct analysis *analysis, struct table *table, const struct activity *call)
@@ -98,6 +114,13 @@ static const struct table_layout time_tables[] = {
       {"source", "Source", COLUMN_TEXT}},
      ACTIVITY_FUNCTION,
      .add_activity = add_call},
+    {"open",
+     "Still open at the end",
+     {{"thread", "Thread", COLUMN_TEXT},
+      {"duration", "For at least", COLUMN_DURATION},
+      {"kind", "Kind", COLUMN_TEXT},
+      {"name", "Name", COLUMN_TEXT}},
+     .fill = add_open},
     {0},
 };
 

@@ -1,14 +1,25 @@
+#include "report/calls.h"
 #include "report/handlers.h"
 
 #include <sys/param.h>
 
-struct thread *thread_with_id(struct analysis *analysis, uint32_t tid)
+struct thread *thread_in(struct analysis *analysis, uint64_t origin, uint32_t own_tid)
 {
+    /* Past the limit, the table of ids must not grow either. */
+    if (task_ids_of(analysis)->numbers.count > 4 * MOST_THREADS &&
+        !task_is_known(task_ids_of(analysis), origin, own_tid))
+        return NULL;
+
+    const uint32_t tid = task_number(task_ids_of(analysis), origin, own_tid);
     struct thread *thread = map_get_pointer(&analysis->threads_by_tid, tid);
 
     if (!thread && analysis->threads.count < MOST_THREADS) {
         *VECTOR_ADD(&analysis->threads) = thread = NEW(struct thread);
         thread->pid = thread->tid = tid;
+        thread->own_pid = thread->own_tid = own_tid;
+        thread->origin = origin;
+        thread->calls = NEW(struct call_stack);
+        thread->calls->thread = thread;
         map_set_pointer(&analysis->threads_by_tid, tid, thread);
     }
     return thread;
@@ -24,8 +35,7 @@ void thread_rename(struct thread *thread, const struct value *name)
 
 void thread_free(struct thread *thread)
 {
-    for (int i = 0; i < ROOT_COUNT; i++)
-        VECTOR_FREE(&thread->stacks[i].frames);
+    call_stack_free(thread->calls);
     histogram_free(&thread->wake_ups);
     free(thread);
 }
@@ -35,6 +45,9 @@ char *thread_label(const struct analysis *analysis, const struct thread *thread)
     const struct thread *main_thread = map_get_pointer(&analysis->threads_by_tid, thread->pid);
     const char *name = *thread->name || !main_thread ? thread->name : main_thread->name;
 
+    if (thread->tid >= FIRST_TASK_ALIAS)
+        return format_string("%s %u #%u", *name ? name : "thread", thread->own_tid,
+                             thread->tid - FIRST_TASK_ALIAS + 2);
     return thread->tid ? format_string("%s %u", *name ? name : "thread", thread->tid)
                        : copy_string(analysis->threads.count > 1 ? "no thread" : "all threads");
 }
@@ -49,17 +62,14 @@ void on_dump_start(struct analysis *analysis, struct thread *thread, const struc
                    const struct event *event)
 {
     (void)meaning;
-    if (!modules_replaced_at(&analysis->activities.modules, thread->pid, event->time))
-        return;
-    VECTOR_FOR_EACH(other, &analysis->threads)
-        if ((*other)->pid == thread->pid)
-            calls_cut(analysis, *other);
+    if (modules_replaced_at(&analysis->activities.modules, thread->pid, event->time))
+        process_cut(analysis, thread);
 }
 
 void on_process_name(struct analysis *analysis, struct thread *thread,
                      const struct meaning *meaning, const struct event *event)
 {
-    struct thread *main_thread = thread_with_id(analysis, thread->pid);
+    struct thread *main_thread = thread_in(analysis, thread->origin, thread->own_pid);
 
     if (main_thread)
         thread_rename(main_thread, event_value(event, meaning->fields[0]));

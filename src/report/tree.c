@@ -53,20 +53,24 @@ static uint32_t *by_total(const struct tree *tree)
 void tree_finish(struct tree *tree)
 {
     struct node *nodes = tree->nodes.items;
+    AUTO_FREE bool *has_children = allocate(tree->nodes.count, sizeof *has_children);
 
     map_free(&tree->by_parent);
     for (size_t i = tree->nodes.count; i-- > 0;) {
         nodes[i].child = 0;
         nodes[i].total += nodes[i].self;
-        if (i >= ROOT_COUNT)
-            nodes[nodes[i].parent].total += nodes[i].total;
+        if (i < ROOT_COUNT)
+            continue;
+        nodes[nodes[i].parent].total += nodes[i].total;
+        /* A call that was not selected, or was outside the range, leaves an empty node. */
+        has_children[nodes[i].parent] |= nodes[i].calls || has_children[i];
     }
 
     AUTO_FREE uint32_t *order = by_total(tree);
     for (size_t i = tree->nodes.count; i-- > 0;) {
         struct node *node = &nodes[order[i]];
 
-        if (node->activity) {
+        if (node->activity && (node->calls || node->total || has_children[order[i]])) {
             node->sibling = nodes[node->parent].child;
             nodes[node->parent].child = order[i];
         }

@@ -1,5 +1,5 @@
 symbols = declare_dependency(
-  link_with: static_library('symbols', 'modules.c', 'symbols.c', 'table.c', dependencies: reader),
+  link_with: static_library('symbols', 'modules.c', 'symbols.c', 'table.c', 'task_ids.c', dependencies: reader),
   dependencies: reader,
 )
 

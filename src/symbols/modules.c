@@ -52,6 +52,7 @@ static const struct {
 struct module_event {
     enum role role;
     const struct field *pid, *base, *size, *path, *build_id;
+    struct task_origin origin;
 };
 
 static struct module *intern_module(struct modules *modules, const char *path, const char *build_id)
@@ -160,8 +161,9 @@ static char *build_id_text(const struct field *field, const struct value *value)
 static void apply(struct modules *modules, const struct module_event *kind,
                   const struct event *event)
 {
-    struct address_space *space =
-        space_of(modules, kind->pid ? event_value(event, kind->pid)->integer : 0);
+    const uint32_t pid = kind->pid ? event_value(event, kind->pid)->integer : 0;
+    struct address_space *space = space_of(
+        modules, task_number(&modules->task_ids, task_origin_key(&kind->origin, event), pid));
     uint64_t base = kind->base ? event_value(event, kind->base)->integer : 0;
     struct tenancy *tenancy = loaded_at(space, base);
 
@@ -243,11 +245,14 @@ struct error *modules_read(const string_vector *paths, struct modules *modules)
     for (size_t i = 0; i < reader_trace_count(reader); i++)
         *VECTOR_ADD(&modules->trace_folders) = copy_string(reader_trace(reader, i)->path);
 
+    task_ids_start(&modules->task_ids, reader);
+
     AUTO_FREE struct module_event *kinds = allocate(reader_class_count(reader), sizeof *kinds);
     for (size_t i = 0; i < reader_class_count(reader); i++) {
         const struct event_class *class = reader_class(reader, i);
 
         kinds[i] = classify(class);
+        kinds[i].origin = task_origin_of(&modules->task_ids, class);
         is_described |= kinds[i].role == ROLE_LOAD;
         modules->has_functions |= starts_with(class->name, "lttng_ust_cyg_profile");
         modules->has_call_sites |= starts_with(class->name, "lttng_ust_libc:") ||
@@ -286,6 +291,7 @@ void modules_free(struct modules *modules)
     VECTOR_FREE(&modules->spaces);
     map_free(&modules->by_identity);
     map_free(&modules->spaces_by_pid);
+    task_ids_free(&modules->task_ids);
     string_vector_free(&modules->trace_folders);
 }
 

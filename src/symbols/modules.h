@@ -4,6 +4,7 @@
 #include "memory/map.h"
 #include "reader/reader.h"
 #include "symbols/table.h"
+#include "symbols/task_ids.h"
 
 /* `record` gives this channel the events that describe modules, and nothing else. */
 #define MODULES_CHANNEL "modules"
@@ -27,7 +28,8 @@ struct modules {
     VECTOR(struct module *) all;
     struct map by_identity;
     VECTOR(struct address_space *) spaces;
-    struct map spaces_by_pid;
+    struct map spaces_by_pid; /* as `task_ids` numbers them */
+    struct task_ids task_ids;
     string_vector trace_folders;
     bool has_functions;      /* the trace declares function events */
     bool has_function_hooks; /* a program had loaded the library that records them */

@@ -124,7 +124,9 @@ def test_a_snapshot_pairs_nothing_until_every_cpu_has_begun(box):
 
 def test_a_range_of_time(box):
     report = report_of(box, nested(), "--begin=+15ns", "--end=+80ns")
-    assert report.columns("functions", *TIMES) == {"0xb": (2, 35, 35)}
+    assert report.columns("functions", *TIMES, "max") == {
+        "0x100": (1, 15, 65, None), "0xa": (1, 15, 45, None), "0xb": (2, 35, 35, 30)}
+    assert "cut to --begin and --end: 2." in report.caveats and "open" not in report.data
 
 
 def test_a_jump_out_of_recursion_returns_to_the_right_level(box):
@@ -209,7 +211,7 @@ def perfetto(box, trace):
 def test_perfetto_shows_waits_inside_spans_and_runs_on_cpus(box, with_kernel):
     slices = {(item["cat"], item["name"], item["ts"], item["dur"]): item.get("args")
               for item in perfetto(box, with_kernel) if item["ph"] == "X"}
-    assert slices["syscall", "openat", 0.01, 0.01] == {"filename": "/missing"}
+    assert slices["syscall", "openat", 0.01, 0.01] == {"filename": "/missing", "ret": -2}
     assert {("span", "app:load", 0.005, 0.795), ("wait", "blocked in read", 0.05, 0.35),
             ("cpu", "app 1", 0.43, 0.07)} < slices.keys()
 

@@ -1,0 +1,52 @@
+/*
+ * Gives each process and thread of a set of traces a number of its own. Linux's ids are unique only
+ * within one PID namespace of one host, and a later run may use them again. The first to have an id
+ * keeps it, and any other gets an alias.
+ */
+#pragma once
+
+#include "memory/map.h"
+#include "reader/reader.h"
+
+/* Above any id that Linux gives, and those under which exports show CPUs. */
+#define FIRST_TASK_ALIAS (UINT32_C(1) << 24)
+
+/* Where the ids in the events of one class are valid. */
+struct task_origin {
+    uint64_t place;             /* a hash of the host, the run and the container */
+    const struct field *pid_ns; /* or NULL */
+};
+
+struct task_ids {
+    struct map numbers; /* from a hash of the origin and the id */
+    struct map taken;   /* the ids that stand for themselves */
+    uint32_t alias_count;
+    bool joins_runs; /* a kernel trace was recorded apart from the programs' */
+};
+
+void task_ids_start(struct task_ids *ids, const struct reader *reader);
+void task_ids_free(struct task_ids *ids);
+
+struct task_origin task_origin_of(const struct task_ids *ids, const struct event_class *class);
+
+uint64_t task_place_of(const struct task_ids *ids, const struct trace *trace);
+
+static inline uint64_t task_namespace_key(uint64_t inode)
+{
+    /* That of the namespace whose ids the kernel's own events have. */
+    return inode == 0xeffffffc ? 0 : inode;
+}
+
+static inline uint64_t task_origin_key(const struct task_origin *origin, const struct event *event)
+{
+    return origin->place +
+           (origin->pid_ns ? task_namespace_key(event_value(event, origin->pid_ns)->integer) : 0);
+}
+
+/* Id 0, which stands for no thread, is the same everywhere. */
+uint32_t task_number(struct task_ids *ids, uint64_t origin_key, uint32_t id);
+bool task_is_known(const struct task_ids *ids, uint64_t origin_key, uint32_t id);
+
+/* The same for the traces of one session or one `record`. */
+uint64_t trace_run(const struct trace *trace);
+bool is_kernel_trace(const struct trace *trace);
