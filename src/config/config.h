@@ -52,6 +52,7 @@ struct channel_config {
     bool ordered_clock; /* never stamp an effect before its cause on another CPU */
     uint64_t block_size, block_count; /* LTTng's sub-buffers; powers of two */
     int64_t blocking_timeout_us;      /* 0 discards at once */
+    uint64_t stall_limit_us; /* if not 0, writers wait no longer for a drain that is stuck */
     uint64_t switch_timer_us, read_timer_us, monitor_timer_us;
     uint64_t file_size, file_count; /* 0 is no limit */
     VECTOR(struct rule_config) rules;

@@ -62,6 +62,26 @@ void drain_open(struct drain *drain, const struct stream_place *places, size_t p
     }
 }
 
+void drain_take_over(struct drain *drain)
+{
+    const struct stream_group *group = &drain->group;
+
+    pthread_mutex_init(&drain->lock, NULL);
+    drain->has_thread = false;
+    trace_learn(group->trace, group->stream_id, drain->catalog);
+    for (uint32_t index = 0; index < stream_count(drain); index++) {
+        struct stream *stream = &drain->streams[index];
+
+        stream->revision = 0;
+        stream->listed = (struct stream_place){0};
+        note_failure(drain, stream_recover(stream));
+        if (group->output->store)
+            ring_release(&group->map, index, stream->state.mark.position);
+    }
+    if (LOAD(&group->map.set->closed, SEQ_CST) == RING_SET_DISCARDED)
+        drain_clear(drain);
+}
+
 /* False if the run's descriptions could not be stored, and it is counted as lost. */
 static bool describe_run(struct drain *drain, struct stream *stream, const struct ring_run *run)
 {
@@ -284,7 +304,7 @@ struct error *drain_start(struct drain *drain)
     if (failure)
         ring_set_close(&drain->group.map);
     else
-        STORE(&drain->group.map.set->closed, 0, SEQ_CST);
+        STORE(&drain->group.map.set->closed, RING_SET_OPEN, SEQ_CST);
     return failure ? error_remedy(error_system(failure, "Cannot start a thread for channel %s",
                                                drain->group.channel),
                                   "Raise `ulimit -u`, or stop another session.")
@@ -384,6 +404,14 @@ unsigned drain_count(struct drain *drain, struct stream_totals *totals)
         stream_totals_add(totals, &ahead.state.totals);
     }
     return (unsigned)((100 * fullest + map->ring_size / 2) / map->ring_size);
+}
+
+void drain_count_waits(const struct drain *drain, struct drain_waits *waits)
+{
+    const struct ring_set *set = drain->group.map.set;
+
+    waits->total_ns += LOAD(&set->waited_ns, RELAXED);
+    waits->gave_up |= LOAD(&set->stalled_progress, RELAXED) != 0;
 }
 
 void drain_raise_floor(struct drain *drain, uint64_t time)

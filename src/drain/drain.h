@@ -19,12 +19,20 @@ struct drain {
     pthread_t thread;
 };
 
+/* Of writers, for room. */
+struct drain_waits {
+    uint64_t total_ns;
+    bool gave_up; /* on a drain that made no progress */
+};
+
 /*
  * Takes a drain whose first four members are set. `places` says where each stream ended when the
  * session last stopped; `start_time` is no later than any record.
  */
 void drain_open(struct drain *drain, const struct stream_place *places, size_t place_count,
                 uint64_t start_time);
+/* In a forked copy of a process that has since died: goes on from where its drain had got to. */
+void drain_take_over(struct drain *drain);
 MUST_CHECK struct error *drain_start(struct drain *drain);
 /* Ends the thread. The rest of the calls still work, and the rings keep what they hold. */
 void drain_halt(struct drain *drain);
@@ -47,6 +55,7 @@ uint64_t drain_flush_up_to(struct drain *drain, uint64_t floor);
 
 /* Adds the totals as they would be after a flush, and gives the fullest ring's percentage. */
 unsigned drain_count(struct drain *drain, struct stream_totals *totals);
+void drain_count_waits(const struct drain *drain, struct drain_waits *waits);
 /* The latest since the last call, or NULL. */
 struct error *drain_take_failure(struct drain *drain);
 

@@ -277,6 +277,12 @@ void trace_redeclare(struct trace *trace, int64_t clock_offset)
     pthread_mutex_unlock(&trace->file_lock);
 }
 
+void trace_take_over(struct trace *trace)
+{
+    pthread_mutex_init(&trace->file_lock, NULL);
+    trace_redeclare(trace, trace->identity.clock_offset);
+}
+
 struct trace *trace_copy(struct trace *trace, uint64_t uuid_seed)
 {
     pthread_mutex_lock(&trace->lock);

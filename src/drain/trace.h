@@ -62,6 +62,9 @@ bool trace_list_stream(struct trace *trace, const struct output *output, const c
 /* Makes the next trace_declare() write the whole file again. */
 void trace_redeclare(struct trace *trace, int64_t clock_offset);
 
+/* In a forked copy of a process that has since died, whose threads may have held the locks. */
+void trace_take_over(struct trace *trace);
+
 /* A trace with the same content and a UUID of its own, for a snapshot. */
 struct trace *trace_copy(struct trace *trace, uint64_t uuid_seed);
 void uuid_from_seed(uint8_t uuid[16], uint64_t seed, const char *name);

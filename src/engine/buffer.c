@@ -30,7 +30,8 @@ struct ring_geometry channel_geometry(const struct session *session, size_t inde
 
     const uint32_t lanes = 2 * cpus > LEAST_LANES ? 2 * cpus : LEAST_LANES;
     return (struct ring_geometry){block_size, ring_size / block_size, cpus,
-                                  config->domain == DOMAIN_USER ? lanes : 0};
+                                  config->domain == DOMAIN_USER ? lanes : 0,
+                                  stream_block_margin(block_size, config->file_size)};
 }
 
 struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user)
@@ -79,6 +80,7 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
     traces_describe_channel(session, index, trace);
     trace_learn(trace, index, buffer->drain.catalog);
     STORE(&buffer->drain.group.map.set->drain_life, session->engine->life, RELAXED);
+    STORE(&buffer->drain.group.map.set->stall_limit_ns, config->stall_limit_us * 1000, RELAXED);
     drain_open(&buffer->drain, history ? history->places.items : NULL,
                history ? history->places.count : 0, session->state.start_time);
     return *VECTOR_ADD(&session->channels.items[index].buffers) = buffer;
@@ -227,6 +229,7 @@ void buffer_finish(struct session *session, struct channel_buffer *buffer)
     for (uint32_t index = 0; index < ring_count(&drain->group.map.geometry); index++)
         stream_totals_add(&session->state.channels.items[drain->group.stream_id].totals,
                           &drain->streams[index].state.totals);
+    drain_count_waits(drain, &session->channels.items[drain->group.stream_id].waits);
     session_note(session, drain_take_failure(drain));
     note_fired_rules(session, buffer);
     if (!buffer->is_private)
@@ -250,6 +253,7 @@ void buffer_detach(struct channel_buffer *buffer)
 /* A program keeps the memory until its next tracepoint, but need not keep its pages. */
 static void drop_pages(const struct ring_map *map)
 {
+    STORE(&map->set->closed, RING_SET_DISCARDED, SEQ_CST);
     madvise(map->data, ring_count(&map->geometry) * map->ring_size, MADV_REMOVE);
 }
 
@@ -292,7 +296,10 @@ void channel_remove_buffers(struct channel *channel)
 
 unsigned buffer_users(const struct channel_buffer *buffer)
 {
+    const unsigned own = 1 + buffer->has_standby;
     struct shmid_ds status;
 
-    return shmctl(buffer->segment, IPC_STAT, &status) == 0 ? status.shm_nattch - 1 : 0;
+    return shmctl(buffer->segment, IPC_STAT, &status) == 0 && status.shm_nattch > own
+               ? status.shm_nattch - own
+               : 0;
 }

@@ -73,12 +73,24 @@ MUST_CHECK struct error *session_snapshot_into(struct session *session, const ch
 MUST_CHECK struct error *session_regenerate_metadata(struct session *session);
 MUST_CHECK struct error *session_regenerate_statedump(struct session *session);
 
+/*
+ * For `record`: fork(), for a copy that stands by with the session's buffers attached. If the
+ * original is killed, the copy can take the session over, and then stop it or take a snapshot.
+ */
+pid_t session_fork(struct session *session);
+/* Whether it has adopted a buffer that the last copy lacks. */
+bool session_has_new_buffers(const struct session *session);
+/* Call it when no copy is left. */
+void session_forget_standby(struct session *session);
+MUST_CHECK struct error *session_take_over(struct session *session);
+
 struct channel_report {
     uint64_t recorded;    /* events in the trace, or in the buffers on their way there */
     uint64_t lost;        /* events that are counted in the trace as discarded */
     uint64_t overwritten; /* events, in a channel that overwrites */
     uint64_t overwritten_blocks;
     uint64_t bytes_written;
+    uint64_t waited_ns;    /* for room, by all threads together */
     unsigned fill_percent; /* of the fullest ring */
 };
 

@@ -23,6 +23,7 @@ struct channel_buffer {
     bool is_private;  /* it has a folder under ust/pid, and ends with its last program */
     bool has_ended;   /* but is kept for snapshots */
     bool is_finished; /* its totals are in the session's state */
+    bool has_standby; /* a copy of this process has it attached too: see session_fork() */
     char *channel_name;
     struct drain drain;
     struct tap_reader *reader; /* of a tap's buffer, which the drain leaves alone */
@@ -34,6 +35,7 @@ struct channel {
     /* Found and mapped, for the session's worker to adopt. Only this is added to from outside. */
     VECTOR(struct channel_buffer *) arrivals;
     string_vector fired_rules; /* the names of those that some event has matched */
+    struct drain_waits waits;  /* in buffers that are finished */
     struct kernel_feed *feed;  /* of a kernel channel that has recorded, or NULL */
 };
 
@@ -171,6 +173,10 @@ MUST_CHECK struct error *kernel_channels_follow(struct session *session);
 /* Moves what the kernel holds into the buffers, whose drains must not be paused. */
 void kernel_channels_flush(struct session *session);
 void kernel_channels_dump_state(struct session *session);
+/* Around a fork, and in the copy once the original has died. */
+void kernel_channels_lock(struct session *session);
+void kernel_channels_unlock(struct session *session);
+void kernel_channels_take_over(struct session *session);
 void kernel_channels_end(struct session *session);
 void kernel_channel_end(struct channel *channel);
 /* Waits until a channel that has ended is gone from the kernel. Leaves another to be adopted. */

@@ -150,6 +150,29 @@ void kernel_channels_dump_state(struct session *session)
     }
 }
 
+static void for_each_source(struct session *session, void (*call)(struct kernel_source *))
+{
+    VECTOR_FOR_EACH(channel, &session->channels) {
+        if (is_feeding(channel))
+            call(channel->feed->source);
+    }
+}
+
+void kernel_channels_lock(struct session *session)
+{
+    for_each_source(session, kernel_source_lock);
+}
+
+void kernel_channels_unlock(struct session *session)
+{
+    for_each_source(session, kernel_source_unlock);
+}
+
+void kernel_channels_take_over(struct session *session)
+{
+    for_each_source(session, kernel_source_take_over);
+}
+
 static void *remove_source(void *source)
 {
     kernel_source_close(source);

@@ -19,6 +19,7 @@ engine = declare_dependency(
     'snapshot.c',
     'state.c',
     'sweep.c',
+    'take_over.c',
     'tap.c',
     'tap_reader.c',
     'traces.c',

@@ -2,6 +2,8 @@
 #include "engine/internal.h"
 #include "text/units.h"
 
+#include <inttypes.h>
+
 static struct error *copy_error(const struct error *error)
 {
     struct error *copy = copy_bytes(error, sizeof *error);
@@ -22,10 +24,21 @@ static uint64_t suggested_ring_size(const struct channel_config *config,
     return factor * config->block_size * config->block_count;
 }
 
-static struct error *explain_overflow(const struct session *session,
-                                      const struct channel_config *config,
+static struct drain_waits count_waits(const struct session *session, size_t index)
+{
+    struct drain_waits waits = session->channels.items[index].waits;
+
+    VECTOR_FOR_EACH(buffer, &session->channels.items[index].buffers) {
+        if (!(*buffer)->is_finished)
+            drain_count_waits(&(*buffer)->drain, &waits);
+    }
+    return waits;
+}
+
+static struct error *explain_overflow(const struct session *session, size_t index,
                                       const struct stream_totals *totals)
 {
+    const struct channel_config *config = &session->config->channels.items[index];
     const unsigned long kibibytes = suggested_ring_size(config, totals) >> 10;
     struct error *error = error_new("%s events were discarded, for lack of room in channel %s",
                                     show_count(totals->refused).text, config->name);
@@ -41,6 +54,12 @@ static struct error *explain_overflow(const struct session *session,
                                 ? ", and programs do not wait for a dead daemon, even in a "
                                   "blocking channel"
                                 : "");
+    if (count_waits(session, index).gave_up)
+        return error_remedy(error,
+                            "The recorder was stopped or its disk was stuck. After %" PRIu64
+                            " s of that, programs went on without it. With --wait-forever they "
+                            "would have waited.",
+                            config->stall_limit_us / 1000000);
     if (config->blocking_timeout_us == BLOCK_FOREVER)
         return error_remedy(error, "A program does not wait for room in a sandbox, in real-time "
                                    "mode or in another IPC namespace, nor for an event that is "
@@ -78,6 +97,7 @@ static struct stream_totals count_channel(struct session *session, size_t index,
         .overwritten = totals.overwritten,
         .overwritten_blocks = totals.overwritten_blocks,
         .bytes_written = totals.bytes,
+        .waited_ns = count_waits(session, index).total_ns,
         .fill_percent = fullest,
     };
     return totals;
@@ -118,7 +138,7 @@ void session_report_at_once(struct session *session, struct session_report *repo
                 error_new("%s events were discarded, as channel %s is not being emptied",
                           show_count(totals.refused).text, config->name);
         else if (totals.refused)
-            *VECTOR_ADD(&report->problems) = explain_overflow(session, config, &totals);
+            *VECTOR_ADD(&report->problems) = explain_overflow(session, index, &totals);
         if (totals.dropped)
             *VECTOR_ADD(&report->problems) =
                 error_new("%s events of channel %s were discarded, as they could not be stored",

@@ -13,7 +13,8 @@
 static const struct shape place_shape =
     STRUCT_SHAPE(struct stream_place, NUMBER(stream_place, epoch), NUMBER(stream_place, file_index),
                  NUMBER(stream_place, file_size), NUMBER(stream_place, sequence),
-                 NUMBER(stream_place, discarded), NUMBER(stream_place, discarded_stored));
+                 NUMBER(stream_place, discarded), NUMBER(stream_place, discarded_stored),
+                 NUMBER(stream_place, file_is_closed));
 
 static const struct shape totals_shape = STRUCT_SHAPE(
     struct stream_totals, NUMBER(stream_totals, recorded), NUMBER(stream_totals, refused),

@@ -159,6 +159,12 @@ void contexts_remember(struct contexts *contexts, const struct task *task)
         *promote(contexts, task->tid) = *task;
 }
 
+void contexts_forget(struct contexts *contexts)
+{
+    if (contexts->tasks)
+        memset(contexts->tasks, 0, TASK_SETS * sizeof *contexts->tasks);
+}
+
 static struct task *find_task(struct contexts *contexts, int32_t tid)
 {
     struct task *task = promote(contexts, tid);

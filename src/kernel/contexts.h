@@ -28,6 +28,8 @@ struct lesson *contexts_lesson(const struct contexts *contexts, const char *even
 void contexts_learn(struct contexts *contexts, const struct lesson *lesson, const char *record,
                     size_t size);
 void contexts_remember(struct contexts *contexts, const struct task *task);
+/* For a table that is out of date. Each thread is then looked up afresh. */
+void contexts_forget(struct contexts *contexts);
 
 /* Gives the end of what it wrote. */
 char *contexts_write(struct contexts *contexts, unsigned cpu, int32_t tid, char *payload);

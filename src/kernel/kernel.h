@@ -63,6 +63,11 @@ MUST_CHECK struct error *kernel_source_apply(struct kernel_source *source,
 /* Returns once the sink has every event from before the call. */
 void kernel_source_flush(struct kernel_source *source);
 void kernel_source_dump_state(struct kernel_source *source);
+/* While it is locked, a fork copies it whole. */
+void kernel_source_lock(struct kernel_source *source);
+void kernel_source_unlock(struct kernel_source *source);
+/* In such a copy, once the original has died: goes on from its last event, with no thread. */
+void kernel_source_take_over(struct kernel_source *source);
 /* Ends recording and flushes. The sink is not called after this. */
 void kernel_source_stop(struct kernel_source *source);
 /* Removes a stopped source from the kernel. One that still records is left to be adopted. */

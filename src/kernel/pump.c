@@ -68,6 +68,14 @@ static bool is_due(struct pump *pump, struct cursor *cursor, uint64_t horizon_ns
     return cursor->time_ns <= horizon_ns;
 }
 
+static void resume_cursor(struct cursor *cursor)
+{
+    cursor->has_read = true;
+    load_page(cursor);
+    for (uint64_t done = 0; cursor->record && done < cursor->progress->records_done; done++)
+        cursor->record = kbuffer_next_event(cursor->decoder, &cursor->time_ns);
+}
+
 static struct error *open_cursor(struct pump *pump, struct cursor *cursor, bool resume)
 {
     AUTO_FREE char *path = format_string("per_cpu/cpu%u/trace_pipe_raw", cursor->cpu);
@@ -84,11 +92,14 @@ static struct error *open_cursor(struct pump *pump, struct cursor *cursor, bool 
         cursor->progress->version = STATE_VERSION;
         return NULL;
     }
-    cursor->has_read = true;
-    load_page(cursor);
-    for (uint64_t done = 0; cursor->record && done < cursor->progress->records_done; done++)
-        cursor->record = kbuffer_next_event(cursor->decoder, &cursor->time_ns);
+    resume_cursor(cursor);
     return NULL;
+}
+
+void pump_resume(struct pump *pump)
+{
+    for (unsigned cpu = 0; cpu < pump->cpu_count; cpu++)
+        resume_cursor(&pump->cursors[cpu]);
 }
 
 struct error *pump_open(int instance, int state, bool resume, unsigned cpu_count,
@@ -99,7 +110,7 @@ struct error *pump_open(int instance, int state, bool resume, unsigned cpu_count
     const int number = state < 0 ? 0 : posix_fallocate(state, 0, size);
     char *mapped = number ? MAP_FAILED
                           : mmap(NULL, size, PROT_READ | PROT_WRITE,
-                                 state < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, state, 0);
+                                 MAP_SHARED | (state < 0 ? MAP_ANONYMOUS : 0), state, 0);
 
     if (mapped == MAP_FAILED)
         return error_system(number ?: errno, "Cannot keep the state of a kernel channel");

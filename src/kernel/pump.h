@@ -12,6 +12,8 @@ struct pump;
 /* `state` is that file, or -1. Its content counts only if `resume` is set. */
 MUST_CHECK struct error *pump_open(int instance, int state, bool resume, unsigned cpu_count,
                                    struct transcoder *transcoder, struct pump **pump);
+/* In a forked copy of the process: goes on from where the original has got to. */
+void pump_resume(struct pump *pump);
 void pump_close(struct pump *pump);
 
 /* Becomes readable when the kernel's buffer for that CPU fills up. -1 if it has none. */

@@ -50,14 +50,14 @@ struct kernel_source {
     struct map switch_places; /* from the hash of a directory to its index, plus one */
 };
 
-static void lock(struct kernel_source *source)
+void kernel_source_lock(struct kernel_source *source)
 {
     pthread_mutex_lock(&source->queue);
     pthread_mutex_lock(&source->lock);
     pthread_mutex_unlock(&source->queue);
 }
 
-static void unlock(struct kernel_source *source)
+void kernel_source_unlock(struct kernel_source *source)
 {
     pthread_mutex_unlock(&source->lock);
 }
@@ -143,22 +143,22 @@ struct error *kernel_source_apply(struct kernel_source *source,
 
     if (channel->enabled && !tracker_excludes_all(trackers))
         TRY(selection_make(&source->instance, channel, source->transcoder.contexts, &selection));
-    lock(source);
+    kernel_source_lock(source);
     if (source->feeding)
         pump_until(source->pump, monotonic_now());
 
     struct error *error = apply_selection(source, &selection, trackers);
 
-    unlock(source);
+    kernel_source_unlock(source);
     return error;
 }
 
 void kernel_source_flush(struct kernel_source *source)
 {
-    lock(source);
+    kernel_source_lock(source);
     if (!source->stopped)
         pump_until(source->pump, monotonic_now());
-    unlock(source);
+    kernel_source_unlock(source);
 }
 
 /* While nothing was transcoded yet, what is read of the threads also starts their table. */
@@ -177,12 +177,12 @@ static void dump_state(struct kernel_source *source, bool first)
 
     const uint64_t time_ns = monotonic_now();
 
-    lock(source);
+    kernel_source_lock(source);
     for (size_t at = 0; first && at < threads.count; at++)
         contexts_remember(source->transcoder.contexts, &threads.items[at].task);
     pump_until(source->pump, time_ns);
     statedump_emit(&source->statedump, &source->transcoder, threads.items, threads.count, time_ns);
-    unlock(source);
+    kernel_source_unlock(source);
     VECTOR_FREE(&threads);
 }
 
@@ -209,11 +209,11 @@ static void *feed(void *argument)
         for (unsigned cpu = 0; cpu < source->cpu_count; cpu++)
             if (watched[cpu].revents & POLLERR)
                 watched[cpu].fd = -1;
-        lock(source);
+        kernel_source_lock(source);
 
         const size_t pages = pump_until(source->pump, monotonic_now());
 
-        unlock(source);
+        kernel_source_unlock(source);
         /* Kernels before 6.1 wake a reader for every event, and those may be its own. */
         if (ready > 0 && pages <= source->cpu_count)
             poll(stop, 1, 1);
@@ -314,6 +314,14 @@ struct error *kernel_source_open(const struct kernel_source_options *options,
     else
         *opened = source;
     return error;
+}
+
+void kernel_source_take_over(struct kernel_source *source)
+{
+    pthread_mutex_init(&source->queue, NULL);
+    source->feeding = false;
+    contexts_forget(source->transcoder.contexts);
+    pump_resume(source->pump);
 }
 
 void kernel_source_stop(struct kernel_source *source)

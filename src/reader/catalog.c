@@ -125,7 +125,7 @@ static void warn_once_if_abandoned(const struct catalog *catalog, struct listed_
     warn(catalog, error_remedy(error_new("The recorder of %.*s was killed, so the last events are "
                                          "missing and were not counted",
                                          (int)(strrchr(path, '/') - path), path),
-                               "End `sillage record` with any signal but SIGKILL."));
+                               "The release that made it could not write them out."));
 }
 
 static void add_to_stream(struct catalog *catalog, const struct stream_file *unsorted,
@@ -213,6 +213,11 @@ static struct error *sort_file(struct catalog *catalog, struct stream_file *unso
         return NULL;
     }
     TRY(setting.error);
+    /* LTTng leaves empty streams. Sillage makes a stream's file only to write a packet to it. */
+    if (!file->size && setting.source->has_ended && !setting.source->is_being_written &&
+        is_named_like_stream(name) && trace_env(&unsorted->plan->trace, "sillage_trace_format"))
+        warn(catalog, error_remedy(error_new("%s is empty, so its events are missing", file->path),
+                                   "Copy the file again."));
     if (status != CURSOR_READY && (!setting.source->has_ended || !file->size))
         return NULL;
     if (!is_declared)
@@ -223,7 +228,7 @@ static struct error *sort_file(struct catalog *catalog, struct stream_file *unso
         add_to_stream(catalog, unsorted, &cursor.packet);
     if (zero_filled)
         warn(catalog, TAKE(zero_filled));
-    else if (status != CURSOR_READY)
+    else if (status != CURSOR_READY && !setting.source->is_being_written)
         warn(catalog, error_new("%s is cut off; it was read up to offset 0", file->path));
     return NULL;
 }
@@ -277,7 +282,7 @@ struct error *catalog_update(struct catalog *catalog, bool wait)
         struct error *error = read_metadata(catalog, *trace);
         (*trace)->plan.is_damaged = error;
         TRY(pass_over_damage(&catalog->setting, error));
-        if (source->has_ended && tsdl_is_cut_off((*trace)->tsdl))
+        if (source->has_ended && !source->is_being_written && tsdl_is_cut_off((*trace)->tsdl))
             warn(catalog, error_new("%s is cut off in mid-declaration", (*trace)->metadata->path));
         warn_once_if_abandoned(catalog, *trace);
     }

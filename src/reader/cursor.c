@@ -458,7 +458,7 @@ static void warn_if_cut_off(struct cursor *cursor)
         reached += (cursor->decoder.position + 7) / 8;
         is_whole = reached == file->size && cursor->packet.bits == UINT64_MAX;
     }
-    if (!is_whole)
+    if (!is_whole && !cursor->setting->source->is_being_written)
         options->on_warning(options->context,
                             error_new("%s is cut off; it was read up to offset %" PRIu64,
                                       file->path, reached < file->size ? reached : file->size));

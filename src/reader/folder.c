@@ -1,5 +1,6 @@
 /* Traces on disk. No descriptor stays open, so a trace may have any number of files. */
 #include "ctf/packet.h"
+#include "reader/markers.h"
 #include "reader/source.h"
 #include "text/starts_with.h"
 
@@ -94,6 +95,8 @@ static struct error *note_streams(struct folder_source *folders, const char *fol
 
     if (count < 0)
         return errno == ENOENT ? NULL : error_system(errno, "Cannot list %s", folder);
+    if (folders->is_first_look)
+        markers_check_streams(folder, &folders->source.warnings);
     for (int i = 0; i < count; i++) {
         *VECTOR_ADD(&names) = copy_string(entries[i]->d_name);
         free(entries[i]);
@@ -146,6 +149,19 @@ static void note_stray_file(struct folder_source *folders, const FTSENT *entry,
     }
 }
 
+/* Whoever follows a trace knows that it is running. */
+static void note_recording(struct folder_source *folders, const FTSENT *folder)
+{
+    struct source *source = &folders->source;
+
+    if (folders->follow)
+        return;
+    if (folder->fts_level == FTS_ROOTLEVEL)
+        source->is_being_written |=
+            markers_check_enclosing_recording(folder->fts_path, &source->warnings);
+    source->is_being_written |= markers_check_recording(folder->fts_path, &source->warnings);
+}
+
 static struct error *note_traces(struct folder_source *folders, char *root)
 {
     AUTO(fts_close)
@@ -168,6 +184,7 @@ static struct error *note_traces(struct folder_source *folders, char *root)
             note_stray_file(folders, entry, found ? NULL : &archive);
         if (entry->fts_info != FTS_D)
             continue;
+        note_recording(folders, entry);
 
         const struct source_file *metadata = note_file(folders, entry->fts_path, "metadata", NULL);
         if (metadata) {

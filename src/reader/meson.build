@@ -6,6 +6,7 @@ reader_sources = files(
   'decode.c',
   'folder.c',
   'lookup.c',
+  'markers.c',
   'plan.c',
   'reader.c',
   'span_class.c',

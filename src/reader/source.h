@@ -23,6 +23,7 @@ struct source {
     bool horizon_in_cycles;  /* of the streams' own clock, not in nanoseconds from its origin */
     warning_vector warnings; /* of an update, which the reader takes */
     bool has_ended;          /* nothing more will arrive */
+    bool is_being_written;   /* even so, and a file may have been caught in mid-write */
 };
 
 struct source_kind {

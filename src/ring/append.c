@@ -99,7 +99,7 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
     const size_t header_size = stage_header(record, time, last_time);
     const uint64_t size = header_size + record->size;
     const uint32_t block_size = map->geometry.block_size;
-    const uint64_t reach = size + RECORD_SLACK;
+    const uint64_t reach = size + RECORD_SLACK + map->geometry.block_margin;
     const bool opens_block =
         (position & (block_size - 1)) + reach > block_size ||
         (record->cpu_tag && !block_suits_cpu(map, index, head, record->cpu_tag));

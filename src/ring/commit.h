@@ -63,7 +63,8 @@ static inline void word_route_aim(struct word_route *route, const struct ring_ma
 {
     route->cpu_count = map->geometry.cpu_count;
     route->block_mask = map->geometry.block_size - 1;
-    route->last_offset = map->geometry.block_size - route->shape.reach - WORD_VECTOR_SIZE;
+    route->last_offset = map->geometry.block_size - map->geometry.block_margin -
+                         route->shape.reach - WORD_VECTOR_SIZE;
     route->rings = map->set->rings;
     route->ring_mask = map->ring_mask;
     route->data_factor = map->ring_size / sizeof(struct ring);

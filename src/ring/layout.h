@@ -54,11 +54,17 @@ struct ring {
 };
 _Static_assert(sizeof(struct ring) == 512, "the ring's layout is shared between releases");
 
+enum ring_set_closing {
+    RING_SET_OPEN,
+    RING_SET_CLOSED,    /* writers do not wait for room */
+    RING_SET_DISCARDED, /* and the pages of the data were given back, with any records in them */
+};
+
 struct ring_set {
     uint32_t bell;
     uint32_t drain_asleep;
     uint32_t drain_life; /* a life token */
-    uint32_t closed;
+    uint32_t closed;     /* enum ring_set_closing */
     uint32_t must_poll;  /* some writer can't ring the bell */
     uint32_t is_stopped; /* for writers that can't read new rules */
     /* If not 0, writers give up on a drain that makes no progress while they wait this long. */
@@ -72,6 +78,7 @@ struct ring_set {
 struct ring_geometry {
     uint32_t block_size, block_count; /* powers of two; at least two blocks */
     uint32_t cpu_count, lane_count;
+    uint32_t block_margin; /* bytes at the end of each block that writers leave unused */
 };
 
 /* A process's private knowledge of where a set's parts are. */

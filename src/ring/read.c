@@ -120,7 +120,7 @@ void ring_prepare_sleep(const struct ring_map *map)
 
 void ring_set_close(const struct ring_map *map)
 {
-    STORE(&map->set->closed, 1, SEQ_CST);
+    STORE(&map->set->closed, RING_SET_CLOSED, SEQ_CST);
     for (uint32_t index = 0; index < ring_count(&map->geometry); index++) {
         if (LOAD(&map->set->rings[index].writers_waiting, SEQ_CST))
             futex_ring(&map->set->rings[index].room);

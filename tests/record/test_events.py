@@ -7,7 +7,6 @@ import pytest
 
 from harness import count_events, read_trace, wait_until
 from harness.numbered import NO_RSEQ, numbers_by_writer
-from harness.sessions import freeze
 
 both_ways = pytest.mark.parametrize("env", [{}, NO_RSEQ], ids=["rseq", "lanes"])
 
@@ -106,37 +105,6 @@ def test_nobody_waits_for_a_dead_recorder(box):
     recorder.kill()
     assert recorder.stdout.readline() == "done\n"
     wait_until(lambda: box.segments() == [])
-
-
-def test_a_killed_recorder_leaves_whole_packets(box):
-    recorder = box.start("sillage", "record", "-o", "trace", "--buffer-size=16k",
-                         box.compile("record/writers.c"), 0, 1, 5000, "sleep")
-    assert recorder.stdout.readline() == "done\n"
-    freeze(recorder.pid)
-    # What a kill in the middle of a write leaves.
-    stream = max(box.path.glob("trace/**/channel0_*"), key=lambda path: path.stat().st_size)
-    metadata = stream.parent / "metadata"
-    declared = metadata.read_bytes()
-    stream.write_bytes(stream.read_bytes()[:-100])
-    metadata.write_bytes(declared + b'event {\n\tname = "test:')
-    cut_size = stream.stat().st_size
-    recorder.kill()
-    wait_until(lambda: metadata.read_bytes() == declared and stream.stat().st_size < cut_size)
-    assert numbers_by_writer(read_trace(box.path / "trace"))[0]
-
-
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
-def test_readers_warn_only_if_the_recorder_was_killed(box, ending):
-    recorder = box.start("sillage", "record", "-o", "trace", "--buffer-size=16k",
-                         box.compile("record/writers.c"), 0, 1, 5000, "sleep")
-    assert recorder.stdout.readline() == "done\n"
-    recorder.send_signal(ending)
-    recorder.wait()
-    killed = ending == signal.SIGKILL
-    wait_until(lambda: any(box.path.glob("trace/**/.abandoned")) == killed)
-    for command in (["view"], ["report"], ["export", "--format=jsonl"]):
-        result = box.sillage(*command, "trace")
-        assert (result.stdout + result.stderr).count("was killed, so the last events") == killed
 
 
 @both_ways

@@ -94,7 +94,7 @@ void child_check(struct child *child)
         if (!child->has_ended && !reached_it_too && (pid_t)signal.ssi_pid != child->pid)
             kill(child->pid, number);
     }
-    while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+    while ((ended = waitpid(-1, &status, WNOHANG | __WNOTHREAD)) > 0) {
         if (ended == child->pid && !child->has_ended) {
             child->has_ended = true;
             child->status = status;

@@ -1,11 +1,13 @@
 /* `sillage record`: a private engine with one session, for the life of one command. */
 #include "cli/locate.h"
 #include "cli/prefix.h"
-#include "cli/record/mender.h"
 #include "cli/record/preloads.h"
 #include "cli/record/saves.h"
 #include "cli/record/settings.h"
+#include "cli/record/slow_finish.h"
+#include "cli/record/standby.h"
 #include "cli/record/summary.h"
+#include "cli/record/trace_files.h"
 #include "ring/clock.h"
 #include "symbols/symbols.h"
 
@@ -23,7 +25,8 @@ struct recording {
     struct session *session;
     struct trace_folder folder;
     struct child child;
-    struct mender mender;
+    struct standby standby;
+    struct slow_finish slow_finish;
     struct saves saves;
     bool quiet;
 };
@@ -50,6 +53,7 @@ static void wait_for_news(struct recording *recording, int timeout_ms)
     struct pollfd sources[] = {{recording->child.signals, POLLIN, 0},
                                {engine_descriptor(recording->engine), POLLIN, 0},
                                {triggers ? triggers_descriptor(triggers) : -1, POLLIN, 0}};
+    const size_t saves = recording->saves.made.count;
 
     poll(sources, COUNT_OF(sources), timeout_ms);
     if (sources[1].revents)
@@ -57,6 +61,7 @@ static void wait_for_news(struct recording *recording, int timeout_ms)
     if (sources[2].revents)
         triggers_dispatch(triggers);
     child_check(&recording->child);
+    standby_update(&recording->standby, recording->saves.made.count != saves);
 }
 
 static void follow_command(struct recording *recording)
@@ -115,10 +120,6 @@ static struct error *begin(struct recording *recording, struct session_config *c
 {
     if (config->mode != SESSION_SNAPSHOT)
         config->output = copy_string(recording->folder.path);
-    /* A user-mode emulator refuses that kind of process, and the recording can do without it. */
-    struct error *unguarded = mender_start(&recording->mender, recording->folder.path);
-    if (unguarded)
-        error_warn(error_prefix(unguarded, "The trace will not be mended if `record` is killed"));
     TRY(engine_open_private(&recording->engine));
     TRY(set_environment(recording->engine));
     TRY(child_fork(&recording->child, command));
@@ -140,15 +141,20 @@ static struct error *keep_symbols(const char *trace)
     return symbols_keep(trace, extractor);
 }
 
-static struct error *finish_saving(struct recording *recording)
+static void keep_symbols_of_saves(const struct recording *recording)
 {
-    TRY(saves_finish(&recording->saves, recording->engine));
     VECTOR_FOR_EACH(save, &recording->saves.made) {
         AUTO_FREE char *path = format_string("%s/%s", recording->folder.path, save->path);
 
         error_warn(keep_symbols(path));
         remember_trace(NULL, path);
     }
+}
+
+static struct error *finish_saving(struct recording *recording)
+{
+    TRY(saves_finish(&recording->saves, recording->engine));
+    keep_symbols_of_saves(recording);
     if (recording->saves.made.count)
         trace_folder_finish(&recording->folder, false);
     else
@@ -161,6 +167,8 @@ static struct error *finish_saving(struct recording *recording)
 
 static struct error *finish(struct recording *recording)
 {
+    if (recording->standby.process)
+        slow_finish_begin(&recording->slow_finish, recording->folder.shown);
     session_stop(recording->session);
     if (recording->saves.triggers)
         return finish_saving(recording);
@@ -174,16 +182,66 @@ static struct error *finish(struct recording *recording)
     return NULL;
 }
 
+static struct error *write_out_buffers(struct recording *recording)
+{
+    TRY(session_take_over(recording->session));
+    session_stop(recording->session);
+
+    const bool is_snapshot = session_config(recording->session)->mode == SESSION_SNAPSHOT;
+    AUTO_FREE char *path =
+        recording->saves.triggers
+            ? format_string("%s/saves/%zu", recording->folder.path, recording->saves.made.count + 1)
+            : copy_string(recording->folder.path);
+    if (is_snapshot) {
+        /* The kill may have interrupted this very snapshot. */
+        TRY(trace_files_remove(path));
+        TRY(session_snapshot_into(recording->session, path, 0));
+    }
+    keep_symbols_of_saves(recording);
+    error_warn(keep_symbols(path));
+    remember_trace(NULL, path);
+    return NULL;
+}
+
+/* In the standby process, when the recorder has been killed. */
+static void rescue(void *owner, bool command_has_started)
+{
+    struct recording *recording = owner;
+    AUTO_FREE char *last_chunk = NULL;
+    struct error *error = write_out_buffers(recording);
+
+    if (command_has_started)
+        trace_folder_drop_old_trace(&recording->folder);
+    if (!error)
+        trace_folder_finish(&recording->folder, true);
+    error_warn(error_prefix(error, "`record` was killed, and its trace could not be finished"));
+    session_destroy(recording->session, &last_chunk);
+}
+
+static struct error *start_command(struct recording *recording, const char *program)
+{
+    recording->standby =
+        (struct standby){.session = recording->session, .rescue = rescue, .owner = recording};
+    standby_update(&recording->standby, true);
+    TRY(child_release(&recording->child, program));
+    standby_note_command_started(&recording->standby);
+    if (session_config(recording->session)->mode != SESSION_SNAPSHOT)
+        remember_trace(NULL, recording->folder.path);
+    trace_folder_drop_old_trace(&recording->folder);
+    return NULL;
+}
+
 static void recording_clear(struct recording *recording)
 {
     AUTO_FREE char *last_chunk = NULL;
 
+    slow_finish_end(&recording->slow_finish);
+    standby_dismiss(&recording->standby);
     saves_clear(&recording->saves);
     if (recording->session)
         session_destroy(TAKE(recording->session), &last_chunk);
     if (recording->engine)
         engine_close(TAKE(recording->engine));
-    mender_dismiss(&recording->mender);
     trace_folder_clear(&recording->folder);
 }
 
@@ -204,15 +262,13 @@ static struct error *run_record(struct arguments *arguments)
                            config->name, &recording.folder));
 
     struct error *error = begin(&recording, config, arguments->operands);
-    if (!error && (error = child_release(&recording.child, arguments->operands[0])))
+    if (!error && (error = start_command(&recording, arguments->operands[0])))
         arguments->exit_status = error->code;
     if (error) {
+        standby_dismiss(&recording.standby);
         trace_folder_abandon(&recording.folder);
         return error;
     }
-    if (config->output)
-        remember_trace(NULL, recording.folder.path);
-    trace_folder_drop_old_trace(&recording.folder);
     follow_command(&recording);
     follow_descendants(&recording);
     TRY(finish(&recording));
@@ -227,8 +283,9 @@ const struct command record_command = {
     .summary = "Run a command and record its events, and its children's",
     .description =
         "Needs no daemon and no root. By default it records every event with its process and "
-        "thread ids, and loses none: a program whose buffer is full waits for the recorder, unless "
-        "that has died.\n\n"
+        "thread ids, and loses none: a program whose buffer is full waits for the recorder. Only "
+        "if "
+        "that is stuck for 5 s are events dropped and counted, until it moves again.\n\n"
         "The command keeps its input and output, gets the signals that are sent to `record`, and "
         "gives it its exit status. If traced children outlive the command, recording goes on until "
         "they end or you press Ctrl-C.",

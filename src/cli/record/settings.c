@@ -19,6 +19,7 @@ enum {
     MODULES_BLOCK_SIZE = 64 << 10,
     /* Events are on disk within a second, even the kernel's, which take up to 0.1 s to arrive. */
     FLUSH_PERIOD_US = 500000,
+    STALL_LIMIT_US = 5000000,
 };
 
 const struct command_option record_options[] = {
@@ -36,6 +37,7 @@ const struct command_option record_options[] = {
     {"kernel", 'k', .help = "Record the command's system calls and scheduling too (needs root)"},
     {"no-ids", .help = "Leave out the process and thread ids"},
     {"discard", .help = "When a buffer is full, drop and count events instead of waiting"},
+    {"wait-forever", .help = "Wait for room even if the recorder is stuck, not just for 5 s"},
     {"flight-recorder", .help = "Keep only the newest events, and write them at the end"},
     {"save-on-crash", .help = "Keep only the newest events, and write them if a program crashes"},
     {"save-on-slow", 0, "TIME|SPAN=TIME", .help = "The same if a span lasts longer than TIME"},
@@ -178,8 +180,10 @@ static struct error *add_channel(const struct arguments *arguments, struct sessi
     channel->prefault = option_given(arguments, "prefault");
     channel->ordered_clock = option_given(arguments, "ordered-clock");
     channel->switch_timer_us = config->mode == SESSION_SNAPSHOT ? 0 : FLUSH_PERIOD_US;
-    if (config->mode != SESSION_SNAPSHOT && !option_given(arguments, "discard"))
+    if (config->mode != SESSION_SNAPSHOT && !option_given(arguments, "discard")) {
         channel->blocking_timeout_us = BLOCK_FOREVER;
+        channel->stall_limit_us = option_given(arguments, "wait-forever") ? 0 : STALL_LIMIT_US;
+    }
     return size_buffers(arguments, channel);
 }
 
@@ -247,7 +251,9 @@ struct error *record_settings(const struct arguments *arguments, struct session_
     const bool flight_recorder =
         option_given(arguments, "flight-recorder") || saves_are_wanted(arguments);
 
-    TRY(options_exclusive(arguments, "discard", "flight-recorder", NULL));
+    TRY(options_exclusive(arguments, "discard", "wait-forever", "flight-recorder", NULL));
+    if (flight_recorder && option_given(arguments, "wait-forever"))
+        return error_new("--wait-forever and the --save-on options exclude each other");
     config->name = session_name(arguments->operands[0]);
     config->mode = flight_recorder ? SESSION_SNAPSHOT : SESSION_NORMAL;
     config->created = time(NULL);

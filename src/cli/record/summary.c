@@ -9,7 +9,9 @@
 #include <termios.h>
 
 enum {
-    PROGRESS_WIDTH = 44
+    PROGRESS_WIDTH = 44,
+    /* Waits that add up to this are a problem, which --quiet does not hide. */
+    LONG_WAIT_NS = 1000000000,
 };
 
 static bool progress_is_shown;
@@ -23,6 +25,7 @@ static struct channel_report add_up(const struct session_report *report)
         sum.lost += channel->lost;
         sum.overwritten += channel->overwritten;
         sum.bytes_written += channel->bytes_written;
+        sum.waited_ns += channel->waited_ns;
     }
     return sum;
 }
@@ -158,6 +161,11 @@ void summary_print(struct engine *engine, struct session *session, const struct 
         error_print(*problem, "Warning");
     if (!sum.recorded && !sum.lost)
         error_warn(explain_emptiness(engine, session, &report));
+    if (sum.waited_ns >= (quiet ? LONG_WAIT_NS : 1))
+        fprintf(stderr,
+                "Threads waited %s in all for room in the buffers. Reports leave that out of "
+                "durations.\n",
+                show_duration(sum.waited_ns).text);
     if (!quiet)
         print_totals(&sum, child, folder);
     session_report_free(&report);
