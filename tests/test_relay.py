@@ -1,5 +1,6 @@
 """The relay by itself: its options, and what it does with well-made and ill-made peers."""
 import os
+import shutil
 import signal
 import socket
 import struct
@@ -135,7 +136,7 @@ def test_malformed_peers_are_dropped_and_others_go_on(box):
 
 @pytest.mark.unsanitized
 def test_slow_silent_and_deaf_peers_cost_little_and_delay_nobody(box):
-    relay = Relay(box, "--fd-pool-size=500")
+    relay = Relay(box, "--fd-pool-size=500", "--quota=unlimited")
     stalled = [RawSender(hello(live_us=1000)) for _ in range(50)]
     for sender in stalled:
         sender.socket.sendall(HEADER.pack(APPEND, 2, 0, 1 << 50) + b"f\0" + b"x" * 100_000)
@@ -161,12 +162,61 @@ def test_a_peer_that_never_greets_is_dropped(box):
 
 
 def test_a_full_disk_is_named_and_leaves_whole_records(box):
-    relay = Relay(box, output=box.mount_tmpfs(box.path / "small", "size=64k"))
+    relay = Relay(box, "--quota=unlimited",
+                  output=box.mount_tmpfs(box.path / "small", "size=64k"))
     sender = RawSender()
     sender.append("f", b"whole")
     refusal = sender.append("f", b"x" * 70_000)
     assert (refusal.kind, refusal.value) == (REFUSAL, 0) and "No space left" in refusal.text
     assert files(relay.output) == {f"{FOLDER}/f": b"whole"}
+
+
+def fill(host):
+    """Gives how many pieces of 16 KiB the relay took from a new session of that host."""
+    sender = RawSender(hello(host=host))
+    for count in range(1000):
+        reply = sender.append("f", bytes(16384))
+        if reply.kind == REFUSAL:
+            assert reply.value == 0 and f"Host {host} has" in reply.text
+            return count
+
+
+def test_by_default_a_host_leaves_as_much_room_as_it_takes(box):
+    Relay(box, output=box.mount_tmpfs(box.path / "small", "size=1m"))
+    pieces = [fill("first"), fill("first"), fill("second"), fill("third")]
+    assert pieces == pytest.approx([32, 0, 16, 8], abs=1)
+
+
+@pytest.mark.parametrize("grouping", ["-p", "-s"])
+def test_a_quota_covers_all_of_a_hosts_sessions_and_outlasts_the_relay(box, grouping):
+    relay = Relay(box, grouping, "--quota=160k")
+    RawSender(hello(host="web", session="other")).append("f", bytes(32768))
+    assert (fill("web"), fill("web-2")) == (8, 10)
+    relay.kill()
+    relay.start()
+    assert fill("web") == 0
+    shutil.rmtree(next(relay.output.glob("**/other*")))
+    assert wait_until(lambda: fill("web")) == 2
+
+
+def test_files_that_a_sender_replaces_do_not_use_its_quota_up(box):
+    Relay(box, "--quota=64k")
+    sender = RawSender()
+    for _ in range(50):
+        assert sender.send(frame(APPEND, 0, "f", data=bytes(40_000))).kind == ACK
+        sender.send(frame(REMOVE, 0, "f"))
+
+
+def test_a_deleted_folder_is_not_given_to_a_second_session(box):
+    relay = Relay(box)
+    first = RawSender(hello(identity=IDENTITY))
+    first.append("f", b"lost")
+    shutil.rmtree(relay.output)
+    RawSender().append("f", b"second")
+    acknowledgement = first.append("f", b"first")
+    assert acknowledgement.text == "deleted\0"
+    assert files(relay.output) == {f"{FOLDER}/f": b"first", f"{FOLDER}-2/f": b"second"}
+    assert RawSender(hello(identity=IDENTITY)).welcome.value == acknowledgement.value
 
 
 def test_it_listens_on_loopback_and_warns_when_told_otherwise(box):
@@ -208,6 +258,8 @@ def test_lttng_relayd_reads_its_files_as_users_save_them(box):
     (["-C", "tcp://::1:5342"], "square brackets"),
     (["-p", "-s"], "exclude each other"),
     (["--tls=missing"], "missing/ca.pem for TLS: No such file"),
+    (["--quota=0"], '--quota cannot be "0"'),
+    (["--quota=101%"], "a share such as 25%"),
     (["--fd-pool-size=10"], "needs at least"),
     (["--output=/proc/x"], "/proc/x"),
     (["--config=bad.conf"], "bad.conf:2: There is no option live_port\nDid you mean live-port?"),

@@ -1,6 +1,7 @@
 """Sessions that stream to a relay, through every way in which either side or the link can fail."""
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -180,7 +181,7 @@ def test_a_destroyed_session_is_delivered_when_the_relay_comes(box, restart):
     assert "Cannot send to the relay at localhost:5342" in created.stderr
     commands(box, "enable-event -u test:*", "start")
     Writer(box).tick(1000)
-    assert "The trace waits in" in commands(box, "destroy").stderr
+    assert "The trace waits in" in commands(box, "destroy", status=1).stderr
     if restart:
         commands(box, "daemon --stop", "daemon --daemonize")
     relay = Relay(box)
@@ -195,6 +196,7 @@ def test_a_frozen_relay_is_named_and_catches_up(box):
     commands(box, "enable-event -u test:*", "start")
     Writer(box).tick(1000)
     os.kill(relay.pid, signal.SIGCONT)
+    wait_until(lambda: "Cannot send" not in status(box))
     commands(box, "destroy")
     await_delivery(box, relay)
     assert ticks(read_trace(relay.output)) == {0: list(range(1000))}
@@ -209,16 +211,16 @@ def test_roots_daemon_spools_to_disk_and_not_to_its_run_directory(box):
 
 def test_a_relay_with_a_full_disk_is_named_and_the_trace_waits(box):
     disk = box.mount_tmpfs(box.path / "small", "size=64k")
-    relay = Relay(box, output=disk)
+    relay = Relay(box, "--quota=unlimited", output=disk)
     stream(box, channel=BLOCKING)
     Writer(box, env=ALLOW_BLOCKING).tick(10_000)
-    assert "No space left on device" in commands(box, "destroy").stderr
+    assert "No space left on device" in commands(box, "destroy", status=1).stderr
     assert box.resize_tmpfs(disk, 16 << 20)
     await_delivery(box, relay)
     assert ticks(read_trace(disk)) == {0: list(range(10_000))}
 
 
-def test_a_relay_that_has_lost_the_trace_is_named_with_a_remedy_that_works(box):
+def test_a_relay_that_has_lost_the_trace_is_named_and_what_follows_can_be_read(box):
     relay = Relay(box)
     stream(box)
     writer = Writer(box)
@@ -229,9 +231,79 @@ def test_a_relay_that_has_lost_the_trace_is_named_with_a_remedy_that_works(box):
     commands(box, "start")
     writer.tick(10)
     assert "no longer has" in commands(box, "stop").stderr
-    commands(box, "start", "regenerate metadata", "destroy")
+    commands(box, "destroy", status=1)
     await_delivery(box, relay)
     assert ticks(read_trace(relay.output)) == {0: list(range(10, 20))}
+
+
+def empty(folder, pattern):
+    for path in list(folder.glob(pattern)):
+        shutil.rmtree(path)
+
+
+# The whole output, all that is in it, all but its notes, and only what is in the session's folder.
+EMPTIED = ["relay", "relay/*", "relay/[!.]*", "relay/[!.]*/*/*"]
+
+
+@pytest.mark.parametrize("pattern", EMPTIED)
+@pytest.mark.parametrize("buffers", ["--buffers-uid", "--buffers-pid"])
+def test_a_relay_goes_on_when_its_folder_is_emptied(box, pattern, buffers):
+    """Once between two sessions, and once when the second has sent no event yet."""
+    relay, writer = Relay(box), Writer(box)
+    stream(box, channel=buffers)
+    writer.tick(10)
+    commands(box, "destroy")
+    empty(box.path, pattern)
+    stream(box, channel=buffers)
+    commands(box, "stop", "start")
+    empty(box.path, pattern)
+    writer.tick(10)
+    assert commands(box, "destroy").stderr == ""
+    assert ticks(read_trace(relay.output)) == {0: list(range(10, 20))}
+
+
+@pytest.mark.parametrize("pattern, more", [*((pattern, 10) for pattern in EMPTIED), ("relay", 0)])
+def test_destroy_fails_if_events_were_deleted_on_the_relay(box, pattern, more):
+    relay = Relay(box)
+    stream(box)
+    writer = Writer(box, preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    writer.tick(10)
+    commands(box, "stop", "start")
+    empty(box.path, pattern)
+    writer.tick(more)
+    result = commands(box, "destroy", status=1)
+    assert result.stderr.count("Part of the trace was deleted on the relay") == 1
+    assert "The trace is in" not in result.stdout and "No session" in commands(box, "destroy -a").stdout
+    assert count_events(relay.output) == more
+
+
+def test_a_trace_that_has_arrived_may_be_taken_away_before_destroy(box):
+    relay = Relay(box)
+    stream(box)
+    writer = Writer(box)
+    for _ in range(2):
+        writer.tick(10)
+        commands(box, "rotate")
+        empty(relay.output, "*/*/archives")
+    assert commands(box, "destroy").stderr == ""
+    stream(box)
+    writer.tick(10)
+    commands(box, "stop")
+    empty(box.path, "relay")
+    assert commands(box, "destroy").stderr == ""
+
+
+def test_a_sender_at_its_quota_is_told_and_goes_on_once_there_is_room(box):
+    relay = Relay(box, "--quota=200k")
+    older = relay.output / socket.gethostname() / "older"
+    older.mkdir(parents=True)
+    (older / "stream").write_bytes(bytes(180_000))
+    stream(box, channel=BLOCKING)
+    Writer(box).tick(5000)
+    assert "a larger --quota" in commands(box, "destroy", status=1).stderr
+    shutil.rmtree(older)
+    await_delivery(box, relay)
+    assert ticks(read_trace(relay.output)) == {0: list(range(5000))}
 
 
 def test_an_idle_sender_never_wakes(box):

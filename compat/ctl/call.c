@@ -1,6 +1,7 @@
 #include "ctl/call.h"
 
 #include "config/url.h"
+#include "store/store.h"
 
 #include <stdio.h>
 
@@ -92,6 +93,7 @@ static const char *const meanings[LTTNG_ERR_NR] = {
     [LTTNG_ERR_PROCESS_ATTR_MISSING] = "That value is not in the tracked set",
     [LTTNG_ERR_SESSION_NOT_STARTED] = "The session is not started",
     [LTTNG_ERR_KERN_CONTEXT_UNAVAILABLE] = "That context is not available in the kernel",
+    [LTTNG_ERR_RELAYD_CONNECT_FAIL] = "The relay does not have the whole trace",
     [LTTNG_ERR_NOT_SNAPSHOT_SESSION] = "The session is not in snapshot mode",
     [LTTNG_ERR_ROTATION_NOT_AVAILABLE] = "The session cannot be rotated now",
     [LTTNG_ERR_ROTATION_SCHEDULE_SET] = "The session has such a schedule already",
@@ -127,6 +129,8 @@ enum lttng_error_code code_of(struct error *error)
              failure->remedy ?: "");
     if (failure->code < 0 && failure->code > -LTTNG_ERR_NR)
         return -failure->code;
+    if (failure->code == STORE_INCOMPLETE)
+        return LTTNG_ERR_RELAYD_CONNECT_FAIL;
     if ((size_t)failure->code < COUNT_OF(codes) && codes[failure->code])
         return codes[failure->code];
     return failure->number == ENOMEM   ? LTTNG_ERR_NOMEM

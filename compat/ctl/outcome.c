@@ -107,7 +107,8 @@ enum lttng_error_code lttng_destroy_session_ext(const char *name,
                                                 struct lttng_destruction_handle **handle)
 {
     AUTO_REPLY struct reply reply = {0};
-    const enum lttng_error_code code = code_of(ask_about(REQUEST_DESTROY, name, &reply));
+    const enum lttng_error_code code =
+        code_of(ask_about(REQUEST_DESTROY, name, &reply) ?: TAKE(reply.undelivered));
 
     if (code == LTTNG_OK && handle) {
         *handle = NEW(struct lttng_destruction_handle);

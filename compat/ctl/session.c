@@ -193,7 +193,9 @@ int lttng_create_session_live(const char *name, const char *url, unsigned int ti
 
 int lttng_destroy_session(const char *name)
 {
-    return status_of(ask_about(REQUEST_DESTROY, name, NULL));
+    AUTO_REPLY struct reply reply = {0};
+
+    return status_of(ask_about(REQUEST_DESTROY, name, &reply) ?: TAKE(reply.undelivered));
 }
 
 int lttng_destroy_session_no_wait(const char *name)

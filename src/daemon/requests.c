@@ -6,7 +6,9 @@
 #include "daemon/admission.h"
 #include "daemon/programs.h"
 #include "daemon/triggers.h"
+#include "engine/delivery.h"
 #include "kernel/kernel.h"
+#include "store/store.h"
 #include "text/nearest.h"
 
 enum {
@@ -211,13 +213,29 @@ static struct error *stop(struct call *call)
     return report(call);
 }
 
+/* The reply has it as the command's failure, so it need not be a warning too. */
+static void leave_out_undelivered(struct session_report *report)
+{
+    for (size_t index = report->problems.count; index--;) {
+        if (report->problems.items[index]->code == STORE_INCOMPLETE) {
+            error_free(report->problems.items[index]);
+            VECTOR_REMOVE(&report->problems, index);
+        }
+    }
+}
+
 static struct error *destroy(struct call *call)
 {
+    AUTO_FREE char *no_chunk = NULL;
+
     call->reply.session = describe(call->session, true);
-    if (session_is_active(call->session))
-        session_stop(call->session);
+    if (!session_is_active(call->session))
+        session_settle(call->session);
+    call->reply.undelivered = session_complete(call->session, &call->reply.path);
     session_report(call->session, &call->reply.report);
-    session_destroy(TAKE(call->session), &call->reply.path);
+    if (call->reply.undelivered)
+        leave_out_undelivered(&call->reply.report);
+    session_destroy(TAKE(call->session), &no_chunk);
     return NULL;
 }
 

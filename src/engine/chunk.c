@@ -4,6 +4,7 @@
  * before the old files are touched, so a killed daemon's successor can finish the job.
  */
 #include "config/refusal.h"
+#include "engine/delivery.h"
 #include "engine/internal.h"
 #include "ring/clock.h"
 
@@ -131,6 +132,8 @@ struct error *chunk_archive(struct session *session, char **path)
     session_pause(session);
     FOR_EACH_BUFFER(buffer, session)
         UNLOCKED(drain_flush(&buffer->drain));
+    VECTOR_FOR_EACH(trace, &session->traces)
+        session_resend_metadata(session, *trace);
 
     struct error *error = begin_epoch(session, archive);
     session_resume(session);
@@ -162,7 +165,7 @@ static struct error *rotate(struct session *session, uint64_t *id, char **chunk)
 struct error *session_rotate(struct session *session, uint64_t *id, char **chunk)
 {
     TRY(rotate(session, id, chunk));
-    error_free(output_settle(&session->output));
+    session_settle(session);
     return NULL;
 }
 

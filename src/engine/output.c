@@ -1,4 +1,5 @@
 /* Turns a destination, as the user gave it, into a store that no other trace is in. */
+#include "engine/delivery.h"
 #include "engine/internal.h"
 #include "text/units.h"
 
@@ -187,6 +188,42 @@ char *destination_below(const char *destination, const char *folder)
 struct error *output_settle(const struct output *output)
 {
     struct store *store = output->store;
+    struct error *error = NULL;
 
-    return store && store->kind->settle ? store->kind->settle(store) : NULL;
+    while (store && store->kind->settle && (error = store->kind->settle(store)) &&
+           error->code == STORE_CATCHING_UP)
+        error_free(error);
+    return error;
+}
+
+/* The store itself reports a failure, for as long as it lasts. */
+void session_settle(struct session *session)
+{
+    error_free(output_settle(&session->output));
+}
+
+struct error *session_complete(struct session *session, char **last_chunk)
+{
+    struct store *store = session->output.store;
+
+    *last_chunk = NULL;
+    session_stop(session);
+    if (store && session->state.chunk_id && session->state.chunk_is_used) {
+        error_warn(chunk_archive(session, last_chunk));
+        session_settle(session);
+    }
+
+    AUTO(error_free)
+    struct error *problem = store && store->kind->problem ? store->kind->problem(store) : NULL;
+    return problem && problem->code == STORE_INCOMPLETE ? TAKE(problem) : NULL;
+}
+
+/* Only a relay could say whether it still has the file, and its answer would come too late. */
+void session_resend_metadata(struct session *session, struct trace *trace)
+{
+    if (!session->output.store || !destination_is_remote(session->config->output) ||
+        trace->epoch != session->output.epoch)
+        return;
+    UNLOCKED(trace_redeclare(trace, trace->identity.clock_offset));
+    session_note(session, UNLOCKED(trace_declare(trace, &session->output)));
 }

@@ -2,6 +2,7 @@
  * A session's life. Each step is saved before programs can see it and undone after they no longer
  * can, so that wherever the daemon is killed, the next one finds a state that it can finish.
  */
+#include "engine/delivery.h"
 #include "engine/internal.h"
 #include "ring/clock.h"
 
@@ -312,13 +313,14 @@ void session_finish_buffers(struct session *session)
     session_release_writers(session);
     FOR_EACH_BUFFER(buffer, session)
         buffer_finish(session, buffer);
+    VECTOR_FOR_EACH(trace, &session->traces)
+        session_resend_metadata(session, *trace);
     session->state.has_buffers = false;
     session_note(session, session_save(session));
     remove_buffers(session, 0);
     if (store && store->kind->idle)
         store->kind->idle(store, NULL, monotonic_now());
-    /* The store itself reports a failure here, for as long as it lasts. */
-    error_free(output_settle(&session->output));
+    session_settle(session);
 }
 
 bool session_keeps_buffers(const struct session *session)
@@ -346,12 +348,7 @@ void session_destroy(struct session *session, char **last_chunk)
 {
     struct store *store = session->output.store;
 
-    *last_chunk = NULL;
-    session_stop(session);
-    if (store && session->state.chunk_id && session->state.chunk_is_used) {
-        error_warn(chunk_archive(session, last_chunk));
-        error_free(output_settle(&session->output));
-    }
+    error_free(session_complete(session, last_chunk));
     /* A finished store answers no questions, so no report may find it. */
     session->output.store = NULL;
     if (store && store->kind->finish)

@@ -2,6 +2,7 @@
  * Programs make their own buffers where the engine cannot know them beforehand. The system's table
  * of segments is the only list of those, and of the buffers that a killed daemon left.
  */
+#include "engine/delivery.h"
 #include "engine/internal.h"
 #include "ring/life.h"
 
@@ -251,6 +252,7 @@ static void reap_buffers(struct session *session)
                 (!session->output.store && kept++ < MOST_ENDED_BUFFERS))
                 continue;
             buffer_finish(session, buffer);
+            session_resend_metadata(session, buffer->drain.group.trace);
             end_streams(session, buffer);
             buffer_remove(buffer);
             VECTOR_REMOVE(&channel->buffers, index);

@@ -95,6 +95,7 @@ struct reply {
     VECTOR(struct session_state) sessions;
     VECTOR(struct listed_program) programs;
     string_vector names;
+    struct error *undelivered; /* why the trace of a destroyed session is not whole on its relay */
     uint64_t id;
     char *path;
     struct notice *notice;

@@ -62,15 +62,27 @@ static struct error *claim_folder(struct archive *archive, const char *wanted)
     }
 }
 
+static struct error *take_note(struct archive *archive)
+{
+    AUTO_FREE char *notes = format_string("%s/" ARCHIVE_NOTES, archive->root);
+
+    close_cleanup(&archive->note_file);
+    archive->note_file = -1;
+    TRY(make_folders(notes, 0770));
+    archive->note_file = open(archive->note_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (archive->note_file < 0 || flock(archive->note_file, LOCK_EX | LOCK_NB) != 0)
+        return error_system(errno, "Cannot take %s", archive->note_path);
+    return NULL;
+}
+
 /* Leaves the folder NULL if the note is empty. */
 static struct error *read_note(struct archive *archive)
 {
     struct note note = {0};
 
-    archive->note_file = open(archive->note_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (archive->note_file < 0 || flock(archive->note_file, LOCK_EX | LOCK_NB) != 0 ||
-        read(archive->note_file, &note, sizeof note) < 0)
-        return error_system(errno, "Cannot take %s", archive->note_path);
+    TRY(take_note(archive));
+    if (read(archive->note_file, &note, sizeof note) < 0)
+        return error_system(errno, "Cannot read %s", archive->note_path);
     if (!note.version)
         return NULL;
     if (note.version != NOTE_VERSION)
@@ -88,6 +100,7 @@ struct error *archive_open(const char *root, const char *id, const char *wanted,
     AUTO(archive_close) struct archive *opened = NEW(struct archive);
 
     opened->root = copy_string(root);
+    opened->note_file = -1;
     opened->note_path = format_string("%s/" ARCHIVE_NOTES "/%s", root, id);
     TRY(read_note(opened));
     if (!opened->folder && wanted)
@@ -148,12 +161,42 @@ struct error *archives_recover(const char *root)
     return NULL;
 }
 
+struct error *archive_restore(struct archive *archive)
+{
+    AUTO_FREE char *path = format_string("%s/%s", archive->root, archive->folder);
+    struct stat note;
+
+    if (access(path, F_OK) != 0 && errno == ENOENT) {
+        archive->has_lost_packets |= archive->has_packets;
+        TRY(make_folders(path, 0770));
+    }
+    if (fstat(archive->note_file, &note) == 0 && note.st_nlink)
+        return NULL;
+    TRY(take_note(archive));
+    return write_note(archive, archive->position, archive->pending_path);
+}
+
+/* The sender writes these afresh as each trace ends, so nothing is lost with one. */
+static bool is_metadata(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+
+    return strcmp(name + (*name == '.'), "metadata") == 0;
+}
+
 struct error *archive_begin_append(struct archive *archive, const char *path, uint64_t offset)
 {
     struct store *store = archive->store;
     uint64_t size = store->kind->size(store, path);
 
+    if (!size)
+        TRY(archive_restore(archive));
     /* A file that is shorter than its sender thinks was deleted here; it goes on without a hole. */
+    if (!is_metadata(path)) {
+        archive->has_packets = true;
+        archive->has_lost_packets |= size < offset;
+    }
     if (size > offset) {
         TRY(store->kind->truncate(store, path, offset));
         size = offset;

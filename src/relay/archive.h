@@ -16,6 +16,8 @@ struct archive {
     char *folder;        /* relative to the root */
     struct store *store; /* of that folder */
     uint64_t position;
+    bool has_packets;      /* from this connection */
+    bool has_lost_packets; /* somebody has deleted or cut a file of them */
     /* The append that is under way, if the path is not empty. */
     char pending_path[RELAY_MAX_PATH];
     uint64_t pending_size, written;
@@ -32,6 +34,9 @@ void archive_close(struct archive *archive);
 DEFINE_CLEANUP(struct archive *, archive_close)
 /* The session has ended, so its note goes, and its folder if that is empty. */
 void archive_forget(struct archive *archive);
+
+/* Makes its folder and its note again, if somebody has emptied the relay's. */
+MUST_CHECK struct error *archive_restore(struct archive *archive);
 
 MUST_CHECK struct error *archive_begin_append(struct archive *archive, const char *path,
                                               uint64_t offset);

@@ -2,6 +2,7 @@
 
 #include "relay/archive.h"
 #include "text/escape.h"
+#include "text/starts_with.h"
 #include "text/units.h"
 
 #include <stdio.h>
@@ -15,6 +16,8 @@ struct intake {
     char id[RELAY_ID_LENGTH + 1];
     struct archive *archive;     /* NULL before the hello and once it is over */
     struct broadcast *broadcast; /* NULL unless the session is live */
+    char *host;
+    struct quota_account account;
     bool over;
 
     struct frame frame;
@@ -63,12 +66,21 @@ void intake_free(struct intake *intake)
     VECTOR_REMOVE(&depot->intakes, index);
     if (!depot->intakes.count)
         VECTOR_FREE(&depot->intakes);
+    free(intake->host);
     free(intake);
 }
 
 uint64_t intake_position(const struct intake *intake)
 {
     return intake->archive ? intake->archive->position : 0;
+}
+
+void intake_put_ack(const struct intake *intake, struct buffer *reply)
+{
+    const struct archive *archive = intake->archive;
+
+    frame_put(reply, FRAME_ACK, archive->position, 0,
+              archive->has_lost_packets ? ACK_DELETED : NULL, NULL);
 }
 
 enum intake_phase intake_phase(const struct intake *intake)
@@ -136,7 +148,14 @@ static struct error *take_hello(struct intake *intake, struct buffer *reply)
     VECTOR_FOR_EACH(other, &depot->intakes)
         if (strcmp((*other)->id, id) == 0)
             let_go(*other, false);
+    /* A folder that was deleted under a running session is still that session's. */
+    VECTOR_FOR_EACH(other, &depot->intakes)
+        if ((*other)->archive && starts_with((*other)->archive->folder, folder.data))
+            error_free(archive_restore((*other)->archive));
     memcpy(intake->id, id, sizeof intake->id);
+    intake->host = copy_string(frame_string(hello, HELLO_HOST));
+    intake->account =
+        (struct quota_account){&depot->quotas, depot->root, intake->host, depot->by_session};
     TRY(archive_open(depot->root, id, folder.data, &intake->archive));
     log_session(intake, "connected");
 
@@ -172,6 +191,7 @@ static struct error *take_record(struct intake *intake)
     switch (frame->header.kind) {
     case FRAME_APPEND:
         TRY(take_path(frame, 0, &path));
+        TRY(quota_take(&intake->account, frame->header.data_size));
         TRY(archive_begin_append(intake->archive, path, value));
         intake->data_start = (struct ctf_packet){0};
         if (broadcast)
@@ -188,6 +208,8 @@ static struct error *take_record(struct intake *intake)
         __attribute__((fallthrough));
     case FRAME_REMOVE:
         TRY(take_path(frame, 0, &path));
+        if (!to)
+            quota_give_back(&intake->account, store->kind->size(store, path));
         TRY(to ? store->kind->move(store, path, to) : store->kind->remove(store, path));
         if (broadcast)
             broadcast_move(broadcast, path, to);
@@ -213,7 +235,7 @@ static struct error *take_frame(struct intake *intake, struct buffer *reply)
     }
     if (header->kind != FRAME_END)
         return take_record(intake);
-    frame_put(reply, FRAME_ACK, intake->archive->position, 0, NULL);
+    intake_put_ack(intake, reply);
     let_go(intake, true);
     return NULL;
 }
@@ -272,7 +294,7 @@ struct error *intake_feed(struct intake *intake, const char *bytes, size_t size,
 
     if (error) {
         if (intake->archive)
-            frame_put(reply, FRAME_ACK, intake->archive->position, 0, NULL);
+            intake_put_ack(intake, reply);
         put_refusal(reply, error);
         let_go(intake, false);
     }

@@ -3,6 +3,7 @@
 
 #include "live/broadcast.h"
 #include "relay/protocol.h"
+#include "relay/quota.h"
 
 /* What the intakes of one relay share. */
 struct depot {
@@ -10,6 +11,7 @@ struct depot {
     bool by_session, no_clear, verbose;
     VECTOR(struct intake *) intakes;
     struct broadcasts broadcasts;
+    struct quotas quotas;
 };
 
 struct intake *intake_new(struct depot *depot);
@@ -20,6 +22,8 @@ MUST_CHECK struct error *intake_feed(struct intake *intake, const char *bytes, s
                                      struct buffer *reply);
 /* How far the records have been stored. It is 0 without a session. */
 uint64_t intake_position(const struct intake *intake);
+/* Adds the acknowledgement of that position. The intake must have a session. */
+void intake_put_ack(const struct intake *intake, struct buffer *reply);
 
 enum intake_phase {
     INTAKE_GREETING,

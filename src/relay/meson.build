@@ -37,6 +37,7 @@ relay_intake = declare_dependency(
     'relay_intake',
     'archive.c',
     'intake.c',
+    'quota.c',
     link_with: relay_link,
     dependencies: [live, store],
   ),

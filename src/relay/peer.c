@@ -140,7 +140,7 @@ static struct error *serve_sender(struct peer *peer)
     if (!size || peer->done || phase == INTAKE_GREETING)
         return NULL;
     if (position != peer->acknowledged || now - peer->acknowledged_at_ms >= RELAY_ACK_PERIOD_MS) {
-        frame_put(&peer->output, FRAME_ACK, position, 0, NULL);
+        intake_put_ack(peer->intake, &peer->output);
         peer->acknowledged = position;
         peer->acknowledged_at_ms = now;
     }

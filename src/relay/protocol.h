@@ -78,6 +78,9 @@ enum {
 #define RELAY_VERSION_TEXT "1"
 #define POLICY_NO_CLEAR "no-clear"
 
+/* The string of a FRAME_ACK, once events that the relay had stored have been deleted there. */
+#define ACK_DELETED "deleted"
+
 /* Whether a relay takes this as the name of one file or folder, or as a path of such names. */
 bool relay_name_is_safe(const char *name);
 bool relay_path_is_safe(const char *path);

@@ -2,6 +2,7 @@
 
 #include "relay/call.h"
 #include "ring/clock.h"
+#include "store/store.h"
 #include "text/units.h"
 
 #include <inttypes.h>
@@ -38,6 +39,7 @@ struct uplink {
     unsigned attempts;     /* that have ended in a welcome or a failure */
     unsigned retry_ms;
     bool connected, wanted, hurried, no_clear;
+    bool was_deleted; /* part of the trace, on the relay */
     bool stopping, finishing, delivered, abandoned;
 };
 
@@ -136,6 +138,12 @@ static struct error *greet(struct uplink *uplink, struct call *call)
     return NULL;
 }
 
+static void note_deletion(struct uplink *uplink)
+{
+    LOCK(uplink);
+    uplink->was_deleted = true;
+}
+
 static struct error *take_acknowledgements(struct uplink *uplink, struct call *call, uint64_t sent,
                                            uint64_t *deadline)
 {
@@ -147,6 +155,8 @@ static struct error *take_acknowledgements(struct uplink *uplink, struct call *c
             return NULL;
         if (call->reply.header.kind != FRAME_ACK)
             return error_new("The relay sent a frame of kind %u", call->reply.header.kind);
+        if (strcmp(frame_string(&call->reply, 0), ACK_DELETED) == 0)
+            note_deletion(uplink);
         TRY(acknowledge(uplink, call->reply.header.value, sent));
         *deadline = 0;
     }
@@ -422,6 +432,7 @@ struct error *uplink_settle(struct uplink *uplink)
     uint64_t deadline = monotonic_ms() + SETTLE_MS, goal = uplink->settle_goal = uplink->head;
     /* The relay may have come back since the last attempt, so it gets one more. */
     unsigned enough = uplink->attempts + !uplink->connected;
+    const uint64_t tail_before = uplink->tail;
 
     if (uplink->tail < goal && !uplink->connected) {
         uplink->hurried = true;
@@ -430,20 +441,36 @@ struct error *uplink_settle(struct uplink *uplink)
     while (uplink->tail < goal && (uplink->connected || uplink->attempts < enough) &&
            wait_for_change(uplink, deadline))
         continue;
-    return uplink->tail < goal ? describe_backlog(uplink) : NULL;
+    if (uplink->tail >= goal)
+        return NULL;
+    return error_code(describe_backlog(uplink), uplink->connected && uplink->tail > tail_before
+                                                    ? STORE_CATCHING_UP
+                                                    : STORE_INCOMPLETE);
+}
+
+static struct error *describe_loss(const struct uplink *uplink)
+{
+    if (uplink->missing)
+        return error_remedy(error_new("The relay at %s no longer has %s that it had acknowledged",
+                                      uplink->name, show_size(uplink->missing).text),
+                            "It was replaced or emptied, or lost power. What was sent after that "
+                            "can be read once the session has stopped.");
+    if (uplink->was_deleted)
+        return error_remedy(
+            error_new("Part of the trace was deleted on the relay at %s", uplink->name),
+            "Leave a session's files there alone until it is rotated or destroyed. What was sent "
+            "after that can be read once the session has stopped.");
+    return NULL;
 }
 
 struct error *uplink_problem(struct uplink *uplink)
 {
     LOCK(uplink);
-    if (uplink->failure || uplink->tail < uplink->settle_goal)
-        return describe_backlog(uplink);
-    if (!uplink->missing)
-        return NULL;
-    return error_remedy(error_new("The relay at %s no longer has %s that it had acknowledged",
-                                  uplink->name, show_size(uplink->missing).text),
-                        "It was replaced, or lost power. If its trace lacks the metadata, run "
-                        "`sillage regenerate metadata`.");
+    if (uplink->tail < uplink->settle_goal || (uplink->failure && uplink->tail < uplink->head))
+        return error_code(describe_backlog(uplink), STORE_INCOMPLETE);
+    return error_code(describe_loss(uplink), STORE_INCOMPLETE)
+               ?: uplink->failure ? describe_backlog(uplink)
+                                  : NULL;
 }
 
 bool uplink_may_clear(struct uplink *uplink)

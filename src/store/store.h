@@ -13,6 +13,12 @@
 #include <stdint.h>
 #include <sys/uio.h>
 
+/* The codes of errors from `settle` and `problem`. They are clear of the engine's other codes. */
+enum {
+    STORE_INCOMPLETE = 1000, /* readers cannot see all that was appended */
+    STORE_CATCHING_UP,       /* the same, but another `settle` would get further */
+};
+
 struct store {
     const struct store_kind *kind;
 };

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "relay/quota.h"
 
 static const struct command_option options[] = {
     {"output", 'o', "DIR", "Keep traces below DIR (default: ~/lttng-traces)", COMPLETE_PATH, NULL},
@@ -14,6 +15,9 @@ static const struct command_option options[] = {
     {"group-output-by-host", 'p', .help = "Name folders HOST/SESSION-DATE (the default)"},
     {"group-output-by-session", 's', .help = "Name folders SESSION/HOST-DATE"},
     {"disallow-clear", 'x', .help = "Refuse `sillage clear` for the sessions that stream here"},
+    {"quota", 0, "LIMIT",
+     .help = "The most that one host may keep here: a size, `unlimited`, or a share of what it "
+             "holds plus what is free (default: " DEFAULT_QUOTA ")"},
     {"background", 'b', .help = "Go into the background once it listens"},
     {"daemonize", 'd', .help = "The same, and let go of the terminal"},
     {"pidfile", 0, "FILE", "Write the relay's process id to FILE", COMPLETE_PATH, NULL},

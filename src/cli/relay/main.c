@@ -125,6 +125,7 @@ static struct error *serve(const struct arguments *arguments)
     uint64_t descriptor_limit;
 
     TRY(options_exclusive(arguments, "group-output-by-host", "group-output-by-session", NULL));
+    TRY(quotas_parse(option_value(arguments, "quota") ?: DEFAULT_QUOTA, &depot.quotas));
     TRY(choose_descriptor_limit(arguments, &descriptor_limit));
     TRY(open_root(arguments, &root));
     depot.root = root;
@@ -135,7 +136,11 @@ static struct error *serve(const struct arguments *arguments)
     TRY(go_to_background(arguments));
     if (depot.verbose || isatty(STDERR_FILENO))
         fprintf(stderr, "Listening. Traces go to %s\n", root);
-    return server_run(server);
+
+    struct error *error = server_run(server);
+
+    quotas_free(&depot.quotas);
+    return error;
 }
 
 static struct error *run(int argc, char **argv, struct arguments *typed, struct settings *settings)

@@ -78,6 +78,7 @@ static struct error *tell_destroyed(const char *name, struct reply *reply, struc
     say("Session %s destroyed", name);
     tell_outcome(describe_session(sessions, &reply->session), &reply->report,
                  reply->session.active);
+    TRY(TAKE(reply->undelivered));
     if (reply->path)
         say("Trace chunk archive for session %s is now readable at %s", name, reply->path);
     if (reply->session.trace && reply->session.was_started)
