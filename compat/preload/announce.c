@@ -3,6 +3,8 @@
 #include "next.h"
 #include "probe/statedump.h"
 
+#pragma weak forget_unloaded_code
+
 uintptr_t announced_pages[ANNOUNCED_PAGE_SLOTS];
 
 /* Something was unloaded, so an address that traces know may now belong to another object. */
@@ -26,5 +28,7 @@ SILLAGE_API int dlclose(void *handle)
     __atomic_store_n(&outdated, true, __ATOMIC_RELAXED);
     for (size_t slot = 0; slot < ANNOUNCED_PAGE_SLOTS; slot++)
         __atomic_store_n(&announced_pages[slot], 0, __ATOMIC_RELAXED);
+    if (forget_unloaded_code)
+        forget_unloaded_code();
     return status;
 }

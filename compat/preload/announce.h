@@ -16,6 +16,8 @@ enum {
 extern __attribute__((visibility("hidden"))) uintptr_t announced_pages[ANNOUNCED_PAGE_SLOTS];
 
 void announce_page(const void *address);
+/* Called after dlclose(), in a preload that defines it. */
+__attribute__((visibility("hidden"))) void forget_unloaded_code(void);
 
 static inline void announce(const void *address)
 {

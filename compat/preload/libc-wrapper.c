@@ -1,18 +1,11 @@
-/* Allocations. free() is recorded before it happens, so that the block's reuse comes later. */
-#include "announce.h"
-#include "next.h"
-#include "probe/builtin.h"
+/* The C library's allocating functions, and the events of all wrappers that allocate. */
+#include "allocation.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 
 #define EVENT(name, ...) \
     BUILTIN_EVENT(name##_event, "lttng_ust_libc:" #name, SILLAGE_TRACE, __VA_ARGS__)
-#define EMIT(name, ...)                                             \
-    do {                                                            \
-        if (started)                                                \
-            EMIT_ABOUT(CALLER, &name##_event, CALLER, __VA_ARGS__); \
-    } while (0)
 
 EVENT(malloc, BUILTIN_SIZE(size), BUILTIN_ADDRESS(ptr));
 EVENT(free, BUILTIN_ADDRESS(ptr));
@@ -22,14 +15,82 @@ EVENT(memalign, BUILTIN_SIZE(alignment), BUILTIN_SIZE(size), BUILTIN_ADDRESS(ptr
 EVENT(posix_memalign, BUILTIN_ADDRESS(out_ptr), BUILTIN_SIZE(alignment), BUILTIN_SIZE(size),
       BUILTIN_STATUS(result));
 
-/* The loader allocates before any library is ready to run. */
-static bool started;
+static THREAD_LOCAL struct {
+    size_t expected_size;
+    uintptr_t block; /* the last that was recorded, or 0 */
+    size_t size;
+    const void *releasing;
+} latest;
 
 __attribute__((constructor)) static void start(void)
 {
     BUILTIN_REGISTER(&malloc_event, &free_event, &calloc_event, &realloc_event, &memalign_event,
                      &posix_memalign_event);
-    started = true;
+}
+
+void allocation_expect(size_t size)
+{
+    latest.expected_size = size;
+    latest.block = 0;
+}
+
+/* Gives the size that the program asked for, which operator new may have rounded up. */
+static size_t note_block(const void *block, size_t size, size_t alignment)
+{
+    const size_t asked = latest.expected_size;
+
+    latest.expected_size = 0;
+    latest.block = (uintptr_t)block;
+    latest.size = size;
+    latest.releasing = NULL;
+    return asked && size - asked < alignment ? asked : size;
+}
+
+/* A program's own operator new may put a header in front of what it gives. */
+static bool is_recorded(const void *block)
+{
+    return latest.block && (uintptr_t)block - latest.block <= latest.size;
+}
+
+static void record_block(const struct call_origin *origin, void *block, size_t size,
+                         size_t alignment)
+{
+    size = note_block(block, size, alignment);
+    if (alignment)
+        EMIT_FROM(origin, &memalign_event, {alignment}, {size}, {(uintptr_t)block});
+    else
+        EMIT_FROM(origin, &malloc_event, {size}, {(uintptr_t)block});
+}
+
+void *allocation_record(const struct call_origin *origin, void *block, size_t size,
+                        size_t alignment)
+{
+    if (block && !is_recorded(block))
+        record_block(origin, block, size, alignment);
+    latest.expected_size = 0;
+    return block;
+}
+
+void reallocation_record(const struct call_origin *origin, uintptr_t before, void *after,
+                         size_t size)
+{
+    if (is_recorded(after))
+        return;
+    note_block(after, size, 0);
+    EMIT_FROM(origin, &realloc_event, {before}, {size}, {(uintptr_t)after});
+}
+
+void release_record(const struct call_origin *origin, void *block)
+{
+    if (block && block == latest.releasing)
+        return;
+    latest.releasing = block;
+    EMIT_FROM(origin, &free_event, {(uintptr_t)block});
+}
+
+void release_finish(void)
+{
+    latest.releasing = NULL;
 }
 
 SILLAGE_API void *malloc(size_t size)
@@ -37,7 +98,7 @@ SILLAGE_API void *malloc(size_t size)
     __auto_type next = NEXT(malloc);
     void *ptr = next ? next(size) : NULL;
 
-    EMIT(malloc, {size}, {(uintptr_t)ptr});
+    record_block(CALL_ORIGIN, ptr, size, 0);
     return ptr;
 }
 
@@ -45,50 +106,64 @@ SILLAGE_API void free(void *ptr)
 {
     __auto_type next = NEXT(free);
 
-    EMIT(free, {(uintptr_t)ptr});
+    release_record(CALL_ORIGIN, ptr);
     if (next)
         next(ptr);
+    release_finish();
 }
 
 SILLAGE_API void *calloc(size_t nmemb, size_t size)
 {
     __auto_type next = NEXT(calloc);
-    void *ptr = next ? next(nmemb, size) : NULL;
 
-    EMIT(calloc, {nmemb}, {size}, {(uintptr_t)ptr});
+    latest.block = 0;
+
+    void *ptr = next ? next(nmemb, size) : NULL;
+    if (!is_recorded(ptr)) {
+        note_block(ptr, nmemb * size, 0);
+        EMIT_FROM(CALL_ORIGIN, &calloc_event, {nmemb}, {size}, {(uintptr_t)ptr});
+    }
     return ptr;
 }
 
 SILLAGE_API void *realloc(void *ptr, size_t size)
 {
     const volatile uintptr_t before = (uintptr_t)ptr; /* only the number outlives the call */
+
+    latest.block = 0;
+
     void *after = NEXT(realloc)(ptr, size);
-
-    EMIT(realloc, {before}, {size}, {(uintptr_t)after});
+    reallocation_record(CALL_ORIGIN, before, after, size);
     return after;
-}
-
-SILLAGE_API void *memalign(size_t alignment, size_t size)
-{
-    void *ptr = NEXT(memalign)(alignment, size);
-
-    EMIT(memalign, {alignment}, {size}, {(uintptr_t)ptr});
-    return ptr;
-}
-
-/* LTTng has no event for this, and without one its blocks would be freed from nowhere. */
-SILLAGE_API void *aligned_alloc(size_t alignment, size_t size)
-{
-    void *ptr = NEXT(aligned_alloc)(alignment, size);
-
-    EMIT(memalign, {alignment}, {size}, {(uintptr_t)ptr});
-    return ptr;
 }
 
 SILLAGE_API int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-    const int status = NEXT(posix_memalign)(memptr, alignment, size);
+    latest.block = 0;
 
-    EMIT(posix_memalign, {status ? 0 : (uintptr_t)*memptr}, {alignment}, {size}, {.i = status});
+    const int status = NEXT(posix_memalign)(memptr, alignment, size);
+    const void *block = status ? NULL : *memptr;
+    if (!is_recorded(block)) {
+        size = note_block(block, size, alignment);
+        EMIT_FROM(CALL_ORIGIN, &posix_memalign_event, {(uintptr_t)block}, {alignment}, {size},
+                  {.i = status});
+    }
     return status;
 }
+
+/* LTTng has an event for memalign() alone, and these all take it. */
+#define ALIGNED_FUNCTION(name, alignment, parameters, arguments) \
+    SILLAGE_API void *name parameters                            \
+    {                                                            \
+        latest.block = 0;                                        \
+                                                                 \
+        void *ptr = NEXT(name) arguments;                        \
+        if (!is_recorded(ptr))                                   \
+            record_block(CALL_ORIGIN, ptr, size, alignment);     \
+        return ptr;                                              \
+    }
+
+ALIGNED_FUNCTION(memalign, alignment ?: 1, (size_t alignment, size_t size), (alignment, size))
+ALIGNED_FUNCTION(aligned_alloc, alignment ?: 1, (size_t alignment, size_t size), (alignment, size))
+ALIGNED_FUNCTION(valloc, sysconf(_SC_PAGESIZE), (size_t size), (size))
+ALIGNED_FUNCTION(pvalloc, sysconf(_SC_PAGESIZE), (size_t size), (size))

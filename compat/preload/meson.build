@@ -1,3 +1,11 @@
+call_sites = [
+  'announce.c',
+  'call_site.c',
+  'frame_rule.c',
+  'runtime_code.c',
+  '../../src/probe/object.c',
+]
+
 # LTTng's helpers for LD_PRELOAD, each made as liblttng-ust-NAME.so.
 preloads = {
   'cyg-profile': ['cyg-profile.c', 'announce.c'],
@@ -5,15 +13,16 @@ preloads = {
   'dl': ['dl.c', '../../src/probe/object.c'],
   'fd': ['idle.c'],
   'fork': ['idle.c'],
-  'libc-wrapper': ['libc-wrapper.c', 'announce.c'],
-  'pthread-wrapper': ['pthread-wrapper.c', 'announce.c'],
+  'libc-wrapper': ['libc-wrapper.c', 'other_allocators.c'] + call_sites,
+  'pthread-wrapper': ['pthread-wrapper.c', 'conditions.c'] + call_sites,
 }
 
 foreach name, sources : preloads
   shared_library(
     'lttng-ust-' + name,
     sources,
-    c_args: '-fno-plt',
+    # Exceptions pass through the wrappers.
+    c_args: ['-fno-plt', '-fasynchronous-unwind-tables'],
     dependencies: [libsillage, threads, dependency('dl')],
     link_args: '-Wl,-z,nodelete,-z,now',
     soversion: '1',

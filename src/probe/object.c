@@ -1,5 +1,7 @@
 #include "probe/object.h"
 
+#include "control/hash.h"
+
 #include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -152,6 +154,12 @@ static bool describe_library(struct object *object, const struct link_map *entry
 bool object_describe(struct object *object, const struct link_map *entry)
 {
     return *entry->l_name ? describe_library(object, entry) : describe_executable(object);
+}
+
+uint64_t object_identity(const struct object *object)
+{
+    return hash_bytes(object->path, strlen(object->path)) ^
+           hash_bytes(object->build_id, object->build_id_size);
 }
 
 /* The executable's DT_DEBUG entry, which every loader fills in; zero if it has none. */

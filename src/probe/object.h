@@ -40,6 +40,8 @@ void object_free(struct object *object);
 /* Describes each object in turn, in `object`. False if the list could not be read to its end. */
 bool object_for_each(struct object *object, void (*visit)(struct object *, void *), void *argument);
 bool object_describe(struct object *object, const struct link_map *entry);
+/* Tells an object from another that is loaded at the same address later. */
+uint64_t object_identity(const struct object *object);
 /* Adds what only the file can tell, if it can be opened: its real path and its debug link. */
 void object_read_file(struct object *object);
 

@@ -10,3 +10,6 @@
 SILLAGE_API uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_ms);
 /* Ends such a wait early, if it has begun. */
 SILLAGE_API void sillage_private_interrupt_wait(void);
+
+/* Calls `work`, unless the process may make no system call for tracing. Leaves errno alone. */
+SILLAGE_API void sillage_private_make_system_calls(void (*work)(void *), void *argument);

@@ -1,7 +1,7 @@
 #include "probe/statedump.h"
 
-#include "control/hash.h"
 #include "probe/object.h"
+#include "probe/private.h"
 #include "probe/seal.h"
 
 #include <errno.h>
@@ -72,8 +72,7 @@ static void forget(struct announced *entry)
 /* True if the object is new. What it has replaced in memory is unloaded first. */
 static bool remember(const struct object *object)
 {
-    const uint64_t identity = hash_bytes(object->path, strlen(object->path)) ^
-                              hash_bytes(object->build_id, object->build_id_size);
+    const uint64_t identity = object_identity(object);
 
     for (size_t index = announced.count; index--;) {
         struct announced *entry = &announced.objects[index];
@@ -179,4 +178,15 @@ int sillage_statedump_update(const void *address)
     seal_let_go();
     errno = saved;
     return is_done;
+}
+
+void sillage_private_make_system_calls(void (*work)(void *), void *argument)
+{
+    const int saved = errno;
+
+    if (!seal_hold_off())
+        return;
+    work(argument);
+    seal_let_go();
+    errno = saved;
 }

@@ -139,6 +139,19 @@ const struct event *reader_next(struct reader *reader)
     return find_next(reader, status);
 }
 
+int64_t reader_end_time(const struct reader *reader)
+{
+    int64_t end = INT64_MIN;
+
+    VECTOR_FOR_EACH(stream, &reader->catalog.streams) {
+        const struct packet *last = &(*stream)->cursor.previous;
+
+        if (last->plan && last->has_times && last->plan->facts[FACT_END]->bits == 64)
+            end = MAX(end, last->end);
+    }
+    return end;
+}
+
 struct event_place reader_place(const struct reader *reader)
 {
     const struct cursor *cursor = &reader->heap.items[0]->cursor;

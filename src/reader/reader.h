@@ -117,6 +117,9 @@ const struct event *reader_next(struct reader *reader);
 /* Why reader_next gave NULL, or NULL if it came to the end. */
 MUST_CHECK struct error *reader_take_error(struct reader *reader);
 
+/* The latest end of the packets that it has come to, which may be well after the last event. */
+int64_t reader_end_time(const struct reader *reader);
+
 /* Where an event is stored. */
 struct event_place {
     size_t file_index; /* below the number of files that the reader has met */

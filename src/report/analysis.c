@@ -40,9 +40,9 @@ static void on_loss(void *context, const struct loss *loss)
     cut(analysis, is_kernel);
     if (!loss->has_time)
         return;
-    *VECTOR_ADD(&analysis->gaps) = (struct gap){loss->end, is_kernel};
+    *VECTOR_ADD(&analysis->gaps) = (struct gap){loss->begin, loss->end, is_kernel, is_in_range};
     analysis->next_gap_end = MIN(analysis->next_gap_end, loss->end);
-    if (analysis->observer && is_in_range)
+    if (analysis->observer && is_in_range && analysis->has_begun)
         analysis->observer->on_loss(analysis->observer->context, loss->begin, loss->end);
 }
 
@@ -185,11 +185,19 @@ static void look_past_range(struct analysis *analysis, struct reader *reader,
 
 static void set_beginning(struct analysis *analysis, const struct event *first)
 {
-    analysis->begin = first ? MAX(first->time, analysis->range_begin) : 0;
+    const int64_t first_loss = analysis->gaps.count ? analysis->gaps.items[0].begin : 0;
+
+    analysis->begin = MAX(first ? first->time : first_loss, analysis->range_begin);
     analysis->start = analysis->end = analysis->now = analysis->begin;
     VECTOR_FOR_EACH(cause, &analysis->saves.causes) {
         if ((*cause)->may_be_restored)
             analysis->start = MIN(analysis->start, (*cause)->begin);
+    }
+    /* A loss in a stream's first packet is found before there is a time to count from. */
+    analysis->has_begun = true;
+    VECTOR_FOR_EACH(gap, &analysis->gaps) {
+        if (analysis->observer && gap->is_in_range)
+            analysis->observer->on_loss(analysis->observer->context, gap->begin, gap->end);
     }
 }
 
@@ -281,7 +289,7 @@ struct error *analysis_run(const struct report_request *request, const struct ob
     save_causes_read(analysis, reader, !request->reading.has_range && !request->admits);
 
     read_events(analysis, request, reader, meanings);
-    locks_finish(analysis);
+    locks_finish(analysis, reader_end_time(reader));
     cut(analysis, true);
     unfinished_close(analysis);
     tree_finish(&analysis->tree);

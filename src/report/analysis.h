@@ -147,8 +147,8 @@ struct observer {
 };
 
 struct gap {
-    int64_t end;
-    bool is_kernel;
+    int64_t begin, end;
+    bool is_kernel, is_in_range;
 };
 
 struct analysis {
@@ -160,7 +160,8 @@ struct analysis {
     uint64_t event_count;
 
     int64_t range_begin, range_end;
-    bool selects; /* the request chooses among the events */
+    bool has_begun; /* `begin` and `start` are set */
+    bool selects;   /* the request chooses among the events */
     /* Of the event at hand. */
     bool is_selected, is_before_range;
     enum beginning beginning;

@@ -1,5 +1,6 @@
 #include "report/heap.h"
 
+#include "symbols/symbols.h"
 #include "text/units.h"
 
 enum {
@@ -8,6 +9,8 @@ enum {
 
 struct heap_usage {
     struct map blocks; /* that are allocated, from process and address to site and size */
+    /* From process and address to the last time that a block was found in another's place. */
+    struct map displacements;
     bool overflowed;
 };
 
@@ -23,33 +26,58 @@ static uint64_t block_key(const struct thread *thread, uint64_t address)
     return address ^ thread->pid * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static void release(struct analysis *analysis, const struct thread *thread, uint64_t address)
+static bool release(struct analysis *analysis, uint64_t key)
 {
-    uint64_t entry = map_remove(&analysis->heap->blocks, block_key(thread, address));
+    uint64_t entry = map_remove(&analysis->heap->blocks, key);
 
     if (entry)
         analysis->activities.all.items[(entry >> SIZE_BITS) - 1]->live_bytes -= entry & SIZE_MASK;
+    return entry;
 }
 
 static void obtain(struct analysis *analysis, const struct thread *thread,
                    const struct meaning *meaning, const struct event *event, uint64_t size)
 {
-    struct activity *site = calling_site(analysis, thread, meaning, event);
-    uint64_t address = integer_field(meaning, event, 0);
+    struct heap_usage *heap = analysis->heap;
+    uint64_t address = integer_field(meaning, event, 0), key = block_key(thread, address);
+    bool has_block = address && size <= SIZE_MASK;
 
+    /* The address is in use again, so its last block was freed even if no event has said so yet. */
+    if (has_block && release(analysis, key) && heap->displacements.count < MOST_LIVE_BLOCKS)
+        map_set(&heap->displacements, key, analysis->now);
+
+    if (!analysis->is_selected || analysis->is_before_range ||
+        analysis->beginning == BEGINNING_DOUBTFUL)
+        return;
+
+    struct activity *site = calling_site(analysis, thread, meaning, event);
     site->count++;
-    if (!address || size > SIZE_MASK)
+    if (!has_block)
         return;
     site->bytes += size;
-    /* The address is in use again, so its last block was freed even if no event says so. */
-    release(analysis, thread, address);
-    if (analysis->heap->blocks.count == MOST_LIVE_BLOCKS) {
-        analysis->heap->overflowed = true;
+    if (heap->blocks.count == MOST_LIVE_BLOCKS) {
+        heap->overflowed = true;
         return;
     }
     site->live_bytes += size;
-    map_set(&analysis->heap->blocks, block_key(thread, address),
-            (uint64_t)(site->index + 1) << SIZE_BITS | size);
+    map_set(&heap->blocks, key, (uint64_t)(site->index + 1) << SIZE_BITS | size);
+}
+
+/*
+ * realloc() is recorded after it has released the old block, so another thread's event for a new
+ * block at that address may come first. The old one has then been displaced since the thread's last
+ * event, and what lies there now is not the thread's to release.
+ */
+static void release_reallocated(struct analysis *analysis, const struct thread *thread,
+                                uint64_t address)
+{
+    uint64_t key = block_key(thread, address);
+    int64_t displaced = (int64_t)map_get(&analysis->heap->displacements, key);
+
+    if (displaced && displaced > thread->last_seen)
+        map_remove(&analysis->heap->displacements, key);
+    else
+        release(analysis, key);
 }
 
 static void on_malloc(struct analysis *analysis, struct thread *thread,
@@ -71,7 +99,7 @@ static void on_realloc(struct analysis *analysis, struct thread *thread,
     bool failed = !integer_field(meaning, event, 0) && integer_field(meaning, event, 1);
 
     if (!failed)
-        release(analysis, thread, integer_field(meaning, event, 2));
+        release_reallocated(analysis, thread, integer_field(meaning, event, 2));
     on_malloc(analysis, thread, meaning, event);
 }
 
@@ -85,7 +113,7 @@ static void on_posix_memalign(struct analysis *analysis, struct thread *thread,
 static void on_free(struct analysis *analysis, struct thread *thread, const struct meaning *meaning,
                     const struct event *event)
 {
-    release(analysis, thread, integer_field(meaning, event, 0));
+    release(analysis, block_key(thread, integer_field(meaning, event, 0)));
 }
 
 const struct known_event heap_events[] = {
@@ -118,8 +146,33 @@ const struct table_layout heap_tables[] = {
     {0},
 };
 
+/* The loader prefers an executable's own functions to a preloaded library's. */
+static void say_own_allocators(const struct analysis *analysis, string_vector *caveats)
+{
+    const struct modules *modules = &analysis->activities.modules;
+    bool has_wrapper = false;
+
+    VECTOR_FOR_EACH(module, &modules->all)
+        has_wrapper |= strstr((*module)->path, "/liblttng-ust-libc-wrapper.") != NULL;
+    VECTOR_FOR_EACH(each, &modules->all) {
+        struct module *module = *each;
+
+        if (!has_wrapper || strstr(basename(module->path), ".so"))
+            continue;
+        error_free(symbols_look_up(modules, module, analysis->activities.extractor));
+        VECTOR_FOR_EACH(symbol, &module->table.symbols) {
+            if (symbol->size && strcmp(symbol->name, "malloc") == 0)
+                *VECTOR_ADD(caveats) = format_string(
+                    "%s defines malloc() itself, so its allocations are not seen. Link its "
+                    "allocator as a shared library.",
+                    module->path);
+        }
+    }
+}
+
 void heap_caveats(const struct analysis *analysis, string_vector *caveats)
 {
+    say_own_allocators(analysis, caveats);
     if (analysis->heap->overflowed)
         *VECTOR_ADD(caveats) = format_string(
             "Only %s blocks are followed at once, so more may be unfreed than is shown.",
@@ -134,5 +187,6 @@ struct heap_usage *heap_usage_new(void)
 void heap_usage_free(struct heap_usage *heap)
 {
     map_free(&heap->blocks);
+    map_free(&heap->displacements);
     free(heap);
 }

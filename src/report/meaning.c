@@ -96,8 +96,10 @@ void meaning_of_class(struct analysis *analysis, const struct event_class *class
     };
     if (meaning->is_kernel)
         recognize(kernel_events, class, meaning);
-    else if (!recognize(user_events, class, meaning) && !recognize(heap_events, class, meaning))
-        recognize(lock_events, class, meaning);
+    else if (!recognize(user_events, class, meaning))
+        meaning->follows_calls =
+            (recognize(heap_events, class, meaning) || recognize(lock_events, class, meaning)) &&
+            meaning->handle;
     if (meaning->handle == on_function_entry || meaning->handle == on_function_exit)
         meaning->function = meaning->fields[0];
     if (meaning->handle == on_syscall_entry)
@@ -108,10 +110,10 @@ void meaning_of_class(struct analysis *analysis, const struct event_class *class
 
     event_handler *handle = meaning->handle;
     meaning->opens_subject = handle == on_syscall_entry;
-    meaning->follows_calls = meaning->span.half.role.kind != SPAN_NONE ||
-                             handle == on_function_entry || handle == on_function_exit ||
-                             handle == on_stack_switch || handle == on_dump_start ||
-                             handle == on_process_name;
+    meaning->follows_calls |= meaning->span.half.role.kind != SPAN_NONE ||
+                              handle == on_function_entry || handle == on_function_exit ||
+                              handle == on_stack_switch || handle == on_dump_start ||
+                              handle == on_process_name;
     meaning->becomes_slice = meaning->subject || handle == on_function_entry ||
                              handle == on_function_exit || handle == on_stack_switch ||
                              handle == on_syscall_exit || handle == on_switch;

@@ -220,26 +220,45 @@ static bool has_modules_channel(const char *path)
     return found;
 }
 
+struct modules_search {
+    bool has_own_channel; /* in any folder */
+    /* A folder's files come together, so it is listed only once. */
+    char *folder;
+    bool folder_has_channel;
+};
+
 /* Where the modules have a channel of their own, the others need not be read. Nor the kernel's. */
-static bool may_describe_modules(void *found_channel, const char *path)
+static bool may_describe_modules(void *context, const char *path)
 {
+    struct modules_search *search = context;
     const char *name = basename(path);
     AUTO_FREE char *parent = copy_bytes(path, name - path);
     const char *folder = memrchr(path, '/', name > path ? name - 1 - path : 0);
 
-    *(bool *)found_channel |= starts_with(name, MODULES_CHANNEL "_");
+    search->has_own_channel |= starts_with(name, MODULES_CHANNEL "_");
     if (folder && starts_with(folder, "/kernel/"))
         return false;
-    return starts_with(name, MODULES_CHANNEL "_") || !has_modules_channel(parent);
+    if (!search->folder || strcmp(search->folder, parent) != 0) {
+        free(search->folder);
+        search->folder = TAKE(parent);
+        search->folder_has_channel = has_modules_channel(search->folder);
+    }
+    return starts_with(name, MODULES_CHANNEL "_") || !search->folder_has_channel;
+}
+
+static void modules_search_free(struct modules_search *search)
+{
+    free(search->folder);
 }
 
 struct error *modules_read(const string_vector *paths, struct modules *modules)
 {
     struct reader_options options = reader_quiet_options();
     AUTO(reader_close) struct reader *reader = NULL;
-    bool is_described = false, has_own_channel = false;
+    __attribute__((cleanup(modules_search_free))) struct modules_search search = {0};
+    bool is_described = false;
 
-    options.context = &has_own_channel;
+    options.context = &search;
     options.wants_file = may_describe_modules;
     TRY(reader_open(paths, &options, &reader));
     for (size_t i = 0; i < reader_trace_count(reader); i++)
@@ -258,7 +277,8 @@ struct error *modules_read(const string_vector *paths, struct modules *modules)
         modules->has_call_sites |= starts_with(class->name, "lttng_ust_libc:") ||
                                    starts_with(class->name, "lttng_ust_pthread:");
     }
-    if (!is_described || !(modules->has_functions || modules->has_call_sites || has_own_channel))
+    if (!is_described ||
+        !(modules->has_functions || modules->has_call_sites || search.has_own_channel))
         return NULL;
     for (const struct event *event; (event = reader_next(reader));)
         if (kinds[event->class->index].role)

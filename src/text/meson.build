@@ -4,6 +4,7 @@ text = declare_dependency(
     'escape.c',
     'first_line.c',
     'nearest.c',
+    'shorten.c',
     'units.c',
     dependencies: memory,
   ),

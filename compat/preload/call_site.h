@@ -1,0 +1,41 @@
+/* Finds the program's own call that led to a wrapper, through allocators and runtimes. */
+#pragma once
+
+#include "announce.h"
+#include "next.h"
+#include "probe/builtin.h"
+
+#include <unistd.h>
+
+/* The registers of a wrapper's caller. */
+struct call_origin {
+    const void *return_address;
+    const char *stack_pointer, *frame_pointer;
+};
+
+/* In the wrapper itself. Asking for its frame makes it save its caller's frame pointer there. */
+#define CALL_ORIGIN                                                            \
+    (&(struct call_origin){__builtin_return_address(0), __builtin_dwarf_cfa(), \
+                           *(const char **)__builtin_frame_address(0)})
+
+/* A return address, which traces have been told how to name. */
+const void *call_site_find(const struct call_origin *origin);
+
+/*
+ * As BUILTIN_EMIT(). The loader calls wrappers before any library can run; once libc has set the
+ * environment they all can, although the constructors of the program's libraries come before ours.
+ */
+#define EMIT_FROM(origin, site, ...)                                 \
+    do {                                                             \
+        if (wrappers_may_record())                                   \
+            BUILTIN_EMIT(site, call_site_find(origin), __VA_ARGS__); \
+    } while (0)
+
+extern __attribute__((visibility("hidden"))) bool wrappers_are_started;
+/* Set while a wrapper does work of its own. */
+extern __attribute__((visibility("hidden"))) THREAD_LOCAL volatile bool wrappers_are_muted;
+
+static inline bool wrappers_may_record(void)
+{
+    return (__builtin_expect(wrappers_are_started, true) || environ) && !wrappers_are_muted;
+}
