@@ -48,19 +48,33 @@
 
 /*
  * Times the rest of the enclosing block: records "provider:name_begin" with the fields now, and
- * "provider:name_end" when the block is left.
+ * "provider:name_end" when the block is left. The block may be a coroutine's or a fiber's.
  */
 #define sillage_span(provider, name, ...)                 \
     SILLAGE_SPAN_(#provider ":" #name, provider##_##name, \
                   SILLAGE_PASTE_(sillage_span_, __COUNTER__), __VA_ARGS__)
 
-/* The halves of a span that does not follow a block. Both must run on one thread. */
+/*
+ * The halves of a span that does not follow a block. If spans of one name can be open together,
+ * give both halves a field that tells them apart, such as sillage_int(id, request->id).
+ */
 #define sillage_span_begin(provider, name, ...)                                    \
     SILLAGE_EVENT_(#provider ":" #name "_begin", provider##_##name, SILLAGE_TRACE, \
                    SILLAGE_URI_SPAN_BEGIN, __VA_ARGS__)
 #define sillage_span_end(provider, name, ...)                                    \
     SILLAGE_EVENT_(#provider ":" #name "_end", provider##_##name, SILLAGE_TRACE, \
                    SILLAGE_URI_SPAN_END, __VA_ARGS__)
+
+/*
+ * The halves of a span that belongs to no thread. `id` is an integer or a pointer that no other
+ * open span of this name in the process has. It is recorded as the field `id`, before the others.
+ */
+#define sillage_async_begin(provider, name, id, ...)                               \
+    SILLAGE_EVENT_(#provider ":" #name "_begin", provider##_##name, SILLAGE_TRACE, \
+                   SILLAGE_URI_ASYNC_BEGIN, (ID_, "id", sillage_field_id, (id), ), __VA_ARGS__)
+#define sillage_async_end(provider, name, id, ...)                               \
+    SILLAGE_EVENT_(#provider ":" #name "_end", provider##_##name, SILLAGE_TRACE, \
+                   SILLAGE_URI_ASYNC_END, (ID_, "id", sillage_field_id, (id), ), __VA_ARGS__)
 
 /* Fields. A number keeps the width and sign of its expression, so a cast chooses another. */
 

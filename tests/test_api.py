@@ -9,6 +9,7 @@ from harness.payloads import under_sillage
 STRICT = ["-Wpedantic", "-Wshadow", "-Wconversion", "-Wcast-qual"]
 PLAIN = "TRACE_DEBUG_LINE (13)"
 BEGIN, END, COUNTER = (f"{PLAIN}:sillage:{role}" for role in ("span-begin", "span-end", "counter"))
+SCOPE = f"{PLAIN}:sillage:scope"
 TRUE, FALSE = '( "true" : container = 1 )', '( "false" : container = 0 )'
 WIDEST = ", ".join(f"{letter}{number} = {number}" for letter in "abcdefgh" for number in range(4))
 
@@ -30,10 +31,10 @@ FIELDS = [
     f'TRACE_DEBUG (14) sillage:printf: {{ msg = "{7:600}" }}',
     f"{COUNTER} api:depth: {{ value = -3 }}",
     f"{COUNTER} api:load: {{ value = 0.75 }}",
-    f"{BEGIN} api:recurse_begin: {{ depth = 1 }}",
-    f"{BEGIN} api:recurse_begin: {{ depth = 0 }}",
-    f"{END} api:recurse_end:",
-    f"{END} api:recurse_end:",
+    f"{SCOPE}-begin api:recurse_begin: {{ depth = 1 }}",
+    f"{SCOPE}-begin api:recurse_begin: {{ depth = 0 }}",
+    f"{SCOPE}-end api:recurse_end:",
+    f"{SCOPE}-end api:recurse_end:",
     f"{BEGIN} api:manual_begin:",
     f"{END} api:manual_end: {{ ok = {TRUE} }}",
     f"{PLAIN} api:widest: {{ {WIDEST} }}",
@@ -186,7 +187,9 @@ def test_bad_declarations_are_refused_with_a_reason(box):
         ("a:b c", "", 0, 0, "around a colon"),
         ("a:" + "b" * 254, "", 0, 0, "at most 255"),
         ("a:b", "", 15, 0, "level"),
-        ("a:b", "", 0, 4, "role"),
+        ("a:b", "", 0, 6, "role"),
+            ("a:b_begin", "id: f64", 0, 4, "called id"),
+            ("a:b_end", "id: string", 0, 5, "accepted"),
         ("a:b", "", 0, 1, "NAME_begin"),
         ("a:b", "value: string", 0, 3, "number called value"),
         ("a:b", "u8 x", 0, 0, "NAME: TYPE"),

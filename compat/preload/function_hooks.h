@@ -7,5 +7,8 @@ enum {
     LEVEL_FUNCTION = 12 /* LTTng's DEBUG_FUNCTION */
 };
 
+/* The stack pointer of the calling function, as it made the call. */
+#define STACK_OF_CALLER ((uintptr_t)__builtin_dwarf_cfa())
+
 SILLAGE_API void __cyg_profile_func_enter(void *function, void *call_site);
 SILLAGE_API void __cyg_profile_func_exit(void *function, void *call_site);

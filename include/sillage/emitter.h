@@ -18,7 +18,10 @@ enum sillage_role {
     SILLAGE_ROLE_EVENT = 0,
     SILLAGE_ROLE_SPAN_BEGIN = 1, /* its name ends in _begin */
     SILLAGE_ROLE_SPAN_END = 2,   /* its name ends in _end */
-    SILLAGE_ROLE_COUNTER = 3     /* it has a number called `value` */
+    SILLAGE_ROLE_COUNTER = 3,    /* it has a number called `value` */
+    /* As the halves of a span, each with an integer or a string called `id`, which pairs them. */
+    SILLAGE_ROLE_ASYNC_BEGIN = 4,
+    SILLAGE_ROLE_ASYNC_END = 5
 };
 
 #ifndef SILLAGE_DISABLE

@@ -163,6 +163,22 @@ SILLAGE_API SILLAGE_DIRECT_ void sillage_site_emit_from(struct sillage_site *sit
                                                         const union sillage_value *values,
                                                         const void *caller);
 
+/* The library's own, for as long as a span that follows a block is open. It must not move. */
+struct sillage_scope {
+    uint64_t private_[3];
+};
+
+/* Begins such a span. Call it after sillage_site_enabled(). `end` has no fields. */
+SILLAGE_API SILLAGE_DIRECT_ void sillage_scope_begin(struct sillage_site *site,
+                                                     const union sillage_value *values,
+                                                     struct sillage_scope *scope,
+                                                     const struct sillage_site *end);
+/* Call it once for each of those, whether `end` is on or not, on any thread. */
+SILLAGE_API SILLAGE_DIRECT_ void sillage_scope_end(struct sillage_site *end,
+                                                   const struct sillage_scope *scope);
+/* Ends one whose beginning was off. Call it after sillage_site_enabled(). */
+SILLAGE_API void sillage_scope_end_alone(struct sillage_site *end);
+
 #ifdef __cplusplus
 }
 #endif

@@ -49,6 +49,7 @@
 #define SILLAGE_CHECK_HEX_(name, id, value, extra) \
     SILLAGE_REQUIRE_(name, id, value, SILLAGE_IS_INTEGER_(id) || SILLAGE_IS_POINTER_(id), \
                      "an integer or a pointer")
+#define SILLAGE_CHECK_ID_ SILLAGE_CHECK_HEX_
 #define SILLAGE_CHECK_BOOL_(name, id, value, extra) \
     SILLAGE_REQUIRE_(name, id, value, SILLAGE_IS_INTEGER_(id) || SILLAGE_IS_POINTER_(id), \
                      "a boolean, an integer or a pointer")
@@ -92,6 +93,9 @@
 #define SILLAGE_DESCRIBE_HEX_(id, extra) \
     SILLAGE_SINGLE_(SILLAGE_IS_(id, SIGNED) ? SILLAGE_TYPE_SIGNED : SILLAGE_TYPE_UNSIGNED, \
                     SILLAGE_SIZE_OF_(id), SILLAGE_FIELD_HEX)
+#define SILLAGE_DESCRIBE_ID_(id, extra) \
+    SILLAGE_SINGLE_(SILLAGE_IS_(id, SIGNED) ? SILLAGE_TYPE_SIGNED : SILLAGE_TYPE_UNSIGNED, \
+                    SILLAGE_SIZE_OF_(id), SILLAGE_IS_POINTER_(id) ? SILLAGE_FIELD_HEX : 0)
 #define SILLAGE_DESCRIBE_BOOL_(id, extra) SILLAGE_SINGLE_(SILLAGE_TYPE_BOOL, 1, 0)
 #define SILLAGE_DESCRIBE_STRING_(id, extra) SILLAGE_SINGLE_(SILLAGE_TYPE_STRING, 0, 0)
 #define SILLAGE_DESCRIBE_TEXT_(id, extra) \
@@ -119,6 +123,7 @@
 
 #define SILLAGE_STORE_INT_(id, value, extra) SILLAGE_PUT_(u, (uint64_t)value)
 #define SILLAGE_STORE_HEX_ SILLAGE_STORE_INT_
+#define SILLAGE_STORE_ID_ SILLAGE_STORE_INT_
 #define SILLAGE_STORE_ENUM_ SILLAGE_STORE_INT_
 #define SILLAGE_STORE_BOOL_(id, value, extra) SILLAGE_PUT_(u, (uint64_t)value != 0)
 #define SILLAGE_STORE_FLOAT_(id, value, extra) \
@@ -162,6 +167,10 @@
 #define SILLAGE_NO_FIELD_ {NULL, SILLAGE_SINGLE_(0, 0, 0)}
 
 #define SILLAGE_EVENT_(name, identifier, level, uri, ...) \
+    SILLAGE_RECORD_(name, _##identifier, level, uri, \
+                    sillage_site_emit(sillage_site_, sillage_values_), __VA_ARGS__)
+
+#define SILLAGE_RECORD_(name, identifier, level, uri, call, ...) \
     do { \
         SILLAGE_CHECK_EVENT_(name, _##identifier, level) \
         SILLAGE_EACH_(SILLAGE_CHECK_, __VA_ARGS__) \
@@ -173,7 +182,7 @@
             union sillage_value *sillage_next_ = sillage_values_; \
             sillage_next_->u = 0; \
             SILLAGE_EACH_(SILLAGE_STORE_, __VA_ARGS__) \
-            sillage_site_emit(sillage_site_, sillage_values_); \
+            call; \
         } \
     } while (0)
 
@@ -188,14 +197,26 @@
         } \
     } while (0)
 
-#define SILLAGE_SPAN_(name, identifier, end, ...) \
-    struct sillage_site *end __attribute__((cleanup(sillage_leave_span_), unused)) = NULL; \
-    SILLAGE_EVENT_(name "_begin", _##identifier, SILLAGE_TRACE, SILLAGE_URI_SPAN_BEGIN, \
-                   __VA_ARGS__); \
+/* Only `scope##_state` has its address taken for good, so a span that is off touches no memory. */
+#define SILLAGE_SPAN_(name, identifier, scope, ...) \
+    SILLAGE_SCOPE_(name, _##identifier, scope, __VA_ARGS__)
+#define SILLAGE_SCOPE_(name, identifier, scope, ...) \
+    struct sillage_scope scope##_state __attribute__((unused)); \
+    struct sillage_block_ scope __attribute__((cleanup(sillage_leave_block_), unused)) = \
+        {NULL, NULL}; \
     do { \
-        SILLAGE_DEFINE_SITE_(name "_end", SILLAGE_TRACE, SILLAGE_URI_SPAN_END, 0, \
-                             SILLAGE_NO_FIELD_) \
-        end = sillage_site_; \
+        struct sillage_site *sillage_end_; \
+        { \
+            SILLAGE_DEFINE_SITE_(name "_end", SILLAGE_TRACE, SILLAGE_URI_SCOPE_END, 0, \
+                                 SILLAGE_NO_FIELD_) \
+            sillage_end_ = sillage_site_; \
+        } \
+        SILLAGE_RECORD_(name "_begin", _##identifier, SILLAGE_TRACE, SILLAGE_URI_SCOPE_BEGIN, \
+                        sillage_scope_begin(sillage_site_, sillage_values_, \
+                                            scope.begun = &scope##_state, \
+                                            scope.end = sillage_end_), \
+                        __VA_ARGS__); \
+        scope.end = sillage_end_; \
     } while (0)
 
 /* clang-format on */
@@ -217,14 +238,20 @@ SILLAGE_INLINE_ uint64_t sillage_length_(int64_t length)
     return length < 0 ? 0 : (uint64_t)length;
 }
 
-SILLAGE_INLINE_ void sillage_leave_span_(struct sillage_site *const *end __attribute__((unused)))
+struct sillage_block_ {
+    struct sillage_site *end;    /* NULL if a field threw an exception, so the span never began */
+    struct sillage_scope *begun; /* NULL if the beginning was off */
+};
+
+SILLAGE_INLINE_ void sillage_leave_block_(const struct sillage_block_ *block
+                                          __attribute__((unused)))
 {
 #ifndef SILLAGE_DISABLE
-    /* NULL if a field threw an exception, so that the span never began. */
-    if (*end && SILLAGE_ENABLED_(*end)) {
-        const union sillage_value none = {0};
-
-        sillage_site_emit(*end, &none);
+    if (__builtin_expect(block->begun != NULL, 0)) {
+        sillage_scope_end(block->end, block->begun);
+    } else if (block->end && SILLAGE_ENABLED_(block->end)) {
+        sillage_scope_end_alone(block->end);
+        SILLAGE_NO_TAIL_CALL_;
     }
 #endif
 }

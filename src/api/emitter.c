@@ -22,6 +22,8 @@ static const struct role {
     [SILLAGE_ROLE_SPAN_BEGIN] = {SILLAGE_URI_SPAN_BEGIN, "_begin"},
     [SILLAGE_ROLE_SPAN_END] = {SILLAGE_URI_SPAN_END, "_end"},
     [SILLAGE_ROLE_COUNTER] = {SILLAGE_URI_COUNTER, ""},
+    [SILLAGE_ROLE_ASYNC_BEGIN] = {SILLAGE_URI_ASYNC_BEGIN, "_begin"},
+    [SILLAGE_ROLE_ASYNC_END] = {SILLAGE_URI_ASYNC_END, "_end"},
 };
 
 static bool is_event_name(const char *name)
@@ -55,7 +57,7 @@ static const char *describe(struct sillage_emitter *emitter, const char *fields,
 {
     struct signature *signature = &emitter->signature;
     const char *problem = signature_parse(signature, fields ?: "");
-    bool has_value = false;
+    bool has_value = false, has_id = false;
 
     if (problem)
         return problem;
@@ -66,7 +68,12 @@ static const char *describe(struct sillage_emitter *emitter, const char *fields,
         emitter->value_count += 1 + is_sequence;
         if (strcmp(field->name, "value") == 0)
             has_value = !is_sequence && field->type != SILLAGE_TYPE_STRING;
+        if (strcmp(field->name, "id") == 0)
+            has_id =
+                is_sequence ? field->flags & SILLAGE_FIELD_TEXT : field->type != SILLAGE_TYPE_FLOAT;
     }
+    if ((role == SILLAGE_ROLE_ASYNC_BEGIN || role == SILLAGE_ROLE_ASYNC_END) && !has_id)
+        return "Each half of an asynchronous span needs an integer or a string called id.";
     if (role == SILLAGE_ROLE_COUNTER && !has_value)
         return "A counter needs a number called value.";
     emitter->description = (struct sillage_description){

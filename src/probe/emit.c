@@ -1,16 +1,11 @@
 /* The path of an event, from the most common case outwards. */
+#include "probe/emit.h"
+
 #include "filter/runtime.h"
-#include "probe/encode.h"
-#include "probe/site.h"
-#include "probe/thread.h"
+#include "probe/call_events.h"
+#include "probe/span_filter.h"
 
 #include <errno.h>
-
-#if ARCH_WRITES_WORDS
-#include "probe/direct_x86_64.h"
-#else
-#define write_direct(site, values) false
-#endif
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
@@ -28,13 +23,35 @@ static bool accepts(const struct linked_filter *filter, const struct event *even
     return false;
 }
 
-static void follow_plan(const struct plan *plan, const struct event *event)
+/* A span or a call is kept or dropped whole, by what the filters make of its beginning. */
+static bool passes_filters(const struct plan *plan, const struct target *target,
+                           struct event *event)
+{
+    const bool is_half = plan->span.kind == SPAN_HALVES || plan->span.kind == SPAN_ASYNC;
+
+    if (target->follows_beginning && event->has_verdict)
+        return (event->verdict & target->mark) == target->mark;
+    if (target->follows_beginning && is_half) {
+        const enum span_fate fate = span_filter_end(target->span_key, event);
+
+        return fate == SPAN_UNKNOWN ? accepts(target->filters, event) : fate == SPAN_KEPT;
+    }
+
+    const bool is_accepted = accepts(target->filters, event);
+    if (is_half && plan->span.begins)
+        span_filter_begin(target->span_key, event, is_accepted);
+    if (is_accepted && !event->has_verdict)
+        event->verdict |= target->mark;
+    return is_accepted;
+}
+
+static void follow_plan(const struct plan *plan, struct event *event)
 {
     if (plan->context_bits)
         thread_need_contexts(plan->context_bits);
     for (const struct target *target = &plan->first; target; target = target->next) {
-        if ((!target->filters || accepts(target->filters, event)) &&
-            !(target->has_shape && write_words(target, event->values)))
+        if ((!target->is_filtered || passes_filters(plan, target, event)) &&
+            !(target->has_shape && !event->note.kind && write_words(target, event->values)))
             encode_and_write(plan, target, event);
     }
 }
@@ -45,12 +62,12 @@ __attribute__((noinline)) static void emit_planned(const struct sillage_site *si
                                                    uint32_t depth)
 {
     if (plan->has_targets)
-        follow_plan(plan, &(struct event){site->description, values, caller});
+        follow_plan(plan, &(struct event){site->description, values, .caller = caller});
     thread_leave(this_thread.presence, depth);
 }
 
-__attribute__((noinline, cold)) static void
-emit_unplanned(struct sillage_site *site, const union sillage_value *values, const void *caller)
+__attribute__((noinline, cold)) static void plan_and_emit(struct sillage_site *site,
+                                                          struct event *event)
 {
     const int saved = errno;
 
@@ -62,12 +79,55 @@ emit_unplanned(struct sillage_site *site, const union sillage_value *values, con
         const struct plan *plan = site_plan(site, &is_new);
 
         if (plan && plan->has_targets)
-            follow_plan(plan, &(struct event){site->description, values, caller});
+            follow_plan(plan, event);
         thread_leave(presence, depth);
         if (is_new)
             binding_settle();
     }
     errno = saved;
+}
+
+__attribute__((noinline, cold)) static void
+emit_unplanned(struct sillage_site *site, const union sillage_value *values, const void *caller)
+{
+    plan_and_emit(site, &(struct event){site->description, values, .caller = caller});
+}
+
+/* NULL unless the site, the thread and the binding are all up to date. */
+ALWAYS_INLINE const struct plan *current_plan(const struct sillage_site *site)
+{
+    const struct binding *binding = LOAD(&process.binding, ACQUIRE);
+    const uint64_t word = LOAD(&site->plan, ACQUIRE);
+
+    if (LIKELY(plan_word_is_for(word, binding)) &&
+        LIKELY(this_thread.generation == binding->generation) &&
+        LIKELY(LOAD(&process.page->epoch, RELAXED) == binding->epoch))
+        return plan_at(word, binding);
+    return NULL;
+}
+
+/* What write_direct() does on a processor that has it. */
+ALWAYS_INLINE bool write_plainly(const struct plan *plan, const union sillage_value *values)
+{
+    return !ARCH_WRITES_WORDS && LIKELY(plan->is_direct) &&
+           LIKELY(write_words(&plan->first, values));
+}
+
+void emit_event(struct sillage_site *site, struct event *event)
+{
+    struct presence *const presence = this_thread.presence;
+
+    if (LIKELY(presence)) {
+        const uint32_t depth = thread_enter(presence);
+        const struct plan *plan = current_plan(site);
+
+        if (plan && plan->has_targets && (event->note.kind || !write_plainly(plan, event->values)))
+            follow_plan(plan, event);
+        thread_leave(presence, depth);
+        if (plan)
+            return;
+    }
+    plan_and_emit(site, event);
 }
 
 /* Every call here is a tail call, so that the common case saves few registers. */
@@ -78,16 +138,10 @@ __attribute__((noinline)) static void emit(struct sillage_site *site,
 
     if (LIKELY(presence)) {
         const uint32_t depth = thread_enter(presence);
-        const struct binding *binding = LOAD(&process.binding, ACQUIRE);
-        const uint64_t word = LOAD(&site->plan, ACQUIRE);
+        const struct plan *plan = current_plan(site);
 
-        if (LIKELY(plan_word_is_for(word, binding)) &&
-            LIKELY(this_thread.generation == binding->generation) &&
-            LIKELY(LOAD(&process.page->epoch, RELAXED) == binding->epoch)) {
-            const struct plan *plan = plan_at(word, binding);
-
-            if ((!ARCH_WRITES_WORDS && LIKELY(plan->is_direct) &&
-                 LIKELY(write_words(&plan->first, values))) ||
+        if (LIKELY(plan)) {
+            if (write_plainly(plan, values) ||
                 (plan->only_filter && filter_plainly_rejects(plan->only_filter, values)))
                 thread_leave(presence, depth);
             else
@@ -99,14 +153,9 @@ __attribute__((noinline)) static void emit(struct sillage_site *site,
     emit_unplanned(site, values, caller);
 }
 
-ALWAYS_INLINE bool is_indirect(const struct sillage_site *site)
-{
-    return __builtin_expect((LOAD(&site->plan, RELAXED) & PLAN_WORD_INDIRECT) != 0, 0);
-}
-
 void sillage_site_emit(struct sillage_site *site, const union sillage_value *values)
 {
-    if (is_indirect(site) || !write_direct(site, values))
+    if (!emit_directly(site, values))
         emit(site, values, __builtin_return_address(0));
 }
 
@@ -116,6 +165,39 @@ void sillage_site_emit_from(struct sillage_site *site, const union sillage_value
     /* The sequence leaves no register free, and one store costs less than saving another. */
     const void *volatile kept_caller = caller;
 
-    if (is_indirect(site) || !write_direct(site, values))
+    if (!emit_directly(site, values))
         emit(site, values, kept_caller);
+}
+
+static __attribute__((noinline)) uint64_t
+emit_entry(struct sillage_site *site, const union sillage_value *values, const void *caller)
+{
+    struct event event = {site->description, values, .caller = caller};
+
+    emit_event(site, &event);
+    return event.verdict;
+}
+
+uint64_t sillage_private_emit_entry(struct sillage_site *site, const union sillage_value *values,
+                                    const void *caller)
+{
+    const void *volatile kept_caller = caller;
+
+    return emit_directly(site, values) ? 0 : emit_entry(site, values, kept_caller);
+}
+
+static __attribute__((noinline)) void emit_exit(struct sillage_site *site, uint64_t verdict,
+                                                const void *caller)
+{
+    emit_event(site, &(struct event){site->description, &(union sillage_value){0}, caller,
+                                     .verdict = verdict, .has_verdict = true});
+}
+
+void sillage_private_emit_exit(struct sillage_site *site, uint64_t verdict, const void *caller)
+{
+    const void *volatile kept_caller = caller;
+    const volatile uint64_t kept_verdict = verdict;
+
+    if (!emit_directly(site, NULL))
+        emit_exit(site, kept_verdict, kept_caller);
 }

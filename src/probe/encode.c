@@ -82,6 +82,21 @@ static void encode_field(struct encoder *encoder, const struct sillage_field *fi
     }
 }
 
+static void encode_note(struct encoder *encoder, const struct target *target,
+                        const struct event *event)
+{
+    const int saved = errno;
+
+    encoder->record.id = target_noted_id(target, event->description, event->note.kind);
+    errno = saved;
+    if (event->note.kind == NOTE_IDENTITY) {
+        stage_integer(encoder, event->note.values[0], 8);
+    } else {
+        stage_integer(encoder, event->note.values[0], 4);
+        stage_integer(encoder, event->note.values[1], 4);
+    }
+}
+
 static void report_once(struct bound_channel *channel, enum trouble_kind kind, int number,
                         const char *detail)
 {
@@ -172,11 +187,13 @@ void encode_and_write(const struct plan *plan, const struct target *target,
             encode_field(&encoder, field, value);
         value += field->shape == SILLAGE_SHAPE_SEQUENCE ? 2 : 1;
     }
+    if (event->note.kind)
+        encode_note(&encoder, target, event);
     end_staged_piece(&encoder);
     encoder.record.staged_size = encoder.record.pieces[0].size;
     encoder.record.piece_count = encoder.piece - encoder.record.pieces;
 
-    if (encoder.too_large || target->id == CATALOG_FULL)
+    if (encoder.too_large || encoder.record.id == CATALOG_FULL)
         ring_count_lost(&target->writer, this_thread.own_area);
     else
         encoder.too_large = !write_record(&target->writer, &encoder.record);

@@ -3,10 +3,20 @@
 
 #include "probe/plan.h"
 
+/* Fields that follow the description's own, in an event of a scope. */
+struct scope_note {
+    enum note_kind kind;
+    uint64_t values[2];
+};
+
 struct event {
     const struct sillage_description *description;
     const union sillage_value *values;
     const void *caller;
+    struct scope_note note;
+    /* The marks of the channels whose filters took it or, if it is an end, took its beginning. */
+    uint64_t verdict;
+    bool has_verdict;
 };
 
 /* The thread's cache must hold the plan's contexts. Leaves errno alone. */

@@ -1,5 +1,6 @@
 #include "probe/plan.h"
 
+#include "control/hash.h"
 #include "filter/runtime.h"
 #include "probe/binding.h"
 
@@ -19,14 +20,40 @@ static void *take_room(struct planning *planning, size_t size)
     return room;
 }
 
-/* Whether any rule of the channel may accept the event here. If so, gives their filters. */
+/* How a channel's rules judge an event: see struct target. */
+struct judgment {
+    const struct linked_filter *filters;
+    bool is_filtered, follows_beginning;
+};
+
+static bool matches_beginning(const struct bound_channel *channel, const struct rule *rule,
+                              const struct sillage_description *end)
+{
+    const struct span_role role = span_role_of(end->model_uri);
+    char name[SILLAGE_MAX_NAME + sizeof SPAN_BEGIN_SUFFIX] = CALL_ENTRY_EVENT;
+
+    if (role.kind != SPAN_NONE && !role.begins)
+        strcpy(mempcpy(name, end->name, span_name_length(end->name)), SPAN_BEGIN_SUFFIX);
+    else if (strcmp(end->name, CALL_EXIT_EVENT) != 0)
+        return false;
+    return rule_matches(channel->rules, rule, name, end->level);
+}
+
+/* Without these, the calls that a filter keeps would be put on the wrong stacks. */
+static bool orders_calls(const struct sillage_description *description)
+{
+    return strcmp(description->name, CALL_SWITCH_EVENT) == 0 ||
+           strcmp(description->name, CALL_PROGRAM_END_EVENT) == 0;
+}
+
+/* Whether any rule of the channel may accept the event here. */
 static bool apply_rules(struct planning *planning, const struct bound_channel *channel,
-                        const struct linked_filter **filters)
+                        struct judgment *judgment)
 {
     const struct sillage_description *description = planning->description;
     const struct rule *rules = rules_at(channel->rules, channel->published->rules.offset);
 
-    *filters = NULL;
+    *judgment = (struct judgment){.is_filtered = true};
     for (uint32_t index = 0; index < channel->published->rules.count; index++) {
         const struct rule *rule = &rules[index];
 
@@ -35,21 +62,22 @@ static bool apply_rules(struct planning *planning, const struct bound_channel *c
         planning->matched = true;
         if (!channel->attachment)
             return false;
-        if (!rule->filter.count) {
-            *filters = NULL;
+        if (!rule->filter.count || orders_calls(description)) {
+            *judgment = (struct judgment){0};
             return true;
         }
+        judgment->follows_beginning |= matches_beginning(channel, rule, description);
 
         const void *program = rules_at(channel->rules, rule->filter.offset);
         struct linked_filter *filter =
             take_room(planning, sizeof *filter + filter_linked_size(program, rule->filter.count));
         if (filter && filter_link(program, rule->filter.count, description, filter->program,
                                   &planning->context_bits)) {
-            filter->next = *filters;
-            *filters = filter;
+            filter->next = judgment->filters;
+            judgment->filters = filter;
         }
     }
-    return *filters;
+    return judgment->filters || judgment->follows_beginning;
 }
 
 static bool is_scalar(const struct sillage_field *field)
@@ -98,6 +126,17 @@ static bool shape_fields(struct target *target, const struct sillage_description
     return true;
 }
 
+static uint32_t add_to_catalog(const struct bound_channel *channel,
+                               const struct sillage_description *description)
+{
+    const uint32_t id = catalog_add(&channel->attachment->memory->catalog, description,
+                                    channel->published->contexts.count, NULL);
+
+    if (id == CATALOG_FULL)
+        process_report(TROUBLE_CATALOG, channel->published->serial, 0, description->name);
+    return id;
+}
+
 /* Gives the size of the target's contexts. */
 static uint32_t aim(struct planning *planning, struct target *target, struct bound_channel *channel)
 {
@@ -114,10 +153,7 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
         .life = &process.page->life,
     };
     target->writer.map.clock_shift = channel->clock_shift;
-    target->id =
-        catalog_add(&memory->catalog, planning->description, published->contexts.count, NULL);
-    if (target->id == CATALOG_FULL)
-        process_report(TROUBLE_CATALOG, published->serial, 0, planning->description->name);
+    target->id = add_to_catalog(channel, planning->description);
 
     target->has_shape = !(published->flags & CHANNEL_IS_URGENT) &&
                         shape_contexts(target, specs, published->contexts.count) &&
@@ -129,10 +165,51 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
     return size;
 }
 
+static void set_judgment(struct target *target, const struct judgment *judgment,
+                         const struct rules_channel *channel, const char *event)
+{
+    target->filters = judgment->filters;
+    target->is_filtered = judgment->is_filtered;
+    target->follows_beginning = judgment->follows_beginning;
+    target->span_key = hash_pair(channel->serial, hash_bytes(event, span_name_length(event)));
+    /* The serial is random, so another channel has the same bits once in 100,000 times. */
+    for (int shift = 0; shift < 24; shift += 6)
+        target->mark |= UINT64_C(1) << (channel->serial >> shift & 63);
+}
+
+static const struct sillage_field note_fields[NOTE_KINDS][2] = {
+    [NOTE_IDENTITY] = {{SPAN_FIELD_SCOPE, SILLAGE_TYPE_UNSIGNED, 8, .flags = SILLAGE_FIELD_HEX}},
+    [NOTE_PLACE] = {{SPAN_FIELD_THREAD, SILLAGE_TYPE_UNSIGNED, .size = 4},
+                    {SPAN_FIELD_SKIPPED, SILLAGE_TYPE_UNSIGNED, .size = 4}},
+};
+
+uint32_t target_noted_id(const struct target *target, const struct sillage_description *description,
+                         enum note_kind kind)
+{
+    uint32_t *const known = (uint32_t *)&target->noted_ids[kind];
+
+    if (LOAD(known, RELAXED))
+        return LOAD(known, RELAXED) - 1;
+
+    struct sillage_field fields[description->field_count + 2];
+    struct sillage_description noted = *description;
+    if (description->field_count)
+        memcpy(fields, description->fields, description->field_count * sizeof *fields);
+    memcpy(fields + description->field_count, note_fields[kind], sizeof note_fields[kind]);
+    noted.fields = fields;
+    noted.field_count += 1 + (kind == NOTE_PLACE);
+
+    const uint32_t id =
+        description_is_valid(&noted) ? add_to_catalog(target->channel, &noted) : CATALOG_FULL;
+    STORE(known, id + 1, RELAXED);
+    return id;
+}
+
 /* An upper bound of what encode.c needs. */
 static void measure_fields(struct plan *plan, const struct sillage_description *description)
 {
     plan->piece_count = 1;
+    plan->staging_size += sizeof(uint64_t); /* for a note */
     for (unsigned index = 0; index < description->field_count; index++) {
         plan->staging_size += sizeof(union sillage_value);
         plan->piece_count += is_scalar(&description->fields[index]) ? 0 : 3;
@@ -146,9 +223,9 @@ const struct plan *plan_make(struct binding *binding, const struct sillage_descr
     struct target *last = NULL;
 
     for (uint32_t index = 0; index < binding->channel_count && !planning.out_of_room; index++) {
-        const struct linked_filter *filters;
+        struct judgment judgment;
 
-        if (!apply_rules(&planning, &binding->channels[index], &filters))
+        if (!apply_rules(&planning, &binding->channels[index], &judgment))
             continue;
         if (!plan && !(plan = take_room(&planning, sizeof *plan)))
             break;
@@ -156,7 +233,7 @@ const struct plan *plan_make(struct binding *binding, const struct sillage_descr
         struct target *target = last ? take_room(&planning, sizeof *target) : &plan->first;
         if (!target)
             break;
-        target->filters = filters;
+        set_judgment(target, &judgment, binding->channels[index].published, description->name);
 
         const uint32_t context_size = aim(&planning, target, &binding->channels[index]);
         if (context_size > plan->staging_size)
@@ -172,8 +249,10 @@ const struct plan *plan_make(struct binding *binding, const struct sillage_descr
         return planning.matched || binding->lacks_rules ? &binding->wanted_elsewhere
                                                         : &binding->unwanted;
     plan->has_targets = plan->keeps_gate_open = true;
-    plan->is_direct = plan->first.has_shape && !plan->first.filters && !plan->first.next;
-    if (plan->first.filters && !plan->first.filters->next && !plan->first.next)
+    plan->is_direct = plan->first.has_shape && !plan->first.is_filtered && !plan->first.next;
+    plan->span = span_role_of(description->model_uri);
+    if (plan->first.filters && !plan->first.filters->next && !plan->first.next &&
+        plan->span.kind == SPAN_NONE && !plan->first.follows_beginning)
         plan->only_filter = plan->first.filters->program;
     plan->context_bits = planning.context_bits;
     measure_fields(plan, description);

@@ -2,12 +2,20 @@
 #pragma once
 
 #include "ring/write.h"
+#include "spans/role.h"
 
 #include <sillage/event.h>
 
 struct linked_filter {
     const struct linked_filter *next;
     uint64_t program[];
+};
+
+enum note_kind {
+    NOTE_NONE,
+    NOTE_IDENTITY,
+    NOTE_PLACE,
+    NOTE_KINDS,
 };
 
 /* One channel that wants the event. */
@@ -17,7 +25,12 @@ struct target {
     bool has_shape;
     struct ring_writer writer;
     uint32_t id;                         /* or CATALOG_FULL */
-    const struct linked_filter *filters; /* any one may accept; NULL accepts everything */
+    const struct linked_filter *filters; /* any one may accept */
+    bool is_filtered;       /* even with no `filters`, which then accepts nothing by itself */
+    bool follows_beginning; /* it is an end, and the channel's filters have judged its beginning */
+    uint32_t span_key;      /* stands for the span's name and the channel */
+    uint64_t mark;          /* a few bits that stand for the channel, in every binding */
+    uint32_t noted_ids[NOTE_KINDS]; /* one more than each, or 0 until it is first needed */
     struct bound_channel *channel;
     const struct target *next;
 };
@@ -26,6 +39,7 @@ struct plan {
     struct target first;
     const void *only_filter; /* linked; set if the event's fate depends on that one alone */
     bool is_direct;          /* `first` is the only target, and has a shape and no filter */
+    struct span_role span;
     bool has_targets;
     bool keeps_gate_open;
     uint32_t context_bits; /* that the targets record or their filters read */
@@ -34,6 +48,10 @@ struct plan {
 };
 
 struct binding;
+
+/* The id of the event with a note's fields after its own, or CATALOG_FULL. */
+uint32_t target_noted_id(const struct target *target, const struct sillage_description *description,
+                         enum note_kind kind);
 
 /* NULL if the binding has no room for it. The description must be valid. */
 const struct plan *plan_make(struct binding *binding,

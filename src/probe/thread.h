@@ -8,6 +8,7 @@
 #pragma once
 
 #include "context/runtime.h"
+#include "probe/scope.h"
 #include "ring/write.h"
 
 /* Apart from thread-local storage, which may be unmapped once its thread has ended. */
@@ -25,6 +26,8 @@ struct thread {
     struct context_cache contexts;
     struct rseq_area *own_area;
     uint64_t unrecorded_wait_ns; /* for room, for records that were then dropped */
+    struct scope_slot scopes[SCOPE_SLOTS];
+    uint32_t rejected_spans[16]; /* that are open, by a hash of their name and channel */
 };
 
 /* Any other model may call malloc on a thread's first use. */

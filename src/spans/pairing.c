@@ -148,8 +148,7 @@ void span_pairing_begin(struct span_pairing *pairing, const struct span_half *ha
 }
 
 /* A scope has no identity only if the probe saw that it nests among its namesakes. */
-static struct span_opening *find_scope(const struct span_pairing *pairing,
-                                       const struct span_half *end)
+static struct span_opening *find_scope(struct span_pairing *pairing, const struct span_half *end)
 {
     const struct span_field *thread = field_for(end, SPAN_USE_THREAD);
     const struct span_field *skipped = field_for(end, SPAN_USE_SKIPPED);
@@ -158,8 +157,15 @@ static struct span_opening *find_scope(const struct span_pairing *pairing,
 
     if (!link || (skipped && skipped->value >= link->length))
         return NULL;
-    for (uint64_t left = skipped ? skipped->value : 0; left; left--)
+    for (uint64_t left = skipped ? skipped->value : 0; left; left--) {
+        struct span_opening *inner = link->opening;
+
         link = link->earlier;
+        remove_link(pairing, &inner->links[--inner->link_count]);
+        inner->is_abandoned = true;
+        TAILQ_REMOVE(&pairing->open, inner, by_age);
+        TAILQ_INSERT_HEAD(&pairing->open, inner, by_age);
+    }
     return link->opening;
 }
 

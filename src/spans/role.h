@@ -14,6 +14,12 @@
 #define SPAN_FIELD_THREAD "sillage_thread"   /* in an end: the thread on which it began */
 #define SPAN_FIELD_SKIPPED "sillage_skipped" /* in an end: inner namesakes that a jump left */
 
+/* The events of `record --functions`. The first two are LTTng's, and no filter drops the others. */
+#define CALL_ENTRY_EVENT "lttng_ust_cyg_profile_fast:func_entry"
+#define CALL_EXIT_EVENT "lttng_ust_cyg_profile_fast:func_exit"
+#define CALL_SWITCH_EVENT "lttng_ust_cyg_profile_fast:stack_switch"
+#define CALL_PROGRAM_END_EVENT "lttng_ust_cyg_profile_fast:program_end"
+
 enum span_kind {
     SPAN_NONE,
     SPAN_HALVES, /* also a scope in a program that was built with the headers of 1.0 */
