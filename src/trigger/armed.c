@@ -11,13 +11,15 @@ enum {
     TAP_BLOCK_COUNT = 8,
 };
 
-static void add_context(struct armed *armed, const char *name)
+/* Gives its place. */
+static size_t add_context(struct armed *armed, const char *name)
 {
     VECTOR_FOR_EACH(known, &armed->contexts) {
         if (strcmp(*known, name) == 0)
-            return;
+            return known - armed->contexts.items;
     }
     *VECTOR_ADD(&armed->contexts) = copy_string(name);
+    return armed->contexts.count - 1;
 }
 
 /* As in LTTng, a context that does not exist is no error: its value is unavailable. */
@@ -39,6 +41,9 @@ static struct error *prepare(struct armed *armed)
         if (!unknown)
             add_context(armed, capture->name);
     }
+    /* Two containers have the same ids. It comes last, since the taps of 1.0 lack it. */
+    if (armed->trigger.condition.kind == CONDITION_SLOW_SPAN)
+        armed->pid_ns_context = add_context(armed, "pid_ns");
     return NULL;
 }
 

@@ -21,6 +21,8 @@ struct armed {
     VECTOR(struct capture) captures;
     string_vector contexts; /* of the tap's channel */
     struct open_spans spans;
+    size_t pid_ns_context; /* its place among those, or 0 */
+    uint64_t ambiguous_spans;
 
     uint64_t next_look; /* at a buffer's usage or at an open span; 0 if there is no need */
     bool was_met;

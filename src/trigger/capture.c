@@ -52,7 +52,7 @@ void capture_clear(struct capture *capture)
     free(TAKE(capture->name));
 }
 
-static uint64_t read_bits(const struct sillage_field *field, const char *bytes)
+uint64_t tapped_bits(const struct sillage_field *field, const char *bytes)
 {
     const bool is_big =
         __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ || (field->flags & SILLAGE_FIELD_BIG_ENDIAN);
@@ -88,7 +88,7 @@ static void append_real(struct buffer *out, uint64_t bits, bool is_single)
 
 static void append_element(struct buffer *out, const struct sillage_field *field, const char *bytes)
 {
-    const uint64_t bits = read_bits(field, bytes);
+    const uint64_t bits = tapped_bits(field, bytes);
     const unsigned spare = 64 - 8 * field->size;
 
     if (field->type == SILLAGE_TYPE_FLOAT)

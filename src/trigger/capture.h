@@ -19,6 +19,9 @@ MUST_CHECK struct error *capture_parse(const char *text, struct capture *capture
 void capture_clear(struct capture *capture);
 #define AUTO_CAPTURE __attribute__((cleanup(capture_clear)))
 
+/* Of one number, not extended by its sign. */
+uint64_t tapped_bits(const struct sillage_field *field, const char *bytes);
+
 /* Adds the value under `label`. `contexts` names those of the event's channel. */
 void capture_take(const struct capture *capture, const char *label, const string_vector *contexts,
                   const struct tapped_event *event, value_vector *values);

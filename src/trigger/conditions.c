@@ -24,7 +24,7 @@ static bool count_firing(struct armed *armed)
 
 static struct event_source source_of(const struct tapped_event *event)
 {
-    struct event_source source;
+    struct event_source source = {0};
 
     memcpy(&source.pid, event->contexts[TAP_PID], sizeof source.pid);
     memcpy(&source.tid, event->contexts[TAP_TID], sizeof source.tid);
@@ -79,25 +79,44 @@ static void fire_for_span(struct armed *armed, struct open_span *span, uint64_t 
     armed_fire(armed, &firing);
 }
 
+/* A field that only the end has is captured from there. */
+static void complete_captures(const struct armed *armed, const struct tapped_event *end,
+                              value_vector *values)
+{
+    value_vector later = {0};
+
+    take_captures(armed, end, &later);
+    for (size_t index = 0; index < later.count; index++) {
+        if (values->items[index].kind == VALUE_UNAVAILABLE) {
+            values->items[index].kind = later.items[index].kind;
+            values->items[index].text = TAKE(later.items[index].text);
+        }
+    }
+    shape_clear(&firing_shape, &(struct firing){.captures = later});
+}
+
 static void judge_span(struct armed *armed, const struct tapped_event *event)
 {
-    const char *name = event->description->name;
-    const struct event_source source = source_of(event);
+    struct event_source source = source_of(event);
 
+    if (event->contexts[armed->pid_ns_context])
+        memcpy(&source.pid_ns, event->contexts[armed->pid_ns_context], sizeof source.pid_ns);
     /* Across a gap, an end might be paired with the beginning of an earlier span. */
     if (event->is_beside_loss) {
         armed->trigger.dropped += spans_forget(&armed->spans) + 1;
         armed->is_unsaved = true;
-    } else if (event_begins_span(name)) {
-        struct open_span *span = spans_begin(&armed->spans, name, &source, &armed->trigger.dropped);
-
-        span->begun = event->time;
-        take_captures(armed, event, &span->captures);
+    } else if (event_begins_span(event->description)) {
+        take_captures(
+            armed, event,
+            &spans_begin(&armed->spans, event, &source, &armed->trigger.dropped)->captures);
     } else {
-        AUTO(open_span_free) struct open_span *span = spans_end(&armed->spans, name, &source);
+        AUTO(open_span_free) struct open_span *span = spans_end(&armed->spans, event, &source);
 
-        if (span && !span->has_fired && is_overdue(armed, span, event->time))
+        armed->ambiguous_spans += span && span->opening.is_ambiguous;
+        if (span && !span->has_fired && is_overdue(armed, span, event->time)) {
+            complete_captures(armed, event, &span->captures);
             fire_for_span(armed, span, event->time, true);
+        }
     }
 }
 
@@ -127,7 +146,7 @@ bool armed_read_events(struct armed *armed, uint64_t deadline)
     /* The event that fired stays in the tap meanwhile, so a daemon's successor would see it. */
     if (!armed_act(armed))
         return true;
-    for (struct tapped_event event; tap_next(armed->tap, &event);) {
+    for (struct tapped_event event = {0}; tap_next(armed->tap, &event);) {
         if (armed->trigger.condition.kind == CONDITION_SLOW_SPAN)
             judge_span(armed, &event);
         else

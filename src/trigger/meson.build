@@ -9,7 +9,7 @@ trigger = declare_dependency(
     'definition.c',
     'spans.c',
     'triggers.c',
-    dependencies: engine,
+    dependencies: [engine, spans],
   ),
-  dependencies: engine,
+  dependencies: [engine, spans],
 )

@@ -1,61 +1,108 @@
 #include "trigger/spans.h"
 
 #include "control/hash.h"
+#include "trigger/capture.h"
 
 enum {
     /* Programs that die inside spans leave them open for good. */
-    MOST_OPEN_SPANS = 65536,
+    MOST_OPEN_SPANS = 1000000,
 };
 
-/* Of the span's name, which the event's starts with. */
-static size_t name_length(const char *event)
+bool event_begins_span(const struct sillage_description *event)
 {
-    return (strrchr(event, '_') ?: event) - event;
+    return strcmp(event->name + span_name_length(event->name), SPAN_BEGIN_SUFFIX) == 0;
 }
 
-bool event_begins_span(const char *event)
+/* As a reader of the trace would have it. False for a field that can't tell spans apart. */
+static bool value_of(const struct sillage_field *field, const struct tapped_value *tapped,
+                     uint64_t *value)
 {
-    return strcmp(event + name_length(event), SPAN_BEGIN_SUFFIX) == 0;
+    if (!tapped->bytes)
+        return false;
+    if (field->type == SILLAGE_TYPE_STRING ||
+        (field->flags & SILLAGE_FIELD_TEXT && field->size == 1)) {
+        *value = hash_bytes(tapped->bytes, strnlen(tapped->bytes, tapped->count));
+        return true;
+    }
+    if (field->shape != SILLAGE_SHAPE_SINGLE || field->type == SILLAGE_TYPE_FLOAT)
+        return false;
+
+    const unsigned spare = field->type == SILLAGE_TYPE_SIGNED ? 64 - 8 * field->size : 0;
+    *value = (int64_t)(tapped_bits(field, tapped->bytes) << spare) >> spare;
+    return true;
 }
 
-static uint64_t key_of(const char *event, const struct event_source *source)
+static struct span_half half_of(const struct tapped_event *event, const struct event_source *source,
+                                struct span_field *fields)
 {
-    return hash_pair(hash_bytes(event, name_length(event)), map_pair(source->pid, source->tid));
+    const struct sillage_description *description = event->description;
+    struct span_half half = {
+        .role = {span_role_of(description->model_uri).kind ?: SPAN_HALVES,
+                 event_begins_span(description)},
+        .name = span_name_hash(description->name),
+        .process = hash_pair(source->pid_ns, source->pid),
+        .thread = source->tid,
+        .fields = fields,
+    };
+
+    for (unsigned index = 0; index < description->field_count; index++) {
+        const struct sillage_field *field = &description->fields[index];
+
+        fields[half.field_count] = span_field_named(half.role.kind, field->name);
+        half.field_count += value_of(field, &event->fields[index], &fields[half.field_count].value);
+    }
+    return half;
 }
 
-struct open_span *spans_begin(struct open_spans *spans, const char *event,
+static struct open_span *oldest(const struct open_spans *spans)
+{
+    return (struct open_span *)span_pairing_oldest(&spans->pairing);
+}
+
+static void forget(struct open_spans *spans, struct open_span *span)
+{
+    span_pairing_remove(&spans->pairing, &span->opening);
+    if (!span->has_fired)
+        TAILQ_REMOVE(&spans->unfired, span, link);
+    open_span_free(span);
+}
+
+struct open_span *spans_begin(struct open_spans *spans, const struct tapped_event *event,
                               const struct event_source *source, uint64_t *forgotten)
 {
-    struct open_span *span = allocate(1, sizeof *span + name_length(event) + 1);
-    const uint64_t key = key_of(event, source);
+    const char *name = event->description->name;
+    struct open_span *span = allocate(1, sizeof *span + span_name_length(name) + 1);
+    struct span_field fields[SILLAGE_MAX_FIELDS];
+    const struct span_half half = half_of(event, source, fields);
 
-    if (spans->count == MOST_OPEN_SPANS)
-        *forgotten += spans_forget(spans);
-    if (!spans->count++)
+    if (spans->pairing.count == MOST_OPEN_SPANS) {
+        forget(spans, oldest(spans));
+        ++*forgotten;
+    }
+    if (!spans->pairing.count)
         TAILQ_INIT(&spans->unfired);
     TAILQ_INSERT_TAIL(&spans->unfired, span, link);
-    memcpy(span->name, event, name_length(event));
+    memcpy(span->name, name, span_name_length(name));
+    span->begun = event->time;
     span->source = *source;
-    span->outer = map_get_pointer(&spans->innermost, key);
-    map_set_pointer(&spans->innermost, key, span);
+    span_pairing_begin(&spans->pairing, &half, &span->opening);
     return span;
 }
 
-struct open_span *spans_end(struct open_spans *spans, const char *event,
+struct open_span *spans_end(struct open_spans *spans, const struct tapped_event *event,
                             const struct event_source *source)
 {
-    const uint64_t key = key_of(event, source);
-    struct open_span *span = map_get_pointer(&spans->innermost, key);
+    struct span_field fields[SILLAGE_MAX_FIELDS];
+    const struct span_half half = half_of(event, source, fields);
 
-    if (!span)
-        return NULL;
-    if (span->outer)
-        map_set_pointer(&spans->innermost, key, span->outer);
-    else
-        map_remove(&spans->innermost, key);
-    if (!span->has_fired)
+    /* Where ends are ambiguous, a trigger then fires only if some span was surely that slow. */
+    spans->pairing.takes_earliest = true;
+
+    struct open_span *span = (struct open_span *)span_pairing_end(&spans->pairing, &half);
+    if (span && !span->has_fired)
         TAILQ_REMOVE(&spans->unfired, span, link);
-    spans->count--;
+    while (oldest(spans) && oldest(spans)->opening.is_abandoned)
+        forget(spans, oldest(spans));
     return span;
 }
 
@@ -73,17 +120,11 @@ void open_span_free(struct open_span *span)
 
 size_t spans_forget(struct open_spans *spans)
 {
-    const size_t count = spans->count;
+    const size_t count = spans->pairing.count;
 
-    for (size_t index = 0; index < spans->innermost.capacity; index++) {
-        struct open_span *span = (void *)(uintptr_t)spans->innermost.entries[index].value;
-
-        for (struct open_span *outer; span; span = outer) {
-            outer = span->outer;
-            open_span_free(span);
-        }
-    }
-    map_free(&spans->innermost);
-    *spans = (struct open_spans){0};
+    while (oldest(spans))
+        forget(spans, oldest(spans));
+    span_pairing_free(&spans->pairing);
+    spans->pairing.lacks_beginnings = true;
     return count;
 }

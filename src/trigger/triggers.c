@@ -1,5 +1,6 @@
 #include "config/refusal.h"
 #include "ring/clock.h"
+#include "text/units.h"
 #include "trigger/armed.h"
 
 #include <sys/epoll.h>
@@ -280,5 +281,10 @@ struct trigger triggers_describe(const struct triggers *triggers, size_t index)
 
     trigger.dropped += tap_lost(armed->tap);
     tap_problems(armed->tap, &trigger.problems);
+    if (armed->ambiguous_spans)
+        *VECTOR_ADD(&trigger.problems) = format_string(
+            "%s spans were open beside a namesake, and no field tells which end is whose, so a "
+            "slow one may have been missed. Give both halves a field `id`",
+            show_count(armed->ambiguous_spans).text);
     return trigger;
 }

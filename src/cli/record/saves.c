@@ -37,7 +37,13 @@ static struct error *add_slow_span(struct saves *saves, const struct given_optio
         saves, CONDITION_SLOW_SPAN, equals ? copy_bytes(text, equals - text) : copy_string("*"));
 
     condition->while_open = strcmp(given->option->name, "save-on-hang") == 0;
-    if (parse_duration(equals ? equals + 1 : text, 1000, &condition->limit_ns))
+    const char *time = equals ? equals + 1 : text;
+    const bool is_time = parse_duration(time, 1000, &condition->limit_ns);
+
+    if (is_time && condition->limit_ns && !time[strspn(time, "0123456789. ")])
+        return error_remedy(error_new("--%s=%s has no unit", given->option->name, text),
+                            "Write %sms for milliseconds, or %sus for microseconds.", text, text);
+    if (is_time)
         return NULL;
     return error_remedy(error_new("--%s cannot be \"%s\"", given->option->name, text),
                         "Give a time such as 50ms, or a span and a time: shop:checkout=50ms");
