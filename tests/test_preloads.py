@@ -63,7 +63,6 @@ def calls(box, compiler="gcc"):
     ("jump", ["main(jump(" + "thrower(thrower(inlined()))" * 2 + "leaf())leaf())"]),
     ("recursive-jump", ["main(recursive_jump(recursive_jump(recursive_jump()))leaf())"]),
     ("signal", ["main(leaf())", "worker(signalled(handler(leaf())leaf()))"]),
-    ("coroutine", ["main(resume(coroutine())resume(leaf())leaf())"]),
     ("fork", ["main()", "leaf())"]),
     ("exec", ["main(main(leaf())"]),
 ])

@@ -33,7 +33,6 @@ probe_library = shared_library(
   link_args: [
     '-Wl,-z,nodelete,-z,now,-Bsymbolic-functions',
     '-Wl,--version-script=' + meson.current_source_dir() / 'libsillage.map',
-    '-Wl,--version-script=' + meson.current_source_dir() / 'libsillage-1.1.map',
   ],
   link_depends: 'libsillage.map',
   soversion: '1',

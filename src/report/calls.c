@@ -26,6 +26,7 @@ static inline void charge(struct analysis *analysis, struct call_stack *stack, i
         top->activity->self += elapsed;
         analysis->tree.nodes.items[top->node].self += elapsed;
     }
+    stack->is_leaving &= until == stack->charged_until;
     stack->charged_until = until;
 }
 
@@ -170,7 +171,16 @@ void on_function_exit(struct analysis *analysis, struct thread *thread,
 static void end_all(struct analysis *analysis, struct call_stack *stack)
 {
     while (stack->frames.count)
-        pop(analysis, stack, false);
+        pop(analysis, stack, stack->is_leaving);
+    stack->is_leaving = false;
+}
+
+void on_program_end(struct analysis *analysis, struct thread *thread, const struct meaning *meaning,
+                    const struct event *event)
+{
+    (void)meaning, (void)event;
+    charge(analysis, thread->calls, analysis->now);
+    thread->calls->is_leaving = true;
 }
 
 void calls_end_unfinished(struct analysis *analysis, struct thread *thread, int64_t until)
@@ -214,6 +224,9 @@ void on_stack_switch(struct analysis *analysis, struct thread *thread,
         fresh.root = top->node;
         fresh.root_depth = top->depth;
     }
+    /* A stack whose last call has returned is left at once, though that is only seen now. */
+    const int64_t resumed_at =
+        top || !thread->calls->is_fiber ? analysis->now : thread->calls->charged_until;
     charge(analysis, thread->calls, analysis->now);
     suspend(analysis, thread->calls, hash_pair(thread->pid, from));
 
@@ -222,7 +235,7 @@ void on_stack_switch(struct analysis *analysis, struct thread *thread,
     if (!next)
         *(next = NEW(struct call_stack)) = fresh;
     next->thread = thread;
-    next->charged_until = next->running_since = analysis->now;
+    next->charged_until = next->running_since = MAX(resumed_at, next->charged_until);
     thread->calls = next;
 }
 
@@ -248,6 +261,8 @@ void calls_end_fibers(struct analysis *analysis, const struct thread *process)
 
 static void list_stack(struct analysis *analysis, const struct call_stack *stack, const char *kind)
 {
+    if (stack->is_leaving && stack->charged_until == stack->thread->last_seen)
+        return;
     VECTOR_FOR_EACH(frame, &stack->frames) {
         if (frame->is_selected || frame->beginning == BEGINNING_DOUBTFUL)
             list_open(analysis,

@@ -26,9 +26,10 @@ struct call_stack {
     uint32_t root;       /* the node below which its calls are in the tree */
     uint32_t root_depth; /* of that node, unless the tree had no room for it */
     bool is_fiber;
+    bool is_leaving; /* its latest event was of _exit() or exec(), which ends its calls */
 };
 
-event_handler on_function_entry, on_function_exit, on_stack_switch;
+event_handler on_function_entry, on_function_exit, on_stack_switch, on_program_end;
 
 /* The thread has just waited for so long, which was no call's time. */
 void calls_skip_wait(struct thread *thread, uint64_t wait);

@@ -11,8 +11,8 @@
 static const struct known_event user_events[] = {
     {"lttng_ust_cyg_profile*:func_entry", on_function_entry, {"addr", "?call_site"}},
     {"lttng_ust_cyg_profile*:func_exit", on_function_exit, {"?addr", "?call_site"}},
-    {"lttng_ust_cyg_profile_fast:stack_switch", on_stack_switch, {"from", "to", "nested"}},
-    {"lttng_ust_cyg_profile_fast:exec", NULL, {0}},
+    {CALL_SWITCH_EVENT, on_stack_switch, {"from", "to", "nested"}},
+    {CALL_PROGRAM_END_EVENT, on_program_end, {0}},
     {"lttng_ust_statedump:start", on_dump_start, {0}},
     {"lttng_ust_statedump:procname", on_process_name, {"$procname"}},
     {"lttng_ust_statedump:*", NULL, {0}},
@@ -112,8 +112,8 @@ void meaning_of_class(struct analysis *analysis, const struct event_class *class
     meaning->opens_subject = handle == on_syscall_entry;
     meaning->follows_calls |= meaning->span.half.role.kind != SPAN_NONE ||
                               handle == on_function_entry || handle == on_function_exit ||
-                              handle == on_stack_switch || handle == on_dump_start ||
-                              handle == on_process_name;
+                              handle == on_stack_switch || handle == on_program_end ||
+                              handle == on_dump_start || handle == on_process_name;
     meaning->becomes_slice = meaning->subject || handle == on_function_entry ||
                              handle == on_function_exit || handle == on_stack_switch ||
                              handle == on_syscall_exit || handle == on_switch;

@@ -1,0 +1,39 @@
+/*
+ * The calls that are under way on one stack, and the stacks that wait for their turn. A fiber may
+ * go on on any thread, so those are found by address, in a table that the process shares.
+ * Everything here is safe in a signal handler, and leaves errno alone.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* An inlined function has the `stack` and `call_site` of the one that contains it. */
+struct open_call {
+    uintptr_t stack; /* the function's stack pointer, which is lower in deeper calls */
+    const void *function, *call_site;
+    const void *hook_site; /* the instruction that announced the entry */
+    uint64_t verdict;      /* of the filters, which its exit follows */
+};
+
+struct open_calls {
+    size_t capacity; /* deeper calls are recorded, but not checked */
+    size_t depth;    /* while it waits */
+    uintptr_t reach; /* a call that is further below its caller is taken to be on another stack */
+    uintptr_t left_at;
+    uint64_t number;   /* by which the trace knows it */
+    bool is_excursion; /* it began unannounced and has never waited, like a signal handler's */
+    struct open_call calls[];
+};
+
+/* NULL if there is no memory. */
+struct open_calls *open_calls_new(size_t capacity);
+void open_calls_free(struct open_calls *calls);
+
+extern __attribute__((visibility("hidden"))) size_t waiting_stack_count;
+
+/* It takes the place of any that was left at much the same address, and has thus been abandoned. */
+void waiting_stacks_put(struct open_calls *calls);
+/* Takes out the stack that was left nearest to `address`, within those distances, or gives NULL. */
+struct open_calls *waiting_stacks_take(uintptr_t address, uintptr_t below, uintptr_t above);
