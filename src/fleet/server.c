@@ -168,15 +168,15 @@ static struct error *explain_refusal(const struct server *server, long status)
                                                            : error;
 }
 
-struct error *server_query(struct server *server, const char *sql, const struct buffer *data,
-                           const char **answer)
+static struct error *send_query(struct server *server, const char *sql, const struct buffer *data,
+                                const char *settings, const char **answer)
 {
     CURL *curl = server->curl;
     AUTO(curl_free) char *escaped = data ? curl_easy_escape(curl, sql, 0) : NULL;
     /* Success is to mean that every shard has the rows, and that the whole answer was made. */
     AUTO_FREE char *url = format_string(
-        "%s/?query_id=sillage-%016" PRIx64 "&wait_end_of_query=1&insert_distributed_sync=1%s%s",
-        server->origin, server->query_id, data ? "&query=" : "", escaped ?: "");
+        "%s/?query_id=sillage-%016" PRIx64 "&wait_end_of_query=1&insert_distributed_sync=1%s%s%s",
+        server->origin, server->query_id, settings, data ? "&query=" : "", escaped ?: "");
     long status = 0;
 
     server->answer.size = 0;
@@ -206,4 +206,24 @@ struct error *server_query(struct server *server, const char *sql, const struct 
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     *answer = server->answer.data;
     return status == 200 ? NULL : explain_refusal(server, status);
+}
+
+/*
+ * A profile may have inserts answered once they are buffered, and rows that are then dropped would
+ * be skipped for good. An older server refuses the settings that prevent it, and a server may be
+ * upgraded while it is followed, so each insert asks first.
+ */
+struct error *server_query(struct server *server, const char *sql, const struct buffer *data,
+                           const char **answer)
+{
+    const char *settings = "";
+
+    if (data) {
+        TRY(send_query(server,
+                       "SELECT count() FROM system.settings WHERE name = 'wait_for_async_insert'",
+                       NULL, "", answer));
+        if (strcmp(*answer, "0\n") != 0)
+            settings = "&async_insert=0&wait_for_async_insert=1";
+    }
+    return send_query(server, sql, data, settings, answer);
 }

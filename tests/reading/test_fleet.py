@@ -119,6 +119,40 @@ def test_retries_and_reruns_add_no_duplicates(box):
         "export", "--to", ADDRESS, "moved/later", env=secret, status=1).stderr
 
 
+class BufferingServer(http.server.BaseHTTPRequestHandler):
+    """A newer server whose profile has async_insert=1 and wait_for_async_insert=0.
+
+    It answers an insert that it has only buffered, and then fails to write it.
+    """
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        path, overrides = re.subn("&(async_insert=0|wait_for_async_insert=1)", "", self.path)
+        if b"system.settings" in body:
+            body = body.replace(b"wait_for_async_insert", b"max_threads")
+        text = b""
+        if overrides or "INSERT" not in path:
+            onward = http.client.HTTPConnection("127.0.0.1", 8123)
+            onward.request("POST", path, body)
+            text = onward.getresponse().read()
+        self.send_response(200)
+        self.send_header("Content-Length", len(text))
+        self.end_headers()
+        self.wfile.write(text)
+
+
+def test_a_profile_that_buffers_inserts_loses_no_rows(box):
+    server = ClickHouse(box)
+    with http.server.HTTPServer(("127.0.0.1", 8200), BufferingServer) as newer:
+        threading.Thread(target=newer.serve_forever, args=[0.01]).start()
+        try:
+            box.sillage("export", "--to", "clickhouse://127.0.0.1:8200",
+                        save(box.path / "t", counting(0, 3)))
+        finally:
+            newer.shutdown()
+    assert loaded(server) == [0, 1, 2, 3]
+
+
 @pytest.mark.unsanitized
 def test_follower_outlasts_the_server_and_its_own_death(box):
     server = ClickHouse(box)
