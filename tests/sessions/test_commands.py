@@ -260,6 +260,14 @@ def test_general_options(box):
     assert box.run("lttng", "--version").stdout.startswith("lttng version 2.13.")
 
 
+def test_doctor_knows_when_libc_leaves_rseq_unused(box):
+    """That setting makes glibc behave as it did before 2.35."""
+    complaint = "libc has not set up rseq"
+    assert complaint not in box.sillage("doctor", status=None).stdout
+    assert complaint in box.sillage("doctor", status=None,
+                                    env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}).stdout
+
+
 def test_doctor_gives_a_remedy_for_each_finding(box):
     checks = {check["subject"]: check for check in query(box, "doctor")["output"]["checks"]}
     assert "not running" in checks["daemon"]["finding"]

@@ -4,6 +4,7 @@
 #include "context/context.h"
 #include "control/home.h"
 #include "kernel/kernel.h"
+#include "ring/write.h"
 #include "text/first_line.h"
 #include "text/units.h"
 
@@ -132,6 +133,11 @@ static struct error *check_rseq(char **finding)
     if (syscall(SYS_rseq, NULL, 0, 0, 0) != 0 && errno != EINVAL)
         return error_remedy(error_system(errno, "Events take a slower path, because rseq fails"),
                             "Use Linux 4.18 or later, and allow rseq in any sandbox.");
+    if (rseq_area_of_thread() == &no_rseq_area)
+        return error_remedy(
+            error_new("Events take a slower path, because libc has not set up rseq"),
+            "Use glibc 2.35 or later, without glibc.pthread.rseq=0 in "
+            "GLIBC_TUNABLES, on x86-64 or arm64.");
     *finding = copy_string("available");
     return NULL;
 }
