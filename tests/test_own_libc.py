@@ -14,6 +14,8 @@ pytestmark = pytest.mark.unsanitized
 LIBRARIES = sorted({path.resolve() for pattern in ("libsillage.so", "sillage/compat/lib/*ust*.so.1")
                     for path in (PREFIX / "lib").glob(pattern)})
 ALLOCATOR = {"malloc", "calloc", "realloc", "free"}
+# One only marks where libc is, and the other is for LTTng's own programs.
+NEVER_CALLED = {"gnu_get_libc_version", "execve"}
 LINKS = {"shared": ["-lsillage"], "static": ["-l:libsillage.a"],
          "static-fixed": ["-l:libsillage.a", "-no-pie", "-fno-pie"],
          "shared-fixed": ["-lsillage", "-no-pie", "-fno-pie"]}
@@ -22,8 +24,7 @@ LINKS = {"shared": ["-lsillage"], "static": ["-l:libsillage.a"],
 def libc_imports(*files):
     """The functions that the files take from libc, and that C lets a program define."""
     listing = subprocess.check_output(["readelf", "-W", "--dyn-syms", *files], text=True)
-    return set(re.findall(r" FUNC .* UND ([a-z]\w*)@GLIBC", listing)) - ALLOCATOR - {
-        "gnu_get_libc_version"}
+    return set(re.findall(r" FUNC .* UND ([a-z]\w*)@GLIBC", listing)) - ALLOCATOR - NEVER_CALLED
 
 
 def with_traps(box, *sources, flags=(), own_imports=(), **options):

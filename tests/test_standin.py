@@ -1,10 +1,11 @@
 """What is particular to binaries that were built with LTTng-UST: the layouts, and the thread."""
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, read_trace, wait_until
+from harness import PREFIX, ROOT, read_trace, wait_until
 from harness.payloads import under_lttng, under_sillage
 
 EVERY = "lttng_ust/every.c", "lttng_ust/every_provider.c"
@@ -92,6 +93,35 @@ def test_a_signal_handlers_event_does_not_disturb_the_one_it_interrupts(box):
         recorded[event["phase"]].append(event["n"])
     assert [sorted(numbers) for numbers in recorded.values()] == [
         list(range(int(count))) for count in counts]
+
+
+@pytest.mark.unsanitized
+def test_lttngs_own_programs_work_where_ours_hide_their_libraries(box):
+    for name in "lttng", "lttng-sessiond", "lttng-relayd":
+        command = f"/usr/bin/{name}", "--version"
+        assert box.run(*command).stdout == box.run(*command, peer=True).stdout
+    box.run("/usr/bin/lttng-sessiond", "--daemonize", "--no-kernel", "--group=root",
+            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    for folders in "{}", "/first:{}", "{}:/last":
+        ours = f"{PREFIX}/lib/sillage/compat/lib"
+        box.run("/usr/bin/lttng", "create", env={"LD_LIBRARY_PATH": folders.format(ours)})
+        assert "auto-" in box.real_lttng("destroy").stdout
+
+
+@pytest.mark.manual
+def test_the_interface_with_blobs(box):
+    if "SILLAGE_TEST_LTTNG_UST_2_16" not in os.environ:
+        pytest.skip("set SILLAGE_TEST_LTTNG_UST_2_16 to the folder `include` of that release")
+    flags = ["-isystem", os.environ["SILLAGE_TEST_LTTNG_UST_2_16"], "-w"]
+    options = {"peer": True, "libraries": ["-llttng-ust"]}
+    box.run(box.compile("lttng_ust/layout.c", flags=[*flags, *INCLUDE_OURS], **options), peer=True)
+    assert under_sillage(box, box.compile(*EVERY, flags=flags, **options)) == under_lttng(
+        box, box.compile(*EVERY, **options))
+    program = box.compile("lttng_ust/blobs.c", flags=flags, **options)
+    box.sillage("record", "-o", "blobs", "--", program)
+    assert read_trace(box.path / "blobs").named("blobs:both")[0].text.endswith(
+        "{ fixed = [ [0] = 0x1, [1] = 0x2 ], _some_length = 3, "
+        "some = [ [0] = 0x1, [1] = 0x2, [2] = 0xFF ], after = 7 }")
 
 
 def conda_prefix(variable, package):

@@ -14,6 +14,7 @@ shared_library(
   trace_locator,
   include_directories: include_directories('..', 'include'),
   dependencies: [client, context],
+  link_whole: real_tools,
   link_args: ['-Wl,--exclude-libs,ALL'],
   soversion: '0',
   install: true,

@@ -1,6 +1,6 @@
 /*
- * What binaries built with LTTng-UST 2.13 share with its libraries (.so.1). Members keep LTTng's
- * names, by which tests/programs/lttng_ust/layout.c compares the two.
+ * What binaries built with LTTng-UST 2.13 to 2.16 share with its libraries (.so.1). Members keep
+ * LTTng's names, by which tests/programs/lttng_ust/layout.c compares the two.
  */
 #pragma once
 
@@ -8,6 +8,8 @@
 #include <stdint.h>
 
 #define V1_PROVIDER_MAJOR 3
+/* From 2.16. It adds the two kinds of blob, and moves nothing. */
+#define V1_PROVIDER_MAJOR_WITH_BLOBS 4
 
 /* A tracepoint calls each of an array of these, which ends with a NULL function. */
 struct v1_tracepoint_probe {
@@ -33,6 +35,8 @@ enum v1_type {
     v1_type_enum = 4,
     v1_type_array = 5,
     v1_type_sequence = 6,
+    v1_type_fixed_length_blob = 8,
+    v1_type_variable_length_blob = 9, /* whose length is the field before it */
 };
 
 struct v1_type_common {
@@ -96,6 +100,12 @@ struct v1_type_sequence {
     const char *length_name;
     const struct v1_type_common *elem_type;
     unsigned alignment, encoding;
+};
+
+struct v1_type_fixed_length_blob {
+    struct v1_type_common parent;
+    uint32_t struct_size;
+    unsigned long length;
 };
 
 struct v1_event_field {

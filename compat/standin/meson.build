@@ -14,6 +14,14 @@ standin_options = {
   'install_rpath': '$ORIGIN',
 }
 
+# Its code runs before libc and any sanitizer are ready.
+real_tools = static_library(
+  'real_tools',
+  'real_tools.c',
+  c_args: ['-ffreestanding', '-fno-stack-protector'],
+  override_options: ['b_sanitize=none'],
+)
+
 standin = shared_library(
   'lttng-ust-tracepoint',
   'dotnet.c',
@@ -25,6 +33,7 @@ standin = shared_library(
   'tracepoints.c',
   'watcher.c',
   linkage_sources,
+  link_whole: real_tools,
   kwargs: standin_options,
 )
 shared_library('lttng-ust', 'front.c', link_with: standin, kwargs: standin_options)

@@ -1,4 +1,4 @@
-/* Providers that were built with LTTng-UST 2.13. */
+/* Providers that were built with LTTng-UST 2.13 to 2.16. */
 #include "standin/staging.h"
 
 #include <errno.h>
@@ -82,6 +82,12 @@ static void set_elements(struct sillage_field *field, enum sillage_shape shape,
     }
 }
 
+static void set_bytes(struct sillage_field *field, enum sillage_shape shape)
+{
+    standin_field_set_integer(field, 8, false, false, 16);
+    field->shape = shape;
+}
+
 static void set_enum(struct sillage_field *field, const struct v1_type_enum *type)
 {
     set_integer(field, type->container_type);
@@ -120,6 +126,13 @@ static void set_type(struct sillage_field *field, const struct v1_type_common *t
         break;
     case v1_type_sequence:
         set_elements(field, SILLAGE_SHAPE_SEQUENCE, sequence->elem_type, sequence->encoding);
+        break;
+    case v1_type_fixed_length_blob:
+        set_bytes(field, SILLAGE_SHAPE_ARRAY);
+        field->count = ((const struct v1_type_fixed_length_blob *)type)->length;
+        break;
+    case v1_type_variable_length_blob:
+        set_bytes(field, SILLAGE_SHAPE_SEQUENCE);
         break;
     }
 }
@@ -169,9 +182,10 @@ static char untraced;
 SILLAGE_API void *lttng_ust_probe_register(const struct v1_probe_desc *description)
 {
     const int saved_errno = errno;
-    struct standin_provider *provider = description->major == V1_PROVIDER_MAJOR
-                                            ? standin_provider_create(description->nr_events)
-                                            : NULL;
+    const bool is_known = description->major >= V1_PROVIDER_MAJOR &&
+                          description->major <= V1_PROVIDER_MAJOR_WITH_BLOBS;
+    struct standin_provider *provider =
+        is_known ? standin_provider_create(description->nr_events) : NULL;
 
     if (provider) {
         for (unsigned i = 0; i < description->nr_events; i++)

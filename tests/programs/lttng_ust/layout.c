@@ -5,7 +5,7 @@
 #define _LGPL_SOURCE
 #include <lttng/tracepoint.h>
 #include <lttng/ust-events.h>
-#if LTTNG_UST_PROVIDER_MAJOR == V1_PROVIDER_MAJOR
+#if LTTNG_UST_PROVIDER_MAJOR >= V1_PROVIDER_MAJOR
 #include <lttng/ust-ringbuffer-context.h>
 #else
 #include <lttng/ringbuffer-config.h>
@@ -29,7 +29,7 @@
 /* clang-format off */
 int main(void)
 {
-#if LTTNG_UST_PROVIDER_MAJOR == V1_PROVIDER_MAJOR
+#if LTTNG_UST_PROVIDER_MAJOR >= V1_PROVIDER_MAJOR
 #define M(type, member) AT(v1_##type, member, lttng_ust_##type, member)
 #define B(type, member) BIT(v1_##type, member, lttng_ust_##type, member)
     SAME_SIZE(v1_tracepoint, lttng_ust_tracepoint);
@@ -40,6 +40,11 @@ int main(void)
     SAME(v1_type_integer, lttng_ust_type_integer); SAME(v1_type_string, lttng_ust_type_string);
     SAME(v1_type_float, lttng_ust_type_float); SAME(v1_type_enum, lttng_ust_type_enum);
     SAME(v1_type_array, lttng_ust_type_array); SAME(v1_type_sequence, lttng_ust_type_sequence);
+#if LTTNG_UST_PROVIDER_MAJOR >= V1_PROVIDER_MAJOR_WITH_BLOBS
+    SAME(v1_type_fixed_length_blob, lttng_ust_type_fixed_length_blob);
+    SAME(v1_type_variable_length_blob, lttng_ust_type_variable_length_blob);
+    M(type_fixed_length_blob, length);
+#endif
     M(type_common, type); M(type_integer, size); M(type_integer, base);
     B(type_integer, signedness); B(type_integer, reverse_byte_order);
     M(type_float, exp_dig); M(type_float, mant_dig);

@@ -1,0 +1,10 @@
+/* Needs the headers of LTTng-UST 2.16. */
+#define LTTNG_UST_TRACEPOINT_CREATE_PROBES
+#define LTTNG_UST_TRACEPOINT_DEFINE
+#include "blobs.h"
+
+int main(void)
+{
+    lttng_ust_tracepoint(blobs, both, "\1\2\377");
+    return 0;
+}
