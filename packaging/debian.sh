@@ -13,10 +13,11 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 root=debian/sillage
-mkdir -p $root/{DEBIAN,lib/systemd/system,usr/lib/systemd/user,usr/share/doc/sillage}
+mkdir -p $root/{DEBIAN,lib/systemd/system,usr/lib/{systemd/user,sysusers.d},usr/share/doc/sillage}
 cp -R "$prefix/." $root/usr
 cp "$source"/packaging/systemd/system/* $root/lib/systemd/system
 cp "$source"/packaging/systemd/user/* $root/usr/lib/systemd/user
+cp "$source"/packaging/systemd/sysusers.conf $root/usr/lib/sysusers.d/sillage.conf
 cp -R "$source"/{README.md,docs} $root/usr/share/doc/sillage
 cp "$source/LICENSE" $root/usr/share/doc/sillage/copyright
 mv $root/usr/share/zsh/{site-functions,vendor-completions}
@@ -27,6 +28,15 @@ version=$(sed -n 's/^Version: //p' $root/usr/lib/pkgconfig/sillage.pc)
 architecture=$(dpkg --print-architecture)
 echo "libsillage 1 sillage (>= $version)" >$root/DEBIAN/shlibs
 echo "activate-noawait ldconfig" >$root/DEBIAN/triggers
+cat >$root/DEBIAN/postinst <<'END'
+#!/bin/sh
+set -e
+# Only the relay's unit has a use for its user.
+if [ "$1" = configure ] && command -v systemd-sysusers >/dev/null; then
+    systemd-sysusers sillage.conf
+fi
+END
+chmod 755 $root/DEBIAN/postinst
 
 mapfile -t binaries < <(find $root -type f -exec grep -lP '\A\x7fELF' -z -m1 {} +)
 strip --strip-unneeded "${binaries[@]}"

@@ -6,7 +6,7 @@ import pytest
 
 from harness import Sandbox
 from harness.cross import PROCESSORS, cross_root
-from harness.debian import stock_kernel
+from harness.debian import NEWER_SERIES, stock_kernel
 
 
 def pytest_collection_finish(session):
@@ -14,6 +14,7 @@ def pytest_collection_finish(session):
     guests = [item for item in session.items if item.get_closest_marker("guest")]
     if guests:
         stock_kernel("amd64")
+        stock_kernel("amd64", NEWER_SERIES)
     if any(item.get_closest_marker("cross") for item in guests):
         stock_kernel("arm64")
         for architecture in PROCESSORS:

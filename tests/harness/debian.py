@@ -1,5 +1,6 @@
 """Debian's packages for any architecture, unpacked under build/ and never installed."""
 import fcntl
+import lzma
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from typing import Callable, Iterator
 from .paths import ROOT
 
 CACHE = ROOT / "build/guest"
+NEWER_SERIES = "6.12-"
 
 
 def output(*command: str | Path, cwd: Path) -> str:
@@ -68,18 +70,26 @@ def unpack(architecture: str, packages: list[str], folder: Path, *tar_options: s
         archive.unlink()
 
 
-def stock_kernel(architecture: str) -> Path:
-    """A flat folder with vmlinuz, the modules for virtio and 9p, and busybox."""
+def stock_kernel(architecture: str, series: str = "") -> Path:
+    """A flat folder with vmlinuz, the modules for virtio and 9p, and busybox.
+
+    A series, such as NEWER_SERIES, is one that Debian offers beside its default.
+    """
+    modules = [f"*/{name}.ko*" for name in ("virtio*", "9p*", "netfs", "overlay")]
+    modules += [] if series else ["*/fscache.ko"]
+
     def fill(folder: Path) -> None:
         flat = ["--transform", "s,.*/,,", "--wildcards"]
         depends = output("apt-cache", *apt_options(architecture), "depends",
-                         f"linux-image-{architecture}", cwd=folder)
+                         f"linux-image-{series}{architecture}", cwd=folder)
         unpack(architecture, re.findall(r"Depends: (linux-image-\S+)", depends), folder, *flat,
-               "*/vmlinuz-*", "*/virtio*.ko", "*/9p*.ko", "*/netfs.ko", "*/fscache.ko")
+               "*/vmlinuz-*", *modules)
+        for packed in folder.glob("*.ko.xz"):
+            packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
         unpack(architecture, ["busybox-static"], folder, *flat, "*bin/busybox")
         next(folder.glob("vmlinuz-*")).rename(folder / "vmlinuz")
 
-    return cached(f"{architecture}-kernel", fill)
+    return cached(f"{series}{architecture}-kernel-{zlib.crc32(repr(modules).encode()):08x}", fill)
 
 
 def system_root(architecture: str, packages: list[str]) -> Path:

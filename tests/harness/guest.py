@@ -17,7 +17,7 @@ from .sandbox import Result, Sandbox
 
 BOOT_ATTEMPTS = 3
 MODULES = ("virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci "
-           "9pnet 9pnet_virtio netfs fscache 9p").split()
+           "netfs fscache 9pnet 9pnet_virtio 9p overlay").split()
 
 # The emulator, what its second serial port needs, and the names of both ports.
 HARDWARE = {
@@ -27,7 +27,6 @@ HARDWARE = {
 }
 CLOCK_ARGUMENTS = {"tsc": "tsc=reliable", "hpet": "clocksource=hpet", "arch_sys_counter": ""}
 
-# Each line on the second serial port names a script, and is answered with its exit status.
 INIT = """#!/busybox sh
 /busybox mkdir /bin
 /busybox --install -s /bin
@@ -38,21 +37,26 @@ mkdir /host /new
 mount -t 9p -o $options,ro,cache=loose host /host
 {make_root}
 mount -t 9p -o $options,cache=mmap folder /new{folder}
-mount -t proc proc /new/proc
+{serve}
+"""
+# Each line on the second serial port names a script, and is answered with its exit status.
+SERVE_JOBS = """exec 3<>{root}/dev/{port}
+stty raw -echo <&3
+echo ready >&3
+while read -r job <&3; do
+    chroot {root}/ /bin/sh $job </dev/null >{root}$job.out 2>{root}$job.err 3>&-
+    echo $? >&3
+done
+"""
+MOUNT_SYSTEM = """mount -t proc proc /new/proc
 mount -t sysfs sysfs /new/sys
 mount -t tracefs tracefs /new/sys/kernel/tracing
 mount -t devtmpfs devtmpfs /new/dev
 mkdir /new/dev/shm
 mount -t tmpfs tmpfs /new/dev/shm
 mount -t tmpfs -o mode=755 tmpfs /new/run
+mount -t devtmpfs devtmpfs /dev
 set +e
-exec 3<>/new/dev/{port}
-stty raw -echo <&3
-echo ready >&3
-while read -r job <&3; do
-    chroot /new /bin/sh $job </new/dev/null >/new$job.out 2>/new$job.err 3>&-
-    echo $? >&3
-done
 """
 
 
@@ -64,8 +68,9 @@ class Guest:
     """Boots when it is first used, and again after it gave no result."""
 
     def __init__(self, box: Sandbox, clock: str = "tsc", cpus: int = 2,
-                 cross: CrossBuild | None = None) -> None:
+                 cross: CrossBuild | None = None, series: str = "") -> None:
         self.box, self.clock, self.cpus, self.cross = box, clock, cpus, cross
+        self.series = series
         self.console = box.path / "console.log"
         self.qemu: subprocess.Popen[str] | None = None
         self.jobs = 0
@@ -80,16 +85,25 @@ class Guest:
             *(f"mkdir -p /new{at}; mount --bind /host{path} /new{at}" for at, path in binds.items())
         ])
 
+    def serving_commands(self, port: str) -> str:
+        return MOUNT_SYSTEM + SERVE_JOBS.format(root="/new", port=port)
+
+    def environment(self) -> dict[str, str]:
+        environment = self.cross.environment(self.box) if self.cross else self.box.env
+        # Sockets and shared mappings need one of the guest's own file systems.
+        return {**environment, "HOME": "/run", "LTTNG_HOME": "/run"}
+
     def command(self) -> list[str]:
         architecture = self.cross.architecture if self.cross else "amd64"
         emulator, serial_device, console, port = HARDWARE[architecture]
-        kernel, files = stock_kernel(architecture), self.box.path / "initramfs"
+        kernel, files = stock_kernel(architecture, self.series), self.box.path / "initramfs"
         modules = [module for module in MODULES if (kernel / f"{module}.ko").exists()]
         files.mkdir(exist_ok=True)
         for name in ["busybox", *(f"{module}.ko" for module in modules)]:
             shutil.copy(kernel / name, files)
-        (files / "init").write_text(INIT.format(modules=" ".join(modules), folder=self.box.path,
-                                                make_root=self.root_commands(), port=port))
+        (files / "init").write_text(INIT.format(
+            modules=" ".join(modules), folder=self.box.path, make_root=self.root_commands(),
+            serve=self.serving_commands(port)))
         (files / "init").chmod(0o755)
         self.box.run("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs.cpio", cwd=files)
         share = "local,security_model=none,multidevs=remap"
@@ -138,10 +152,7 @@ class Guest:
         assert self.qemu and self.qemu.stdin
         self.jobs += 1
         job = self.box.path / f"job{self.jobs}"
-        environment = self.cross.environment(self.box) if self.cross else self.box.env
-        # Sockets and shared mappings need one of the guest's own file systems.
-        environment = {**environment, "HOME": "/run", "LTTNG_HOME": "/run"}
-        exports = shlex.join(f"{name}={value}" for name, value in environment.items())
+        exports = shlex.join(f"{name}={value}" for name, value in self.environment().items())
         job.write_text(f"export {exports}\ncd {folder}\n{script}\n")
         print(job, file=self.qemu.stdin, flush=True)
         status = int(self.answer(timeout))
