@@ -71,8 +71,15 @@ def test_a_counter_that_the_machine_lacks_is_refused_and_costs_no_events(box):
     assert len(events) == 3 and "perf_thread" not in events[0].text
 
 
+def test_a_counter_outlasts_a_program_that_closes_every_descriptor(box):
+    events, said = trace_with(box, ["perf:thread:task-clock", "perf:thread:faults"], "lose-counter")
+    for name in "perf_thread_task_clock", "perf_thread_faults":
+        start, reused, exhausted = (event[name] for event in events.values())
+        assert start <= reused <= exhausted < COUNTER_FAILED
+    assert "counter" not in said
+
+
 def test_a_counter_that_fails_later_keeps_the_event_and_is_reported(box):
-    events, said = trace_with(box, ["perf:thread:task-clock"], "lose-counter")
-    start, reopened, exhausted = (event["perf_thread_task_clock"] for event in events.values())
-    assert start <= reopened < exhausted == COUNTER_FAILED
+    events, said = trace_with(box, ["perf:thread:faults"], "no-descriptors")
+    assert events["exhausted"]["perf_thread_faults"] == COUNTER_FAILED
     assert "counter" in said

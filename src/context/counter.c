@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -25,10 +28,19 @@ static struct counter {
     int descriptor;
     uint64_t id; /* the kernel's, which no other counter ever has */
     uint64_t carried, latest;
+    bool has_started;
     uint32_t reads_until_retry;
     struct context_spec spec;
 } counters[MAX_OPEN_COUNTERS];
 static uint32_t counters_used, sweep_position;
+
+/*
+ * Each counter's ring of samples, or NULL. A child of fork inherits no such ring, so the list is in
+ * memory that the child finds zeroed.
+ */
+static struct perf_event_mmap_page **rings;
+
+bool counters_forbidden;
 
 bool counter_type_valid(uint32_t perf_type)
 {
@@ -43,10 +55,27 @@ static bool happens_only_in_kernel(const struct context_spec *spec)
             spec->perf_config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
+static bool is_clock(const struct context_spec *spec)
+{
+    return spec->perf_type == PERF_TYPE_SOFTWARE && (spec->perf_config == PERF_COUNT_SW_CPU_CLOCK ||
+                                                     spec->perf_config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/*
+ * The kernel's own events are rare enough for it to put an empty sample in a ring for each. The
+ * ring's head then tells the count, and its mapping keeps the counter open.
+ */
+static bool is_sampled(const struct context_spec *spec)
+{
+    return spec->perf_type == PERF_TYPE_SOFTWARE && !is_clock(spec);
+}
+
 int counter_open(const struct context_spec *spec)
 {
-    struct perf_event_attr request = {
-        .size = sizeof request, .type = spec->perf_type, .config = spec->perf_config};
+    struct perf_event_attr request = {.size = sizeof request,
+                                      .type = spec->perf_type,
+                                      .config = spec->perf_config,
+                                      .sample_period = is_sampled(spec)};
     int descriptor = syscall(SYS_perf_event_open, &request, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
     /* A plain user may usually count in user mode only, where some counters would stay at zero. */
@@ -84,6 +113,49 @@ static int move_out_of_the_way(int descriptor)
     return moved;
 }
 
+static size_t ring_size(void)
+{
+    return 2 * getauxval(AT_PAGESZ);
+}
+
+static struct perf_event_mmap_page *ring_of(const struct counter *counter)
+{
+    struct perf_event_mmap_page **list = __atomic_load_n(&rings, __ATOMIC_ACQUIRE);
+
+    return list ? list[counter - counters] : NULL;
+}
+
+static bool make_list_of_rings(void)
+{
+    const size_t size = MAX_OPEN_COUNTERS * sizeof(void *);
+    struct perf_event_mmap_page **none = NULL;
+
+    if (__atomic_load_n(&rings, __ATOMIC_ACQUIRE))
+        return true;
+
+    void *list = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (list == MAP_FAILED)
+        return false;
+    if (madvise(list, size, MADV_WIPEONFORK) != 0 ||
+        !__atomic_compare_exchange_n(&rings, &none, list, false, __ATOMIC_ACQ_REL,
+                                     __ATOMIC_ACQUIRE))
+        munmap(list, size);
+    return __atomic_load_n(&rings, __ATOMIC_ACQUIRE);
+}
+
+/* Rings are locked memory, of which a user may have only so much. A read-only one never fills. */
+static bool map_ring(const struct counter *counter, int descriptor)
+{
+    void *ring = make_list_of_rings()
+                     ? mmap(NULL, ring_size(), PROT_READ, MAP_SHARED, descriptor, 0)
+                     : MAP_FAILED;
+
+    if (ring != MAP_FAILED)
+        rings[counter - counters] = ring;
+    return ring != MAP_FAILED;
+}
+
 static bool start(struct counter *counter)
 {
     if (counter->reads_until_retry) {
@@ -91,13 +163,19 @@ static bool start(struct counter *counter)
         return false;
     }
     int descriptor = counter_open(&counter->spec);
+
+    counter->carried = counter->latest;
+    counter->descriptor = -1;
+    if (descriptor >= 0 && is_sampled(&counter->spec) && map_ring(counter, descriptor)) {
+        close_descriptor(descriptor);
+        return true;
+    }
     if (descriptor >= 0)
         descriptor = move_out_of_the_way(descriptor);
     if (descriptor >= 0 && syscall(SYS_ioctl, descriptor, PERF_EVENT_IOC_ID, &counter->id)) {
         close_descriptor(descriptor);
         descriptor = -1;
     }
-    counter->carried = counter->latest;
     counter->descriptor = descriptor;
     counter->reads_until_retry = descriptor < 0 ? RETRY_INTERVAL : 0;
     return descriptor >= 0;
@@ -111,6 +189,10 @@ static bool change_owner(struct counter *counter, int32_t from, int32_t to)
 
 static void release(struct counter *counter)
 {
+    if (ring_of(counter)) {
+        munmap(ring_of(counter), ring_size());
+        rings[counter - counters] = NULL;
+    }
     if (still_open(counter))
         close_descriptor(counter->descriptor);
     __atomic_store_n(&counter->owner, NO_OWNER, __ATOMIC_RELEASE);
@@ -154,6 +236,7 @@ static struct counter *claim(const struct context_spec *spec)
             ;
         counter->descriptor = -1;
         counter->latest = counter->reads_until_retry = 0;
+        counter->has_started = false;
         counter->spec = *spec;
         return counter;
     }
@@ -184,13 +267,42 @@ static struct counter *find(const struct context_spec *spec, struct context_cach
     return NULL;
 }
 
+static uint64_t read_clock(struct counter *counter)
+{
+    struct timespec now;
+
+    if (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) != 0)
+        return CONTEXT_COUNTER_FAILED;
+
+    const uint64_t time = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+
+    if (!counter->has_started)
+        counter->carried = -time;
+    counter->has_started = true;
+    return counter->carried + time;
+}
+
 uint64_t counter_read(const struct context_spec *spec, struct context_cache *cache)
 {
-    struct counter *counter = find(spec, cache);
+    struct counter *counter =
+        __atomic_load_n(&counters_forbidden, __ATOMIC_RELAXED) ? NULL : find(spec, cache);
     uint64_t count;
 
-    if (!counter || !(still_open(counter) || start(counter)) ||
-        syscall(SYS_read, counter->descriptor, &count, sizeof count) != sizeof count)
+    if (!counter)
+        return CONTEXT_COUNTER_FAILED;
+    if (is_clock(spec))
+        return read_clock(counter);
+    if (!ring_of(counter) && !still_open(counter)) {
+        /* What a closed counter had counted since it was last read is gone, which must show. */
+        const bool was_closed = counter->descriptor >= 0;
+
+        if (!start(counter) || was_closed)
+            return CONTEXT_COUNTER_FAILED;
+    }
+    if (ring_of(counter))
+        count = __atomic_load_n(&ring_of(counter)->data_head, __ATOMIC_RELAXED) /
+                sizeof(struct perf_event_header);
+    else if (syscall(SYS_read, counter->descriptor, &count, sizeof count) != sizeof count)
         return CONTEXT_COUNTER_FAILED;
     return counter->latest = counter->carried + count;
 }

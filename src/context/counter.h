@@ -1,4 +1,7 @@
-/* A thread's perf counters. These are the only descriptors that the probe ever keeps. */
+/*
+ * A thread's perf counters. The program may close any descriptor and reuse its number at any time,
+ * so a counter keeps one only if it can be read in no other way.
+ */
 #pragma once
 
 #include "context/runtime.h"

@@ -53,6 +53,9 @@ struct context_cache {
     uint16_t counters[CONTEXT_MAX_COUNTERS]; /* private to counter.c */
 };
 
+/* Set where a seccomp filter would kill the calls that counters make. They then all fail. */
+extern bool counters_forbidden __attribute__((visibility("hidden")));
+
 struct context_type {
     struct sillage_field field; /* without a name for CONTEXT_PERF */
     int cache_offset;           /* or -1 */

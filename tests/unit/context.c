@@ -5,7 +5,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 static struct context_spec spec_of(const char *name)
@@ -33,24 +36,44 @@ static void skip_without_counters(void)
         skip();
 }
 
-/* Gives the highest descriptor that is a perf counter, and counts them. */
-static int find_counters(int *count)
+/* Gives the highest descriptor that is a perf counter, or -1. */
+static int find_counter(void)
 {
     DIR *directory = opendir("/proc/self/fd");
     int highest = -1;
 
-    *count = 0;
     for (struct dirent *entry; (entry = readdir(directory));) {
         char target[64] = "";
 
         if (readlinkat(dirfd(directory), entry->d_name, target, sizeof target - 1) > 0 &&
-            strstr(target, "perf_event")) {
+            strstr(target, "perf_event"))
             highest = atoi(entry->d_name);
-            ++*count;
-        }
     }
     closedir(directory);
     return highest;
+}
+
+static int count_mapped_counters(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    int count = 0;
+
+    for (char line[512]; fgets(line, sizeof line, maps);)
+        count += strstr(line, "perf_event") != NULL;
+    fclose(maps);
+    return count;
+}
+
+static void cause_faults(size_t count)
+{
+    const size_t page = sysconf(_SC_PAGESIZE);
+    volatile char *memory = mmap(NULL, page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    for (size_t done = 0; done < count; done++) {
+        *memory = 1;
+        madvise((void *)memory, page, MADV_DONTNEED);
+    }
+    munmap((void *)memory, page);
 }
 
 TEST(every_listed_name_has_a_valid_specification_and_field)
@@ -118,8 +141,6 @@ static void *count_once(void *unused)
 
 TEST(counters_of_ended_threads_are_closed)
 {
-    int count;
-
     skip_without_counters();
     for (int round = 0; round < 300; round++) {
         pthread_t thread;
@@ -127,23 +148,46 @@ TEST(counters_of_ended_threads_are_closed)
         assert_int_equal(pthread_create(&thread, NULL, count_once, NULL), 0);
         pthread_join(thread, NULL);
     }
-    find_counters(&count);
-    assert_in_range(count, 2, 20);
+    assert_in_range(count_mapped_counters(), 1, 20);
 }
 
-TEST(a_reused_descriptor_is_left_alone)
+TEST(software_counters_keep_no_descriptor_and_count_exactly)
 {
     struct context_cache cache = {0};
-    int ends[2], count;
+
+    skip_without_counters();
+    const uint64_t time = read_context("perf:thread:task-clock", &cache);
+    const uint64_t faults = read_context("perf:thread:faults", &cache);
+    assert_int_equal(find_counter(), -1);
+    cause_faults(50000);
+    assert_in_range(read_context("perf:thread:faults", &cache) - faults, 50000, 50200);
+    assert_true(time < 100000000 && read_context("perf:thread:task-clock", &cache) > time + 100000);
+}
+
+/* A counter that has no memory for a ring keeps a descriptor, as the processor's do. */
+TEST(a_reused_descriptor_is_left_alone_and_the_gap_shows)
+{
+    const struct context_spec spec = spec_of("perf:thread:faults");
+    struct context_cache cache = {0};
+    struct rlimit usual;
+    uint64_t before, after;
+    int ends[2];
     char bytes[16];
 
     skip_without_counters();
-    const uint64_t before = read_context("perf:thread:task-clock", &cache);
+    getrlimit(RLIMIT_AS, &usual);
+    setrlimit(RLIMIT_AS, &(struct rlimit){0, usual.rlim_max});
+    const bool was_read = context_read(&spec, &cache, NULL, &before);
+    setrlimit(RLIMIT_AS, &usual);
+    assert_true(was_read && find_counter() >= 0);
+
     assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
-    for (int counter; (counter = find_counters(&count)) >= 0;)
-        assert_int_equal(dup2(ends[0], counter), counter);
+    assert_true(dup2(ends[0], find_counter()) >= 0);
     assert_int_equal(write(ends[1], "the program's", 13), 13);
-    assert_true(read_context("perf:thread:task-clock", &cache) > before);
+    assert_false(context_read(&spec, &cache, NULL, &after));
+    cause_faults(100);
+    assert_true(context_read(&spec, &cache, NULL, &after));
+    assert_true(after >= before + 100);
     assert_int_equal(read(ends[0], bytes, sizeof bytes), 13);
 }
 
@@ -165,7 +209,8 @@ int main(void)
         cmocka_unit_test(a_wrong_name_gets_the_right_one),
         cmocka_unit_test(cached_values_follow_the_thread_once_they_expire),
         cmocka_unit_test(counters_of_ended_threads_are_closed),
-        cmocka_unit_test(a_reused_descriptor_is_left_alone),
+        cmocka_unit_test(software_counters_keep_no_descriptor_and_count_exactly),
+        cmocka_unit_test(a_reused_descriptor_is_left_alone_and_the_gap_shows),
         cmocka_unit_test(a_counter_that_fails_gives_the_marker),
     };
 

@@ -47,7 +47,16 @@ static int change(void)
     return 0;
 }
 
-/* Loses the counter's descriptor twice: to a pipe, then to the limit on open files. */
+static int exhaust_descriptors(void)
+{
+    close_range(3, ~0U, 0);
+    while (dup(0) >= 0)
+        ;
+    introduce("exhausted");
+    return close_range(3, ~0U, 0);
+}
+
+/* Takes any descriptor that a counter has: for a pipe, then with the limit on open files. */
 static int lose_counter(void)
 {
     int ends[2];
@@ -59,20 +68,18 @@ static int lose_counter(void)
         if (descriptor != 40)
             dup2(ends[0], descriptor);
     close(41);
-    introduce("reopened");
+    introduce("reused");
     if (read(ends[0], bytes, sizeof bytes) != 4)
         return 2;
-    close_range(3, ~0U, 0);
-    while (dup(0) >= 0)
-        ;
-    introduce("exhausted");
-    return close_range(3, ~0U, 0);
+    return exhaust_descriptors();
 }
 
 int main(int argc, char **argv)
 {
     if (argc > 1)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64});
+    if (argc > 1 && !strcmp(argv[1], "no-descriptors"))
+        return exhaust_descriptors();
     introduce("start");
     return argc > 1 && !strcmp(argv[1], "lose-counter") ? lose_counter() : change();
 }
