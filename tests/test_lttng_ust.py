@@ -141,6 +141,17 @@ def test_a_provider_is_loaded_late_twice_and_unloaded_in_use(box, prebuilt):
 
 
 @unsanitized
+@pytest.mark.parametrize("prebuilt", [True, False])
+def test_unloading_waits_for_a_thread_in_a_tracepoint_and_for_no_other(box, prebuilt):
+    provider = build(box, "tick_provider.c", prebuilt=prebuilt, flags=["-shared", "-fPIC"])
+    program = build(box, "stalled.c", prebuilt=prebuilt, libraries=[])
+    runs = {how: box.start("sillage", "record", "-o", how, "--", program, provider, how)
+            for how in ("resume", "jump", "exit")}
+    for how, run in runs.items():
+        assert (run.communicate(timeout=120)[0], run.returncode) == ("done\n", 0), how
+
+
+@unsanitized
 def test_dynamic_linkage_needs_no_library_to_run(box):
     source = box.path / "alone.c"
     source.write_text((PROGRAMS / "early.c").read_text().replace("return 0", "return !!dlerror()"))

@@ -122,8 +122,14 @@ void standin_provider_destroy(struct standin_provider *provider)
     if (!provider)
         return;
     linkage_lock();
-    linkage_remove_provider(&provider->linkage);
+
+    const bool is_unused = linkage_remove_provider(&provider->linkage);
+
     linkage_unlock();
+    if (!is_unused) {
+        errno = saved_errno;
+        return;
+    }
     for (size_t i = 0; i < provider->linkage.count; i++) {
         struct standin_event *event = &provider->events[i];
 

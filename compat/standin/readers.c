@@ -9,7 +9,8 @@
 __thread struct grace_slot *lttng_ust_urcu_reader __attribute__((tls_model("initial-exec")));
 
 /* Inlined readers start their count from this word, and skip their barrier if we supply it. */
-SILLAGE_API unsigned long lttng_ust_urcu_gp[16] __attribute__((aligned(128))) = {1};
+SILLAGE_API unsigned long lttng_ust_urcu_gp[16]
+    __attribute__((aligned(128))) = {GRACE_INLINE_ENTRY};
 SILLAGE_API int lttng_ust_urcu_has_sys_membarrier = 1;
 
 SILLAGE_API void lttng_ust_urcu_register(void)

@@ -1,5 +1,8 @@
 #include "tracepoint/grace.h"
 
+#include "probe/private.h"
+#include "tracepoint/stuck.h"
+
 #include <errno.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
@@ -11,8 +14,7 @@
 enum {
     SLOTS_IN_A_PAGE = 63,
     NAP_NS = 100000,
-    /* A thread that jumped out of a tracepoint never leaves, and must not hang the exit. */
-    MOST_NAPS = 30000,
+    NAPS_BETWEEN_LOOKS = 1000, /* at why a thread has yet to leave */
 };
 
 struct page {
@@ -57,12 +59,18 @@ static void forget_other_threads(void)
     }
 }
 
+static void register_barrier(void *unused)
+{
+    (void)unused;
+    syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+}
+
 static void prepare(void)
 {
     has_key = pthread_key_create(&own_slot, end_thread) == 0;
     pthread_atfork(NULL, NULL, forget_other_threads);
     /* Instant while the process has one thread, and slow later. */
-    syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+    sillage_private_make_system_calls(register_barrier, NULL);
 }
 
 void grace_prepare(void)
@@ -111,23 +119,55 @@ struct grace_slot *grace_claim(struct grace_slot **holder)
 }
 
 /* A raw call, since nanosleep() would let the thread be cancelled here. */
-static void nap(long nanoseconds)
+static void sleep_briefly(void *is_done)
 {
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = nanoseconds}, NULL);
+    *(bool *)is_done = !syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+}
+
+/* In a sandbox it spins instead, for about as long. */
+static void nap(void)
+{
+    bool is_done = false;
+
+    sillage_private_make_system_calls(sleep_briefly, &is_done);
+    for (volatile long turns = is_done ? 0 : NAP_NS; turns; turns--)
+        continue;
+}
+
+static void send_barrier(void *is_done)
+{
+    *(bool *)is_done = !syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
 }
 
 /* After this, a thread has either made its entry visible or will see the caller's stores. */
 static void order_other_threads(void)
 {
+    bool is_done = false;
+
+    sillage_private_make_system_calls(send_barrier, &is_done);
     /* Where the call is refused, far more time than any processor holds a store back will do. */
-    if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
-        nap(10 * NAP_NS);
+    for (int naps = is_done ? 0 : 10; naps; naps--)
+        nap();
 }
 
-void grace_wait(void)
+static bool wait_for_thread(const struct grace_slot *slot)
+{
+    for (unsigned naps = 1; __atomic_load_n(&slot->depth, __ATOMIC_ACQUIRE) & GRACE_DEPTH_MASK;
+         naps++) {
+        const enum stuck_verdict verdict = naps % NAPS_BETWEEN_LOOKS
+                                               ? STUCK_KEEP_WAITING
+                                               : stuck_examine(slot, naps / NAPS_BETWEEN_LOOKS);
+
+        if (verdict != STUCK_KEEP_WAITING)
+            return verdict == STUCK_HAS_JUMPED_OUT;
+        nap();
+    }
+    return true;
+}
+
+bool grace_wait(void)
 {
     bool ordered = false;
-    unsigned naps = 0;
 
     /* Pairs with the claim of a slot: a thread that is not seen here sees the caller's stores. */
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -138,7 +178,8 @@ void grace_wait(void)
         if (!ordered)
             order_other_threads();
         ordered = true;
-        while (__atomic_load_n(&slot->depth, __ATOMIC_ACQUIRE) && naps++ < MOST_NAPS)
-            nap(NAP_NS);
+        if (!wait_for_thread(slot))
+            return false;
     }
+    return true;
 }

@@ -7,9 +7,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define GRACE_DEPTH_MASK ((1UL << sizeof(long) * 4) - 1)
+#define GRACE_INLINE_ENTRY (GRACE_DEPTH_MASK + 2)
+
 struct grace_slot {
-    /* First, and a long, because binaries built with _LGPL_SOURCE count here by themselves. */
+    /*
+     * First, and a long, because binaries built with _LGPL_SOURCE count here by themselves, in the
+     * lower half. They start from GRACE_INLINE_ENTRY, and so say that `entered_at` is not theirs.
+     */
     unsigned long depth;
+    const void *entered_at;     /* on the stack, by the outermost tracepoint */
     struct grace_slot **holder; /* the owner's thread-local pointer; NULL while the slot is free */
     void *scratch;              /* for the owner's use, and kept for the next owner */
     bool shared;                /* by the threads for which there was no memory */
@@ -22,22 +29,33 @@ void grace_prepare(void);
 struct grace_slot *grace_claim(struct grace_slot **holder);
 
 /* A signal handler that enters and leaves in between puts the count back as it found it. */
-static inline void grace_count(struct grace_slot *slot, long step)
+static inline void grace_count(struct grace_slot *slot, unsigned long depth)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    __atomic_store_n(&slot->depth, slot->depth + step, __ATOMIC_RELEASE);
+    __atomic_store_n(&slot->depth, depth, __ATOMIC_RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 static inline void grace_enter(struct grace_slot **holder)
 {
-    grace_count(*holder ?: grace_claim(holder), 1);
+    struct grace_slot *slot = *holder ?: grace_claim(holder);
+
+    if (__builtin_expect((slot->depth & GRACE_DEPTH_MASK) != 0, 0)) {
+        grace_count(slot, slot->depth + 1);
+        return;
+    }
+    grace_count(slot, 1);
+    __atomic_store_n(&slot->entered_at, __builtin_dwarf_cfa(), __ATOMIC_RELAXED);
 }
 
 static inline void grace_leave(struct grace_slot **holder)
 {
-    grace_count(*holder, -1);
+    grace_count(*holder, (*holder)->depth - 1);
 }
 
-/* Returns once every other thread that had entered before the call has left. */
-void grace_wait(void);
+/*
+ * Returns once every other thread that had entered before the call has left, however long that
+ * takes. In a process that is exiting it gives up on one that is stuck, and gives false: nothing is
+ * unmapped then, and the caller must free nothing either.
+ */
+bool grace_wait(void);

@@ -89,7 +89,7 @@ void linkage_add_provider(struct linkage_provider *provider)
         link_module(module, provider);
 }
 
-void linkage_remove_provider(struct linkage_provider *provider)
+bool linkage_remove_provider(struct linkage_provider *provider)
 {
     for (struct linkage_provider **at = &providers; *at; at = &(*at)->next) {
         if (*at == provider) {
@@ -106,10 +106,13 @@ void linkage_remove_provider(struct linkage_provider *provider)
                 module->layout->link(point, NULL);
         }
     }
-    grace_wait();
+
+    const bool is_unused = grace_wait();
+
     /* A provider that was loaded twice carries on from its other copy. */
     for (const struct linkage_module *module = modules; module; module = module->next)
         link_module(module, providers);
+    return is_unused;
 }
 
 void linkage_add_module(struct linkage_module *module)

@@ -38,8 +38,8 @@ void linkage_lock(void);
 void linkage_unlock(void);
 
 void linkage_add_provider(struct linkage_provider *provider);
-/* On return no other thread is in the provider's code. */
-void linkage_remove_provider(struct linkage_provider *provider);
+/* Waits until no other thread is in the provider's code. False as for grace_wait(). */
+bool linkage_remove_provider(struct linkage_provider *provider);
 
 void linkage_add_module(struct linkage_module *module);
 void linkage_remove_module(struct linkage_module *module);

@@ -1,7 +1,7 @@
 # <lttng/tracepoint.h> and its companions. Their run-time half is linked into libsillage, so a
 # program that is built with them needs that library alone.
 tracepoint_includes = include_directories('..', 'include')
-linkage_sources = files('grace.c', 'linkage.c')
+linkage_sources = files('grace.c', 'linkage.c', 'stuck.c')
 tracepoint_sources = files('messages.c', 'providers.c') + linkage_sources
 
 install_subdir('include', install_dir: compat_dir)

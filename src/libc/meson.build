@@ -2,7 +2,7 @@
 # resolve.c. A library keeps only those that it calls, and a test fails if it calls another.
 # The allocator is left out, because a process can have only one.
 libc_functions = '''
-  abort access clock_getres clock_gettime clock_nanosleep close dl_iterate_phdr dladdr dladdr1 dlerror
+  abort access backtrace clock_getres clock_gettime clock_nanosleep close dl_iterate_phdr dladdr dladdr1 dlerror
   dlinfo dlopen dlsym dlvsym fcntl64 fstat64 fstatfs64 ftruncate64 getauxval getegid getenv geteuid getgid
   getpid getppid getresgid getresuid getrlimit64 gettid getuid ioctl kill lseek64 lstat64 madvise
   memchr memcmp memcpy memfd_create memmem memmove mempcpy memrchr memset mmap64 mprotect mremap
