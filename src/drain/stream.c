@@ -151,7 +151,8 @@ static struct error *make_room(struct stream *stream, size_t records_size)
 
     /* If a kill comes between these two, the next drain finds the old file full and does both. */
     AUTO_FREE char *path = stream_path(stream, &next.place);
-    TRY(store->kind->remove(store, path));
+    if (group->file_size)
+        TRY(store->kind->remove(store, path));
     advance(stream, &next);
     return NULL;
 }

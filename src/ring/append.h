@@ -6,17 +6,18 @@
 /* For a block's position, the rest of its note, and an anchor. */
 #define RECORD_SPARE_PIECES 3
 
+/* It is cleared for every event, and a larger one would be with a slow string instruction. */
 struct record {
     uint32_t id;
+    uint32_t cpu_tag; /* in a lane, the writer's CPU plus 1; else 0 */
     /* The contexts and fields start with these bytes, which have room for any header in front. */
     char *staged;
-    size_t staged_size;
+    uint32_t staged_size;
     /* pieces[0] is filled in from `staged`, and RECORD_SPARE_PIECES more lie before it. */
+    uint32_t piece_count;
     struct piece *pieces;
-    size_t piece_count;
     uint64_t size;      /* of everything after the header */
     uint64_t waited_ns; /* for room, by its thread; if not 0, the header says so */
-    uint32_t cpu_tag;   /* in a lane, the writer's CPU plus 1; else 0 */
 };
 
 enum append_result {

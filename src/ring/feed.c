@@ -4,7 +4,12 @@ bool ring_feed(const struct ring_map *map, uint32_t index, uint32_t id, uint64_t
                char *payload, size_t size)
 {
     struct piece pieces[RECORD_SPARE_PIECES + 1];
-    const struct record record = {id, payload, size, &pieces[RECORD_SPARE_PIECES], 1, size, 0, 0};
+    const struct record record = {.id = id,
+                                  .staged = payload,
+                                  .staged_size = size,
+                                  .piece_count = 1,
+                                  .pieces = &pieces[RECORD_SPARE_PIECES],
+                                  .size = size};
     const enum append_result result = ring_append(map, index, NULL, &record, time);
 
     if (result == APPENDED_IN_NEW_BLOCK)

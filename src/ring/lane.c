@@ -44,7 +44,7 @@ static bool is_reserved(const struct ring_geometry *geometry, uint32_t lane)
            (lane >= 2 * geometry->cpu_count && lane + geometry->cpu_count >= geometry->lane_count);
 }
 
-static bool try_lane(struct lane_search *search, uint32_t lane)
+ALWAYS_INLINE bool try_lane(struct lane_search *search, uint32_t lane)
 {
     const struct ring_geometry *geometry = &search->map->geometry;
     struct ring *const ring = &search->map->set->rings[geometry->cpu_count + lane];
@@ -79,40 +79,56 @@ static bool claim_lane(struct lane_search *search, uint32_t cpu, uint32_t *lane)
     return false;
 }
 
-enum append_result lane_append(const struct ring_writer *writer, struct record *record,
-                               uint32_t *index)
+static uint32_t own_cpu(void)
 {
-    struct lane_search search = {.map = &writer->map, .life = own_life(writer)};
-    uint32_t lane;
+    const int cpu = sched_getcpu();
+
+    return cpu < 0 ? 0 : cpu;
+}
+
+/* The caller may be on another CPU by the time it has a lane. */
+__attribute__((noinline)) static bool search_for_lane(const struct ring_map *map, uint32_t life,
+                                                      uint32_t *cpu, uint32_t *lane)
+{
+    struct lane_search search = {.map = map, .life = life};
 
     for (int searches = 1;; searches++) {
-        const int found_cpu = sched_getcpu();
-        const uint32_t cpu = found_cpu < 0 ? 0 : found_cpu;
-
-        search.cpu_tag = cpu + 1;
-        if (claim_lane(&search, cpu, &lane))
-            break;
+        search.cpu_tag = *cpu + 1;
+        if (claim_lane(&search, *cpu, lane))
+            return true;
 
         const bool may_yield = !LOAD(&system_calls_forbidden, RELAXED);
-        if (may_yield ? searches == MOST_SEARCHES : search.takes_from_other_cpus) {
-            *index = cpu % writer->map.geometry.cpu_count;
-            return APPEND_INTERRUPTED;
-        }
+        if (may_yield ? searches == MOST_SEARCHES : search.takes_from_other_cpus)
+            return false;
         /* The holders of this CPU's lanes were most likely preempted on it. */
         if (may_yield && searches > 1)
             sched_yield();
+        *cpu = own_cpu();
         search.takes_from_the_dead = may_yield;
         search.takes_from_other_cpus = !may_yield || searches >= SEARCHES_AMONG_OWN_LANES;
     }
+}
 
-    *index = writer->map.geometry.cpu_count + lane;
-    record->cpu_tag = search.cpu_tag;
+enum append_result lane_append(const struct ring_writer *writer, struct record *record,
+                               uint32_t *index)
+{
+    const struct ring_map *map = &writer->map;
+    const uint32_t life = own_life(writer);
+    uint32_t cpu = own_cpu(), lane = cpu;
 
-    struct ring *const ring = &writer->map.set->rings[*index];
-    const enum append_result result =
-        ring_append(&writer->map, *index, NULL, record, TIME_FROM_CLOCK);
+    if ((lane >= map->geometry.lane_count ||
+         !try_lane(&(struct lane_search){.map = map, .life = life, .cpu_tag = cpu + 1}, lane)) &&
+        !search_for_lane(map, life, &cpu, &lane)) {
+        *index = cpu % map->geometry.cpu_count;
+        return APPEND_INTERRUPTED;
+    }
+    *index = map->geometry.cpu_count + lane;
+    record->cpu_tag = cpu + 1;
+
+    struct ring *const ring = &map->set->rings[*index];
+    const enum append_result result = ring_append(map, *index, NULL, record, TIME_FROM_CLOCK);
     record->cpu_tag = 0;
-    STORE(&ring->lane_cpu_tag, search.cpu_tag, RELAXED);
+    STORE(&ring->lane_cpu_tag, cpu + 1, RELAXED);
     STORE(&ring->holder, 0, RELEASE);
     return result;
 }

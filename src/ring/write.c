@@ -29,8 +29,9 @@ struct rseq_area *rseq_area_of_thread(void)
     return &no_rseq_area;
 }
 
-static enum append_result append_anywhere(const struct ring_writer *writer, struct rseq_area *area,
-                                          struct record *record, uint32_t *index)
+ALWAYS_INLINE enum append_result append_anywhere(const struct ring_writer *writer,
+                                                 struct rseq_area *area, struct record *record,
+                                                 uint32_t *index)
 {
     const uint64_t source = writer->use_counter ? TIME_FROM_COUNTER : TIME_FROM_CLOCK;
     enum append_result result;

@@ -32,10 +32,12 @@ class Audit:
     events: int
     lost: int
     writers: dict[int, tuple[int, int]]  # how many events each has, and its last number plus one
+    waited: dict[int, int]  # for room, in nanoseconds
 
 
 def audit(box: Sandbox, trace: Path) -> Audit:
     """The same checks by tests/soak/audit.c, for traces that are too long to print."""
     lost, *lines = box.run(BUILD / "tests/soak/audit", trace).stdout.splitlines()
     rows = [[int(word) for word in line.split()] for line in lines]
-    return Audit(sum(row[1] for row in rows), int(lost), {row[0]: (row[1], row[2]) for row in rows})
+    return Audit(sum(row[1] for row in rows), int(lost), {row[0]: (row[1], row[2]) for row in rows},
+                 {row[0]: row[3] for row in rows})

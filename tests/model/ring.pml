@@ -1,6 +1,7 @@
 /*
  * The ring and its drain, as docs/ring.md specifies them. Any process may be killed at any step,
- * and a killed drain has a successor. Memory is sequentially consistent here.
+ * and a killed drain has a successor: the next daemon, or the standby process of `record`. Memory
+ * is sequentially consistent here.
  *
  * A block holds one record, which is written in two halves so that a torn one shows. LANE swaps
  * the restartable sequence for a lane's holder, and OVERWRITE picks that mode. Each BREAK_ name

@@ -65,6 +65,14 @@ def test_the_users_files_stay(box, writers, old, command, status):
     assert after == before or not status
 
 
+def test_a_source_tree_is_no_trace(box, writers):
+    mine = {"kernel/main.c": b"int x;", "ust/uid/notes": b"mine", "symbols/table": b"mine"}
+    plant(box.path / "trace", mine)
+    for options in [], ["--force"]:
+        box.sillage("record", "-o", "trace", *options, writers, 0, 1, 10)
+        assert mine.items() <= contents(box.path / "trace").items()
+
+
 @pytest.mark.parametrize("name", ["kernel/metadata", "ust", "symbols"])
 def test_a_file_of_the_users_is_never_written_over(box, name):
     plant(box.path / "trace", {name: b"mine"})

@@ -85,3 +85,58 @@ def test_cpu_id_is_the_cpu_without_rseq(box, mode):
     trace = read_trace(box.path / "trace")
     assert len(trace.events) + trace.lost == 96000 and (mode or not trace.lost)
     assert all(re.search(r"cpu_id = (\d+) .* on = \1 ", event.text) for event in trace.events)
+
+
+@pytest.mark.parametrize("size, count", [(4096, 1), (4096, 3), (4200, 1), (8192, 1), (8192, 2)])
+@pytest.mark.parametrize("blocking", ["", "--blocking-timeout=inf"])
+def test_files_keep_the_newest_events_within_their_limit(box, size, count, blocking):
+    trace = start_session(box, channel=f"--subbuf-size=4096 --tracefile-size={size} "
+                                       f"--tracefile-count={count} {blocking}")
+    box.run("taskset", "-c", "0", box.compile("record/writers.c"), 0, 1, 10000)
+    Emitter(box).emit(TOO_LARGE)
+    commands(box, "destroy", status=None)
+    sizes = [path.stat().st_size for path in stream_files(trace)]
+    assert max(sizes) <= size and len(sizes) <= count
+    check_for_trace_compass(trace)
+    result = read_trace(trace)
+    assert result.events and result.lost
+    assert not blocking or result.events[-1]["number"] == 9999
+    assert "missing" not in box.sillage("view", trace).stderr
+    assert next(trace.glob("**/.streams")).read_text().count("\n") == len(sizes)
+
+
+def recorded(box):
+    box.sillage("record", "-o", "trace", "--buffer-size=16k", "taskset", "-c", "0",
+                box.compile("record/writers.c"), 0, 1, 1000)
+    return box.path / "trace"
+
+
+def from_session(box, create="", channel="", ending="destroy"):
+    trace = start_session(box, create=create, channel=f"--subbuf-size=4k --num-subbuf=16 {channel}")
+    box.run("taskset", "-c", "0", box.compile("record/writers.c"), 0, 1, 1000)
+    commands(box, ending)
+    return trace
+
+
+def cut_after_first_packet(path):
+    path.write_bytes(path.read_bytes()[:HEADER + payload_sizes(path)[0]])
+
+
+@pytest.mark.parametrize("make", [
+    recorded, from_session, lambda box: from_session(box, ending="rotate"),
+    lambda box: from_session(box, channel="--buffers-pid"),
+    lambda box: from_session(box, channel="--tracefile-size=16k"),
+    lambda box: from_session(box, create="--snapshot", ending="snapshot record"),
+], ids=["record", "session", "chunk", "per-process", "split", "snapshot"])
+def test_a_copy_that_lacks_a_stream_or_its_end_is_told_from_a_whole_one(box, make):
+    trace = make(box)
+    assert "missing" not in box.sillage("view", trace).stderr
+    stream = max(trace.glob("**/c*_0*"))
+    for damage, words in ((cut_after_first_packet, "is missing the last"),
+                          (lambda path: path.write_bytes(b""), "is empty"),
+                          (lambda path: path.unlink(), "is missing,")):
+        damage(stream)
+        for reader in "view", "report":
+            result = box.sillage(reader, trace)
+            said = " ".join((result.stdout + result.stderr).split())
+            assert said.count(f"{stream.name} {words}") == 1, said

@@ -1,6 +1,7 @@
 /*
  * audit TRACE: fails if an event of numbered.h is torn, doubled or out of order. Prints the loss
- * that the trace reports, then each writer, how many events it has and its last number plus one.
+ * that the trace reports, then each writer, how many events it has, its last number plus one, and
+ * how many nanoseconds it waited for room.
  */
 #include "reader/reader.h"
 
@@ -14,7 +15,7 @@ struct layout {
 };
 
 static struct {
-    uint64_t count, next;
+    uint64_t count, next, waited;
 } writers[MOST_WRITERS];
 static uint64_t lost;
 
@@ -56,6 +57,7 @@ static struct error *check_event(const struct event *event, struct layout *layou
                          number, writer, writers[writer].next - 1, event->stream->path);
     writers[writer].next = number + 1;
     writers[writer].count++;
+    writers[writer].waited += event_tracer_wait(event);
     return NULL;
 }
 
@@ -83,8 +85,8 @@ int main(int argc, char **argv)
     printf("%" PRIu64 "\n", lost);
     for (int writer = 0; writer < MOST_WRITERS; writer++) {
         if (writers[writer].count)
-            printf("%d %" PRIu64 " %" PRIu64 "\n", writer, writers[writer].count,
-                   writers[writer].next);
+            printf("%d %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", writer, writers[writer].count,
+                   writers[writer].next, writers[writer].waited);
     }
     return 0;
 }

@@ -37,18 +37,38 @@ static void fill(const struct ring_map *map, uint64_t *next)
     ring_feed_lost(map, 0, LOST_EACH_TIME);
 }
 
+struct opened_drain {
+    struct output output;
+    struct drain drain;
+};
+
+static void open_drain(struct opened_drain *opened, const struct ring_map *map, struct store *store)
+{
+    struct trace *trace = trace_new("trace", &(struct ctf_trace){.name = ""});
+
+    opened->output = (struct output){.store = store, .prefix = "", .epoch = 1};
+    opened->drain = (struct drain){
+        .group = {*map, &opened->output, trace, 0, "c", .file_size = 9000}, .catalog = &no_events};
+    drain_open(&opened->drain, NULL, 0, 0);
+}
+
+/* The loss that comes after the last record takes a packet of its own. */
+static void flush_and_close(struct drain *drain)
+{
+    drain_flush(drain);
+    ring_feed_lost(&drain->group.map, 0, LOST_EACH_TIME);
+    drain_flush(drain);
+    REQUIRE(!drain->failure);
+    drain_close(drain);
+    trace_free(drain->group.trace);
+}
+
 static void drain_once(const struct ring_map *map, struct store *store)
 {
-    struct output output = {.store = store, .prefix = "", .epoch = 1};
-    struct trace *trace = trace_new("trace", &(struct ctf_trace){.name = ""});
-    struct drain drain = {.group = {*map, &output, trace, 0, "c", .file_size = 9000},
-                          .catalog = &no_events};
+    struct opened_drain opened;
 
-    drain_open(&drain, NULL, 0, 0);
-    drain_flush(&drain);
-    REQUIRE(!drain.failure);
-    drain_close(&drain);
-    trace_free(trace);
+    open_drain(&opened, map, store);
+    flush_and_close(&opened.drain);
 }
 
 static void check_files(uint64_t records, uint64_t lost)
@@ -63,10 +83,17 @@ static void check_files(uint64_t records, uint64_t lost)
 
         if (!file)
             break;
+        bool is_first = true, has_ended = false;
         for (size_t got; (got = fread(&packet, 1, sizeof packet, file));) {
             REQUIRE(got == sizeof packet && packet.magic == CTF_PACKET_MAGIC);
             REQUIRE(packet.packet_seq_num == packets);
             packets++;
+
+            /* Trace Compass reads no further than an empty packet that is not the file's first. */
+            const bool is_empty = packet.content_size == 8 * sizeof packet;
+            REQUIRE(is_empty || !has_ended);
+            has_ended = is_empty && !is_first;
+            is_first = false;
             for (size_t at = sizeof packet; at < packet.content_size / 8; at += sizeof record) {
                 REQUIRE(fread(record, sizeof record, 1, file) == 1);
                 REQUIRE(memcmp(&record[RECORD_COMPACT_HEADER], &expected, sizeof expected) == 0);
@@ -83,12 +110,16 @@ static void die(void)
     raise(SIGKILL);
 }
 
-/* With `later`, the drain that is killed is itself a successor. Gives whether it was killed. */
-static bool try_kill(struct store *store, bool later)
+/*
+ * With `later`, the drain that is killed is itself a successor. With `by_standby`, its own is a
+ * copy of it from before it began. Gives whether it was killed.
+ */
+static bool try_kill(struct store *store, bool later, bool by_standby)
 {
     void *memory = mmap(NULL, ring_set_size(&geometry), PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     const struct ring_map map = ring_map(memory, &geometry, false);
+    struct opened_drain standby;
     uint64_t records = 0;
     int status;
 
@@ -98,17 +129,29 @@ static bool try_kill(struct store *store, bool later)
         fill(&map, &records);
     }
 
+    if (by_standby)
+        open_drain(&standby, &map, store);
+
     const pid_t child = fork();
     if (!child) {
         trap_set(&geometry, offset_tried, die);
-        drain_once(&map, store);
+        if (by_standby)
+            flush_and_close(&standby.drain);
+        else
+            drain_once(&map, store);
         _exit(0);
     }
     waitpid(child, &status, 0);
     REQUIRE(!status || WTERMSIG(status) == SIGKILL);
     fill(&map, &records);
-    drain_once(&map, store);
-    check_files(records, (later ? 3 : 2) * LOST_EACH_TIME);
+    if (by_standby) {
+        trace_take_over(standby.drain.group.trace);
+        drain_take_over(&standby.drain);
+        flush_and_close(&standby.drain);
+    } else {
+        drain_once(&map, store);
+    }
+    check_files(records, map.set->rings[0].lost);
     error_warn(remove_tree("out/trace"));
     munmap(memory, ring_set_size(&geometry));
     return status;
@@ -124,7 +167,9 @@ int main(void)
     error_warn(folder_store_open("out", &store));
     for (size_t index = 0; index < count; index++) {
         offset_tried = offsets[index];
-        reached += try_kill(store, false) + try_kill(store, true) > 0;
+        reached += try_kill(store, false, false) + try_kill(store, true, false) +
+                       try_kill(store, false, true) >
+                   0;
     }
     printf("%d\n", reached);
     return 0;

@@ -22,7 +22,8 @@ def instructions(box, path, functions):
 def test_a_writer_at_each_instruction(box, env):
     box.mount_tmpfs(box.path / "trace")
     offsets = instructions(box, PREFIX / "lib/libsillage.so.1",
-                           "sillage_site_emit|ring_append|ring_write|ring_wake_drain|claim_lane")
+                           "sillage_site_emit|ring_append|ring_write|ring_wake_drain|lane_append|"
+                           "search_for_lane|write_or_lose|wait_for_room")
     result = box.sillage("record", "-o", "trace", "--no-ids", "--buffer-size=32k",
                          box.compile(Path(__file__).parent / "writer_steps.c"), input=offsets,
                          env=env)
@@ -39,5 +40,6 @@ def test_the_drain_at_each_instruction(box):
     box.mount_tmpfs(box.path / "out")
     program = BUILD / "tests/steps/drain_steps"
     offsets = instructions(box, program, "stream_write|stream_recover|put_packet|put_run|advance|"
-                           "make_room|enter_epoch|take_run|drain_open|ring_release|folder_append")
+                           "make_room|enter_epoch|take_run|drain_open|ring_release|folder_append|"
+                           "stream_end|stream_list_file|flush_records|drain_flush")
     assert int(box.run(program, input=offsets).stdout) > 300
