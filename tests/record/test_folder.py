@@ -8,7 +8,7 @@ from harness import count_events
 
 @pytest.fixture
 def writers(box):
-    return box.compile("record/writers.c")
+    return box.compile("record/writers.c", flags=["-finstrument-functions"])
 
 
 def contents(folder):
@@ -37,14 +37,14 @@ def test_a_trace_is_replaced_only_on_request(box, writers):
     (["--kernel", "true"], 1), (["--save-on-crash", "./typo"], 127),
 ])
 def test_a_command_that_never_starts_costs_no_trace(box, writers, words, status):
-    box.sillage("record", "-o", "trace", "--malloc", writers, 0, 1, 10)
+    box.sillage("record", "-o", "trace", "--functions", writers, 0, 1, 10)
     before = contents(box.path / "trace")
     assert any(name.startswith("symbols/") for name in before)
     box.sillage("record", "-o", "trace", "--force", *words, status=status)
     assert contents(box.path / "trace") == before
 
 
-@pytest.mark.parametrize("old", [[], ["--malloc"], ["--flight-recorder", "--save-on-crash"]])
+@pytest.mark.parametrize("old", [[], ["--functions"], ["--flight-recorder", "--save-on-crash"]])
 @pytest.mark.parametrize("command, status", [("true", 0), ("./typo", 127)])
 def test_the_users_files_stay(box, writers, old, command, status):
     folder = box.path / "trace"
