@@ -69,8 +69,8 @@ class Script:
     def begin(self, time: int, span: str, thread: int = 1, **fields: Field) -> "Script":
         return self.at(time, f"{span}_begin", thread, "sillage:span-begin", **fields)
 
-    def end(self, time: int, span: str, thread: int = 1) -> "Script":
-        return self.at(time, f"{span}_end", thread, "sillage:span-end")
+    def end(self, time: int, span: str, thread: int = 1, **fields: Field) -> "Script":
+        return self.at(time, f"{span}_end", thread, "sillage:span-end", **fields)
 
     def lose(self, count: int) -> "Script":
         """Ends the packet, and counts the loss in the next."""
@@ -106,6 +106,14 @@ class Report:
     def columns(self, table: str, *keys: str) -> dict[str, Any]:
         return {name: tuple(row[key] for key in keys) if keys[1:] else row[keys[0]]
                 for name, row in self[table].items()}
+
+
+def exported_spans(box: Sandbox, *arguments: Word) -> list[dict[str, Any]]:
+    """The spans of the export for Perfetto, nested or apart, each with its duration as `ns`."""
+    items = json.loads(box.sillage("export", "--format=perfetto", *arguments).stdout)["traceEvents"]
+    ends = {item["id"]: item["ts"] for item in items if item["ph"] == "e"}
+    return [{**item, "ns": round(1000 * item.get("dur", ends.get(item.get("id"), 0) - item["ts"]))}
+            for item in items if item.get("cat") == "span" and item["ph"] != "e"]
 
 
 def uftrace_calls(box: Sandbox) -> dict[str, int]:
