@@ -15,6 +15,8 @@ struct span_link {
     uint64_t chain;
     size_t length; /* of the chain, in its latest link */
     struct span_field field;
+    /* Scopes just inside this one that ended on another thread, which their own still counts. */
+    uint64_t ended_elsewhere;
 };
 
 /* The links of a span in two halves. One for each field follows. */
@@ -147,26 +149,37 @@ void span_pairing_begin(struct span_pairing *pairing, const struct span_half *ha
     }
 }
 
+static void abandon(struct span_pairing *pairing, struct span_opening *scope)
+{
+    remove_link(pairing, &scope->links[--scope->link_count]);
+    scope->is_abandoned = true;
+    TAILQ_REMOVE(&pairing->open, scope, by_age);
+    TAILQ_INSERT_HEAD(&pairing->open, scope, by_age);
+}
+
 /* A scope has no identity only if the probe saw that it nests among its namesakes. */
 static struct span_opening *find_scope(struct span_pairing *pairing, const struct span_half *end)
 {
     const struct span_field *thread = field_for(end, SPAN_USE_THREAD);
     const struct span_field *skipped = field_for(end, SPAN_USE_SKIPPED);
-    const struct span_link *link =
+    struct span_link *const latest =
         latest_in(pairing, chain_key(end, BY_THREAD, thread ? thread->value : end->thread));
+    struct span_link *link = latest;
+    size_t inner_count = 0;
 
-    if (!link || (skipped && skipped->value >= link->length))
-        return NULL;
-    for (uint64_t left = skipped ? skipped->value : 0; left; left--) {
-        struct span_opening *inner = link->opening;
-
-        link = link->earlier;
-        remove_link(pairing, &inner->links[--inner->link_count]);
-        inner->is_abandoned = true;
-        TAILQ_REMOVE(&pairing->open, inner, by_age);
-        TAILQ_INSERT_HEAD(&pairing->open, inner, by_age);
+    if (link && thread && thread->value != end->thread) {
+        link->earlier->ended_elsewhere += link->ended_elsewhere + 1;
+        return link->opening;
     }
-    return link->opening;
+    for (uint64_t left = skipped ? skipped->value : 0; link && left > link->ended_elsewhere;
+         link = link->earlier) {
+        left -= link->ended_elsewhere + 1;
+        if (++inner_count == latest->length)
+            return NULL;
+    }
+    while (inner_count--)
+        abandon(pairing, latest_in(pairing, link->chain)->opening);
+    return link ? link->opening : NULL;
 }
 
 struct comparison {
