@@ -50,8 +50,12 @@ static void follow_plan(const struct plan *plan, struct event *event)
     if (plan->context_bits)
         thread_need_contexts(plan->context_bits);
     for (const struct target *target = &plan->first; target; target = target->next) {
-        if ((!target->is_filtered || passes_filters(plan, target, event)) &&
-            !(target->has_shape && !event->note.kind && write_words(target, event->values)))
+        if (target->is_filtered && !passes_filters(plan, target, event)) {
+            event->was_rejected = true;
+            continue;
+        }
+        event->was_taken = true;
+        if (!target->has_shape || event->note.kind || !write_words(target, event->values))
             encode_and_write(plan, target, event);
     }
 }

@@ -17,6 +17,7 @@ struct event {
     /* The marks of the channels whose filters took it or, if it is an end, took its beginning. */
     uint64_t verdict;
     bool has_verdict;
+    bool was_rejected, was_taken; /* by any channel */
 };
 
 /* The thread's cache must hold the plan's contexts. Leaves errno alone. */

@@ -19,8 +19,8 @@ struct __attribute__((may_alias)) open_scope {
 #endif
             uint16_t outer_count;  /* of namesakes without an identity */
             uint8_t slot_distance; /* from its name's own slot */
-            bool has_identity : 1, has_verdict : 1;
-            uint8_t : 6;
+            bool has_identity : 1, has_verdict : 1, was_dropped : 1;
+            uint8_t : 5;
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
             uint32_t thread;
 #endif
@@ -99,9 +99,21 @@ static struct scope_note identity_of(const struct open_scope *scope)
     return (struct scope_note){NOTE_IDENTITY, {(uintptr_t)scope}};
 }
 
+static void give_back_slot(const struct open_scope *scope, uint32_t name, unsigned count)
+{
+    struct scope_slot *slot = slot_at(name, scope->slot_distance);
+
+    if (scope->outer_count)
+        slot->innermost = scope->outer;
+    else if (scope->slot_distance)
+        slot_at(name, 0)->use -= TURNED_AWAY;
+    slot->use -= count;
+}
+
 static __attribute__((noinline)) void write_beginning(struct sillage_site *site,
                                                       const union sillage_value *values,
-                                                      struct open_scope *scope, const void *caller)
+                                                      struct open_scope *scope, uint32_t name,
+                                                      const void *caller)
 {
     struct event event = {site->description, values, .caller = caller};
 
@@ -109,6 +121,10 @@ static __attribute__((noinline)) void write_beginning(struct sillage_site *site,
         event.note = identity_of(scope);
     if (scope->has_identity || !emit_directly(site, values))
         emit_event(site, &event);
+    /* An end counts the namesakes that it skips, so those must be in the trace. */
+    scope->was_dropped = event.was_rejected && !event.was_taken;
+    if (scope->was_dropped && !scope->has_identity)
+        give_back_slot(scope, name, 1);
     scope->verdict = event.verdict;
     scope->has_verdict = event.verdict;
     /* The thread's first event is what learns its id. */
@@ -121,7 +137,7 @@ static __attribute__((noinline)) void begin_among_others(struct sillage_site *si
                                                          const void *caller)
 {
     take_slot(scope, name);
-    write_beginning(site, values, scope, caller);
+    write_beginning(site, values, scope, name, caller);
 }
 
 void sillage_scope_begin(struct sillage_site *site, const union sillage_value *values,
@@ -143,8 +159,9 @@ void sillage_scope_begin(struct sillage_site *site, const union sillage_value *v
 
     /* The sequence leaves no register free, and one store costs less than saving another. */
     struct open_scope *volatile kept = scope;
+    const volatile uint32_t kept_name = name;
     if (!emit_directly(site, values))
-        write_beginning(site, values, kept, __builtin_return_address(0));
+        write_beginning(site, values, kept, kept_name, __builtin_return_address(0));
 }
 
 static struct scope_note place_note(uint32_t thread, uint32_t skipped)
@@ -170,11 +187,7 @@ static struct scope_note release_slot(const struct open_scope *scope, uint32_t n
         return depth ? place_note(thread_id(), UINT32_MAX) : nothing;
 
     const unsigned skipped = depth - scope->outer_count - 1;
-    if (scope->outer_count)
-        slot->innermost = scope->outer;
-    else if (distance)
-        slot_at(name, 0)->use -= TURNED_AWAY;
-    slot->use -= skipped + 1;
+    give_back_slot(scope, name, skipped + 1);
     return skipped ? place_note(thread_id(), skipped) : nothing;
 }
 
@@ -185,7 +198,7 @@ static __attribute__((noinline)) void write_end(struct sillage_site *site,
     struct event event = {site->description, no_values, .caller = caller};
 
     if (holds_slot)
-        event.note = release_slot(scope, name_of(site));
+        event.note = release_slot(scope && !scope->was_dropped ? scope : NULL, name_of(site));
     event.has_verdict = true;
     event.verdict = scope && scope->has_verdict ? scope->verdict : 0;
     if (sillage_site_enabled(site) && (event.note.kind || !emit_directly(site, no_values)))

@@ -233,6 +233,9 @@ void on_span_end(struct analysis *analysis, struct thread *thread, const struct 
     struct span_frame *span =
         (struct span_frame *)span_pairing_end(&analysis->pairing, half_of(thread, meaning, event));
 
+    while (analysis->pairing.count && span_pairing_oldest(&analysis->pairing)->is_abandoned)
+        give_up(analysis, (struct span_frame *)span_pairing_oldest(&analysis->pairing),
+                analysis->now);
     if ((!span || span->beginning == BEGINNING_DOUBTFUL) && analysis->is_selected &&
         !analysis->is_before_range && observer && observer->on_lone_end)
         observer->on_lone_end(observer->context, thread, meaning, event);
@@ -241,9 +244,6 @@ void on_span_end(struct analysis *analysis, struct thread *thread, const struct 
             analysis->beginning == BEGINNING_KNOWN && analysis->is_selected;
         return;
     }
-    while (analysis->pairing.count && span_pairing_oldest(&analysis->pairing)->is_abandoned)
-        give_up(analysis, (struct span_frame *)span_pairing_oldest(&analysis->pairing),
-                analysis->now);
     if (analysis->is_selected && !span->is_selected && span->beginning != BEGINNING_BEFORE_RANGE)
         ((struct meaning *)span->meaning)->count++;
     span->is_selected = analysis->is_selected |= span->is_selected;

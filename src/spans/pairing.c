@@ -35,6 +35,10 @@ enum chain_kind {
 enum habit {
     HABIT_FIELDS_AGREE = 1,
     HABIT_FIELDS_DIFFER = 2, /* as a size that was asked for, and the size that was read */
+    HABIT_OVERLAPS = 4,
+    /* The bits from here on count the ends that fitted nothing while beginnings were lacking. */
+    HABIT_MISFIT = 8,
+    MISFITS_THAT_CONVINCE = 8,
 };
 
 uint64_t span_name_hash(const char *event)
@@ -120,6 +124,11 @@ static const struct span_field *identity_of(const struct span_half *half)
     return field_for(half, half->role.kind == SPAN_ASYNC ? SPAN_USE_ID : SPAN_USE_SCOPE);
 }
 
+static void learn(struct span_pairing *pairing, const struct span_half *half, enum habit habit)
+{
+    map_set(&pairing->habits, half->name, map_get(&pairing->habits, half->name) | habit);
+}
+
 void span_pairing_begin(struct span_pairing *pairing, const struct span_half *half,
                         struct span_opening *opening)
 {
@@ -142,6 +151,8 @@ void span_pairing_begin(struct span_pairing *pairing, const struct span_half *ha
     opening->is_inside_namesake = opening->links[THREAD_LINK].length > 1;
     if (!is_halves)
         return;
+    if (opening->is_inside_namesake)
+        learn(pairing, half, HABIT_OVERLAPS);
     add_link(pairing, opening, chain_key(half, BY_PROCESS, 0));
     for (size_t i = 0; i < half->field_count; i++) {
         add_link(pairing, opening, chain_key(half, half->fields[i].name, half->fields[i].value));
@@ -149,12 +160,13 @@ void span_pairing_begin(struct span_pairing *pairing, const struct span_half *ha
     }
 }
 
-static void abandon(struct span_pairing *pairing, struct span_opening *scope)
+static void abandon(struct span_pairing *pairing, struct span_opening *opening)
 {
-    remove_link(pairing, &scope->links[--scope->link_count]);
-    scope->is_abandoned = true;
-    TAILQ_REMOVE(&pairing->open, scope, by_age);
-    TAILQ_INSERT_HEAD(&pairing->open, scope, by_age);
+    while (opening->link_count)
+        remove_link(pairing, &opening->links[--opening->link_count]);
+    opening->is_abandoned = true;
+    TAILQ_REMOVE(&pairing->open, opening, by_age);
+    TAILQ_INSERT_HEAD(&pairing->open, opening, by_age);
 }
 
 /* A scope has no identity only if the probe saw that it nests among its namesakes. */
@@ -276,28 +288,36 @@ static const struct span_link *likeliest_chain(const struct span_pairing *pairin
     return best;
 }
 
-static void learn(struct span_pairing *pairing, const struct span_half *end, enum habit habit)
-{
-    map_set(&pairing->habits, end->name, map_get(&pairing->habits, end->name) | habit);
-}
-
-/* For an end whose fields all differ from those of its thread's open spans. */
+/*
+ * For an end whose fields all differ from those of its thread's open spans. Either they are no
+ * identity, or its span began unseen. Where both may be, a few spans are given up to find out: if
+ * the values of one of those come with a later end, they are an identity.
+ */
 static struct span_opening *find_despite_fields(struct span_pairing *pairing,
                                                 const struct span_link *on_thread,
                                                 const struct span_half *end)
 {
     const uint64_t habits = map_get(&pairing->habits, end->name);
-    const bool is_doubtful = pairing->lacks_beginnings && !(habits & HABIT_FIELDS_DIFFER);
+    const bool is_known = habits & HABIT_FIELDS_DIFFER;
 
-    if (is_doubtful && habits)
+    if (!is_known && habits & HABIT_OVERLAPS &&
+        (pairing->lacks_beginnings || habits & HABIT_FIELDS_AGREE))
         return NULL;
-
-    struct span_opening *opening = choose(pairing, on_thread, end, FIT_NO_ID, false);
-    if (opening) {
-        opening->is_ambiguous |= is_doubtful;
+    if (is_known || !pairing->lacks_beginnings || habits / HABIT_MISFIT == MISFITS_THAT_CONVINCE) {
         learn(pairing, end, HABIT_FIELDS_DIFFER);
+        return choose(pairing, on_thread, end, FIT_NO_ID, false);
     }
-    return opening;
+    for (size_t i = 0; i < end->field_count; i++) {
+        if (map_get(&pairing->habits, chain_key(end, end->fields[i].name, end->fields[i].value))) {
+            learn(pairing, end, HABIT_FIELDS_AGREE | HABIT_OVERLAPS);
+            return NULL;
+        }
+    }
+    for (size_t at = FIELD_LINKS; at < on_thread->opening->link_count; at++)
+        map_set(&pairing->habits, on_thread->opening->links[at].chain, true);
+    map_set(&pairing->habits, end->name, habits + HABIT_MISFIT);
+    abandon(pairing, on_thread->opening);
+    return NULL;
 }
 
 static struct span_opening *find_halves(struct span_pairing *pairing, const struct span_half *end)
@@ -350,6 +370,8 @@ struct span_opening *span_pairing_end(struct span_pairing *pairing, const struct
     }
     if (opening)
         span_pairing_remove(pairing, opening);
+    else
+        pairing->lacks_beginnings = true;
     return opening;
 }
 

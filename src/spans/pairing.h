@@ -50,7 +50,7 @@ struct span_opening {
     bool is_inside_namesake;
     /* Once it has ended: that end may have been another span's, so its duration is not known. */
     bool is_ambiguous;
-    /* A jump has left it, so it will have no end. It then counts as the oldest, to be removed. */
+    /* It will have no end, as after a jump. It then counts as the oldest, to be removed. */
     bool is_abandoned;
 
     TAILQ_ENTRY(span_opening) by_age;
