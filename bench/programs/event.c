@@ -5,6 +5,8 @@
  *     warm   the same, after as many again that are not timed
  *     text   a number and a string of 24 bytes; the same
  *     tail   pairs, each timed apart; the 99.9th percentile, with the timing's own cost in it
+ *     scopes a span inside another, with sillage_span(); the CPU time of one span
+ *     halves the same events from sillage_span_begin() and _end(), which keep no state
  *
  * It uses LTTng's macros, unless it is compiled with NATIVE, FLOOR or TRACY.
  */
@@ -65,6 +67,30 @@ static void *emit_texts(void *unused)
     return unused;
 }
 
+#ifdef NATIVE
+static void *emit_scopes(void *unused)
+{
+    for (uint64_t number = 0, end = count / 2; number < end; number++) {
+        sillage_span(bench, outer, sillage_int(number, number));
+        sillage_span(bench, inner);
+    }
+    EMIT_PAIR(count - 1, 0);
+    return unused;
+}
+
+static void *emit_halves(void *unused)
+{
+    for (uint64_t number = 0, end = count / 2; number < end; number++) {
+        sillage_span_begin(bench, outer, sillage_int(number, number));
+        sillage_span_begin(bench, inner);
+        sillage_span_end(bench, inner);
+        sillage_span_end(bench, outer);
+    }
+    EMIT_PAIR(count - 1, 0);
+    return unused;
+}
+#endif
+
 static double tail_cost(void)
 {
     static uint64_t histogram[10000];
@@ -104,9 +130,13 @@ int main(int argc, char **argv)
     count = strtoull(argv[3], NULL, 10);
     if (strcmp(argv[1], "warm") == 0)
         emit_pairs(NULL);
-    printf("%f\n",
-           strcmp(argv[1], "tail") == 0
-               ? tail_cost()
-               : mean_cost(strcmp(argv[1], "text") ? emit_pairs : emit_texts, atoi(argv[2])));
+
+    void *(*emit)(void *) = strcmp(argv[1], "text") ? emit_pairs : emit_texts;
+#ifdef NATIVE
+    emit = !strcmp(argv[1], "scopes")   ? emit_scopes
+           : !strcmp(argv[1], "halves") ? emit_halves
+                                        : emit;
+#endif
+    printf("%f\n", strcmp(argv[1], "tail") == 0 ? tail_cost() : mean_cost(emit, atoi(argv[2])));
     return 0;
 }

@@ -37,6 +37,11 @@ def rows() -> Iterator[Row]:
         yield Row("Two 64-bit fields, tracepoint()", "ns", pair[0], "LTTng", pair[2], 10)
         yield Row("Two 64-bit fields, sillage_event()", "ns", pair[1], "LTTng", pair[2], 10)
 
+        spans = in_turn(*(partial(native.run, kind, 1, 10**6) for kind in ("scopes", "halves")),
+                        rounds=101)
+        native.check_flight_recorder(10**6)
+        yield Row("A span that nests, sillage_span()", "ns", spans[0], "two events", spans[1], 0.97)
+
         if platform.machine() == "x86_64":
             floor = box.compile(SOURCE, flags=["-DFLOOR"], libraries=())
             near = in_turn(*(partial(rival.run, "pair", 1, 10**7) for rival in (ours, native)),

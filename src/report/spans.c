@@ -8,6 +8,13 @@ enum {
     MOST_OPEN_SPANS = 1000000,
     /* One for each bit of a thread's `span_levels`. */
     SPAN_LEVELS = 64,
+    MOST_BETWEEN_SIBLINGS = 64,
+};
+
+/* Spans that are open side by side take no self time from each other: what one gets, all do. */
+struct span_siblings {
+    uint64_t self;
+    size_t count;
 };
 
 struct span_frame {
@@ -17,7 +24,8 @@ struct span_frame {
     const struct meaning *meaning;      /* of its beginning */
     char *fields;                       /* the observer's */
     int64_t begin;
-    uint64_t self;
+    uint64_t self; /* to which that of its siblings is added, modulo 2^64 */
+    struct span_siblings *siblings;
     uint64_t waited_before; /* its thread's `waited` when it began */
     uint32_t node, level;
     enum beginning beginning;
@@ -56,9 +64,11 @@ struct activity *spans_innermost(const struct thread *thread)
 static void charge(struct thread *thread, int64_t until)
 {
     const int64_t own_time = until - thread->waited;
+    struct span_frame *top = thread->latest_span;
 
-    if (thread->latest_span)
-        thread->latest_span->self += MAX(own_time - thread->spans_charged_until, 0);
+    if (top)
+        *(top->siblings ? &top->siblings->self : &top->self) +=
+            MAX(own_time - thread->spans_charged_until, 0);
     thread->spans_charged_until = own_time;
 }
 
@@ -95,6 +105,34 @@ static void place_in_tree(struct tree *tree, struct span_frame *span, bool may_o
     span->is_in_tree = span->node != parent;
 }
 
+static void join_siblings(struct span_frame *span)
+{
+    struct span_frame *other = span->earlier;
+
+    for (int left = MOST_BETWEEN_SIBLINGS; other && other->node != span->node && left; left--)
+        other = other->earlier;
+    if (!other || other->node != span->node || !other->is_in_tree || !span->is_in_tree)
+        return;
+    if (!other->siblings)
+        (other->siblings = NEW(struct span_siblings))->count = 1;
+    span->siblings = other->siblings;
+    span->siblings->count++;
+    span->self = -span->siblings->self;
+}
+
+static void leave_thread(struct span_frame *span, int64_t end)
+{
+    charge(span->thread, end);
+    *(span->later ? &span->later->earlier : &span->thread->latest_span) = span->earlier;
+    if (span->earlier)
+        span->earlier->later = span->later;
+    if (!span->siblings)
+        return;
+    span->self += span->siblings->self;
+    if (!--span->siblings->count)
+        free(span->siblings);
+}
+
 /* The caller has taken it from the pairing. `end_event` is NULL if there is none. */
 static void finish(struct analysis *analysis, struct span_frame *span, int64_t end,
                    const struct thread *ending_thread, const struct event *end_event)
@@ -125,12 +163,8 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
         cause->was_seen = true;
         span->beginning = span->beginning == BEGINNING_DOUBTFUL ? BEGINNING_KNOWN : span->beginning;
     }
-    if (!span->is_async) {
-        charge(thread, end);
-        *(span->later ? &span->later->earlier : &thread->latest_span) = span->earlier;
-        if (span->earlier)
-            span->earlier->later = span->later;
-    }
+    if (!span->is_async)
+        leave_thread(span, end);
     if (span->level < SPAN_LEVELS)
         thread->span_levels &= ~(UINT64_C(1) << span->level);
 
@@ -222,8 +256,10 @@ void on_span_begin(struct analysis *analysis, struct thread *thread, const struc
     if ((span->earlier = thread->latest_span))
         span->earlier->later = span;
     thread->latest_span = span;
-    if (span->beginning != BEGINNING_DOUBTFUL)
-        place_in_tree(&analysis->tree, span, may_overlap);
+    if (span->beginning == BEGINNING_DOUBTFUL)
+        return;
+    place_in_tree(&analysis->tree, span, !namesake);
+    join_siblings(span);
 }
 
 void on_span_end(struct analysis *analysis, struct thread *thread, const struct meaning *meaning,

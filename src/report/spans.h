@@ -1,6 +1,7 @@
 /*
  * Adds up the spans that spans/pairing.h finds. A thread's time is charged to the span that began
- * last on it, of those that are open. An asynchronous span belongs to no thread.
+ * last on it, of those that are open, and to the namesakes beside that one. An asynchronous span
+ * belongs to no thread.
  */
 #pragma once
 
