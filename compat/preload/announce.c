@@ -21,6 +21,24 @@ void announce_page(const void *address)
         __atomic_store_n(&outdated, true, __ATOMIC_RELAXED);
 }
 
+static bool started;
+
+__attribute__((constructor)) static void start(void)
+{
+    started = true;
+}
+
+/*
+ * The start-up code that the compiler links into every library calls this hook of gprof's, if there
+ * is one, before the library's constructors. Its file is then still where the loader found it.
+ */
+SILLAGE_API void __gmon_start__(void);
+void __gmon_start__(void)
+{
+    if (started)
+        announce(CALLER);
+}
+
 SILLAGE_API int dlclose(void *handle)
 {
     const int status = NEXT(dlclose)(handle);

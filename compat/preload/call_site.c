@@ -73,7 +73,7 @@ static inline union frame_step step_at(const void *return_address)
 /* It reads other functions' frames, which a sanitizer has fenced off. */
 static __attribute__((no_sanitize_address)) const void *walk(struct call_origin frame)
 {
-    const void *best = frame.return_address;
+    const void *best = wrappers_are_started ? frame.return_address : NULL;
 
     for (int depth = 0; depth < MOST_RUNTIME_FRAMES; depth++) {
         const union frame_step step = step_at(frame.return_address);
@@ -100,7 +100,8 @@ const void *call_site_find(const struct call_origin *origin)
 {
     const void *site = walk(*origin);
 
-    announce(site);
+    if (site)
+        announce(site);
     return site;
 }
 

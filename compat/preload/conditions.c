@@ -75,15 +75,15 @@ void wait_end_cancelled(void *ending)
  * 2.36 dlsym() gave the one that no program has used since 2003.
  */
 #ifdef __GLIBC__
-#define NEXT_OF_NEW_KIND(function)                                                       \
-    ({                                                                                   \
-        static void *new_kind_;                                                          \
-        if (!__atomic_load_n(&new_kind_, __ATOMIC_RELAXED)) {                            \
-            void *function_ = dlvsym(RTLD_NEXT, #function, "GLIBC_2.3.2");               \
-                                                                                         \
-            __atomic_store_n(&new_kind_, function_ ?: NEXT(function), __ATOMIC_RELAXED); \
-        }                                                                                \
-        (__typeof__(&function))__atomic_load_n(&new_kind_, __ATOMIC_RELAXED);            \
+#define NEXT_OF_NEW_KIND(function)                                                               \
+    ({                                                                                           \
+        static void *new_kind_;                                                                  \
+        if (!__atomic_load_n(&new_kind_, __ATOMIC_RELAXED)) {                                    \
+            void *function_ = dlvsym(RTLD_NEXT, #function, "GLIBC_2.3.2");                       \
+                                                                                                 \
+            __atomic_store_n(&new_kind_, function_ ?: (void *)NEXT(function), __ATOMIC_RELAXED); \
+        }                                                                                        \
+        (__typeof__(&function))__atomic_load_n(&new_kind_, __ATOMIC_RELAXED);                    \
     })
 
 static clockid_t clock_of(const void *condition)

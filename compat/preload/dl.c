@@ -111,7 +111,7 @@ static void record_opening(struct sillage_site *site, void *handle, Lmid_t names
     struct object *object = handle && wanted ? object_new() : NULL;
 
     if (object && object_describe(object, handle)) {
-        object_read_file(object);
+        object_read_file(object, NULL);
         const union sillage_value path = {.string = object->path},
                                   has_id = {object->build_id_size != 0},
                                   has_link = {*object->debug_link != 0};

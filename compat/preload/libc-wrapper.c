@@ -30,7 +30,7 @@ __attribute__((constructor)) static void start(void)
 
 void allocation_expect(size_t size)
 {
-    latest.expected_size = size;
+    latest.expected_size = latest.expected_size ?: size;
     latest.block = 0;
 }
 
@@ -155,11 +155,12 @@ SILLAGE_API int posix_memalign(void **memptr, size_t alignment, size_t size)
 #define ALIGNED_FUNCTION(name, alignment, parameters, arguments) \
     SILLAGE_API void *name parameters                            \
     {                                                            \
-        latest.block = 0;                                        \
+        allocation_expect(size);                                 \
                                                                  \
         void *ptr = NEXT(name) arguments;                        \
         if (!is_recorded(ptr))                                   \
             record_block(CALL_ORIGIN, ptr, size, alignment);     \
+        latest.expected_size = 0;                                \
         return ptr;                                              \
     }
 

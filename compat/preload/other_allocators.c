@@ -69,13 +69,25 @@ static void *allocate(size_t size, size_t alignment)
     return alignment ? memalign(alignment, size) : malloc(size);
 }
 
-/* Only a C++ runtime can call the new-handler and throw, so this borrows the caller's. */
-static void *operator_of_caller(const char *symbol, const void *caller)
+/*
+ * Only a C++ runtime can call the new-handler and throw, so this borrows the caller's. After a tail
+ * call the caller is not the plug-in, and one of the usual runtimes serves.
+ */
+static void *borrow_operator(const char *symbol, const void *own, const void *caller)
 {
-    Dl_info place;
-    void *object = dladdr(caller, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    Dl_info place = {0};
 
-    return object ? dlsym(object, symbol) : NULL;
+    dladdr(caller, &place);
+
+    const char *const homes[] = {place.dli_fname, "libstdc++.so.6", "libc++.so.1"};
+    for (size_t i = 0; i < sizeof homes / sizeof *homes; i++) {
+        void *home = homes[i] ? dlopen(homes[i], RTLD_LAZY | RTLD_NOLOAD) : NULL;
+        void *found = home ? dlsym(home, symbol) : NULL;
+
+        if (found && found != own)
+            return found;
+    }
+    return NULL;
 }
 
 #define OPERATOR_NEW(function, symbol, alignment, parameters, arguments)      \
@@ -87,8 +99,8 @@ static void *operator_of_caller(const char *symbol, const void *caller)
                                                                               \
         void *block = next ? next arguments : allocate(size ?: 1, alignment); \
         if (!block && !next) {                                                \
-            next = operator_of_caller(symbol, CALLER);                        \
-            if (next && next != function)                                     \
+            next = borrow_operator(symbol, function, CALLER);                 \
+            if (next)                                                         \
                 block = next arguments;                                       \
             else if (!strstr(symbol, NOTHROW))                                \
                 abort();                                                      \

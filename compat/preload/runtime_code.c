@@ -217,7 +217,7 @@ static void consider(struct object *object, void *argument)
         if (object->segments[index].p_type == PT_GNU_EH_FRAME)
             range->frame_index = (const uint8_t *)(object->bias + object->segments[index].p_vaddr);
     if (range && range->kind != CODE_OF_RUNTIME) {
-        object_read_file(object);
+        object_read_file(object, NULL);
         read_symbols(range, object);
     }
 }

@@ -56,6 +56,88 @@ bool event_passes(const struct filter_node *filter, const struct event *event)
     return filter_evaluate(filter, look_up, (void *)event);
 }
 
+bool filter_asks_about(const struct filter_node *filter, const struct event_class *class)
+{
+    return filter &&
+           ((filter->kind == FILTER_FIELD && find_field(class, filter)) ||
+            filter_asks_about(filter->left, class) || filter_asks_about(filter->right, class));
+}
+
+struct remembered_name {
+    const struct filter_node *name;
+    enum filter_lookup_result result;
+    enum filter_type type;
+    struct filter_value value;
+    char *text; /* that the value points at, or NULL */
+};
+
+struct filter_memo {
+    VECTOR(struct remembered_name) names;
+};
+
+static void remember(struct filter_memo *memo, const struct filter_node *node,
+                     const struct event *event)
+{
+    if (!node)
+        return;
+    remember(memo, node->left, event);
+    remember(memo, node->right, event);
+    if (node->kind != FILTER_FIELD && node->kind != FILTER_CONTEXT)
+        return;
+
+    struct remembered_name found = {.name = node};
+    found.result = look_up((void *)event, node, &found.type, &found.value);
+    if (found.result == FILTER_FOUND && found.type == FILTER_TYPE_TEXT)
+        found.value.text = found.text = copy_bytes(found.value.text, found.value.limit);
+    if (found.result != FILTER_ABSENT)
+        *VECTOR_ADD(&memo->names) = found;
+}
+
+struct filter_memo *filter_memo_of(const struct filter_node *filter, const struct event *begin)
+{
+    struct filter_memo *memo = NEW(struct filter_memo);
+
+    remember(memo, filter, begin);
+    return memo;
+}
+
+void filter_memo_free(struct filter_memo *memo)
+{
+    if (!memo)
+        return;
+    VECTOR_FOR_EACH(name, &memo->names)
+        free(name->text);
+    VECTOR_FREE(&memo->names);
+    free(memo);
+}
+
+struct event_pair {
+    const struct filter_memo *begin;
+    const struct event *end;
+};
+
+static enum filter_lookup_result look_up_in_pair(void *pointer, const struct filter_node *name,
+                                                 enum filter_type *type, struct filter_value *value)
+{
+    const struct event_pair *pair = pointer;
+    const enum filter_lookup_result result = look_up((void *)pair->end, name, type, value);
+
+    VECTOR_FOR_EACH(remembered, &pair->begin->names) {
+        if (result == FILTER_ABSENT && remembered->name == name) {
+            *type = remembered->type;
+            *value = remembered->value;
+            return remembered->result;
+        }
+    }
+    return result;
+}
+
+bool pair_passes(const struct filter_node *filter, const struct filter_memo *begin,
+                 const struct event *end)
+{
+    return filter_evaluate(filter, look_up_in_pair, &(struct event_pair){begin, end});
+}
+
 void warn_of_unknown_names(const struct filter_node *filter, const struct reader *reader)
 {
     if (!filter)

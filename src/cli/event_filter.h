@@ -5,5 +5,15 @@
 #include "reader/reader.h"
 
 bool event_passes(const struct filter_node *filter, const struct event *event);
+/* Whether the filter, which may be NULL, names a field of the class's payload. */
+bool filter_asks_about(const struct filter_node *filter, const struct event_class *class);
+
+/* What a beginning had for each name in the filter. */
+struct filter_memo *filter_memo_of(const struct filter_node *filter, const struct event *begin);
+void filter_memo_free(struct filter_memo *memo);
+/* Judges an end, which takes the fields that it lacks from its beginning. */
+bool pair_passes(const struct filter_node *filter, const struct filter_memo *begin,
+                 const struct event *end);
+
 /* Warns of each name in the filter that no event of the reader has. */
 void warn_of_unknown_names(const struct filter_node *filter, const struct reader *reader);

@@ -6,18 +6,70 @@
 #include "cli/unfinished.h"
 #include "print/csv.h"
 #include "print/json.h"
+#include "symbols/thread_names.h"
 
-static struct error *write_jsonl(struct selection *selection, struct output *output)
+struct name_finder {
+    struct thread_names names;
+    const struct field **tids; /* by class; NULL if there are no names */
+    /* The next event is usually the same thread's. */
+    const struct thread_life *life;
+    const struct stream *stream;
+    struct emitter_names found;
+};
+
+static void name_finder_start(struct name_finder *finder, const struct reader *reader)
+{
+    thread_names_read(reader, &finder->names);
+    if (!finder->names.lives.count)
+        return;
+    finder->tids = allocate(reader_class_count(reader), sizeof *finder->tids);
+    for (size_t i = 0; i < reader_class_count(reader); i++)
+        finder->tids[i] =
+            field_if(event_class_context(reader_class(reader, i), "vtid"), FIELD_INTEGER);
+}
+
+static void name_finder_free(struct name_finder *finder)
+{
+    thread_names_free(&finder->names);
+    free(finder->tids);
+}
+
+static struct emitter_names names_of(struct name_finder *finder, const struct event *event)
+{
+    const struct field *field = finder->tids ? finder->tids[event->class->index] : NULL;
+
+    if (!field)
+        return (struct emitter_names){0};
+
+    const uint32_t tid = event_value(event, field)->integer;
+    const struct thread_life *life = finder->life;
+
+    if (!life || life->tid != tid || event->time >= life->until ||
+        event->stream != finder->stream) {
+        finder->life = life = thread_names_find(&finder->names, event, tid);
+        finder->stream = event->stream;
+
+        const struct thread_life *process =
+            life ? thread_names_process(&finder->names, life, event->time) : NULL;
+        finder->found =
+            (struct emitter_names){process ? process->name : NULL, life ? life->name : NULL};
+    }
+    return finder->found;
+}
+
+static struct error *write_jsonl(struct selection *selection, struct name_finder *names,
+                                 struct output *output)
 {
     for (const struct event *event; output_keep_up(output) && (event = selection_next(selection));)
-        json_append_event(&output->pending, event);
+        json_append_event(&output->pending, event, names_of(names, event));
     return selection_take_error(selection);
 }
 
-static struct error *write_csv(struct selection *selection, struct output *output)
+static struct error *write_csv(struct selection *selection, struct name_finder *names,
+                               struct output *output)
 {
     const struct reader *reader = selection_reader(selection);
-    AUTO(csv_free) struct csv *csv = csv_new(output->is_terminal);
+    AUTO(csv_free) struct csv *csv = csv_new(output->is_terminal, names->tids);
 
     for (size_t i = 0; i < reader_class_count(reader); i++) {
         if (selection_admits(selection, reader_class(reader, i)))
@@ -25,13 +77,14 @@ static struct error *write_csv(struct selection *selection, struct output *outpu
     }
     csv_append_header(csv, &output->pending);
     for (const struct event *event; output_keep_up(output) && (event = selection_next(selection));)
-        csv_append_event(csv, &output->pending, event);
+        csv_append_event(csv, &output->pending, event, names_of(names, event));
     return selection_take_error(selection);
 }
 
 static const struct format {
     const char *name;
-    struct error *(*write_events)(struct selection *selection, struct output *output);
+    struct error *(*write_events)(struct selection *selection, struct name_finder *names,
+                                  struct output *output);
     report_writer *write_analysis; /* in place of write_events */
 } formats[] = {
     {.name = "jsonl", .write_events = write_jsonl},
@@ -54,21 +107,6 @@ static struct error *find_format(const char *name, const struct format **format)
     return error_remedy(name ? error_new("There is no format `%s`", name)
                              : error_new("No format was chosen"),
                         "Give --format one of: %s.", names.data);
-}
-
-static struct error *export_analysis(const struct arguments *arguments, const struct format *format)
-{
-    for (int i = 0; i < arguments->option_count; i++) {
-        const char *name = arguments->options[i].option->name;
-
-        if (strcmp(name, "event") == 0 || strcmp(name, "filter") == 0)
-            return error_remedy(error_new("--%s does not go with the format %s, which pairs each "
-                                          "beginning with its end",
-                                          name, format->name),
-                                "Select by time, with --begin and --end.");
-    }
-    return write_report(arguments, format->write_analysis, (struct report_request){0},
-                        option_value(arguments, "output"));
 }
 
 static struct error *load_into_clickhouse(const struct arguments *arguments)
@@ -99,6 +137,7 @@ static struct error *run_export(struct arguments *arguments)
 {
     AUTO_STRINGS string_vector paths = {0};
     AUTO(selection_close) struct selection *selection = NULL;
+    __attribute__((cleanup(name_finder_free))) struct name_finder names = {0};
     const struct format *format = NULL;
     struct output output;
 
@@ -108,12 +147,14 @@ static struct error *run_export(struct arguments *arguments)
         return error_new("--follow and --credentials go only with --to");
     TRY(find_format(option_value(arguments, "format"), &format));
     if (format->write_analysis)
-        return export_analysis(arguments, format);
+        return write_report(arguments, format->write_analysis, (struct report_request){0},
+                            option_value(arguments, "output"));
     TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
     warn_of_unfinished_traces(&paths);
     TRY(selection_open(arguments, &paths, (struct reader_options){0}, &selection));
+    name_finder_start(&names, selection_reader(selection));
     TRY(output_open(&output, option_value(arguments, "output"), false));
-    return output_close(&output, format->write_events(selection, &output));
+    return output_close(&output, format->write_events(selection, &names, &output));
 }
 
 static const struct command_option options[] = {

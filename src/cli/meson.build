@@ -8,6 +8,7 @@ sillage = executable(
   'commands.c',
   'complete.c',
   'env.c',
+  'event_choice.c',
   'event_filter.c',
   'export.c',
   'general.c',

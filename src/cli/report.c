@@ -1,5 +1,6 @@
 #include "cli/report.h"
 
+#include "cli/event_choice.h"
 #include "cli/locate.h"
 #include "cli/output.h"
 #include "cli/prefix.h"
@@ -12,17 +13,28 @@ enum {
     USUAL_ROWS = 15
 };
 
+static bool admits(void *choice, const struct event *event)
+{
+    return event_choice_admits(choice, event);
+}
+
 struct error *write_report(const struct arguments *arguments, report_writer *writer,
                            struct report_request request, const char *path)
 {
     AUTO_STRINGS string_vector paths = {0};
     AUTO_FREE char *extractor = NULL;
+    AUTO(event_choice_free) struct event_choice *choice = NULL;
     struct output output;
 
+    TRY(event_choice_parse(arguments, &choice));
     TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
     warn_of_unfinished_traces(&paths);
     TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
     TRY(selection_range(arguments, &paths, &request.reading));
+    TRY(event_choice_prepare(choice, &paths));
+    request.admits = choice ? admits : NULL;
+    request.admits_context = choice;
+    request.names_trace = !arguments->operand_count;
     request.paths = &paths;
     request.extractor = extractor;
     if (path) {
@@ -83,8 +95,7 @@ static const struct command_option options[] = {
      .help = "Order the tables that have it by self, total, calls, median, p99, max, name or "
              "another column of --json"},
     {.name = "top", .value = "N", .help = "Show N rows of each table, or `all`, and not 15"},
-    {.name = "begin", .value = "TIME", .help = "Start at this time, given as for `view`"},
-    {.name = "end", .value = "TIME", .help = "Stop at this time"},
+    SELECTION_OPTIONS,
     {0},
 };
 

@@ -1,25 +1,15 @@
 #include "cli/selection.h"
 
-#include "cli/event_filter.h"
+#include "cli/event_choice.h"
 #include "cli/moment.h"
 #include "live/source.h"
 #include "net/url.h"
-#include "text/glob.h"
-#include "text/nearest.h"
 
 #include <time.h>
 
-enum choice {
-    UNDECIDED,
-    ADMITTED,
-    REFUSED,
-};
-
 struct selection {
     struct reader *reader;
-    string_vector patterns;
-    struct filter_node *filter;
-    VECTOR(enum choice) choices; /* by class */
+    struct event_choice *choice;
 };
 
 static struct error *find_first_time(const string_vector *paths, int64_t *first)
@@ -65,39 +55,6 @@ struct error *selection_range(const struct arguments *arguments, const string_ve
     return NULL;
 }
 
-static struct error *choose_patterns(const struct arguments *arguments, string_vector *patterns)
-{
-    for (int i = 0; i < arguments->option_count; i++) {
-        if (strcmp(arguments->options[i].option->name, "event") != 0)
-            continue;
-
-        AUTO_FREE char *list = copy_string(arguments->options[i].value);
-        for (char *rest = list, *pattern; (pattern = strsep(&rest, ","));) {
-            pattern += strspn(pattern, " ");
-            if (!*pattern)
-                return error_new("--event has an empty pattern");
-            *VECTOR_ADD(patterns) = copy_string(pattern);
-        }
-    }
-    return NULL;
-}
-
-static struct error *check_pattern(const struct reader *reader, const char *pattern)
-{
-    struct nearest nearest = {.typed = pattern};
-
-    for (size_t i = 0; i < reader_class_count(reader); i++) {
-        const char *name = reader_class(reader, i)->name;
-
-        if (glob_matches(pattern, name, strlen(name)))
-            return NULL;
-        nearest_offer(&nearest, name);
-    }
-
-    struct error *warning = error_new("No event of the trace is named `%s`", pattern);
-    return nearest.best ? error_remedy(warning, "Did you mean `%s`?", nearest.best) : warning;
-}
-
 static struct error *open_live(const struct arguments *arguments, const string_vector *paths,
                                const struct reader_options *options, struct reader **reader)
 {
@@ -125,49 +82,28 @@ struct error *selection_open(const struct arguments *arguments, const string_vec
 {
     AUTO(selection_close) struct selection *selection = NEW(struct selection);
 
-    TRY(choose_patterns(arguments, &selection->patterns));
-    if (option_given(arguments, "filter"))
-        TRY(filter_parse(option_value(arguments, "filter"), &selection->filter));
+    TRY(event_choice_parse(arguments, &selection->choice));
     if (names_live_session(paths)) {
         TRY(open_live(arguments, paths, &options, &selection->reader));
     } else {
         TRY(selection_range(arguments, paths, &options));
         TRY(reader_open(paths, &options, &selection->reader));
     }
-    if (!options.follow) {
-        VECTOR_FOR_EACH(pattern, &selection->patterns)
-            error_warn(check_pattern(selection->reader, *pattern));
-        warn_of_unknown_names(selection->filter, selection->reader);
-    }
+    if (!options.follow)
+        TRY(event_choice_prepare(selection->choice, paths));
     *opened = TAKE(selection);
     return NULL;
 }
 
-static __attribute__((noinline)) void choose(struct selection *selection,
-                                             const struct event_class *class)
-{
-    bool is_admitted = !selection->patterns.count;
-
-    VECTOR_FOR_EACH(pattern, &selection->patterns)
-        is_admitted |= glob_matches(*pattern, class->name, strlen(class->name));
-    while (selection->choices.count <= class->index)
-        *VECTOR_ADD(&selection->choices) = UNDECIDED;
-    selection->choices.items[class->index] = is_admitted ? ADMITTED : REFUSED;
-}
-
 bool selection_admits(struct selection *selection, const struct event_class *class)
 {
-    if (class->index >= selection->choices.count ||
-        selection->choices.items[class->index] == UNDECIDED)
-        choose(selection, class);
-    return selection->choices.items[class->index] == ADMITTED;
+    return event_choice_may_admit(selection->choice, class);
 }
 
 const struct event *selection_next(struct selection *selection)
 {
     for (const struct event *event; (event = reader_next(selection->reader));) {
-        if (selection_admits(selection, event->class) &&
-            (!selection->filter || event_passes(selection->filter, event)))
+        if (!selection->choice || event_choice_admits(selection->choice, event))
             return event;
     }
     return NULL;
@@ -187,9 +123,7 @@ void selection_close(struct selection *selection)
 {
     if (!selection)
         return;
+    event_choice_free(selection->choice);
     reader_close(selection->reader);
-    filter_node_free(selection->filter);
-    string_vector_free(&selection->patterns);
-    VECTOR_FREE(&selection->choices);
     free(selection);
 }

@@ -1,19 +1,22 @@
-/* The events that `view` and `export` are asked for: which traces, times, names and values. */
+/* The events that `view`, `export` and `report` are asked for: which traces, times, names and
+ * values. */
 #pragma once
 
 #include "cli/command.h"
 #include "reader/reader.h"
 
 /* Rows for a command's table of options. */
-#define SELECTION_OPTIONS                                                                        \
-    {.name = "event",                                                                            \
-     .value = "PATTERN",                                                                         \
-     .help = "Only events with these names; * matches anything, commas separate",                \
-     .completion = COMPLETE_EVENT},                                                              \
-        {.name = "filter", .value = "EXPRESSION", .help = "Only events for which this is true"}, \
-        {.name = "begin", .value = "TIME", .help = "Only events at or after this time"},         \
-    {                                                                                            \
-        .name = "end", .value = "TIME", .help = "Only events at or before this time"             \
+#define SELECTION_OPTIONS                                                                 \
+    {.name = "event",                                                                     \
+     .value = "PATTERN",                                                                  \
+     .help = "Only events, spans or calls so named; * matches anything, commas separate", \
+     .completion = COMPLETE_EVENT},                                                       \
+        {.name = "filter",                                                                \
+         .value = "EXPRESSION",                                                           \
+         .help = "Only events, spans or calls that pass this"},                           \
+        {.name = "begin", .value = "TIME", .help = "Only events at or after this time"},  \
+    {                                                                                     \
+        .name = "end", .value = "TIME", .help = "Only events at or before this time"      \
     }
 
 /* Sets the range of `options` from --begin and --end. */

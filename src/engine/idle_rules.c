@@ -1,7 +1,10 @@
 /* Finds the rules that came to nothing, and why. */
+#include "control/hash.h"
 #include "engine/internal.h"
 #include "engine/misfit.h"
 #include "kernel/kernel.h"
+#include "memory/map.h"
+#include "spans/selection.h"
 #include "text/nearest.h"
 #include "text/starts_with.h"
 
@@ -12,13 +15,13 @@ bool is_library_event(const char *name)
     return starts_with(name, "lttng_ust_statedump:") || starts_with(name, "lttng_ust_lib:");
 }
 
-static bool name_matches(const struct rule_config *rule, const char *name)
+static bool name_matches(const struct rule_config *rule, const char *name, const char *model_uri)
 {
     VECTOR_FOR_EACH(exclusion, &rule->exclusions) {
-        if (glob_matches(*exclusion, name, strlen(name)))
+        if (pattern_names_event(*exclusion, name, model_uri))
             return false;
     }
-    return glob_matches(rule->name, name, strlen(name));
+    return pattern_names_event(rule->name, name, model_uri);
 }
 
 static bool level_matches(const struct rule_config *rule, int level)
@@ -48,8 +51,10 @@ void note_fired_rules(struct session *session, const struct channel_buffer *buff
         if (has_fired(channel, rule))
             continue;
         VECTOR_FOR_EACH(event, &group->trace->classes.items[group->stream_id].events) {
-            if (event->flat && level_matches(rule, event->flat->level) &&
-                name_matches(rule, (const char *)(event->flat + 1))) {
+            const char *name = event->flat ? (const char *)(event->flat + 1) : NULL;
+
+            if (name && level_matches(rule, event->flat->level) &&
+                name_matches(rule, name, name + strlen(name) + 1)) {
                 *VECTOR_ADD(&channel->fired_rules) = copy_string(rule->name);
                 break;
             }
@@ -58,30 +63,45 @@ void note_fired_rules(struct session *session, const struct channel_buffer *buff
     pthread_mutex_unlock(&group->trace->lock);
 }
 
-static struct error *suggest(const struct rule_config *rule, const description_vector *events)
+/* Takes the error that says that the pattern matches nothing. */
+static struct error *suggest(struct error *error, const char *pattern,
+                             const description_vector *events)
 {
-    struct error *error = error_new("No event matched the rule \"%s\"", rule->name);
-    struct nearest nearest = {.typed = rule->name};
-    AUTO_STRINGS string_vector providers = {0};
+    struct nearest nearest = {.typed = pattern};
+    AUTO_STRINGS string_vector offers = {0};
     const char *without_provider = NULL;
 
     VECTOR_FOR_EACH(event, events) {
-        const char *name = (*event)->name, *colon = strchr(name, ':');
+        const char *whole = (*event)->name;
+        const bool is_half = span_role_of((*event)->model_uri).kind != SPAN_NONE;
+        const char *name = *VECTOR_ADD(&offers) =
+            copy_bytes(whole, is_half ? span_name_length(whole) : strlen(whole));
+        const char *colon = strchr(name, ':');
 
-        if (name_matches(rule, name))
-            return error_remedy(error, "%s has another log level than the rule asks for.", name);
-        if (colon && glob_matches(rule->name, colon + 1, strlen(colon + 1)))
+        if (colon && pattern_names_event(pattern, whole + (colon + 1 - name), (*event)->model_uri))
             without_provider = name;
         nearest_offer(&nearest, name);
-        if (colon) {
-            *VECTOR_ADD(&providers) = format_string("%.*s:*", (int)(colon - name), name);
-            nearest_offer(&nearest, providers.items[providers.count - 1]);
-        }
+        nearest_offer(&nearest, whole);
+        if (colon)
+            nearest_offer(&nearest, *VECTOR_ADD(&offers) =
+                                        format_string("%.*s:*", (int)(colon - name), name));
     }
     if (without_provider || nearest.best)
         return error_remedy(error, "Did you mean \"%s\"?", without_provider ?: nearest.best);
     return error_remedy(error, "Names have the form provider:event. `sillage list --userspace` "
                                "shows those of the programs that are running.");
+}
+
+static struct error *explain_name(const struct rule_config *rule, const description_vector *events)
+{
+    struct error *error = error_new("No event matched the rule \"%s\"", rule->name);
+
+    VECTOR_FOR_EACH(event, events) {
+        if (name_matches(rule, (*event)->name, (*event)->model_uri))
+            return error_remedy(error, "%s has another log level than the rule asks for.",
+                                (*event)->name);
+    }
+    return suggest(error, rule->name, events);
 }
 
 static struct error *explain_filter(const struct rule_config *rule,
@@ -90,7 +110,8 @@ static struct error *explain_filter(const struct rule_config *rule,
     description_vector matched = {0};
 
     VECTOR_FOR_EACH(event, events)
-        if (name_matches(rule, (*event)->name) && level_matches(rule, (*event)->level))
+        if (name_matches(rule, (*event)->name, (*event)->model_uri) &&
+            level_matches(rule, (*event)->level))
             *VECTOR_ADD(&matched) = *event;
 
     struct error *error =
@@ -111,9 +132,10 @@ static struct error *explain(const struct engine *engine, const struct rule_conf
     if (strcmp(rule->name, "*") == 0)
         return NULL;
     VECTOR_FOR_EACH(event, events)
-        is_sound |= name_matches(rule, (*event)->name) && level_matches(rule, (*event)->level);
+        is_sound |= name_matches(rule, (*event)->name, (*event)->model_uri) &&
+                    level_matches(rule, (*event)->level);
     if (!starts_with(rule->name, FUNCTION_EVENTS))
-        return is_sound ? NULL : suggest(rule, events);
+        return is_sound ? NULL : explain_name(rule, events);
     return error_remedy(error_new("No function call matched the rule \"%s\"", rule->name),
                         "Compile the program with -finstrument-functions%s.",
                         is_sound ? ""
@@ -126,7 +148,7 @@ static void report_invalid_events(const struct session *session, const struct ru
                                   struct session_report *report)
 {
     VECTOR_FOR_EACH(name, &session->engine->invalid_events) {
-        if (name_matches(rule, *name))
+        if (name_matches(rule, *name, NULL))
             *VECTOR_ADD(&report->problems) = error_remedy(
                 error_new("The event \"%s\" cannot be recorded, as its declaration is not valid",
                           *name),
@@ -140,9 +162,45 @@ static void keep_idle_rule(void *report, struct error *explanation)
     *VECTOR_ADD(&((struct session_report *)report)->idle_rules) = explanation;
 }
 
+/* `record` itself keeps these out of its first channel, whether or not a program has them. */
+static bool is_own_exclusion(const char *pattern)
+{
+    return starts_with(pattern, "lttng_ust_") && strcmp(strchrnul(pattern, ':'), ":*") == 0;
+}
+
+static bool names_any(const char *pattern, const description_vector *events)
+{
+    VECTOR_FOR_EACH(event, events) {
+        if (pattern_names_event(pattern, (*event)->name, (*event)->model_uri))
+            return true;
+    }
+    return false;
+}
+
+/* `seen` has the hashes of those that other rules had too. */
+static void find_idle_exclusions(const struct session *session, const struct rule_config *rule,
+                                 description_vector *events, struct map *seen,
+                                 struct session_report *report)
+{
+    VECTOR_FOR_EACH(each, &rule->exclusions) {
+        const char *pattern = *each;
+        const uint64_t key = hash_bytes(pattern, strlen(pattern));
+
+        if (is_own_exclusion(pattern) || map_get(seen, key))
+            continue;
+        map_set(seen, key, true);
+        if (!events->count)
+            hubs_describe_events(session->engine, events);
+        if (events->count && !names_any(pattern, events))
+            *VECTOR_ADD(&report->idle_rules) = suggest(
+                error_new("No event matched the exclusion \"%s\"", pattern), pattern, events);
+    }
+}
+
 void find_idle_rules(struct session *session, struct session_report *report)
 {
     description_vector events = {0};
+    struct map exclusions = {0};
 
     FOR_EACH_BUFFER(buffer, session)
         note_fired_rules(session, buffer);
@@ -155,6 +213,7 @@ void find_idle_rules(struct session *session, struct session_report *report)
             if (config->domain != DOMAIN_USER || !config->enabled || !rule->enabled)
                 continue;
             report_invalid_events(session, rule, report);
+            find_idle_exclusions(session, rule, &events, &exclusions, report);
             if (has_fired(&session->channels.items[index], rule) || is_library_event(rule->name) ||
                 (strcmp(rule->name, "*") == 0 && !rule->filter))
                 continue;
@@ -169,4 +228,5 @@ void find_idle_rules(struct session *session, struct session_report *report)
     VECTOR_FOR_EACH(event, &events)
         free(*event);
     VECTOR_FREE(&events);
+    map_free(&exclusions);
 }

@@ -26,7 +26,7 @@ struct row {
 };
 
 struct csv {
-    bool for_terminal;
+    bool for_terminal, with_names;
     VECTOR(struct column *) columns;
     void *columns_by_name;
     VECTOR(struct row) rows; /* by class */
@@ -59,11 +59,12 @@ static size_t column_index(struct csv *csv, const char *prefix, const char *name
     return column->index;
 }
 
-struct csv *csv_new(bool for_terminal)
+struct csv *csv_new(bool for_terminal, bool with_names)
 {
     struct csv *csv = NEW(struct csv);
 
     csv->for_terminal = for_terminal;
+    csv->with_names = with_names;
     column_index(csv, "", "time");
     column_index(csv, "", "host");
     column_index(csv, "", "event");
@@ -86,7 +87,7 @@ struct error *csv_add_class(struct csv *csv, const struct event_class *class)
             size_t column = column_index(csv, i == SCOPE_PAYLOAD ? "" : "context.", field->name);
             if (column < FIXED_COLUMNS)
                 column = column_index(csv, "fields.", field->name);
-            if (column >= MOST_COLUMNS)
+            if (column + 2 * csv->with_names >= MOST_COLUMNS)
                 return error_remedy(error_new("The table needs more than %d columns", MOST_COLUMNS),
                                     "Choose fewer events with --event, or use --format jsonl.");
             *VECTOR_ADD(&row->cells) = (struct cell){column, field};
@@ -134,7 +135,7 @@ void csv_append_header(struct csv *csv, struct buffer *out)
     /* Names of fields are C identifiers, so they need no quotes. */
     VECTOR_FOR_EACH(column, &csv->columns)
         buffer_printf(out, "%s%s", (*column)->index ? "," : "", (*column)->name);
-    append_string(out, "\r\n");
+    append_string(out, csv->with_names ? ",process.name,thread.name\r\n" : "\r\n");
 }
 
 static void append_cell(struct csv *csv, struct buffer *out, const struct field *field,
@@ -159,7 +160,8 @@ static void append_commas(struct buffer *out, size_t count)
     out->size += count;
 }
 
-void csv_append_event(struct csv *csv, struct buffer *out, const struct event *event)
+void csv_append_event(struct csv *csv, struct buffer *out, const struct event *event,
+                      struct emitter_names names)
 {
     size_t column = FIXED_COLUMNS - 1;
 
@@ -177,6 +179,12 @@ void csv_append_event(struct csv *csv, struct buffer *out, const struct event *e
         append_cell(csv, out, cell->field, event_value(event, cell->field));
     }
     append_commas(out, csv->columns.count - 1 - column);
+    if (csv->with_names) {
+        append_commas(out, 1);
+        append_name(csv, out, names.process ?: "");
+        append_commas(out, 1);
+        append_name(csv, out, names.thread ?: "");
+    }
     append_string(out, "\r\n");
 }
 

@@ -173,7 +173,15 @@ const char *trace_host(const struct trace *trace)
     return host && host->text ? host->text : "";
 }
 
-void json_append_event(struct buffer *out, const struct event *event)
+static void append_name(struct buffer *out, const char *key, const char *name)
+{
+    if (!name)
+        return;
+    append_string(out, key);
+    json_append_text(out, name, strlen(name));
+}
+
+void json_append_event(struct buffer *out, const struct event *event, struct emitter_names names)
 {
     const struct event_class *class = event->class;
     const char *host = trace_host(class->trace);
@@ -191,5 +199,7 @@ void json_append_event(struct buffer *out, const struct event *event)
     json_append_context(out, event);
     append_string(out, ",\"fields\":");
     json_append_payload(out, event);
+    append_name(out, ",\"process\":", names.process);
+    append_name(out, ",\"thread\":", names.thread);
     append_string(out, "}\n");
 }

@@ -11,8 +11,13 @@ void json_append_value(struct buffer *out, const struct field *field, const stru
 /* The payload as one object, and the three contexts as one. */
 void json_append_payload(struct buffer *out, const struct event *event);
 void json_append_context(struct buffer *out, const struct event *event);
+/* Of whoever emitted an event. Either is NULL if it is not known. */
+struct emitter_names {
+    const char *process, *thread;
+};
+
 /* One line of `export --format jsonl`. */
-void json_append_event(struct buffer *out, const struct event *event);
+void json_append_event(struct buffer *out, const struct event *event, struct emitter_names names);
 
 /* Whether a member of a context is the user's, and not hidden by a nearer one of its name. */
 bool context_is_shown(const struct event_class *class, enum scope scope, const struct field *field);

@@ -3,6 +3,7 @@
 #include "control/hash.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -239,8 +240,56 @@ static void find_debug_link(struct object *object, int file)
     }
 }
 
-void object_read_file(struct object *object)
+/*
+ * A relative path may lead elsewhere by now, but the kernel knows which file it mapped. A line of
+ * its list starts with the first address, and has no slash before its path.
+ */
+static void find_mapped_path(struct object *object)
 {
+    const int maps = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    char *const text = (char *)object->sections;
+    size_t held = 0;
+
+    for (long got; maps >= 0 && (got = syscall(SYS_read, maps, text + held,
+                                               sizeof object->sections - held)) > 0;) {
+        char *line = text;
+
+        held += got;
+        for (char *end; (end = memchr(line, '\n', text + held - line)); line = end + 1) {
+            const char *path = memchr(line, '/', end - line);
+
+            *end = 0;
+            if (path && end - path < PATH_MAX &&
+                strtoul(line, NULL, 16) == object->base - object->base % SMALLEST_PAGE) {
+                memcpy(object->path, path, end - path + 1);
+                syscall(SYS_close, maps);
+                return;
+            }
+        }
+        held -= line - text;
+        memmove(text, line, held);
+    }
+    if (maps >= 0)
+        syscall(SYS_close, maps);
+}
+
+/* So that a later dump gives the same path. The build id tells a new file there from the old. */
+static void unmark_deleted(struct object *object)
+{
+    static const char mark[] = " (deleted)";
+    const size_t length = strlen(object->path);
+
+    if (object->build_id_size && length >= sizeof mark &&
+        strcmp(object->path + length - (sizeof mark - 1), mark) == 0)
+        object->path[length - (sizeof mark - 1)] = 0;
+}
+
+void object_read_file(struct object *object, void (*share)(struct object *, int file))
+{
+    if (*object->path != '/' && *object->path != '[')
+        find_mapped_path(object);
+    unmark_deleted(object);
+
     static const char folder[] = "/proc/thread-self/fd/";
     const int file = *object->path == '[' ? -1
                                           : syscall(SYS_openat, AT_FDCWD, object->path,
@@ -253,7 +302,10 @@ void object_read_file(struct object *object)
         *--start = '0' + rest % 10;
     start -= sizeof folder - 1;
     read_link(object, memcpy(start, folder, sizeof folder - 1));
+    unmark_deleted(object);
     find_debug_link(object, file);
+    if (share)
+        share(object, file);
     syscall(SYS_close, file);
 }
 

@@ -42,8 +42,11 @@ bool object_for_each(struct object *object, void (*visit)(struct object *, void 
 bool object_describe(struct object *object, const struct link_map *entry);
 /* Tells an object from another that is loaded at the same address later. */
 uint64_t object_identity(const struct object *object);
-/* Adds what only the file can tell, if it can be opened: its real path and its debug link. */
-void object_read_file(struct object *object);
+/*
+ * Adds what only the file can tell, if it can be opened: its real path and its debug link. `share`,
+ * unless it is NULL, is then given the open file.
+ */
+void object_read_file(struct object *object, void (*share)(struct object *, int file));
 
 /* Each provider that announces objects follows its own event with these two. */
 #define OBJECT_DETAIL_EVENTS(prefix, provider)                                                    \

@@ -94,7 +94,7 @@ static void dump(struct object *object, void *holds_announced)
 {
     if (*(bool *)holds_announced)
         remember(object);
-    object_read_file(object);
+    object_read_file(object, NULL);
     BUILTIN_EMIT(&dump_object, HERE, {object->base}, {object->size}, {.string = object->path},
                  {object->is_pic}, {object->build_id_size != 0}, {*object->debug_link != 0});
     object_emit_details(object, &dump_build_id, &dump_debug_link, HERE);
@@ -105,7 +105,7 @@ static void announce_if_new(struct object *object, void *unused)
     (void)unused;
     if (!remember(object))
         return;
-    object_read_file(object);
+    object_read_file(object, NULL);
     BUILTIN_EMIT(&lib_load, HERE, {object->base}, {object->size}, {.string = object->path},
                  {object->build_id_size != 0}, {*object->debug_link != 0});
     object_emit_details(object, &lib_build_id, &lib_debug_link, HERE);

@@ -111,6 +111,9 @@ static inline void update_thread(struct analysis *analysis, struct thread *threa
 {
     const uint32_t pid = meaning->pid ? event_value(event, meaning->pid)->integer : 0;
 
+    if (!meaning->is_kernel &&
+        (!thread->has_looked_for_life || (thread->life && event->time >= thread->life->until)))
+        thread_look_up_life(analysis, thread, event);
     if (meaning->pid && (pid != thread->own_pid || !thread->knows_pid)) {
         /* The id has gone to a thread of another process. */
         if (thread->knows_pid && thread->tid)
@@ -281,6 +284,8 @@ struct error *analysis_run(const struct report_request *request, const struct ob
     TRY(modules_read(request->paths, &analysis->activities.modules));
     TRY(open_reader(request, &options, &reader));
 
+    thread_names_read(reader, &analysis->names);
+
     size_t class_count = reader_class_count(reader);
     AUTO_FREE struct meaning *meanings = allocate(class_count, sizeof *meanings);
     for (size_t i = 0; i < class_count; i++)
@@ -314,6 +319,7 @@ void analysis_free(struct analysis *analysis)
     VECTOR_FREE(&analysis->stalls);
     VECTOR_FREE(&analysis->open);
     map_free(&analysis->threads_by_tid);
+    thread_names_free(&analysis->names);
     map_free(&analysis->latest_threads);
     span_pairing_free(&analysis->pairing);
     save_causes_free(&analysis->saves);

@@ -9,6 +9,7 @@
 #include "report/report.h"
 #include "report/save_cause.h"
 #include "report/tree.h"
+#include "symbols/thread_names.h"
 
 enum {
     MOST_THREADS = 100000,
@@ -63,6 +64,8 @@ struct thread {
     int64_t last_seen;
     uint64_t waited; /* so far, for room in the tracer's buffers */
     char name[THREAD_NAME_SIZE];
+    const struct thread_life *life; /* or NULL */
+    bool has_looked_for_life;
 
     struct call_stack *calls; /* the one that it runs on; never NULL */
     uint32_t own_depth;       /* of its own stack, while it runs a fiber */
@@ -177,6 +180,7 @@ struct analysis {
 
     VECTOR(struct thread *) threads;
     struct map threads_by_tid;
+    struct thread_names names;
     uint64_t events_past_thread_limit;
     bool has_own_events; /* in any thread */
 

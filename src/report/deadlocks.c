@@ -143,17 +143,29 @@ static void find_deadlocks(struct analysis *analysis)
     }
 }
 
-void locks_finish(struct analysis *analysis, int64_t recording_end)
+/* A program that hangs has no later events, so this is known only from what was noted beside them.
+ */
+static int64_t end_of_recording(const struct analysis *analysis, const struct thread *thread,
+                                int64_t packets_end)
+{
+    const int64_t saved = (int64_t)map_get(&analysis->saves.running_until, thread->pid);
+    const int64_t stopped =
+        thread->life ? (int64_t)map_get(&analysis->names.ends, thread->life->run) : 0;
+    const int64_t end = stopped ?: saved ?: MAX(packets_end, analysis->now);
+
+    return MAX(thread->last_seen, MIN(end, analysis->range_end));
+}
+
+void locks_finish(struct analysis *analysis, int64_t packets_end)
 {
     struct lock_usage *locks = analysis->locks;
-    const int64_t end = MAX(analysis->now, MIN(recording_end, analysis->range_end));
 
     /* Finding a holder may add a user. */
     for (size_t i = 0; i < locks->users.count; i++) {
         struct lock_user *user = locks->users.items[i];
 
         if (user->wait.lock)
-            list_stuck(analysis, user, end);
+            list_stuck(analysis, user, end_of_recording(analysis, user->thread, packets_end));
     }
     find_deadlocks(analysis);
 }

@@ -36,6 +36,9 @@ static inline struct task_ids *task_ids_of(struct analysis *analysis)
 /* The thread that has this id where `origin` says. NULL past the limit. */
 struct thread *thread_in(struct analysis *analysis, uint64_t origin, uint32_t own_tid);
 void thread_rename(struct thread *thread, const struct value *name);
+/* Takes the name and the process that `record` noted, and notices an id that is used again. */
+void thread_look_up_life(struct analysis *analysis, struct thread *thread,
+                         const struct event *event);
 void thread_free(struct thread *thread);
 event_handler on_dump_start, on_process_name;
 

@@ -81,6 +81,11 @@ struct error *report_as_json(const struct report_request *request, FILE *out)
         buffer_append_string(&json, ",");
     }
     json_close(&json, "],");
+    if (request->names_trace) {
+        buffer_append_string(&json, "\"trace\":");
+        json_put_text(&json, request->paths->items[0], SIZE_MAX);
+        buffer_append_string(&json, ",");
+    }
     VECTOR_FOR_EACH(table, &findings.tables)
         put_table(&json, table, request->most_rows);
     json_close(&json, "}\n");

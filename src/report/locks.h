@@ -12,5 +12,5 @@ void lock_usage_free(struct lock_usage *locks);
 /* What the thread waits for and holds is no longer known: events were lost, or it is gone. */
 void locks_forget_thread(struct analysis *analysis, const struct thread *thread);
 /* Call at the end of the trace, before the threads are forgotten. */
-void locks_finish(struct analysis *analysis, int64_t recording_end);
+void locks_finish(struct analysis *analysis, int64_t packets_end);
 void locks_caveats(const struct analysis *analysis, string_vector *caveats);

@@ -245,16 +245,22 @@ static void put_name(struct exporter *exporter, const char *what, uint32_t pid, 
 static void put_names(struct exporter *exporter)
 {
     const struct analysis *analysis = exporter->findings.analysis;
+    struct map named_processes = {0};
 
     VECTOR_FOR_EACH(each, &analysis->threads) {
         const struct thread *thread = *each;
+        const struct thread *first = map_get_pointer(&analysis->threads_by_tid, thread->pid);
 
-        if (!*thread->name || !thread_was_followed(analysis, thread))
+        if (!thread_was_followed(analysis, thread))
             continue;
-        put_name(exporter, "thread_name", thread->pid, thread->tid, thread->name);
-        if (thread->pid == thread->tid)
-            put_name(exporter, "process_name", thread->pid, thread->tid, thread->name);
+        if (*thread->name)
+            put_name(exporter, "thread_name", thread->pid, thread->tid, thread->name);
+        if (first && *first->name && !map_get(&named_processes, thread->pid)) {
+            map_set(&named_processes, thread->pid, true);
+            put_name(exporter, "process_name", thread->pid, first->tid, first->name);
+        }
     }
+    map_free(&named_processes);
     for (uint32_t cpu = 0; cpu < analysis->cpus.count; cpu++) {
         AUTO_FREE char *name = format_string("CPU %u", cpu);
 

@@ -12,6 +12,7 @@ struct report_request {
     const char *sort;              /* a column's key, or NULL */
     size_t most_rows;              /* of each table */
     bool with_tree;
+    bool names_trace; /* the user did not, so the only path is the latest recording's */
     /* If set, it chooses events. A span is kept if either half is chosen, a call if its entry is.
      */
     bool (*admits)(void *context, const struct event *event);

@@ -13,6 +13,7 @@ enum {
     /* A longer plain name pushes the rest of its own row aside, and not that of every row. */
     WIDEST_PLAIN_COLUMN = 40,
     NARROWEST_SHORTENED = 20,
+    NARROWEST_NAME = 12,
     GAP = 2,
     MOST_INDENTS = 40,
     TREE_ROWS_PER_TABLE_ROW = 5,
@@ -125,6 +126,13 @@ static struct table_fit fit_table(const struct table *table, size_t row_count, s
     }
     while (used > width && fit.in_line - 1 > last_to_stay)
         used -= GAP + fit.widths[--fit.in_line];
+    /* What is left is numbers and the name, which gives way. */
+    if (used > width && table->columns[last_to_stay].type == COLUMN_TEXT) {
+        const size_t spare =
+            fit.widths[last_to_stay] - MIN(fit.widths[last_to_stay], NARROWEST_NAME);
+
+        fit.widths[last_to_stay] -= MIN(used - width, spare);
+    }
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         for (int i = 0; i < fit.in_line && used < width; i++) {
@@ -250,6 +258,11 @@ struct error *report_as_text(const struct report_request *request, FILE *out)
     fprintf(out, "%s%s event%s in %s%s\n", findings.caveats.count ? "\n" : "",
             show_count(analysis->event_count).text, analysis->event_count == 1 ? "" : "s",
             show_duration(analysis_duration(analysis)).text, analysis->losses ? "" : ", none lost");
+    if (request->names_trace) {
+        AUTO_FREE char *path = escaped(request->paths->items[0]);
+
+        fprintf(out, "Trace: %s\n", path);
+    }
     VECTOR_FOR_EACH(table, &findings.tables)
         print_table(&screen, table, request->most_rows);
     if (request->with_tree)

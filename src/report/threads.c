@@ -33,6 +33,40 @@ void thread_rename(struct thread *thread, const struct value *name)
     thread->name[length] = '\0';
 }
 
+static void take_name(struct thread *thread, const struct thread_life *life)
+{
+    _Static_assert(sizeof thread->name == sizeof life->name, "both hold the kernel's names");
+
+    if (thread && life)
+        memcpy(thread->name, life->name, sizeof thread->name);
+}
+
+void thread_look_up_life(struct analysis *analysis, struct thread *thread,
+                         const struct event *event)
+{
+    const struct thread_life *earlier = thread->life;
+    const struct thread_life *life = thread_names_find(&analysis->names, event, thread->own_tid);
+
+    thread->has_looked_for_life = true;
+    if (!life || life == earlier)
+        return;
+    /* When a process's own id starts again, by an exec or in a new process, all its threads are
+     * gone. */
+    if (earlier && earlier->pid_namespace == life->pid_namespace && earlier->start < life->start) {
+        if (earlier->pid == earlier->tid)
+            process_cut(analysis, thread);
+        else
+            thread_cut(analysis, thread);
+    }
+    thread->life = life;
+    thread->own_pid = life->pid;
+    thread->pid = task_number(task_ids_of(analysis), thread->origin, life->pid);
+    thread->knows_pid = true;
+    take_name(thread, life);
+    take_name(thread_in(analysis, thread->origin, life->pid),
+              thread_names_process(&analysis->names, life, event->time));
+}
+
 void thread_free(struct thread *thread)
 {
     call_stack_free(thread->calls);

@@ -11,14 +11,14 @@
 #include "symbols/table.h"
 #include "text/starts_with.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
+#include <libiberty/demangle.h>
 #include <stdbool.h>
 #include <stdio.h>
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug/"
-
-char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
 
 struct found_symbol {
     struct symbol symbol;
@@ -30,6 +30,7 @@ struct found_line {
     size_t order; /* 0 for the end of a sequence, which yields to any row at the same address */
     const char *file;
     int line;
+    bool is_in_runtime; /* as the compiler gave it */
 };
 
 struct extraction {
@@ -90,10 +91,85 @@ static void find_symbols(struct extraction *found)
               compare_symbols);
 }
 
+static bool is_runtime_source(const char *file)
+{
+    return strstr(file, "/include/c++/") || strstr(file, "/c++/v1/") ||
+           strstr(file, "/bits/gthr") || starts_with(file, "/rustc/");
+}
+
+/* The first of the sorted lines that is at or after an offset. */
+static struct found_line *line_from(const struct extraction *found, uint64_t offset)
+{
+    size_t low = 0, high = found->lines.count;
+
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+
+        if (found->lines.items[middle].offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return found->lines.items + low;
+}
+
+static void credit_caller(struct extraction *found, Dwarf_Die *inlined, Dwarf_Files *files,
+                          Dwarf_Addr bias)
+{
+    const struct found_line *last = found->lines.items + found->lines.count;
+    Dwarf_Attribute attribute;
+    Dwarf_Word number, line;
+    Dwarf_Addr base, begin, end;
+
+    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &number) ||
+        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line))
+        return;
+
+    const char *file = dwarf_filesrc(files, number, NULL, NULL);
+    if (!file || is_runtime_source(file))
+        return;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(inlined, at, &base, &begin, &end)) > 0;) {
+        for (struct found_line *row = line_from(found, begin + bias - found->base);
+             row < last && row->offset < end + bias - found->base; row++) {
+            if (row->is_in_runtime && row->line) {
+                row->file = file;
+                row->line = (int)line;
+            }
+        }
+    }
+}
+
+/* Outer calls come first, so the innermost that the program's own source makes has the last word.
+ */
+static void credit_callers_below(struct extraction *found, Dwarf_Die *parent, Dwarf_Files *files,
+                                 Dwarf_Addr bias)
+{
+    Dwarf_Die child;
+
+    for (int status = dwarf_child(parent, &child); status == 0;
+         status = dwarf_siblingof(&child, &child)) {
+        if (dwarf_tag(&child) == DW_TAG_inlined_subroutine)
+            credit_caller(found, &child, files, bias);
+        credit_callers_below(found, &child, files, bias);
+    }
+}
+
+/* Gives code that was inlined from the runtime's headers the line of the program's call of it. */
+static void credit_callers(struct extraction *found)
+{
+    Dwarf_Addr bias;
+    Dwarf_Files *files;
+
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(found->module, unit, &bias));)
+        if (dwarf_getsrcfiles(unit, &files, NULL) == 0)
+            credit_callers_below(found, unit, files, bias);
+}
+
 /* Walks every unit, since looking addresses up needs .debug_aranges, which clang leaves out. */
 static void find_lines(struct extraction *found, bool all)
 {
     Dwarf_Addr bias, address;
+    bool has_runtime_lines = false;
 
     for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(found->module, unit, &bias));) {
         Dwarf_Lines *lines;
@@ -112,12 +188,17 @@ static void find_lines(struct extraction *found, bool all)
             line.offset = address + bias - found->base;
             line.order = ends ? 0 : found->lines.count + 1;
             line.line = ends ? 0 : line.line;
+            line.is_in_runtime =
+                all && !map_get(&found->entries, line.offset) && is_runtime_source(line.file);
+            has_runtime_lines |= line.is_in_runtime;
             if (all || (!ends && map_get(&found->entries, line.offset)))
                 *VECTOR_ADD(&found->lines) = line;
         }
     }
     if (found->lines.count)
         qsort(found->lines.items, found->lines.count, sizeof(struct found_line), compare_lines);
+    if (has_runtime_lines)
+        credit_callers(found);
 }
 
 static void print_text(const char *text)
@@ -133,10 +214,10 @@ static void print_symbols(const struct extraction *found)
         if (row > found->symbols.items && row[-1].symbol.offset == row->symbol.offset)
             continue;
 
-        /* The demangler would also read a C name such as `f` as a type. */
         AUTO_FREE char *name = copy_bytes(row->symbol.name, strcspn(row->symbol.name, "@"));
+        /* Rust's legacy names are also valid as C++, in which their hashes would stay. */
         AUTO_FREE char *demangled =
-            strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+            rust_demangle(name, 0) ?: cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI);
 
         printf("s %" PRIx64 " %" PRIx64 " ", row->symbol.offset, row->symbol.size);
         print_text(demangled ?: name);

@@ -1,13 +1,25 @@
 symbols = declare_dependency(
-  link_with: static_library('symbols', 'modules.c', 'symbols.c', 'table.c', 'task_ids.c', dependencies: reader),
+  link_with: static_library(
+    'symbols',
+    'modules.c',
+    'symbols.c',
+    'table.c',
+    'task_ids.c',
+    'thread_names.c',
+    dependencies: reader,
+  ),
   dependencies: reader,
 )
 
 executable(
   'sillage-symbols',
   'extract.c',
-  dependencies: [memory, dependency('libdw'), dependency('libelf')],
-  link_args: '-lstdc++', # for its demangler
+  dependencies: [
+    memory,
+    dependency('libdw'),
+    dependency('libelf'),
+    meson.get_compiler('c').find_library('iberty'), # for its demanglers
+  ],
   install: true,
   install_dir: private_dir,
 )

@@ -90,7 +90,7 @@ static void print(const uint8_t *data, size_t size, size_t metadata_size, size_t
          reader && out->size < MOST_OUTPUT && (event = reader_next(reader));) {
         pretty_stage(pretty, &batch, event);
         pretty_render(pretty, &batch, out);
-        json_append_event(out, event);
+        json_append_event(out, event, (struct emitter_names){0});
     }
     buffer_free(&batch.staged);
 }

@@ -257,7 +257,6 @@ def test_fields_of_other_types_are_not_taken_for_known_ones(box):
     (["report", "--top=0"], "--top takes a number"),
     (["report", "--json", "--tree"], "--tree"),
     (["report", "--html=/dev/full"], "no space left"),
-    (["export", "--format=perfetto", "--event=a"], "--event does not go with"),
 ])
 def test_refusals(box, arguments, message):
     trace = nested().write(box.path / "trace")
