@@ -273,7 +273,8 @@ def test_destroy_fails_if_events_were_deleted_on_the_relay(box, pattern, more):
     writer.tick(more)
     result = commands(box, "destroy", status=1)
     assert result.stderr.count("Part of the trace was deleted on the relay") == 1
-    assert "The trace is in" not in result.stdout and "No session" in commands(box, "destroy -a").stdout
+    assert "The trace is in" not in result.stdout
+    assert "No session" in commands(box, "destroy -a").stdout
     assert count_events(relay.output) == more
 
 

@@ -7,13 +7,13 @@ enum {
     PATIENCE_MS = 250
 };
 
-static bool is_within(const char *output, const char *path)
+/* A session's path is resolved already, and looking at it would hang if its disk were stuck. */
+static bool is_within(const char *inner, const char *path)
 {
-    AUTO_FREE char *inner = realpath(output, NULL), *outer = realpath(path, NULL);
+    AUTO_FREE char *outer = realpath(path, NULL);
     const size_t length = outer ? strlen(outer) : 0;
 
-    return inner && outer && strncmp(inner, outer, length) == 0 &&
-           (!inner[length] || inner[length] == '/');
+    return outer && strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/');
 }
 
 static struct error *list_sessions(struct reply *reply)
@@ -32,10 +32,10 @@ void warn_of_unfinished_traces(const string_vector *paths)
     VECTOR_FOR_EACH(session, &reply.sessions) {
         bool is_read = false;
 
-        if (!session->active || !session->config->output)
+        if (!session->active || !session->trace)
             continue;
         VECTOR_FOR_EACH(path, paths)
-            is_read |= is_within(session->config->output, *path);
+            is_read |= is_within(session->trace, *path);
         if (is_read)
             error_warn(error_remedy(
                 error_new("Session %s is recording, so its newest events are not in the trace yet",

@@ -34,6 +34,7 @@ struct uplink {
     pthread_cond_t changed;
     uint64_t head, tail;
     uint64_t settle_goal;
+    bool is_catching_up;   /* to that goal */
     struct error *failure; /* why the relay is away; NULL once it takes data again */
     uint64_t missing;      /* bytes that a relay acknowledged and then did not have */
     unsigned attempts;     /* that have ended in a welcome or a failure */
@@ -429,23 +430,26 @@ static struct error *describe_backlog(const struct uplink *uplink)
 struct error *uplink_settle(struct uplink *uplink)
 {
     LOCK(uplink);
-    uint64_t deadline = monotonic_ms() + SETTLE_MS, goal = uplink->settle_goal = uplink->head;
-    /* The relay may have come back since the last attempt, so it gets one more. */
-    unsigned enough = uplink->attempts + !uplink->connected;
-    const uint64_t tail_before = uplink->tail;
+    /* A session that goes on recording would otherwise keep the goal ahead for ever. */
+    if (!uplink->is_catching_up)
+        uplink->settle_goal = uplink->head;
 
-    if (uplink->tail < goal && !uplink->connected) {
+    const uint64_t deadline = monotonic_ms() + SETTLE_MS, tail_before = uplink->tail;
+    /* The relay may have come back since the last attempt, so it gets one more. */
+    const unsigned enough = uplink->attempts + !uplink->connected;
+
+    if (uplink->tail < uplink->settle_goal && !uplink->connected) {
         uplink->hurried = true;
         rouse(uplink);
     }
-    while (uplink->tail < goal && (uplink->connected || uplink->attempts < enough) &&
-           wait_for_change(uplink, deadline))
+    while (uplink->tail < uplink->settle_goal && uplink->tail == tail_before &&
+           (uplink->connected || uplink->attempts < enough) && wait_for_change(uplink, deadline))
         continue;
-    if (uplink->tail >= goal)
+    uplink->is_catching_up = uplink->tail > tail_before && uplink->tail < uplink->settle_goal;
+    if (uplink->tail >= uplink->settle_goal)
         return NULL;
-    return error_code(describe_backlog(uplink), uplink->connected && uplink->tail > tail_before
-                                                    ? STORE_CATCHING_UP
-                                                    : STORE_INCOMPLETE);
+    return error_code(describe_backlog(uplink),
+                      uplink->is_catching_up ? STORE_CATCHING_UP : STORE_INCOMPLETE);
 }
 
 static struct error *describe_loss(const struct uplink *uplink)

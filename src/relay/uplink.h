@@ -36,7 +36,7 @@ MUST_CHECK struct error *uplink_make_room(struct uplink *uplink, uint64_t size, 
 void uplink_advance(struct uplink *uplink, uint64_t head);
 /* If it is not, this asks for another try. */
 bool uplink_is_connected(struct uplink *uplink);
-/* Waits, for a bounded time, until the relay has everything. */
+/* Waits, for a bounded time, until the relay has everything or has taken some more. */
 MUST_CHECK struct error *uplink_settle(struct uplink *uplink);
 /* What a user should know now, or NULL. */
 struct error *uplink_problem(struct uplink *uplink);

@@ -1,40 +1,17 @@
 """The daemon's process, and its socket under clients that misbehave."""
-import json
 import os
 import resource
 import select
 import signal
-import socket
-import struct
 import time
 from pathlib import Path
 
 import pytest
 
 from harness import read_trace, wait_until
+from harness.control import connect, frame, receive
 from harness.sessions import (Writer, channel_status, commands, daemon_pid, kill_daemon,
                               process_states, query, start_session)
-
-
-def connect(box):
-    client = socket.socket(socket.AF_UNIX)
-    client.settimeout(60)
-    client.connect(str(box.home / ".sillage/daemon.sock"))
-    return client
-
-
-def frame(body):
-    body = body if isinstance(body, bytes) else json.dumps(body).encode()
-    return b"SIL\1" + struct.pack(">I", len(body)) + body
-
-
-def receive(client):
-    stream = client.makefile("rb", buffering=0)
-    size, = struct.unpack(">4xI", stream.read(8))
-    body = b""
-    while len(body) < size:
-        body += stream.read(size - len(body))
-    return json.loads(body)
 
 
 BAD_REQUESTS = [

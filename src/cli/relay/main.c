@@ -75,8 +75,8 @@ static struct error *listen_all(struct server *server, const struct arguments *a
                       PEER_VIEWER, &viewers_exposed));
     if (senders_exposed && !option_given(arguments, "tls"))
         error_warn(error_remedy(error_new("The relay listens beyond loopback without TLS"),
-                                "Whoever reaches it can fill its disk, and traces cross the "
-                                "network in the clear. Add --tls=DIR."));
+                                "Whoever reaches it can store files under any host's name, and "
+                                "traces cross the network in the clear. Add --tls=DIR."));
     if (viewers_exposed)
         error_warn(error_remedy(error_new("The live port is open beyond loopback, and its protocol "
                                           "has no TLS"),
