@@ -45,50 +45,58 @@ static bool is_on_stack(const struct call_stack *stack, const struct activity *a
     return false;
 }
 
-static inline void place_in_tree(struct analysis *analysis, const struct call_stack *stack,
-                                 struct call_frame *frame)
+struct tree_place {
+    uint32_t node, depth;
+    bool is_outermost;
+};
+
+static inline struct tree_place
+place_in_tree(struct analysis *analysis, const struct call_stack *stack, struct activity *function)
 {
     const struct call_frame *top = top_of(stack);
     struct tree *tree = &analysis->tree;
     const uint32_t parent = top ? top->node : stack->root;
     const uint32_t parent_depth = top ? top->depth : stack->root_depth;
-
-    frame->depth = parent_depth + 1;
     /* Below a call that found no room in the tree, a node would be on the wrong path. */
-    frame->node = tree->nodes.items[parent].depth == parent_depth
-                      ? tree_child(tree, parent, frame->activity)
-                      : parent;
+    const uint32_t node = tree->nodes.items[parent].depth == parent_depth
+                              ? tree_child(tree, parent, function)
+                              : parent;
+
     /* The tree knows the ancestors, unless it is full or has some that do not count. */
-    frame->is_outermost = frame->node != parent && !stack->root_depth && !analysis->selects
-                              ? !tree->nodes.items[frame->node].is_recursive
-                              : !is_on_stack(stack, frame->activity);
+    return (struct tree_place){node, parent_depth + 1,
+                               node != parent && !stack->root_depth && !analysis->selects
+                                   ? !tree->nodes.items[node].is_recursive
+                                   : !is_on_stack(stack, function)};
 }
 
 void on_function_entry(struct analysis *analysis, struct thread *thread,
                        const struct meaning *meaning, const struct event *event)
 {
     struct call_stack *stack = thread->calls;
-    struct call_frame frame = {
-        .address = integer_field(meaning, event, 0),
-        .call_site = integer_field(meaning, event, 1),
-        .begin = analysis->now,
-        .waited_before = stack->waited,
-        .node = FUNCTION_ROOT,
-        .beginning = analysis->beginning,
-    };
+    const uint64_t address = integer_field(meaning, event, 0);
+    struct activity *function =
+        activity_at(&analysis->activities, ACTIVITY_FUNCTION, thread->pid, address, event->time);
+    struct tree_place place = {.node = FUNCTION_ROOT};
 
-    frame.activity = activity_at(&analysis->activities, ACTIVITY_FUNCTION, thread->pid,
-                                 frame.address, event->time);
     if (stack->frames.count == MOST_STACK_DEPTH)
         calls_end_unfinished(analysis, thread, analysis->now);
     charge(analysis, stack, analysis->now);
-    if (frame.beginning != BEGINNING_DOUBTFUL) {
-        frame.is_selected = analysis->is_selected;
-        place_in_tree(analysis, stack, &frame);
-    }
+    if (analysis->beginning != BEGINNING_DOUBTFUL)
+        place = place_in_tree(analysis, stack, function);
     analysis->lacks_thread_ids |= !thread->tid;
-    frame.activity->open++;
-    *VECTOR_ADD(&stack->frames) = frame;
+    function->open++;
+    *VECTOR_ADD(&stack->frames) = (struct call_frame){
+        .activity = function,
+        .address = address,
+        .call_site = integer_field(meaning, event, 1),
+        .begin = analysis->now,
+        .waited_before = stack->waited,
+        .node = place.node,
+        .depth = place.depth,
+        .is_outermost = place.is_outermost,
+        .is_selected = analysis->is_selected && analysis->beginning != BEGINNING_DOUBTFUL,
+        .beginning = analysis->beginning,
+    };
 }
 
 /* A fiber's call is shown for each stretch in which it ran, below the calls of the thread itself.

@@ -14,7 +14,7 @@ struct call_frame {
     uint32_t node, depth;   /* `depth` counts from 1, as the tree's does */
     bool is_outermost;      /* of its activity, so its duration adds to the total */
     bool is_selected;
-    enum beginning beginning : 8;
+    enum beginning beginning;
 };
 
 /* A thread's own stack, or a fiber's, which may wait for its turn on no thread. */

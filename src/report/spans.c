@@ -145,19 +145,7 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
                                 ending_thread != thread ? analysis->latest_wait : 0);
     const uint64_t duration = elapsed - MIN(waited, elapsed);
     const bool is_ambiguous = span->opening.is_ambiguous && end_event;
-    const struct slice slice = {
-        TRACK_SPANS,
-        thread,
-        span->level,
-        activity,
-        span->begin,
-        end,
-        .begin_fields = span->fields,
-        .end_event = end_event,
-        .is_apart = span->is_async || span->later || ending_thread != thread,
-        .is_ambiguous = is_ambiguous,
-        .is_unfinished = !end_event,
-    };
+    const bool is_apart = span->is_async || span->later || ending_thread != thread;
 
     if (cause) {
         cause->was_seen = true;
@@ -184,7 +172,11 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
         activity->ambiguous += is_ambiguous;
         if (is_whole && !is_ambiguous)
             histogram_add(&activity->durations, duration);
-        observe_slice(analysis, &slice);
+        if (analysis->observer)
+            observe_slice(analysis,
+                          &(struct slice){TRACK_SPANS, thread, span->level, activity, span->begin,
+                                          end, span->fields, end_event, is_apart, is_ambiguous,
+                                          .is_unfinished = !end_event});
     }
     free(span->fields);
     free(span);
@@ -216,7 +208,7 @@ void on_span_begin(struct analysis *analysis, struct thread *thread, const struc
                    const struct event *event)
 {
     const struct observer *observer = analysis->observer;
-    struct span_frame *span = NEW(struct span_frame);
+    struct span_frame *span = reallocate(NULL, 1, sizeof *span);
 
     if (analysis->pairing.count == MOST_OPEN_SPANS) {
         struct span_frame *oldest = (struct span_frame *)span_pairing_oldest(&analysis->pairing);

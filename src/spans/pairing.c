@@ -8,17 +8,6 @@
 #include "control/hash.h"
 #include "memory/alloc.h"
 
-/* A ring: the `earlier` of the earliest link is the latest, which the pairing's map points at. */
-struct span_link {
-    struct span_link *earlier, *later;
-    struct span_opening *opening;
-    uint64_t chain;
-    size_t length; /* of the chain, in its latest link */
-    struct span_field field;
-    /* Scopes just inside this one that ended on another thread, which their own still counts. */
-    uint64_t ended_elsewhere;
-};
-
 /* The links of a span in two halves. One for each field follows. */
 enum {
     THREAD_LINK,
@@ -50,9 +39,7 @@ struct span_field span_field_named(enum span_kind kind, const char *name)
 {
     struct span_field field = {.name = hash_bytes(name, strlen(name))};
 
-    if (kind == SPAN_HALVES && span_field_is_id(name))
-        field.use = SPAN_USE_ID;
-    else if (kind == SPAN_ASYNC && strcmp(name, "id") == 0)
+    if (kind == SPAN_HALVES ? span_field_is_id(name) : kind == SPAN_ASYNC && !strcmp(name, "id"))
         field.use = SPAN_USE_ID;
     else if (kind == SPAN_SCOPE && strcmp(name, SPAN_FIELD_SCOPE) == 0)
         field.use = SPAN_USE_SCOPE;
@@ -64,11 +51,12 @@ struct span_field span_field_named(enum span_kind kind, const char *name)
 }
 
 /* `what` is an enum chain_kind, or a field's name. */
-static uint64_t chain_key(const struct span_half *half, uint64_t what, uint64_t value)
+static inline uint64_t chain_key(const struct span_half *half, uint64_t what, uint64_t value)
 {
-    const uint64_t parts[] = {half->name + half->role.kind, half->process, what, value};
+    const uint64_t kind = (half->name + half->role.kind) * UINT64_C(0xff51afd7ed558ccd) + what;
+    const uint64_t place = (kind ^ kind >> 32 ^ half->process) * UINT64_C(0x9e3779b97f4a7c15);
 
-    return hash_bytes(parts, sizeof parts);
+    return (place ^ place >> 29) * UINT64_C(0xc4ceb9fe1a85ec53) + value;
 }
 
 static struct span_link *latest_in(const struct span_pairing *pairing, uint64_t chain)
@@ -135,11 +123,12 @@ void span_pairing_begin(struct span_pairing *pairing, const struct span_half *ha
     const struct span_field *identity = identity_of(half);
     const bool is_halves = half->role.kind == SPAN_HALVES;
 
-    *opening = (struct span_opening){
-        .has_identity = identity,
-        .thread = half->thread,
-        .links = allocate(is_halves ? FIELD_LINKS + half->field_count : 1, sizeof *opening->links),
-    };
+    opening->has_identity = identity;
+    opening->is_inside_namesake = opening->is_ambiguous = opening->is_abandoned = false;
+    opening->thread = half->thread;
+    opening->link_count = 0;
+    opening->links = is_halves ? allocate(FIELD_LINKS + half->field_count, sizeof *opening->links)
+                               : &opening->only_link;
     if (!pairing->count++)
         TAILQ_INIT(&pairing->open);
     TAILQ_INSERT_TAIL(&pairing->open, opening, by_age);
@@ -379,7 +368,8 @@ void span_pairing_remove(struct span_pairing *pairing, struct span_opening *open
 {
     for (size_t i = 0; i < opening->link_count; i++)
         remove_link(pairing, &opening->links[i]);
-    free(TAKE(opening->links));
+    if (opening->links != &opening->only_link)
+        free(opening->links);
     TAILQ_REMOVE(&pairing->open, opening, by_age);
     pairing->count--;
 }

@@ -42,6 +42,17 @@ struct span_half {
     const struct span_field *fields;
 };
 
+/* Private to pairing.c. The links of a chain form a ring, and the map points at the latest. */
+struct span_link {
+    struct span_link *earlier, *later;
+    struct span_opening *opening;
+    uint64_t chain;
+    size_t length; /* of the chain, in its latest link */
+    struct span_field field;
+    /* Scopes just inside this one that ended on another thread, which their own still counts. */
+    uint64_t ended_elsewhere;
+};
+
 /* A span that is open. Its owner embeds this, and frees it once the pairing has given it back. */
 struct span_opening {
     /* It has a number of its own, so a namesake that is open beside it is not its caller. */
@@ -56,7 +67,7 @@ struct span_opening {
     TAILQ_ENTRY(span_opening) by_age;
     uint32_t thread;
     size_t link_count;
-    struct span_link *links;
+    struct span_link *links, only_link;
 };
 
 struct span_pairing {

@@ -41,7 +41,8 @@ def test_an_epoll_server(box):
     assert {span["args"]["status"] for span in exported_spans(box, "trace")} == {200}
 
 
-@pytest.mark.parametrize("compiler", ["g++", pytest.param("clang++", marks=pytest.mark.unsanitized)])
+@pytest.mark.parametrize("compiler", [
+    "g++", pytest.param("clang++", marks=pytest.mark.unsanitized)])
 def test_coroutines_that_move_between_threads(box, compiler):
     check_against_own_clock(
         box, box.compile("report/coroutines.cpp", compiler=compiler, flags=["-std=c++20"]))
@@ -56,7 +57,7 @@ def test_asyncio(box, roles):
 @pytest.mark.unsanitized  # whose frames are not on the stack
 def test_a_recursion_carries_no_identity_and_counts_once(box):
     record(box, spans(box), "recurse")
-    assert not [event for event in read_trace(box.path / "trace").events if "sillage_" in event.text]
+    assert not any("sillage_" in event.text for event in read_trace(box.path / "trace").events)
     row = Report(box, "trace")["spans"]["app:recurse"]
     assert row["calls"] == 4 and row["total"] == row["max"] == row["self"]
 
@@ -74,7 +75,8 @@ def test_a_filter_on_the_end_alone_keeps_that_event(box):
 
 @pytest.mark.unsanitized
 def test_a_filter_keeps_a_call_whole(box):
-    program = box.compile("report/calls.c", libraries=[], flags=["-finstrument-functions", "-no-pie"])
+    program = box.compile("report/calls.c", libraries=[],
+                          flags=["-finstrument-functions", "-no-pie"])
     leaf = next(line.split()[0] for line in box.run("nm", program).stdout.splitlines()
                 if line.endswith(" leaf"))
     record(box, "--functions", f"--filter=addr == 0x{leaf}", program, "threads")
