@@ -199,3 +199,11 @@ def test_a_running_program_dumps_its_state_from_a_handler_while_the_loader_is_bu
     paths = [event["path"] for event in trace.named("lttng_ust_statedump:bin_info")]
     assert len(trace.named("lttng_ust_statedump:end")) == 20
     assert paths.count(running.args[0]) == sum("/libc.so" in path for path in paths) == 20
+
+
+@pytest.mark.parametrize("option", ["--malloc", "--locks"])
+def test_a_constructor_may_wait_for_a_thread_that_makes_a_wrappers_first_call(box, option):
+    library = box.compile("preload/impatient.c", libraries=[], flags=["-shared", "-fPIC"])
+    trace, _ = record(box, option, wrapped(box), library)
+    assert trace.named("lttng_ust_pthread:cond_broadcast" if option == "--locks" else
+                       "lttng_ust_libc:memalign")[-1]["vtid"] != trace.events[0]["vtid"]

@@ -25,7 +25,6 @@ union frame_step {
 static uint64_t steps[1 << STEP_INDEX_BITS];
 
 bool wrappers_are_started;
-THREAD_LOCAL volatile bool wrappers_are_muted;
 
 /* A program may clear its environment later. */
 __attribute__((constructor)) static void start(void)

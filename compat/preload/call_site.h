@@ -38,10 +38,8 @@ const void *call_site_find(const struct call_origin *origin);
     } while (0)
 
 extern __attribute__((visibility("hidden"))) bool wrappers_are_started;
-/* Set while a wrapper does work of its own. */
-extern __attribute__((visibility("hidden"))) THREAD_LOCAL volatile bool wrappers_are_muted;
 
 static inline bool wrappers_may_record(void)
 {
-    return (__builtin_expect(wrappers_are_started, true) || environ) && !wrappers_are_muted;
+    return __builtin_expect(wrappers_are_started, true) || environ;
 }

@@ -31,7 +31,9 @@ static uintptr_t waiter;
 /* Any thread-local address tells threads apart. */
 static uintptr_t own_mark(void)
 {
-    return (uintptr_t)&wrappers_are_muted;
+    static THREAD_LOCAL char mark;
+
+    return (uintptr_t)&mark;
 }
 
 __attribute__((constructor)) static void start(void)
@@ -74,18 +76,9 @@ void wait_end_cancelled(void *ending)
  * On older processors glibc has two kinds of condition variable under the same names, and before
  * 2.36 dlsym() gave the one that no program has used since 2003.
  */
-#ifdef __GLIBC__
-#define NEXT_OF_NEW_KIND(function)                                                               \
-    ({                                                                                           \
-        static void *new_kind_;                                                                  \
-        if (!__atomic_load_n(&new_kind_, __ATOMIC_RELAXED)) {                                    \
-            void *function_ = dlvsym(RTLD_NEXT, #function, "GLIBC_2.3.2");                       \
-                                                                                                 \
-            __atomic_store_n(&new_kind_, function_ ?: (void *)NEXT(function), __ATOMIC_RELAXED); \
-        }                                                                                        \
-        (__typeof__(&function))__atomic_load_n(&new_kind_, __ATOMIC_RELAXED);                    \
-    })
+#define NEXT_OF_NEW_KIND(function) NEXT_VERSION(function, "GLIBC_2.3.2")
 
+#ifdef __GLIBC__
 static clockid_t clock_of(const void *condition)
 {
     enum {
@@ -97,7 +90,6 @@ static clockid_t clock_of(const void *condition)
                                                                                    : CLOCK_REALTIME;
 }
 #else
-#define NEXT_OF_NEW_KIND NEXT
 #define clock_of(condition) CLOCK_REALTIME
 #endif
 
@@ -234,18 +226,6 @@ SILLAGE_API void call_once(once_flag *once, void (*routine)(void))
         wait_end(&(struct wait_ending){CALL_ORIGIN, &once_acq_event, once}, 0);
 }
 
-/* A signal handler may make a system call, and can't look a function up. So the constructor does.
- */
-static __typeof__(&syscall) next_syscall(void)
-{
-    return NEXT(syscall);
-}
-
-__attribute__((constructor)) static void prepare_for_handlers(void)
-{
-    next_syscall();
-}
-
 /*
  * C++'s futures, latches, semaphores, atomics and static initializers wait through this, and so do
  * Rust's locks. Like libc's, it reads every argument that might be there.
@@ -268,7 +248,7 @@ __attribute__((no_sanitize_address)) SILLAGE_API long syscall(long number, ...)
     }
 
     const long result =
-        next_syscall()(number, given[0], given[1], given[2], given[3], given[4], given[5]);
+        NEXT(syscall)(number, given[0], given[1], given[2], given[3], given[4], given[5]);
     if (waits)
         wait_end(&(struct wait_ending){CALL_ORIGIN, &futex_acq_event, (const void *)given[0]},
                  result < 0 ? errno : 0);

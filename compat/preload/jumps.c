@@ -13,22 +13,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Several of these are called from signal handlers, where dlsym() is not safe. */
-#define STAND_IN(name)                                         \
-    static void *real_##name;                                  \
-    __attribute__((constructor)) static void find_##name(void) \
-    {                                                          \
-        next_function(&real_##name, #name);                    \
-    }                                                          \
-    SILLAGE_API
-#define REAL(name) ((__typeof__(&name))next_function(&real_##name, #name))
-
-#define ENDS_THE_PROGRAM(name, notify)   \
-    STAND_IN(name) void name(int status) \
-    {                                    \
-        notify();                        \
-        REAL(name)(status);              \
-        __builtin_unreachable();         \
+#define ENDS_THE_PROGRAM(name, notify) \
+    SILLAGE_API void name(int status)  \
+    {                                  \
+        notify();                      \
+        NEXT(name)(status);            \
+        __builtin_unreachable();       \
     }
 ENDS_THE_PROGRAM(exit, calls_end_all)
 ENDS_THE_PROGRAM(quick_exit, calls_end_all)
@@ -36,10 +26,10 @@ ENDS_THE_PROGRAM(_exit, calls_mark_end_of_program)
 ENDS_THE_PROGRAM(_Exit, calls_mark_end_of_program)
 
 #define EXECUTES(name, parameters, ...) \
-    STAND_IN(name) int name parameters  \
+    SILLAGE_API int name parameters     \
     {                                   \
         calls_mark_end_of_program();    \
-        return REAL(name)(__VA_ARGS__); \
+        return NEXT(name)(__VA_ARGS__); \
     }
 EXECUTES(execv, (const char *path, char *const words[]), path, words)
 EXECUTES(execvp, (const char *path, char *const words[]), path, words)
@@ -75,9 +65,9 @@ static size_t count_words(va_list rest)
         va_end(rest);                                              \
         return status;                                             \
     }
-EXECUTES_A_LIST(execl, REAL(execv)(path, words))
-EXECUTES_A_LIST(execlp, REAL(execvp)(path, words))
-EXECUTES_A_LIST(execle, REAL(execve)(path, words, va_arg(rest, char *const *)))
+EXECUTES_A_LIST(execl, NEXT(execv)(path, words))
+EXECUTES_A_LIST(execlp, NEXT(execvp)(path, words))
+EXECUTES_A_LIST(execle, NEXT(execve)(path, words, va_arg(rest, char *const *)))
 
 /* Elsewhere, jumps and switches are inferred at the next entry or exit. */
 #if defined(__GLIBC__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
@@ -122,30 +112,31 @@ static __attribute__((noinline)) uintptr_t stack_of_jump(const struct __jmp_buf_
 SILLAGE_API _Noreturn void __longjmp_chk(jmp_buf target, int value);
 
 #define JUMPS(name)                                                               \
-    STAND_IN(name) void name(jmp_buf target, int value)                           \
+    SILLAGE_API void name(jmp_buf target, int value)                              \
     {                                                                             \
         calls_transfer(TRANSFER_LONGJMP, STACK_OF_CALLER, stack_of_jump(target)); \
-        REAL(name)(target, value);                                                \
+        NEXT(name)(target, value);                                                \
         __builtin_unreachable();                                                  \
     }
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 JUMPS(longjmp)
 JUMPS(_longjmp)
 JUMPS(siglongjmp)
 JUMPS(__longjmp_chk)
 
 /* This ends in a tail call, so the context that is saved is the caller's own. */
-STAND_IN(swapcontext) int swapcontext(ucontext_t *saved, const ucontext_t *next)
+SILLAGE_API int swapcontext(ucontext_t *saved, const ucontext_t *next)
 {
-    int (*const real)(ucontext_t *, const ucontext_t *) = REAL(swapcontext);
+    int (*const real)(ucontext_t *, const ucontext_t *) = NEXT(swapcontext);
 
     calls_transfer(TRANSFER_SWAP, STACK_OF_CALLER, stack_of_context(next));
     return real(saved, next);
 }
 
-STAND_IN(setcontext) int setcontext(const ucontext_t *next)
+SILLAGE_API int setcontext(const ucontext_t *next)
 {
     calls_transfer(TRANSFER_CONTEXT, STACK_OF_CALLER, stack_of_context(next));
-    return REAL(setcontext)(next);
+    return NEXT(setcontext)(next);
 }
 
 struct unwinder {
@@ -177,3 +168,4 @@ SILLAGE_API void _Unwind_SetIP(struct _Unwind_Context *context, _Unwind_Ptr addr
     unwinder.set_ip(context, address);
 }
 #endif
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

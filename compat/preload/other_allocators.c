@@ -19,50 +19,10 @@
 #define ALIGNED "St11align_val_t"
 #define NOTHROW "RKSt9nothrow_t"
 
-struct optional_function {
-    const char *name;
-    void *next;
-};
-
-/* The linker gathers this section, and gives its ends these names. */
-extern __attribute__((visibility("hidden"))) struct optional_function
-    first_function[] __asm__("__start_optional_functions"),
-    end_of_functions[] __asm__("__stop_optional_functions");
-
-static bool are_looked_up;
-
-/* All at once, so that a library loaded later can't free what another allocator gave. */
-__attribute__((constructor)) static void look_up(void)
-{
-    if (__atomic_load_n(&are_looked_up, __ATOMIC_ACQUIRE))
-        return;
-    /* A search that fails allocates its message, which is no block of the program's. */
-    wrappers_are_muted = true;
-    for (struct optional_function *function = first_function; function < end_of_functions;
-         function++)
-        __atomic_store_n(&function->next, dlsym(RTLD_NEXT, function->name), __ATOMIC_RELAXED);
-    while (dlerror())
-        continue;
-    wrappers_are_muted = false;
-    __atomic_store_n(&are_looked_up, true, __ATOMIC_RELEASE);
-}
-
-static inline void *next_of(struct optional_function *function)
-{
-    if (__builtin_expect(!__atomic_load_n(&are_looked_up, __ATOMIC_ACQUIRE), false))
-        look_up();
-    return __atomic_load_n(&function->next, __ATOMIC_RELAXED);
-}
-
-/* Starts the definition of a wrapper, in which OPTIONAL_NEXT() is the function after it, or NULL.
- */
-#define WRAPPER(type, function, symbol, parameters)                                               \
-    static __attribute__((section("optional_functions"), used,                                    \
-                          aligned(sizeof(void *)))) struct optional_function function##_entry = { \
-        symbol, NULL};                                                                            \
-    SILLAGE_API type function parameters __asm__(symbol);                                         \
+/* Starts the definition of a function that has another name in C than for the linker. */
+#define WRAPPER(type, function, symbol, parameters)       \
+    SILLAGE_API type function parameters __asm__(symbol); \
     type function parameters
-#define OPTIONAL_NEXT(function) ((__typeof__(&function))next_of(&function##_entry))
 
 static void *allocate(size_t size, size_t alignment)
 {
@@ -93,7 +53,7 @@ static void *borrow_operator(const char *symbol, const void *own, const void *ca
 #define OPERATOR_NEW(function, symbol, alignment, parameters, arguments)      \
     WRAPPER(void *, function, symbol, parameters)                             \
     {                                                                         \
-        __auto_type next = OPTIONAL_NEXT(function);                           \
+        __auto_type next = NEXT_NAMED(function, symbol);                      \
                                                                               \
         allocation_expect(size);                                              \
                                                                               \
@@ -111,7 +71,7 @@ static void *borrow_operator(const char *symbol, const void *own, const void *ca
 #define RELEASER(function, symbol, parameters, arguments) \
     WRAPPER(void, function, symbol, parameters)           \
     {                                                     \
-        __auto_type next = OPTIONAL_NEXT(function);       \
+        __auto_type next = NEXT_NAMED(function, symbol);  \
                                                           \
         release_record(CALL_ORIGIN, block);               \
         if (next)                                         \
@@ -154,7 +114,7 @@ RELEASER(tc_free_sized, "tc_free_sized", (void *block, size_t size), (block, siz
 #define ALLOCATOR(function, bytes, alignment, substitute, parameters, arguments)                \
     WRAPPER(void *, function, #function, parameters)                                            \
     {                                                                                           \
-        __auto_type next = OPTIONAL_NEXT(function);                                             \
+        __auto_type next = NEXT(function);                                                      \
                                                                                                 \
         allocation_expect(bytes);                                                               \
         return allocation_record(CALL_ORIGIN, (next ?: substitute)arguments, bytes, alignment); \
@@ -163,7 +123,7 @@ RELEASER(tc_free_sized, "tc_free_sized", (void *block, size_t size), (block, siz
 #define REALLOCATOR(function, substitute, parameters, arguments) \
     WRAPPER(void *, function, #function, parameters)             \
     {                                                            \
-        __auto_type next = OPTIONAL_NEXT(function);              \
+        __auto_type next = NEXT(function);                       \
         const volatile uintptr_t before = (uintptr_t)block;      \
                                                                  \
         allocation_expect(0);                                    \

@@ -185,21 +185,5 @@ SEMAPHORE_WAITER(sem_clockwait, UNTIL_DEADLINE,
                  (sem_t * lock, clockid_t clock, const struct timespec *until),
                  (lock, clock, until))
 RECORDED_AFTER(sem_trywait, sem_t, sem_acq, FROM_ERRNO)
+RECORDED_BEFORE(sem_post, sem_t, sem_post)
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
-
-/* A signal handler may post, and can't look a function up. So the constructor does. */
-static __typeof__(&sem_post) next_sem_post(void)
-{
-    return NEXT(sem_post);
-}
-
-__attribute__((constructor)) static void prepare_for_handlers(void)
-{
-    next_sem_post();
-}
-
-SILLAGE_API int sem_post(sem_t *sem)
-{
-    EMIT_FROM(CALL_ORIGIN, &sem_post_event, {(uintptr_t)sem});
-    return next_sem_post()(sem);
-}

@@ -47,8 +47,8 @@ static enum code_kind kind_of_file(const char *path)
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
 
     if (STARTS_WITH_ANY(name, "libstdc++.", "libstdc++-", "libc++.", "libc++abi.", "libgcc_s",
-                        "libjemalloc", "libtcmalloc", "libmimalloc", "liblttng-ust-libc-wrapper.",
-                        "liblttng-ust-pthread-wrapper."))
+                        "libjemalloc", "libtcmalloc", "libmimalloc", "libasan.", "libtsan.",
+                        "liblttng-ust-libc-wrapper.", "liblttng-ust-pthread-wrapper."))
         return CODE_OF_RUNTIME;
     return STARTS_WITH_ANY(name, "libc.so", "libc-2.", "libpthread", "ld-linux", "ld-2.")
                ? CODE_OF_LIBC
