@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 #define ENDS_THE_PROGRAM(name, notify) \
     SILLAGE_API void name(int status)  \
     {                                  \
@@ -118,7 +119,6 @@ SILLAGE_API _Noreturn void __longjmp_chk(jmp_buf target, int value);
         NEXT(name)(target, value);                                                \
         __builtin_unreachable();                                                  \
     }
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 JUMPS(longjmp)
 JUMPS(_longjmp)
 JUMPS(siglongjmp)

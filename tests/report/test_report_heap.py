@@ -60,6 +60,13 @@ def test_a_cplusplus_plugin_of_a_c_program(box):
     check_every_way(*record(box, box.compile("resources/host.c", libraries=[]), box.path, "keep"))
 
 
+def test_a_filter_at_recording_makes_no_block_seem_leaked(box):
+    program = box.compile("resources/allocations.cpp", flags=FLAGS, libraries=[])
+    report, _ = record(box, program, options=["--malloc", "--filter=size == 1009"])
+    assert report.columns("allocations", "calls", "unfreed")["by_malloc"] == (3, 1009)
+    assert "by_new" not in report["allocations"]
+
+
 def test_a_program_with_its_own_malloc_is_told_so(box):
     report, _ = record(box, box.compile("own_libc/traced.c", flags=["-fno-builtin"]))
     assert "defines malloc() itself" in report.caveats

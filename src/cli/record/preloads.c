@@ -5,9 +5,14 @@
 #include <string.h>
 
 const struct preload preloads[] = {
-    {"functions", "cyg-profile-fast", "lttng_ust_cyg_profile_fast:*", false, false},
-    {"malloc", "libc-wrapper", "lttng_ust_libc:*", true, true},
-    {"locks", "pthread-wrapper", "lttng_ust_pthread:*", true, true},
+    {"functions", "cyg-profile-fast", "lttng_ust_cyg_profile_fast:*", false, false, {0}},
+    {"malloc",
+     "libc-wrapper",
+     "lttng_ust_libc:*",
+     true,
+     true,
+     {"lttng_ust_libc:free", "lttng_ust_libc:realloc"}},
+    {"locks", "pthread-wrapper", "lttng_ust_pthread:*", true, true, {0}},
     {0},
 };
 

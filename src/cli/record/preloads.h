@@ -9,6 +9,9 @@ struct preload {
     const char *events;
     bool needs_process_id; /* without it, records are smaller and a reader infers the process */
     bool needs_caller;
+    /* Events that end what others began. A block whose release was filtered out would seem leaked.
+     */
+    const char *unfiltered[2];
 };
 
 /* Ends with a NULL option. */

@@ -33,7 +33,7 @@ const struct command_option record_options[] = {
     {"context", 't', "TYPE", .help = "Add a context to each event, as `add-context` does"},
     {"functions", .help = "Record each call of a program built with -finstrument-functions"},
     {"malloc", .help = "Record each allocation and release of memory"},
-    {"locks", .help = "Record each use of a pthread mutex"},
+    {"locks", .help = "Record each use of a lock, and each wait for a condition"},
     {"kernel", 'k', .help = "Record the command's system calls and scheduling too (needs root)"},
     {"no-ids", .help = "Leave out the process and thread ids"},
     {"discard", .help = "When a buffer is full, drop and count events instead of waiting"},
@@ -201,6 +201,10 @@ static struct error *add_preload_channels(const struct arguments *arguments,
         TRY(options_exclusive(arguments, preload->option, "no-ids", NULL));
         TRY(add_channel(arguments, config, preload->option, &channel));
         TRY(collect(arguments, "exclude", &add_rule(channel, preload->events, filter)->exclusions));
+        for (size_t i = 0; filter && i < COUNT_OF(preload->unfiltered) && preload->unfiltered[i];
+             i++)
+            TRY(collect(arguments, "exclude",
+                        &add_rule(channel, preload->unfiltered[i], NULL)->exclusions));
         add_ids(channel, preload->needs_process_id);
         if (preload->needs_caller)
             *VECTOR_ADD(&channel->contexts) = copy_string("ip");
