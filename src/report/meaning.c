@@ -73,7 +73,7 @@ static void take_model(struct analysis *analysis, const struct event_class *clas
         meaning->handle = meaning->span.half.role.begins ? on_span_begin : on_span_end;
         meaning->subject = activity_named(&analysis->activities, ACTIVITY_SPAN, name);
         meaning->is_bookkeeping = true;
-    } else if (strcmp(class->model_uri, SILLAGE_URI_COUNTER) == 0) {
+    } else if (model_uri_is(class->model_uri, SILLAGE_URI_COUNTER)) {
         const struct field *value = event_class_field(class, "value");
 
         meaning->counter = field_if(value, FIELD_INTEGER) ?: field_if(value, FIELD_REAL);

@@ -37,7 +37,8 @@ static void read_cause(struct analysis *analysis, const struct trace *trace, uin
 
     if (!name || cause.begin <= 0 || cause.end < cause.begin)
         return;
-    origin += task_namespace_key(integer_entry(trace, "sillage_cause_pid_ns"));
+    origin += task_namespace_key(integer_entry(trace, "sillage_cause_pid_ns"),
+                                 integer_entry(trace, "sillage_snapshot_pid_ns"));
     cause.span = activity_named(&analysis->activities, ACTIVITY_SPAN, name);
     cause.thread = thread_in(analysis, origin, integer_entry(trace, "sillage_cause_tid"));
     cause.next_of_span = save_causes_of_span(saves, cause.span);
@@ -51,9 +52,6 @@ static void read_cause(struct analysis *analysis, const struct trace *trace, uin
     cause.thread->has_own_events = cause.thread->knows_pid = true;
     cause.thread->own_pid = integer_entry(trace, "sillage_cause_pid");
     cause.thread->pid = task_number(task_ids_of(analysis), origin, cause.thread->own_pid);
-    if (!cause.has_ended)
-        map_set(&saves->running_until, cause.thread->pid,
-                MAX(cause.end, (int64_t)map_get(&saves->running_until, cause.thread->pid)));
 
     struct save_cause *kept = *VECTOR_ADD(&saves->causes) = NEW(struct save_cause);
     *kept = cause;

@@ -81,8 +81,8 @@ static struct save_cause *cause_of(const struct analysis *analysis, const struct
     for (; cause; cause = cause->next_of_span) {
         const int64_t middle = cause->begin + (cause->end - cause->begin) / 2;
 
-        if (cause->thread == span->thread && span->begin <= middle && middle <= end &&
-            llabs(span->begin - cause->begin) < (cause->end - cause->begin) / 8)
+        if (cause->thread->own_tid == span->thread->own_tid && span->begin <= middle &&
+            middle <= end && llabs(span->begin - cause->begin) < (cause->end - cause->begin) / 8)
             return cause;
     }
     return NULL;
@@ -336,6 +336,9 @@ void spans_list_open(struct analysis *analysis)
 
         if (cause && !cause->has_ended) {
             cause->was_seen = true;
+            /* A process in a container is not among those that the snapshot lists as running. */
+            span->thread->last_seen =
+                MAX(span->thread->last_seen, MIN(cause->end, analysis->range_end));
             if (span->beginning == BEGINNING_DOUBTFUL)
                 span->beginning = BEGINNING_KNOWN;
         }

@@ -47,7 +47,7 @@ static int64_t process_last_seen(const struct analysis *analysis, const struct t
 {
     const struct thread *latest = map_get_pointer(&analysis->latest_threads, thread->pid);
 
-    return latest->last_seen;
+    return MAX(latest->last_seen, thread->last_seen);
 }
 
 void list_open(struct analysis *analysis, struct still_open open, int64_t since)

@@ -20,6 +20,18 @@
 #define CALL_SWITCH_EVENT "lttng_ust_cyg_profile_fast:stack_switch"
 #define CALL_PROGRAM_END_EVENT "lttng_ust_cyg_profile_fast:program_end"
 
+/* Ends the URI of each event of a program in another PID namespace than its tracer's. */
+#define URI_PID_NAMESPACE "#pid_ns="
+
+/* `model_uri` may be NULL. */
+static inline bool model_uri_is(const char *model_uri, const char *uri)
+{
+    const size_t length = strlen(uri);
+
+    return model_uri && strncmp(model_uri, uri, length) == 0 &&
+           (!model_uri[length] || model_uri[length] == '#');
+}
+
 enum span_kind {
     SPAN_NONE,
     SPAN_HALVES, /* also a scope in a program that was built with the headers of 1.0 */
@@ -45,7 +57,7 @@ static inline struct span_role span_role_of(const char *model_uri)
     };
 
     for (size_t i = 0; model_uri && i < sizeof roles / sizeof *roles; i++) {
-        if (strcmp(model_uri, roles[i].uri) == 0)
+        if (model_uri_is(model_uri, roles[i].uri))
             return roles[i].role;
     }
     return (struct span_role){SPAN_NONE, false};

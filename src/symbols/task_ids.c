@@ -1,6 +1,7 @@
 #include "symbols/task_ids.h"
 
 #include "control/hash.h"
+#include "spans/role.h"
 
 static uint64_t hash_of_entry(const struct trace *trace, const char *name)
 {
@@ -40,19 +41,32 @@ void task_ids_start(struct task_ids *ids, const struct reader *reader)
 
 uint64_t task_place_of(const struct task_ids *ids, const struct trace *trace)
 {
-    const uint64_t parts[] = {hash_of_entry(trace, "hostname"), hash_of_entry(trace, "pid_ns"),
+    const uint64_t parts[] = {hash_of_entry(trace, "hostname"), hash_of_entry(trace, "ipc_ns"),
                               ids->joins_runs ? 0 : trace_run(trace)};
 
     return hash_bytes(parts, sizeof parts);
 }
 
+uint64_t event_class_pid_ns(const struct event_class *class)
+{
+    const char *mark = class->model_uri ? strstr(class->model_uri, URI_PID_NAMESPACE) : NULL;
+
+    return mark ? strtoull(mark + strlen(URI_PID_NAMESPACE), NULL, 10) : 0;
+}
+
 struct task_origin task_origin_of(const struct task_ids *ids, const struct event_class *class)
 {
-    /* The kernel's events have the ids of the initial namespace, whatever their task's is. */
-    const struct field *pid_ns =
-        is_kernel_trace(class->trace) ? NULL : event_class_context(class, "pid_ns");
+    struct task_origin origin = {
+        .place = task_place_of(ids, class->trace),
+        .tracer_pid_ns = hash_of_entry(class->trace, "sillage_snapshot_pid_ns"),
+    };
 
-    return (struct task_origin){task_place_of(ids, class->trace), field_if(pid_ns, FIELD_INTEGER)};
+    /* The kernel's events have the ids of the first namespace, whatever their task's is. */
+    if (!is_kernel_trace(class->trace))
+        origin.pid_ns = field_if(event_class_context(class, "pid_ns"), FIELD_INTEGER);
+    if (!origin.pid_ns)
+        origin.place += task_namespace_key(event_class_pid_ns(class), origin.tracer_pid_ns);
+    return origin;
 }
 
 uint32_t task_number(struct task_ids *ids, uint64_t origin_key, uint32_t id)

@@ -14,7 +14,8 @@
 /* Where the ids in the events of one class are valid. */
 struct task_origin {
     uint64_t place;             /* a hash of the host, the run and the container */
-    const struct field *pid_ns; /* or NULL */
+    const struct field *pid_ns; /* or NULL, if `place` covers the namespace too */
+    uint64_t tracer_pid_ns;     /* or 0 */
 };
 
 struct task_ids {
@@ -31,16 +32,21 @@ struct task_origin task_origin_of(const struct task_ids *ids, const struct event
 
 uint64_t task_place_of(const struct task_ids *ids, const struct trace *trace);
 
-static inline uint64_t task_namespace_key(uint64_t inode)
+/* The inode of the PID namespace of all its events, or 0 if that is the tracer's or is unknown. */
+uint64_t event_class_pid_ns(const struct event_class *class);
+
+/* It is 0 for the tracer's namespace, and for the first, whose ids the kernel's events have. */
+static inline uint64_t task_namespace_key(uint64_t inode, uint64_t tracer_inode)
 {
-    /* That of the namespace whose ids the kernel's own events have. */
-    return inode == 0xeffffffc ? 0 : inode;
+    return inode == tracer_inode || inode == 0xeffffffc ? 0 : inode;
 }
 
 static inline uint64_t task_origin_key(const struct task_origin *origin, const struct event *event)
 {
+    if (!origin->pid_ns)
+        return origin->place;
     return origin->place +
-           (origin->pid_ns ? task_namespace_key(event_value(event, origin->pid_ns)->integer) : 0);
+           task_namespace_key(event_value(event, origin->pid_ns)->integer, origin->tracer_pid_ns);
 }
 
 /* Id 0, which stands for no thread, is the same everywhere. */

@@ -78,6 +78,12 @@ void thread_names_read(const struct reader *reader, struct thread_names *names)
     }
     if (!names->lives.count)
         return;
+    for (size_t i = 0; i < reader_class_count(reader); i++) {
+        const struct event_class *class = reader_class(reader, i);
+
+        if (event_class_pid_ns(class))
+            map_set(&names->foreign, trace_run(class->trace) + event_class_pid_ns(class), true);
+    }
     qsort(names->lives.items, names->lives.count, sizeof(struct thread_life), compare_lives);
     VECTOR_FOR_EACH(life, &names->lives) {
         life->until = INT64_MAX;
@@ -91,9 +97,17 @@ void thread_names_free(struct thread_names *names)
     VECTOR_FREE(&names->lives);
     VECTOR_FREE(&names->runs);
     map_free(&names->ends);
+    map_free(&names->foreign);
 }
 
-/* A `pid_namespace` of 0 stands for any. */
+/* A `pid_namespace` of 0 stands for the tracer's. */
+static bool is_in(const struct thread_names *names, const struct thread_life *life,
+                  uint32_t pid_namespace)
+{
+    return pid_namespace ? life->pid_namespace == pid_namespace
+                         : !map_get(&names->foreign, life->run + life->pid_namespace);
+}
+
 static const struct thread_life *find(const struct thread_names *names, uint64_t run,
                                       uint32_t pid_namespace, uint32_t tid, int64_t time)
 {
@@ -110,11 +124,11 @@ static const struct thread_life *find(const struct thread_names *names, uint64_t
             high = middle;
     }
     for (size_t at = low; at-- > 0 && shares_id(&lives[at], &wanted);)
-        if (!pid_namespace || lives[at].pid_namespace == pid_namespace)
+        if (is_in(names, &lives[at], pid_namespace))
             return &lives[at];
     /* The time of day was set forward since the trace's clock was tied to it. */
     for (size_t at = low; at < names->lives.count && shares_id(&lives[at], &wanted); at++)
-        if (!pid_namespace || lives[at].pid_namespace == pid_namespace)
+        if (is_in(names, &lives[at], pid_namespace))
             return &lives[at];
     return NULL;
 }
@@ -135,11 +149,8 @@ const struct thread_life *thread_names_find(const struct thread_names *names,
     const struct trace *trace = event->class->trace;
     const struct field *context =
         field_if(event_class_context(event->class, "pid_ns"), FIELD_INTEGER);
-    const struct env_entry *entry = trace_env(trace, "pid_ns");
 
     return find(names, names->runs.items[trace->index],
-                context ? event_value(event, context)->integer
-                : entry ? (uint64_t)entry->integer
-                        : 0,
+                context ? event_value(event, context)->integer : event_class_pid_ns(event->class),
                 tid, event->time);
 }
