@@ -63,8 +63,9 @@ def test_a_cplusplus_plugin_of_a_c_program(box):
 def test_a_filter_at_recording_makes_no_block_seem_leaked(box):
     program = box.compile("resources/allocations.cpp", flags=FLAGS, libraries=[])
     report, _ = record(box, program, options=["--malloc", "--filter=size == 1009"])
-    assert report.columns("allocations", "calls", "unfreed")["by_malloc"] == (3, 1009)
-    assert "by_new" not in report["allocations"]
+    assert by_function(report, "calls")["by_malloc"] == 3
+    assert by_function(report, "unfreed")["by_malloc"] == 1009
+    assert not by_function(report, "calls")["by_new"]
 
 
 def test_a_program_with_its_own_malloc_is_told_so(box):
