@@ -27,7 +27,10 @@ struct __attribute__((may_alias)) open_scope {
         };
     };
     uint64_t verdict;
-    uint32_t outer; /* what its slot had as the innermost */
+    union {
+        uint32_t outer;    /* what its slot had as the innermost */
+        uint64_t identity; /* not its address, which coroutines that copy their stacks share */
+    };
 };
 _Static_assert(sizeof(struct open_scope) <= sizeof(struct sillage_scope), "programs hold these");
 
@@ -73,6 +76,16 @@ static bool is_inside(const struct scope_slot *slot, const struct open_scope *sc
            (slot->use & DEPTH_MASK) < DEPTH_MASK;
 }
 
+/* Threads seldom share a counter, and one that has a dead thread's id goes on from its count. */
+static uint32_t next_number(void)
+{
+    static struct {
+        _Alignas(64) uint32_t latest;
+    } counters[64];
+
+    return __atomic_add_fetch(&counters[thread_id() % 64].latest, 1, __ATOMIC_RELAXED);
+}
+
 static void take_slot(struct open_scope *scope, uint32_t name)
 {
     const int distance = find_slot(name);
@@ -80,7 +93,10 @@ static void take_slot(struct open_scope *scope, uint32_t name)
 
     scope->summary = 0;
     if (distance < 0 || (slot->use & DEPTH_MASK && !is_inside(slot, scope))) {
+        const bool takes_place = distance >= 0 && slot->innermost == (uint32_t)(uintptr_t)scope;
+
         scope->has_identity = true;
+        scope->identity = (uint64_t)thread_id() << 32 | next_number() << 1 | takes_place;
         return;
     }
     scope->outer_count = slot->use & DEPTH_MASK;
@@ -96,7 +112,7 @@ static void take_slot(struct open_scope *scope, uint32_t name)
 
 static struct scope_note identity_of(const struct open_scope *scope)
 {
-    return (struct scope_note){NOTE_IDENTITY, {(uintptr_t)scope}};
+    return (struct scope_note){NOTE_IDENTITY, {scope->identity}};
 }
 
 static void give_back_slot(const struct open_scope *scope, uint32_t name, unsigned count)

@@ -8,6 +8,7 @@ enum {
     MOST_OPEN_SPANS = 1000000,
     /* One for each bit of a thread's `span_levels`. */
     SPAN_LEVELS = 64,
+    RESTORED_LEVEL = 47, /* the last that a page shows, which other spans seldom reach */
     MOST_BETWEEN_SIBLINGS = 64,
 };
 
@@ -19,7 +20,7 @@ struct span_siblings {
 
 struct span_frame {
     struct span_opening opening;
-    struct span_frame *earlier, *later; /* among those of its thread, unless it is asynchronous */
+    struct span_frame *earlier, *later; /* among those of its thread, unless it is loose */
     struct thread *thread;              /* on which it began */
     const struct meaning *meaning;      /* of its beginning */
     char *fields;                       /* the observer's */
@@ -29,6 +30,10 @@ struct span_frame {
     uint64_t waited_before; /* its thread's `waited` when it began */
     uint32_t node, level;
     enum beginning beginning;
+    /* It takes none of its thread's time, being asynchronous or having outlasted a scope around it.
+     */
+    bool is_loose;
+    int64_t loose_since; /* less its thread's `waited` */
     bool is_async, is_selected, is_in_tree;
     bool is_counted_by_caller; /* a recursion's time is in the total once */
 };
@@ -145,13 +150,15 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
                                 ending_thread != thread ? analysis->latest_wait : 0);
     const uint64_t duration = elapsed - MIN(waited, elapsed);
     const bool is_ambiguous = span->opening.is_ambiguous && end_event;
-    const bool is_apart = span->is_async || span->later || ending_thread != thread;
+    const bool is_apart = span->is_loose || span->later || ending_thread != thread;
 
     if (cause) {
         cause->was_seen = true;
         span->beginning = span->beginning == BEGINNING_DOUBTFUL ? BEGINNING_KNOWN : span->beginning;
     }
-    if (!span->is_async)
+    if (span->is_loose)
+        span->self += MAX(end - (int64_t)thread->waited - span->loose_since, 0);
+    else
         leave_thread(span, end);
     if (span->level < SPAN_LEVELS)
         thread->span_levels &= ~(UINT64_C(1) << span->level);
@@ -160,7 +167,7 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
     if (is_whole ||
         count_partial(analysis, span->beginning, span->is_selected, end_event, duration)) {
         struct tree *tree = &analysis->tree;
-        const uint64_t self = span->is_async ? duration : MIN(span->self, duration);
+        const uint64_t self = MIN(span->self, duration);
 
         if (span->node == SPAN_ROOT)
             span->is_in_tree = (span->node = tree_child(tree, SPAN_ROOT, activity)) != SPAN_ROOT;
@@ -184,8 +191,27 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
 
 static void give_up(struct analysis *analysis, struct span_frame *span, int64_t until)
 {
+    /* A scope that outlasts the one around it and never ends was left by a jump. */
+    if (span->is_loose && span->meaning->span.half.role.kind == SPAN_SCOPE &&
+        (!span->opening.has_identity || span->opening.takes_place) &&
+        !cause_of(analysis, span, INT64_MAX))
+        until = MIN(until, span->loose_since + (int64_t)span->thread->waited);
     span_pairing_remove(&analysis->pairing, &span->opening);
     finish(analysis, span, MAX(until, span->begin), span->thread, NULL);
+}
+
+static void give_up_abandoned(struct analysis *analysis, int64_t until)
+{
+    struct span_opening *oldest;
+
+    while ((oldest = span_pairing_oldest(&analysis->pairing)) && oldest->is_abandoned)
+        give_up(analysis, (struct span_frame *)oldest, until);
+}
+
+static void set_loose(struct span_frame *span, int64_t now)
+{
+    span->is_loose = true;
+    span->loose_since = now - span->thread->waited;
 }
 
 static struct span_frame *namesake_of(const struct thread *thread, const struct meaning *meaning)
@@ -222,16 +248,24 @@ void on_span_begin(struct analysis *analysis, struct thread *thread, const struc
         .begin = analysis->now,
         .waited_before = thread->waited,
         .node = SPAN_ROOT,
-        .level = ~thread->span_levels ? __builtin_ctzll(~thread->span_levels) : SPAN_LEVELS,
         .beginning = analysis->beginning,
         .is_async = meaning->span.half.role.kind == SPAN_ASYNC,
         .is_selected = analysis->is_selected,
     };
     span_pairing_begin(&analysis->pairing, half_of(thread, meaning, event), &span->opening);
+    span->level = ~thread->span_levels ? __builtin_ctzll(~thread->span_levels) : SPAN_LEVELS;
     thread->span_levels |= thread->span_levels + 1;
     analysis->lacks_thread_ids |= !thread->tid && !span->is_async;
-    if (span->is_async)
+    if (span->is_async) {
+        set_loose(span, analysis->now);
         return;
+    }
+
+    struct span_frame *left = span->opening.takes_place ? namesake_of(thread, meaning) : NULL;
+    if (left && (!left->opening.has_identity || left->opening.takes_place)) {
+        leave_thread(left, analysis->now);
+        set_loose(left, analysis->now);
+    }
 
     const bool may_overlap = meaning->may_overlap || span->opening.has_identity;
     struct span_frame *namesake =
@@ -261,9 +295,7 @@ void on_span_end(struct analysis *analysis, struct thread *thread, const struct 
     struct span_frame *span =
         (struct span_frame *)span_pairing_end(&analysis->pairing, half_of(thread, meaning, event));
 
-    while (analysis->pairing.count && span_pairing_oldest(&analysis->pairing)->is_abandoned)
-        give_up(analysis, (struct span_frame *)span_pairing_oldest(&analysis->pairing),
-                analysis->now);
+    give_up_abandoned(analysis, analysis->now);
     if ((!span || span->beginning == BEGINNING_DOUBTFUL) && analysis->is_selected &&
         !analysis->is_before_range && observer && observer->on_lone_end)
         observer->on_lone_end(observer->context, thread, meaning, event);
@@ -275,7 +307,15 @@ void on_span_end(struct analysis *analysis, struct thread *thread, const struct 
     if (analysis->is_selected && !span->is_selected && span->beginning != BEGINNING_BEFORE_RANGE)
         ((struct meaning *)span->meaning)->count++;
     span->is_selected = analysis->is_selected |= span->is_selected;
+
+    const bool is_block = meaning->span.half.role.kind == SPAN_SCOPE && !span->is_loose;
+    struct span_frame *inner = is_block && span->thread == thread ? span->later : NULL;
     finish(analysis, span, analysis->now, thread, event);
+    for (struct span_frame *next; inner; inner = next) {
+        next = inner->later;
+        leave_thread(inner, analysis->now);
+        set_loose(inner, analysis->now);
+    }
 }
 
 void spans_end_unfinished(struct analysis *analysis, struct thread *thread, int64_t until)
@@ -286,7 +326,7 @@ void spans_end_unfinished(struct analysis *analysis, struct thread *thread, int6
         give_up(analysis, thread->latest_span, until);
 }
 
-void spans_end_async(struct analysis *analysis, const struct thread *process)
+void spans_end_loose(struct analysis *analysis, const struct thread *process)
 {
     struct span_opening *opening = span_pairing_oldest(&analysis->pairing);
 
@@ -294,7 +334,7 @@ void spans_end_async(struct analysis *analysis, const struct thread *process)
         struct span_frame *span = (struct span_frame *)opening;
 
         next = TAILQ_NEXT(opening, by_age);
-        if (span->is_async && (!process || span->thread->pid == process->pid))
+        if (span->is_loose && (!process || span->thread->pid == process->pid))
             give_up(analysis, span, span->thread->last_seen);
     }
 }
@@ -321,9 +361,9 @@ static void restore_cause(struct analysis *analysis, const struct save_cause *ca
             (struct still_open){cause->thread, activity, "span", BEGINNING_KNOWN, duration};
     }
     observe_slice(analysis,
-                  &(struct slice){TRACK_SPANS, cause->thread, SPAN_LEVELS, activity, cause->begin,
-                                  cause->end, .is_apart = true, .is_unfinished = !cause->has_ended,
-                                  .is_restored = true});
+                  &(struct slice){TRACK_SPANS, cause->thread, RESTORED_LEVEL, activity,
+                                  cause->begin, cause->end, .is_apart = true,
+                                  .is_unfinished = !cause->has_ended, .is_restored = true});
 }
 
 void spans_list_open(struct analysis *analysis)

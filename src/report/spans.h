@@ -15,7 +15,7 @@ void spans_prepare(struct meaning *meanings, size_t count);
 struct activity *spans_innermost(const struct thread *thread);
 /* Ends the spans that a thread began, which are known to have lasted until then. */
 void spans_end_unfinished(struct analysis *analysis, struct thread *thread, int64_t until);
-/* The same for asynchronous spans, of one process or, with NULL, of all. */
-void spans_end_async(struct analysis *analysis, const struct thread *process);
+/* The same for spans that belong to no thread, of one process or, with NULL, of all. */
+void spans_end_loose(struct analysis *analysis, const struct thread *process);
 /* Adds to `analysis->open`, and makes up for what the buffers had lost of a save's cause. */
 void spans_list_open(struct analysis *analysis);

@@ -40,7 +40,7 @@ void process_cut(struct analysis *analysis, const struct thread *process)
             thread_cut(analysis, *thread);
     }
     calls_end_fibers(analysis, process);
-    spans_end_async(analysis, process);
+    spans_end_loose(analysis, process);
 }
 
 static int64_t process_last_seen(const struct analysis *analysis, const struct thread *thread)

@@ -124,6 +124,7 @@ void span_pairing_begin(struct span_pairing *pairing, const struct span_half *ha
     const bool is_halves = half->role.kind == SPAN_HALVES;
 
     opening->has_identity = identity;
+    opening->takes_place = half->role.kind == SPAN_SCOPE && identity && identity->value & 1;
     opening->is_inside_namesake = opening->is_ambiguous = opening->is_abandoned = false;
     opening->thread = half->thread;
     opening->link_count = 0;

@@ -57,7 +57,9 @@ struct span_link {
 struct span_opening {
     /* It has a number of its own, so a namesake that is open beside it is not its caller. */
     bool has_identity;
-    /* It has none, and began while a namesake was open on its thread. */
+    /* It is a scope at the address of an open namesake, which a jump has most likely left. */
+    bool takes_place;
+    /* It has no identity, and began while a namesake was open on its thread. */
     bool is_inside_namesake;
     /* Once it has ended: that end may have been another span's, so its duration is not known. */
     bool is_ambiguous;

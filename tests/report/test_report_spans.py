@@ -62,6 +62,15 @@ def test_a_recursion_carries_no_identity_and_counts_once(box):
     assert row["calls"] == 4 and row["total"] == row["max"] == row["self"]
 
 
+@pytest.mark.unsanitized
+def test_a_span_that_a_jump_left_takes_no_time_and_no_spans_afterwards(box):
+    record(box, spans(box), "jump", "jump", "jump", "recurse")
+    totals = Report(box, "trace").columns("spans", "total")
+    assert totals["app:failed"] <= totals["app:attempt"]
+    folded = box.sillage("export", "--format=folded", "trace").stdout
+    assert "app:attempt;app:failed " in folded and "app:failed;" not in folded
+
+
 def test_a_filter_keeps_halves_with_nothing_in_common_whole(box):
     record(box, "--filter=depth == 1 || depth == 3", spans(box), "nest")
     assert [event.text.split("}, {")[-1].strip(" }") for event in read_trace(

@@ -1,6 +1,7 @@
 /* Each argument names something to do with spans. */
 #include <pthread.h>
 #include <sched.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sillage.h>
 #include <stdio.h>
@@ -25,6 +26,21 @@ static void nest(int depth)
     if (depth)
         nest(depth - 1);
     sillage_span_end(app, nest, sillage_int(result, depth));
+}
+
+static jmp_buf escape;
+
+static __attribute__((noinline)) void fail(void)
+{
+    sillage_span(app, failed);
+    longjmp(escape, 1);
+}
+
+static __attribute__((noinline)) void attempt(void)
+{
+    sillage_span(app, attempt);
+    if (!setjmp(escape))
+        fail();
 }
 
 static void *tick(void *unused)
@@ -80,9 +96,11 @@ static void wait_for_room(void)
 
 int main(int argc, char **argv)
 {
-    for (char **what = argv + 1; what < argv + argc; what++) {
+    for (char **volatile what = argv + 1; what < argv + argc; what++) {
         if (!strcmp(*what, "recurse")) {
             recurse(3);
+        } else if (!strcmp(*what, "jump")) {
+            attempt();
         } else if (!strcmp(*what, "nest")) {
             nest(3);
         } else if (!strcmp(*what, "slow") || !strcmp(*what, "hang")) {
