@@ -48,5 +48,5 @@ def test_a_third_architecture_runs_on_lanes(program_cache):
         result = box.run(*emulate, cross.prefix / "bin/sillage", "record", "--output", "t", "--",
                          *emulate, cross.compile(box, "preempted.c"), count,
                          env=cross.environment(box))
-        assert "will not be mended" in result.stderr
+        assert "Warning" not in result.stderr
         check_whole(read_trace(box.path / "t"), count, int(result.stdout.split()[0]))

@@ -6,6 +6,20 @@
 #include <errno.h>
 #include <string.h>
 
+/* Most pieces are so short that a call of memcpy would cost more than the copy. */
+static void copy_piece(char *to, const char *from, size_t size)
+{
+    if (size >= 16 && size <= 32) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size >= 8 && size < 16) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else {
+        memcpy(to, from, size);
+    }
+}
+
 /* commit_pieces() for a ring that has one writer. */
 static void commit_alone(const struct commit *commit, uint64_t next_head, const struct piece *first,
                          const struct piece *end)
@@ -16,7 +30,7 @@ static void commit_alone(const struct commit *commit, uint64_t next_head, const 
     for (const struct piece *piece = first; piece < end; piece++) {
         char *const limit = piece->to + piece->size;
 
-        memcpy(piece->to, piece->from, piece->size);
+        copy_piece(piece->to, piece->from, piece->size);
         for (char *at = piece->to; piece->filler && (at = memchr(at, 0, limit - at));)
             *at++ = (char)piece->filler;
         if (piece == first)
@@ -102,7 +116,8 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
     const uint64_t reach = size + RECORD_SLACK + map->geometry.block_margin;
     const bool opens_block =
         (position & (block_size - 1)) + reach > block_size ||
-        (record->cpu_tag && !block_suits_cpu(map, index, head, record->cpu_tag));
+        (record->cpu_tag && record->cpu_tag != LOAD(&ring->lane_cpu_tag, RELAXED) &&
+         !block_suits_cpu(map, index, head, record->cpu_tag));
 
     if (opens_block) {
         if (reach > block_size)

@@ -126,9 +126,15 @@ enum append_result lane_append(const struct ring_writer *writer, struct record *
     record->cpu_tag = cpu + 1;
 
     struct ring *const ring = &map->set->rings[*index];
+    const bool changes_cpu = LOAD(&ring->lane_cpu_tag, RELAXED) != cpu + 1;
+    /* A writer that is killed after its commit must not leave the old CPU's tag on its block. */
+    if (changes_cpu)
+        STORE(&ring->lane_cpu_tag, 0, RELAXED);
+
     const enum append_result result = ring_append(map, *index, NULL, record, TIME_FROM_CLOCK);
+    if (changes_cpu && (result == APPENDED || result == APPENDED_IN_NEW_BLOCK))
+        STORE(&ring->lane_cpu_tag, cpu + 1, RELEASE);
     record->cpu_tag = 0;
-    STORE(&ring->lane_cpu_tag, cpu + 1, RELAXED);
     STORE(&ring->holder, 0, RELEASE);
     return result;
 }

@@ -45,7 +45,7 @@ struct ring {
     uint64_t floor;
     uint64_t lost;
     uint32_t holder;
-    uint32_t lane_cpu_tag; /* the CPU of the lane's last writer, plus 1; only a hint */
+    uint32_t lane_cpu_tag; /* the CPU of the head's block plus 1, or 0 if only its note can tell */
     _Alignas(64) struct anchor anchors[2];
     _Alignas(64) uint64_t tail;
     uint32_t room;
