@@ -8,7 +8,7 @@
 #if ARCH_WRITES_WORDS
 #include "probe/direct_x86_64.h"
 #else
-#define write_direct(site, values) false
+#define write_direct(site, values) ((void)(values), false)
 #endif
 
 /* False, with nothing written, for any event that needs more than the one sequence. */
