@@ -116,8 +116,7 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
     const uint64_t reach = size + RECORD_SLACK + map->geometry.block_margin;
     const bool opens_block =
         (position & (block_size - 1)) + reach > block_size ||
-        (record->cpu_tag && record->cpu_tag != LOAD(&ring->lane_cpu_tag, RELAXED) &&
-         !block_suits_cpu(map, index, head, record->cpu_tag));
+        (record->cpu_tag && !block_suits_cpu(map, index, head, record->cpu_tag));
 
     if (opens_block) {
         if (reach > block_size)
@@ -127,10 +126,11 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
             return LOAD(&ring->head, RELAXED) == head ? APPEND_FULL : APPEND_INTERRUPTED;
 
         const struct block_note *const current = ring_note(map, index, position);
+        const uint64_t cpu_tag = record->cpu_tag ?: LOAD(&ring->lane_cpu_tag, RELAXED);
         note = (struct block_note){
             .position =
                 ring_next_block(map, head_position(head, LOAD(&current->position, RELAXED))),
-            .previous_end = position | (uint64_t)record->cpu_tag << RING_CPU_TAG_SHIFT,
+            .previous_end = position | cpu_tag << RING_CPU_TAG_SHIFT,
             .time = time,
             .count = head_count(head, LOAD(&current->count, RELAXED)),
             .lost = LOAD(&ring->lost, RELAXED),

@@ -9,7 +9,7 @@
 /* It is cleared for every event, and a larger one would be with a slow string instruction. */
 struct record {
     uint32_t id;
-    uint32_t cpu_tag; /* in a lane, the writer's CPU plus 1; else 0 */
+    uint32_t cpu_tag; /* the writer's CPU plus 1, in a lane that has another tag; else 0 */
     /* The contexts and fields start with these bytes, which have room for any header in front. */
     char *staged;
     uint32_t staged_size;

@@ -3,8 +3,6 @@
 #include "ring/futex.h"
 #include "ring/life.h"
 
-#include <sched.h>
-
 enum {
     MOST_SEARCHES = 8,
     /* Taking another CPU's lane wastes the rest of a block, so only the last searches do. */
@@ -44,7 +42,7 @@ static bool is_reserved(const struct ring_geometry *geometry, uint32_t lane)
            (lane >= 2 * geometry->cpu_count && lane + geometry->cpu_count >= geometry->lane_count);
 }
 
-ALWAYS_INLINE bool try_lane(struct lane_search *search, uint32_t lane)
+static bool try_lane(struct lane_search *search, uint32_t lane)
 {
     const struct ring_geometry *geometry = &search->map->geometry;
     struct ring *const ring = &search->map->set->rings[geometry->cpu_count + lane];
@@ -87,8 +85,8 @@ static uint32_t own_cpu(void)
 }
 
 /* The caller may be on another CPU by the time it has a lane. */
-__attribute__((noinline)) static bool search_for_lane(const struct ring_map *map, uint32_t life,
-                                                      uint32_t *cpu, uint32_t *lane)
+static bool search_for_lane(const struct ring_map *map, uint32_t life, uint32_t *cpu,
+                            uint32_t *lane)
 {
     struct lane_search search = {.map = map, .life = life};
 
@@ -109,27 +107,26 @@ __attribute__((noinline)) static bool search_for_lane(const struct ring_map *map
     }
 }
 
-enum append_result lane_append(const struct ring_writer *writer, struct record *record,
-                               uint32_t *index)
+enum append_result lane_search_and_append(const struct ring_writer *writer, struct record *record,
+                                          uint32_t *index)
 {
     const struct ring_map *map = &writer->map;
     const uint32_t life = own_life(writer);
-    uint32_t cpu = own_cpu(), lane = cpu;
+    uint32_t cpu = own_cpu(), lane;
 
-    if ((lane >= map->geometry.lane_count ||
-         !try_lane(&(struct lane_search){.map = map, .life = life, .cpu_tag = cpu + 1}, lane)) &&
-        !search_for_lane(map, life, &cpu, &lane)) {
+    if (!search_for_lane(map, life, &cpu, &lane)) {
         *index = cpu % map->geometry.cpu_count;
         return APPEND_INTERRUPTED;
     }
     *index = map->geometry.cpu_count + lane;
-    record->cpu_tag = cpu + 1;
 
     struct ring *const ring = &map->set->rings[*index];
     const bool changes_cpu = LOAD(&ring->lane_cpu_tag, RELAXED) != cpu + 1;
     /* A writer that is killed after its commit must not leave the old CPU's tag on its block. */
-    if (changes_cpu)
+    if (changes_cpu) {
         STORE(&ring->lane_cpu_tag, 0, RELAXED);
+        record->cpu_tag = cpu + 1;
+    }
 
     const enum append_result result = ring_append(map, *index, NULL, record, TIME_FROM_CLOCK);
     if (changes_cpu && (result == APPENDED || result == APPENDED_IN_NEW_BLOCK))

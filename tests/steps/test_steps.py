@@ -22,8 +22,8 @@ def instructions(box, path, functions):
 def test_a_writer_at_each_instruction(box, env):
     box.mount_tmpfs(box.path / "trace")
     offsets = instructions(box, PREFIX / "lib/libsillage.so.1",
-                           "sillage_site_emit|ring_append|ring_write|ring_wake_drain|lane_append|"
-                           "search_for_lane|write_or_lose|wait_for_room")
+                           "sillage_site_emit|ring_append|ring_write|ring_wake_drain|try_lane|"
+                           "lane_search_and_append|write_or_lose|wait_for_room")
     result = box.sillage("record", "-o", "trace", "--no-ids", "--buffer-size=32k",
                          box.compile(Path(__file__).parent / "writer_steps.c"), input=offsets,
                          env=env)
