@@ -14,6 +14,7 @@ def pytest_collection_finish(session):
     guests = [item for item in session.items if item.get_closest_marker("guest")]
     if guests:
         stock_kernel("amd64")
+    if any("guest-newer" in item.name for item in guests):
         stock_kernel("amd64", NEWER_SERIES)
     if any(item.get_closest_marker("cross") for item in guests):
         stock_kernel("arm64")

@@ -107,10 +107,17 @@ bool contexts_follow_threads(const struct contexts *contexts)
     return contexts->tasks;
 }
 
-bool contexts_need(const struct contexts *contexts, const char *event)
+void contexts_follow_forks(struct contexts *contexts)
 {
+    contexts->tasks = contexts->tasks ?: allocate(TASK_SETS, sizeof *contexts->tasks);
+}
+
+bool contexts_need(const struct contexts *contexts, bool shows_forks, const char *event)
+{
+    const unsigned kinds = contexts->present | shows_forks << CONTEXT_PID;
+
     for (size_t at = 0; at < COUNT_OF(teachers); at++)
-        if (teachers[at].needed_by & contexts->present && !strcmp(teachers[at].event, event))
+        if (teachers[at].needed_by & kinds && !strcmp(teachers[at].event, event))
             return true;
     return false;
 }
@@ -120,13 +127,12 @@ static const struct layout_field *find_if_named(const struct layout *layout, con
     return name ? layout_find(layout, name) : NULL;
 }
 
-struct lesson *contexts_lesson(const struct contexts *contexts, const char *event,
-                               const struct layout *layout)
+struct lesson *contexts_lesson(const char *event, const struct layout *layout)
 {
     struct lesson lesson = {0};
 
     for (const struct teacher *row = teachers; row < teachers + COUNT_OF(teachers); row++)
-        if (contexts->tasks && strcmp(row->event, event) == 0 && layout_find(layout, row->name))
+        if (strcmp(row->event, event) == 0 && layout_find(layout, row->name))
             lesson.subjects[lesson.count++] = (struct subject){
                 .tid = layout_find(layout, row->tid),
                 .name = layout_find(layout, row->name),
@@ -199,6 +205,8 @@ void contexts_learn(struct contexts *contexts, const struct lesson *lesson, cons
 {
     const int32_t current = read_integer(record, RECORD_TID_OFFSET, sizeof current);
 
+    if (!contexts->tasks)
+        return;
     for (const struct subject *of = lesson->subjects; of < lesson->subjects + lesson->count; of++) {
         const int32_t tid = of->tid ? read_field(record, of->tid) : current;
 
@@ -224,10 +232,16 @@ void contexts_learn(struct contexts *contexts, const struct lesson *lesson, cons
     }
 }
 
+int32_t contexts_process_of(struct contexts *contexts, int32_t tid)
+{
+    return find_task(contexts, tid)->pid;
+}
+
 char *contexts_write(struct contexts *contexts, unsigned cpu, int32_t tid, char *payload)
 {
     struct task idle = {.priority = DEFAULT_PRIORITY};
-    const struct task *task = contexts->tasks && tid ? find_task(contexts, tid) : &idle;
+    const struct task *task =
+        contexts->present >> CONTEXT_PID && tid ? find_task(contexts, tid) : &idle;
     const int32_t numbers[CONTEXT_KIND_COUNT] = {
         [CONTEXT_TID] = tid,
         [CONTEXT_CPU] = cpu,

@@ -11,6 +11,9 @@
 /* The most that contexts_write() adds to a payload. */
 #define CONTEXTS_MAX_SIZE (CONFIG_MAX_CONTEXTS * TASK_NAME_SIZE)
 
+/* Its record has only the ids of threads, to which those of their processes are added. */
+#define FORK_EVENT "sched_process_fork"
+
 struct contexts;
 struct lesson;
 
@@ -21,10 +24,12 @@ void contexts_free(struct contexts *contexts);
 /* If so, events must come in order of time across CPUs. */
 bool contexts_follow_threads(const struct contexts *contexts);
 /* Whether the table needs the event even if no rule asks for it. */
-bool contexts_need(const struct contexts *contexts, const char *event);
+bool contexts_need(const struct contexts *contexts, bool shows_forks, const char *event);
+/* Keeps the table of threads even if no context needs it, for contexts_process_of(). */
+void contexts_follow_forks(struct contexts *contexts);
+int32_t contexts_process_of(struct contexts *contexts, int32_t tid);
 /* What an event teaches, to be freed, or NULL. It points into the layout. */
-struct lesson *contexts_lesson(const struct contexts *contexts, const char *event,
-                               const struct layout *layout);
+struct lesson *contexts_lesson(const char *event, const struct layout *layout);
 void contexts_learn(struct contexts *contexts, const struct lesson *lesson, const char *record,
                     size_t size);
 void contexts_remember(struct contexts *contexts, const struct task *task);

@@ -173,12 +173,24 @@ struct error *layout_read(int root, const char *system, const char *event, struc
     return layout_parse(system, event, format, layout);
 }
 
+static void field_free(struct layout_field *field)
+{
+    free((char *)field->shown.name);
+    free(field->kernel_name);
+}
+
+void layout_drop_first(struct layout *layout)
+{
+    struct layout_field *fields = layout->fields.items;
+
+    field_free(fields);
+    memmove(fields, fields + 1, --layout->fields.count * sizeof *fields);
+}
+
 void layout_free(struct layout *layout)
 {
-    VECTOR_FOR_EACH(field, &layout->fields) {
-        free((char *)field->shown.name);
-        free(field->kernel_name);
-    }
+    VECTOR_FOR_EACH(field, &layout->fields)
+        field_free(field);
     VECTOR_FREE(&layout->fields);
 }
 

@@ -37,6 +37,7 @@ MUST_CHECK struct error *layout_parse(const char *system, const char *event, con
 MUST_CHECK struct error *layout_read(int root, const char *system, const char *event,
                                      struct layout *layout);
 void layout_free(struct layout *layout);
+void layout_drop_first(struct layout *layout);
 #define AUTO_LAYOUT __attribute__((cleanup(layout_free)))
 
 /* By its name in the trace. Gives NULL if there is none. */

@@ -18,6 +18,7 @@ kernel = declare_dependency(
     'layout.c',
     'names.c',
     'offer.c',
+    'paths.c',
     'probes.c',
     'pump.c',
     'recipe.c',

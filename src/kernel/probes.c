@@ -7,6 +7,7 @@
 #include "text/nearest.h"
 #include "text/units.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,9 +26,8 @@
 
 #define SYMBOL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:"
 
-/* Names the event, and says whether it exists. */
-static bool name_event(const struct instance *instance, const char *identity, const char *suffix,
-                       struct probe_event *event)
+bool probe_name(const struct instance *instance, const char *identity, const char *suffix,
+                struct probe_event *event)
 {
     event->suffix = suffix;
     snprintf(event->event, sizeof event->event, "%s_%016" PRIx64 "%s", instance->name,
@@ -38,8 +38,8 @@ static bool name_event(const struct instance *instance, const char *identity, co
     return tracefs_has(instance->root, path);
 }
 
-static int define(const struct instance *instance, const char *type,
-                  const struct probe_event *event, const char *place, const char *arguments)
+int probe_define(const struct instance *instance, const char *type, const struct probe_event *event,
+                 const char *place, const char *arguments)
 {
     AUTO_FREE char *command =
         format_string("%s:" PROBE_GROUP "/%s %s%s\n", type, event->event, place, arguments);
@@ -47,19 +47,26 @@ static int define(const struct instance *instance, const char *type,
     return tracefs_write(instance->root, "dynamic_events", command);
 }
 
+/* NULL if the kernel has it. */
 static struct error *unknown_symbol(const char *symbol)
 {
     AUTO_FREE char *symbols = tracefs_read(AT_FDCWD, "/proc/kallsyms");
     struct nearest nearest = {.typed = symbol};
-    struct error *error = error_new("The kernel has no function `%s`", symbol);
 
     FOR_EACH_LINE(line, symbols)
     {
         char *name = strstr(line, " T ") ?: strstr(line, " t ");
 
-        if (name)
-            nearest_offer(&nearest, strsep(&(char *){name + 3}, "\t"));
+        if (!name)
+            continue;
+        name = strsep(&(char *){name + 3}, "\t");
+        if (strcmp(name, symbol) == 0)
+            return NULL;
+        nearest_offer(&nearest, name);
     }
+
+    struct error *error = error_new("The kernel has no function `%s`", symbol);
+
     if (nearest.best)
         return error_remedy(error, "Did you mean `%s`?", nearest.best);
     return error_remedy(error, "/proc/kallsyms lists the functions. One that was inlined, or whose "
@@ -68,8 +75,9 @@ static struct error *unknown_symbol(const char *symbol)
 
 static struct error *kprobe_refusal(int number, const char *location, const char *symbol)
 {
-    if (number == ENOENT)
-        return unknown_symbol(symbol);
+    /* Newer kernels call a name that they don't know invalid. */
+    if (number == ENOENT || (number == EINVAL && !isdigit((unsigned char)*symbol)))
+        TRY(unknown_symbol(symbol));
     if (number == EADDRNOTAVAIL)
         return error_remedy(error_new("The kernel has several functions called `%s`", symbol),
                             "Give the address of one, from /proc/kallsyms.");
@@ -103,14 +111,14 @@ static struct error *define_kprobes(const struct instance *instance, const struc
 
     events->count = rule->kind == RULE_FUNCTION ? 2 : 1;
     if (rule->kind == RULE_PROBE) {
-        if (!name_event(instance, identity, "", first))
-            number = define(instance, "p", first, place, "");
+        if (!probe_name(instance, identity, "", first))
+            number = probe_define(instance, "p", first, place, "");
     } else {
         /* The newer probe runs first, and so sees the return address before it is diverted. */
-        if (!name_event(instance, identity, "_exit", first))
-            number = define(instance, RETURN_PROBE, first, place, "");
-        if (!number && !name_event(instance, identity, "_entry", second))
-            number = define(instance, "p", second, place, FETCH_PARENT);
+        if (!probe_name(instance, identity, "_exit", first))
+            number = probe_define(instance, RETURN_PROBE, first, place, "");
+        if (!number && !probe_name(instance, identity, "_entry", second))
+            number = probe_define(instance, "p", second, place, FETCH_PARENT);
     }
     return number ? kprobe_refusal(number, place, symbol) : NULL;
 }
@@ -122,7 +130,7 @@ static struct error *define_uprobe(const struct instance *instance, const struct
     __attribute__((cleanup(elf_sites_free))) struct elf_sites found = {.file = -1};
 
     events->count = 1;
-    if (name_event(instance, identity, "", events->items))
+    if (probe_name(instance, identity, "", events->items))
         return NULL;
     TRY(elf_sites_find(location, &found));
     if (!tracefs_has(instance->root, "uprobe_events"))
@@ -137,7 +145,7 @@ static struct error *define_uprobe(const struct instance *instance, const struct
         if (site->semaphore)
             buffer_printf(&place, "(0x%" PRIx64 ")", site->semaphore);
 
-        const int number = define(instance, "p", events->items, place.data, "");
+        const int number = probe_define(instance, "p", events->items, place.data, "");
 
         /* Two symbols of one name may be one function. */
         if (number && number != EEXIST)
@@ -156,49 +164,6 @@ struct error *probes_define(const struct instance *instance, const struct rule_c
     if (rule->kind == RULE_USERSPACE_PROBE)
         return define_uprobe(instance, rule, &location, identity, events);
     return define_kprobes(instance, rule, &location, identity, events);
-}
-
-bool probes_define_paths(const struct instance *instance, const char *syscall_event,
-                         struct layout *layout, struct probe_event *event)
-{
-    AUTO_BUFFER struct buffer arguments = {0};
-    AUTO_LAYOUT struct layout probed = {0};
-    bool lacks_path = false;
-
-    VECTOR_FOR_EACH(field, &layout->fields) {
-        lacks_path |= layout_field_lacks_path(field);
-        buffer_printf(&arguments,
-                      layout_field_lacks_path(field) ? " %s=+0($%s):ustring" : " %s=$%s",
-                      field->shown.name, field->kernel_name);
-    }
-    if (!lacks_path)
-        return false;
-
-    AUTO_FREE char *place = format_string(SYSCALL_SYSTEM ".%s", syscall_event);
-
-    if (!name_event(instance, place, "", event) &&
-        define(instance, "e", event, place, arguments.data))
-        return false;
-
-    AUTO(error_free)
-    struct error *error = layout_read(instance->root, PROBE_GROUP, event->event, &probed);
-
-    if (error || probed.fields.count != layout->fields.count)
-        return false;
-    for (size_t at = 0; at < probed.fields.count; at++) {
-        struct layout_field *field = &probed.fields.items[at], *origin = &layout->fields.items[at];
-
-        field->treatment = origin->treatment;
-        if (!layout_field_lacks_path(origin)) {
-            field->shown.type = origin->shown.type;
-            field->shown.size = origin->shown.size;
-            field->shown.flags = origin->shown.flags;
-        }
-    }
-    layout_free(layout);
-    *layout = probed;
-    probed = (struct layout){0};
-    return true;
 }
 
 uint64_t probes_missed(const struct instance *instance)

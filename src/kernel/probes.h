@@ -18,11 +18,11 @@ struct probe_events {
 
 MUST_CHECK struct error *probes_define(const struct instance *instance,
                                        const struct rule_config *rule, struct probe_events *events);
-/*
- * If the kernel keeps only the addresses of this system call's paths and has event probes, defines
- * one that stands in for the call's entry, and changes `layout` to the probe's.
- */
-bool probes_define_paths(const struct instance *instance, const char *syscall_event,
-                         struct layout *layout, struct probe_event *event);
+/* Names the event, and says whether it exists. */
+bool probe_name(const struct instance *instance, const char *identity, const char *suffix,
+                struct probe_event *event);
+/* In the words of the file dynamic_events. Gives 0 or an errno. */
+int probe_define(const struct instance *instance, const char *type, const struct probe_event *event,
+                 const char *place, const char *arguments);
 /* How many times the instance's kprobes were hit and could not run. */
 uint64_t probes_missed(const struct instance *instance);

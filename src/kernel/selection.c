@@ -5,7 +5,7 @@
 #include "kernel/condition.h"
 #include "kernel/kernel.h"
 #include "kernel/offer.h"
-#include "kernel/probes.h"
+#include "kernel/paths.h"
 #include "kernel/statedump.h"
 #include "memory/map.h"
 #include "text/nearest.h"
@@ -56,7 +56,7 @@ static struct error *select_event(struct selector *selector, const char *system,
     if (strcmp(system, STATEDUMP_SYSTEM) == 0)
         return NULL;
     TRY(layout_read(selector->instance->root, system, event, &selected->layout));
-    if (probes_define_paths(selector->instance, event, &selected->layout, &stand_in))
+    if (paths_define_probe(selector->instance, event, &selected->layout, &stand_in))
         selected->directory = format_string(PROBE_GROUP "/%s", stand_in.event);
     else
         selected->directory = TAKE(directory);
@@ -152,8 +152,13 @@ struct error *selection_make(const struct instance *instance, const struct chann
     VECTOR_FOR_EACH(rule, &channel->rules)
         if (rule->enabled)
             TRY(select_rule(&selector, rule));
+
+    bool shows_forks = false;
+
+    VECTOR_FOR_EACH(event, selection)
+        shows_forks |= event->shown && strcmp(event->name, FORK_EVENT) == 0;
     VECTOR_FOR_EACH(event, &selector.offer) {
-        if (contexts_need(contexts, event->name)) {
+        if (contexts_need(contexts, shows_forks, event->name)) {
             TRY(select_event(&selector, event->system, event->event, event->name, &selected));
             selected->needed = true;
         }

@@ -3,6 +3,12 @@
 #define TYPE_COUNT (UINT16_MAX + 1)
 #define INJECTED_LIMIT 256
 
+/* LTTng's, by which Trace Compass ties a new thread to its process. */
+static const struct sillage_field fork_fields[] = {
+    {.name = "parent_pid", .type = SILLAGE_TYPE_SIGNED, .size = sizeof(int32_t)},
+    {.name = "child_pid", .type = SILLAGE_TYPE_SIGNED, .size = sizeof(int32_t)},
+};
+
 static void make_room(struct transcoder *transcoder, size_t size)
 {
     if (transcoder->payload_capacity >= size)
@@ -58,15 +64,20 @@ struct transcoding *transcoder_add(struct transcoder *transcoder, const char *na
     *transcoding = (struct transcoding){.name = copy_string(name), .layout = *layout};
     *layout = (struct layout){0};
     recipe_compile(&transcoding->layout, &transcoding->recipe);
-    transcoding->lesson = contexts_lesson(transcoder->contexts, name, &transcoding->layout);
-    make_room(transcoder, recipe_payload_limit(&transcoding->recipe, transcoder->record_limit));
+    transcoding->lesson = contexts_lesson(name, &transcoding->layout);
+    if (strcmp(name, FORK_EVENT) == 0)
+        transcoding->forked = layout_find(&transcoding->layout, "child_tid");
+    if (transcoding->forked)
+        contexts_follow_forks(transcoder->contexts);
+    make_room(transcoder, recipe_payload_limit(&transcoding->recipe, transcoder->record_limit) +
+                              COUNT_OF(fork_fields) * sizeof(int32_t));
     return transcoding;
 }
 
 struct error *transcoder_show(struct transcoder *transcoder, struct transcoding *transcoding)
 {
     if (!transcoding->declared) {
-        struct sillage_field fields[SILLAGE_MAX_FIELDS];
+        struct sillage_field fields[SILLAGE_MAX_FIELDS + COUNT_OF(fork_fields)];
         struct sillage_description description = {
             .size = sizeof description,
             .level = SILLAGE_TRACE,
@@ -76,6 +87,8 @@ struct error *transcoder_show(struct transcoder *transcoder, struct transcoding 
 
         VECTOR_FOR_EACH(field, &transcoding->layout.fields)
             fields[description.field_count++] = field->shown;
+        for (size_t at = 0; transcoding->forked && at < COUNT_OF(fork_fields); at++)
+            fields[description.field_count++] = fork_fields[at];
         TRY(transcoder->sink.declare(transcoder->sink.owner, &description, &transcoding->id));
     }
     transcoding->declared = transcoding->shown = true;
@@ -90,6 +103,19 @@ static void emit(struct transcoder *transcoder, unsigned cpu, uint32_t id, uint6
         transcoder->latest[cpu] = time_ns;
     transcoder->sink.emit(transcoder->sink.owner, cpu, id, transcoder->latest[cpu],
                           transcoder->payload, end - transcoder->payload);
+}
+
+static char *write_fork_fields(struct contexts *contexts, int32_t parent, const char *child_tid,
+                               char *payload)
+{
+    int32_t child;
+
+    memcpy(&child, child_tid, sizeof child);
+
+    const int32_t pids[] = {contexts_process_of(contexts, parent),
+                            contexts_process_of(contexts, child)};
+
+    return mempcpy(payload, pids, sizeof pids);
 }
 
 void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, const char *record,
@@ -111,9 +137,12 @@ void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, co
         contexts_learn(transcoder->contexts, transcoding->lesson, record, size);
     if (transcoding->shown) {
         char *fields = contexts_write(transcoder->contexts, cpu, tid, transcoder->payload);
+        char *end = recipe_run(&transcoding->recipe, record, size, fields);
 
-        emit(transcoder, cpu, transcoding->id, time_ns,
-             recipe_run(&transcoding->recipe, record, size, fields));
+        if (transcoding->forked)
+            end = write_fork_fields(transcoder->contexts, tid, record + transcoding->forked->offset,
+                                    end);
+        emit(transcoder, cpu, transcoding->id, time_ns, end);
     }
 }
 

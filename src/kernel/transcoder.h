@@ -10,8 +10,9 @@ struct transcoding {
     char *name;
     struct layout layout;
     struct recipe recipe;
-    struct lesson *lesson; /* or NULL */
-    uint32_t id;           /* the sink's, once it is declared */
+    struct lesson *lesson;             /* or NULL */
+    const struct layout_field *forked; /* FORK_EVENT's child_tid; otherwise NULL */
+    uint32_t id;                       /* the sink's, once it is declared */
     bool declared;
     bool shown; /* otherwise only the contexts want it */
 };

@@ -13,7 +13,7 @@ from typing import Callable, Iterator
 from .paths import ROOT
 
 CACHE = ROOT / "build/guest"
-NEWER_SERIES = "6.12-"
+NEWER_SERIES = os.environ.get("SILLAGE_TEST_KERNEL", "6.12") + "-"
 
 
 def output(*command: str | Path, cwd: Path) -> str:
@@ -76,14 +76,14 @@ def stock_kernel(architecture: str, series: str = "") -> Path:
     A series, such as NEWER_SERIES, is one that Debian offers beside its default.
     """
     modules = [f"*/{name}.ko*" for name in ("virtio*", "9p*", "netfs", "overlay")]
-    modules += [] if series else ["*/fscache.ko"]
+    modules += ["*/fscache.ko"] if series[:4] in ("", "6.1.") else []
 
     def fill(folder: Path) -> None:
         flat = ["--transform", "s,.*/,,", "--wildcards"]
-        depends = output("apt-cache", *apt_options(architecture), "depends",
-                         f"linux-image-{series}{architecture}", cwd=folder)
-        unpack(architecture, re.findall(r"Depends: (linux-image-\S+)", depends), folder, *flat,
-               "*/vmlinuz-*", *modules)
+        package = f"linux-image-{series}{architecture}"
+        depends = output("apt-cache", *apt_options(architecture), "depends", package, cwd=folder)
+        unpack(architecture, re.findall(r"Depends: (linux-image-\S+)", depends) or [package],
+               folder, *flat, "*/vmlinuz-*", *modules)
         for packed in folder.glob("*.ko.xz"):
             packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
         unpack(architecture, ["busybox-static"], folder, *flat, "*bin/busybox")

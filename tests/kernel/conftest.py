@@ -2,6 +2,7 @@ import pytest
 
 from harness import Sandbox
 from harness.cross import CrossBuild
+from harness.debian import NEWER_SERIES
 from harness.guest import Guest
 from harness.kernel import Machine, mount_tracefs
 
@@ -10,6 +11,8 @@ GUESTS = [pytest.param(clock, id=f"guest-{clock}",
           for clock in ("tsc", "hpet")]
 GUESTS.append(pytest.param("arch_sys_counter", id="guest-arm64", marks=[
     pytest.mark.guest, pytest.mark.manual, pytest.mark.cross, pytest.mark.xdist_group("arm64")]))
+GUESTS.append(pytest.param("newer", id="guest-newer", marks=[
+    pytest.mark.guest, pytest.mark.manual, pytest.mark.xdist_group("newer")]))
 
 
 def pytest_generate_tests(metafunc):
@@ -26,7 +29,8 @@ def place(request, program_cache):
         return
     cross = CrossBuild("arm64") if request.param == "arch_sys_counter" else None
     with Sandbox(program_cache) as box:
-        yield Guest(box, request.param, cross=cross)
+        yield (Guest(box, series=NEWER_SERIES) if request.param == "newer"
+               else Guest(box, request.param, cross=cross))
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from harness.kernel import marks
+from harness.kernel import TRACEFS, marks
 
 
 def check_enclosure(machine, count):
@@ -80,6 +80,28 @@ def test_paths_are_strings_and_data_stays_out(machine):
     assert b"TOP-SECRET" not in stored and b"__syscall_nr" not in stored
 
 
+def test_paths_come_from_kprobes_where_event_probes_fail_their_trial(guest):
+    """strace swallows the trial's call, so the probe sees no path, as on a faulty kernel."""
+    probes = guest.shell(f"""
+        sillage daemon --stop >/dev/null 2>&1 || true
+        session s
+        strace -f -e trace=chdir -e inject=chdir:error=ENOENT -o /dev/null \\
+            -p $(cat $LTTNG_HOME/.sillage/daemon.pid) 2>attached &
+        until grep -q attached attached; do sleep 0.1; done
+        sillage enable-event -k --syscall renameat2 --filter 'oldname == "a folder/*"'
+        sillage start
+        kill $!
+        cat {TRACEFS}/dynamic_events
+        {guest.work} files
+        sillage destroy
+        sillage daemon --stop
+    """).stdout
+    assert re.search(r"^p:sillage/\S+ \w+_sys_renameat2 ", probes, re.M)
+    [call] = guest.trace("s").named("syscall_entry_renameat2")
+    assert call.text.endswith('{ olddfd = -100, oldname = "a folder/file", newdfd = -100, '
+                              'newname = "a folder/renamed", flags = 0 }')
+
+
 def test_contexts_and_scheduling_have_lttngs_names_and_values(machine):
     shell = int(machine.shell(f"""
         session s
@@ -116,6 +138,24 @@ def test_contexts_and_scheduling_have_lttngs_names_and_values(machine):
     metadata = machine.read("s/kernel/metadata")
     assert 'domain = "kernel"' in metadata and 'tracer_name = "lttng-modules"' in metadata
     assert (machine.path / "s/kernel/channel0_0").exists()
+
+
+def test_a_fork_names_both_processes_with_no_context(machine):
+    machine.shell(f"""
+        session s
+        sillage enable-event -k sched_process_fork
+        sillage enable-event -k --syscall lseek --filter 'fd == 999'
+        sillage start
+        {machine.work} family
+        sillage destroy
+    """)
+    trace = machine.trace("s")
+    elder, thread, child, _ = trace.named("syscall_entry_lseek")
+    forks = {event["child_tid"]: event for event in trace.named("sched_process_fork")}
+    for call in thread, child:
+        fork = forks[call["offset"]]
+        assert (fork["parent_pid"], fork["child_pid"]) == (elder["whence"], call["whence"])
+    assert not trace.named("task_newtask")
 
 
 NUMBERS = [-2**31, -100, -1, 0, 1, 5, 6, 7, 2**31 - 1]

@@ -78,7 +78,8 @@ def test_kernel_and_user_space_probes(guest):
     trace = guest.trace("s")
     assert Counter(event.name for event in trace.events) == {
         "a-call_entry": 3, "a-call_exit": 3, "by_address": 3, "function": 5, "sdt": 10}
-    assert {event["ip"] for event in trace.events[:9]} == {address}
+    # With indirect branch tracking, the kernel moves a probe past the function's first instruction.
+    assert {event["ip"] for event in trace.events[:9]} <= {address, address + 4}
     assert len({event["parent_ip"] for event in trace.events if "a-call" in event.name}) == 1
     assert len({event["ip"] for event in trace.named("sdt")}) == 2
 
