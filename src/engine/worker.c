@@ -3,6 +3,7 @@
 #include "ring/clock.h"
 
 #include <inttypes.h>
+#include <semaphore.h>
 
 struct session_worker {
     struct session *session; /* NULL once it is gone */
@@ -18,6 +19,12 @@ struct session_worker {
 /* A mutex is not fair. Whoever is next waits inside the turnstile, where nobody can overtake. */
 static pthread_mutex_t turnstile = PTHREAD_MUTEX_INITIALIZER, lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned running_workers;
+
+/* One thread stays asleep for the next worker, since a busy machine is slow to run a new one. */
+static struct spare_thread {
+    sem_t wake;
+    struct session_worker *worker;
+} * spare;
 
 static _Thread_local struct session_worker *current;
 static _Thread_local bool is_unlocked;
@@ -105,18 +112,42 @@ static void run_jobs(struct session_worker *worker, struct session_worker *as)
     worker_release(worker);
 }
 
-static void *work(void *worker)
+static void *work(void *first)
 {
-    engine_lock();
-    run_jobs(worker, worker);
-    engine_unlock();
+    struct spare_thread self = {.worker = first};
+
+    sem_init(&self.wake, 0, 0);
+    for (bool stays = true; stays;) {
+        engine_lock();
+        run_jobs(self.worker, self.worker);
+        stays = !spare;
+        if (stays)
+            spare = &self;
+        engine_unlock();
+        while (stays && sem_wait(&self.wake) != 0) {
+        }
+    }
+    sem_destroy(&self.wake);
     return NULL;
+}
+
+static bool find_thread(struct session_worker *worker)
+{
+    pthread_t thread;
+
+    if (spare) {
+        spare->worker = worker;
+        return sem_post(&TAKE(spare)->wake) == 0;
+    }
+    if (start_quiet_thread(&thread, work, worker) != 0)
+        return false;
+    pthread_detach(thread);
+    return true;
 }
 
 void session_submit(struct session *session, struct session_job *job)
 {
     struct session_worker *worker = job->worker = session->worker;
-    pthread_t thread;
 
     job->next = NULL;
     *worker->last = job;
@@ -127,10 +158,7 @@ void session_submit(struct session *session, struct session_job *job)
     worker->is_running = true;
     running_workers++;
     /* Without threads to spare, `destroy` must still work, as it is what frees some. */
-    if (session->engine->run_directory && !session->state.tap_note &&
-        start_quiet_thread(&thread, work, worker) == 0)
-        pthread_detach(thread);
-    else
+    if (!session->engine->run_directory || session->state.tap_note || !find_thread(worker))
         run_jobs(worker, NULL);
 }
 

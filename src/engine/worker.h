@@ -1,7 +1,7 @@
 /*
  * Keeps one session's disk from holding up the others. One lock guards all of a daemon's engine.
  * The daemon's loop holds it except while it sleeps, and only reads sessions. Whatever changes a
- * session is a job, and a session's jobs run in order on a thread of its own, which exists while
+ * session is a job, and a session's jobs run in order on a thread of its own, which it has while
  * there are any. That thread holds the lock too, but lets go of it while it waits for the
  * session's files or drains. So at each such wait the session must be fit for others to read.
  *
