@@ -42,15 +42,41 @@ static bool member_at(const struct shape *shape, size_t index, struct shape_memb
     return member->key;
 }
 
+static bool is_zero(const struct shape *shape, const char *value)
+{
+    struct shape_member member;
+
+    if (shape->kind == SHAPE_VECTOR)
+        return !load_vector(value).count;
+    if (shape->kind != SHAPE_STRUCT && shape->kind != SHAPE_TABLE)
+        return memcmp(value, &(uint64_t){0}, shape->size) == 0;
+    for (size_t i = 0; member_at(shape, i, &member); i++) {
+        if (!is_zero(member.shape, value + member.offset))
+            return false;
+    }
+    return true;
+}
+
+/* Most of a message's objects and arrays are empty, and they are what costs json-c the most. */
+static bool is_left_out(const struct shape *shape, const char *value)
+{
+    return (shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_TABLE ||
+            shape->kind == SHAPE_VECTOR) &&
+           is_zero(shape, value);
+}
+
 static struct json_object *object_to_json(const struct shape *shape, const char *value)
 {
     struct json_object *object = json_object_new_object();
     struct shape_member member;
 
-    for (size_t i = 0; member_at(shape, i, &member); i++)
+    for (size_t i = 0; member_at(shape, i, &member); i++) {
+        if (is_left_out(member.shape, value + member.offset))
+            continue;
         json_object_object_add_ex(object, member.key,
                                   shape_to_json(member.shape, value + member.offset),
                                   JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+    }
     return object;
 }
 
