@@ -279,9 +279,3 @@ def test_a_program_in_a_container_that_shares_ipc_is_traced_under_its_own_ids(bo
                       "--map-root-user", program(box), 100, "with_fork")
     assert numbers(trace) == list(range(200))
     assert {event["vpid"] for event in trace.events} == {1, 2}
-
-
-def test_a_program_in_a_container_with_its_own_ipc_runs_and_the_user_is_told(box):
-    result = box.sillage("record", "-o", "trace", "--", "unshare", "--ipc", program(box), "threads")
-    assert result.stdout == untraced(box, "threads")
-    assert "IPC namespace" in result.stderr

@@ -7,7 +7,7 @@
 #include "announce.h"
 #include "call_stack.h"
 #include "call_tracking.h"
-#include "control/hub.h"
+#include "control/recording.h"
 #include "function_hooks.h"
 #include "next.h"
 #include "probe/call_events.h"
@@ -178,7 +178,7 @@ static void end_thread(void *unused)
 __attribute__((constructor)) static void start(void)
 {
     top_of_first_stack = getauxval(AT_RANDOM);
-    is_under_record = getenv(HUB_VARIABLE);
+    is_under_record = getenv(RECORDING_VARIABLE);
     has_key = !pthread_key_create(&end_of_thread, end_thread);
     BUILTIN_REGISTER(&entered, &left);
 }

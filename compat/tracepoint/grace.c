@@ -75,9 +75,11 @@ static void prepare(void)
 
 void grace_prepare(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static bool is_prepared;
 
-    pthread_once(&once, prepare);
+    /* Modules come one at a time, from the loader. */
+    if (!__atomic_exchange_n(&is_prepared, true, __ATOMIC_ACQ_REL))
+        prepare();
 }
 
 static struct grace_slot *take_slot(struct grace_slot **holder)

@@ -22,9 +22,11 @@ static void guard_forks(void)
 
 void linkage_lock(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static bool forks_are_guarded;
 
-    pthread_once(&once, guard_forks);
+    /* pthread_once() would end with a system call, which a seccomp filter may forbid. */
+    if (!__atomic_exchange_n(&forks_are_guarded, true, __ATOMIC_ACQ_REL))
+        guard_forks();
     take_mutex();
 }
 

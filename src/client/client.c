@@ -1,8 +1,8 @@
 #include "client/client.h"
 
 #include "client/child.h"
-#include "control/home.h"
 #include "protocol/frame.h"
+#include "protocol/run_directory.h"
 #include "protocol/socket.h"
 #include "ring/clock.h"
 #include "text/units.h"
@@ -210,30 +210,25 @@ static struct error *reach(struct client *client, const struct home *home)
     return exchange(client, &(struct request){.kind = REQUEST_HELLO}, client->timeout_ms, NULL);
 }
 
-/* True of a daemon that is still starting, or still dying. */
-static bool lock_is_held(const struct home *home)
-{
-    AUTO_FREE char *path = format_string("%s/" DAEMON_PID_FILE, home->run_directory);
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    struct flock lock = {.l_type = F_WRLCK};
-
-    return file >= 0 && fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
 static struct error *reach_or_start(struct client *client, char *const *start_command)
 {
     uint64_t deadline = monotonic_ms() + client->timeout_ms;
     struct home home;
 
-    home_find(&home);
+    run_directory_find(&home);
     for (int failed_starts = 0; monotonic_ms() < deadline;) {
         AUTO_BUFFER struct buffer output = {0};
         struct error *error = reach(client, &home);
 
+        /* Another container's daemon may have started meanwhile. */
+        if (run_directory_find(&home)) {
+            error_free(error);
+            continue;
+        }
         if (!error || error->code != REFUSED_NO_DAEMON || !start_command)
             return error;
         error_free(error);
-        if (lock_is_held(&home)) {
+        if (run_directory_is_locked(&home)) {
             usleep(RETRY_PAUSE_US);
             continue;
         }

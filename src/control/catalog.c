@@ -63,10 +63,27 @@ static uint32_t publish(struct catalog *catalog, const struct sillage_descriptio
     return id;
 }
 
+bool catalog_is_half_full(const struct catalog *catalog)
+{
+    return LOAD(&catalog->count, RELAXED) >= CATALOG_CAPACITY / 2 ||
+           LOAD(&catalog->heap_used, RELAXED) >= CATALOG_HEAP_SIZE / 2;
+}
+
+/* Those that it found count too, or else a program would take more at each run. */
+static bool take_share(struct catalog_share *share, uint32_t size)
+{
+    uint32_t taken;
+
+    return !share || (take(&share->count, 1, CATALOG_CAPACITY / 32, &taken) &&
+                      size <= CATALOG_HEAP_SIZE / 32 &&
+                      take(&share->size, size, CATALOG_HEAP_SIZE / 32, &taken));
+}
+
 uint32_t catalog_add(struct catalog *catalog, const struct sillage_description *description,
-                     unsigned context_count, uint32_t *gates)
+                     unsigned context_count, struct catalog_share *share, uint32_t *gates)
 {
     const struct flat_description head = description_flatten(description, context_count, NULL);
+    const bool is_modest = take_share(share, head.size);
     uint32_t own = CATALOG_FULL;
 
     for (uint32_t step = 0; step < TABLE_SIZE; step++) {
@@ -75,7 +92,7 @@ uint32_t catalog_add(struct catalog *catalog, const struct sillage_description *
         size_t size;
 
         if (!found) {
-            if (own == CATALOG_FULL)
+            if (own == CATALOG_FULL && (is_modest || !catalog_is_half_full(catalog)))
                 own = publish(catalog, description, &head, gates);
             if (own == CATALOG_FULL ||
                 __atomic_compare_exchange_n(slot, &found, own + 1, false, __ATOMIC_ACQ_REL,

@@ -8,8 +8,8 @@
 
 #include "control/description.h"
 
-#define CATALOG_CAPACITY 16384
-#define CATALOG_HEAP_SIZE (4 << 20)
+#define CATALOG_CAPACITY 32768
+#define CATALOG_HEAP_SIZE (8 << 20)
 #define CATALOG_FULL UINT32_MAX
 
 struct catalog {
@@ -20,9 +20,21 @@ struct catalog {
     _Alignas(8) char heap[CATALOG_HEAP_SIZE];
 };
 
-/* Gives the id, or CATALOG_FULL. If `gates` is not NULL, a new id's gate is opened first. */
+/*
+ * What one program has taken of a catalog. Once half the ids or half the heap are gone, the rest is
+ * kept for programs that have taken less than a 32nd, so that no program can use it up.
+ */
+struct catalog_share {
+    uint32_t count, size;
+};
+
+/*
+ * Gives the id, or CATALOG_FULL, and adds to the share. If `gates` is not NULL, a new id's gate is
+ * opened first.
+ */
 uint32_t catalog_add(struct catalog *catalog, const struct sillage_description *description,
-                     unsigned context_count, uint32_t *gates);
+                     unsigned context_count, struct catalog_share *share, uint32_t *gates);
+bool catalog_is_half_full(const struct catalog *catalog);
 
 /* For an owner, before any program can see the catalog: makes an earlier id hold again. */
 void catalog_restore(struct catalog *catalog, uint32_t id, const struct flat_description *flat);

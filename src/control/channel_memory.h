@@ -9,10 +9,11 @@
 
 struct channel_memory {
     uint64_t owner;
-    uint64_t channel; /* its serial; written last */
-    int64_t created;  /* seconds since 1970 */
-    char program[16]; /* that created it */
-    uint32_t folder;  /* the owner's note of which of several like-named folders it goes to */
+    uint64_t channel;   /* its serial; written last */
+    int64_t created;    /* seconds since 1970 */
+    char program[16];   /* that created it */
+    uint32_t folder;    /* the owner's note of which of several like-named folders it goes to */
+    char container[48]; /* and of the name that it has for the container */
     struct catalog catalog;
 };
 

@@ -1,8 +1,8 @@
 #include "control/home.h"
 
 #include "control/hash.h"
+#include "control/segment.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -23,7 +23,7 @@ static bool settle_in(struct home *home, const char *parent, const char *name, b
     return true;
 }
 
-void home_find(struct home *home)
+static void find_shared_part(struct home *home)
 {
     char private_name[32];
 
@@ -33,4 +33,19 @@ void home_find(struct home *home)
         return;
     snprintf(private_name, sizeof private_name, "sillage-%u", geteuid());
     settle_in(home, "/tmp", private_name, false);
+}
+
+void home_find(struct home *home)
+{
+    find_shared_part(home);
+    home->ipc_namespace = own_ipc_namespace();
+    home->shared_length = strlen(home->run_directory);
+    if (home_is_system(home))
+        return;
+
+    char *const end = home->run_directory + home->shared_length;
+    snprintf(end, sizeof home->run_directory - home->shared_length, "/" HOME_OF_NAMESPACE,
+             home->ipc_namespace);
+    if (stat(home->run_directory, &(struct stat){0}) != 0)
+        *end = 0;
 }

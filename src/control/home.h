@@ -5,17 +5,30 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define SYSTEM_RUN_DIRECTORY "/run/sillage"
 
 struct home {
     char run_directory[PATH_MAX]; /* may not exist yet */
     uint64_t identity;            /* the same however the path is spelt */
+    uint32_t ipc_namespace;       /* the caller's */
+    size_t shared_length; /* of the part of the path that all IPC namespaces have in common */
 };
 
 /*
  * $LTTNG_HOME/.sillage if that variable is set; else /run/sillage for root; else $HOME/.sillage if
- * the user owns $HOME; else /tmp/sillage-UID.
+ * the user owns $HOME; else /tmp/sillage-UID. Containers that share a home each need a daemon of
+ * their own, so all but the first to start one have a folder of that, named for their namespace.
  */
 void home_find(struct home *home);
+
+#define HOME_OF_NAMESPACE "ipc-%u"
+
+static inline bool home_is_system(const struct home *home)
+{
+    return strcmp(home->run_directory, SYSTEM_RUN_DIRECTORY) == 0;
+}

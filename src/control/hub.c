@@ -1,11 +1,17 @@
 #include "control/hub.h"
 
+#include "control/recording.h"
 #include "ring/futex.h"
 #include "ring/layout.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_CROWDED_HUBS = 8,
+};
 
 static bool is_own_hub(const struct shmid_ds *status, size_t size)
 {
@@ -26,54 +32,87 @@ static struct hub *hub_attach(int id, size_t size)
     return hub;
 }
 
-struct hub *hub_of_recorder(void)
+struct hub *hub_of_recorder(uint64_t recording, struct shmid_ds *status)
 {
-    const char *text = secure_getenv(HUB_VARIABLE);
-    char *rest = NULL;
-    struct hub *hub = text ? hub_attach((int)strtol(text, &rest, 10), HUB_RECORDER_SIZE) : NULL;
+    struct hub *hub = segment_attach(recording_token_unpack(recording).hub, 0, status);
 
-    /* The recorder may be long gone, and its id given to another's hub. */
-    if (hub && (*rest != ':' || strtoull(rest + 1, NULL, 16) != hub->nonce)) {
+    /* The recorder may be long gone, and its id given to another segment. */
+    if (hub && (status->shm_segsz != HUB_RECORDER_SIZE || hub->recording != recording)) {
         shmdt(hub);
+        errno = EINVAL;
         return NULL;
     }
     return hub;
 }
 
-/* A hub whose maker has not yet said which home it is for goes to whoever says so first. */
-static struct hub *claim(struct hub *hub, uint64_t home)
+/* A hub whose maker has not yet said what it is for goes to whoever says so first. */
+static bool claim(uint64_t *purpose, uint64_t own)
 {
     uint64_t found = 0;
 
-    if (!hub ||
-        __atomic_compare_exchange_n(&hub->home, &found, home, false, __ATOMIC_SEQ_CST,
-                                    __ATOMIC_SEQ_CST) ||
-        found == home)
+    return __atomic_compare_exchange_n(purpose, &found, own, false, __ATOMIC_SEQ_CST,
+                                       __ATOMIC_SEQ_CST) ||
+           found == own;
+}
+
+struct hub_search {
+    uint64_t home, recording;
+    unsigned crowded; /* hubs that it has passed over */
+};
+
+/*
+ * Nothing ever leaves a catalog. So newcomers avoid a hub whose catalog is filling up, and it goes
+ * with the last of its programs.
+ */
+static struct hub *admit(struct hub *hub, struct hub_search *search)
+{
+    if (!hub)
+        return NULL;
+    if ((search->recording ? claim(&hub->recording, search->recording)
+                           : claim(&hub->home, search->home)) &&
+        (!catalog_is_half_full(&hub->catalog) || ++search->crowded > MOST_CROWDED_HUBS)) {
+        claim(&hub->home, search->home);
         return hub;
+    }
     shmdt(hub);
     return NULL;
 }
 
-struct hub *hub_join(uint64_t home, int *id)
+struct hub *hub_join(uint64_t home, uint64_t recording, int *id)
 {
-    struct hub *hub = claim(hub_attach(*id, HUB_SHARED_SIZE), home);
+    const size_t size = recording ? HUB_RECORDER_SIZE : HUB_SHARED_SIZE;
+    struct hub_search search = {home, recording, 0};
+    struct hub *hub = admit(hub_attach(*id, size), &search);
 
     for (struct segment_scan scan = {0}; !hub && segment_scan_next(&scan);) {
-        if (!is_own_hub(&scan.status, HUB_SHARED_SIZE))
+        if (!is_own_hub(&scan.status, size))
             continue;
         *id = scan.id;
-        hub = claim(hub_attach(*id, HUB_SHARED_SIZE), home);
+        hub = admit(hub_attach(*id, size), &search);
         /* In case its maker was killed just before doing this. */
         if (hub)
             shmctl(*id, IPC_RMID, NULL);
     }
     while (!hub) {
-        hub = segment_create(IPC_PRIVATE, HUB_SHARED_SIZE, 0600, false, id);
+        hub = segment_create(IPC_PRIVATE, size, 0600, false, id);
         if (!hub)
             break;
-        hub = claim(hub, home);
+        hub = admit(hub, &search);
     }
     return hub;
+}
+
+uint32_t *hub_take_spare_gate(struct hub *hub)
+{
+    uint32_t index = LOAD(&hub->spare_gates_taken, RELAXED);
+
+    if (index < HUB_SPARE_GATES)
+        index = __atomic_fetch_add(&hub->spare_gates_taken, 1, __ATOMIC_SEQ_CST);
+
+    uint32_t *const gate = &hub->spare_gates[index < HUB_SPARE_GATES ? index : HUB_SPARE_GATES];
+    __atomic_compare_exchange_n(gate, &(uint32_t){0}, GATE_NEWBORN, false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+    return gate;
 }
 
 long hub_publish(struct hub *hub, unsigned owner, uint64_t word)
@@ -86,19 +125,26 @@ long hub_publish(struct hub *hub, unsigned owner, uint64_t word)
 
     for (uint32_t id = 0; id < count; id++)
         STORE(&hub->gates[id], token, RELEASE);
-    STORE(&hub->gates[CATALOG_CAPACITY], token, RELEASE);
+
+    const uint32_t spares = LOAD(&hub->spare_gates_taken, SEQ_CST);
+    for (uint32_t index = 0; spares && index <= spares && index <= HUB_SPARE_GATES; index++)
+        STORE(&hub->spare_gates[index], token, RELEASE);
     /* Again, because those who wait for a change then look at the gates. */
     return futex_ring(&hub->changes);
 }
 
 struct hint hint_read(const char *run_directory)
 {
-    char path[PATH_MAX], text[64] = "", *rest;
+    char path[strlen(run_directory) + sizeof "/" HINT_NAME], text[64] = "", *rest;
 
-    if (snprintf(path, sizeof path, "%s/" HINT_NAME, run_directory) >= (int)sizeof path ||
-        readlink(path, text, sizeof text - 1) < 0)
-        return (struct hint){0, -1};
+    memcpy(stpcpy(path, run_directory), "/" HINT_NAME, sizeof "/" HINT_NAME);
+    if (readlink(path, text, sizeof text - 1) < 0)
+        return (struct hint){0, -1, 0};
 
-    const uint64_t rules = strtoull(text, &rest, 16);
-    return (struct hint){rules, *rest == ':' ? (int)strtol(rest + 1, NULL, 10) : -1};
+    struct hint hint = {strtoull(text, &rest, 16), -1, 0};
+    if (*rest == ':')
+        hint.hub = (int)strtol(rest + 1, &rest, 10);
+    if (*rest == ':')
+        hint.ipc_namespace = strtoul(rest + 1, NULL, 10);
+    return hint;
 }

@@ -14,20 +14,21 @@
 
 #include <stdint.h>
 
-/* "SEGMENT:NONCE" of the hub that `record` made for its command. */
-#define HUB_VARIABLE "SILLAGE_RECORDING"
-
 enum {
     OWNER_USER_DAEMON,
     OWNER_SYSTEM_DAEMON,
+    /* The same two, outside the container that the hub is in. */
+    OWNER_OUTER_USER_DAEMON,
+    OWNER_OUTER_SYSTEM_DAEMON,
     OWNER_FIRST_RECORDER, /* each `record` inside another takes the next place */
-    OWNER_COUNT = 8,
+    OWNER_COUNT = OWNER_FIRST_RECORDER + 6,
 };
 
 enum {
     GATE_NEWBORN = 1,
     HUB_TROUBLES = 64,
     HUB_PROGRAMS = 1024,
+    HUB_SPARE_GATES = 1 << 18,
 };
 
 enum trouble_kind {
@@ -40,6 +41,7 @@ enum trouble_kind {
     TROUBLE_COUNTER,     /* a perf counter failed, and a marker was recorded in its place */
     TROUBLE_SEALED,      /* the rules have changed, and it may make no system call to read them */
     TROUBLE_NO_CLOCK,    /* it has forbidden itself the cycle counter */
+    TROUBLE_OTHER_USER,  /* it descends from the recorder, but may not follow its user's rules */
 };
 
 struct trouble {
@@ -60,20 +62,32 @@ struct hub_program {
 };
 
 struct hub {
-    uint64_t home;    /* the identity of the run directory whose daemon may trace here */
-    uint64_t nonce;   /* of a recorder's hub */
-    uint32_t changes; /* the source of tokens, and a futex */
+    uint64_t home;       /* the identity of the run directory whose daemon may trace here */
+    uint64_t recording;  /* the token of the recording that it is for, if any */
+    uint32_t changes;    /* the source of tokens, and a futex */
+    uint32_t has_looked; /* a program has looked for the rules of owners outside the container */
+    uint32_t spare_gates_taken;
     uint32_t trouble_count;
     uint32_t programs_started;
-    uint64_t rules[OWNER_COUNT];          /* a rules_word(), or 0 if that owner has never been */
-    uint32_t gates[CATALOG_CAPACITY + 1]; /* by id; the last is shared and never closed */
+    uint64_t rules[OWNER_COUNT];      /* a rules_word(), or 0 if that owner has never been */
+    uint32_t gates[CATALOG_CAPACITY]; /* by id */
     struct trouble troubles[HUB_TROUBLES];
     struct hub_program programs[HUB_PROGRAMS];
     struct catalog catalog;
+    /* One for each site that the catalog has no room for. The last is shared and never closed. */
+    uint32_t spare_gates[HUB_SPARE_GATES + 1];
 };
 
 #define HUB_SHARED_SIZE (sizeof(struct hub) + 1)
 #define HUB_RECORDER_SIZE (sizeof(struct hub) + 2)
+
+/* Or one more. Such a program can't be traced, but is named. */
+#define RELEASE_1_HUB_SIZE 6566513
+
+static inline bool looks_like_hub(size_t size)
+{
+    return size == HUB_SHARED_SIZE || size == HUB_RECORDER_SIZE;
+}
 
 /* Names one immutable snapshot of an owner's rules. `segment` is -1 if it has none. */
 static inline uint64_t rules_word(int segment, uint32_t serial)
@@ -86,26 +100,32 @@ static inline int rules_word_segment(uint64_t word)
     return word ? (int)(uint32_t)word : -1;
 }
 
-/* The hub that HUB_VARIABLE names, or NULL. */
-struct hub *hub_of_recorder(void);
-/* Finds the user's hub for a home, or makes it. `*id` is a guess on entry, or -1. */
-struct hub *hub_join(uint64_t home, int *id);
+/* The hub that a recording's token names, or NULL. `*status` tells whose it is. */
+struct hub *hub_of_recorder(uint64_t recording, struct shmid_ds *status);
+/*
+ * Finds the user's hub for a recording, or for a home if `recording` is 0, or makes it. `*id` is a
+ * guess on entry, or -1.
+ */
+struct hub *hub_join(uint64_t home, uint64_t recording, int *id);
+/* For a site that has no id. */
+uint32_t *hub_take_spare_gate(struct hub *hub);
 
 /* Gives the number of threads that were waiting for a change. */
 long hub_publish(struct hub *hub, unsigned owner, uint64_t word);
 
 /*
- * A daemon's hint is a symbolic link in its run directory, whose text is its rules word and its
- * hub. It writes the hint before it looks for hubs, and a program joins a hub before it reads the
- * rules word from the hint, so one of them always tells the hub.
+ * A daemon's hint is a symbolic link in its run directory, whose text is its rules word, its hub
+ * and its IPC namespace. It writes the hint before it looks for hubs, and a program joins a hub
+ * before it reads the rules word from the hint, so one of them always tells the hub.
  */
 #define HINT_NAME "rules"
-#define HINT_FORMAT "%" PRIx64 ":%d"
+#define HINT_FORMAT "%" PRIx64 ":%d:%" PRIu32
 
 struct hint {
     uint64_t rules;
     int hub;
+    uint32_t ipc_namespace;
 };
 
-/* {0, -1} if there is none. */
+/* {0, -1, 0} if there is none. */
 struct hint hint_read(const char *run_directory);

@@ -3,9 +3,12 @@ control = declare_dependency(
   link_with: static_library(
     'control',
     'catalog.c',
+    'clearance.c',
     'description.c',
     'home.c',
     'hub.c',
+    'recording.c',
+    'seccomp.c',
     'segment.c',
     'time_namespace.c',
     include_directories: includes,

@@ -1,6 +1,6 @@
 /*
- * One snapshot of an owner's rules, in a segment that nobody writes once it is published. Programs
- * follow only their own user's and root's. Offsets count from the start of the snapshot.
+ * One snapshot of an owner's rules, in a segment that does not change once it is published.
+ * Programs follow only their own user's and root's. Offsets count from the start of the snapshot.
  */
 #pragma once
 
@@ -39,8 +39,8 @@ enum channel_flag {
     CHANNEL_PER_PROCESS = 2,
     CHANNEL_USES_COUNTER = 4,
     CHANNEL_PREFAULTS = 8,
-    /* Programs of any user share the owner's buffer, and never create one. */
-    CHANNEL_ONE_BUFFER = 16,
+    /* A program that changes its user keeps the buffer that it has. */
+    CHANNEL_OUTLASTS_USER = 16,
     /* Its reader wants to hear of every record, not only of every block. */
     CHANNEL_IS_URGENT = 32,
 };
@@ -49,6 +49,7 @@ struct rules_channel {
     uint64_t serial;      /* random, and new at each start */
     uint64_t state_dump;  /* changes when programs should describe their state again */
     uint64_t patience_ns; /* how long a writer waits for room */
+    uint64_t stall_limit_ns;
     struct ring_geometry geometry;
     uint32_t flags;
     int32_t segment;            /* the buffer for the owner's own user, or -1 */
@@ -69,6 +70,10 @@ struct bell {
 /* Owners recognise these segments by their size, or by its low 16 bits. */
 #define BELL_SIZE 0x5b2
 #define RULES_SIZE_MARK 0x5b59
+/* Of rules that no hint leads to: those in a container, and a recorder's. Programs look for them.
+ */
+#define UNHINTED_RULES_SIZE_MARK 0x5b5a
+#define RULES_SIZE_STEP 0x10000
 
 struct rules {
     uint64_t magic;
@@ -77,11 +82,14 @@ struct rules {
     uint64_t owner;      /* what its buffers are marked with */
     int64_t time_offset; /* of the owner's time namespace, whose times the rings hold */
     uint32_t size;
-    uint32_t owner_uid;
+    uint32_t owner_uid;  /* left to each program, whose user namespace decides it */
     uint32_t owner_life; /* a life token */
     int32_t bell;        /* the segment that a program rings when it has made a buffer */
     struct rules_list channels;
     uint32_t wants_arrivals; /* a program also rings the bell when it starts or forks */
+    uint32_t place;          /* the owner's, in a hub */
+    uint64_t audience;       /* the home or the recording that they are for, or 0 for everybody */
+    uint32_t is_current;     /* set last, and cleared before hubs hear of the next rules */
 };
 
 static inline const void *rules_at(const struct rules *rules, uint32_t offset)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 void *segment_attach(int id, int flags, struct shmid_ds *status)
 {
@@ -38,6 +39,24 @@ void *segment_create(key_t key, size_t size, int mode, bool persist, int *id)
     return address;
 }
 
+/* The kernel takes a place in its table from the low bits, and gives the id that is there now. */
+bool segment_status(int id, struct shmid_ds *status)
+{
+    const int found = shmctl(id, SHM_STAT_ANY, status);
+
+    if (found >= 0 && found != id)
+        errno = EINVAL;
+    /* A user-mode emulator knows only the older command. */
+    return found >= 0 ? found == id : shmctl(id, IPC_STAT, status) == 0;
+}
+
+uint32_t own_ipc_namespace(void)
+{
+    struct stat status;
+
+    return stat("/proc/thread-self/ns/ipc", &status) == 0 ? (uint32_t)status.st_ino : 0;
+}
+
 bool segment_scan_next(struct segment_scan *scan)
 {
     if (!scan->end) {
@@ -46,7 +65,7 @@ bool segment_scan_next(struct segment_scan *scan)
         scan->end = shmctl(0, SHM_INFO, (struct shmid_ds *)&totals) + 1;
     }
     while (scan->next < scan->end) {
-        scan->id = shmctl(scan->next++, SHM_STAT, &scan->status);
+        scan->id = shmctl(scan->next++, SHM_STAT_ANY, &scan->status);
         if (scan->id >= 0)
             return true;
     }

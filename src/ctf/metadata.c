@@ -102,6 +102,10 @@ static void write_environment(struct buffer *out, const struct ctf_trace *trace)
         buffer_printf(out, "\tvpid = %d;\n", trace->pid);
         write_attribute(out, "procname", trace->program);
     }
+    if (trace->container) {
+        write_attribute(out, "container", trace->container);
+        buffer_printf(out, "\tipc_ns = %u;\n", trace->ipc_namespace);
+    }
     write_attribute(out, "trace_name", trace->name);
     write_attribute(out, "trace_creation_datetime", ctf_date(trace->created).text);
     write_attribute(out, "hostname", system.nodename);

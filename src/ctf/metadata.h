@@ -16,6 +16,9 @@ struct ctf_trace {
     int64_t created;      /* seconds since 1970 */
     int64_t clock_offset; /* from CLOCK_MONOTONIC to nanoseconds since 1970 */
     uint32_t user;
+    /* Only if its programs are in a container. */
+    const char *container;
+    uint32_t ipc_namespace;
     /* Only if the trace has one process's buffers. */
     const char *program;
     int32_t pid;

@@ -1,5 +1,6 @@
 #include "daemon/listener.h"
 
+#include "protocol/run_directory.h"
 #include "protocol/socket.h"
 
 #include <fcntl.h>
@@ -63,9 +64,10 @@ struct error *listener_open(struct listener *listener, const char *group_name)
     const char *folder = listener->home.run_directory;
 
     *listener = (struct listener){.lock = -1, .sockets = {-1, -1}};
-    home_find(&listener->home);
+    run_directory_find(&listener->home);
     TRY(make_run_directory(folder));
     TRY(take_lock(listener));
+    run_directory_mark(&listener->home);
     TRY(listen_at(folder, CONTROL_SOCKET, (gid_t)-1, 0600, &listener->sockets[OWN_SOCKET]));
     if (strcmp(folder, SYSTEM_RUN_DIRECTORY) != 0)
         return NULL;

@@ -23,6 +23,7 @@ struct trace *trace_new(const char *folder, const struct ctf_trace *identity)
     trace->folder = copy_string(folder);
     trace->identity = *identity;
     trace->identity.name = copy_string(identity->name);
+    trace->identity.container = copy_string(identity->container);
     trace->identity.program = copy_string(identity->program);
     pthread_mutex_init(&trace->lock, NULL);
     pthread_mutex_init(&trace->file_lock, NULL);
@@ -48,6 +49,7 @@ void trace_free(struct trace *trace)
     pthread_mutex_destroy(&trace->lock);
     pthread_mutex_destroy(&trace->file_lock);
     free((char *)trace->identity.name);
+    free((char *)trace->identity.container);
     free((char *)trace->identity.program);
     free(trace->folder);
     free(trace);

@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 enum {
@@ -34,14 +33,19 @@ struct ring_geometry channel_geometry(const struct session *session, size_t inde
                                   stream_block_margin(block_size, config->file_size)};
 }
 
+bool buffer_stands_alone(const struct channel_buffer *buffer)
+{
+    return buffer->is_private || buffer->is_containers;
+}
+
 struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user)
 {
     VECTOR_FOR_EACH(buffer, &session->channels.items[index].buffers) {
-        if (!(*buffer)->is_private && (*buffer)->user == user)
+        if (!buffer_stands_alone(*buffer) && (*buffer)->user == user)
             return *buffer;
     }
     VECTOR_FOR_EACH(buffer, &session->channels.items[index].arrivals) {
-        if (!(*buffer)->is_private && (*buffer)->user == user)
+        if (!buffer_stands_alone(*buffer) && (*buffer)->user == user)
             return *buffer;
     }
     return NULL;
@@ -58,12 +62,13 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
     const struct channel_config *config = &session->config->channels.items[index];
     const struct ring_geometry geometry = channel_geometry(session, index);
     struct channel_buffer *buffer = copy_bytes(mapped, sizeof *mapped);
-    struct trace *trace = buffer->is_private
+    struct trace *trace = buffer_stands_alone(buffer)
                               ? trace_of_process(session, index, buffer, buffer->creator)
                               : trace_of_user(session, index, buffer->user);
     const struct history *history =
-        buffer->is_private ? NULL : history_find(session, index, buffer->user);
+        buffer_stands_alone(buffer) ? NULL : history_find(session, index, buffer->user);
 
+    buffer->space->buffers++;
     buffer->channel_name = copy_string(config->name);
     buffer->drain = (struct drain){
         .group = {.map = channel_rings(buffer->memory, &geometry, config->overwrite),
@@ -79,7 +84,7 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
     };
     traces_describe_channel(session, index, trace);
     trace_learn(trace, index, buffer->drain.catalog);
-    STORE(&buffer->drain.group.map.set->drain_life, session->engine->life, RELAXED);
+    STORE(&buffer->drain.group.map.set->drain_life, buffer->space->life, RELAXED);
     STORE(&buffer->drain.group.map.set->stall_limit_ns, config->stall_limit_us * 1000, RELAXED);
     drain_open(&buffer->drain, history ? history->places.items : NULL,
                history ? history->places.count : 0, session->state.start_time);
@@ -93,7 +98,7 @@ struct error *buffer_start(struct session *session, struct channel_buffer *buffe
     if (!session->output.store || buffer->drain.has_thread)
         return NULL;
     TRY(drain_start(&buffer->drain));
-    return buffer->is_private
+    return buffer_stands_alone(buffer)
                ? NULL
                : UNLOCKED(trace_declare(buffer->drain.group.trace, &session->output));
 }
@@ -118,34 +123,15 @@ static struct error *check_memory(const struct session *session, size_t index)
         available.is_cgroup_limited ? ", or raise the limit of the container or service" : "");
 }
 
-/* A program trusts only a segment that its own user created. This changes one thread's identity. */
-static int create_segment_as(uid_t user, key_t key, size_t size)
-{
-    const uid_t own = geteuid();
-
-    if (syscall(SYS_setresuid, -1, user, -1) != 0)
-        return -1;
-
-    const int id = shmget(key, size, IPC_CREAT | IPC_EXCL | SHM_NORESERVE | 0600);
-    const int number = errno;
-    syscall(SYS_setresuid, -1, own, -1);
-    errno = number;
-    return id;
-}
-
 static struct error *map_segment(const struct session *session, size_t index,
                                  struct channel_buffer *buffer)
 {
-    const key_t key = channel_key(session->state.channels.items[index].serial, buffer->user);
-    struct shmid_ds status;
+    /* A program trusts only a segment that its own user created. */
+    const struct segment_order order = {
+        channel_key(session->state.channels.items[index].serial, buffer->user), buffer->size, 0600,
+        buffer->user, session->engine->run_directory || buffer->user != geteuid()};
 
-    if (buffer->user == geteuid()) {
-        buffer->memory = segment_create(key, buffer->size, 0600, session->engine->run_directory,
-                                        &buffer->segment);
-    } else {
-        buffer->segment = create_segment_as(buffer->user, key, buffer->size);
-        buffer->memory = buffer->segment < 0 ? NULL : segment_attach(buffer->segment, 0, &status);
-    }
+    buffer->memory = segment_table_create(&buffer->space->table, &order, &buffer->segment);
     if (buffer->memory)
         return NULL;
 
@@ -158,8 +144,10 @@ static struct error *map_segment(const struct session *session, size_t index,
 static struct error *create_buffer(struct session *session, size_t index, uid_t user)
 {
     const struct ring_geometry geometry = channel_geometry(session, index);
-    struct channel_buffer buffer = {
-        .size = channel_memory_size(&geometry), .segment = -1, .user = user};
+    struct channel_buffer buffer = {.size = channel_memory_size(&geometry),
+                                    .space = session->engine->spaces.items[0],
+                                    .segment = -1,
+                                    .user = user};
 
     if (session->config->shm_path && user == geteuid()) {
         AUTO_FREE char *folder = ring_folder(session);
@@ -210,8 +198,10 @@ struct error *channel_adopt_file(struct session *session, size_t index, const ch
                                  int flags)
 {
     const struct ring_geometry geometry = channel_geometry(session, index);
-    struct channel_buffer buffer = {
-        .size = channel_memory_size(&geometry), .segment = -1, .user = geteuid()};
+    struct channel_buffer buffer = {.size = channel_memory_size(&geometry),
+                                    .space = session->engine->spaces.items[0],
+                                    .segment = -1,
+                                    .user = geteuid()};
 
     TRY(ring_file_open(session, index, folder, flags, &buffer));
     return buffer_start(session, buffer_adopt(session, index, &buffer));
@@ -232,7 +222,7 @@ void buffer_finish(struct session *session, struct channel_buffer *buffer)
     drain_count_waits(drain, &session->channels.items[drain->group.stream_id].waits);
     session_note(session, drain_take_failure(drain));
     note_fired_rules(session, buffer);
-    if (!buffer->is_private)
+    if (!buffer_stands_alone(buffer))
         history_note(session, buffer);
 }
 
@@ -245,6 +235,7 @@ void buffer_detach(struct channel_buffer *buffer)
         ring_file_unmap(buffer);
     else
         shmdt(buffer->memory);
+    space_let_go(buffer->space);
     free(buffer->file);
     free(buffer->channel_name);
     free(buffer);
@@ -267,7 +258,7 @@ void buffer_remove(struct channel_buffer *buffer)
         FILE_CALL("remove", buffer->file, (drop_pages(map), unlink(buffer->file)));
     } else {
         drop_pages(map);
-        shmctl(buffer->segment, IPC_RMID, NULL);
+        segment_table_remove(&buffer->space->table, buffer->segment);
     }
     buffer_detach(buffer);
 }
@@ -276,6 +267,7 @@ void channel_drop_arrivals(struct channel *channel)
 {
     VECTOR_FOR_EACH(arrival, &channel->arrivals) {
         shmdt((*arrival)->memory);
+        space_let_go((*arrival)->space);
         free(*arrival);
     }
     VECTOR_FREE(&channel->arrivals);
@@ -289,17 +281,12 @@ void channel_remove_buffers(struct channel *channel)
     VECTOR_FREE(&channel->buffers);
     VECTOR_FOR_EACH(arrival, &channel->arrivals) {
         ring_set_close(&(*arrival)->drain.group.map);
-        shmctl((*arrival)->segment, IPC_RMID, NULL);
+        segment_table_remove(&(*arrival)->space->table, (*arrival)->segment);
     }
     channel_drop_arrivals(channel);
 }
 
 unsigned buffer_users(const struct channel_buffer *buffer)
 {
-    const unsigned own = 1 + buffer->has_standby;
-    struct shmid_ds status;
-
-    return shmctl(buffer->segment, IPC_STAT, &status) == 0 && status.shm_nattch > own
-               ? status.shm_nattch - own
-               : 0;
+    return space_count_users(buffer->space, buffer->segment, 1 + buffer->has_standby);
 }

@@ -1,10 +1,9 @@
 /* An engine's own life, and the clock and bell that wake its owner. */
 #include "control/home.h"
+#include "control/recording.h"
 #include "control/time_namespace.h"
 #include "engine/internal.h"
 #include "ring/clock.h"
-#include "ring/futex.h"
-#include "ring/life.h"
 #include "text/first_line.h"
 
 #include <inttypes.h>
@@ -13,12 +12,11 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/timerfd.h>
 
 enum {
-    /* Anybody may ring root's bell, so it is answered no more often than this. */
-    BELL_REST_US = 5000,
     EXIT_CHECK_NS = 1000000000,
 };
 
@@ -54,34 +52,6 @@ static bool clock_is_counter(void)
     return *source && strcmp(source, ARCH_CLOCK_SOURCE) == 0;
 }
 
-static void *answer_bell(void *argument)
-{
-    struct engine *engine = argument;
-
-    for (uint32_t seen = 0; !LOAD(&engine->closing, SEQ_CST);) {
-        futex_wait(&engine->bell->rings, seen, WAIT_FOREVER);
-        seen = LOAD(&engine->bell->rings, SEQ_CST);
-        eventfd_write(engine->alarm, 1);
-        if (!LOAD(&engine->closing, SEQ_CST))
-            usleep(BELL_REST_US);
-    }
-    return NULL;
-}
-
-struct error *engine_open_bell(struct engine *engine)
-{
-    const int mode = engine->place == OWNER_SYSTEM_DAEMON ? 0666 : 0600;
-
-    engine->bell = segment_create(IPC_PRIVATE, BELL_SIZE, mode, false, &engine->bell_segment);
-    if (!engine->bell)
-        return shared_memory_error(errno, "the daemon");
-
-    const int failure = start_quiet_thread(&engine->bell_thread, answer_bell, engine);
-    if (failure)
-        shmdt(TAKE(engine->bell));
-    return failure ? error_system(failure, "Cannot start a thread") : NULL;
-}
-
 static struct error *open_descriptors(struct engine *engine)
 {
     struct epoll_event readable = {.events = EPOLLIN};
@@ -96,83 +66,77 @@ static struct error *open_descriptors(struct engine *engine)
     return NULL;
 }
 
-static struct engine *engine_new(const char *run_directory)
+static struct error *engine_new(const char *run_directory, struct engine **made)
 {
-    struct engine *engine = NEW(struct engine);
+    struct engine *engine = *made = NEW(struct engine);
+    struct ipc_space *own;
     struct home home;
 
     home_find(&home);
     *engine = (struct engine){
         .run_directory = copy_string(run_directory),
+        .place = run_directory && home_is_system(&home) ? OWNER_SYSTEM_DAEMON : OWNER_USER_DAEMON,
         .home = home.identity,
         .identity = run_directory ? hash_pair(home.identity, geteuid()) : random_number(),
-        .life = life_token_create(),
         .cpu_count = possible_cpus(),
         .clock_is_counter = clock_is_counter(),
         .time_offset = time_namespace_offset(),
         .rules_serial = (uint32_t)random_number(),
-        .bell_segment = -1,
         .events = -1,
         .alarm = -1,
         .tap_alarm = -1,
         .timer = -1,
     };
-    return engine;
+    outreach_open(engine, &home);
+    TRY(open_descriptors(engine));
+    TRY(space_open_own(run_directory ? engine->place == OWNER_SYSTEM_DAEMON : geteuid() == 0,
+                       engine->alarm, &own));
+    *VECTOR_ADD(&engine->spaces) = own;
+    return hubs_open(engine, &home);
 }
 
 struct error *engine_open_private(struct engine **opened)
 {
-    AUTO(engine_close) struct engine *engine = engine_new(NULL);
+    AUTO(engine_close) struct engine *engine = NULL;
 
-    TRY(open_descriptors(engine));
-    TRY(hubs_open(engine));
+    TRY(engine_new(NULL, &engine));
     *opened = TAKE(engine);
     return NULL;
 }
 
-char *engine_environment(const struct engine *engine)
+void engine_mark_process(const struct engine *engine)
 {
-    const struct known_hub *own = engine->hubs.items;
+    AUTO_FREE char *token = format_string("%" PRIx64, engine->recording);
+    struct rlimit limit;
 
-    return format_string(HUB_VARIABLE "=%d:%" PRIx64, own->segment, own->hub->nonce);
+    setenv(RECORDING_VARIABLE, token, 1);
+    if (getrlimit(RLIMIT_LOCKS, &limit) == 0)
+        setrlimit(RLIMIT_LOCKS, &(struct rlimit){engine->recording, limit.rlim_max});
 }
 
 struct error *engine_open(const char *run_directory, const struct remote_kind *relay,
                           struct engine **opened)
 {
-    AUTO(engine_close) struct engine *engine = engine_new(run_directory);
+    AUTO(engine_close) struct engine *engine = NULL;
     struct stat status;
 
     /* A file that reaches `ulimit -f` is then a failed write like any other. */
     signal(SIGXFSZ, SIG_IGN);
+    TRY(engine_new(run_directory, &engine));
     engine->relay = relay;
-    engine->place = OWNER_USER_DAEMON;
-    if (geteuid() == 0 && strcmp(run_directory, SYSTEM_RUN_DIRECTORY) == 0) {
-        engine->place = OWNER_SYSTEM_DAEMON;
-        /* Every user's programs read the hint there. */
-        if (stat(run_directory, &status) == 0)
-            chmod(run_directory, status.st_mode | 0111);
-    }
-    TRY(open_descriptors(engine));
-    TRY(hubs_open(engine));
-    TRY(engine_open_bell(engine));
+    /* Every user's programs read the hint there. */
+    if (engine->place == OWNER_SYSTEM_DAEMON && stat(run_directory, &status) == 0)
+        chmod(run_directory, status.st_mode | 0111);
     TRY(engine_load_sessions(engine));
+    outreach_resume(engine);
     engine_adopt_sessions(engine);
     TRY(engine_publish(engine));
-    remove_stale_rules(engine);
+    VECTOR_FOR_EACH(space, &engine->spaces)
+        remove_stale_rules(engine, *space);
     deliver_leftover_spools(engine);
     engine_set_timer(engine);
     *opened = TAKE(engine);
     return NULL;
-}
-
-static void close_bell(struct engine *engine)
-{
-    STORE(&engine->closing, true, SEQ_CST);
-    do
-        futex_ring(&engine->bell->rings);
-    while (pthread_tryjoin_np(engine->bell_thread, NULL) != 0 && usleep(200) <= 0);
-    shmdt(engine->bell);
 }
 
 void engine_close(struct engine *engine)
@@ -187,13 +151,13 @@ void engine_close(struct engine *engine)
         session_free(*session);
     }
     VECTOR_FREE(&engine->sessions);
-    if (engine->rules_word && !any_active)
+    if (engine->has_published && !any_active)
         engine_unpublish(engine);
-    if (engine->rules)
-        shmdt(engine->rules);
-    if (engine->bell)
-        close_bell(engine);
+    outreach_close(engine);
     hubs_close(engine);
+    VECTOR_FOR_EACH(space, &engine->spaces)
+        space_close(*space);
+    VECTOR_FREE(&engine->spaces);
     close_cleanup(&engine->events);
     close_cleanup(&engine->alarm);
     close_cleanup(&engine->tap_alarm);
@@ -217,6 +181,7 @@ void engine_set_timer(struct engine *engine)
     else if (!engine->next_sweep)
         engine->next_sweep = monotonic_now() + EXIT_CHECK_NS;
     bring_forward(&earliest, engine->next_sweep);
+    bring_forward(&earliest, engine->outreach.next_round);
     VECTOR_FOR_EACH(session, &engine->sessions) {
         /* Its worker sets the timer again when it gets there. */
         if ((*session)->is_tending_queued)
@@ -238,8 +203,10 @@ int engine_descriptor(const struct engine *engine)
 void engine_dispatch(struct engine *engine)
 {
     eventfd_t count;
-    const bool rang = eventfd_read(engine->alarm, &count) == 0;
 
+    outreach_dispatch(engine);
+
+    const bool rang = eventfd_read(engine->alarm, &count) == 0;
     if (rang || (engine->next_sweep && monotonic_now() >= engine->next_sweep)) {
         engine->next_sweep = 0;
         hubs_refresh(engine);

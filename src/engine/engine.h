@@ -15,10 +15,11 @@ struct engine;
 struct remote_kind;
 struct session;
 
-/* For `record`: only programs that inherit engine_environment() see it, and nothing outlives it. */
+/* For `record`: only programs that inherit engine_mark_process() see it, and nothing outlives it.
+ */
 MUST_CHECK struct error *engine_open_private(struct engine **engine);
-/* The NAME=VALUE that leads a program to a private engine, to be freed. */
-char *engine_environment(const struct engine *engine);
+/* Gives the process the token that leads its descendants to a private engine. */
+void engine_mark_process(const struct engine *engine);
 
 /*
  * For the daemon, which must hold the run directory's lock. Adopts the sessions of an earlier
@@ -94,6 +95,9 @@ struct channel_report {
     unsigned fill_percent; /* of the fullest ring */
 };
 
+/* The code of a problem that kept a whole program, or a stretch of it, out with no count. */
+#define PROBLEM_PROGRAM_MISSED 1000
+
 struct session_report {
     VECTOR(struct channel_report) channels; /* in the configuration's order */
     unsigned programs;                      /* attached to the session's buffers now */
@@ -103,11 +107,15 @@ struct session_report {
     VECTOR(struct error *) idle_rules;
 };
 
+/* For such a problem that the caller knows of. Takes the error. */
+void session_note_missed(struct session *session, struct error *cause);
+
 void session_report(struct session *session, struct session_report *report);
 /* The same with no job and no wait. It misses the buffers that the session has yet to adopt. */
 void session_report_at_once(struct session *session, struct session_report *report);
 /* Cheaper, for a progress line: no problems and no idle rules. */
 void session_count(struct session *session, struct session_report *report);
+bool session_report_has_missed_programs(const struct session_report *report);
 void session_report_free(struct session_report *report);
 
 struct program {

@@ -1,50 +1,86 @@
-/* What an engine learns from hubs: which programs run, what events they have, what went wrong. */
-#include "control/unflatten.h"
+/* An engine's hubs: finding them, giving them its rules, and hearing of programs' troubles. */
+#include "control/recording.h"
+#include "discovery/filters.h"
 #include "engine/internal.h"
-#include "engine/tap.h"
+#include "ring/clock.h"
+#include "ring/futex.h"
 
-#include <limits.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 enum {
     MOST_INVALID_EVENTS = 64,
     /* A user has one, and another for each `record` that is running. */
     MOST_HUBS_OF_A_USER = 256,
-    /* Of flat descriptions, for one command. Programs can forge any amount. */
-    MOST_DESCRIBED_BYTES = 64 << 20,
+    /* For all hubs together, so that no user can hold a command up for longer. */
+    WATCHER_PATIENCE_NS = 500000000,
 };
 
 /* A `record` inside another gives its command the outer one's rules as well as its own. */
-static struct error *inherit_recorders(struct engine *engine, struct hub *hub)
+static struct error *inherit_recorders(struct engine *engine, struct hub *hub, uint32_t namespace)
 {
-    struct hub *outer = hub_of_recorder();
+    const uint64_t recording = recording_token_inherited(true);
+    const bool is_near =
+        recording && recording_token_unpack(recording).ipc_namespace == (uint16_t) namespace;
+    struct shmid_ds status;
+    struct hub *outer = is_near ? hub_of_recorder(recording, &status) : NULL;
 
-    for (engine->place = OWNER_FIRST_RECORDER;
-         outer && engine->place < OWNER_COUNT && outer->rules[engine->place]; engine->place++)
-        hub->rules[engine->place] = outer->rules[engine->place];
+    /* One outside this container, or of another user, still has its place. */
+    engine->place = OWNER_FIRST_RECORDER;
+    if (recording && (outer || !is_near || errno == EACCES))
+        engine->place += recording_token_unpack(recording).depth + 1;
+    for (unsigned place = OWNER_FIRST_RECORDER;
+         outer && status.shm_perm.cuid == geteuid() && place < engine->place && place < OWNER_COUNT;
+         place++)
+        hub->rules[place] = outer->rules[place];
     if (outer)
         shmdt(outer);
-    if (engine->place == OWNER_COUNT)
+    if (engine->place >= OWNER_COUNT)
         return error_new("`record` can be nested no more than %d deep",
                          OWNER_COUNT - OWNER_FIRST_RECORDER);
     return NULL;
 }
 
-struct error *hubs_open(struct engine *engine)
+static struct error *begin_recording(struct engine *engine, const struct known_hub *own,
+                                     uint32_t namespace)
 {
-    struct known_hub own = {.segment = -1};
+    struct recording_token token = {own->segment, (uint16_t) namespace, 0, 0, FILTER_UNREAD};
+    uint32_t filters;
 
-    own.hub = engine->run_directory
-                  ? hub_join(engine->home, &own.segment)
-                  : segment_create(IPC_PRIVATE, HUB_RECORDER_SIZE, 0600, false, &own.segment);
+    TRY(inherit_recorders(engine, own->hub, namespace));
+    token.depth = engine->place - OWNER_FIRST_RECORDER;
+
+    const enum filter_verdict verdict = filters_try_own(&filters);
+    if (filters <= RECORDING_MOST_FILTERS) {
+        token.filters = filters;
+        token.verdict = verdict;
+    }
+    engine->outreach.survey.recording = engine->recording = recording_token_pack(&token);
+    STORE(&own->hub->recording, engine->recording, SEQ_CST);
+    STORE(&own->hub->home, engine->home, SEQ_CST);
+    return NULL;
+}
+
+struct error *hubs_open(struct engine *engine, const struct home *home)
+{
+    struct known_hub own = {.space = engine->spaces.items[0], .segment = -1, .user = geteuid()};
+
+    if (engine->run_directory) {
+        own.hub = hub_join(engine->home, 0, &own.segment);
+    } else {
+        /* A program of another recording may take it for a hub that is waiting to be claimed. */
+        do {
+            if (own.hub)
+                shmdt(own.hub);
+            own.hub = segment_create(IPC_PRIVATE, HUB_RECORDER_SIZE, 0600, false, &own.segment);
+        } while (own.hub &&
+                 !__atomic_compare_exchange_n(&own.hub->recording, &(uint64_t){0}, 1, false,
+                                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
+    }
     if (!own.hub)
         return shared_memory_error(errno, "programs to find their rules");
     *VECTOR_ADD(&engine->hubs) = own;
-    if (engine->run_directory)
-        return NULL;
-    own.hub->nonce = random_number();
-    STORE(&own.hub->home, engine->home, SEQ_CST);
-    return inherit_recorders(engine, own.hub);
+    return engine->run_directory ? NULL : begin_recording(engine, &own, home->ipc_namespace);
 }
 
 void hubs_close(struct engine *engine)
@@ -55,45 +91,128 @@ void hubs_close(struct engine *engine)
     string_vector_free(&engine->invalid_events);
 }
 
-static bool is_hub_for(const struct engine *engine, const struct shmid_ds *status)
+unsigned engine_place_in(const struct engine *engine, const struct ipc_space *space)
 {
-    return (status->shm_segsz == HUB_SHARED_SIZE || status->shm_segsz == HUB_RECORDER_SIZE) &&
-           (engine->place == OWNER_SYSTEM_DAEMON || status->shm_perm.cuid == geteuid());
+    if (!space->container || !engine->run_directory)
+        return engine->place;
+    return engine->place == OWNER_SYSTEM_DAEMON ? OWNER_OUTER_SYSTEM_DAEMON
+                                                : OWNER_OUTER_USER_DAEMON;
 }
 
-static bool is_worth_attaching(const struct engine *engine, const struct segment_scan *scan)
+static const struct hub *find_known(const struct engine *engine, const struct ipc_space *space,
+                                    int segment)
 {
-    size_t of_same_user = 0;
-
-    if (!is_hub_for(engine, &scan->status))
-        return false;
     VECTOR_FOR_EACH(known, &engine->hubs) {
-        if (known->segment == scan->id)
-            return false;
-        of_same_user += known->user == scan->status.shm_perm.cuid;
+        if (known->space == space && known->segment == segment)
+            return known->hub;
     }
-    return of_same_user < MOST_HUBS_OF_A_USER;
+    return NULL;
 }
 
-static void find_hubs(struct engine *engine)
+bool hubs_include(const struct engine *engine, const struct ipc_space *space, int segment)
 {
-    for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
-        struct hub *hub = is_worth_attaching(engine, &scan)
-                              ? segment_attach_untrusted(scan.id, &scan.status)
-                              : NULL;
+    return find_known(engine, space, segment);
+}
 
-        if (!hub)
-            continue;
-        if (is_hub_for(engine, &scan.status) &&
-            (engine->place == OWNER_SYSTEM_DAEMON || LOAD(&hub->home, SEQ_CST) == engine->home)) {
-            /* In case its maker was killed just before doing this. */
-            shmctl(scan.id, IPC_RMID, NULL);
-            *VECTOR_ADD(&engine->hubs) = (struct known_hub){
-                .hub = hub, .segment = scan.id, .user = scan.status.shm_perm.cuid};
-        } else {
-            shmdt(hub);
-        }
+bool hub_lacks_rules(const struct engine *engine, const struct ipc_space *space, int segment)
+{
+    const struct hub *hub = find_known(engine, space, segment);
+
+    return hub && LOAD(&hub->rules[engine_place_in(engine, space)], SEQ_CST) != space->rules_word;
+}
+
+static bool may_be_hub_for(const struct engine *engine, const struct ipc_space *space,
+                           const struct shmid_ds *status)
+{
+    return (engine->recording ? status->shm_segsz == HUB_RECORDER_SIZE
+                              : looks_like_hub(status->shm_segsz)) &&
+           space_admits(space, status);
+}
+
+static bool is_hub_for(const struct engine *engine, const struct hub *hub)
+{
+    return engine->recording
+               ? LOAD(&hub->recording, SEQ_CST) == engine->recording
+               : engine->place == OWNER_SYSTEM_DAEMON || LOAD(&hub->home, SEQ_CST) == engine->home;
+}
+
+static bool has_too_many(const struct engine *engine, const struct ipc_space *space, uid_t user)
+{
+    size_t count = 0;
+
+    VECTOR_FOR_EACH(known, &engine->hubs)
+        count += known->space == space && known->user == user;
+    return count >= MOST_HUBS_OF_A_USER;
+}
+
+static void take_hub(struct engine *engine, struct ipc_space *space, struct segment_entry *entry)
+{
+    struct hub *hub = segment_table_attach(&space->table, entry->id, &entry->status);
+
+    if (!hub)
+        return;
+    if (!may_be_hub_for(engine, space, &entry->status) || !is_hub_for(engine, hub)) {
+        shmdt(hub);
+        return;
     }
+    /* In case its maker was killed just before doing this. */
+    if (!(entry->status.shm_perm.mode & SHM_DEST))
+        segment_table_remove(&space->table, entry->id);
+    /* A copy of the recorder would pass for one of its programs. */
+    madvise(hub, entry->status.shm_segsz, MADV_DONTFORK);
+    *VECTOR_ADD(&engine->hubs) = (struct known_hub){
+        .hub = hub, .space = space, .segment = entry->id, .user = entry->status.shm_perm.cuid};
+    if (space->container)
+        outreach_note_container_in_use(engine);
+}
+
+static void find_hubs(struct engine *engine, struct ipc_space *space)
+{
+    segment_vector segments = {0};
+
+    /* Beside a recorder, only programs of other users make a hub of their own. */
+    if (engine->run_directory || space->is_open_to_all)
+        segment_table_list(&space->table, &segments);
+    VECTOR_FOR_EACH(entry, &segments) {
+        if (may_be_hub_for(engine, space, &entry->status) &&
+            !hubs_include(engine, space, entry->id) &&
+            !has_too_many(engine, space, entry->status.shm_perm.cuid))
+            take_hub(engine, space, entry);
+        else if (engine->run_directory && space_admits(space, &entry->status) &&
+                 entry->status.shm_segsz - RELEASE_1_HUB_SIZE <= 1 && entry->status.shm_nattch)
+            engine_note_missed(
+                engine,
+                error_remedy(error_new("Programs of user %u are not traced, because they have the "
+                                       "library of Sillage 1.0",
+                                       entry->status.shm_perm.cuid),
+                             "Restart them, and link those that are static again."));
+    }
+    VECTOR_FREE(&segments);
+}
+
+/*
+ * A prebuilt program's tracepoints are switched on by a thread that sleeps on `changes`, so its
+ * next event is recorded only once that thread is asleep again. A frozen program is not among the
+ * sleepers and costs nothing; one that ends just now costs the whole wait.
+ */
+static void await_watchers(const struct known_hub *known, uint64_t deadline)
+{
+    while (known->watchers > 0 && futex_count_sleepers(&known->hub->changes) < known->watchers &&
+           monotonic_now() < deadline)
+        usleep(200);
+}
+
+void hubs_publish(struct engine *engine, const struct ipc_space *space)
+{
+    VECTOR_FOR_EACH(known, &engine->hubs)
+        known->watchers = space && known->space != space
+                              ? 0
+                              : hub_publish(known->hub, engine_place_in(engine, known->space),
+                                            known->space->rules_word);
+
+    const uint64_t deadline = monotonic_now() + WATCHER_PATIENCE_NS;
+    VECTOR_FOR_EACH(known, &engine->hubs)
+        await_watchers(known, deadline);
 }
 
 /* An event is declared once, perhaps long before the session that asks for it. */
@@ -119,9 +238,11 @@ static void deliver(struct engine *engine, const struct trouble *trouble)
         if (!trouble->channel && session->state.is_active)
             session_note(session, trouble_explain(trouble, session, NULL));
         for (size_t index = 0; trouble->channel && index < session->channels.count; index++) {
-            if (session->state.channels.items[index].serial == trouble->channel)
-                session_note(session, trouble_explain(trouble, session,
-                                                      &session->config->channels.items[index]));
+            if (session->state.channels.items[index].serial != trouble->channel)
+                continue;
+            session->channels.items[index].lacks_ids |= trouble->kind == TROUBLE_CATALOG;
+            session_note(session, trouble_explain(trouble, session,
+                                                  &session->config->channels.items[index]));
         }
     }
 }
@@ -147,175 +268,63 @@ static void read_troubles(struct engine *engine, struct known_hub *known)
     }
 }
 
-static void read_bell(struct engine *engine)
+static void read_bell(struct engine *engine, const struct ipc_space *space)
 {
     struct trouble trouble = {.kind = TROUBLE_BUFFER};
 
-    trouble.number = __atomic_exchange_n(&engine->bell->failure, 0, __ATOMIC_ACQUIRE);
-    snprintf(trouble.detail, sizeof trouble.detail, "A program of user %u",
-             LOAD(&engine->bell->failed_user, RELAXED));
+    trouble.number = __atomic_exchange_n(&space->bell->failure, 0, __ATOMIC_ACQUIRE);
+    snprintf(trouble.detail, sizeof trouble.detail, "A program of user %u%s%s",
+             LOAD(&space->bell->failed_user, RELAXED), space->name ? " in " : "",
+             space->name ?: "");
     if (trouble.number)
         deliver(engine, &trouble);
 }
 
-static unsigned other_users(const struct known_hub *known)
+static void let_go(struct engine *engine, size_t index)
 {
-    struct shmid_ds status;
-
-    return shmctl(known->segment, IPC_STAT, &status) == 0 ? status.shm_nattch - 1 : 0;
+    read_troubles(engine, &engine->hubs.items[index]);
+    shmdt(engine->hubs.items[index].hub);
+    VECTOR_REMOVE(&engine->hubs, index);
 }
 
-void hubs_refresh(struct engine *engine)
+void hubs_refresh_in(struct engine *engine, const struct ipc_space *only)
 {
     for (size_t index = engine->hubs.count; index-- > 1;) {
-        struct known_hub *known = &engine->hubs.items[index];
+        const struct known_hub *known = &engine->hubs.items[index];
 
-        if (!other_users(known)) {
-            read_troubles(engine, known);
-            shmdt(known->hub);
-            VECTOR_REMOVE(&engine->hubs, index);
-        }
+        if ((!only || known->space == only) && !space_count_users(known->space, known->segment, 1))
+            let_go(engine, index);
     }
     /* Only now, as a program may have joined a hub just as it was let go, and needs new rules. */
-    if (engine->run_directory)
-        find_hubs(engine);
-    if (engine->bell)
-        read_bell(engine);
+    VECTOR_FOR_EACH(space, &engine->spaces) {
+        if (only ? *space != only : (*space)->is_left)
+            continue;
+        find_hubs(engine, *space);
+        read_bell(engine, *space);
+    }
     VECTOR_FOR_EACH(known, &engine->hubs)
         read_troubles(engine, known);
 }
 
-/* `wanted` has a bit for each id, or is NULL for all. */
-static void describe(const struct hub *hub, const uint32_t *wanted, description_vector *events,
-                     size_t *budget)
+void hubs_refresh(struct engine *engine)
 {
-    size_t size;
-
-    for (uint32_t id = 0; id < catalog_count(&hub->catalog); id++) {
-        const void *flat = !wanted || wanted[id / 32] >> id % 32 & 1
-                               ? catalog_entry(&hub->catalog, id, &size)
-                               : NULL;
-
-        if (!flat || size > *budget)
-            continue;
-        *budget -= size;
-
-        struct sillage_description *description = description_unflatten(flat, size);
-        if (description)
-            *VECTOR_ADD(events) = description;
-    }
+    hubs_refresh_in(engine, NULL);
 }
 
-void hubs_describe_events(const struct engine *engine, description_vector *events)
+bool hubs_have_programs(struct engine *engine, struct ipc_space *space)
 {
-    size_t budget = MOST_DESCRIBED_BYTES;
-
-    VECTOR_FOR_EACH(known, &engine->hubs)
-        describe(known->hub, NULL, events, &budget);
-}
-
-/* A segment's mapping shows its id as the inode's number. */
-static bool is_attached(pid_t pid, int segment)
-{
-    AUTO_FREE char *path = format_string("/proc/%d/maps", pid);
-    AUTO_FREE char *line = NULL;
-    FILE *maps = fopen(path, "re");
-    bool found = false;
-
-    /* A program that is not dumpable hides its maps, but still exists. */
-    if (!maps)
-        return errno == EACCES;
-    for (size_t size = 0; !found && getline(&line, &size, maps) > 0;) {
-        int inode_at = 0;
-
-        sscanf(line, "%*s %*s %*s %*s %n", &inode_at);
-        found = strstr(line, " /SYSV") && strtol(line + inode_at, NULL, 10) == segment;
-    }
-    fclose(maps);
-    return found;
-}
-
-static char *program_name(pid_t pid)
-{
-    AUTO_FREE char *path = format_string("/proc/%d/cmdline", pid);
-    FILE *file = fopen(path, "re");
-    char name[PATH_MAX] = "";
-
-    if (file) {
-        name[fread(name, 1, sizeof name - 1, file)] = 0;
-        fclose(file);
-    }
-    return copy_string(name);
-}
-
-static bool is_listed(const program_vector *programs, pid_t pid)
-{
-    VECTOR_FOR_EACH(program, programs) {
-        if (program->pid == pid)
+    hubs_refresh_in(engine, space);
+    VECTOR_FOR_EACH(known, &engine->hubs) {
+        if (known->space == space)
             return true;
     }
     return false;
 }
 
-void engine_list_programs(struct engine *engine, program_vector *programs)
+void hubs_leave(struct engine *engine, const struct ipc_space *space)
 {
-    size_t budget = MOST_DESCRIBED_BYTES;
-
-    hubs_refresh(engine);
-    VECTOR_FOR_EACH(known, &engine->hubs) {
-        for (size_t place = 0; place < HUB_PROGRAMS; place++) {
-            const struct hub_program *listed = &known->hub->programs[place];
-            const pid_t pid = LOAD(&listed->pid, ACQUIRE);
-            description_vector events = {0};
-
-            if (pid <= 0 || is_listed(programs, pid) || !is_attached(pid, known->segment))
-                continue;
-            describe(known->hub, listed->events, &events, &budget);
-            *VECTOR_ADD(programs) = (struct program){
-                pid, program_name(pid), {events.items, events.count, events.capacity}};
-        }
+    for (size_t index = engine->hubs.count; index-- > 1;) {
+        if (engine->hubs.items[index].space == space)
+            let_go(engine, index);
     }
-}
-
-void engine_list_arrivals(const struct engine *engine, arrival_vector *arrivals)
-{
-    VECTOR_FOR_EACH(known, &engine->hubs) {
-        for (uint32_t place = 0; place < HUB_PROGRAMS; place++) {
-            const pid_t pid = LOAD(&known->hub->programs[place].pid, ACQUIRE);
-
-            if (pid > 0)
-                *VECTOR_ADD(arrivals) = (struct arrival){pid, known->segment, place};
-        }
-    }
-}
-
-bool arrival_is_present(const struct arrival *arrival)
-{
-    return is_attached(arrival->pid, arrival->hub);
-}
-
-void program_vector_free(program_vector *programs)
-{
-    VECTOR_FOR_EACH(program, programs) {
-        free(program->name);
-        VECTOR_FOR_EACH(event, &program->events)
-            free(*event);
-        VECTOR_FREE(&program->events);
-    }
-    VECTOR_FREE(programs);
-}
-
-struct engine_census engine_census(const struct engine *engine)
-{
-    const struct hub *hub = engine->hubs.items->hub;
-    struct engine_census census = {.started = LOAD(&hub->programs_started, RELAXED)};
-    description_vector events = {0};
-
-    describe(hub, NULL, &events, &(size_t){MOST_DESCRIBED_BYTES});
-    VECTOR_FOR_EACH(event, &events) {
-        census.events += !is_library_event((*event)->name);
-        free(*event);
-    }
-    VECTOR_FREE(&events);
-    return census;
 }

@@ -6,6 +6,8 @@
 #include "control/rules.h"
 #include "drain/drain.h"
 #include "engine/engine.h"
+#include "engine/outreach.h"
+#include "engine/space.h"
 #include "engine/state.h"
 #include "engine/waiting.h"
 
@@ -16,14 +18,16 @@ typedef VECTOR(struct trace *) trace_vector;
 struct channel_buffer {
     struct channel_memory *memory;
     size_t size;
+    struct ipc_space *space;
     int segment; /* or -1 */
     char *file;  /* if the memory is a file's, under --shm-path */
     uid_t user;
     pid_t creator;
-    bool is_private;  /* it has a folder under ust/pid, and ends with its last program */
-    bool has_ended;   /* but is kept for snapshots */
-    bool is_finished; /* its totals are in the session's state */
-    bool has_standby; /* a copy of this process has it attached too: see session_fork() */
+    bool is_private;    /* it has a folder under ust/pid, and ends with its last program */
+    bool is_containers; /* the same, but under ust/container, and it ends with the container */
+    bool has_ended;     /* but is kept for snapshots */
+    bool is_finished;   /* its totals are in the session's state */
+    bool has_standby;   /* a copy of this process has it attached too: see session_fork() */
     char *channel_name;
     struct drain drain;
     struct tap_reader *reader; /* of a tap's buffer, which the drain leaves alone */
@@ -34,6 +38,7 @@ struct channel {
     VECTOR(struct channel_buffer *) buffers;
     /* Found and mapped, for the session's worker to adopt. Only this is added to from outside. */
     VECTOR(struct channel_buffer *) arrivals;
+    bool lacks_ids;            /* a program has had more kinds of event than it holds */
     string_vector fired_rules; /* the names of those that some event has matched */
     struct drain_waits waits;  /* in buffers that are finished */
     struct kernel_feed *feed;  /* of a kernel channel that has recorded, or NULL */
@@ -60,6 +65,7 @@ struct session {
 
 struct known_hub {
     struct hub *hub;
+    struct ipc_space *space;
     int segment;
     uid_t user;
     uint32_t troubles_read;
@@ -71,8 +77,8 @@ struct engine {
     const struct remote_kind *relay; /* the same */
     unsigned place;                  /* among a hub's owners */
     uint64_t home;
-    uint64_t identity; /* marks its segments; the same for every daemon of one user and home */
-    uint32_t life;
+    uint64_t recording; /* the token of `record`, or 0 */
+    uint64_t identity;  /* marks its segments; the same for every daemon of one user and home */
     uint32_t cpu_count;
     bool clock_is_counter;
     int64_t time_offset; /* of its time namespace */
@@ -82,16 +88,14 @@ struct engine {
     uint64_t sessions_made;
     size_t adoptions_left;
 
+    VECTOR(struct ipc_space *) spaces; /* the first is its own */
+    struct outreach outreach;
     VECTOR(struct known_hub) hubs; /* the first is its own */
     string_vector invalid_events;
     uint32_t rules_serial;
-    uint64_t rules_word;
-    struct rules *rules;
+    bool has_published;
+    bool has_new_space; /* since the last session_fork() */
 
-    struct bell *bell;
-    int bell_segment;
-    pthread_t bell_thread;
-    bool closing;
     int events, alarm, timer; /* an epoll set of the other two */
     uint64_t next_sweep;
     int tap_alarm;
@@ -108,7 +112,6 @@ struct engine {
 uint64_t random_number(void);
 void engine_set_timer(struct engine *engine);
 void engine_add_session(struct engine *engine, struct session *session);
-MUST_CHECK struct error *engine_open_bell(struct engine *engine);
 
 /* session.c */
 struct session *session_new(struct engine *engine, struct session_config *config);
@@ -127,18 +130,34 @@ void engine_adopt_sessions(struct engine *engine);
 
 /* publish.c: makes the rules of all active sessions the ones that programs follow. */
 MUST_CHECK struct error *engine_publish(struct engine *engine);
+/* The same in a container that it has just entered. It also removes what a killed daemon left. */
+MUST_CHECK struct error *engine_publish_in(struct engine *engine, struct ipc_space *space);
+void engine_withdraw_from(struct engine *engine, struct ipc_space *space);
 void engine_unpublish(struct engine *engine);
-void remove_stale_rules(const struct engine *engine);
+void remove_stale_rules(const struct engine *engine, const struct ipc_space *space);
+/* Whether it is active and has a channel for programs. */
+bool session_traces_programs(const struct session *session);
 
 /* hubs.c */
-MUST_CHECK struct error *hubs_open(struct engine *engine);
+MUST_CHECK struct error *hubs_open(struct engine *engine, const struct home *home);
 /* Finds new hubs, hands programs' troubles to the sessions, and lets go of deserted hubs. */
 void hubs_refresh(struct engine *engine);
+void hubs_refresh_in(struct engine *engine, const struct ipc_space *space);
+/* Gives the hubs of a space, or of all if that is NULL, the rules of their space. */
+void hubs_publish(struct engine *engine, const struct ipc_space *space);
+bool hubs_include(const struct engine *engine, const struct ipc_space *space, int segment);
+bool hub_lacks_rules(const struct engine *engine, const struct ipc_space *space, int segment);
+bool hubs_have_programs(struct engine *engine, struct ipc_space *space);
+void hubs_leave(struct engine *engine, const struct ipc_space *space);
 void hubs_close(struct engine *engine);
+/* The engine's place among the owners of a hub there. */
+unsigned engine_place_in(const struct engine *engine, const struct ipc_space *space);
 typedef VECTOR(struct sillage_description *) description_vector;
 void hubs_describe_events(const struct engine *engine, description_vector *events);
 
 /* trouble.c */
+/* Tells each session that traces programs. */
+void engine_note_missed(struct engine *engine, struct error *cause);
 MUST_CHECK struct error *shared_memory_error(int number, const char *purpose);
 /* NULL if it is nonsense. The channel is NULL for a trouble that concerns all. */
 struct error *trouble_explain(const struct trouble *trouble, const struct session *session,
@@ -166,6 +185,8 @@ void buffer_remove(struct channel_buffer *buffer);
 void buffer_detach(struct channel_buffer *buffer);
 void channel_drop_arrivals(struct channel *channel);
 void channel_remove_buffers(struct channel *channel);
+/* Whether it has a trace of its own, which no later buffer continues. */
+bool buffer_stands_alone(const struct channel_buffer *buffer);
 unsigned buffer_users(const struct channel_buffer *buffer);
 
 /* kernel_channel.c: makes the kernel record what an active session's configuration asks for. */
@@ -184,6 +205,7 @@ void kernel_channel_free(struct channel *channel);
 
 /* sweep.c: adopts the buffers that programs made, and removes those that nobody needs. */
 void engine_find_buffers(struct engine *engine);
+void engine_find_buffers_in(struct engine *engine, struct ipc_space *space);
 /* The same, and then each session that needs it is tended by its worker. */
 void engine_sweep(struct engine *engine);
 /* For a session's own worker: the second first looks for new buffers. */
@@ -193,8 +215,6 @@ void session_sweep(struct session *session);
 void session_ask_tending(struct session *session);
 /* Whether its maker died before attaching it, or before marking it for removal. */
 bool segment_is_abandoned(const struct shmid_ds *status);
-/* segment_attach() for what another user may have made. */
-void *segment_attach_untrusted(int id, struct shmid_ds *status);
 bool engine_awaits_exits(const struct engine *engine);
 
 /* tap.c */

@@ -31,7 +31,7 @@ static struct error *declare(void *owner, const struct sillage_description *even
 {
     struct kernel_feed *feed = owner;
 
-    *id = catalog_add(feed->catalog, event, feed->context_count, NULL);
+    *id = catalog_add(feed->catalog, event, feed->context_count, NULL, NULL);
     if (*id == CATALOG_FULL)
         return error_remedy(error_new("The channel has no room to describe `%s`", event->name),
                             "Spread the rules over several channels.");
@@ -50,7 +50,7 @@ static void emit(void *owner, unsigned cpu, uint32_t id, uint64_t time, char *pa
             return;
         }
         futex_ring(&feed->map.set->bell);
-        usleep(RETRY_US);
+        UNLOCKED(usleep(RETRY_US));
     }
     feed->is_stalled = false;
 }

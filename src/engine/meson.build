@@ -1,4 +1,4 @@
-engine_needs = [config, context, filter, drain, kernel]
+engine_needs = [discovery, config, context, filter, drain, kernel]
 engine = declare_dependency(
   link_with: static_library(
     'engine',
@@ -12,11 +12,14 @@ engine = declare_dependency(
     'kernel_channel.c',
     'misfit.c',
     'output.c',
+    'outreach.c',
+    'programs.c',
     'publish.c',
     'report.c',
     'ring_file.c',
     'session.c',
     'snapshot.c',
+    'space.c',
     'state.c',
     'sweep.c',
     'take_over.c',

@@ -2,17 +2,10 @@
 #include "context/context.h"
 #include "engine/internal.h"
 #include "filter/filter.h"
-#include "ring/clock.h"
 #include "ring/futex.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-enum {
-    RULES_SIZE_STEP = 1 << 16,
-    /* For all hubs together, so that no user can hold a command up for longer. */
-    WATCHER_PATIENCE_NS = 500000000,
-};
 
 static uint32_t put(struct buffer *out, const void *bytes, size_t size)
 {
@@ -81,7 +74,7 @@ static uint32_t channel_flags(const struct engine *engine, const struct channel_
            (config->per_process ? CHANNEL_PER_PROCESS : 0) |
            (engine->clock_is_counter && !config->ordered_clock ? CHANNEL_USES_COUNTER : 0) |
            (config->prefault ? CHANNEL_PREFAULTS : 0) |
-           (engine->run_directory ? 0 : CHANNEL_ONE_BUFFER);
+           (engine->run_directory ? 0 : CHANNEL_OUTLASTS_USER);
 }
 
 /* Nobody should wait for room that nothing will make. */
@@ -94,19 +87,22 @@ static uint64_t patience(const struct session *session, const struct channel_con
                : 1000 * (uint64_t)config->blocking_timeout_us;
 }
 
-static struct error *put_channel(struct buffer *out, const struct session *session, size_t index,
+static struct error *put_channel(struct buffer *out, const struct ipc_space *space,
+                                 const struct session *session, size_t index,
                                  struct rules_channel *channel)
 {
     const struct channel_config *config = &session_config(session)->channels.items[index];
-    AUTO_FREE char *folder = session->config->shm_path ? ring_folder(session) : NULL;
+    AUTO_FREE char *folder =
+        session->config->shm_path && !space->container ? ring_folder(session) : NULL;
     AUTO_FREE char *file = folder ? ring_file_path(session, index, folder) : NULL;
-    const struct channel_buffer *own = channel_own_buffer(session, index);
+    const struct channel_buffer *own = space->container ? NULL : channel_own_buffer(session, index);
     AUTO_BUFFER struct buffer items = {0};
 
     *channel = (struct rules_channel){
         .serial = session->state.channels.items[index].serial,
         .state_dump = session->state.tap_note ? 0 : session->state.state_dump,
         .patience_ns = patience(session, config),
+        .stall_limit_ns = config->stall_limit_us * 1000,
         .geometry = channel_geometry(session, index),
         .flags = channel_flags(session->engine, config) |
                  (session->state.tap_note ? CHANNEL_IS_URGENT : 0),
@@ -134,16 +130,19 @@ static struct error *put_channel(struct buffer *out, const struct session *sessi
     return NULL;
 }
 
-static struct error *encode(const struct engine *engine, struct buffer *out)
+static struct error *encode(const struct engine *engine, const struct ipc_space *space,
+                            struct buffer *out)
 {
     struct rules rules = {.magic = RULES_MAGIC,
                           .version = CONTROL_VERSION,
                           .serial = engine->rules_serial,
                           .owner = engine->identity,
                           .time_offset = engine->time_offset,
-                          .owner_uid = geteuid(),
-                          .owner_life = engine->life,
-                          .bell = engine->bell_segment};
+                          .owner_life = space->life,
+                          .bell = space->bell_segment,
+                          .place = engine_place_in(engine, space),
+                          .audience = engine->place == OWNER_SYSTEM_DAEMON ? 0
+                                      : engine->recording ?: engine->home};
     AUTO_BUFFER struct buffer channels = {0};
 
     put(out, &rules, sizeof rules);
@@ -159,7 +158,7 @@ static struct error *encode(const struct engine *engine, struct buffer *out)
 
             if (config->domain != DOMAIN_USER || !config->enabled)
                 continue;
-            TRY(put_channel(out, *session, index, &channel));
+            TRY(put_channel(out, space, *session, index, &channel));
             buffer_append(&channels, &channel, sizeof channel);
         }
     }
@@ -169,99 +168,189 @@ static struct error *encode(const struct engine *engine, struct buffer *out)
     return NULL;
 }
 
+bool session_traces_programs(const struct session *session)
+{
+    VECTOR_FOR_EACH(channel, &session_config(session)->channels) {
+        if (channel->domain == DOMAIN_USER && channel->enabled)
+            return session_is_active(session);
+    }
+    return false;
+}
+
+static bool has_rules(const struct engine *engine)
+{
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        if (session_traces_programs(*session) ||
+            (session_is_active(*session) && (*session)->state.wants_arrivals))
+            return true;
+    }
+    return false;
+}
+
 /* A hint that cannot be written must at least not mislead. Hubs that exist are told directly. */
 static void write_hint(const struct engine *engine, bool wanted)
 {
     AUTO_FREE char *path = format_string("%s/" HINT_NAME, engine->run_directory);
     AUTO_FREE char *draft = format_string("%s.new", path);
     AUTO_FREE char *text =
-        format_string(HINT_FORMAT, engine->rules_word, engine->hubs.items->segment);
+        format_string(HINT_FORMAT, engine->spaces.items[0]->rules_word, engine->hubs.items->segment,
+                      engine->outreach.survey.home.ipc_namespace);
 
     unlink(draft);
     if (!wanted || symlink(text, draft) != 0 || rename(draft, path) != 0)
         unlink(path);
 }
 
-/*
- * A prebuilt program's tracepoints are switched on by a thread that sleeps on `changes`, so its
- * next event is recorded only once that thread is asleep again. A frozen program is not among the
- * sleepers and costs nothing; one that ends just now costs the whole wait.
- */
-static void await_watchers(const struct known_hub *known, uint64_t deadline)
+/* A space's rules before they were replaced. Programs may be on their way to them until told. */
+struct old_rules {
+    struct ipc_space *space;
+    struct rules *rules;
+    int segment;
+};
+
+static struct old_rules put_in_place(const struct engine *engine, struct ipc_space *space,
+                                     struct rules *rules, int segment)
 {
-    while (known->watchers > 0 && futex_count_sleepers(&known->hub->changes) < known->watchers &&
-           monotonic_now() < deadline)
-        usleep(200);
+    const struct old_rules old = {space, space->rules, rules_word_segment(space->rules_word)};
+
+    space->rules = rules;
+    space->rules_word = rules_word(segment, engine->rules_serial);
+    if (rules)
+        STORE(&rules->is_current, true, SEQ_CST);
+    if (old.rules)
+        STORE(&old.rules->is_current, false, SEQ_CST);
+    return old;
 }
 
-static void announce(struct engine *engine, struct rules *rules, int segment, bool with_hint)
+static void discard(const struct old_rules *old)
 {
-    const int old_segment = rules_word_segment(engine->rules_word);
-    struct rules *const old = engine->rules;
-
-    engine->rules = rules;
-    engine->rules_word = rules_word(segment, engine->rules_serial);
-    if (engine->run_directory)
-        write_hint(engine, with_hint);
-    hubs_refresh(engine);
-    VECTOR_FOR_EACH(known, &engine->hubs)
-        known->watchers = hub_publish(known->hub, engine->place, engine->rules_word);
-
-    const uint64_t deadline = monotonic_now() + WATCHER_PATIENCE_NS;
-    VECTOR_FOR_EACH(known, &engine->hubs)
-        await_watchers(known, deadline);
-    if (old) {
-        shmctl(old_segment, IPC_RMID, NULL);
-        shmdt(old);
-    }
+    if (!old->rules)
+        return;
+    segment_table_remove(&old->space->table, old->segment);
+    shmdt(old->rules);
 }
 
-struct error *engine_publish(struct engine *engine)
+static struct error *replace_rules(const struct engine *engine, struct ipc_space *space,
+                                   struct old_rules *old)
 {
     AUTO_BUFFER struct buffer encoded = {0};
     struct rules *rules = NULL;
     int segment = -1;
 
-    engine->rules_serial = engine->rules_serial + 1 ?: 1;
-    TRY(encode(engine, &encoded));
+    if (has_rules(engine)) {
+        TRY(encode(engine, space, &encoded));
 
-    const struct rules *head = (struct rules *)encoded.data;
-    if (head->channels.count || head->wants_arrivals) {
-        const size_t size =
-            (encoded.size / RULES_SIZE_STEP + 1) * RULES_SIZE_STEP + RULES_SIZE_MARK;
-
+        const size_t mark =
+            space->container || !engine->run_directory ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
         /* A daemon's rules outlive it, so programs that start while it is dead are traced. */
-        rules =
-            segment_create(IPC_PRIVATE, size, engine->place == OWNER_SYSTEM_DAEMON ? 0644 : 0600,
-                           engine->run_directory, &segment);
+        const struct segment_order order = {
+            IPC_PRIVATE, (encoded.size / RULES_SIZE_STEP + 1) * RULES_SIZE_STEP + mark,
+            space->is_open_to_all ? 0644 : 0600, space->table.owner, engine->run_directory};
+
+        rules = segment_table_create(&space->table, &order, &segment);
         if (!rules)
             return shared_memory_error(errno, "the rules");
         memcpy(rules, encoded.data, encoded.size);
     }
-    announce(engine, rules, segment, true);
+    *old = put_in_place(engine, space, rules, segment);
     return NULL;
+}
+
+static void tell_hubs(struct engine *engine, const struct ipc_space *space)
+{
+    hubs_refresh_in(engine, space);
+    hubs_publish(engine, space);
+}
+
+/* A container that has no room for the rules is no reason to fail the others. */
+static struct old_rules replace_rules_of_container(struct engine *engine, struct ipc_space *space)
+{
+    struct old_rules old;
+    struct error *error = replace_rules(engine, space, &old);
+
+    if (!error)
+        return old;
+    engine_note_missed(engine, error_prefix(error, "Container %s is not traced", space->name));
+    return put_in_place(engine, space, NULL, -1);
+}
+
+struct error *engine_publish(struct engine *engine)
+{
+    const bool had_rules = engine->outreach.is_on;
+    struct old_rules own;
+    VECTOR(struct old_rules) olds = {0};
+
+    engine->rules_serial = engine->rules_serial + 1 ?: 1;
+    TRY(replace_rules(engine, engine->spaces.items[0], &own));
+    *VECTOR_ADD(&olds) = own;
+    engine->has_published = true;
+    outreach_prepare(engine, has_rules(engine));
+    if (engine->run_directory)
+        write_hint(engine, true);
+    VECTOR_FOR_EACH(space, &engine->spaces) {
+        if ((*space)->container && !(*space)->is_left)
+            *VECTOR_ADD(&olds) = replace_rules_of_container(engine, *space);
+    }
+    tell_hubs(engine, NULL);
+    VECTOR_FOR_EACH(old, &olds)
+        discard(old);
+    VECTOR_FREE(&olds);
+    outreach_follow_up(engine, had_rules);
+    return NULL;
+}
+
+struct error *engine_publish_in(struct engine *engine, struct ipc_space *space)
+{
+    struct old_rules old;
+
+    /* A successor enters containers for their buffers before it knows what to publish. */
+    if (!engine->has_published)
+        return NULL;
+    TRY(replace_rules(engine, space, &old));
+    tell_hubs(engine, space);
+    discard(&old);
+    remove_stale_rules(engine, space);
+    return NULL;
+}
+
+void engine_withdraw_from(struct engine *engine, struct ipc_space *space)
+{
+    const struct old_rules old = put_in_place(engine, space, NULL, -1);
+
+    tell_hubs(engine, space);
+    discard(&old);
 }
 
 void engine_unpublish(struct engine *engine)
 {
-    announce(engine, NULL, -1, false);
+    if (engine->run_directory)
+        write_hint(engine, false);
+    VECTOR_FOR_EACH(space, &engine->spaces)
+        engine_withdraw_from(engine, *space);
 }
 
-void remove_stale_rules(const struct engine *engine)
+void remove_stale_rules(const struct engine *engine, const struct ipc_space *space)
 {
-    for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
-        const bool is_abandoned = segment_is_abandoned(&scan.status);
-        const struct rules *rules = NULL;
+    const size_t mark = space->container ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
+    segment_vector segments = {0};
 
-        if (scan.status.shm_segsz % RULES_SIZE_STEP == RULES_SIZE_MARK &&
-            scan.status.shm_perm.cuid == geteuid() &&
-            scan.id != rules_word_segment(engine->rules_word))
-            rules = segment_attach(scan.id, SHM_RDONLY, &scan.status);
+    if (engine->run_directory)
+        segment_table_list(&space->table, &segments);
+    VECTOR_FOR_EACH(entry, &segments) {
+        const bool is_abandoned = segment_is_abandoned(&entry->status);
+        struct rules *rules = NULL;
+
+        if (entry->status.shm_segsz % RULES_SIZE_STEP == mark &&
+            (space->container || entry->status.shm_perm.cuid == geteuid()) &&
+            entry->id != rules_word_segment(space->rules_word))
+            rules = segment_table_attach(&space->table, entry->id, &entry->status);
         if (!rules)
             continue;
-        if (rules->magic == RULES_MAGIC ? rules->owner == engine->identity
-                                        : !rules->magic && is_abandoned)
-            shmctl(scan.id, IPC_RMID, NULL);
+        if (entry->status.shm_segsz % RULES_SIZE_STEP == mark &&
+            (rules->magic == RULES_MAGIC ? rules->owner == engine->identity
+                                         : !rules->magic && is_abandoned))
+            segment_table_remove(&space->table, entry->id);
         shmdt(rules);
     }
+    VECTOR_FREE(&segments);
 }

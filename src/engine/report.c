@@ -4,15 +4,6 @@
 
 #include <inttypes.h>
 
-static struct error *copy_error(const struct error *error)
-{
-    struct error *copy = copy_bytes(error, sizeof *error);
-
-    copy->cause = copy_string(error->cause);
-    copy->remedy = copy_string(error->remedy);
-    return copy;
-}
-
 /* Large enough for everything that was emitted, within reason: bursts are seldom the whole run. */
 static uint64_t suggested_ring_size(const struct channel_config *config,
                                     const struct stream_totals *totals)
@@ -61,8 +52,8 @@ static struct error *explain_overflow(const struct session *session, size_t inde
                             "would have waited.",
                             config->stall_limit_us / 1000000);
     if (config->blocking_timeout_us == BLOCK_FOREVER)
-        return error_remedy(error, "A program does not wait for room in a sandbox, in real-time "
-                                   "mode or in another IPC namespace, nor for an event that is "
+        return error_remedy(error, "A program does not wait for room in real-time mode or under a "
+                                   "seccomp filter that forbids it, nor for an event that is "
                                    "larger than a sub-buffer.");
     if (!session->engine->run_directory)
         return error_remedy(error, "Try --buffer-size=%luk%s.", kibibytes,
@@ -113,12 +104,33 @@ void session_count(struct session *session, struct session_report *report)
 void session_report(struct session *session, struct session_report *report)
 {
     if (session->state.has_buffers) {
+        if (session_traces_programs(session))
+            outreach_look(session->engine);
         hubs_refresh(session->engine);
         session_sweep(session);
         engine_set_timer(session->engine);
         kernel_channels_flush(session);
     }
     session_report_at_once(session, report);
+}
+
+bool session_report_has_missed_programs(const struct session_report *report)
+{
+    VECTOR_FOR_EACH(problem, &report->problems) {
+        if ((*problem)->code == PROBLEM_PROGRAM_MISSED)
+            return true;
+    }
+    return false;
+}
+
+/* Then it is not the rules' fault that they matched nothing. */
+static bool has_only_missed_programs(const struct session_report *report)
+{
+    VECTOR_FOR_EACH(channel, &report->channels) {
+        if (channel->recorded)
+            return false;
+    }
+    return session_report_has_missed_programs(report);
 }
 
 void session_report_at_once(struct session *session, struct session_report *report)
@@ -137,6 +149,10 @@ void session_report_at_once(struct session *session, struct session_report *repo
             *VECTOR_ADD(&report->problems) =
                 error_new("%s events were discarded, as channel %s is not being emptied",
                           show_count(totals.refused).text, config->name);
+        else if (totals.refused && session->channels.items[index].lacks_ids)
+            *VECTOR_ADD(&report->problems) =
+                error_new("%s events were discarded in channel %s", show_count(totals.refused).text,
+                          config->name);
         else if (totals.refused)
             *VECTOR_ADD(&report->problems) = explain_overflow(session, index, &totals);
         if (totals.dropped)
@@ -145,12 +161,12 @@ void session_report_at_once(struct session *session, struct session_report *repo
                           show_count(totals.dropped).text, config->name);
     }
     VECTOR_FOR_EACH(problem, &session->problems)
-        *VECTOR_ADD(&report->problems) = copy_error(*problem);
+        *VECTOR_ADD(&report->problems) = error_copy(*problem);
 
     struct error *of_store = store && store->kind->problem ? store->kind->problem(store) : NULL;
     if (of_store)
         *VECTOR_ADD(&report->problems) = of_store;
-    if (session->state.was_started)
+    if (session->state.was_started && !has_only_missed_programs(report))
         find_idle_rules(session, report);
 }
 

@@ -86,9 +86,10 @@ void session_note(struct session *session, struct error *problem)
         if (strcmp((*known)->cause, problem->cause) == 0)
             return;
     }
-    *VECTOR_ADD(&session->problems) = session->problems.count == MOST_PROBLEMS
-                                          ? error_new("There were more problems than these")
-                                          : TAKE(unless_new);
+    *VECTOR_ADD(&session->problems) =
+        session->problems.count == MOST_PROBLEMS
+            ? error_code(error_new("There were more problems than these"), PROBLEM_PROGRAM_MISSED)
+            : TAKE(unless_new);
 }
 
 void session_pause(struct session *session)

@@ -7,7 +7,6 @@
 #include "ring/life.h"
 
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -35,38 +34,15 @@ bool segment_is_abandoned(const struct shmid_ds *status)
             time(NULL) - status->shm_ctime > ABANDONED_SECONDS);
 }
 
-/*
- * A shortage of huge pages raises SIGBUS, so those are refused. Advice about one small page cannot
- * be given for them. It splits any other mapping into two attachments, so that is mapped afresh.
- */
-void *segment_attach_untrusted(int id, struct shmid_ds *status)
-{
-    void *address = segment_attach(id, 0, status);
-
-    if (address &&
-        (madvise(address, 1, MADV_DONTFORK) != 0 || shmat(id, address, SHM_REMAP) == (void *)-1)) {
-        shmdt(address);
-        return NULL;
-    }
-    if (address)
-        madvise(address, status->shm_segsz, MADV_DONTDUMP);
-    return address;
-}
-
-static bool has_too_many(const struct channel *channel, uid_t user)
+static bool has_too_many(const struct channel *channel, const struct channel_buffer *another)
 {
     size_t count = 0;
 
     VECTOR_FOR_EACH(buffer, &channel->buffers)
-        count += (*buffer)->user == user;
+        count += (*buffer)->user == another->user && (*buffer)->space == another->space;
     VECTOR_FOR_EACH(arrival, &channel->arrivals)
-        count += (*arrival)->user == user;
+        count += (*arrival)->user == another->user && (*arrival)->space == another->space;
     return count >= MOST_BUFFERS_OF_A_USER;
-}
-
-static int compare_ids(const void *one, const void *other)
-{
-    return (*(const int *)one > *(const int *)other) - (*(const int *)one < *(const int *)other);
 }
 
 static bool find_channel(const struct engine *engine, uint64_t serial, struct session **found,
@@ -85,9 +61,10 @@ static bool find_channel(const struct engine *engine, uint64_t serial, struct se
 }
 
 /* False if it is not this channel's after all. The segment's creator says whose events it holds. */
-static bool adopt(struct session *session, size_t index, struct channel_memory *memory, int segment,
-                  const struct shmid_ds *status)
+static bool adopt(struct session *session, size_t index, struct channel_memory *memory,
+                  struct ipc_space *space, const struct segment_entry *entry)
 {
+    const struct shmid_ds *status = &entry->status;
     const struct channel_config *config = &session->config->channels.items[index];
     const struct ring_geometry geometry = channel_geometry(session, index);
     const uid_t user = status->shm_perm.cuid;
@@ -95,18 +72,22 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
     struct channel_buffer buffer = {
         .memory = memory,
         .size = status->shm_segsz,
-        .segment = segment,
+        .space = space,
+        .segment = entry->id,
         .user = user,
         .creator = status->shm_cpid,
-        .is_private = config->per_process || status->shm_perm.__key != key ||
-                      channel_user_buffer(session, index, user),
+        /* A container's programs work the key out from their own number for the user. */
+        .is_containers = space->container && status->shm_perm.__key != IPC_PRIVATE,
     };
 
+    buffer.is_private = space->container ? !buffer.is_containers
+                                         : config->per_process || status->shm_perm.__key != key ||
+                                               channel_user_buffer(session, index, user);
     if (buffer.size != channel_memory_size(&geometry) ||
-        (config->domain == DOMAIN_KERNEL && user != geteuid()))
+        (config->domain == DOMAIN_KERNEL && (user != geteuid() || space->container)))
         return false;
     buffer.drain.group.map = channel_rings(memory, &geometry, false);
-    if (has_too_many(&session->channels.items[index], user)) {
+    if (has_too_many(&session->channels.items[index], &buffer)) {
         /* Its program would otherwise wait for room for ever. */
         ring_set_close(&buffer.drain.group.map);
         session_note(session,
@@ -116,6 +97,7 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
                                   "Use per-user buffers."));
         return false;
     }
+    space->buffers++;
     *VECTOR_ADD(&session->channels.items[index].arrivals) = copy_bytes(&buffer, sizeof buffer);
     return true;
 }
@@ -132,10 +114,10 @@ static void report_unmapped(struct engine *engine)
     }
 }
 
-static void examine(struct engine *engine, int segment, bool is_abandoned)
+static void examine(struct engine *engine, struct ipc_space *space, struct segment_entry *entry)
 {
-    struct shmid_ds status;
-    struct channel_memory *memory = segment_attach_untrusted(segment, &status);
+    const bool is_abandoned = segment_is_abandoned(&entry->status);
+    struct channel_memory *memory = segment_table_attach(&space->table, entry->id, &entry->status);
     struct session *session;
     size_t index;
 
@@ -144,15 +126,15 @@ static void examine(struct engine *engine, int segment, bool is_abandoned)
             report_unmapped(engine);
         return;
     }
-    if (looks_like_channel_memory(&status)) {
+    if (looks_like_channel_memory(&entry->status)) {
         const uint64_t serial = LOAD(&memory->channel, SEQ_CST);
         const bool is_ours = serial && LOAD(&memory->owner, RELAXED) == engine->identity;
 
         if (is_ours && find_channel(engine, serial, &session, &index) &&
-            adopt(session, index, memory, segment, &status))
+            adopt(session, index, memory, space, entry))
             return;
         if (is_ours || (!serial && is_abandoned))
-            shmctl(segment, IPC_RMID, NULL);
+            segment_table_remove(&space->table, entry->id);
     }
     shmdt(memory);
 }
@@ -161,38 +143,52 @@ static bool should_end_with_its_users(const struct shmid_ds *status)
 {
     return status->shm_perm.__key == IPC_PRIVATE &&
            (status->shm_segsz == LIFE_TOKEN_SIZE || status->shm_segsz == BELL_SIZE ||
-            status->shm_segsz == HUB_SHARED_SIZE || status->shm_segsz == HUB_RECORDER_SIZE);
+            looks_like_hub(status->shm_segsz));
+}
+
+static void note_known(struct map *known, const struct ipc_space *space,
+                       const struct channel_buffer *buffer)
+{
+    if (buffer->space == space)
+        map_set(known, (uint32_t)buffer->segment, true);
+}
+
+void engine_find_buffers_in(struct engine *engine, struct ipc_space *space)
+{
+    segment_vector segments = {0};
+    struct map known = {0};
+
+    /* Beside a recorder, only programs of other users make a buffer of their own. */
+    if (!engine->run_directory && !space->is_open_to_all)
+        return;
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        FOR_EACH_BUFFER(buffer, *session)
+            note_known(&known, space, buffer);
+        VECTOR_FOR_EACH(channel, &(*session)->channels) {
+            VECTOR_FOR_EACH(arrival, &channel->arrivals)
+                note_known(&known, space, *arrival);
+        }
+    }
+    segment_table_list(&space->table, &segments);
+    VECTOR_FOR_EACH(entry, &segments) {
+        const struct shmid_ds *status = &entry->status;
+
+        /* One that is marked for removal is a recorder's, or has been finished already. */
+        if ((status->shm_perm.mode & SHM_DEST) || !space_admits(space, status))
+            continue;
+        if (looks_like_channel_memory(status) && !map_get(&known, entry->id))
+            examine(engine, space, entry);
+        else if (should_end_with_its_users(status) && segment_is_abandoned(status))
+            segment_table_remove(&space->table, entry->id);
+    }
+    VECTOR_FREE(&segments);
+    map_free(&known);
 }
 
 void engine_find_buffers(struct engine *engine)
 {
-    VECTOR(int) known = {0};
-
-    *VECTOR_ADD(&known) = -1;
-    VECTOR_FOR_EACH(session, &engine->sessions) {
-        FOR_EACH_BUFFER(buffer, *session)
-            *VECTOR_ADD(&known) = buffer->segment;
-        VECTOR_FOR_EACH(channel, &(*session)->channels) {
-            VECTOR_FOR_EACH(arrival, &channel->arrivals)
-                *VECTOR_ADD(&known) = (*arrival)->segment;
-        }
-    }
-    qsort(known.items, known.count, sizeof(int), compare_ids);
-
-    for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
-        const struct shmid_ds *status = &scan.status;
-
-        /* One that is marked for removal is a recorder's, or has been finished already. */
-        if ((status->shm_perm.mode & SHM_DEST) ||
-            (engine->place != OWNER_SYSTEM_DAEMON && status->shm_perm.cuid != geteuid()))
-            continue;
-        if (looks_like_channel_memory(status) &&
-            !bsearch(&scan.id, known.items, known.count, sizeof(int), compare_ids))
-            examine(engine, scan.id, segment_is_abandoned(status));
-        else if (should_end_with_its_users(status) && segment_is_abandoned(status))
-            shmctl(scan.id, IPC_RMID, NULL);
-    }
-    VECTOR_FREE(&known);
+    VECTOR_FOR_EACH(space, &engine->spaces)
+        engine_find_buffers_in(engine, *space);
 }
 
 static void end_streams(struct session *session, const struct channel_buffer *buffer)
@@ -210,10 +206,20 @@ static void end_streams(struct session *session, const struct channel_buffer *bu
     }
 }
 
+static bool may_have_ended(const struct channel_buffer *buffer)
+{
+    return buffer->is_private || buffer->space->is_empty;
+}
+
 /* Whether its programs have gone, and the store has all that they left. */
 static bool is_spent(struct channel_buffer *buffer)
 {
-    buffer->has_ended = buffer->has_ended || (buffer->is_private && !buffer_users(buffer));
+    if (!buffer->has_ended && may_have_ended(buffer) && !buffer_users(buffer)) {
+        buffer->has_ended = true;
+        /* A process that enters the container after all must not find it by its key. */
+        if (buffer->is_containers)
+            segment_table_remove(&buffer->space->table, buffer->segment);
+    }
     if (!buffer->has_ended)
         return false;
     UNLOCKED(drain_pause(&buffer->drain));
@@ -280,13 +286,14 @@ static void adopt_arrivals(struct session *session, size_t index)
         AUTO_FREE struct channel_buffer *arrival = channel->arrivals.items[0];
 
         buffer_adopt(session, index, arrival);
+        space_let_go(arrival->space);
         VECTOR_REMOVE(&channel->arrivals, 0);
     }
 }
 
 void session_tend_buffers(struct session *session)
 {
-    if (!session->engine->run_directory || !session->state.has_buffers)
+    if (!session->state.has_buffers)
         return;
     /* No drain starts before all are adopted, so that any metadata it writes is complete. */
     while (has_arrivals(session)) {
@@ -323,7 +330,7 @@ void session_ask_tending(struct session *session)
 static bool awaits_exits(const struct session *session)
 {
     FOR_EACH_BUFFER(buffer, session) {
-        if (buffer->is_private && (!buffer->has_ended || session->output.store))
+        if (may_have_ended(buffer) && (!buffer->has_ended || session->output.store))
             return true;
     }
     return false;
@@ -331,8 +338,6 @@ static bool awaits_exits(const struct session *session)
 
 void session_sweep(struct session *session)
 {
-    if (!session->engine->run_directory)
-        return;
     engine_find_buffers(session->engine);
     VECTOR_FOR_EACH(other, &session->engine->sessions) {
         if (*other != session && has_arrivals(*other))
@@ -343,8 +348,6 @@ void session_sweep(struct session *session)
 
 void engine_sweep(struct engine *engine)
 {
-    if (!engine->run_directory)
-        return;
     engine_find_buffers(engine);
     VECTOR_FOR_EACH(session, &engine->sessions) {
         if (has_arrivals(*session) || awaits_exits(*session))

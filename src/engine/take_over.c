@@ -17,6 +17,7 @@ pid_t session_fork(struct session *session)
     kernel_channels_unlock(session);
     FOR_EACH_BUFFER(buffer, session)
         buffer->has_standby |= pid >= 0;
+    session->engine->has_new_space = false;
     errno = number;
     return pid;
 }
@@ -27,7 +28,7 @@ bool session_has_new_buffers(const struct session *session)
         if (!buffer->has_standby)
             return true;
     }
-    return false;
+    return session->engine->has_new_space;
 }
 
 void session_forget_standby(struct session *session)
@@ -42,6 +43,8 @@ struct error *session_take_over(struct session *session)
     if (session->output.store)
         TRY(destination_open(session, session->config->output, NULL, &session->output.store));
     session_forget_standby(session);
+    /* The copy has only the recorder's own hub attached. */
+    session->engine->hubs.count = 1;
     VECTOR_FOR_EACH(trace, &session->traces)
         trace_take_over(*trace);
     FOR_EACH_BUFFER(buffer, session)

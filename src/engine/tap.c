@@ -13,9 +13,6 @@ enum {
 
 struct error *tap_open(struct engine *engine, const struct tap_settings *settings, struct tap **tap)
 {
-    if (settings->wants_arrivals && !engine->bell)
-        TRY(engine_open_bell(engine));
-
     struct session *session = session_new(engine, session_config_copy(settings->config));
     session->state.number = engine->sessions_made++;
     session->state.epoch = 1;

@@ -57,34 +57,53 @@ static bool folder_is_free(const struct session *session, size_t index, const ch
     return !store || !store->kind->size(store, metadata);
 }
 
-struct trace *trace_of_process(struct session *session, size_t index, struct channel_buffer *buffer,
-                               pid_t pid)
+/* A program can write all of a buffer's label, and it is about to be part of a path. */
+static char *name_for_path(const char *text, size_t size)
 {
-    char program[sizeof buffer->memory->program + 1] = "";
-    const struct shown date = show_stamp(buffer->memory->created);
-    const uint32_t noted = LOAD(&buffer->memory->folder, RELAXED);
+    char *name = copy_bytes(text, size);
 
-    /* The program wrote all of this, and it is about to be part of a path. */
-    memcpy(program, buffer->memory->program, sizeof buffer->memory->program);
-    AUTO_FREE char *name = copy_string(program);
     for (char *at = name; *at; at++) {
         if (!isascii(*at) || !isgraph(*at) || *at == '/' || (at == name && *at == '.'))
             *at = '_';
     }
+    return name;
+}
 
-    /* Another user's folders have a mark that no name can imitate, as it comes last. */
+struct trace *trace_of_process(struct session *session, size_t index, struct channel_buffer *buffer,
+                               pid_t pid)
+{
+    struct channel_memory *label = buffer->memory;
+    const uint32_t noted = LOAD(&label->folder, RELAXED);
+
+    /* The next daemon may know the container by another of its programs, but needs this folder. */
+    if (buffer->space->container && !noted)
+        snprintf(label->container, sizeof label->container, "%s", buffer->space->name);
+
+    AUTO_FREE char *program = copy_bytes(label->program, sizeof label->program);
+    AUTO_FREE char *name = name_for_path(program, strlen(program));
+    AUTO_FREE char *container = name_for_path(label->container, sizeof label->container);
+    AUTO_FREE char *stem = buffer->is_containers ? format_string("ust/container/%s", container)
+                                                 : format_string("ust/pid/%s-%d-%s", name, pid,
+                                                                 show_stamp(label->created).text);
+    /* The folders of another user or a container end in a mark, which no name can imitate. */
     AUTO_FREE char *mark =
-        buffer->user == geteuid() ? copy_string("") : format_string("-uid%u", buffer->user);
+        buffer->space->container
+            ? format_string("-ipc%u-uid%u", buffer->space->container, buffer->user)
+        : buffer->user == geteuid() ? copy_string("")
+                                    : format_string("-uid%u", buffer->user);
+    const struct ctf_trace identity = {.user = buffer->user,
+                                       .container = buffer->space->container ? container : NULL,
+                                       .ipc_namespace = buffer->space->container,
+                                       .program = buffer->is_containers ? NULL : program,
+                                       .pid = pid};
+
     for (uint32_t copy = noted ?: 1;; copy++) {
-        AUTO_FREE char *folder =
-            copy == 1 ? format_string("ust/pid/%s-%d-%s%s", name, pid, date.text, mark)
-                      : format_string("ust/pid/%s-%d-%s.%u%s", name, pid, date.text, copy, mark);
+        AUTO_FREE char *folder = copy == 1 ? format_string("%s%s", stem, mark)
+                                           : format_string("%s.%u%s", stem, copy, mark);
 
         if (noted || folder_is_free(session, index, folder, buffer->user)) {
-            STORE(&buffer->memory->folder, copy, RELAXED);
-            return need_trace(
-                session, folder,
-                (struct ctf_trace){.user = buffer->user, .program = program, .pid = pid});
+            STORE(&label->folder, copy, RELAXED);
+            return need_trace(session, folder, identity);
         }
     }
 }
@@ -110,7 +129,9 @@ static bool is_in_use(const struct session *session, const struct trace *trace)
         if (buffer->drain.group.trace == trace)
             return true;
     }
-    for (size_t index = 0; index < session->channels.count && !trace->identity.program; index++) {
+    for (size_t index = 0;
+         index < session->channels.count && !trace->identity.program && !trace->identity.container;
+         index++) {
         if (history_find(session, index, trace->identity.user))
             return true;
     }

@@ -2,6 +2,20 @@
 #include "engine/internal.h"
 #include "text/units.h"
 
+void session_note_missed(struct session *session, struct error *cause)
+{
+    session_note(session, error_code(cause, PROBLEM_PROGRAM_MISSED));
+}
+
+void engine_note_missed(struct engine *engine, struct error *cause)
+{
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        if (session_traces_programs(*session))
+            session_note_missed(*session, error_copy(cause));
+    }
+    error_free(cause);
+}
+
 struct error *shared_memory_error(int number, const char *purpose)
 {
     struct error *error = error_system(number, "Cannot make shared memory for %s", purpose);
@@ -56,8 +70,8 @@ static struct error *explain_too_large(const struct trouble *trouble, const stru
                         (unsigned long)(size * channel->block_count >> 10));
 }
 
-struct error *trouble_explain(const struct trouble *trouble, const struct session *session,
-                              const struct channel_config *channel)
+static struct error *explain(const struct trouble *trouble, const struct session *session,
+                             const struct channel_config *channel)
 {
     AUTO_FREE char *who = trouble->pid
                               ? format_string("%s (process %d)", trouble->program, trouble->pid)
@@ -78,8 +92,9 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
     case TROUBLE_RULES:
         if (trouble->number == EXDEV)
             return error_remedy(
-                error_new("%s could not attach: it has left this IPC namespace", who),
-                "Start tracing before the program, or let it share the namespace.");
+                error_new("%s could not attach: it has left the IPC namespace that it began in",
+                          who),
+                "Start tracing before the program.");
         return error_remedy(
             error_system(trouble->number, "%s could not attach: it cannot read the rules", who),
             "%s", remedy);
@@ -89,9 +104,17 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
                             "%s", remedy);
     case TROUBLE_CATALOG:
         return error_remedy(
-            error_new("%s was not recorded, as a channel holds no more than %d kinds of event",
-                      trouble->detail, CATALOG_CAPACITY),
-            "Enable fewer events, or spread them over several channels.");
+            error_new("%s has too many kinds of event, so %s and others were counted as lost", who,
+                      trouble->detail),
+            "A channel has room for %d kinds, or %s of their descriptions, from programs that "
+            "have over %d each. Enable fewer, or spread them over several channels.",
+            CATALOG_CAPACITY / 2, show_size(CATALOG_HEAP_SIZE / 2).text, CATALOG_CAPACITY / 32);
+    case TROUBLE_OTHER_USER:
+        return error_remedy(error_new("%s is not traced, because it runs as another user or with "
+                                      "more privileges than `record`",
+                                      who),
+                            "Run `sillage record` as root, and the program without its "
+                            "set-user-ID bit or capabilities.");
     case TROUBLE_TOO_LARGE:
         return channel && trouble->number > 0 ? explain_too_large(trouble, session, channel) : NULL;
     case TROUBLE_COUNTER:
@@ -110,4 +133,13 @@ struct error *trouble_explain(const struct trouble *trouble, const struct sessio
     default:
         return NULL;
     }
+}
+
+struct error *trouble_explain(const struct trouble *trouble, const struct session *session,
+                              const struct channel_config *channel)
+{
+    const bool is_counted = trouble->kind == TROUBLE_CATALOG ||
+                            trouble->kind == TROUBLE_TOO_LARGE || trouble->kind == TROUBLE_COUNTER;
+
+    return error_code(explain(trouble, session, channel), is_counted ? 0 : PROBLEM_PROGRAM_MISSED);
 }

@@ -100,6 +100,15 @@ void error_warn(struct error *error)
     error_free(error);
 }
 
+struct error *error_copy(const struct error *error)
+{
+    struct error *copy = copy_bytes(error, sizeof *error);
+
+    copy->cause = copy_string(error->cause);
+    copy->remedy = copy_string(error->remedy);
+    return copy;
+}
+
 void error_free(struct error *error)
 {
     if (!error)

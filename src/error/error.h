@@ -30,6 +30,8 @@ MUST_CHECK struct error *error_prefix(struct error *error, const char *format, .
     __attribute__((format(printf, 2, 3)));
 MUST_CHECK struct error *error_code(struct error *error, int code);
 
+MUST_CHECK struct error *error_copy(const struct error *error) __attribute__((returns_nonnull));
+
 /* Writes "LABEL: cause" and the remedy to standard error, with control characters escaped. */
 void error_print(const struct error *error, const char *label);
 /* Prints an error that does not stop the command as a warning, and frees it. Accepts NULL. */

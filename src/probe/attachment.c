@@ -48,7 +48,7 @@ void ring_owner(const struct rules *rules, int failure)
 
     if (!bell)
         return;
-    if (status.shm_segsz == BELL_SIZE && status.shm_perm.cuid == rules->owner_uid) {
+    if (status.shm_segsz == BELL_SIZE) {
         if (failure && geteuid() != rules->owner_uid) {
             bell->failed_user = geteuid();
             STORE(&bell->failure, failure, RELEASE);
@@ -78,7 +78,10 @@ static struct channel_memory *create(const struct rules *rules, const struct rul
         memory->owner = rules->owner;
         memory->created = (int64_t)(clock_read(CLOCK_REALTIME) / 1000000000);
         prctl(PR_GET_NAME, memory->program);
-        channel_rings(memory, &channel->geometry, false).set->drain_life = rules->owner_life;
+
+        struct ring_set *set = channel_rings(memory, &channel->geometry, false).set;
+        set->drain_life = rules->owner_life;
+        set->stall_limit_ns = channel->stall_limit_ns;
         STORE(&memory->channel, channel->serial, SEQ_CST);
     }
 
@@ -99,17 +102,19 @@ static void detach(const struct attachment *attachment)
 static bool map_buffer(const struct rules *rules, const struct rules_channel *channel,
                        struct attachment *attachment)
 {
-    const bool uses_owners =
-        (channel->flags & CHANNEL_ONE_BUFFER) ||
-        (!(channel->flags & CHANNEL_PER_PROCESS) && attachment->user == rules->owner_uid);
+    const bool tries_owners =
+        (channel->segment >= 0 || channel->file) &&
+        (attachment->user == rules->owner_uid || (channel->flags & CHANNEL_OUTLASTS_USER));
 
-    attachment->is_file = uses_owners && channel->file;
+    attachment->is_file = tries_owners && channel->file;
     if (attachment->is_file)
         attachment->memory = map_file(rules_at(rules, channel->file), attachment->size);
-    else if (uses_owners)
+    else if (tries_owners)
         attachment->memory = attach_own(channel->segment, attachment->size, true);
-    else
+    if (!attachment->memory && (!tries_owners || errno == EACCES)) {
+        attachment->is_file = false;
         attachment->memory = create(rules, channel, attachment->size);
+    }
 
     if (attachment->memory && LOAD(&attachment->memory->channel, ACQUIRE) != channel->serial) {
         detach(attachment);
@@ -168,7 +173,8 @@ struct attachment *attachment_open(const struct rules *rules, const struct rules
 struct attachment *attachment_reuse(struct attachment *attachment,
                                     const struct rules_channel *channel)
 {
-    if (!attachment || (!(channel->flags & CHANNEL_ONE_BUFFER) && attachment->user != geteuid()) ||
+    if (!attachment ||
+        (!(channel->flags & CHANNEL_OUTLASTS_USER) && attachment->user != geteuid()) ||
         ((channel->flags & CHANNEL_PER_PROCESS) && attachment->epoch != process_epoch()))
         return NULL;
     __atomic_add_fetch(&attachment->references, 1, __ATOMIC_RELAXED);

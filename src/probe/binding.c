@@ -1,5 +1,6 @@
 #include "probe/binding.h"
 
+#include "probe/clearance.h"
 #include "probe/seal.h"
 #include "probe/statedump.h"
 #include "probe/thread.h"
@@ -50,14 +51,21 @@ static bool is_current(const struct binding *binding)
 bool binding_has_rules(void)
 {
     for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
-        if (rules_word_segment(LOAD(&process.hub->rules[owner], RELAXED)) >= 0)
+        if (rules_word_segment(LOAD(&process.hub->rules[owner], SEQ_CST)) >= 0)
             return true;
     }
     return false;
 }
 
+/* Root has no number in some user namespaces. The user's own daemon always has theirs. */
+static bool may_make_rules(uid_t creator, unsigned owner)
+{
+    return !creator || creator == geteuid() ||
+           (creator == UNMAPPED_USER && owner != OWNER_USER_DAEMON);
+}
+
 /* Gives 0, or why the rules could not be read: EXDEV if the word leads to none. */
-static int attach_rules(struct source *source)
+static int attach_rules(struct source *source, unsigned owner)
 {
     const uint64_t word = source->word;
     struct shmid_ds status;
@@ -68,10 +76,10 @@ static int attach_rules(struct source *source)
         return id < 0 ? 0 : errno == EINVAL || errno == EIDRM ? EXDEV : errno;
 
     const bool genuine = status.shm_segsz >= sizeof *rules && !(status.shm_perm.mode & 022) &&
-                         (!status.shm_perm.cuid || status.shm_perm.cuid == geteuid()) &&
+                         may_make_rules(status.shm_perm.cuid, owner) &&
                          rules->magic == RULES_MAGIC && rules->serial == word >> 32;
     if (genuine && rules->version == CONTROL_VERSION) {
-        *source = (struct source){word, rules, rules->size};
+        *source = (struct source){word, rules, rules->size, status.shm_perm.cuid};
         return 0;
     }
     shmdt(rules);
@@ -145,10 +153,11 @@ static void bind_channel(struct binding *binding, const struct binding *old,
 /* Makes the source the binding's own copy. */
 static void add_rules(struct binding *binding, const struct binding *old, struct source *source)
 {
-    const struct rules *rules =
+    struct rules *rules =
         memcpy(binding_allocate(binding, source->size), source->rules, source->size);
     const struct rules_channel *channels = rules_at(rules, rules->channels.offset);
 
+    rules->owner_uid = source->creator;
     source->rules = rules;
     for (uint32_t index = 0; index < rules->channels.count; index++) {
         struct bound_channel *bound = &binding->channels[binding->channel_count++];
@@ -172,7 +181,7 @@ static bool find_rules(struct binding *draft, const struct binding *old, unsigne
         return true;
     }
 
-    const int failure = attach_rules(source);
+    const int failure = attach_rules(source, owner);
     /*
      * A word may lead nowhere because the hub has a newer one by now, or because it came from a
      * hint older than the last boot. Otherwise the process has left the owner's IPC namespace.
@@ -277,6 +286,14 @@ static struct binding *keep(struct binding *binding)
     return binding;
 }
 
+/* Following new rules takes many calls, and a filter may have been installed unseen. */
+static bool may_follow_rules(const struct binding *binding)
+{
+    return !LOAD(&system_calls_forbidden, ACQUIRE) &&
+           (has_current_rules(binding) || LOAD(&process.is_loading, RELAXED) ||
+            clearance_still_holds());
+}
+
 struct binding *binding_current(void)
 {
     /* One more than the hub's count of changes when replacing last failed, which it would again. */
@@ -289,9 +306,9 @@ struct binding *binding_current(void)
             return binding;
 
         const uint64_t change = LOAD(&process.hub->changes, SEQ_CST) + UINT64_C(1);
-        if (LOAD(&failed_at, RELAXED) == change && binding != &no_binding)
+        if (LOAD(&failed_at, RELAXED) == change)
             return keep(binding);
-        if (!LOAD(&system_calls_forbidden, ACQUIRE)) {
+        if (may_follow_rules(binding)) {
             if (replace(binding))
                 continue;
         } else if (!has_current_rules(binding)) {

@@ -14,14 +14,21 @@ struct bound_channel {
     const struct rules_channel *published;
     struct attachment *attachment; /* NULL if the channel does not record this process */
     int64_t clock_shift;
+    struct catalog_share share;
     uint32_t reported; /* a bit for each kind of trouble that is told once, not at every event */
 };
+
+static inline bool is_first_trouble(struct bound_channel *channel, enum trouble_kind kind)
+{
+    return !(__atomic_fetch_or(&channel->reported, 1U << kind, __ATOMIC_RELAXED) & 1U << kind);
+}
 
 /* One owner's rules. */
 struct source {
     uint64_t word;
     const struct rules *rules; /* NULL if it has none */
     size_t size;
+    uid_t creator; /* as this process's user namespace has it */
 };
 
 struct binding {

@@ -102,7 +102,7 @@ static void report_once(struct bound_channel *channel, enum trouble_kind kind, i
 {
     const int saved = errno;
 
-    if (!(__atomic_fetch_or(&channel->reported, 1U << kind, __ATOMIC_RELAXED) & 1U << kind))
+    if (is_first_trouble(channel, kind))
         process_report(kind, channel->published->serial, number, detail);
     errno = saved;
 }

@@ -1,6 +1,7 @@
 #include "probe/listing.h"
 
-#include "probe/process.h"
+#include "context/runtime.h"
+#include "probe/binding.h"
 #include "ring/futex.h"
 #include "ring/layout.h"
 
@@ -20,15 +21,14 @@ static struct hub_program *place;
 static uint32_t place_epoch;
 
 /* A process that was killed, or that called exec, has left its place behind. */
-static struct hub_program *claim_place(void)
+static struct hub_program *claim_place(int32_t pid, bool from_the_dead)
 {
-    const int32_t pid = getpid();
-
     for (int step = 0; step < MOST_PROBES; step++) {
         struct hub_program *program = &process.hub->programs[(pid + step) % HUB_PROGRAMS];
         int32_t found = LOAD(&program->pid, RELAXED);
 
-        if ((found <= 0 || found == pid || (kill(found, 0) != 0 && errno == ESRCH)) &&
+        if ((found <= 0 || found == pid ||
+             (from_the_dead && kill(found, 0) != 0 && errno == ESRCH)) &&
             __atomic_compare_exchange_n(&program->pid, &found, pid, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED)) {
             memcpy(program->events, events, sizeof events);
@@ -46,7 +46,7 @@ static struct hub_program *own_place(void)
     if (LOAD(&place_epoch, ACQUIRE) != epoch) {
         if (LOAD(&system_calls_forbidden, RELAXED))
             return NULL;
-        STORE(&place, claim_place(), RELAXED);
+        STORE(&place, claim_place(getpid(), true), RELAXED);
         STORE(&place_epoch, epoch, RELEASE);
     }
     return LOAD(&place, RELAXED);
@@ -75,8 +75,13 @@ void listing_remove(uint32_t id)
 
 void listing_after_fork(void)
 {
-    if (place)
-        own_place();
+    const int32_t pid = context_thread_id();
+
+    if (!place)
+        return;
+    /* The parent may have installed a filter unseen, so system calls are the last resort. */
+    place = claim_place(pid, false) ?: binding_has_rules() ? claim_place(pid, true) : NULL;
+    place_epoch = process_epoch();
 }
 
 __attribute__((destructor(101))) static void leave_place(void)

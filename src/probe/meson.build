@@ -1,6 +1,7 @@
 probe_sources = files(
   'attachment.c',
   'binding.c',
+  'clearance.c',
   'emit.c',
   'encode.c',
   'listing.c',
@@ -8,6 +9,7 @@ probe_sources = files(
   'object.c',
   'plan.c',
   'process.c',
+  'rendezvous.c',
   'sandbox.c',
   'scope.c',
   'seal.c',

@@ -126,13 +126,13 @@ static bool shape_fields(struct target *target, const struct sillage_description
     return true;
 }
 
-static uint32_t add_to_catalog(const struct bound_channel *channel,
+static uint32_t add_to_catalog(struct bound_channel *channel,
                                const struct sillage_description *description)
 {
     const uint32_t id = catalog_add(&channel->attachment->memory->catalog, description,
-                                    channel->published->contexts.count, NULL);
+                                    channel->published->contexts.count, &channel->share, NULL);
 
-    if (id == CATALOG_FULL)
+    if (id == CATALOG_FULL && is_first_trouble(channel, TROUBLE_CATALOG))
         process_report(TROUBLE_CATALOG, channel->published->serial, 0, description->name);
     return id;
 }

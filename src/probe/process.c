@@ -1,18 +1,20 @@
 #include "probe/process.h"
 
-#include "control/home.h"
 #include "control/time_namespace.h"
 #include "probe/binding.h"
+#include "probe/clearance.h"
+#include "probe/environment.h"
 #include "probe/listing.h"
 #include "probe/private.h"
+#include "probe/rendezvous.h"
 #include "probe/seal.h"
 #include "probe/statedump.h"
 #include "probe/thread.h"
 #include "ring/futex.h"
+#include "ring/life.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -20,10 +22,12 @@ enum {
     NOT_STARTED,
     STARTING,
     READY,
+    DORMANT, /* under a seccomp filter, until a tracer has cleared that */
     NO_HUB,
 };
 
 static uint32_t state;
+static __thread bool is_in_start __attribute__((tls_model("initial-exec")));
 static uint32_t epochs;
 static struct fork_page page_before_start;
 
@@ -34,32 +38,6 @@ void *process_map(size_t size)
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     return memory == MAP_FAILED ? NULL : memory;
-}
-
-/* A word that is already there came from the daemon, or from a hint that the daemon will follow. */
-static void learn_rules(struct hub *hub, unsigned owner, const char *run_directory)
-{
-    uint64_t none = 0;
-
-    if (!LOAD(&hub->rules[owner], SEQ_CST))
-        __atomic_compare_exchange_n(&hub->rules[owner], &none, hint_read(run_directory).rules,
-                                    false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
-}
-
-static struct hub *find_hub(void)
-{
-    struct home home;
-    struct hub *hub = hub_of_recorder();
-
-    home_find(&home);
-    if (!hub)
-        hub = hub_join(home.identity, &(int){hint_read(home.run_directory).hub});
-    if (!hub)
-        return NULL;
-    if (hub->home == home.identity && strcmp(home.run_directory, SYSTEM_RUN_DIRECTORY) != 0)
-        learn_rules(hub, OWNER_USER_DAEMON, home.run_directory);
-    learn_rules(hub, OWNER_SYSTEM_DAEMON, SYSTEM_RUN_DIRECTORY);
-    return hub;
 }
 
 /* For a process that has no other thread in the library, so that its binding stays. */
@@ -78,6 +56,11 @@ static void after_fork(void)
 {
     const int saved = errno;
 
+    /* The thread that was starting the library is not in this process. */
+    if (state == STARTING && !is_in_start)
+        state = clearance_gate() ? DORMANT : NO_HUB;
+    if (state != READY)
+        return;
     *process.page = (struct fork_page){0};
     seal.held_off = 0;
     threads_after_fork();
@@ -89,18 +72,14 @@ static void after_fork(void)
     errno = saved;
 }
 
-static bool is_switched_on(const char *variable)
+static bool join(void)
 {
-    const char *value = secure_getenv(variable);
+    int segment;
 
-    return value && *value && strcmp(value, "0") != 0;
-}
-
-static bool start(void)
-{
-    process.hub = is_switched_on("SILLAGE_OFF") || system_calls_forbidden ? NULL : find_hub();
+    process.hub = rendezvous(&segment);
     if (!process.hub)
         return false;
+    life_set_landmark(segment);
     for (unsigned owner = 0; owner < OWNER_COUNT; owner++)
         process.hinted_rules[owner] = LOAD(&process.hub->rules[owner], RELAXED);
     __atomic_add_fetch(&process.hub->programs_started, 1, __ATOMIC_RELAXED);
@@ -113,21 +92,60 @@ static bool start(void)
     madvise(page, sizeof *page, MADV_WIPEONFORK);
     process.page = page;
     threads_start();
+    /* Its first call may ask the kernel, which a sandbox could forbid later. */
+    rseq_area_of_thread();
     return true;
+}
+
+static uint32_t start(uint32_t from)
+{
+    if (from == NOT_STARTED && (is_switched_on("SILLAGE_OFF") || system_calls_forbidden))
+        return NO_HUB;
+    if (from == NOT_STARTED && !clearance_obtain())
+        return clearance_gate() ? DORMANT : NO_HUB;
+    return join() ? READY : NO_HUB;
+}
+
+/* When a program wakes, all its threads come at once. One that is frozen is waited for only once.
+ */
+static uint32_t await_starter(void)
+{
+    static uint64_t deadline;
+    uint32_t found;
+
+    __atomic_compare_exchange_n(&deadline, &(uint64_t){0},
+                                clock_read(CLOCK_MONOTONIC_COARSE) + ARRIVAL_PATIENCE_NS, false,
+                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    while ((found = LOAD(&state, ACQUIRE)) == STARTING &&
+           clock_read(CLOCK_MONOTONIC_COARSE) < LOAD(&deadline, RELAXED)) {
+    }
+    return found;
 }
 
 bool process_is_ready(void)
 {
     uint32_t found = LOAD(&state, ACQUIRE);
 
+    if (found == READY || is_in_start)
+        return found == READY;
+    is_in_start = true;
     /* The dynamic loader may reach a traced malloc before libc has set the environment. */
-    if (found == NOT_STARTED && environ &&
+    if (((found == NOT_STARTED && environ) ||
+         (found == DORMANT && !LOAD(&system_calls_forbidden, ACQUIRE) && clearance_has_come())) &&
         __atomic_compare_exchange_n(&state, &found, STARTING, false, __ATOMIC_ACQUIRE,
                                     __ATOMIC_ACQUIRE)) {
-        found = start() ? READY : NO_HUB;
+        found = start(found);
         STORE(&state, found, RELEASE);
     }
+    if (found == STARTING)
+        found = await_starter();
+    is_in_start = false;
     return found == READY;
+}
+
+bool process_is_dormant(void)
+{
+    return LOAD(&state, ACQUIRE) == DORMANT;
 }
 
 bool process_has_no_hub(void)
@@ -161,10 +179,11 @@ int64_t process_time_offset(void)
     return LOAD(&offset, RELAXED);
 }
 
-void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail)
+void process_report_to(struct hub *hub, enum trouble_kind kind, uint64_t channel, int number,
+                       const char *detail)
 {
-    const uint32_t sequence = __atomic_add_fetch(&process.hub->trouble_count, 1, __ATOMIC_RELAXED);
-    struct trouble *const shared = &process.hub->troubles[(sequence - 1) % HUB_TROUBLES];
+    const uint32_t sequence = __atomic_add_fetch(&hub->trouble_count, 1, __ATOMIC_RELAXED);
+    struct trouble *const shared = &hub->troubles[(sequence - 1) % HUB_TROUBLES];
     struct trouble trouble = {.kind = kind, .channel = channel, .number = number};
 
     trouble.rules_read_at = LOAD(&process.rules_read_at, RELAXED);
@@ -180,6 +199,11 @@ void process_report(enum trouble_kind kind, uint64_t channel, int number, const 
     memcpy(trouble.detail, detail, strnlen(detail, sizeof trouble.detail - 1));
     *shared = trouble;
     STORE(&shared->sequence, sequence, RELEASE);
+}
+
+void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail)
+{
+    process_report_to(process.hub, kind, channel, number, detail);
 }
 
 static const uint32_t *change_counter(void)
@@ -202,6 +226,9 @@ uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_ms)
     const int saved = errno;
     const uint32_t *changes = change_counter();
 
+    /* A tracer that clears a dormant program has no way to wake its threads. */
+    if (process_is_dormant() && (unsigned)timeout_ms > CLEARANCE_LOOK_NS / 1000000)
+        timeout_ms = CLEARANCE_LOOK_NS / 1000000;
     if (timeout_ms)
         futex_wait(changes, seen, timeout_ms < 0 ? WAIT_FOREVER : timeout_ms * UINT64_C(1000000));
     errno = saved;
@@ -212,17 +239,20 @@ uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_ms)
 __attribute__((constructor(101))) static void start_process(void)
 {
     const int saved = errno;
+    const bool is_ready = process_is_ready();
 
-    if (process_is_ready()) {
-        /* Its first call may ask the kernel, which a sandbox could forbid later. */
-        rseq_area_of_thread();
+    if (!process_has_no_hub()) {
         pthread_atfork(NULL, NULL, after_fork);
         statedump_register();
+    }
+    if (is_ready) {
+        STORE(&process.is_loading, true, RELAXED);
         if (binding_has_rules())
             binding_update();
+        STORE(&process.is_loading, false, RELAXED);
         announce_arrival();
-        if (is_switched_on("SILLAGE_REAL_TIME"))
-            seal_process(SEAL_REAL_TIME);
     }
+    if (is_switched_on("SILLAGE_REAL_TIME"))
+        seal_process(SEAL_REAL_TIME);
     errno = saved;
 }

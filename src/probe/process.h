@@ -14,6 +14,7 @@ struct process {
     struct fork_page *page;  /* never NULL */
     struct hub *hub;
     uint64_t hinted_rules[OWNER_COUNT]; /* the words that it found at its start */
+    bool is_loading;                    /* the library's constructor is running */
     uint64_t rules_read_at;             /* CLOCK_MONOTONIC when it last knew all the rules */
 };
 
@@ -25,10 +26,13 @@ extern char __ehdr_start[], __bss_start[], _end[];
 #pragma GCC visibility pop
 
 /*
- * Joins the hub on the first call. False if there is none, or if that call is still under way.
+ * Joins the hub on the first call. False if there is none, if the program is dormant, or if this
+ * thread is already in that call.
  * The functions of this folder may change errno unless they are public; those restore it.
  */
 bool process_is_ready(void);
+/* True while it awaits a verdict on its seccomp filters, and may make only the loader's calls. */
+bool process_is_dormant(void);
 /* True if process_is_ready() can never become true. */
 bool process_has_no_hub(void);
 uint32_t process_epoch(void);
@@ -40,3 +44,5 @@ void *process_map(size_t size);
 
 /* Tells the owners why this process is missing from a channel, or from all if that is 0. */
 void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail);
+void process_report_to(struct hub *hub, enum trouble_kind kind, uint64_t channel, int number,
+                       const char *detail);

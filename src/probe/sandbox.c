@@ -3,18 +3,17 @@
  * kill the process for asking. So the library stands in front of the two functions through which
  * filters are installed, reads each one first, and seals the process if need be.
  */
+#include "probe/clearance.h"
 #include "probe/seal.h"
 #include "probe/thread.h"
 
 #include <errno.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 
 #if defined(__x86_64__) && defined(__LP64__)
-#define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
+#define CAN_ENTER_KERNEL
 
 static long enter_kernel(long number, const long arguments[6])
 {
@@ -29,7 +28,7 @@ static long enter_kernel(long number, const long arguments[6])
     return number;
 }
 #elif defined(__aarch64__)
-#define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
+#define CAN_ENTER_KERNEL
 
 static long enter_kernel(long number, const long arguments[6])
 {
@@ -46,86 +45,9 @@ static long enter_kernel(long number, const long arguments[6])
 }
 #endif
 
-#ifdef OWN_ARCHITECTURE
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
-/* Without one of these, the next change of rules would end the recording that is under way. */
-static const uint32_t essential_calls[] = {
-    SYS_futex,  SYS_mmap,   SYS_munmap,    SYS_madvise,   SYS_shmget,      SYS_shmat,
-    SYS_shmdt,  SYS_shmctl, SYS_getpid,    SYS_gettid,    SYS_geteuid,     SYS_getuid,
-    SYS_getgid, SYS_prctl,  SYS_getresuid, SYS_getresgid, SYS_sched_yield,
-};
-
-/* These may fail, as long as that is all that happens. */
-static const uint32_t optional_calls[] = {
-    SYS_membarrier, SYS_kill,  SYS_tgkill,    SYS_openat,           SYS_close,
-    SYS_lseek,      SYS_read,  SYS_preadv,    SYS_readlinkat,       SYS_newfstatat,
-    SYS_ioctl,      SYS_fcntl, SYS_prlimit64, SYS_process_vm_readv, SYS_perf_event_open,
-#ifdef SYS_readlink
-    SYS_readlink,   SYS_stat,
-#endif
-};
-
-/* What the filter does to a call. One that depends on the arguments counts as the worst. */
-static uint32_t action_for(const struct sock_fprog *filter, uint32_t call)
-{
-    uint32_t value = 0;
-
-    for (size_t at = 0; at < filter->len; at++) {
-        const struct sock_filter *step = &filter->filter[at];
-
-        switch (step->code) {
-        case BPF_LD | BPF_W | BPF_ABS:
-            if (step->k > offsetof(struct seccomp_data, arch))
-                return SECCOMP_RET_KILL;
-            value = step->k == offsetof(struct seccomp_data, nr) ? call : OWN_ARCHITECTURE;
-            break;
-        case BPF_JMP | BPF_JA:
-            at += step->k;
-            break;
-        case BPF_JMP | BPF_JEQ | BPF_K:
-            at += value == step->k ? step->jt : step->jf;
-            break;
-        case BPF_JMP | BPF_JGT | BPF_K:
-            at += value > step->k ? step->jt : step->jf;
-            break;
-        case BPF_JMP | BPF_JGE | BPF_K:
-            at += value >= step->k ? step->jt : step->jf;
-            break;
-        case BPF_JMP | BPF_JSET | BPF_K:
-            at += value & step->k ? step->jt : step->jf;
-            break;
-        case BPF_RET | BPF_K:
-            return step->k & SECCOMP_RET_ACTION_FULL;
-        default:
-            return SECCOMP_RET_KILL;
-        }
-    }
-    return SECCOMP_RET_KILL;
-}
-
-static bool lets_through(uint32_t action)
-{
-    return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
-}
-
-static bool tolerates_tracing(const struct sock_fprog *filter)
-{
-    for (size_t index = 0; index < COUNT(essential_calls); index++) {
-        if (!lets_through(action_for(filter, essential_calls[index])))
-            return false;
-    }
-    for (size_t index = 0; index < COUNT(optional_calls); index++) {
-        const uint32_t action = action_for(filter, optional_calls[index]);
-
-        if (!lets_through(action) && action != SECCOMP_RET_ERRNO)
-            return false;
-    }
-    return true;
-}
-
+#ifdef CAN_ENTER_KERNEL
 /* Programs also make these calls with arguments that are meant to fail, to see what exists. */
-static unsigned reasons_to_seal(long number, const long arguments[6])
+static enum filter_verdict judge(long number, const long arguments[6], unsigned *reasons)
 {
     const int first = (int)arguments[0];
     const bool is_mode = number == SYS_prctl && first == PR_SET_SECCOMP;
@@ -135,27 +57,40 @@ static unsigned reasons_to_seal(long number, const long arguments[6])
     const bool is_filter = is_mode ? (int)arguments[1] == SECCOMP_MODE_FILTER
                                    : number == SYS_seccomp && first == SECCOMP_SET_MODE_FILTER;
     const struct sock_fprog *filter = (const void *)arguments[2];
+    const enum filter_verdict verdict = is_filter && filter && filter->filter
+                                            ? seccomp_judge(filter, &(uint32_t){0})
+                                            : FILTER_UNREAD;
 
     if (is_strict ||
         (number == SYS_prctl && first == PR_SET_TSC && (int)arguments[1] == PR_TSC_SIGSEGV))
-        return SEAL_SANDBOX | SEAL_NO_CLOCK;
-    return is_filter && filter && filter->filter && !tolerates_tracing(filter) ? SEAL_SANDBOX : 0;
+        *reasons = SEAL_SANDBOX | SEAL_NO_CLOCK;
+    else if (verdict == FILTER_FORBIDS_TRACING)
+        *reasons = SEAL_SANDBOX;
+    return verdict;
 }
 
 static long pass_on(long number, const long arguments[6])
 {
-    const unsigned reasons =
-        number == SYS_prctl || number == SYS_seccomp ? reasons_to_seal(number, arguments) : 0;
-
+    unsigned reasons = 0;
     /* The child of vfork would seal its parent, whose memory it shares. */
-    if (reasons && !this_thread.vfork_depth)
+    const enum filter_verdict verdict =
+        (number == SYS_prctl || number == SYS_seccomp) && !this_thread.vfork_depth
+            ? judge(number, arguments, &reasons)
+            : FILTER_UNREAD;
+
+    if (reasons)
         seal_process(reasons);
+    else if (verdict == FILTER_FORBIDS_COUNTERS)
+        STORE(&counters_forbidden, true, SEQ_CST);
 
     const long result = enter_kernel(number, arguments);
-    if ((unsigned long)result < -4095UL)
-        return result;
-    errno = (int)-result;
-    return -1;
+    if ((unsigned long)result >= -4095UL) {
+        errno = (int)-result;
+        return -1;
+    }
+    if (verdict)
+        clearance_add_filter();
+    return result;
 }
 
 /* Like libc's, these two read every argument that might be there. */

@@ -1,5 +1,6 @@
 #include "probe/seal.h"
 
+#include "probe/clearance.h"
 #include "probe/thread.h"
 #include "ring/life.h"
 
@@ -50,15 +51,15 @@ static void prefault(struct binding *binding)
             attachment_prefault(binding->channels[index].attachment,
                                 binding->channels[index].published, uses_lanes);
     }
-    madvise(binding, binding->size, MADV_POPULATE_WRITE);
-    madvise(process.hub, offsetof(struct hub, programs), MADV_POPULATE_WRITE);
+    prefault_pages(binding, binding->size);
+    prefault_pages(process.hub, offsetof(struct hub, programs));
     prefault_library();
 }
 
 bool seal_hold_off(void)
 {
     __atomic_add_fetch(&seal.held_off, 1, __ATOMIC_SEQ_CST);
-    if (!LOAD(&system_calls_forbidden, SEQ_CST))
+    if (!LOAD(&system_calls_forbidden, SEQ_CST) && process_is_ready())
         return true;
     seal_let_go();
     return false;
@@ -80,16 +81,16 @@ static void let_threads_finish(void)
 static void forbid_system_calls(unsigned reasons)
 {
     /* This may come before the library's own constructor, from another's. */
-    const bool is_ready = process_is_ready();
-
-    if (is_ready)
-        /* A report needs it, and /proc is about to be out of reach. */
-        process_time_offset();
+    if (!process_is_ready()) {
+        STORE(&system_calls_forbidden, true, SEQ_CST);
+        clearance_give_up();
+        return;
+    }
+    /* A report needs it, and /proc is about to be out of reach. */
+    process_time_offset();
     binding_reserve(SEALED_PLAN_ROOM);
     context_refresh(&seal.identity, UINT32_MAX);
     STORE(&system_calls_forbidden, true, SEQ_CST);
-    if (!is_ready)
-        return;
     let_threads_finish();
 
     struct binding *binding = LOAD(&process.binding, SEQ_CST);

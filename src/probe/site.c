@@ -1,6 +1,7 @@
 /* Registration, and the slow half of the test of a gate. */
 #include "probe/site.h"
 
+#include "probe/clearance.h"
 #include "probe/listing.h"
 #include "probe/thread.h"
 
@@ -9,29 +10,34 @@
 #define NOT_LISTED UINT32_MAX
 
 static const uint32_t closed_for_good;
+static struct catalog_share share_of_hub;
 
 /* The site's gate is published first, so whoever sees the id also sees the gate. */
 static void register_site(struct sillage_site *site)
 {
     const struct sillage_description *description = site->description;
     const uint32_t *gate = &closed_for_good;
+    const uint32_t *before = LOAD(&site->gate, ACQUIRE);
     uint32_t registry_id = NOT_LISTED;
 
     if (!process_is_ready()) {
+        /* The swap fails if the program has woken since, and another thread has registered it. */
+        if (process_is_dormant() && before != clearance_gate())
+            __atomic_compare_exchange_n(&site->gate, &before, clearance_gate(), false,
+                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED);
         if (!process_has_no_hub())
             return;
     } else if (description_is_valid(description)) {
-        const uint32_t id = catalog_add(&process.hub->catalog, description, 0, process.hub->gates);
-        uint32_t *const shared = &process.hub->gates[id == CATALOG_FULL ? CATALOG_CAPACITY : id];
+        const uint32_t id =
+            catalog_add(&process.hub->catalog, description, 0, &share_of_hub, process.hub->gates);
 
         if (id == CATALOG_FULL) {
-            __atomic_compare_exchange_n(shared, &(uint32_t){0}, GATE_NEWBORN, false,
-                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+            gate = hub_take_spare_gate(process.hub);
         } else {
+            gate = &process.hub->gates[id];
             registry_id = id + 1;
             listing_add(id);
         }
-        gate = shared;
     } else {
         process_report(TROUBLE_DESCRIPTION, 0, 0,
                        description && description->name ? description->name : "");
@@ -95,6 +101,12 @@ const struct plan *site_plan(struct sillage_site *site, bool *is_new)
     return NULL;
 }
 
+static void close_gate(uint32_t *gate, uint32_t token)
+{
+    if (gate != &process.hub->spare_gates[HUB_SPARE_GATES])
+        __atomic_compare_exchange_n(gate, &token, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
 /*
  * A site that only other processes record never notes the token. So it asks again each time, and
  * a child that is tracked, unlike its parent, finds out.
@@ -103,10 +115,15 @@ static bool refresh(struct sillage_site *site)
 {
     uint32_t *const gate = (uint32_t *)LOAD(&site->gate, RELAXED);
     /* Acquire: the rules that are read next are at least those for which this token stands. */
-    uint32_t token = LOAD(gate, ACQUIRE);
+    const uint32_t token = LOAD(gate, ACQUIRE);
 
     if (!token)
         return false;
+    /* So a program that has never been traced makes no system call once it has started. */
+    if (LOAD(&process.binding, RELAXED) == &no_binding && !binding_has_rules()) {
+        close_gate(gate, token);
+        return false;
+    }
 
     struct presence *const presence = thread_presence();
     const uint32_t depth = thread_enter(presence);
@@ -117,9 +134,8 @@ static bool refresh(struct sillage_site *site)
 
     if (LOAD(&site->token, RELAXED) != (is_on ? token : 0))
         STORE(&site->token, is_on ? token : 0, RELAXED);
-    if (!is_on && plan && !plan->keeps_gate_open && site->registry_id != NOT_LISTED &&
-        !LOAD(&binding->is_outdated, RELAXED))
-        __atomic_compare_exchange_n(gate, &token, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    if (!is_on && plan && !plan->keeps_gate_open && !LOAD(&binding->is_outdated, RELAXED))
+        close_gate(gate, token);
     thread_leave(presence, depth);
     if (is_new)
         binding_settle();

@@ -3,11 +3,13 @@
 #include "probe/seal.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    MOST_PRESENCES = 4096,
+    TABLE_SIZE = 4096,
+    BEING_FREED = -1,
     CONTEXT_LIFE_NS = 100000000,
     /* Enough to see a running thread between two events. */
     MOST_LOOKS = 2000,
@@ -21,30 +23,126 @@ __thread struct thread this_thread = {.area = &no_rseq_area, .own_area = &no_rse
 
 /*
  * A presence belongs to an address of thread-local storage. libc gives a dead thread's storage to
- * a new one, so presences are reused with no hook at a thread's exit. The last is shared by all
- * who find the others taken, and once it is in use nothing is freed.
+ * a new one, so presences are reused with no hook at a thread's exit. When a table is full, those
+ * of threads that have ended are taken back, and failing that another table is added.
  */
-static struct presence presences[MOST_PRESENCES + 1];
-static const struct thread *presence_owners[MOST_PRESENCES + 1];
+struct presence_table {
+    struct presence_table *next;
+    uint32_t used; /* none after so many has ever been taken */
+    struct holder {
+        int32_t thread_id; /* 0 if the presence is free */
+        const struct thread *storage;
+    } holders[TABLE_SIZE];
+    struct presence presences[TABLE_SIZE];
+};
+
+static struct presence_table first_table;
+/* Shared by all who can get no other. Once it is in use, nothing is freed. */
+static struct presence last_resort;
+static bool has_used_last_resort;
+static pid_t holders_process;
+static __thread struct holder *own_holder __attribute__((tls_model("initial-exec")));
+
+#define FOR_EACH_HOLDER(table, index)                                                             \
+    for (struct presence_table *table = &first_table; table; table = LOAD(&table->next, SEQ_CST)) \
+        for (uint32_t index = 0; index < LOAD(&table->used, SEQ_CST); index++)
+
+static bool take_holder(struct holder *holder, int32_t from)
+{
+    if (!__atomic_compare_exchange_n(&holder->thread_id, &from, context_thread_id(), false,
+                                     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+        return false;
+    STORE(&holder->storage, &this_thread, RELAXED);
+    own_holder = holder;
+    return true;
+}
+
+static struct presence *reuse_presence(void)
+{
+    FOR_EACH_HOLDER(table, index)
+    {
+        struct holder *holder = &table->holders[index];
+        const int32_t before = LOAD(&holder->thread_id, ACQUIRE);
+
+        if ((!before || (before > 0 && LOAD(&holder->storage, RELAXED) == &this_thread)) &&
+            take_holder(holder, before))
+            return &table->presences[index];
+    }
+    return NULL;
+}
+
+/* The storage is cleared first, so that no thread takes the next holder for its predecessor. */
+static void free_holder(struct holder *holder, struct presence *presence, int32_t dead)
+{
+    if (!__atomic_compare_exchange_n(&holder->thread_id, &dead, BEING_FREED, false,
+                                     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+        return;
+    STORE(&holder->storage, NULL, RELAXED);
+    STORE(&presence->depth, 0, RELAXED);
+    STORE(&holder->thread_id, 0, RELEASE);
+}
+
+static bool free_those_of_dead_threads(void)
+{
+    const pid_t pid = getpid();
+    size_t freed = 0;
+
+    /* After a fork that ran no handlers, a living thread has its id in the parent here. */
+    if (pid != LOAD(&holders_process, RELAXED))
+        return false;
+    FOR_EACH_HOLDER(table, index)
+    {
+        const int32_t thread = LOAD(&table->holders[index].thread_id, ACQUIRE);
+
+        if (thread > 0 && syscall(SYS_tgkill, pid, thread, 0) != 0 && errno == ESRCH) {
+            free_holder(&table->holders[index], &table->presences[index], thread);
+            freed++;
+        }
+    }
+    /* Fewer are not worth the next search. */
+    return freed >= TABLE_SIZE / 8;
+}
+
+/* False if there can be no further presence. */
+static bool make_room(void)
+{
+    struct presence_table *table = &first_table, *fresh;
+
+    for (struct presence_table *next; (next = LOAD(&table->next, SEQ_CST));)
+        table = next;
+
+    uint32_t used = LOAD(&table->used, SEQ_CST);
+    if (used < TABLE_SIZE) {
+        __atomic_compare_exchange_n(&table->used, &used, used + 1, false, __ATOMIC_SEQ_CST,
+                                    __ATOMIC_RELAXED);
+        return true;
+    }
+    if (LOAD(&system_calls_forbidden, ACQUIRE))
+        return false;
+    if (free_those_of_dead_threads())
+        return true;
+    if (!(fresh = process_map(sizeof *fresh)))
+        return false;
+    if (!__atomic_compare_exchange_n(&table->next, &(struct presence_table *){NULL}, fresh, false,
+                                     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+        munmap(fresh, sizeof *fresh);
+    return true;
+}
 
 struct presence *thread_presence(void)
 {
-    size_t index = 0;
+    struct presence *presence;
 
     if (this_thread.presence)
         return this_thread.presence;
-    for (;; index++) {
-        const struct thread *owner = LOAD(&presence_owners[index], SEQ_CST);
-
-        if ((!owner && __atomic_compare_exchange_n(&presence_owners[index], &owner, &this_thread,
-                                                   false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) ||
-            owner == &this_thread || index == MOST_PRESENCES)
-            break;
+    while (!(presence = reuse_presence()) && make_room()) {
     }
+    if (!presence)
+        STORE(&has_used_last_resort, true, SEQ_CST);
     /* The previous thread here may have been cancelled inside. */
-    STORE(&presences[index].depth, 0, RELAXED);
+    this_thread.presence = presence ?: &last_resort;
+    STORE(&this_thread.presence->depth, 0, RELAXED);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
-    this_thread.presence = &presences[index];
     return this_thread.presence;
 }
 
@@ -98,9 +196,9 @@ void thread_pause(void)
 
 static bool each_is_seen_outside(unsigned pauses)
 {
-    for (size_t index = 0; index < MOST_PRESENCES && LOAD(&presence_owners[index], SEQ_CST);
-         index++) {
-        for (int looks = 0; LOAD(&presences[index].depth, ACQUIRE);) {
+    FOR_EACH_HOLDER(table, index)
+    {
+        for (int looks = 0; LOAD(&table->presences[index].depth, ACQUIRE);) {
             if (++looks % MOST_LOOKS)
                 continue;
             if (!pauses--)
@@ -108,13 +206,13 @@ static bool each_is_seen_outside(unsigned pauses)
             thread_pause();
         }
     }
-    return !LOAD(&presence_owners[MOST_PRESENCES], SEQ_CST);
+    return !LOAD(&has_used_last_resort, SEQ_CST);
 }
 
 bool threads_have_left(unsigned pauses)
 {
     /* A second thread takes its presence with a full fence, before it reads any binding. */
-    const bool alone = presence_owners[0] == &this_thread && !LOAD(&presence_owners[1], SEQ_CST);
+    const bool alone = own_holder == first_table.holders && LOAD(&first_table.used, SEQ_CST) == 1;
 
     return (alone || syscall(SYS_membarrier, barrier_command(), 0, 0) == 0) &&
            each_is_seen_outside(pauses);
@@ -122,14 +220,21 @@ bool threads_have_left(unsigned pauses)
 
 void threads_start(void)
 {
+    holders_process = getpid();
     /* This is quick while the process has one thread, and takes milliseconds later. */
     syscall(SYS_membarrier, barrier_command() << 1, 0, 0);
 }
 
 void threads_after_fork(void)
 {
-    for (size_t index = 0; index < MOST_PRESENCES && presence_owners[index]; index++) {
-        if (&presences[index] != this_thread.presence && presences[index].depth)
-            presences[index].depth = 0;
+    holders_process = context_thread_id();
+    FOR_EACH_HOLDER(table, index)
+    {
+        struct holder *holder = &table->holders[index];
+
+        if (holder == own_holder)
+            holder->thread_id = context_thread_id();
+        else if (table->presences[index].depth)
+            table->presences[index].depth = 0;
     }
 }

@@ -1,4 +1,4 @@
 protocol = declare_dependency(
-  link_with: static_library('protocol', 'frame.c', 'messages.c', 'socket.c', dependencies: trigger),
+  link_with: static_library('protocol', 'frame.c', 'messages.c', 'run_directory.c', 'socket.c', dependencies: trigger),
   dependencies: trigger,
 )

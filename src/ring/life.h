@@ -16,4 +16,12 @@
 
 /* Never 0. A child made by fork does not share the token. These calls may change errno. */
 uint32_t life_token_create(void);
+/* False if the caller cannot tell. */
 bool life_has_ended(uint32_t token);
+
+/*
+ * A token means something only in its own IPC namespace, which a program may leave. It has not, as
+ * long as it can find a segment that it attached there.
+ */
+void life_set_landmark(int segment);
+bool life_can_be_seen(void);

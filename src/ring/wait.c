@@ -3,6 +3,9 @@
 #include "ring/futex.h"
 #include "ring/life.h"
 
+/* For a program that has left its IPC namespace, and so can't tell a dead drain from a slow one. */
+#define UNSEEN_DRAIN_LIMIT_NS UINT64_C(5000000000)
+
 enum {
     DRAIN_CHECK_NS = 100000000,
     /* A sleep that took longer was suspended, as by Ctrl-Z, and the drain may well have been too.
@@ -29,7 +32,9 @@ static void count_time(struct room_wait *wait)
  */
 static bool drain_has_stalled(const struct ring_map *map, struct room_wait *wait)
 {
-    const uint64_t limit = LOAD(&map->set->stall_limit_ns, RELAXED);
+    const uint64_t limit = LOAD(&map->set->stall_limit_ns, RELAXED)
+                               ?: life_can_be_seen() ? 0
+                                                     : UNSEEN_DRAIN_LIMIT_NS;
     const uint64_t progress = LOAD(&map->set->drain_progress, RELAXED);
 
     if (!limit)

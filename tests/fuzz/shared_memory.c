@@ -57,7 +57,7 @@ static void add_events(struct catalog *catalog)
     for (size_t count = 0; count <= COUNT_OF(fields); count++) {
         const struct sillage_description event = {sizeof event, 6, count, "a:b", fields, "uri"};
 
-        catalog_add(catalog, &event, count % 2, NULL);
+        catalog_add(catalog, &event, count % 2, NULL, NULL);
     }
 }
 

@@ -86,8 +86,8 @@ class Sandbox:
         while pids := children():
             for pid in pids:
                 os.kill(pid, signal.SIGKILL)
-            for pid in pids:
-                os.waitpid(pid, 0)
+            # In any order: the first process of a PID namespace waits until the rest are reaped.
+            os.wait()
         for mount in reversed(self.mounts):
             libc.umount2(bytes(mount), 2)
         reports = [report.read_text() for report in self.path.glob("sanitizer.*")]

@@ -8,6 +8,7 @@
 #include "cli/record/standby.h"
 #include "cli/record/summary.h"
 #include "cli/record/trace_files.h"
+#include "discovery/procfs.h"
 #include "ring/clock.h"
 #include "symbols/symbols.h"
 
@@ -33,11 +34,7 @@ struct recording {
 
 static struct error *set_environment(const struct engine *engine)
 {
-    AUTO_FREE char *setting = engine_environment(engine);
-    char *value = setting;
-    const char *name = strsep(&value, "=");
-
-    setenv(name, value, 1);
+    engine_mark_process(engine);
     for (const struct search_path *path = search_paths; path->variable; path++) {
         AUTO_FREE char *folders = NULL;
 
@@ -90,6 +87,23 @@ static unsigned traced_programs(struct session *session)
     return programs;
 }
 
+/* One that has no events so far may yet start a program that has. */
+static void name_survivors(struct recording *recording)
+{
+    pid_vector pids = {0};
+
+    procfs_list_descendants(&pids);
+
+    AUTO_FREE char *first = pids.count ? procfs_describe(pids.items[0]) : copy_string("a child");
+    session_note_missed(
+        recording->session,
+        error_remedy(error_new("The recording ended while %s%s still running, so nothing later is "
+                               "traced there",
+                               first, pids.count > 1 ? " and others were" : " was"),
+                     "To record what a child does later, have the command wait for it."));
+    VECTOR_FREE(&pids);
+}
+
 /* Children that outlive the command are waited for if they are traced, but no other daemon is. */
 static void follow_descendants(struct recording *recording)
 {
@@ -110,9 +124,8 @@ static void follow_descendants(struct recording *recording)
             has_told = true;
         }
     }
-    if (child->has_descendants && traced_programs(recording->session))
-        error_warn(
-            error_new("Children of the command are still running, and are no longer traced"));
+    if (child->has_descendants)
+        name_survivors(recording);
 }
 
 static struct error *begin(struct recording *recording, struct session_config *config,

@@ -81,12 +81,13 @@ static struct error *explain_emptiness(const struct engine *engine, const struct
     const struct engine_census census = engine_census(engine);
     const struct channel_config *channel = session_config(session)->channels.items;
 
+    if (session_report_has_missed_programs(report))
+        return error_new("Nothing was recorded, for the reasons above");
     if (!census.started)
         return error_remedy(
             error_new("Nothing was recorded, because no program loaded Sillage's library"),
             "Add events with <sillage.h> and link with -lsillage, or compile with "
-            "-finstrument-functions and use --functions. A child that clears its environment, is "
-            "set-user-ID or has its own IPC namespace is not traced.");
+            "-finstrument-functions and use --functions.");
     if (!census.events)
         return error_remedy(error_new("Nothing was recorded, because no program declared an event"),
                             "Check that SILLAGE_DISABLE is not defined, and that tracepoint "
@@ -128,8 +129,8 @@ void print_with_next_steps(struct buffer *text, const char *trace)
     fputs(escaped.data, stderr);
 }
 
-static void print_totals(const struct channel_report *sum, const struct child *child,
-                         const struct trace_folder *folder)
+static void print_totals(const struct channel_report *sum, bool has_missed,
+                         const struct child *child, const struct trace_folder *folder)
 {
     AUTO_BUFFER struct buffer text = {0};
 
@@ -140,7 +141,10 @@ static void print_totals(const struct channel_report *sum, const struct child *c
                   sum->recorded == 1 ? "" : "s");
     if (sum->bytes_written)
         buffer_printf(&text, " (%s)", show_size(sum->bytes_written).text);
-    buffer_printf(&text, ", %s lost", sum->lost ? show_count(sum->lost).text : "none");
+    if (sum->lost || !has_missed)
+        buffer_printf(&text, ", %s lost", sum->lost ? show_count(sum->lost).text : "none");
+    if (has_missed)
+        buffer_append_string(&text, ", but not all programs were traced throughout");
     if (sum->overwritten)
         buffer_printf(&text, ", %s older ones overwritten", show_count(sum->overwritten).text);
     buffer_printf(&text, ".\nTrace: %s\n", folder->shown);
@@ -167,6 +171,6 @@ void summary_print(struct engine *engine, struct session *session, const struct 
                 "durations.\n",
                 show_duration(sum.waited_ns).text);
     if (!quiet)
-        print_totals(&sum, child, folder);
+        print_totals(&sum, session_report_has_missed_programs(&report), child, folder);
     session_report_free(&report);
 }

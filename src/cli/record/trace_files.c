@@ -91,7 +91,8 @@ static bool may_hold_parts(const char *relative)
 /* Of something that is neither a folder nor part of a trace. */
 static bool is_in_the_way(const char *relative)
 {
-    return matches("@(saves?(/" NUMBER ")|" RECORDING "@(symbols|kernel?(/metadata)|ust|ust/uid|"
+    return matches("@(saves?(/" NUMBER ")|" RECORDING
+                   "@(symbols|kernel?(/metadata)|ust|ust/@(uid|container)|"
                    "ust/uid/" NUMBER "?(/" NUMBER "-bit?(/metadata))))",
                    relative);
 }

@@ -3,6 +3,7 @@
 #include "cli/session/session.h"
 #include "context/context.h"
 #include "control/home.h"
+#include "discovery/survey.h"
 #include "kernel/kernel.h"
 #include "ring/write.h"
 #include "text/first_line.h"
@@ -111,6 +112,18 @@ static struct error *check_shared_memory(char **finding)
     return NULL;
 }
 
+static struct error *check_programs(char **finding)
+{
+    unsigned unreachable;
+    struct error *error = survey_foresee(&unreachable);
+
+    if (unreachable > 1)
+        return error_prefix(error, "%u cannot be reached. The first", unreachable);
+    if (!error)
+        *finding = copy_string("none that is running is out of reach");
+    return error;
+}
+
 static struct error *check_clock(char **finding)
 {
     char source[64];
@@ -164,6 +177,7 @@ static const struct check {
     {"daemon", check_daemon, true},
     {"run directory", check_run_directory, true},
     {"shared memory", check_shared_memory, true},
+    {"programs", check_programs, false},
     {"trace folder", check_trace_folder, false},
     {"limits", check_limits, false},
     {"clock", check_clock, false},

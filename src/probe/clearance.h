@@ -1,0 +1,22 @@
+/* The program's side of control/clearance.h. These make only the loader's system calls. */
+#pragma once
+
+#include "control/clearance.h"
+
+/* Whether the calling thread's filters are known to allow tracing. If not, it asks the tracers. */
+bool clearance_obtain(void);
+/* The same for a program that was refused: it costs a few loads unless there may be news. */
+bool clearance_has_come(void);
+/* For a program that was cleared: whether it has since got a filter that nobody has read. */
+bool clearance_still_holds(void);
+
+/* Closed until clearance_has_come() is worth asking. NULL if the program has never had to ask. */
+const uint32_t *clearance_gate(void);
+/* Tells tracers that a verdict is no use any more. */
+void clearance_give_up(void);
+
+/* The program has installed a filter, which the library has read. */
+void clearance_add_filter(void);
+
+/* Waits until the daemon of that run directory, if it wants programs, has looked for them. */
+void await_daemon(const char *folder, const char *name, bool may_sleep);

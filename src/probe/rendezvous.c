@@ -1,0 +1,156 @@
+#include "probe/rendezvous.h"
+
+#include "control/home.h"
+#include "control/recording.h"
+#include "control/rules.h"
+#include "probe/clearance.h"
+#include "probe/process.h"
+#include "probe/thread.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+/* Not on the stack, as a tracepoint may get here on a small one. */
+static struct home home;
+
+/* A word that is already there came from its owner, or from somewhere that the owner follows up. */
+static void learn_rules(struct hub *hub, unsigned owner, uint64_t word)
+{
+    if (word && !LOAD(&hub->rules[owner], SEQ_CST))
+        __atomic_compare_exchange_n(&hub->rules[owner], &(uint64_t){0}, word, false,
+                                    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+}
+
+static bool are_unhinted_rules(const struct shmid_ds *status)
+{
+    return status->shm_segsz % RULES_SIZE_STEP == UNHINTED_RULES_SIZE_MARK &&
+           (!status->shm_perm.cuid || status->shm_perm.cuid == geteuid()) &&
+           !(status->shm_perm.mode & 022);
+}
+
+/* Gives a bit for each owner whose rules are in this IPC namespace. Tells the hub, if any. */
+static unsigned look_for_rules(struct hub *hub, uint64_t recording)
+{
+    unsigned owners = 0;
+
+    for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
+        const struct rules *rules = are_unhinted_rules(&scan.status)
+                                        ? segment_attach(scan.id, SHM_RDONLY, &scan.status)
+                                        : NULL;
+
+        if (!rules)
+            continue;
+        if (are_unhinted_rules(&scan.status) && LOAD(&rules->is_current, SEQ_CST) &&
+            rules->version == CONTROL_VERSION && rules->place < OWNER_COUNT &&
+            (!rules->audience || rules->audience == home.identity ||
+             rules->audience == recording)) {
+            owners |= 1U << rules->place;
+            if (hub)
+                learn_rules(hub, rules->place, rules_word(scan.id, rules->serial));
+        }
+        shmdt(rules);
+    }
+    return owners;
+}
+
+/* A recorder looks among its descendants by itself, as a container may share no file with it. */
+static void await_recorder(uint64_t recording)
+{
+    const unsigned place = OWNER_FIRST_RECORDER + recording_token_unpack(recording).depth;
+
+    for (const uint64_t deadline = monotonic_now() + ARRIVAL_PATIENCE_NS;
+         !(look_for_rules(NULL, recording) >> place & 1) && monotonic_now() < deadline;)
+        thread_pause();
+}
+
+/* The recorder's own hub, if the program may use that. Clears `*recording` if it is no use. */
+static struct hub *meet_recorder(uint64_t *recording)
+{
+    const struct recording_token token = recording_token_unpack(*recording);
+    const bool is_privileged = getauxval(AT_SECURE);
+    struct shmid_ds status;
+
+    if (home.ipc_namespace && (uint16_t)home.ipc_namespace != token.ipc_namespace) {
+        if (is_privileged)
+            *recording = 0;
+        else
+            await_recorder(*recording);
+        return NULL;
+    }
+
+    struct hub *hub = hub_of_recorder(*recording, &status);
+    if (hub && status.shm_perm.cuid == geteuid() && !is_privileged)
+        return hub;
+    if (hub) {
+        process_report_to(hub, TROUBLE_OTHER_USER, 0, 0, "");
+        shmdt(hub);
+    }
+    /* Root's recorder has rules that other users can read, and takes the buffers that they make. */
+    if (hub || is_privileged || (errno != EACCES && home.ipc_namespace))
+        *recording = 0;
+    return NULL;
+}
+
+static bool is_from_outside(const struct hint *hint)
+{
+    return hint->ipc_namespace && home.ipc_namespace && hint->ipc_namespace != home.ipc_namespace;
+}
+
+/* False if that daemon is not outside the program's container, or has nothing for programs. */
+static bool meet_outer_daemon(const struct hint *hint, const char *run_directory, unsigned owner)
+{
+    if (!is_from_outside(hint) || rules_word_segment(hint->rules) < 0)
+        return false;
+    if (!(look_for_rules(NULL, 0) >> owner & 1))
+        await_daemon(run_directory, ARRIVALS_NAME, true);
+    return true;
+}
+
+static void follow_hint(struct hub *hub, unsigned owner, const char *run_directory)
+{
+    if (LOAD(&hub->rules[owner], SEQ_CST))
+        return;
+
+    const struct hint hint = hint_read(run_directory);
+    if (!is_from_outside(&hint))
+        learn_rules(hub, owner, hint.rules);
+}
+
+struct hub *rendezvous(int *segment)
+{
+    uint64_t recording = recording_token_inherited(true);
+
+    home_find(&home);
+
+    const bool may_be_contained = home.ipc_namespace != FIRST_IPC_NAMESPACE;
+    const struct hint own = hint_read(home.run_directory);
+    struct hub *hub = recording ? meet_recorder(&recording) : NULL;
+    bool must_look = recording && !hub;
+
+    /* Waiting comes first, so an owner that finds a hub on its first visit knows that it is late.
+     */
+    if (!home_is_system(&home))
+        must_look |= meet_outer_daemon(&own, home.run_directory, OWNER_OUTER_USER_DAEMON);
+    if (may_be_contained) {
+        const struct hint system = home_is_system(&home) ? own : hint_read(SYSTEM_RUN_DIRECTORY);
+
+        must_look |= meet_outer_daemon(&system, SYSTEM_RUN_DIRECTORY, OWNER_OUTER_SYSTEM_DAEMON);
+    }
+
+    *segment = hub                                  ? recording_token_unpack(recording).hub
+               : recording || is_from_outside(&own) ? -1
+                                                    : own.hub;
+    hub = hub ?: hub_join(home.identity, recording, segment);
+    if (!hub)
+        return NULL;
+    if (hub->home == home.identity && !home_is_system(&home))
+        follow_hint(hub, OWNER_USER_DAEMON, home.run_directory);
+    follow_hint(hub, OWNER_SYSTEM_DAEMON, SYSTEM_RUN_DIRECTORY);
+    /* An owner that comes after this look finds the hub by itself. */
+    if (must_look || (may_be_contained && !LOAD(&hub->has_looked, ACQUIRE))) {
+        look_for_rules(hub, recording);
+        STORE(&hub->has_looked, true, RELEASE);
+    }
+    return hub;
+}
