@@ -22,9 +22,9 @@
 
 BUILTIN_EVENT(entered, CALL_ENTRY_EVENT, LEVEL_FUNCTION, BUILTIN_ADDRESS(addr));
 BUILTIN_EVENT(left, CALL_EXIT_EVENT, LEVEL_FUNCTION);
-/* `nested` is set if the calls on a new stack may be made by the latest call on the old one. */
+/* An `inferred` switch took place at some time since the previous entry or exit. */
 BUILTIN_EVENT(switched, CALL_SWITCH_EVENT, LEVEL_FUNCTION, BUILTIN_SIZE(from), BUILTIN_SIZE(to),
-              BUILTIN_FLAG(nested));
+              BUILTIN_FLAG(inferred));
 BUILTIN_EVENT(program_ends, CALL_PROGRAM_END_EVENT, LEVEL_FUNCTION);
 
 /* Under `record`, calls have no process id. This event, in another channel, has each thread's. */
@@ -144,7 +144,7 @@ static void switch_to(struct open_calls *next, uintptr_t left_at)
     next = next ?: new_stack(FIBER_CALLS, is_excursion ? FIBER_REACH : THREAD_REACH);
     if (next)
         next->is_excursion = is_excursion;
-    BUILTIN_EMIT(&switched, NULL, {from}, {next ? next->number : 0}, {is_excursion});
+    BUILTIN_EMIT(&switched, NULL, {from}, {next ? next->number : 0}, {!left_at});
     step_on(next);
 }
 
@@ -370,10 +370,15 @@ void calls_transfer(enum transfer transfer, uintptr_t from, uintptr_t to)
 
     /* A handler that had interrupted a switch does not return to it. */
     thread.is_switching = false;
-    if (!thread.has_begun && !waiting_stack_count)
+    if (!thread.has_begun && (!sillage_site_enabled(&entered) || (is_jump && !waiting_stack_count)))
         return;
     if (!thread.has_begun && has_key)
         begin_thread(from);
+
+    /* A fiber that returns goes on at its `uc_link` unannounced. */
+    struct open_calls *linked = thread.depth ? NULL : take_stack_around(from, SWITCH_DEPTH);
+    if (linked)
+        switch_to(linked, 0);
 
     const uintptr_t outermost = known_depth() ? thread.calls[0].stack : from;
     const bool is_within = transfer != TRANSFER_SWAP && from <= to && to <= outermost;

@@ -88,6 +88,11 @@ static uint64_t namespace_inode(const char *context_name)
     return stat(path, &status) ? 0 : status.st_ino;
 }
 
+uint64_t context_pid_namespace(void)
+{
+    return namespace_inode("pid_ns");
+}
+
 /* A signal handler may run this again midway. It stores the same bytes, so both are right. */
 void context_refresh(struct context_cache *cache, uint32_t bits)
 {

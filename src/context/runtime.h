@@ -82,6 +82,8 @@ bool context_read(const struct context_spec *spec, struct context_cache *cache, 
 void context_inherit(struct context_cache *cache, const struct context_cache *model);
 /* The caller's id as libc remembers it, which it does not after vfork() or a bare clone(). */
 int32_t context_thread_id(void);
+/* The inode of the caller's PID namespace, or 0 without /proc. */
+uint64_t context_pid_namespace(void);
 /* Forgets what a thread can change about itself: its name, credentials and namespaces. */
 void context_expire(struct context_cache *cache);
 void context_after_fork(struct context_cache *cache);

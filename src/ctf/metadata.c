@@ -109,6 +109,7 @@ static void write_environment(struct buffer *out, const struct ctf_trace *trace)
     write_attribute(out, "trace_name", trace->name);
     write_attribute(out, "trace_creation_datetime", ctf_date(trace->created).text);
     write_attribute(out, "hostname", system.nodename);
+    buffer_append_string(out, trace->more_environment ?: "");
     write_attribute(out, "sillage_release", SILLAGE_RELEASE);
     buffer_printf(out, "\tsillage_trace_format = %d;\n};\n\n", CTF_TRACE_FORMAT);
 }

@@ -22,6 +22,7 @@ struct ctf_trace {
     /* Only if the trace has one process's buffers. */
     const char *program;
     int32_t pid;
+    const char *more_environment; /* whole entries, or NULL */
 };
 
 void ctf_write_preamble(struct buffer *out, const struct ctf_trace *trace);

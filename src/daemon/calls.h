@@ -28,8 +28,9 @@ struct call {
     /* Who waits for the reply: a client, a trigger's firing, or nobody any more. */
     struct connection *connection;
     uint64_t firing;
-    struct error *obstacle;  /* once they have been told of one */
-    uint64_t awaited_firing; /* of a call that waits for triggers, not for a session */
+    struct snapshot_cause cause; /* of that firing */
+    struct error *obstacle;      /* once they have been told of one */
+    uint64_t awaited_firing;     /* of a call that waits for triggers, not for a session */
 };
 
 /* Takes over the request. */

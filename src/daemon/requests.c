@@ -284,7 +284,7 @@ static struct error *snapshot(struct call *call)
             "Name a folder: sillage snapshot record FOLDER");
     TRY(snapshot_output_check(&output));
     TRY(admit_destination(config, output.destination));
-    return session_snapshot(call->session, &output, &call->reply.path);
+    return session_snapshot(call->session, &output, &call->cause, &call->reply.path);
 }
 
 static struct error *require_active(const struct call *call)

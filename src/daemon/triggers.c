@@ -117,6 +117,7 @@ struct error *perform_action(void *owner, const struct trigger *trigger,
         owner, (struct ucred){.uid = trigger->owner_uid},
         (struct request){requests[action->kind], copy_string(action->session), .output = output});
     call->firing = firing->serial;
+    call->cause = firing->cause;
     firing->awaits_action = true;
     call_start(call);
     return NULL;

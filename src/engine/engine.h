@@ -7,6 +7,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "engine/snapshot_cause.h"
 
 #include <sillage/event.h>
 #include <sys/types.h>
@@ -67,10 +68,11 @@ MUST_CHECK struct error *session_clear(struct session *session);
 MUST_CHECK struct error *session_rotate(struct session *session, uint64_t *id, char **chunk);
 /* Writes a new folder, DESTINATION/NAME-DATE-TIME-N, and gives that path, to be freed. */
 MUST_CHECK struct error *session_snapshot(struct session *session,
-                                          const struct snapshot_output *output, char **path);
+                                          const struct snapshot_output *output,
+                                          const struct snapshot_cause *cause, char **path);
 /* The same, straight into a folder. */
 MUST_CHECK struct error *session_snapshot_into(struct session *session, const char *folder,
-                                               uint64_t max_size);
+                                               const struct snapshot_cause *cause);
 MUST_CHECK struct error *session_regenerate_metadata(struct session *session);
 MUST_CHECK struct error *session_regenerate_statedump(struct session *session);
 

@@ -19,6 +19,7 @@ engine = declare_dependency(
     'ring_file.c',
     'session.c',
     'snapshot.c',
+    'snapshot_moment.c',
     'space.c',
     'state.c',
     'sweep.c',

@@ -2,6 +2,7 @@
 #include "drain/snapshot.h"
 
 #include "engine/internal.h"
+#include "engine/snapshot_moment.h"
 #include "text/units.h"
 
 #include <fcntl.h>
@@ -44,9 +45,12 @@ static struct error *blocks_within(const struct session *session, uint64_t max_s
 typedef VECTOR(struct snapshot) snapshot_vector;
 
 static struct error *write_trace(struct trace *original, snapshot_vector *snapshots,
-                                 struct output *output)
+                                 const char *moment, struct output *output)
 {
     struct trace *trace = trace_copy(original, random_number());
+
+    trace->identity.more_environment = moment;
+
     struct error *error = trace_declare(trace, output);
 
     VECTOR_FOR_EACH(snapshot, snapshots) {
@@ -62,7 +66,8 @@ static struct error *write_trace(struct trace *original, snapshot_vector *snapsh
  * a wanted name the snapshot gets a new folder in the destination, and `*name` is that folder's.
  */
 static struct error *take_snapshot(struct session *session, const char *destination,
-                                   const char *wanted, uint64_t max_size, char **name)
+                                   const char *wanted, uint64_t max_size,
+                                   const struct snapshot_cause *cause, char **name)
 {
     struct output output = {.prefix = "", .epoch = 1};
     snapshot_vector snapshots = {0};
@@ -71,6 +76,9 @@ static struct error *take_snapshot(struct session *session, const char *destinat
     session_sweep(session);
     kernel_channels_flush(session);
     TRY(blocks_within(session, max_size, &blocks));
+
+    /* Before the copies, so that a call which has no end in them was still open then. */
+    AUTO_FREE char *moment = cause ? snapshot_moment(session, cause) : NULL;
     FOR_EACH_BUFFER(buffer, session) {
         UNLOCKED(drain_pause(&buffer->drain));
         UNLOCKED(snapshot_take(VECTOR_ADD(&snapshots), &buffer->drain, blocks));
@@ -80,7 +88,7 @@ static struct error *take_snapshot(struct session *session, const char *destinat
     struct error *error = wanted ? destination_claim(session, destination, wanted, name) : NULL;
     error = error ?: destination_open(session, destination, wanted ? *name : NULL, &output.store);
     VECTOR_FOR_EACH(trace, &session->traces)
-        error = error ?: UNLOCKED(write_trace(*trace, &snapshots, &output));
+        error = error ?: UNLOCKED(write_trace(*trace, &snapshots, moment, &output));
     error = error ?: output_settle(&output);
     VECTOR_FOR_EACH(snapshot, &snapshots)
         snapshot_free(snapshot);
@@ -92,19 +100,20 @@ static struct error *take_snapshot(struct session *session, const char *destinat
     return error;
 }
 
-struct error *session_snapshot_into(struct session *session, const char *folder, uint64_t max_size)
+struct error *session_snapshot_into(struct session *session, const char *folder,
+                                    const struct snapshot_cause *cause)
 {
-    return take_snapshot(session, folder, NULL, max_size, NULL);
+    return take_snapshot(session, folder, NULL, 0, cause, NULL);
 }
 
 struct error *session_snapshot(struct session *session, const struct snapshot_output *output,
-                               char **path)
+                               const struct snapshot_cause *cause, char **path)
 {
     const struct shown date = show_stamp(time(NULL));
     AUTO_FREE char *name = NULL;
     AUTO_FREE char *wanted = format_string("%s-%s-%" PRIu64, output->name ?: "snapshot", date.text,
                                            session->state.snapshots_taken);
-    TRY(take_snapshot(session, output->destination, wanted, output->max_size, &name));
+    TRY(take_snapshot(session, output->destination, wanted, output->max_size, cause, &name));
     session->state.snapshots_taken++;
     session_note(session, session_save(session));
     *path = destination_below(output->destination, name);
@@ -125,7 +134,7 @@ static struct error *salvage_session(const char *state_path, const char *output)
     struct error *error = NULL;
     for (size_t index = 0; index < session->channels.count; index++)
         error = error ?: channel_adopt_file(session, index, folder, O_RDONLY);
-    error = error ?: take_snapshot(session, output, strrchr(folder, '/') + 1, 0, &name);
+    error = error ?: take_snapshot(session, output, strrchr(folder, '/') + 1, 0, NULL, &name);
     session_free(session);
     return error;
 }

@@ -225,16 +225,17 @@ void on_stack_switch(struct analysis *analysis, struct thread *thread,
                      const struct meaning *meaning, const struct event *event)
 {
     const uint64_t from = integer_field(meaning, event, 0), to = integer_field(meaning, event, 1);
+    const bool is_inferred = integer_field(meaning, event, 2);
     const struct call_frame *top = top_of(thread->calls);
     struct call_stack fresh = {.is_fiber = true};
 
-    if (integer_field(meaning, event, 2) && top && top->depth < MOST_FIBER_ROOT_DEPTH) {
+    /* It may be no fiber, but a signal handler's stack or a very large frame. */
+    if (is_inferred && top && top->depth < MOST_FIBER_ROOT_DEPTH) {
         fresh.root = top->node;
         fresh.root_depth = top->depth;
     }
     /* A stack whose last call has returned is left at once, though that is only seen now. */
-    const int64_t resumed_at =
-        top || !thread->calls->is_fiber ? analysis->now : thread->calls->charged_until;
+    const int64_t resumed_at = top || !is_inferred ? analysis->now : thread->calls->charged_until;
     charge(analysis, thread->calls, analysis->now);
     suspend(analysis, thread->calls, hash_pair(thread->pid, from));
 
@@ -242,6 +243,7 @@ void on_stack_switch(struct analysis *analysis, struct thread *thread,
         (void *)(uintptr_t)map_remove(&analysis->fibers, hash_pair(thread->pid, to));
     if (!next)
         *(next = NEW(struct call_stack)) = fresh;
+    next->is_fiber |= next->thread != thread;
     next->thread = thread;
     next->charged_until = next->running_since = MAX(resumed_at, next->charged_until);
     thread->calls = next;

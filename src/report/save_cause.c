@@ -58,19 +58,24 @@ static void read_cause(struct analysis *analysis, const struct trace *trace, uin
     map_set_pointer(&saves->by_span, cause.span->index, kept);
 }
 
+static void note_running(struct analysis *analysis, uint64_t origin, uint32_t id, int64_t time)
+{
+    const uint32_t pid = task_number(task_ids_of(analysis), origin, id);
+
+    if (time > (int64_t)map_get(&analysis->saves.running_until, pid))
+        map_set(&analysis->saves.running_until, pid, time);
+}
+
 static void read_running(struct analysis *analysis, const struct trace *trace, uint64_t origin)
 {
-    const int64_t time = integer_entry(trace, "sillage_snapshot_time");
     const char *at = text_entry(trace, "sillage_snapshot_running");
+    char *end;
 
-    for (char *end; at && time > 0; at = end) {
-        const uint32_t pid = task_number(task_ids_of(analysis), origin, strtoul(at, &end, 10));
-
-        if (end == at)
-            break;
-        if (time > (int64_t)map_get(&analysis->saves.running_until, pid))
-            map_set(&analysis->saves.running_until, pid, time);
-    }
+    for (uint32_t id; at && (id = strtoul(at, &end, 10)); at = end)
+        note_running(analysis, origin, id, integer_entry(trace, "sillage_snapshot_time"));
+    if (!text_entry(trace, "sillage_cause_span"))
+        note_running(analysis, origin, integer_entry(trace, "sillage_cause_pid"),
+                     integer_entry(trace, "sillage_cause_end"));
 }
 
 void save_causes_read(struct analysis *analysis, const struct reader *reader, bool is_whole_trace)

@@ -72,6 +72,10 @@ static void fire_for_span(struct armed *armed, struct open_span *span, uint64_t 
     if (!count_firing(armed))
         return;
     span->captures = (value_vector){0};
+    firing.cause = (struct snapshot_cause){
+        span->source.pid, span->source.tid, span->source.pid_ns, .begin = span->begun, time,
+        has_ended};
+    memcpy(firing.cause.span, span->name, strnlen(span->name, sizeof firing.cause.span - 1));
     values_add(&firing.facts, "span", VALUE_TEXT, copy_string(span->name));
     values_add_number(&firing.facts, "duration_ns", time - span->begun);
     values_add(&firing.facts, "ended", VALUE_LITERAL, copy_string(has_ended ? "true" : "false"));
@@ -162,7 +166,7 @@ bool armed_read_events(struct armed *armed, uint64_t deadline)
 void armed_hear_of_death(struct armed *armed, const struct death *death)
 {
     const struct condition *condition = &armed->trigger.condition;
-    struct firing firing = {.time = monotonic_now()};
+    struct firing firing = {.time = monotonic_now(), .cause = {death->pid, .end = monotonic_now()}};
 
     if (condition->kind != CONDITION_KILLED || (death->is_known && !WIFSIGNALED(death->status)) ||
         (death->is_known && condition->signals &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/config_shape.h"
+#include "engine/snapshot_cause.h"
 
 enum condition_kind {
     CONDITION_EVENT,
@@ -80,6 +81,7 @@ struct firing {
     /* Only for whoever performs its actions. */
     uint64_t serial; /* among the firings of all triggers, from 1 */
     bool awaits_action;
+    struct snapshot_cause cause;
 };
 
 #define TRIGGER_MAX_COUNT 512

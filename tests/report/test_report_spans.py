@@ -2,11 +2,13 @@
 import math
 import signal
 import sys
+import time
 
 import pytest
 
-from harness import ROOT, read_trace
+from harness import ROOT, read_trace, wait_until
 from harness.reporting import Report, Script, exported_spans
+from harness.sessions import commands, query
 
 FIGURES = ("calls", "total", "max")
 
@@ -193,3 +195,50 @@ def test_calls_end_when_they_are_left(box, compiler):
     record(box, "--functions", program, "abort", status=-signal.SIGABRT)
     assert [row["name"] for row in Report(box, "trace").data["open"]] == [
         "main", "catcher", "middle", "leave"]
+
+
+def test_a_save_has_its_cause_whole_however_busy_the_buffers_were(box):
+    record(box, "--buffer-size=64k", "--save-on-slow=app:request=150ms", spans(box), "slow")
+    row = Report(box, "trace/saves/1")["spans"]["app:request"]
+    assert row["calls"] == 1 and row["max"] >= 200e6
+    assert "app:request" in [span["name"] for span in exported_spans(box, "trace/saves/1")]
+
+
+def test_a_save_on_a_hang_lists_what_was_open(box):
+    recorder = box.start("sillage", "record", "-o", "trace", "--buffer-size=64k",
+                         "--save-on-hang=app:request=400ms", spans(box), "hang")
+    wait_until((box.path / "trace/saves/1").exists)
+    recorder.communicate()
+    open_spans = {row["name"]: row for row in Report(box, "trace/saves/1").data["open"]}
+    assert open_spans["app:request"]["duration"] >= 400e6
+
+
+def test_a_save_on_a_crash_lists_what_was_open_until_then(box):
+    record(box, "--save-on-crash", spans(box), "crash", status=-signal.SIGABRT)
+    row, = Report(box, "trace/saves/1").data["open"]
+    assert row["name"] == "app:doomed" and row["duration"] >= 50e6
+
+
+def test_a_daemons_snapshots_have_their_cause_and_their_time(box):
+    commands(box, "create s --snapshot -o trace", "enable-channel -u --subbuf-size=16k c",
+             "enable-event -u -c c app:*", "add-context -u -t vpid -t vtid -t pid_ns", "start",
+             "add-trigger --name t --condition span-exceeds --name app:request --duration 150ms "
+             "--action snapshot-session s --name slow")
+    box.run(spans(box), "slow")
+    wait_until(lambda: query(box, "list-triggers")["output"]["triggers"][0]["firings"])
+    commands(box, "remove-trigger t", "clear")
+    row = Report(box, *box.path.glob("trace/slow-*"))["spans"]["app:request"]
+    assert row["calls"] == 1 and row["max"] >= 200e6
+
+    program = box.start(spans(box), "open", "pause")
+    program.stdout.readline()
+    start = time.monotonic_ns()
+    commands(box, "list")
+    least = time.monotonic_ns() - start
+    commands(box, "snapshot record --name now")
+    assert Report(box, *box.path.glob("trace/now-*")).data["open"][-1]["duration"] >= least
+
+
+def test_a_slow_spans_time_needs_its_unit(box):
+    assert "Write 100ms" in record(box, "--save-on-slow=100", "true", status=None).stderr
+    assert not (box.path / "trace").exists()

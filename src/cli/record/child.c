@@ -1,5 +1,7 @@
 #include "cli/record/child.h"
 
+#include "ring/clock.h"
+
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -97,6 +99,7 @@ void child_check(struct child *child)
     while ((ended = waitpid(-1, &status, WNOHANG | __WNOTHREAD)) > 0) {
         if (ended == child->pid && !child->has_ended) {
             child->has_ended = true;
+            child->ended_at = monotonic_now();
             child->status = status;
         }
     }

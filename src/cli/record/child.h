@@ -5,6 +5,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct child {
     pid_t pid;
@@ -13,6 +14,7 @@ struct child {
     sigset_t inherited_mask;
     struct sigaction inherited_child_action;
     bool has_ended;
+    uint64_t ended_at;    /* by the monotonic clock */
     int status;           /* as from wait(2) */
     bool has_descendants; /* that are still running */
     bool user_gave_up;    /* a signal that asks for an end has come */

@@ -72,12 +72,13 @@ struct error *saves_read_options(const struct arguments *arguments, struct saves
     return option_count(arguments, "max-saves", &saves->most);
 }
 
-static struct error *save(struct saves *saves, const char *reason)
+static struct error *save(struct saves *saves, const char *reason,
+                          const struct snapshot_cause *cause)
 {
     AUTO_FREE char *below = format_string("saves/%zu", saves->made.count + 1);
     AUTO_FREE char *path = format_string("%s/%s", saves->folder->path, below);
 
-    TRY(session_snapshot_into(saves->session, path, 0));
+    TRY(session_snapshot_into(saves->session, path, cause));
     *VECTOR_ADD(&saves->made) = (struct save){TAKE(below), copy_string(reason)};
     return NULL;
 }
@@ -118,7 +119,7 @@ static struct error *save_on_firing(void *owner, const struct trigger *trigger,
     }
 
     AUTO_FREE char *reason = explain(firing);
-    TRY(save(saves, reason));
+    TRY(save(saves, reason, &firing->cause));
     saves->limited += !is_crash;
     return NULL;
 }
@@ -154,6 +155,7 @@ static void warn_of_misses(const struct trigger *trigger)
 struct error *saves_finish(struct saves *saves, struct engine *engine)
 {
     const int status = saves->child->status;
+    const struct snapshot_cause command = {saves->child->pid, .end = saves->child->ended_at};
 
     engine_dispatch(engine);
     for (int turn = 0; turn < MOST_LAST_TURNS && triggers_dispatch(saves->triggers); turn++) {
@@ -168,9 +170,9 @@ struct error *saves_finish(struct saves *saves, struct engine *engine)
         AUTO_FREE char *name = signal_name(WTERMSIG(status));
         AUTO_FREE char *reason = format_string("the command was ended by %s", name);
 
-        return save(saves, reason);
+        return save(saves, reason, &command);
     }
-    return saves->at_end ? save(saves, "the command ended") : NULL;
+    return saves->at_end ? save(saves, "the command ended", &command) : NULL;
 }
 
 void saves_print(const struct saves *saves, bool quiet)
