@@ -12,6 +12,8 @@ enum {
     /* While the source waits for the drain, the kernel's own buffer takes the events. */
     PATIENCE_NS = 1000000000,
     RETRY_US = 200,
+    /* A sleep that took longer was suspended, as by Ctrl-Z, and the drain with it. */
+    LONGEST_SLEEP_NS = 100000000,
 };
 
 _Static_assert(KERNEL_PAYLOAD_HEADROOM >= RECORD_EXTENDED_HEADER, "the ring puts a header there");
@@ -42,15 +44,19 @@ static void emit(void *owner, unsigned cpu, uint32_t id, uint64_t time, char *pa
 {
     struct kernel_feed *feed = owner;
 
-    for (uint64_t since = 0; !ring_feed(&feed->map, cpu, id, time, payload, size);) {
-        since = since ?: monotonic_now();
-        if (!feed->is_drained || feed->is_stalled || monotonic_now() - since > PATIENCE_NS) {
+    for (uint64_t waited = 0; !ring_feed(&feed->map, cpu, id, time, payload, size);) {
+        if (!feed->is_drained || feed->is_stalled || waited > PATIENCE_NS) {
             feed->is_stalled = true;
             ring_feed_lost(&feed->map, cpu, 1);
             return;
         }
+
+        const uint64_t before = monotonic_now();
         futex_ring(&feed->map.set->bell);
         UNLOCKED(usleep(RETRY_US));
+
+        const uint64_t slept = monotonic_now() - before;
+        waited += slept < LONGEST_SLEEP_NS ? slept : LONGEST_SLEEP_NS;
     }
     feed->is_stalled = false;
 }
@@ -188,6 +194,9 @@ void kernel_channel_end(struct channel *channel)
         return;
     UNLOCKED(kernel_source_stop(feed->source));
     feed->has_ended = true;
+    /* The kernel keeps an instance that a standby has open, so kernel_channel_free() removes it. */
+    if (channel->buffers.items[0]->has_standby)
+        return;
     feed->has_remover = start_quiet_thread(&feed->remover, remove_source, feed->source) == 0;
     if (!feed->has_remover)
         kernel_channel_free(channel);

@@ -1,5 +1,5 @@
 """The kernel's events outlast a kill of `sillage record`, as a program's do."""
-from harness.kernel import marks
+from harness.kernel import TRACEFS, marks
 
 
 def test_what_the_kernel_held_is_written_out(machine):
@@ -8,8 +8,18 @@ def test_what_the_kernel_held_is_written_out(machine):
             {machine.work} count 1000
             kill -STOP $PPID
             {machine.work} count 1000 1000
-            kill -KILL $PPID' || true
-        timeout 60 sh -c 'until [ -e t/.killed ]; do sleep 0.1; done'
+            kill -KILL $PPID' | cat || true
+        # The pipe has closed, so the standby process has ended.
+        [ -e t/.killed ]
     """)
     trace = machine.trace("t")
     assert (marks(trace), trace.lost) == (list(range(2000)), 0)
+
+
+def test_a_recording_leaves_no_instance(machine):
+    machine.shell(f"""
+        sillage record --kernel --output t -- sh -c '
+            grep -slx $$ {TRACEFS}/instances/*/set_event_pid >instance'
+        [ -s instance ]
+        [ ! -e $(cat instance) ]
+    """)

@@ -25,8 +25,9 @@ def said_by_readers(box, *path):
     return said[0]
 
 
-def viewed(box, *path):
-    return box.sillage("view", *path).stdout.count("test:")
+def viewed(box):
+    """A recording becomes the latest one a moment after its command has started."""
+    return box.sillage("view", status=None).stdout.count("test:")
 
 
 def test_a_running_recording_is_current_and_says_that_it_runs(box):
