@@ -21,6 +21,7 @@ foreach name, sources : preloads
   shared_library(
     'lttng-ust-' + name,
     sources,
+    'announce.c' in sources ? 'renames.c' : [],
     'idle.c' in sources ? [] : 'next.c',
     # Exceptions pass through the wrappers.
     c_args: ['-fno-plt', '-fasynchronous-unwind-tables'],

@@ -36,7 +36,14 @@ standin = shared_library(
   link_whole: real_tools,
   kwargs: standin_options,
 )
-shared_library('lttng-ust', 'front.c', link_with: standin, kwargs: standin_options)
+shared_library(
+  'lttng-ust',
+  'front.c',
+  '../preload/next.c',
+  '../preload/renames.c',
+  link_with: standin,
+  kwargs: standin_options,
+)
 
 # The loader takes a file once, whatever its names, so both interfaces share one thread.
 foreach name, target : {

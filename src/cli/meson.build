@@ -28,6 +28,7 @@ sillage = executable(
   'record/slow_finish.c',
   'record/standby.c',
   'record/summary.c',
+  'record/thread_notes.c',
   'record/trace_files.c',
   'report.c',
   'relay/command.c',

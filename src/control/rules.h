@@ -5,7 +5,7 @@
 #pragma once
 
 #include "ring/layout.h"
-#include "text/glob.h"
+#include "spans/selection.h"
 
 #include <string.h>
 
@@ -98,16 +98,15 @@ static inline const void *rules_at(const struct rules *rules, uint32_t offset)
 }
 
 static inline bool rule_matches(const struct rules *rules, const struct rule *rule,
-                                const char *name, unsigned level)
+                                const char *name, const char *model_uri, unsigned level)
 {
     const uint32_t *exclusions = rules_at(rules, rule->exclusions.offset);
-    const size_t length = strlen(name);
 
     if (level < rule->most_severe || level > rule->least_severe ||
-        !glob_matches(rules_at(rules, rule->pattern), name, length))
+        !pattern_names_event(rules_at(rules, rule->pattern), name, model_uri))
         return false;
     for (uint32_t i = 0; i < rule->exclusions.count; i++) {
-        if (glob_matches(rules_at(rules, exclusions[i]), name, length))
+        if (pattern_names_event(rules_at(rules, exclusions[i]), name, model_uri))
             return false;
     }
     return true;

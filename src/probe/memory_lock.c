@@ -4,6 +4,7 @@
  */
 #include "probe/seal.h"
 #include "probe/thread.h"
+#include "probe/thread_names.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,7 +53,7 @@ static void visit_mapping(struct survey *survey, struct range mapping)
     if (sizeof(uintptr_t) == 8 && (intptr_t)mapping.start < 0)
         return;
     if (mapping.start - (uintptr_t)process.hub < sizeof *process.hub ||
-        attachment_holds(mapping.start)) {
+        attachment_holds(mapping.start) || thread_names_hold(mapping.start)) {
         survey->visit(survey, mapping, true);
         return;
     }

@@ -4,6 +4,7 @@ probe_sources = files(
   'clearance.c',
   'emit.c',
   'encode.c',
+  'handover.c',
   'listing.c',
   'memory_lock.c',
   'object.c',
@@ -17,6 +18,7 @@ probe_sources = files(
   'span_filter.c',
   'statedump.c',
   'thread.c',
+  'thread_names.c',
   'vfork.c',
 )
 

@@ -36,7 +36,7 @@ static bool matches_beginning(const struct bound_channel *channel, const struct 
         strcpy(mempcpy(name, end->name, span_name_length(end->name)), SPAN_BEGIN_SUFFIX);
     else if (strcmp(end->name, CALL_EXIT_EVENT) != 0)
         return false;
-    return rule_matches(channel->rules, rule, name, end->level);
+    return rule_matches(channel->rules, rule, name, end->model_uri, end->level);
 }
 
 /* Without these, the calls that a filter keeps would be put on the wrong stacks. */
@@ -57,7 +57,8 @@ static bool apply_rules(struct planning *planning, const struct bound_channel *c
     for (uint32_t index = 0; index < channel->published->rules.count; index++) {
         const struct rule *rule = &rules[index];
 
-        if (!rule_matches(channel->rules, rule, description->name, description->level))
+        if (!rule_matches(channel->rules, rule, description->name, description->model_uri,
+                          description->level))
             continue;
         planning->matched = true;
         if (!channel->attachment)

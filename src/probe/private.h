@@ -1,6 +1,7 @@
 /* What libsillage exports for Sillage's other libraries alone. It may change with any release. */
 #pragma once
 
+#include <pthread.h>
 #include <sillage/event.h>
 
 /*
@@ -13,3 +14,6 @@ SILLAGE_API void sillage_private_interrupt_wait(void);
 
 /* Calls `work`, unless the process may make no system call for tracing. Leaves errno alone. */
 SILLAGE_API void sillage_private_make_system_calls(void (*work)(void *), void *argument);
+
+/* After a thread was given a name. The calling thread's own is read from the kernel. */
+SILLAGE_API void sillage_private_note_rename(pthread_t thread, const char *name);

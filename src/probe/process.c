@@ -10,6 +10,7 @@
 #include "probe/seal.h"
 #include "probe/statedump.h"
 #include "probe/thread.h"
+#include "probe/thread_names.h"
 #include "ring/futex.h"
 #include "ring/life.h"
 
@@ -68,6 +69,7 @@ static void after_fork(void)
         seal.identity.vpid = context_thread_id();
     else
         listing_after_fork();
+    thread_names_note_self();
     announce_arrival();
     errno = saved;
 }
@@ -244,12 +246,14 @@ __attribute__((constructor(101))) static void start_process(void)
     if (!process_has_no_hub()) {
         pthread_atfork(NULL, NULL, after_fork);
         statedump_register();
+        thread_names_start();
     }
     if (is_ready) {
         STORE(&process.is_loading, true, RELAXED);
         if (binding_has_rules())
             binding_update();
         STORE(&process.is_loading, false, RELAXED);
+        thread_names_note_self();
         announce_arrival();
     }
     if (is_switched_on("SILLAGE_REAL_TIME"))

@@ -4,6 +4,7 @@
  * filters are installed, reads each one first, and seals the process if need be.
  */
 #include "probe/clearance.h"
+#include "probe/private.h"
 #include "probe/seal.h"
 #include "probe/thread.h"
 
@@ -90,6 +91,8 @@ static long pass_on(long number, const long arguments[6])
     }
     if (verdict)
         clearance_add_filter();
+    if (number == SYS_prctl && (int)arguments[0] == PR_SET_NAME)
+        sillage_private_note_rename(pthread_self(), "");
     return result;
 }
 

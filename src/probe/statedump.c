@@ -1,5 +1,6 @@
 #include "probe/statedump.h"
 
+#include "probe/handover.h"
 #include "probe/object.h"
 #include "probe/private.h"
 #include "probe/seal.h"
@@ -46,6 +47,7 @@ void statedump_register(void)
 {
     without_objects = secure_getenv("LTTNG_UST_WITHOUT_BADDR_STATEDUMP");
     without_name = secure_getenv("LTTNG_UST_WITHOUT_PROCNAME_STATEDUMP");
+    handover_start();
     BUILTIN_REGISTER(&dump_start, &dump_procname, &dump_object, &dump_build_id, &dump_debug_link,
                      &dump_end, &lib_load, &lib_build_id, &lib_debug_link, &lib_unload);
 }
@@ -94,7 +96,7 @@ static void dump(struct object *object, void *holds_announced)
 {
     if (*(bool *)holds_announced)
         remember(object);
-    object_read_file(object, NULL);
+    object_read_file(object, handover_send);
     BUILTIN_EMIT(&dump_object, HERE, {object->base}, {object->size}, {.string = object->path},
                  {object->is_pic}, {object->build_id_size != 0}, {*object->debug_link != 0});
     object_emit_details(object, &dump_build_id, &dump_debug_link, HERE);
@@ -105,7 +107,7 @@ static void announce_if_new(struct object *object, void *unused)
     (void)unused;
     if (!remember(object))
         return;
-    object_read_file(object, NULL);
+    object_read_file(object, handover_send);
     BUILTIN_EMIT(&lib_load, HERE, {object->base}, {object->size}, {.string = object->path},
                  {object->build_id_size != 0}, {*object->debug_link != 0});
     object_emit_details(object, &lib_build_id, &lib_debug_link, HERE);

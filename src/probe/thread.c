@@ -1,6 +1,7 @@
 #include "probe/thread.h"
 
 #include "probe/seal.h"
+#include "probe/thread_names.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -172,6 +173,7 @@ void thread_catch_up(const struct binding *binding)
     if (this_thread.epoch != binding->epoch) {
         context_after_fork(&this_thread.contexts);
         this_thread.epoch = binding->epoch;
+        thread_names_note_self();
     }
     this_thread.own_area = this_thread.vfork_depth ? &no_rseq_area : rseq_area_of_thread();
     this_thread.area = this_thread.own_area;

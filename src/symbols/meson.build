@@ -1,6 +1,7 @@
 symbols = declare_dependency(
   link_with: static_library(
     'symbols',
+    'file_holder.c',
     'modules.c',
     'symbols.c',
     'table.c',

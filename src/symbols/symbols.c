@@ -21,6 +21,7 @@ enum {
 
 struct extraction {
     const struct module *module;
+    int held; /* the file, if it is no longer at its path, or else -1 */
     pid_t pid;
     int output;
 };
@@ -57,12 +58,13 @@ static struct error *start_extraction(const struct modules *modules, const char 
                                       struct extraction *extraction)
 {
     const struct module *module = extraction->module;
+    const bool is_held = extraction->held >= 0;
     char *arguments[] = {(char *)extractor, modules->has_call_sites ? "all" : "entries",
-                         module->path, module->build_id, NULL};
+                         is_held ? "/proc/self/fd/0" : module->path, module->build_id, NULL};
     posix_spawn_file_actions_t actions;
     struct stat status;
 
-    if (stat(module->path, &status) != 0)
+    if ((is_held ? fstat(extraction->held, &status) : stat(module->path, &status)) != 0)
         return error_new("%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return error_new("It is not a regular file");
@@ -71,6 +73,8 @@ static struct error *start_extraction(const struct modules *modules, const char 
     if (output < 0)
         return error_system(errno, "Cannot make a file in memory");
     posix_spawn_file_actions_init(&actions);
+    if (is_held)
+        posix_spawn_file_actions_adddup2(&actions, extraction->held, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     int number = posix_spawn(&extraction->pid, extractor, &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -129,7 +133,7 @@ static struct error *read_kept(const char *path, struct symbol_table *table)
 static struct error *extract(const struct modules *modules, struct module *module,
                              const char *extractor)
 {
-    struct extraction extraction = {.module = module};
+    struct extraction extraction = {.module = module, .held = -1};
     char *text = NULL;
 
     TRY(start_extraction(modules, extractor, &extraction));
@@ -190,7 +194,8 @@ static void keep_first(struct error **first, struct error *error, const struct m
         *first = error_prefix(error, "Cannot keep the symbols of %s", module->path);
 }
 
-struct error *symbols_keep(const char *trace, const char *extractor)
+struct error *symbols_keep(const char *trace, const char *extractor,
+                           const struct file_holder *holder)
 {
     __attribute__((cleanup(modules_free))) struct modules modules = {0};
     struct error *first = NULL;
@@ -205,6 +210,7 @@ struct error *symbols_keep(const char *trace, const char *extractor)
         for (; next < modules.all.count && count < AT_ONCE; next++) {
             const struct module *module = running[count].module = modules.all.items[next];
 
+            running[count].held = file_holder_find(holder, module->path, module->build_id);
             if (has_file(module)) {
                 struct error *error = start_extraction(&modules, extractor, &running[count]);
 

@@ -1,6 +1,7 @@
 /* Gets the symbols of a trace's modules: those kept with the trace, or else the files' own. */
 #pragma once
 
+#include "symbols/file_holder.h"
 #include "symbols/modules.h"
 
 /* Under the prefix. The functions below take its whole path as `extractor`. */
@@ -11,4 +12,5 @@ MUST_CHECK struct error *symbols_look_up(const struct modules *modules, struct m
                                          const char *extractor);
 
 /* Writes TRACE/symbols, if the trace has addresses to explain. */
-MUST_CHECK struct error *symbols_keep(const char *trace, const char *extractor);
+MUST_CHECK struct error *symbols_keep(const char *trace, const char *extractor,
+                                      const struct file_holder *holder);

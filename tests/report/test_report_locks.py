@@ -53,7 +53,7 @@ def test_cplusplus_waits_are_placed_in_the_programs_own_code(box, level):
 def test_waits_that_never_end(box, way, waits):
     small = ["--flight-recorder", "--buffer-size=64k"] if way == "overwritten" else []
     program = box.compile("resources/stuck.c", libraries=[])
-    report, [[*tids, _]] = record(box, program, way, options=small, status=None)
+    report, [[*tids, least]] = record(box, program, way, options=small, status=None)
     rows = {int(row["thread"].split()[-1]): row for row in report.data["stuck"]}
     assert len(rows) == sum(map(bool, waits))
     for tid, wait in zip(tids, waits):
@@ -62,7 +62,7 @@ def test_waits_that_never_end(box, way, waits):
         name, holder, is_deadlocked = wait
         row = rows[tid]
         assert row["name"] == name if name else row["name"].endswith(f" {tids[1]}")
-        assert bool(row["cycle"]) == is_deadlocked
+        assert row["total"] >= least and bool(row["cycle"]) == is_deadlocked
         assert f" {tids[holder]}" in row["holder"] if holder is not None else not row["holder"]
     assert report.caveats.count("DEADLOCK") == any(wait and wait[2] for wait in waits)
 

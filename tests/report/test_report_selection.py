@@ -1,10 +1,12 @@
 """--event and --filter in every reader, and the names that they take."""
 import csv
 import json
+import re
 
 import pytest
 
 from harness.reporting import Report, Script
+from harness.sessions import commands
 
 
 @pytest.fixture
@@ -100,3 +102,25 @@ def test_streams_are_listed_once_however_many_there_are(box):
     box.run("strace", "-o", "calls", "-e", "trace=getdents64", "sillage", "report", trace,
             env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert len((box.path / "calls").read_text().splitlines()) < 50
+
+
+def recorded(box, *options):
+    result = box.sillage("record", "-q", "--force", "-o", "trace", *options, "--",
+                         box.compile("resources/requests.c"))
+    return Report(box, "trace").columns("events", "count"), result.stderr
+
+
+def test_a_rule_takes_a_spans_name(box):
+    work = {"app:work_begin": 5, "app:work_end": 5}
+    assert recorded(box, "-e", "app:work") == (work, "")
+    assert recorded(box, "-x", "*:request") == ({**work, "app:step_begin": 10}, "")
+
+    events, warnings = recorded(box, "-e", "app:work,app:step", "-x", "app:reqest")
+    assert events == work and warnings.count("Warning") == 2
+    assert 'the rule "app:step"' in warnings
+    assert re.search(r'the exclusion "app:reqest".*"app:request"\?', warnings, re.S)
+
+    commands(box, "create s --output=session", "enable-event -u app:work", "start")
+    box.run(box.compile("resources/requests.c"))
+    assert "Warning" not in box.sillage("destroy").stderr
+    assert Report(box, "session").columns("events", "count") == work

@@ -44,3 +44,12 @@ struct error *preloads_export(const struct arguments *arguments)
     }
     return NULL;
 }
+
+bool preloads_are_wanted(const struct arguments *arguments)
+{
+    const struct preload *preload = preloads;
+
+    while (preload->option && !option_given(arguments, preload->option))
+        preload++;
+    return preload->option;
+}

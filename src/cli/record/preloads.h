@@ -19,3 +19,4 @@ extern const struct preload preloads[];
 
 /* Puts the libraries that the options ask for into this process's environment. */
 MUST_CHECK struct error *preloads_export(const struct arguments *arguments);
+bool preloads_are_wanted(const struct arguments *arguments);

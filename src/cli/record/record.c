@@ -7,6 +7,7 @@
 #include "cli/record/slow_finish.h"
 #include "cli/record/standby.h"
 #include "cli/record/summary.h"
+#include "cli/record/thread_notes.h"
 #include "cli/record/trace_files.h"
 #include "discovery/procfs.h"
 #include "ring/clock.h"
@@ -29,6 +30,8 @@ struct recording {
     struct standby standby;
     struct slow_finish slow_finish;
     struct saves saves;
+    struct thread_notes *thread_notes; /* or NULL */
+    struct file_holder *file_holder;   /* or NULL */
     bool quiet;
 };
 
@@ -49,7 +52,8 @@ static void wait_for_news(struct recording *recording, int timeout_ms)
     struct triggers *triggers = recording->saves.triggers;
     struct pollfd sources[] = {{recording->child.signals, POLLIN, 0},
                                {engine_descriptor(recording->engine), POLLIN, 0},
-                               {triggers ? triggers_descriptor(triggers) : -1, POLLIN, 0}};
+                               {triggers ? triggers_descriptor(triggers) : -1, POLLIN, 0},
+                               {file_holder_descriptor(recording->file_holder), POLLIN, 0}};
     const size_t saves = recording->saves.made.count;
 
     poll(sources, COUNT_OF(sources), timeout_ms);
@@ -57,6 +61,8 @@ static void wait_for_news(struct recording *recording, int timeout_ms)
         engine_dispatch(recording->engine);
     if (sources[2].revents)
         triggers_dispatch(triggers);
+    if (sources[3].revents)
+        file_holder_take_in(recording->file_holder);
     child_check(&recording->child);
     standby_update(&recording->standby, recording->saves.made.count != saves);
 }
@@ -146,20 +152,23 @@ static struct error *begin(struct recording *recording, struct session_config *c
     return saves_begin(&recording->saves, recording->engine);
 }
 
-static struct error *keep_symbols(const char *trace)
+/* `end` is when the trace ends, since the Epoch, or 0 if the trace itself says. */
+static struct error *keep_names(const struct recording *recording, const char *trace, int64_t end)
 {
     AUTO_FREE char *extractor = NULL;
 
+    error_warn(thread_notes_keep(recording->thread_notes, trace, end));
     TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
-    return symbols_keep(trace, extractor);
+    file_holder_take_in(recording->file_holder);
+    return symbols_keep(trace, extractor, recording->file_holder);
 }
 
-static void keep_symbols_of_saves(const struct recording *recording)
+static void keep_names_of_saves(const struct recording *recording)
 {
     VECTOR_FOR_EACH(save, &recording->saves.made) {
         AUTO_FREE char *path = format_string("%s/%s", recording->folder.path, save->path);
 
-        error_warn(keep_symbols(path));
+        error_warn(keep_names(recording, path, 0));
         remember_trace(NULL, path);
     }
 }
@@ -167,7 +176,7 @@ static void keep_symbols_of_saves(const struct recording *recording)
 static struct error *finish_saving(struct recording *recording)
 {
     TRY(saves_finish(&recording->saves, recording->engine));
-    keep_symbols_of_saves(recording);
+    keep_names_of_saves(recording);
     if (recording->saves.made.count)
         trace_folder_finish(&recording->folder, false);
     else
@@ -180,6 +189,8 @@ static struct error *finish_saving(struct recording *recording)
 
 static struct error *finish(struct recording *recording)
 {
+    const int64_t end = clock_read(CLOCK_REALTIME);
+
     if (recording->standby.process)
         slow_finish_begin(&recording->slow_finish, recording->folder.shown);
     session_stop(recording->session);
@@ -187,7 +198,7 @@ static struct error *finish(struct recording *recording)
         return finish_saving(recording);
     if (session_config(recording->session)->mode == SESSION_SNAPSHOT)
         TRY(session_snapshot_into(recording->session, recording->folder.path, 0));
-    error_warn(keep_symbols(recording->folder.path));
+    error_warn(keep_names(recording, recording->folder.path, end));
     trace_folder_finish(&recording->folder, false);
     remember_trace(NULL, recording->folder.path);
     summary_print(recording->engine, recording->session, &recording->child, &recording->folder,
@@ -197,6 +208,8 @@ static struct error *finish(struct recording *recording)
 
 static struct error *write_out_buffers(struct recording *recording)
 {
+    const int64_t end = clock_read(CLOCK_REALTIME);
+
     TRY(session_take_over(recording->session));
     session_stop(recording->session);
 
@@ -210,8 +223,8 @@ static struct error *write_out_buffers(struct recording *recording)
         TRY(trace_files_remove(path));
         TRY(session_snapshot_into(recording->session, path, 0));
     }
-    keep_symbols_of_saves(recording);
-    error_warn(keep_symbols(path));
+    keep_names_of_saves(recording);
+    error_warn(keep_names(recording, path, end));
     remember_trace(NULL, path);
     return NULL;
 }
@@ -256,6 +269,8 @@ static void recording_clear(struct recording *recording)
     if (recording->engine)
         engine_close(TAKE(recording->engine));
     trace_folder_clear(&recording->folder);
+    thread_notes_close(TAKE(recording->thread_notes));
+    file_holder_close(TAKE(recording->file_holder));
 }
 
 static struct error *run_record(struct arguments *arguments)
@@ -270,6 +285,10 @@ static struct error *run_record(struct arguments *arguments)
     TRY(record_settings(arguments, &config));
     TRY(saves_read_options(arguments, &recording.saves));
     TRY(preloads_export(arguments));
+    if (!option_given(arguments, "no-ids"))
+        error_warn(thread_notes_open(&recording.thread_notes));
+    if (preloads_are_wanted(arguments))
+        error_warn(file_holder_open(&recording.file_holder));
     TRY(child_prepare(&recording.child));
     TRY(trace_folder_claim(option_value(arguments, "output"), option_given(arguments, "force"),
                            config->name, &recording.folder));

@@ -3,6 +3,7 @@
 #include "ctf/packet.h"
 #include "store/store.h"
 #include "symbols/table.h"
+#include "symbols/thread_names.h"
 #include "text/starts_with.h"
 
 #include <fcntl.h>
@@ -71,7 +72,8 @@ static bool is_part_of_trace(const char *path, const char *relative)
     const struct file_start start = read_start(path);
     if (matches(CTF_FOLDER "/?(.)metadata", relative))
         return is_metadata(&start) || !start.size;
-    if (matches(CTF_FOLDER "/@(" CTF_STREAM_LIST "|" CTF_ABANDONED_MARK ")", relative))
+    if (matches(CTF_FOLDER "/@(" CTF_STREAM_LIST "|" THREAD_NAMES_FILE "|" CTF_ABANDONED_MARK ")",
+                relative))
         return true;
     if (matches(CTF_FOLDER "/index/*.idx", relative))
         return has_magic(&start, INDEX_MAGIC);

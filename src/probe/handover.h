@@ -1,0 +1,9 @@
+/* Hands the files of loaded objects to `sillage record`: see control/held_files.h. */
+#pragma once
+
+#include "probe/object.h"
+
+/* Reads the environment. */
+void handover_start(void);
+/* Does nothing unless a recorder has asked. It uses the object's working space. */
+void handover_send(struct object *object, int file);
