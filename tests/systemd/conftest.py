@@ -6,14 +6,14 @@ import pytest
 from harness import Sandbox
 from harness.systemd import SystemdGuest
 
-# `soon COMMAND` repeats the command until it succeeds. A script that fails shows the journal.
+# `soon COMMAND` repeats the command until it succeeds. A script that fails shows units' output.
 PRELUDE = """
 set -e
 soon() {
-    for _ in $(seq 600); do "$@" && return; sleep 0.1; done
+    for _ in $(seq 300); do "$@" && return; sleep 0.3; done
     return 1
 }
-trap '[ $? = 0 ] || journalctl --no-pager -n 60 >&2' EXIT
+trap '[ $? = 0 ] || tail /run/*.out >&2' EXIT
 """
 
 
