@@ -1,4 +1,4 @@
-/* What jumps.c tells cyg-profile-fast.c. All of it is safe in a signal handler. */
+/* What jumps.c tells call_hooks.h. All of it is safe in a signal handler. */
 #pragma once
 
 #include <stdint.h>

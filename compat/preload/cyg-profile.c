@@ -1,23 +1,26 @@
 /* Function entries and exits that each say which function they are of, and who called it. */
-#include "announce.h"
 #include "function_hooks.h"
 
-BUILTIN_EVENT(entered, "lttng_ust_cyg_profile:func_entry", LEVEL_FUNCTION, BUILTIN_ADDRESS(addr),
+#define PROVIDER "lttng_ust_cyg_profile"
+
+BUILTIN_EVENT(entered, PROVIDER ":func_entry", LEVEL_FUNCTION, BUILTIN_ADDRESS(addr),
               BUILTIN_ADDRESS(call_site));
-BUILTIN_EVENT(left, "lttng_ust_cyg_profile:func_exit", LEVEL_FUNCTION, BUILTIN_ADDRESS(addr),
+BUILTIN_EVENT(left, PROVIDER ":func_exit", LEVEL_FUNCTION, BUILTIN_ADDRESS(addr),
               BUILTIN_ADDRESS(call_site));
 
-__attribute__((constructor)) static void start(void)
+/* Both have the same fields, so a filter needs no help to judge them alike. */
+static inline uint64_t emit_entry(const void *function, const void *call_site)
 {
-    BUILTIN_REGISTER(&entered, &left);
+    sillage_site_emit_from(
+        &entered, (union sillage_value[]){{(uintptr_t)function}, {(uintptr_t)call_site}}, function);
+    return 0;
 }
 
-void __cyg_profile_func_enter(void *function, void *call_site)
+static inline void emit_exit(const void *function, const void *call_site, uint64_t verdict)
 {
-    EMIT_ABOUT(function, &entered, function, {(uintptr_t)function}, {(uintptr_t)call_site});
+    (void)verdict;
+    sillage_site_emit_from(
+        &left, (union sillage_value[]){{(uintptr_t)function}, {(uintptr_t)call_site}}, function);
 }
 
-void __cyg_profile_func_exit(void *function, void *call_site)
-{
-    EMIT_ABOUT(function, &left, function, {(uintptr_t)function}, {(uintptr_t)call_site});
-}
+#include "call_hooks.h"

@@ -8,7 +8,7 @@ call_sites = [
 
 # LTTng's helpers for LD_PRELOAD, each made as liblttng-ust-NAME.so.
 preloads = {
-  'cyg-profile': ['cyg-profile.c', 'announce.c'],
+  'cyg-profile': ['cyg-profile.c', 'call_stack.c', 'jumps.c', 'announce.c'],
   'cyg-profile-fast': ['cyg-profile-fast.c', 'call_stack.c', 'jumps.c', 'announce.c'],
   'dl': ['dl.c', '../../src/probe/object.c'],
   'fd': ['idle.c'],

@@ -90,6 +90,7 @@ struct rules {
     uint32_t place;          /* the owner's, in a hub */
     uint64_t audience;       /* the home or the recording that they are for, or 0 for everybody */
     uint32_t is_current;     /* set last, and cleared before hubs hear of the next rules */
+    uint32_t pid_ns;         /* the inode of the owner's PID namespace, or 0 */
 };
 
 static inline const void *rules_at(const struct rules *rules, uint32_t offset)

@@ -138,6 +138,7 @@ static struct error *encode(const struct engine *engine, const struct ipc_space 
                           .serial = engine->rules_serial,
                           .owner = engine->identity,
                           .time_offset = engine->time_offset,
+.pid_ns = context_pid_namespace(),
                           .owner_life = space->life,
                           .bell = space->bell_segment,
                           .place = engine_place_in(engine, space),

@@ -116,6 +116,21 @@ static const struct bound_channel *find_channel(const struct binding *binding, u
     return NULL;
 }
 
+/* A trigger's channel has the context pid_ns wherever it matters. */
+static uint32_t foreign_pid_namespace(const struct bound_channel *bound,
+                                      const struct context_spec *contexts)
+{
+    bool has_ids = false;
+
+    for (uint32_t index = 0; index < bound->published->contexts.count; index++)
+        has_ids |= contexts[index].kind == CONTEXT_VPID || contexts[index].kind == CONTEXT_VTID;
+    if (!has_ids || bound->published->flags & CHANNEL_IS_URGENT || !bound->rules->pid_ns)
+        return 0;
+
+    const uint32_t own = context_pid_namespace();
+    return own == bound->rules->pid_ns ? 0 : own;
+}
+
 static void bind_channel(struct binding *binding, const struct binding *old,
                          struct bound_channel *bound)
 {
@@ -132,6 +147,7 @@ static void bind_channel(struct binding *binding, const struct binding *old,
             return;
         }
     }
+    bound->foreign_pid_ns = foreign_pid_namespace(bound, contexts);
     bound->clock_shift = bound->rules->time_offset - process_time_offset();
     bound->attachment = attachment_reuse(before ? before->attachment : NULL, channel)
                             ?: attachment_open(bound->rules, channel);

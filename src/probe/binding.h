@@ -14,6 +14,8 @@ struct bound_channel {
     const struct rules_channel *published;
     struct attachment *attachment; /* NULL if the channel does not record this process */
     int64_t clock_shift;
+    uint32_t
+        foreign_pid_ns; /* this process's, if the channel records ids that are not its owner's */
     struct catalog_share share;
     uint32_t reported; /* a bit for each kind of trouble that is told once, not at every event */
 };

@@ -42,8 +42,10 @@ static bool matches_beginning(const struct bound_channel *channel, const struct 
 /* Without these, the calls that a filter keeps would be put on the wrong stacks. */
 static bool orders_calls(const struct sillage_description *description)
 {
-    return strcmp(description->name, CALL_SWITCH_EVENT) == 0 ||
-           strcmp(description->name, CALL_PROGRAM_END_EVENT) == 0;
+    const size_t length = strlen(description->name);
+
+    return glob_matches(CALL_PROVIDERS CALL_SWITCH_SUFFIX, description->name, length) ||
+           glob_matches(CALL_PROVIDERS CALL_PROGRAM_END_SUFFIX, description->name, length);
 }
 
 /* Whether any rule of the channel may accept the event here. */
@@ -127,10 +129,27 @@ static bool shape_fields(struct target *target, const struct sillage_description
     return true;
 }
 
+static void put_decimal(char *out, uint32_t number)
+{
+    for (uint32_t unit = 1000000000; unit; unit /= 10)
+        *out++ = (char)('0' + number / unit % 10);
+    *out = '\0';
+}
+
 static uint32_t add_to_catalog(struct bound_channel *channel,
                                const struct sillage_description *description)
 {
-    const uint32_t id = catalog_add(&channel->attachment->memory->catalog, description,
+    struct sillage_description marked = *description;
+    const char *uri = description->model_uri ?: "";
+    char marked_uri[channel->foreign_pid_ns ? strlen(uri) + sizeof URI_PID_NAMESPACE + 10 : 1];
+
+    /* The class says whose ids its records have, which costs the records nothing. */
+    if (channel->foreign_pid_ns) {
+        put_decimal(stpcpy(stpcpy(marked_uri, uri), URI_PID_NAMESPACE), channel->foreign_pid_ns);
+        marked.model_uri = marked_uri;
+    }
+
+    const uint32_t id = catalog_add(&channel->attachment->memory->catalog, &marked,
                                     channel->published->contexts.count, &channel->share, NULL);
 
     if (id == CATALOG_FULL && is_first_trouble(channel, TROUBLE_CATALOG))

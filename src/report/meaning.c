@@ -11,8 +11,8 @@
 static const struct known_event user_events[] = {
     {"lttng_ust_cyg_profile*:func_entry", on_function_entry, {"addr", "?call_site"}},
     {"lttng_ust_cyg_profile*:func_exit", on_function_exit, {"?addr", "?call_site"}},
-    {CALL_SWITCH_EVENT, on_stack_switch, {"from", "to", "inferred"}},
-    {CALL_PROGRAM_END_EVENT, on_program_end, {0}},
+    {CALL_PROVIDERS CALL_SWITCH_SUFFIX, on_stack_switch, {"from", "to", "inferred"}},
+    {CALL_PROVIDERS CALL_PROGRAM_END_SUFFIX, on_program_end, {0}},
     {"lttng_ust_statedump:start", on_dump_start, {0}},
     {"lttng_ust_statedump:procname", on_process_name, {"$procname"}},
     {"lttng_ust_statedump:*", NULL, {0}},

@@ -14,11 +14,12 @@
 #define SPAN_FIELD_THREAD "sillage_thread"   /* in an end: the thread on which it began */
 #define SPAN_FIELD_SKIPPED "sillage_skipped" /* in an end: inner namesakes that a jump left */
 
-/* The events of `record --functions`. The first two are LTTng's, and no filter drops the others. */
+/* The events of `record --functions`. No filter drops the last two, which are not LTTng's. */
 #define CALL_ENTRY_EVENT "lttng_ust_cyg_profile_fast:func_entry"
 #define CALL_EXIT_EVENT "lttng_ust_cyg_profile_fast:func_exit"
-#define CALL_SWITCH_EVENT "lttng_ust_cyg_profile_fast:stack_switch"
-#define CALL_PROGRAM_END_EVENT "lttng_ust_cyg_profile_fast:program_end"
+#define CALL_SWITCH_SUFFIX ":stack_switch"
+#define CALL_PROGRAM_END_SUFFIX ":program_end"
+#define CALL_PROVIDERS "lttng_ust_cyg_profile*"
 
 /* Ends the URI of each event of a program in another PID namespace than its tracer's. */
 #define URI_PID_NAMESPACE "#pid_ns="

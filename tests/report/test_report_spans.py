@@ -242,3 +242,38 @@ def test_a_daemons_snapshots_have_their_cause_and_their_time(box):
 def test_a_slow_spans_time_needs_its_unit(box):
     assert "Write 100ms" in record(box, "--save-on-slow=100", "true", status=None).stderr
     assert not (box.path / "trace").exists()
+
+
+@pytest.mark.unsanitized
+def test_a_session_with_the_other_library_follows_jumps_and_fibers_too(box):
+    program = box.compile("report/leaves.cpp", libraries=[], flags=["-finstrument-functions"])
+    commands(box, "create s -o trace", "enable-event -u -a", "add-context -u -t vpid -t vtid",
+             "start")
+    for way in "longjmp", "fibers":
+        box.run(program, way, env={"LD_PRELOAD": "liblttng-ust-cyg-profile.so"})
+    commands(box, "destroy")
+    report = Report(box, "trace")
+    assert report["functions"]["catcher"]["self"] >= 30e6 <= report["functions"]["task"]["self"]
+    assert not report.caveats
+
+
+def test_equal_ids_in_two_pid_namespaces(box):
+    inner = f"unshare --pid --fork {spans(box)} open pause close"
+    recorder = box.start("sillage", "record", "-o", "trace", "sh", "-c",
+                         f"exec 3<&0; {inner} <&3 & {inner}; wait",
+                         env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert recorder.stdout.readline() == recorder.stdout.readline() == "paused\n"
+    recorder.communicate()
+    report = Report(box, "trace")
+    assert {event["vtid"] for event in read_trace(box.path / "trace").events} == {1}
+    assert report["spans"]["app:request"]["calls"] == 2 and not report.caveats
+
+
+def test_a_process_id_that_is_used_again(box):
+    again = "echo 499 > /proc/sys/kernel/ns_last_pid"
+    record(box, "unshare", "--pid", "--fork", "sh", "-c",
+           f"{again}; {spans(box)} open; sleep 0.3; {again}; {spans(box)} recurse; true",
+           env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert {event["vpid"] for event in read_trace(box.path / "trace").events} == {500}
+    assert Report(box, "trace")["spans"]["app:request"]["total"] < 300e6
+    assert "app:request;" not in box.sillage("export", "--format=folded", "trace").stdout

@@ -197,7 +197,9 @@ static struct error *finish(struct recording *recording)
     if (recording->saves.triggers)
         return finish_saving(recording);
     if (session_config(recording->session)->mode == SESSION_SNAPSHOT)
-        TRY(session_snapshot_into(recording->session, recording->folder.path, 0));
+        TRY(session_snapshot_into(
+            recording->session, recording->folder.path,
+            &(struct snapshot_cause){recording->child.pid, .end = recording->child.ended_at}));
     error_warn(keep_names(recording, recording->folder.path, end));
     trace_folder_finish(&recording->folder, false);
     remember_trace(NULL, recording->folder.path);
