@@ -61,12 +61,23 @@ void list_open(struct analysis *analysis, struct still_open open, int64_t since)
     *VECTOR_ADD(&analysis->open) = open;
 }
 
+/* From a snapshot, or from `record` if a signal ended the command. 0 if neither says. */
+static int64_t known_to_run_until(const struct analysis *analysis, const struct thread *thread)
+{
+    const int64_t killed_at =
+        thread->life ? map_get(&analysis->names.killed, thread->life->run + thread->life->pid) : 0;
+
+    if (thread->calls->is_leaving)
+        return 0;
+    return MAX(killed_at, (int64_t)map_get(&analysis->saves.running_until, thread->pid));
+}
+
 void unfinished_close(struct analysis *analysis)
 {
     analysis->end = analysis->now;
     VECTOR_FOR_EACH(each, &analysis->threads) {
         struct thread *thread = *each;
-        const int64_t running_until = map_get(&analysis->saves.running_until, thread->pid);
+        const int64_t running_until = known_to_run_until(analysis, thread);
         const struct thread *latest = map_get_pointer(&analysis->latest_threads, thread->pid);
 
         if (running_until)

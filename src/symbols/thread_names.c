@@ -30,6 +30,8 @@ static void read_file(const struct trace *trace, struct thread_names *names)
     while (fgets(line, sizeof line, file) && strchr(line, '\n')) {
         if (line[0] == 'e')
             map_set(&names->ends, life.run, strtoll(line + 1, NULL, 10));
+        if (sscanf(line, "k %" SCNd64 " %" SCNu32, &life.start, &life.pid) == 2 && life.start > 0)
+            map_set(&names->killed, life.run + life.pid, life.start);
         if (line[0] != 's' && line[0] != 'r')
             continue;
         if (sscanf(line, "%c %" SCNd64 " %" SCNu32 " %" SCNu32 " %" SCNu32 "%n", &kind, &life.start,
@@ -98,6 +100,7 @@ void thread_names_free(struct thread_names *names)
     VECTOR_FREE(&names->runs);
     map_free(&names->ends);
     map_free(&names->foreign);
+    map_free(&names->killed);
 }
 
 /* A `pid_namespace` of 0 stands for the tracer's. */

@@ -21,7 +21,8 @@ struct thread_names {
     VECTOR(struct thread_life) lives; /* by run, id and start */
     VECTOR(uint64_t) runs;            /* of each trace */
     struct map ends;                  /* from a run to when its recording ended */
-    struct map foreign;               /* the PID namespaces that are not the tracer's */
+    struct map killed;  /* from a run plus its command's id to when a signal ended that */
+    struct map foreign; /* the PID namespaces that are not the tracer's */
 };
 
 /* A trace without the file has no names, and a damaged one has those before the damage. */

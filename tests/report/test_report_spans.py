@@ -213,9 +213,10 @@ def test_a_save_on_a_hang_lists_what_was_open(box):
     assert open_spans["app:request"]["duration"] >= 400e6
 
 
-def test_a_save_on_a_crash_lists_what_was_open_until_then(box):
-    record(box, "--save-on-crash", spans(box), "crash", status=-signal.SIGABRT)
-    row, = Report(box, "trace/saves/1").data["open"]
+@pytest.mark.parametrize("options", [[], ["--flight-recorder"], ["--save-on-crash"]])
+def test_what_was_open_at_a_crash_is_listed_until_then(box, options):
+    record(box, *options, spans(box), "crash", status=-signal.SIGABRT)
+    row, = Report(box, "trace").data["open"]
     assert row["name"] == "app:doomed" and row["duration"] >= 50e6
 
 

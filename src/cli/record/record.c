@@ -157,7 +157,7 @@ static struct error *keep_names(const struct recording *recording, const char *t
 {
     AUTO_FREE char *extractor = NULL;
 
-    error_warn(thread_notes_keep(recording->thread_notes, trace, end));
+    error_warn(thread_notes_keep(recording->thread_notes, trace, end, &recording->child));
     TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
     file_holder_take_in(recording->file_holder);
     return symbols_keep(trace, extractor, recording->file_holder);

@@ -2,12 +2,14 @@
 
 #include "control/segment.h"
 #include "memory/buffer.h"
+#include "ring/clock.h"
 #include "symbols/thread_names.h"
 
 #include <fts.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/wait.h>
 
 struct error *thread_notes_open(struct thread_notes **opened)
 {
@@ -66,7 +68,8 @@ static struct error *write_beside(const FTSENT *metadata, const struct buffer *t
 
 DEFINE_CLEANUP(FTS *, fts_close)
 
-struct error *thread_notes_keep(struct thread_notes *notes, const char *folder, int64_t end)
+struct error *thread_notes_keep(struct thread_notes *notes, const char *folder, int64_t end,
+                                const struct child *command)
 {
     const uint64_t count = notes ? __atomic_load_n(&notes->count, __ATOMIC_RELAXED) : 0;
     AUTO_FREE char *root = format_string("%s/ust", folder);
@@ -77,6 +80,10 @@ struct error *thread_notes_keep(struct thread_notes *notes, const char *folder, 
     buffer_append_string(&text, THREAD_NAMES_HEADER "\n");
     if (end)
         buffer_printf(&text, "e %" PRId64 "\n", end);
+    if (end && command->has_ended && WIFSIGNALED(command->status))
+        buffer_printf(&text, "k %" PRId64 " %d\n",
+                      (int64_t)(clock_read(CLOCK_REALTIME) - (monotonic_now() - command->ended_at)),
+                      command->pid);
     for (uint64_t index = 0; index < count; index++) {
         if (index == THREAD_NOTES_KEPT && count > 2 * THREAD_NOTES_KEPT)
             index = count - THREAD_NOTES_KEPT;

@@ -1,6 +1,7 @@
 /* Collects the names of the command's threads, and keeps them with its trace. */
 #pragma once
 
+#include "cli/record/child.h"
 #include "control/thread_notes.h"
 #include "error/error.h"
 
@@ -9,7 +10,7 @@ MUST_CHECK struct error *thread_notes_open(struct thread_notes **notes);
 void thread_notes_close(struct thread_notes *notes);
 /*
  * Writes them beside each `metadata` of user space below the folder, with the time since the Epoch
- * at which the trace ends, unless that is 0.
+ * at which the trace ends, unless that is 0, and that at which a signal ended the command.
  */
 MUST_CHECK struct error *thread_notes_keep(struct thread_notes *notes, const char *folder,
-                                           int64_t end);
+                                           int64_t end, const struct child *command);
