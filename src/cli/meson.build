@@ -21,6 +21,7 @@ sillage = executable(
   'prefix.c',
   'record/child.c',
   'record/folder.c',
+  'record/launcher.c',
   'record/preloads.c',
   'record/record.c',
   'record/saves.c',

@@ -32,6 +32,11 @@ struct recording_token recording_token_unpack(uint64_t packed)
                                     .depth = packed >> DEPTH_SHIFT & 7};
 }
 
+uint64_t recording_of_token(uint64_t packed)
+{
+    return packed & ~((UINT64_C(1) << DEPTH_SHIFT) - (UINT64_C(1) << FILTERS_SHIFT));
+}
+
 uint64_t recording_token_inherited(bool may_ask_kernel)
 {
     static const char label[] = "Max file locks";

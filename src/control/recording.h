@@ -28,5 +28,9 @@ struct recording_token {
 uint64_t recording_token_pack(const struct recording_token *token);
 struct recording_token recording_token_unpack(uint64_t packed);
 
+/* Which recording it is for. A launcher may add its filters to a token, and this leaves those out.
+ */
+uint64_t recording_of_token(uint64_t packed);
+
 /* What this process has inherited, or 0. Unless it may ask, it makes only the loader's calls. */
 uint64_t recording_token_inherited(bool may_ask_kernel);

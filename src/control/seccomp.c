@@ -188,6 +188,17 @@ enum filter_verdict seccomp_judge(const struct sock_fprog *filter, uint32_t *obs
     return worst;
 }
 
+const struct sock_fprog *seccomp_filter_in_call(long number, const long arguments[6])
+{
+    const struct sock_fprog *filter = (const void *)arguments[2];
+    const bool installs =
+        number == SYS_prctl
+            ? (int)arguments[0] == PR_SET_SECCOMP && (int)arguments[1] == SECCOMP_MODE_FILTER
+            : number == SYS_seccomp && (int)arguments[0] == SECCOMP_SET_MODE_FILTER;
+
+    return installs && filter && filter->filter ? filter : NULL;
+}
+
 /* The list of groups, which comes before, has no useful bound. So the file is read in pieces. */
 uint32_t seccomp_count_filters(const char *status_path)
 {

@@ -85,7 +85,7 @@ char *filters_publish_own(const char *run_directory)
 
 /* The kernel shows a filter only to a process that has none, and has CAP_SYS_ADMIN on the machine.
  */
-static bool may_read_filters(void)
+bool filters_can_be_read(void)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct capabilities[_LINUX_CAPABILITY_U32S_3] = {0};
@@ -169,9 +169,9 @@ static struct clearance_answer judge(pid_t pid, uint32_t count)
 {
     struct filter_reading reading = {pid, {count, FILTER_ALLOWS_TRACING, 0, true}};
     /* A program that has no /proc cannot tell that it has no filter. */
-    const int failure = !count               ? 0
-                        : may_read_filters() ? side_process_run(stop_and_judge, &reading)
-                                             : EPERM;
+    const int failure = !count                  ? 0
+                        : filters_can_be_read() ? side_process_run(stop_and_judge, &reading)
+                                                : EPERM;
 
     return failure ? (struct clearance_answer){count, FILTER_UNREAD, failure, true}
                    : reading.answer;
@@ -212,8 +212,8 @@ static struct error *read_page(pid_t pid, uintptr_t address, int *memory,
     const int failure = errno;
 
     if (file < 0 && failure != ENOENT && failure != ESRCH)
-        return explain(pid,
-                       &(struct clearance_answer){.obstacle = may_read_filters() ? EBUSY : EPERM});
+        return explain(
+            pid, &(struct clearance_answer){.obstacle = filters_can_be_read() ? EBUSY : EPERM});
     if (file < 0 || pread(file, page, sizeof *page, (off_t)address) != sizeof *page ||
         page->magic != CLEARANCE_MAGIC)
         return NULL;
@@ -286,5 +286,6 @@ struct error *filters_foresee(pid_t pid, uintptr_t address)
         return NULL;
     if (is_final(&page.answer, count))
         return page.answer.verdict == FILTER_FORBIDS_TRACING ? explain(pid, &page.answer) : NULL;
-    return may_read_filters() ? NULL : explain(pid, &(struct clearance_answer){.obstacle = EPERM});
+    return filters_can_be_read() ? NULL
+                                 : explain(pid, &(struct clearance_answer){.obstacle = EPERM});
 }

@@ -13,6 +13,9 @@ enum filter_verdict filters_try_own(uint32_t *count);
  */
 char *filters_publish_own(const char *run_directory);
 
+/* Whether the caller may read those of other processes. */
+bool filters_can_be_read(void);
+
 enum clearance_outcome {
     CLEARANCE_IS_MOOT, /* the program has gone, or has its verdict already */
     CLEARED_IN_TIME,

@@ -12,3 +12,16 @@ discovery = declare_dependency(
   ),
   dependencies: [control, ring, errors],
 )
+
+# It is loaded into programs that have no sanitizer.
+shared_module(
+  'filter-watch',
+  'filter_watch.c',
+  '../control/recording.c',
+  '../control/seccomp.c',
+  include_directories: includes,
+  dependencies: dependency('dl'),
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: private_dir,
+)

@@ -2,6 +2,7 @@
 
 #include "control/clearance.h"
 #include "control/hub.h"
+#include "control/recording.h"
 #include "discovery/filters.h"
 #include "discovery/segment_table.h"
 #include "ring/clock.h"
@@ -84,7 +85,7 @@ static bool examine(const struct survey *survey, struct sighting *sighting)
     sighting->is_filtered = procfs_count_filters(sighting->pid) != 0;
     if (!sighting->container && !sighting->is_filtered &&
         procfs_stat(sighting->pid, "root/proc/version", &(struct stat){0}) &&
-        (is_of_daemon || procfs_lock_limit(sighting->pid) == survey->recording))
+        (is_of_daemon || recording_of_token(procfs_lock_limit(sighting->pid)) == survey->recording))
         return false;
     sighting->sees_run_directory = is_of_daemon && shares_run_directory(survey, sighting);
     if (survey->scope == SURVEY_RUN_DIRECTORY && !sighting->sees_run_directory)

@@ -106,12 +106,12 @@ struct error *engine_open_private(struct engine **opened)
 
 void engine_mark_process(const struct engine *engine)
 {
-    AUTO_FREE char *token = format_string("%" PRIx64, engine->recording);
+    AUTO_FREE char *token = format_string("%" PRIx64, engine->token);
     struct rlimit limit;
 
     setenv(RECORDING_VARIABLE, token, 1);
     if (getrlimit(RLIMIT_LOCKS, &limit) == 0)
-        setrlimit(RLIMIT_LOCKS, &(struct rlimit){engine->recording, limit.rlim_max});
+        setrlimit(RLIMIT_LOCKS, &(struct rlimit){engine->token, limit.rlim_max});
 }
 
 struct error *engine_open(const char *run_directory, const struct remote_kind *relay,

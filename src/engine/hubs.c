@@ -19,7 +19,7 @@ enum {
 /* A `record` inside another gives its command the outer one's rules as well as its own. */
 static struct error *inherit_recorders(struct engine *engine, struct hub *hub, uint32_t namespace)
 {
-    const uint64_t recording = recording_token_inherited(true);
+    const uint64_t recording = recording_of_token(recording_token_inherited(true));
     const bool is_near =
         recording && recording_token_unpack(recording).ipc_namespace == (uint16_t) namespace;
     struct shmid_ds status;
@@ -55,7 +55,8 @@ static struct error *begin_recording(struct engine *engine, const struct known_h
         token.filters = filters;
         token.verdict = verdict;
     }
-    engine->outreach.survey.recording = engine->recording = recording_token_pack(&token);
+    engine->token = recording_token_pack(&token);
+    engine->outreach.survey.recording = engine->recording = recording_of_token(engine->token);
     STORE(&own->hub->recording, engine->recording, SEQ_CST);
     STORE(&own->hub->home, engine->home, SEQ_CST);
     return NULL;

@@ -77,8 +77,8 @@ struct engine {
     const struct remote_kind *relay; /* the same */
     unsigned place;                  /* among a hub's owners */
     uint64_t home;
-    uint64_t recording; /* the token of `record`, or 0 */
-    uint64_t identity;  /* marks its segments; the same for every daemon of one user and home */
+    uint64_t token, recording; /* of `record`, or 0: see control/recording.h */
+    uint64_t identity; /* marks its segments; the same for every daemon of one user and home */
     uint32_t cpu_count;
     bool clock_is_counter;
     int64_t time_offset; /* of its time namespace */

@@ -416,7 +416,7 @@ static void tell_descendants(uint64_t recording)
         struct rlimit limit;
 
         if (procfs_is_own() && prlimit(*pid, RLIMIT_LOCKS, NULL, &limit) == 0 &&
-            limit.rlim_cur == recording)
+            recording_of_token(limit.rlim_cur) == recording)
             prlimit(*pid, RLIMIT_LOCKS, &(struct rlimit){RECORDING_HAS_ENDED, limit.rlim_max},
                     NULL);
     }

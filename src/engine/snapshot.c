@@ -123,7 +123,8 @@ struct error *session_snapshot(struct session *session, const struct snapshot_ou
 static struct error *salvage_session(const char *state_path, const char *output)
 {
     AUTO_FREE char *folder = copy_bytes(state_path, strrchr(state_path, '/') - state_path);
-    struct engine engine = {.cpu_count = 1, .alarm = -1};
+    struct ipc_space *no_space = &(struct ipc_space){.table = segment_table_own()};
+    struct engine engine = {.cpu_count = 1, .spaces = {&no_space, 1, 1}, .alarm = -1};
     struct session *session;
 
     TRY(session_load(&engine, state_path, true, &session));

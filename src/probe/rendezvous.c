@@ -119,7 +119,7 @@ static void follow_hint(struct hub *hub, unsigned owner, const char *run_directo
 
 struct hub *rendezvous(int *segment)
 {
-    uint64_t recording = recording_token_inherited(true);
+    uint64_t recording = recording_of_token(recording_token_inherited(true));
 
     home_find(&home);
 

@@ -55,12 +55,9 @@ static enum filter_verdict judge(long number, const long arguments[6], unsigned 
     const bool is_strict = is_mode ? (int)arguments[1] == SECCOMP_MODE_STRICT
                                    : number == SYS_seccomp && first == SECCOMP_SET_MODE_STRICT &&
                                          !(int)arguments[1] && !arguments[2];
-    const bool is_filter = is_mode ? (int)arguments[1] == SECCOMP_MODE_FILTER
-                                   : number == SYS_seccomp && first == SECCOMP_SET_MODE_FILTER;
-    const struct sock_fprog *filter = (const void *)arguments[2];
-    const enum filter_verdict verdict = is_filter && filter && filter->filter
-                                            ? seccomp_judge(filter, &(uint32_t){0})
-                                            : FILTER_UNREAD;
+    const struct sock_fprog *filter = seccomp_filter_in_call(number, arguments);
+    const enum filter_verdict verdict =
+        filter ? seccomp_judge(filter, &(uint32_t){0}) : FILTER_UNREAD;
 
     if (is_strict ||
         (number == SYS_prctl && first == PR_SET_TSC && (int)arguments[1] == PR_TSC_SIGSEGV))

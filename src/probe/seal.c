@@ -37,7 +37,9 @@ static void prefault_library(void)
     const size_t page_size = sysconf(_SC_PAGESIZE);
 
     for (char *page = __ehdr_start; page < _end; page += page_size) {
-        if (madvise(page, page_size, MADV_POPULATE_WRITE) != 0)
+        if (page >= __bss_start)
+            prefault_pages(page, page_size);
+        else if (madvise(page, page_size, MADV_POPULATE_WRITE) != 0)
             madvise(page, page_size, MADV_POPULATE_READ);
     }
 }

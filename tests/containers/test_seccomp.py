@@ -1,5 +1,6 @@
 """A filter that was there before the program never gets it killed, and stops no more than it must."""
 import os
+import struct
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,23 @@ def test_a_users_recorder_vouches_for_the_filter_that_it_is_under_itself(host):
     said = record(host, "env", *confine(host, "kill-ipc"), writer, options=["--force"],
                   user=[*as_user(), *confine(host, "usual")]).stderr
     assert "writer (process" in said and "seccomp filter" in said
+
+
+def test_a_users_recorder_reads_a_filter_as_its_command_installs_it(host):
+    writer = host.compile("sessions/writer.c")
+    script = 'test -z "${LD_PRELOAD+set}" && exec "$0"'
+    said = record(host, *confine(host, "usual"), "sh", "-c", script, writer, user=as_user()).stderr
+    assert "none lost" in said and count_events(host.path / "trace") == 10
+    said = record(host, *confine(host, "kill-ipc"), writer, user=as_user(), options=["--force"])
+    assert "writer (process" in said.stderr
+
+
+def test_so_it_does_in_bubblewrap(host):
+    allow_all = host.path / "filter"
+    allow_all.write_bytes(struct.pack("HBBI", 6, 0, 0, 0x7fff0000))
+    record(host, *host.bubblewrap("--seccomp", 9), host.compile("sessions/writer.c"),
+           user=[*as_user(), "sh", "-c", f'exec "$@" 9<{allow_all}', ""])
+    assert count_events(host.path / "trace") == 10
 
 
 def test_a_filter_that_nobody_can_read_is_named_with_a_remedy_that_works(host):

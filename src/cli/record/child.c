@@ -1,5 +1,7 @@
 #include "cli/record/child.h"
 
+#include "cli/record/launcher.h"
+
 #include "ring/clock.h"
 
 #include <sys/prctl.h>
@@ -60,6 +62,7 @@ struct error *child_fork(struct child *child, char **command)
             _exit(1);
         sigaction(SIGCHLD, &child->inherited_child_action, NULL);
         sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
+        watch_filters_of(command[0]);
         execvp(command[0], command);
         _exit(write(childs_end, &errno, sizeof errno) < 0);
     }
