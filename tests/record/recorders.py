@@ -1,6 +1,7 @@
 """A `sillage record` of a program that emits events when it is told to."""
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 from harness import wait_until
@@ -11,9 +12,13 @@ OVERFLOW = 5000
 
 
 def children_by_name(pid):
-    pids = [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-            for child in (task / "children").read_text().split()]
-    return {Path(f"/proc/{child}/comm").read_text().strip(): child for child in pids}
+    """A standby process and the thread that is its parent may go at any moment."""
+    children = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(OSError):
+            for child in (task / "children").read_text().split():
+                children[Path(f"/proc/{child}/comm").read_text().strip()] = int(child)
+    return children
 
 
 class Recording:
@@ -27,7 +32,7 @@ class Recording:
         self.program = children_by_name(self.recorder.pid)["batches"]
 
     def standby(self):
-        return children_by_name(self.recorder.pid).get("record-standby")
+        return wait_until(lambda: children_by_name(self.recorder.pid).get("record-standby"))
 
     def begin_batch(self, count):
         print(count, file=self.recorder.stdin, flush=True)

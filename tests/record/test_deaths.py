@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -66,6 +67,20 @@ def test_what_the_buffers_held_is_written_out(box, mode, env):
     assert numbers_by_writer(read_trace(recording.trace)) == {0: list(range(100))}
     assert said_by_readers(box, "trace") == [KILLED] and viewed(box) == 100
     wait_until(lambda: box.segments() == [])
+
+
+@pytest.mark.parametrize("was_adopted", [True, False])
+def test_a_buffer_that_a_container_made_is_written_out_too(box, was_adopted):
+    recording = Recording(box, words=["unshare", "--ipc"])
+    if was_adopted:
+        recording.emit(1)
+        wait_until(lambda: viewed(box) == 1)
+    # Once the recorder sleeps again, its standby knows what it knows.
+    wait_until(lambda: Path(f"/proc/{recording.recorder.pid}/wchan").read_text().count("poll"))
+    freeze(recording.recorder.pid)
+    recording.emit(100 - was_adopted)
+    recording.kill()
+    assert numbers_by_writer(read_trace(recording.trace)) == {0: list(range(100))}
 
 
 def test_what_did_not_fit_is_counted(box):
