@@ -13,7 +13,7 @@ THREADS = 3
 @dataclass
 class Step:
     number: int
-    kind: str  # call, span, abandoned (a span that a jump leaves) or work
+    kind: str  # call, span, abandoned (a span that a jump leaves), wait or work
     name: str
     path: tuple = ()  # of the calls on its stack, with itself if it is one
     marks: tuple = ()
@@ -45,8 +45,9 @@ class Program:
         self.cases = {name: [] for name in FUNCTIONS}
         self.helpers = []
         self.yields = {}
+        self.allocations = {}  # of each function: its calls, its bytes and those that it keeps
         self.statements = [self.work] * 3 + [self.call, self.scope] * 3 + [
-            self.overlap, self.jump, self.fibers, self.flood]
+            self.overlap, self.jump, self.fibers, self.flood, self.contend, self.allocate]
         self.source = self.whole()
 
     def step(self, kind, name="", path=()):
@@ -82,6 +83,25 @@ class Program:
 
     def flood(self, place):
         return "flood();\n"
+
+    def contend(self, place):
+        """Another thread waits for a mutex, or to write where this one reads."""
+        step = self.step("wait", self.chance.choice(["mutex", "rwlock"]))
+        return f"contend_for_{self.steps[step].name}({step});\n"
+
+    def allocate(self, place):
+        """A function of its own makes some blocks. Those that are freed may be on other threads."""
+        sizes = [self.chance.randint(1, 200000) for _ in range(self.chance.randint(1, 4))]
+        kept = self.chance.randint(0, len(sizes))
+        body = "".join("block = " + self.chance.choice([
+            "malloc(%d)", "calloc(1, %d)", "valloc(%d)", "reallocarray(NULL, 1, %d)"]) % size + ";\n"
+            + ("" if index < kept else self.chance.choice([
+                "free(block);\n", "on_another_thread(release, block);\n"]))
+            for index, size in enumerate(sizes))
+        name = self.helper("__attribute__((noinline)) void %s(void)",
+                           f"void *volatile block;\n{body}(void)block;\n")
+        self.allocations[name] = [len(sizes), sum(sizes), sum(sizes[:kept])]
+        return f"{name}();\n"
 
     def call(self, place, body=None):
         name = self.chance.choice(FUNCTIONS)

@@ -91,9 +91,27 @@ def check_calls(box, program, report):
                            if step.path == path), path
 
 
+def check_waits(program, report, is_whole=True):
+    """The locks are the elements of one array, 64 bytes each."""
+    rows = {int(row["name"].partition("+")[2] or "0", 16) // 64: row
+            for row in report.data.get("locks", []) if row["name"].startswith("locks")}
+    assert not is_whole or sorted(rows) == [step.number for step in program.of_kind("wait")]
+    for number, row in rows.items():
+        assert (row["kind"], row["waits"]) == (program.steps[number].name, 1)
+        check_total(row, [program.steps[number]])
+    assert not (is_whole and "stuck" in report.data) and "DEADLOCK" not in report.caveats
+
+
+def check_allocations(program, report):
+    for name, truth in program.allocations.items():
+        assert [sum(row[key] for row in report.data["allocations"] if row["name"] == name)
+                for key in ("calls", "bytes", "unfreed")] == truth, name
+
+
 def check_parts(box, program, report):
     """What is left of a trace with gaps is right as far as it goes."""
     check_exported_spans(box, program)
+    check_waits(program, report, is_whole=False)
     for table, kind in ("spans", "span"), ("functions", "call"):
         for row in report.data.get(table, []):
             steps = by_name(program.of_kind(kind))[row["name"]]
@@ -105,17 +123,19 @@ def check_parts(box, program, report):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_program(box, seed):
     program = build(box, seed)
-    report = record(box, program, "--functions")
+    report = record(box, program, "--functions", "--locks", "--malloc")
     assert "ambiguous" not in report.caveats and "beginning" not in report.caveats
     check_spans(box, program, report)
     check_calls(box, program, report)
+    check_waits(program, report)
+    check_allocations(program, report)
 
     record(box, program, "--filter=step & 1")
     assert check_exported_spans(box, program) == [
         step.number for step in program.of_kind("span") if step.number & 1]
     assert "beginning" not in Report(box, "trace").caveats
 
-    small = "--functions", "--buffer-size=64k"
+    small = "--functions", "--locks", "--buffer-size=64k"
     check_parts(box, program, record(box, program, *small, "--flight-recorder", FLOOD="1"))
     check_parts(box, program, record(box, program, *small, "--discard", FLOOD="1", FREEZE="1"))
 

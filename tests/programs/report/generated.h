@@ -81,6 +81,42 @@ HIDDEN void on_another_thread(void *(*body)(void *), void *argument)
     pthread_join(thread, NULL);
 }
 
+HIDDEN void *release(void *block)
+{
+    free(block);
+    return NULL;
+}
+
+static union lock {
+    _Alignas(64) pthread_mutex_t mutex;
+    pthread_rwlock_t rwlock;
+} locks[STEPS];
+
+/* glibc sets this bit of the lock's word when a thread waits. */
+#define CONTEND_FOR(kind, take, wait, word)                                             \
+    HIDDEN void *wait_for_##kind(void *lock)                                            \
+    {                                                                                   \
+        mark((union lock *)lock - locks, 0);                                            \
+        pthread_##kind##_##wait(lock);                                                  \
+        mark((union lock *)lock - locks, 3);                                            \
+        pthread_##kind##_unlock(lock);                                                  \
+        return NULL;                                                                    \
+    }                                                                                   \
+    HIDDEN void contend_for_##kind(int step)                                            \
+    {                                                                                   \
+        pthread_t thread;                                                               \
+                                                                                        \
+        pthread_##kind##_##take(&locks[step].kind);                                     \
+        pthread_create(&thread, NULL, wait_for_##kind, &locks[step]);                   \
+        while (!(__atomic_load_n(&locks[step].kind.__data.word, __ATOMIC_RELAXED) & 2)) \
+            usleep(50);                                                                 \
+        work(step, 200000);                                                             \
+        pthread_##kind##_unlock(&locks[step].kind);                                     \
+        pthread_join(thread, NULL);                                                     \
+    }
+CONTEND_FOR(mutex, lock, lock, __lock)
+CONTEND_FOR(rwlock, rdlock, wrlock, __readers)
+
 HIDDEN void start(void)
 {
     begin_at_run_time = sillage_emitter_create("gen:emitted_begin", "id: i32, step: i32",
