@@ -7,8 +7,6 @@ import pytest
 
 from harness.reporting import Report, Script
 
-pytestmark = pytest.mark.unsanitized
-
 FLAGS = ["-std=c++17", "-fsized-deallocation"]
 
 
@@ -41,6 +39,7 @@ def check_every_way(report, truth):
     ("g++", ["-O0"], ""), ("g++", [], ""), ("g++", ["-O0", "-static-libstdc++"], ""),
     ("clang++", ["-O0", "-stdlib=libc++"], ""), ("g++", [], "libjemalloc.so.2"),
     ("g++", [], "libtcmalloc_minimal.so.4")])
+@pytest.mark.unsanitized
 def test_every_way_to_allocate(box, compiler, flags, allocator):
     program = box.compile("resources/allocations.cpp", flags=[*FLAGS, *flags], compiler=compiler,
                           libraries=[])
@@ -54,12 +53,14 @@ def test_every_way_to_allocate(box, compiler, flags, allocator):
     assert not [row for row in report.data["allocations"] if "libstdc++" in row["source"]]
 
 
+@pytest.mark.unsanitized
 def test_a_cplusplus_plugin_of_a_c_program(box):
     shutil.copy(box.compile("resources/allocations.cpp", flags=[*FLAGS, "-shared", "-fPIC"],
                             libraries=[]), box.path / "plugin.so")
     check_every_way(*record(box, box.compile("resources/host.c", libraries=[]), box.path, "keep"))
 
 
+@pytest.mark.unsanitized
 def test_a_filter_at_recording_makes_no_block_seem_leaked(box):
     program = box.compile("resources/allocations.cpp", flags=FLAGS, libraries=[])
     report, _ = record(box, program, options=["--malloc", "--filter=size == 1009"])
@@ -68,6 +69,7 @@ def test_a_filter_at_recording_makes_no_block_seem_leaked(box):
     assert not by_function(report, "calls")["by_new"]
 
 
+@pytest.mark.unsanitized
 def test_a_program_with_its_own_malloc_is_told_so(box):
     report, _ = record(box, box.compile("own_libc/traced.c", flags=["-fno-builtin"]))
     assert "defines malloc() itself" in report.caveats
@@ -90,6 +92,7 @@ def test_a_late_realloc_leaves_another_threads_new_block_alone(box):
 
 @pytest.mark.parametrize("seed", [
     *range(3), *(pytest.param(seed, marks=pytest.mark.manual) for seed in range(3, 100))])
+@pytest.mark.unsanitized
 def test_random_threads_agree_with_their_own_count(box, seed):
     report, truth = record(box, box.compile("resources/random.c", libraries=[]), seed,
                            options=["--malloc", "--locks"], env={"MALLOC_ARENA_MAX": "1"})

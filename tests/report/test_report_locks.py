@@ -6,7 +6,6 @@ import pytest
 
 from harness.reporting import Report, Script
 
-pytestmark = pytest.mark.unsanitized
 
 
 def record(box, program, *words, options=(), **run):
@@ -14,6 +13,7 @@ def record(box, program, *words, options=(), **run):
     return Report(box, "trace"), [json.loads(line) for line in result.stdout.splitlines()]
 
 
+@pytest.mark.unsanitized
 def test_every_way_to_wait_in_c(box):
     report, truth = record(box, box.compile("resources/waits.c", libraries=[]))
     assert len(truth) == 24
@@ -30,6 +30,7 @@ def test_every_way_to_wait_in_c(box):
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.unsanitized
 def test_cplusplus_waits_are_placed_in_the_programs_own_code(box, level):
     report, truth = record(box, box.compile("resources/waits.cpp", flags=[level], libraries=[]))
     assert len(truth) == 5
@@ -50,6 +51,7 @@ def test_cplusplus_waits_are_placed_in_the_programs_own_code(box, level):
     ("asleep", [None, ("left", 0, False)]),
     ("idle", [("never", None, False), None]),
 ])
+@pytest.mark.unsanitized
 def test_waits_that_never_end(box, way, waits):
     small = ["--flight-recorder", "--buffer-size=64k"] if way == "overwritten" else []
     program = box.compile("resources/stuck.c", libraries=[])

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness import read_trace
-from harness.reporting import Report
+from harness.reporting import Report, Script
 
 INSTRUMENT = "-finstrument-functions"
 
@@ -71,3 +71,16 @@ def test_threads_have_their_names_in_every_output(box, options, build):
                         for row in csv.DictReader(export("csv").splitlines())}
     box.sillage("record", "--force", "-o", "trace", "--", "true")
     assert not list(box.path.glob("trace/**/.threads"))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_an_id_that_is_used_again_is_another_thread(box, ending):
+    ms = 10 ** 6
+    script = Script().begin(1 * ms, "app:job").at(2 * ms, "app:tick")
+    trace = script.begin(9 * ms, "app:job").end(12 * ms, "app:job").write(box.path / "trace")
+    (trace / ".threads").write_bytes(ending.join([
+        "sillage-threads 1", f"s {ms} 7 1 1 old", "x from a later release", f"r {ms} 7 1 1 older",
+        f"s {9 * ms} 7 1 1 new", "s 99 cut sh"]).encode())
+    lines = box.sillage("export", "--format=jsonl", trace).stdout.splitlines()
+    assert [json.loads(line)["thread"] for line in lines] == ["older", "older", "new", "new"]
+    assert Report(box, trace).columns("spans", "total", "max") == {"app:job": (4 * ms, 3 * ms)}
