@@ -1,5 +1,6 @@
 """A seeded mix of writers, commands and faults, after which every event must be accounted for."""
 import argparse
+import operator
 import os
 import random
 from pathlib import Path
@@ -39,6 +40,8 @@ def soak(box, seed, events, faults):
     if not disk:
         print("There is no /dev/fuse, so no disk is stalled", flush=True)
     rounds = -(-faults // FAULTS_IN_A_ROUND)
+    # A daemon keeps a few things from its first session, such as a thread for the next one's work.
+    commands(box, "create first --no-output", "enable-event -u -a", "start", "destroy")
     held, memory = resources(box)
     recorded = lost = 0
     for number in range(rounds):
@@ -46,7 +49,7 @@ def soak(box, seed, events, faults):
         current.run(FAULTS_IN_A_ROUND)
         found = current.check(with_babeltrace=number % 10 in (0, 3))
         recorded, lost = recorded + found.events, lost + found.lost
-        wait_until(lambda: resources(box)[0] == held)
+        wait_until(lambda: all(map(operator.le, resources(box)[0], held)))
         print(f"round {number + 1} of {rounds}: {recorded:,} recorded, {lost:,} counted as lost; "
               f"the daemon has {resources(box)[1]} KiB", flush=True)
     assert resources(box)[1] < memory + 4096
