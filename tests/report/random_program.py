@@ -93,11 +93,11 @@ class Program:
         """A function of its own makes some blocks. Those that are freed may be on other threads."""
         sizes = [self.chance.randint(1, 200000) for _ in range(self.chance.randint(1, 4))]
         kept = self.chance.randint(0, len(sizes))
-        body = "".join("block = " + self.chance.choice([
-            "malloc(%d)", "calloc(1, %d)", "valloc(%d)", "reallocarray(NULL, 1, %d)"]) % size + ";\n"
-            + ("" if index < kept else self.chance.choice([
-                "free(block);\n", "on_another_thread(release, block);\n"]))
-            for index, size in enumerate(sizes))
+        ways = ["malloc(%d)", "calloc(1, %d)", "valloc(%d)", "reallocarray(NULL, 1, %d)"]
+        releases = ["free(block);\n", "on_another_thread(release, block);\n"]
+        body = "".join(f"block = {self.chance.choice(ways) % size};\n"
+                       + ("" if index < kept else self.chance.choice(releases))
+                       for index, size in enumerate(sizes))
         name = self.helper("__attribute__((noinline)) void %s(void)",
                            f"void *volatile block;\n{body}(void)block;\n")
         self.allocations[name] = [len(sizes), sum(sizes), sum(sizes[:kept])]

@@ -7,7 +7,6 @@ import pytest
 from harness.reporting import Report, Script
 
 
-
 def record(box, program, *words, options=(), **run):
     result = box.sillage("record", "--locks", *options, "-o", "trace", "--", program, *words, **run)
     return Report(box, "trace"), [json.loads(line) for line in result.stdout.splitlines()]
