@@ -11,6 +11,7 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-DSILLAGE_RELEASE="@0@"'.format(meson.project_version()),
   '-fvisibility=hidden',
+  '-fdata-sections',
   '-Wshadow',
   '-Wmissing-prototypes',
   '-Wstrict-prototypes',

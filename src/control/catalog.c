@@ -7,6 +7,15 @@
 
 #define TABLE_SIZE (2 * CATALOG_CAPACITY)
 
+#define STEPS_IN_FIRST_TABLE 4
+
+static uint32_t *slot_at(struct catalog *catalog, uint64_t hash, uint32_t step)
+{
+    return step < STEPS_IN_FIRST_TABLE
+               ? &catalog->first_by_hash[(hash + step) % CATALOG_FIRST_TABLE]
+               : &catalog->by_hash[(hash + step) % TABLE_SIZE];
+}
+
 /* Takes `amount` from a counter that stops at `limit`. */
 static bool take(uint32_t *counter, uint32_t amount, uint32_t limit, uint32_t *taken)
 {
@@ -87,7 +96,7 @@ uint32_t catalog_add(struct catalog *catalog, const struct sillage_description *
     uint32_t own = CATALOG_FULL;
 
     for (uint32_t step = 0; step < TABLE_SIZE; step++) {
-        uint32_t *const slot = &catalog->by_hash[(head.hash + step) % TABLE_SIZE];
+        uint32_t *const slot = slot_at(catalog, head.hash, step);
         uint32_t found = LOAD(slot, ACQUIRE);
         size_t size;
 
@@ -120,7 +129,7 @@ void catalog_restore(struct catalog *catalog, uint32_t id, const struct flat_des
     memcpy(&catalog->heap[offset], flat, flat->size);
     catalog->places[id] = offset + 1;
     for (uint32_t step = 0; step < TABLE_SIZE; step++) {
-        uint32_t *const slot = &catalog->by_hash[(flat->hash + step) % TABLE_SIZE];
+        uint32_t *const slot = slot_at(catalog, flat->hash, step);
 
         if (!*slot) {
             *slot = id + 1;

@@ -10,13 +10,19 @@
 
 #define CATALOG_CAPACITY 32768
 #define CATALOG_HEAP_SIZE (8 << 20)
+#define CATALOG_FIRST_TABLE 512
 #define CATALOG_FULL UINT32_MAX
 
 struct catalog {
     uint32_t count;
     uint32_t heap_used;
-    uint32_t places[CATALOG_CAPACITY];      /* by id: offset in the heap + 1, or 0 if unpublished */
-    uint32_t by_hash[2 * CATALOG_CAPACITY]; /* id + 1, with linear probing */
+    /*
+     * Both tables hold id + 1, with linear probing. The small one is tried first, so that a program
+     * with few events touches one page to find them, not a page for each.
+     */
+    uint32_t first_by_hash[CATALOG_FIRST_TABLE];
+    uint32_t places[CATALOG_CAPACITY]; /* by id: offset in the heap + 1, or 0 if unpublished */
+    uint32_t by_hash[2 * CATALOG_CAPACITY];
     _Alignas(8) char heap[CATALOG_HEAP_SIZE];
 };
 

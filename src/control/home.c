@@ -1,12 +1,16 @@
 #include "control/home.h"
 
+#include "control/digits.h"
 #include "control/hash.h"
 #include "control/segment.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    LONGEST_PARENT = PATH_MAX - 64
+};
 
 static bool settle_in(struct home *home, const char *parent, const char *name, bool must_own)
 {
@@ -16,7 +20,9 @@ static bool settle_in(struct home *home, const char *parent, const char *name, b
         return false;
     if ((stat(parent, &status) != 0 || status.st_uid != geteuid()) && must_own)
         return false;
-    snprintf(home->run_directory, sizeof home->run_directory, "%s/%s", parent, name);
+    /* One that is cut short does not exist, so the daemon says that it can't be made. */
+    stpcpy(stpcpy(mempcpy(home->run_directory, parent, strnlen(parent, LONGEST_PARENT)), "/"),
+           name);
 
     const uint64_t place[] = {status.st_dev, status.st_ino, (uint8_t)name[0]};
     home->identity = hash_bytes(place, sizeof place);
@@ -31,7 +37,7 @@ static void find_shared_part(struct home *home)
         (geteuid() == 0 && settle_in(home, "/run", "sillage", true)) ||
         settle_in(home, secure_getenv("HOME"), ".sillage", true))
         return;
-    snprintf(private_name, sizeof private_name, "sillage-%u", geteuid());
+    write_decimal(stpcpy(private_name, "sillage-"), geteuid());
     settle_in(home, "/tmp", private_name, false);
 }
 
@@ -44,8 +50,7 @@ void home_find(struct home *home)
         return;
 
     char *const end = home->run_directory + home->shared_length;
-    snprintf(end, sizeof home->run_directory - home->shared_length, "/" HOME_OF_NAMESPACE,
-             home->ipc_namespace);
+    write_decimal(stpcpy(end, "/" HOME_OF_NAMESPACE_PREFIX), home->ipc_namespace);
     if (stat(home->run_directory, &(struct stat){0}) != 0)
         *end = 0;
 }

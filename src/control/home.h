@@ -26,7 +26,8 @@ struct home {
  */
 void home_find(struct home *home);
 
-#define HOME_OF_NAMESPACE "ipc-%u"
+#define HOME_OF_NAMESPACE_PREFIX "ipc-"
+#define HOME_OF_NAMESPACE HOME_OF_NAMESPACE_PREFIX "%u"
 
 static inline bool home_is_system(const struct home *home)
 {

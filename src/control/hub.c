@@ -1,5 +1,6 @@
 #include "control/hub.h"
 
+#include "control/digits.h"
 #include "control/recording.h"
 #include "ring/futex.h"
 #include "ring/layout.h"
@@ -135,16 +136,17 @@ long hub_publish(struct hub *hub, unsigned owner, uint64_t word)
 
 struct hint hint_read(const char *run_directory)
 {
-    char path[strlen(run_directory) + sizeof "/" HINT_NAME], text[64] = "", *rest;
+    char path[strlen(run_directory) + sizeof "/" HINT_NAME], text[64] = "";
 
     memcpy(stpcpy(path, run_directory), "/" HINT_NAME, sizeof "/" HINT_NAME);
-    if (readlink(path, text, sizeof text - 1) < 0)
+    if (readlink(path, text, sizeof text - 2) < 0)
         return (struct hint){0, -1, 0};
 
-    struct hint hint = {strtoull(text, &rest, 16), -1, 0};
-    if (*rest == ':')
-        hint.hub = (int)strtol(rest + 1, &rest, 10);
-    if (*rest == ':')
-        hint.ipc_namespace = strtoul(rest + 1, NULL, 10);
+    const char *rest = text;
+    struct hint hint = {read_digits(&rest, 16), -1, 0};
+    if (*rest++ == ':')
+        hint.hub = (int)read_digits(&rest, 10);
+    if (*rest++ == ':')
+        hint.ipc_namespace = read_digits(&rest, 10);
     return hint;
 }

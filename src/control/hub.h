@@ -72,8 +72,8 @@ struct hub {
     uint64_t rules[OWNER_COUNT];      /* a rules_word(), or 0 if that owner has never been */
     uint32_t gates[CATALOG_CAPACITY]; /* by id */
     struct trouble troubles[HUB_TROUBLES];
+    struct catalog catalog; /* near the start, so that one page table maps what programs touch */
     struct hub_program programs[HUB_PROGRAMS];
-    struct catalog catalog;
     /* One for each site that the catalog has no room for. The last is shared and never closed. */
     uint32_t spare_gates[HUB_SPARE_GATES + 1];
 };

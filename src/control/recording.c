@@ -1,5 +1,6 @@
 #include "control/recording.h"
 
+#include "control/digits.h"
 #include "control/loader_calls.h"
 
 #include <stdlib.h>
@@ -40,7 +41,7 @@ uint64_t recording_of_token(uint64_t packed)
 uint64_t recording_token_inherited(bool may_ask_kernel)
 {
     static const char label[] = "Max file locks";
-    const char *variable = secure_getenv(RECORDING_VARIABLE);
+    const char *variable = secure_getenv(RECORDING_VARIABLE) ?: "";
     uint64_t limits[2] = {0};
 
     if (may_ask_kernel) {
@@ -49,11 +50,11 @@ uint64_t recording_token_inherited(bool may_ask_kernel)
         char text[1536];
         const char *line = strstr(loader_read_text("/proc/self/limits", text, sizeof text), label);
 
-        limits[0] = line ? strtoull(line + sizeof label, NULL, 10) : 0;
+        limits[0] = line ? read_digits(&(const char *){line + sizeof label}, 10) : 0;
     }
 
     const uint64_t packed = limits[0] >> MARK_SHIFT == MARK || limits[0] == RECORDING_HAS_ENDED
                                 ? limits[0]
-                                : strtoull(variable ?: "", NULL, 16);
+                                : read_digits(&variable, 16);
     return packed >> MARK_SHIFT == MARK ? packed : 0;
 }

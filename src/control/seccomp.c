@@ -1,11 +1,11 @@
 #include "control/seccomp.h"
 
+#include "control/digits.h"
 #include "control/loader_calls.h"
 #include "ring/futex.h"
 
 #include <linux/audit.h>
 #include <linux/seccomp.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -218,7 +218,7 @@ uint32_t seccomp_count_filters(const char *status_path)
 
         const char *found = strstr(text, key);
         if (found && strchr(found + 1, '\n')) {
-            count = strtoul(found + sizeof key - 1, NULL, 10);
+            count = read_digits(&(const char *){found + sizeof key - 1}, 10);
             break;
         }
         /* A kernel without seccomp has no such line, and one before 5.9 only gives the mode. */

@@ -54,7 +54,10 @@ uint32_t own_ipc_namespace(void)
 {
     struct stat status;
 
-    return stat("/proc/thread-self/ns/ipc", &status) == 0 ? (uint32_t)status.st_ino : 0;
+    /* The first is quicker, and is gone once the first thread has ended. */
+    return stat("/proc/self/ns/ipc", &status) == 0 || stat("/proc/thread-self/ns/ipc", &status) == 0
+               ? (uint32_t)status.st_ino
+               : 0;
 }
 
 bool segment_scan_next(struct segment_scan *scan)

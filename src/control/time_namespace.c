@@ -1,23 +1,21 @@
 #include "control/time_namespace.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "control/digits.h"
+#include "control/loader_calls.h"
 
 int64_t time_namespace_offset(void)
 {
-    /* Not libc's open, read and close, which are points of cancellation. */
-    const long file =
-        syscall(SYS_openat, AT_FDCWD, "/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
-    char text[128] = "", *rest;
-
-    if (file < 0)
-        return 0;
-    syscall(SYS_read, file, text, sizeof text - 1);
-    syscall(SYS_close, file);
-
+    char text[128] = "";
     /* The first line is the clock's name, then seconds and nanoseconds. */
-    const int64_t seconds = strtoll(text + sizeof "monotonic", &rest, 10);
-    return seconds * 1000000000 + strtoll(rest, NULL, 10);
+    const char *rest =
+        loader_read_text("/proc/self/timens_offsets", text, sizeof text) + sizeof "monotonic";
+
+    while (*rest == ' ')
+        rest++;
+
+    const int64_t sign = *rest == '-' ? -1 : 1;
+    rest += sign < 0;
+
+    const int64_t seconds = sign * (int64_t)read_digits(&rest, 10);
+    return seconds * 1000000000 + (int64_t)read_digits(&rest, 10);
 }

@@ -119,9 +119,19 @@ static bool accept_answer(uint32_t filters)
            accept_verdict(page->answer.verdict, page->answer.filters);
 }
 
+/* From glibc 2.32. */
+extern char __libc_single_threaded __attribute__((weak));
+
+static bool is_only_thread(void)
+{
+    return &__libc_single_threaded && __libc_single_threaded;
+}
+
 static uint32_t count_filters(void)
 {
-    return seccomp_count_filters("/proc/thread-self/status");
+    /* The kernel has less to look up for this, which counts in every program's start. */
+    return seccomp_count_filters(is_only_thread() ? "/proc/self/status"
+                                                  : "/proc/thread-self/status");
 }
 
 static bool show_page(void)

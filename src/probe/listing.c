@@ -31,7 +31,10 @@ static struct hub_program *claim_place(int32_t pid, bool from_the_dead)
              (from_the_dead && kill(found, 0) != 0 && errno == ESRCH)) &&
             __atomic_compare_exchange_n(&program->pid, &found, pid, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED)) {
-            memcpy(program->events, events, sizeof events);
+            /* No program has had a later id, and the pages beyond need not be touched. */
+            const uint32_t words = (catalog_count(&process.hub->catalog) + 31) / 32;
+
+            memcpy(program->events, events, words * sizeof *events);
             return program;
         }
     }

@@ -36,6 +36,8 @@ probe_library = shared_library(
   dependencies: probe_dependencies,
   link_args: [
     '-Wl,-z,nodelete,-z,now,-Bsymbolic-functions',
+    # Small variables then share a page, where each would cost a fault between the large tables.
+    '-Wl,--sort-section=alignment',
     '-Wl,--version-script=' + meson.current_source_dir() / 'libsillage.map',
   ],
   link_depends: 'libsillage.map',

@@ -54,7 +54,7 @@ static void prefault(struct binding *binding)
                                 binding->channels[index].published, uses_lanes);
     }
     prefault_pages(binding, binding->size);
-    prefault_pages(process.hub, offsetof(struct hub, programs));
+    prefault_pages(process.hub, offsetof(struct hub, catalog));
     prefault_library();
 }
 
