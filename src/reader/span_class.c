@@ -6,7 +6,7 @@ struct span_class span_class_of(const struct event_class *class)
 {
     const struct field *payload = class->scopes[SCOPE_PAYLOAD];
     struct span_class span = {
-        .half = {span_role_of(class->model_uri), span_name_hash(class->name)}};
+        .half = {span_role_of(class->model_uri), .name = span_name_hash(class->name)}};
 
     if (span.half.role.kind == SPAN_NONE || !payload)
         return span;
