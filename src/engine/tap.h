@@ -41,6 +41,7 @@ struct tapped_event {
     const struct sillage_description *description;
     uint64_t time;
     bool is_beside_loss; /* events of its thread may be missing just before or after it */
+    uint16_t number;     /* it is one more than its thread's previous, unless some may be missing */
     const char *contexts[CONFIG_MAX_CONTEXTS];
     struct tapped_value fields[SILLAGE_MAX_FIELDS];
 };

@@ -134,7 +134,12 @@ static bool take_body(struct record_start *start, struct tapped_event *event)
         if (!take_field(&start->rest, &event->description->fields[index], &event->fields[index]))
             return false;
     }
-    return event->description;
+
+    uint64_t number;
+    if (!event->description || !take_integer(&start->rest, 2, &number))
+        return false;
+    event->number = number;
+    return true;
 }
 
 static void release(struct tap_reader *reader, const struct tap_cursor *cursor)

@@ -82,6 +82,14 @@ static void encode_field(struct encoder *encoder, const struct sillage_field *fi
     }
 }
 
+/* A trigger's records end in a count, by which it tells which threads have lost some. */
+static void encode_number(struct encoder *encoder, const struct target *target)
+{
+    const size_t places = sizeof this_thread.urgent_records / sizeof(uint16_t);
+
+    stage_integer(encoder, ++this_thread.urgent_records[target->channel_index % places], 2);
+}
+
 static void encode_note(struct encoder *encoder, const struct target *target,
                         const struct event *event)
 {
@@ -189,6 +197,8 @@ void encode_and_write(const struct plan *plan, const struct target *target,
     }
     if (event->note.kind)
         encode_note(&encoder, target, event);
+    if (target->channel->published->flags & CHANNEL_IS_URGENT)
+        encode_number(&encoder, target);
     end_staged_piece(&encoder);
     encoder.record.staged_size = encoder.record.pieces[0].size;
     encoder.record.piece_count = encoder.piece - encoder.record.pieces;

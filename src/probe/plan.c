@@ -229,7 +229,7 @@ uint32_t target_noted_id(const struct target *target, const struct sillage_descr
 static void measure_fields(struct plan *plan, const struct sillage_description *description)
 {
     plan->piece_count = 1;
-    plan->staging_size += sizeof(uint64_t); /* for a note */
+    plan->staging_size += 2 * sizeof(uint64_t); /* for a note, and a record's number */
     for (unsigned index = 0; index < description->field_count; index++) {
         plan->staging_size += sizeof(union sillage_value);
         plan->piece_count += is_scalar(&description->fields[index]) ? 0 : 3;
@@ -253,6 +253,7 @@ const struct plan *plan_make(struct binding *binding, const struct sillage_descr
         struct target *target = last ? take_room(&planning, sizeof *target) : &plan->first;
         if (!target)
             break;
+        target->channel_index = index;
         set_judgment(target, &judgment, binding->channels[index].published, description->name);
 
         const uint32_t context_size = aim(&planning, target, &binding->channels[index]);

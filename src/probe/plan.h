@@ -28,6 +28,7 @@ struct target {
     const struct linked_filter *filters; /* any one may accept */
     bool is_filtered;       /* even with no `filters`, which then accepts nothing by itself */
     bool follows_beginning; /* it is an end, and the channel's filters have judged its beginning */
+    uint32_t channel_index; /* in the binding */
     uint32_t span_key;      /* stands for the span's name and the channel */
     uint64_t mark;          /* a few bits that stand for the channel, in every binding */
     uint32_t noted_ids[NOTE_KINDS]; /* one more than each, or 0 until it is first needed */

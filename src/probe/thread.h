@@ -26,6 +26,7 @@ struct thread {
     struct context_cache contexts;
     struct rseq_area *own_area;
     uint64_t unrecorded_wait_ns; /* for room, for records that were then dropped */
+    uint16_t urgent_records[32]; /* that it has written or lost, by the channel's place */
     struct scope_slot scopes[SCOPE_SLOTS];
     uint32_t rejected_spans[16]; /* that are open, by a hash of their name and channel */
 };

@@ -106,7 +106,9 @@ static void judge_span(struct armed *armed, const struct tapped_event *event)
     if (event->contexts[armed->pid_ns_context])
         memcpy(&source.pid_ns, event->contexts[armed->pid_ns_context], sizeof source.pid_ns);
     /* Across a gap, an end might be paired with the beginning of an earlier span. */
-    if (event->is_beside_loss) {
+    armed->trigger.dropped += spans_follow_thread(&armed->spans, event, &source);
+    /* A thread that has lost an end and then falls silent would seem to hang. */
+    if (event->is_beside_loss && armed->trigger.condition.while_open) {
         armed->trigger.dropped += spans_forget(&armed->spans) + 1;
         armed->is_unsaved = true;
     } else if (event_begins_span(event->description)) {
@@ -117,7 +119,9 @@ static void judge_span(struct armed *armed, const struct tapped_event *event)
         AUTO(open_span_free) struct open_span *span = spans_end(&armed->spans, event, &source);
 
         armed->ambiguous_spans += span && span->opening.is_ambiguous;
-        if (span && !span->has_fired && is_overdue(armed, span, event->time)) {
+        if (span && spans_has_gap(&armed->spans, span, &source)) {
+            armed->trigger.dropped++;
+        } else if (span && !span->has_fired && is_overdue(armed, span, event->time)) {
             complete_captures(armed, event, &span->captures);
             fire_for_span(armed, span, event->time, true);
         }

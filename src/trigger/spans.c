@@ -6,6 +6,7 @@
 enum {
     /* Programs that die inside spans leave them open for good. */
     MOST_OPEN_SPANS = 1000000,
+    MOST_THREADS = 1000000,
 };
 
 bool event_begins_span(const struct sillage_description *event)
@@ -106,6 +107,46 @@ struct open_span *spans_end(struct open_spans *spans, const struct tapped_event 
     return span;
 }
 
+static uint64_t thread_key(const struct event_source *source)
+{
+    return hash_pair(source->pid_ns, map_pair(source->pid, source->tid));
+}
+
+size_t spans_follow_thread(struct open_spans *spans, const struct tapped_event *event,
+                           const struct event_source *source)
+{
+    const uint64_t key = thread_key(source);
+    size_t forgotten = 0;
+
+    /* A thread that is not known counts as having a gap, so this is safe. */
+    if (spans->threads.count == MOST_THREADS)
+        map_free(&spans->threads);
+    if (spans->gaps.count == MOST_THREADS)
+        forgotten = spans_forget(spans);
+
+    const uint16_t expected = map_get(&spans->threads, key) ?: 1;
+    map_set(&spans->threads, key, event->number + 1);
+    spans->has_lost |= event->is_beside_loss;
+    if (event->number == expected || !spans->has_lost)
+        return forgotten;
+    map_set(&spans->gaps, key, event->time);
+    spans->pairing.lacks_beginnings = true;
+    for (struct open_span *span = oldest(spans), *next; span; span = next) {
+        next = (struct open_span *)TAILQ_NEXT(&span->opening, by_age);
+        if (thread_key(&span->source) == key) {
+            forget(spans, span);
+            forgotten++;
+        }
+    }
+    return forgotten;
+}
+
+bool spans_has_gap(const struct open_spans *spans, const struct open_span *span,
+                   const struct event_source *ending)
+{
+    return map_get(&spans->gaps, thread_key(ending)) > span->begun;
+}
+
 void spans_mark_fired(struct open_spans *spans, struct open_span *span)
 {
     TAILQ_REMOVE(&spans->unfired, span, link);
@@ -125,6 +166,8 @@ size_t spans_forget(struct open_spans *spans)
     while (oldest(spans))
         forget(spans, oldest(spans));
     span_pairing_free(&spans->pairing);
+    map_free(&spans->threads);
+    map_free(&spans->gaps);
     spans->pairing.lacks_beginnings = true;
     return count;
 }

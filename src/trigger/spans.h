@@ -24,6 +24,9 @@ struct open_span {
 struct open_spans {
     struct span_pairing pairing;
     TAILQ_HEAD(, open_span) unfired; /* oldest first */
+    struct map threads;              /* the number of each one's latest event, plus one */
+    struct map gaps;                 /* when each was last found to have lost events */
+    bool has_lost;                   /* the tap has, at some time */
 };
 
 /* LTTng's tracepoints have no role, so their names tell. */
@@ -34,6 +37,15 @@ struct open_span *spans_begin(struct open_spans *spans, const struct tapped_even
 /* NULL if it is not known to have begun. The caller frees it. */
 struct open_span *spans_end(struct open_spans *spans, const struct tapped_event *event,
                             const struct event_source *source);
+/*
+ * Takes note of each event first. If its thread has lost some, this gives up the spans that began
+ * there, and gives their number.
+ */
+size_t spans_follow_thread(struct open_spans *spans, const struct tapped_event *event,
+                           const struct event_source *source);
+/* Whether the thread that ends a span has lost events since that began. */
+bool spans_has_gap(const struct open_spans *spans, const struct open_span *span,
+                   const struct event_source *ending);
 void spans_mark_fired(struct open_spans *spans, struct open_span *span);
 void open_span_free(struct open_span *span);
 DEFINE_CLEANUP(struct open_span *, open_span_free)

@@ -204,6 +204,11 @@ def test_a_save_has_its_cause_whole_however_busy_the_buffers_were(box):
     assert "app:request" in [span["name"] for span in exported_spans(box, "trace/saves/1")]
 
 
+def test_another_threads_loss_does_not_keep_a_slow_span_from_firing(box):
+    words = record(box, "--save-on-slow=900ms", spans(box), "outlast").stderr
+    assert "came too fast" in words and "app:request took" in words
+
+
 def test_a_save_on_a_hang_lists_what_was_open(box):
     recorder = box.start("sillage", "record", "-o", "trace", "--buffer-size=64k",
                          "--save-on-hang=app:request=400ms", spans(box), "hang")

@@ -94,6 +94,27 @@ static void wait_for_room(void)
     pthread_join(thread, NULL);
 }
 
+static void *flood(void *unused)
+{
+    for (int count = 0; count < 100000; count++) {
+        sillage_span(app, tick);
+    }
+    return unused;
+}
+
+/* Another thread overflows the buffers of a stopped recorder while the span is open. */
+static void outlast_loss(void)
+{
+    pthread_t thread;
+
+    sillage_span(app, request);
+    kill(getppid(), SIGSTOP);
+    pthread_create(&thread, NULL, flood, NULL);
+    pthread_join(thread, NULL);
+    kill(getppid(), SIGCONT);
+    usleep(1000000);
+}
+
 int main(int argc, char **argv)
 {
     for (char **volatile what = argv + 1; what < argv + argc; what++) {
@@ -105,6 +126,8 @@ int main(int argc, char **argv)
             nest(3);
         } else if (!strcmp(*what, "slow") || !strcmp(*what, "hang")) {
             be_slow(**what == 'h');
+        } else if (!strcmp(*what, "outlast")) {
+            outlast_loss();
         } else if (!strcmp(*what, "wait")) {
             wait_for_room();
         } else if (!strcmp(*what, "open")) {
