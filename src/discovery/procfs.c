@@ -1,5 +1,6 @@
 #include "discovery/procfs.h"
 
+#include "control/hash.h"
 #include "control/hub.h"
 #include "control/seccomp.h"
 #include "text/starts_with.h"
@@ -12,6 +13,14 @@
 
 enum {
     LONGEST_CONTAINER_NAME = 40
+};
+
+/* Fields of /proc/PID/statm. */
+enum {
+    STATM_SIZE = 0,
+    STATM_TEXT = 3,
+    STATM_DATA = 5,
+    STATM_FIELDS,
 };
 
 DEFINE_CLEANUP(FILE *, fclose)
@@ -118,12 +127,19 @@ uint32_t procfs_ipc_namespace(pid_t pid)
     return procfs_stat(pid, "ns/ipc", &status) ? (uint32_t)status.st_ino : 0;
 }
 
-uint64_t procfs_memory_size(pid_t pid)
+uint64_t procfs_memory_shape(pid_t pid)
 {
     AUTO_CLOSE int file = procfs_open(pid, "statm", O_RDONLY);
-    char text[24] = "";
+    char text[160] = "", *at = text;
+    uint64_t pages[STATM_FIELDS];
 
-    return file >= 0 && read(file, text, sizeof text - 1) > 0 ? strtoull(text, NULL, 10) : 0;
+    if (file < 0 || read(file, text, sizeof text - 1) <= 0)
+        return 0;
+    for (size_t field = 0; field < STATM_FIELDS; field++)
+        pages[field] = strtoull(at, &at, 10);
+    return pages[STATM_SIZE]
+               ? hash_pair(pages[STATM_SIZE], pages[STATM_TEXT] << 40 ^ pages[STATM_DATA]) | 1
+               : 0;
 }
 
 pid_t procfs_inner_pid(pid_t pid)

@@ -19,9 +19,10 @@ bool procfs_is_own(void);
 int procfs_open(pid_t pid, const char *path, int flags);
 bool procfs_stat(pid_t pid, const char *path, struct stat *status);
 
-/* Each gives 0 if it cannot tell. The size, in pages, is 0 for a kernel thread too. */
+/* Each gives 0 if it cannot tell. */
 uint32_t procfs_ipc_namespace(pid_t pid);
-uint64_t procfs_memory_size(pid_t pid);
+/* A hash of how much it has mapped: in all, as code and as data. A kernel thread has none. */
+uint64_t procfs_memory_shape(pid_t pid);
 /* Its id in its own PID namespace. */
 pid_t procfs_inner_pid(pid_t pid);
 /* The soft value of RLIMIT_LOCKS. */

@@ -13,7 +13,7 @@
 
 struct known_process {
     uint32_t namespace;
-    uint64_t size, program;
+    uint64_t shape, program;
     uint64_t began, examined; /* when that program was first seen, and last */
     bool is_kernel_thread, is_unsettled;
 };
@@ -100,17 +100,17 @@ static bool examine(const struct survey *survey, struct sighting *sighting)
 static bool is_due(struct survey *survey, pid_t pid, struct known_process *known, bool is_thorough)
 {
     const uint32_t namespace = procfs_ipc_namespace(pid);
-    const uint64_t size = namespace ? procfs_memory_size(pid) : 0, now = monotonic_now();
+    const uint64_t shape = namespace ? procfs_memory_shape(pid) : 0, now = monotonic_now();
     const uint64_t longest_rest =
         survey->scope == SURVEY_DESCENDANTS ? LONGEST_REST_OF_DESCENDANT_NS : LONGEST_REST_NS;
     struct stat program = {0};
 
-    if (!size) {
+    if (!shape) {
         known->is_kernel_thread = namespace == FIRST_IPC_NAMESPACE && !known->began;
         known->namespace = 0;
         return false;
     }
-    if (size == known->size && namespace == known->namespace)
+    if (shape == known->shape && namespace == known->namespace)
         return known->is_unsettled;
     procfs_stat(pid, "exe", &program);
     if (program.st_ino != known->program || namespace != known->namespace) {
@@ -122,7 +122,7 @@ static bool is_due(struct survey *survey, pid_t pid, struct known_process *known
     if (!is_thorough && !known->is_unsettled &&
         now < known->examined + (rest < longest_rest ? rest : longest_rest))
         return false;
-    known->size = size;
+    known->shape = shape;
     known->examined = now;
     return true;
 }
@@ -161,6 +161,9 @@ void survey_run(struct survey *survey, bool is_thorough,
         if (must_look || sighting.is_other_users)
             known->is_unsettled =
                 (sighting.is_other_users || examine(survey, &sighting)) && !visit(&sighting, data);
+        /* If it executes the same program again, it will wait in just the same shape. */
+        if (sighting.probe.clearance_page)
+            known->shape = 0;
     }
     VECTOR_FREE(&pids);
     forget_processes(&survey->known);

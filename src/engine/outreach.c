@@ -17,12 +17,13 @@
 enum {
     /* Each costs a thread and two descriptors. */
     MOST_CONTAINERS = 4096,
+    MOST_PASSES = 8,
 };
 
 struct round {
     struct engine *engine;
-    bool is_first; /* the rules are new, so no program has missed anything yet */
-    struct map entered;
+    bool is_first;        /* the rules are new, so no program has missed anything yet */
+    struct map late_hubs; /* by container and segment: those that were there before the rules */
     bool has_cleared_late, has_woken_standin;
 };
 
@@ -46,6 +47,16 @@ static bool must_tell_again(const struct round *round, struct ipc_space *space,
         return false;
     hubs_refresh_in(round->engine, space);
     return sighting->is_repeated && hub_lacks_rules(round->engine, space, sighting->probe.hub);
+}
+
+/* Once the rules are there, a program that has waited for them makes a hub too. */
+static void note_late_hubs(struct round *round, struct ipc_space *space)
+{
+    hubs_refresh_in(round->engine, space);
+    VECTOR_FOR_EACH(known, &round->engine->hubs) {
+        if (known->space == space)
+            map_set(&round->late_hubs, map_pair(space->container, known->segment), 1);
+    }
 }
 
 static struct error *enter(struct round *round, const struct sighting *sighting)
@@ -75,7 +86,7 @@ static struct error *enter(struct round *round, const struct sighting *sighting)
         engine->has_new_space = true;
     }
     space->is_left = space->is_empty = false;
-    map_set(&round->entered, sighting->container, 1);
+    note_late_hubs(round, space);
     return engine_publish_in(engine, space);
 }
 
@@ -186,10 +197,8 @@ static bool visit(const struct sighting *sighting, void *data)
         return false;
     round->has_cleared_late |= outcome == CLEARED_LATE;
     round->has_woken_standin |= outcome == CLEARED_LATE && probe->has_standin;
-    if (!round->is_first &&
-        (outcome == CLEARED_LATE ||
-         (map_get(&round->entered, sighting->container) &&
-          hubs_include(engine, find_space(engine, sighting->container), probe->hub))))
+    if (!round->is_first && (outcome == CLEARED_LATE ||
+                             map_get(&round->late_hubs, map_pair(sighting->container, probe->hub))))
         engine_note_missed(engine, explain_lateness(engine, sighting));
     return engine->outreach.is_on;
 }
@@ -220,7 +229,7 @@ static void make_round(struct engine *engine, bool is_first, bool is_thorough)
     if (start - outreach->last_round > MILLISECONDS(60000))
         survey_forget(&outreach->survey);
     survey_run(&outreach->survey, is_thorough, visit, &round);
-    map_free(&round.entered);
+    map_free(&round.late_hubs);
     /* A program that had been traced before its new filter asks again only when the rules change.
      */
     if (round.has_cleared_late)
@@ -244,9 +253,10 @@ static void leave_containers(struct engine *engine)
     for (size_t index = engine->spaces.count; index-- > 1;) {
         struct ipc_space *space = engine->spaces.items[index];
 
-        space->is_empty |= outreach->is_on && !space->is_left &&
+        /* One that was left at a stop may have ended since. No hub of it may be taken again. */
+        space->is_empty |= outreach->is_on &&
                            !map_get(&outreach->survey.namespaces, space->container) &&
-                           !hubs_have_programs(engine, space);
+                           (space->is_left || !hubs_have_programs(engine, space));
         if (!space->is_left && (space->is_empty || !outreach->is_on)) {
             space->is_left = true;
             arrival_pipe_close(&space->arrivals, outreach->notifier);
@@ -406,29 +416,37 @@ void outreach_open(struct engine *engine, const struct home *home)
     outreach->verdict_file = filters_publish_own(shared);
 }
 
-/* Their programs would otherwise wait for this recorder at every start. */
-static void tell_descendants(uint64_t recording)
+static bool mark_recording_ended(pid_t pid, uint64_t recording)
 {
-    pid_vector pids = {0};
+    struct rlimit limit;
 
-    procfs_list_descendants(&pids);
-    VECTOR_FOR_EACH(pid, &pids) {
-        struct rlimit limit;
+    return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 &&
+           recording_of_token(limit.rlim_cur) == recording &&
+           prlimit(pid, RLIMIT_LOCKS, &(struct rlimit){RECORDING_HAS_ENDED, limit.rlim_max},
+                   NULL) == 0;
+}
 
-        if (procfs_is_own() && prlimit(*pid, RLIMIT_LOCKS, NULL, &limit) == 0 &&
-            recording_of_token(limit.rlim_cur) == recording)
-            prlimit(*pid, RLIMIT_LOCKS, &(struct rlimit){RECORDING_HAS_ENDED, limit.rlim_max},
-                    NULL);
+/* A process may fork just before it is told, so this goes on until nobody is left to tell. */
+void outreach_end_recording(const struct engine *engine, void (*list)(pid_vector *))
+{
+    bool has_told = engine->recording && procfs_is_own();
+
+    for (unsigned pass = 0; has_told && pass < MOST_PASSES; pass++) {
+        pid_vector pids = {0};
+
+        has_told = false;
+        list(&pids);
+        VECTOR_FOR_EACH(pid, &pids)
+            has_told |= mark_recording_ended(*pid, engine->recording);
+        VECTOR_FREE(&pids);
     }
-    VECTOR_FREE(&pids);
 }
 
 void outreach_close(struct engine *engine)
 {
     struct outreach *outreach = &engine->outreach;
 
-    if (outreach->survey.recording)
-        tell_descendants(outreach->survey.recording);
+    outreach_end_recording(engine, procfs_list_descendants);
     if (engine->run_directory && engine->spaces.count && !engine->spaces.items[0]->rules) {
         AUTO_FREE char *path = mark_path(engine);
 

@@ -32,6 +32,9 @@ void outreach_dispatch(struct engine *engine);
 /* For a report or a listing. It enters containers even while the engine has no rules. */
 void outreach_look(struct engine *engine);
 
+/* Tells those of the listed processes that are in the recording to wait for it no more. */
+void outreach_end_recording(const struct engine *engine, void (*list)(pid_vector *));
+
 /* Has the successor of a killed daemon say that containers may have come and gone meanwhile. */
 void outreach_note_container_in_use(const struct engine *engine);
 void outreach_resume(struct engine *engine);

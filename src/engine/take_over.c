@@ -39,6 +39,8 @@ void session_forget_standby(struct session *session)
 
 struct error *session_take_over(struct session *session)
 {
+    /* The command's processes are no descendants of this copy. */
+    outreach_end_recording(session->engine, procfs_list_all);
     /* The copy of the store counts files that the original's threads had open. */
     if (session->output.store)
         TRY(destination_open(session, session->config->output, NULL, &session->output.store));
