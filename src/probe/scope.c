@@ -173,10 +173,10 @@ void sillage_scope_begin(struct sillage_site *site, const union sillage_value *v
     slot->innermost = (uintptr_t)scope;
     scope->summary = thread_id();
 
-    /* The sequence leaves no register free, and one store costs less than saving another. */
+    /* The sequence refuses an indirect plan by itself, and leaves no register free for these. */
     struct open_scope *volatile kept = scope;
     const volatile uint32_t kept_name = name;
-    if (!emit_directly(site, values))
+    if (!write_direct(site, values))
         write_beginning(site, values, kept, kept_name, __builtin_return_address(0));
 }
 
@@ -233,7 +233,7 @@ void sillage_scope_end(struct sillage_site *site, const struct sillage_scope *st
     slot->use = 0;
 
     const uint32_t token = LOAD(LOAD(&site->gate, RELAXED), RELAXED);
-    if (token && (token != LOAD(&site->token, RELAXED) || !emit_directly(site, no_values)))
+    if (token && (token != LOAD(&site->token, RELAXED) || !write_direct(site, no_values)))
         write_end(site, NULL, false, __builtin_return_address(0));
 }
 
