@@ -100,9 +100,9 @@ static void read_hub(struct hub *hub)
     struct channel_config channel = channel_config_default(SESSION_NORMAL, DOMAIN_USER, false);
     struct rule_config rule = {.name = "a:c", .enabled = true};
     struct session_config config = {.name = "s", .channels = {&channel, 1, 1}};
-    struct ipc_space *space = &(struct ipc_space){.table = segment_table_own()};
+    struct ipc_space *space = &(struct ipc_space){segment_table_own(), .bell = &(struct bell){0}};
     struct known_hub known = {.hub = hub, .space = space, .segment = -1};
-    struct engine engine = {.spaces = {&space, 1, 1}, .hubs = {&known, 1, 1}};
+    struct engine engine = {.spaces = {&space, 1, 1}, .hubs = {&known, 1, 1}, .alarm = -1};
     struct session_report report = {0};
     program_vector programs = {0};
 
