@@ -255,6 +255,13 @@ static bool is_final(const struct clearance_answer *answer, uint32_t count)
     return answer->is_given && answer->filters >= count && answer->verdict != FILTER_UNREAD;
 }
 
+/* To try again at every round would keep the tracer from all its other work. */
+static bool still_cannot_stop(pid_t pid, const struct clearance_answer *answer)
+{
+    return answer->is_given && answer->verdict == FILTER_UNREAD && answer->obstacle == ETIMEDOUT &&
+           procfs_is_uninterruptible(pid);
+}
+
 struct error *filters_clear(pid_t pid, uintptr_t address, enum clearance_outcome *outcome)
 {
     AUTO_CLOSE int memory = -1;
@@ -266,7 +273,7 @@ struct error *filters_clear(pid_t pid, uintptr_t address, enum clearance_outcome
     const uint32_t count = procfs_count_filters(pid);
     if (memory < 0 || count == FILTER_COUNT_UNKNOWN)
         return NULL;
-    if (!is_final(&page.answer, count)) {
+    if (!is_final(&page.answer, count) && !still_cannot_stop(pid, &page.answer)) {
         page.answer = judge(pid, count);
         if (!give_answer(memory, address, &page.answer) && page.answer.verdict != FILTER_UNREAD)
             page.answer = (struct clearance_answer){.obstacle = errno};

@@ -142,6 +142,22 @@ uint64_t procfs_memory_shape(pid_t pid)
                : 0;
 }
 
+/* The file's server may have died, so it is not asked. */
+uint64_t procfs_program_inode(pid_t pid)
+{
+    AUTO_FREE char *path = format_string("/proc/%d/exe", pid);
+    struct statx status;
+
+    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &status) == 0 ? status.stx_ino : 0;
+}
+
+bool procfs_is_uninterruptible(pid_t pid)
+{
+    AUTO_FREE char *state = find_entry(pid, "status", '\n', "State:\t");
+
+    return state && *state == 'D';
+}
+
 pid_t procfs_inner_pid(pid_t pid)
 {
     AUTO_FREE char *ids = find_entry(pid, "status", '\n', "NSpid:");

@@ -23,10 +23,14 @@ bool procfs_stat(pid_t pid, const char *path, struct stat *status);
 uint32_t procfs_ipc_namespace(pid_t pid);
 /* A hash of how much it has mapped: in all, as code and as data. A kernel thread has none. */
 uint64_t procfs_memory_shape(pid_t pid);
+uint64_t procfs_program_inode(pid_t pid);
 /* Its id in its own PID namespace. */
 pid_t procfs_inner_pid(pid_t pid);
 /* The soft value of RLIMIT_LOCKS. */
 uint64_t procfs_lock_limit(pid_t pid);
+
+/* Whether it is in a wait that no signal ends, as for a disk. */
+bool procfs_is_uninterruptible(pid_t pid);
 
 /* The caller's, if it cannot tell. */
 uid_t procfs_effective_user(pid_t pid);

@@ -103,7 +103,6 @@ static bool is_due(struct survey *survey, pid_t pid, struct known_process *known
     const uint64_t shape = namespace ? procfs_memory_shape(pid) : 0, now = monotonic_now();
     const uint64_t longest_rest =
         survey->scope == SURVEY_DESCENDANTS ? LONGEST_REST_OF_DESCENDANT_NS : LONGEST_REST_NS;
-    struct stat program = {0};
 
     if (!shape) {
         known->is_kernel_thread = namespace == FIRST_IPC_NAMESPACE && !known->began;
@@ -112,9 +111,10 @@ static bool is_due(struct survey *survey, pid_t pid, struct known_process *known
     }
     if (shape == known->shape && namespace == known->namespace)
         return known->is_unsettled;
-    procfs_stat(pid, "exe", &program);
-    if (program.st_ino != known->program || namespace != known->namespace) {
-        *known = (struct known_process){namespace, .program = program.st_ino, .began = now};
+
+    const uint64_t program = procfs_program_inode(pid);
+    if (program != known->program || namespace != known->namespace) {
+        *known = (struct known_process){namespace, .program = program, .began = now};
         survey->news_at = now;
     }
 

@@ -76,20 +76,28 @@ void session_free(struct session *session)
     worker_release(worker);
 }
 
+/* Missed programs are counted apart, as there can be any number, and must not hide a full disk. */
 void session_note(struct session *session, struct error *problem)
 {
     AUTO(error_free) struct error *unless_new = problem;
+    size_t alike = 0;
 
-    if (!problem || session->problems.count > MOST_PROBLEMS)
+    if (!problem)
         return;
+
+    const bool is_missed = problem->code == PROBLEM_PROGRAM_MISSED;
     VECTOR_FOR_EACH(known, &session->problems) {
         if (strcmp((*known)->cause, problem->cause) == 0)
             return;
+        alike += ((*known)->code == PROBLEM_PROGRAM_MISSED) == is_missed;
     }
-    *VECTOR_ADD(&session->problems) =
-        session->problems.count == MOST_PROBLEMS
-            ? error_code(error_new("There were more problems than these"), PROBLEM_PROGRAM_MISSED)
-            : TAKE(unless_new);
+    if (alike < MOST_PROBLEMS)
+        *VECTOR_ADD(&session->problems) = TAKE(unless_new);
+    else if (alike == MOST_PROBLEMS)
+        *VECTOR_ADD(&session->problems) =
+            is_missed ? error_code(error_new("More programs than these were not traced throughout"),
+                                   PROBLEM_PROGRAM_MISSED)
+                      : error_new("There were more problems than these");
 }
 
 void session_pause(struct session *session)
@@ -333,6 +341,9 @@ void session_stop(struct session *session)
 {
     if (!session->state.is_active)
         return;
+    /* A container that began since the last round can still be named. */
+    if (session->engine->run_directory && session_traces_programs(session))
+        outreach_look(session->engine);
     hubs_refresh(session->engine);
     kernel_channels_end(session);
     session->state.is_active = false;

@@ -19,6 +19,7 @@ enum {
     /* A tracepoint may get here on a small stack, so this is less than PATH_MAX. */
     LONGEST_PATH = 512,
     GATE_OF_A_LOOKER = 1,
+    LONGEST_STEP_NS = 100000000,
 };
 
 static struct clearance_page *page;
@@ -31,6 +32,15 @@ static uint64_t next_look;
 static uint64_t coarse_now(void)
 {
     return clock_read(CLOCK_MONOTONIC_COARSE);
+}
+
+bool recorder_wait_goes_on(struct recorder_wait *wait)
+{
+    const uint64_t now = coarse_now(), passed = now - (wait->checked_at ?: now);
+
+    wait->checked_at = now;
+    wait->waited_ns += passed < LONGEST_STEP_NS ? passed : LONGEST_STEP_NS;
+    return wait->waited_ns < ARRIVAL_PATIENCE_NS;
 }
 
 /* Only root and the user are believed. In a user namespace, root may have no number. */
@@ -163,8 +173,8 @@ static bool ask_tracers(uint32_t filters, bool has_recorder)
     if (!show_page())
         return false;
     STORE(&page->state, CLEARANCE_AWAITED, SEQ_CST);
-    for (const uint64_t deadline = coarse_now() + ARRIVAL_PATIENCE_NS;
-         has_recorder && !is_answered() && coarse_now() < deadline;) {
+    for (struct recorder_wait wait = {0};
+         has_recorder && !is_answered() && recorder_wait_goes_on(&wait);) {
     }
     for (unsigned index = 0; !accept_answer(filters); index++) {
         if (possible_run_directory(index, folder)) {

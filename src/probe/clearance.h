@@ -20,3 +20,10 @@ void clearance_add_filter(void);
 
 /* Waits until the daemon of that run directory, if it wants programs, has looked for them. */
 void await_daemon(const char *folder, const char *name, bool may_sleep);
+
+/* Time for which the program was suspended does not count, as Ctrl-Z stops its recorder too. */
+struct recorder_wait {
+    uint64_t checked_at, waited_ns;
+};
+
+bool recorder_wait_goes_on(struct recorder_wait *wait);

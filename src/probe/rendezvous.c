@@ -59,8 +59,8 @@ static void await_recorder(uint64_t recording)
 {
     const unsigned place = OWNER_FIRST_RECORDER + recording_token_unpack(recording).depth;
 
-    for (const uint64_t deadline = monotonic_now() + ARRIVAL_PATIENCE_NS;
-         !(look_for_rules(NULL, recording) >> place & 1) && monotonic_now() < deadline;)
+    for (struct recorder_wait wait = {0};
+         !(look_for_rules(NULL, recording) >> place & 1) && recorder_wait_goes_on(&wait);)
         thread_pause();
 }
 
