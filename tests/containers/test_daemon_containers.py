@@ -8,7 +8,7 @@ import pytest
 
 from harness import read_trace, wait_until
 from harness.containers import USER, Contained, as_user
-from harness.sessions import Writer, commands, query, start_session
+from harness.sessions import Writer, commands, freeze, query, start_session
 
 # The sanitizers' own system calls would break these filters.
 pytestmark = pytest.mark.unsanitized
@@ -66,7 +66,10 @@ def test_a_container_that_sees_nothing_of_the_host_is_traced_once_it_is_found(ho
     assert shell.communicate("tick 3\n")[0] == "3\n"
     assert commands(host, "status").stderr == ""
 
+    # A round could otherwise find the container before its program has begun.
+    freeze(host.daemon())
     late = Writer(Contained(host, host.crun), 3)
+    os.kill(host.daemon(), signal.SIGCONT)
     said = wait_until(lambda: commands(host, "status").stderr)
     assert "writer (process" in said and "first events are missing" in said
     late.tick(4)

@@ -68,7 +68,8 @@ def test_containers_that_end_while_a_snapshot_session_is_stopped_are_let_go(host
         writer.finish()
     commands(host, "start")
     descriptors = f"/proc/{host.daemon()}/fd"
-    wait_until(lambda: host.box.run("ls", "-l", descriptors, status=None).stdout.count("ipc:") == 16)
+    wait_until(
+        lambda: host.box.run("ls", "-l", descriptors, status=None).stdout.count("ipc:") == 16)
 
 
 @pytest.mark.parametrize("way", ["container", "filter"])
@@ -85,10 +86,11 @@ def test_a_program_that_is_suspended_with_its_recorder_goes_on_waiting_for_it(ho
 
 
 def test_stop_names_a_container_that_has_only_just_begun(host):
-    start_session(host)
+    """Unless a round happens to find it in time."""
+    trace = start_session(host)
     Writer(Contained(host, lambda *command: [*host.bubblewrap(), *command])).tick(1)
     time.sleep(0.02)  # a round that is younger than this is not repeated
-    assert "first events are missing" in commands(host, "stop").stderr
+    assert "first events are missing" in commands(host, "stop").stderr or count_events(trace) == 1
 
 
 @pytest.mark.skipif(not HAS_FUSE, reason="needs FUSE")
