@@ -68,11 +68,17 @@ static int find_slot(uint32_t name)
     return free_slot;
 }
 
-/* The variables of a coroutine are not on the stack, and a fiber's are on another. */
-static bool is_inside(const struct scope_slot *slot, const struct open_scope *scope)
+/*
+ * Both must lie just above the stack pointer, in either order if a recursion was inlined. The
+ * variables of a coroutine are not on the stack, and a fiber's are on another.
+ */
+static bool is_inside(const struct scope_slot *slot, const struct open_scope *scope,
+                      uintptr_t stack)
 {
-    return (uint32_t)(slot->innermost - (uintptr_t)scope - 1) < SAME_STACK &&
-           (uintptr_t)scope - (uintptr_t)__builtin_frame_address(0) < SAME_STACK &&
+    const uintptr_t height = (uintptr_t)scope - stack;
+    const uint32_t outer_height = slot->innermost - stack;
+
+    return height < SAME_STACK && outer_height < height + SAME_STACK && outer_height != height &&
            (slot->use & DEPTH_MASK) < DEPTH_MASK;
 }
 
@@ -86,13 +92,13 @@ static uint32_t next_number(void)
     return __atomic_add_fetch(&counters[thread_id() % 64].latest, 1, __ATOMIC_RELAXED);
 }
 
-static void take_slot(struct open_scope *scope, uint32_t name)
+static void take_slot(struct open_scope *scope, uint32_t name, uintptr_t stack)
 {
     const int distance = find_slot(name);
     struct scope_slot *slot = slot_at(name, distance);
 
     scope->summary = 0;
-    if (distance < 0 || (slot->use & DEPTH_MASK && !is_inside(slot, scope))) {
+    if (distance < 0 || (slot->use & DEPTH_MASK && !is_inside(slot, scope, stack))) {
         const bool takes_place = distance >= 0 && slot->innermost == (uint32_t)(uintptr_t)scope;
 
         scope->has_identity = true;
@@ -152,7 +158,7 @@ static __attribute__((noinline)) void begin_among_others(struct sillage_site *si
                                                          struct open_scope *scope, uint32_t name,
                                                          const void *caller)
 {
-    take_slot(scope, name);
+    take_slot(scope, name, (uintptr_t)__builtin_dwarf_cfa());
     write_beginning(site, values, scope, name, caller);
 }
 
