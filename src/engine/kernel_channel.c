@@ -66,6 +66,13 @@ static void lose(void *owner, unsigned cpu, uint64_t count)
     ring_feed_lost(&((struct kernel_feed *)owner)->map, cpu, count);
 }
 
+static uint64_t tally(void *owner, unsigned cpu)
+{
+    const struct ring *ring = &((struct kernel_feed *)owner)->map.set->rings[cpu];
+
+    return LOAD(&ring->head, RELAXED) + LOAD(&ring->lost, RELAXED);
+}
+
 static bool is_feeding(const struct channel *channel)
 {
     return channel->feed && !channel->feed->has_ended;
@@ -92,7 +99,7 @@ static struct error *begin_feeding(struct session *session, size_t index,
     const struct kernel_source_options options = {
         .channel = config,
         .trackers = session->config->trackers[DOMAIN_KERNEL],
-        .sink = {feed, declare, emit, lose},
+        .sink = {feed, declare, emit, lose, tally},
         .cpu_count = session->engine->cpu_count,
         .run_directory = session->engine->run_directory,
         .state_name = state_name,

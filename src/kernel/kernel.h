@@ -37,6 +37,8 @@ struct kernel_sink {
     void (*emit)(void *owner, unsigned cpu, uint32_t id, uint64_t time_ns, char *payload,
                  size_t size);
     void (*lose)(void *owner, unsigned cpu, uint64_t count);
+    /* A number that either of those two changes in one step, and that outlives the process. */
+    uint64_t (*tally)(void *owner, unsigned cpu);
 };
 
 struct kernel_source_options {

@@ -5,8 +5,9 @@
 #include <fcntl.h>
 #include <kbuffer.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
-#define STATE_VERSION 1
+#define STATE_VERSION 2
 /* A page starts with its time and its length. With both zero it is empty. */
 #define PAGE_HEADER_SIZE (sizeof(uint64_t) + sizeof(long))
 
@@ -15,6 +16,11 @@ struct progress {
     uint64_t version;
     uint64_t losses_reported;
     uint64_t records_done; /* of the page */
+    /*
+     * Before the sink is called, its tally is noted here with what the two counts will be after. If
+     * a kill comes before they are, the tally tells whether the call took effect.
+     */
+    uint64_t tally_before, next_losses_reported, next_records_done;
     char page[];
 };
 
@@ -39,6 +45,30 @@ struct pump {
     struct cursor **heap; /* those with a record that is due, the earliest first */
 };
 
+static void begin_call(const struct pump *pump, const struct cursor *cursor, uint64_t *next,
+                       uint64_t value)
+{
+    const struct kernel_sink *sink = &pump->transcoder->sink;
+
+    cursor->progress->tally_before = sink->tally(sink->owner, cursor->cpu);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    *next = value;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+static void settle_interrupted_call(const struct pump *pump, const struct cursor *cursor)
+{
+    const struct kernel_sink *sink = &pump->transcoder->sink;
+    struct progress *progress = cursor->progress;
+
+    if (sink->tally(sink->owner, cursor->cpu) != progress->tally_before) {
+        progress->losses_reported = MAX(progress->losses_reported, progress->next_losses_reported);
+        progress->records_done = MAX(progress->records_done, progress->next_records_done);
+    }
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    progress->next_losses_reported = progress->next_records_done = 0;
+}
+
 static void load_page(struct cursor *cursor)
 {
     cursor->record = kbuffer_load_subbuffer(cursor->decoder, cursor->progress->page) == 0
@@ -50,6 +80,7 @@ static void load_page(struct cursor *cursor)
 static bool read_page(struct pump *pump, struct cursor *cursor)
 {
     memset(cursor->progress->page, 0, PAGE_HEADER_SIZE);
+    cursor->progress->next_records_done = 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     cursor->progress->records_done = 0;
     if (read(cursor->pipe, cursor->progress->page, pump->page_size) <= 0)
@@ -68,8 +99,9 @@ static bool is_due(struct pump *pump, struct cursor *cursor, uint64_t horizon_ns
     return cursor->time_ns <= horizon_ns;
 }
 
-static void resume_cursor(struct cursor *cursor)
+static void resume_cursor(const struct pump *pump, struct cursor *cursor)
 {
+    settle_interrupted_call(pump, cursor);
     cursor->has_read = true;
     load_page(cursor);
     for (uint64_t done = 0; cursor->record && done < cursor->progress->records_done; done++)
@@ -92,14 +124,14 @@ static struct error *open_cursor(struct pump *pump, struct cursor *cursor, bool 
         cursor->progress->version = STATE_VERSION;
         return NULL;
     }
-    resume_cursor(cursor);
+    resume_cursor(pump, cursor);
     return NULL;
 }
 
 void pump_resume(struct pump *pump)
 {
     for (unsigned cpu = 0; cpu < pump->cpu_count; cpu++)
-        resume_cursor(&pump->cursors[cpu]);
+        resume_cursor(pump, &pump->cursors[cpu]);
 }
 
 struct error *pump_open(int instance, int state, bool resume, unsigned cpu_count,
@@ -168,6 +200,7 @@ static void report_losses(struct pump *pump, struct cursor *cursor)
         total += line ? strtoull(line + strlen(counters[at]), NULL, 10) : 0;
     }
     if (total > cursor->progress->losses_reported) {
+        begin_call(pump, cursor, &cursor->progress->next_losses_reported, total);
         sink->lose(sink->owner, cursor->cpu, total - cursor->progress->losses_reported);
         cursor->progress->losses_reported = total;
     }
@@ -202,6 +235,8 @@ size_t pump_until(struct pump *pump, uint64_t horizon_ns)
     while (count) {
         struct cursor *cursor = pump->heap[0];
 
+        begin_call(pump, cursor, &cursor->progress->next_records_done,
+                   cursor->progress->records_done + 1);
         transcode(pump->transcoder, cursor->cpu, cursor->time_ns, cursor->record,
                   kbuffer_event_size(cursor->decoder));
         cursor->progress->records_done++;

@@ -130,6 +130,25 @@ def test_the_next_daemon_adopts_a_killed_ones_channel(machine):
     assert (marks(trace), trace.lost) == ([*range(18_000)], 0)
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("function", ["ring_feed", "ring_feed_lost"])
+@pytest.mark.parametrize("after", ["", "-ex finish"], ids=["before", "after"])
+def test_a_kill_around_the_handing_over_neither_repeats_nor_drops(here, function, after):
+    here.shell(f"""
+        session s
+        sillage enable-channel -k small --subbuf-size 4k --num-subbuf 2
+        {MARKS} -c small
+        sillage start
+        gdb -q -nx -batch -p {DAEMON} -ex 'break {function}' \\
+            -ex 'shell {here.work} count 3000' -ex continue {after} -ex kill >debugged 2>&1
+        sillage destroy s
+    """)
+    trace = here.trace("s")
+    assert "hit Breakpoint 1" in here.read("debugged")
+    assert marks(trace) == sorted(set(marks(trace))) and marks(trace)[0] == 0
+    assert len(marks(trace)) + trace.lost == 3000
+
+
 def test_a_killed_recorders_instance_goes_with_the_next_one(machine):
     machine.shell(f"""
         sillage record --kernel --output killed -- sh -c '

@@ -60,7 +60,7 @@ static void prepare(struct transcoder *transcoder, const char *system, const cha
     struct layout layout = {0};
 
     transcoder_init(transcoder, &(struct channel_config){0},
-                    &(struct kernel_sink){NULL, declare, emit, lose}, 1, 4096);
+                    &(struct kernel_sink){NULL, declare, emit, lose, NULL}, 1, 4096);
     assert_null(layout_parse(system, "event", format, &layout));
     assert_null(transcoder_show(transcoder, transcoder_add(transcoder, "event", &layout)));
     lost = 0;
