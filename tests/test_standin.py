@@ -124,6 +124,41 @@ def test_the_interface_with_blobs(box):
         "some = [ [0] = 0x1, [1] = 0x2, [2] = 0xFF ], after = 7 }")
 
 
+def record_counted(box, provider_source, *options):
+    provider = box.path / "provider.c"
+    provider.write_text(provider_source)
+    program = box.compile("lttng_ust/counted.c", "lttng_ust/tick_definitions.c", provider,
+                          peer=True, libraries=["-llttng-ust"])
+    return box.sillage("record", *options, "--", program, 3, status=None).stderr
+
+
+def with_major(major):
+    return ("#include <lttng/ust-events.h>\n#undef LTTNG_UST_PROVIDER_MAJOR\n"
+            f"#define LTTNG_UST_PROVIDER_MAJOR {major}\n"
+            '#define TRACEPOINT_CREATE_PROBES\n#include "tick.h"\n')
+
+
+def test_a_provider_of_lttng_2_16_is_taken(box):
+    record_counted(box, with_major(4), "-o", "trace")
+    assert len(read_trace(box.path / "trace").named("tick:step")) == 3
+
+
+def test_a_refused_provider_is_named_with_its_cause(box):
+    named = 'counted does not record the provider "tick", which was built with a release'
+    for rules in [], ["-e", "tick:step"], ["-e", "ti*", "-e", "tick:*"]:
+        said = record_counted(box, with_major(5), *rules)
+        assert said.count(named) == 1 and "No event matched" not in said
+    assert named not in record_counted(box, with_major(5), "-e", "ticket:*")
+
+
+def test_a_provider_from_another_header_is_named(box):
+    header = (ROOT / "tests/programs/lttng_ust/tick.h").read_text()
+    (box.path / "other.h").write_text(header.replace("int, n)", "long, n)", 1).replace(
+        '"tick.h"', f'"{box.path}/other.h"').replace("TICK_H", "OTHER_H"))
+    source = '#define TRACEPOINT_CREATE_PROBES\n#include "other.h"\n'
+    assert '"tick:step", as its callers pass other parameters' in record_counted(box, source)
+
+
 def conda_prefix(variable, package):
     if variable not in os.environ:
         pytest.skip(f"set {variable} to a folder where conda-forge's {package} is installed")

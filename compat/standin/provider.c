@@ -1,5 +1,6 @@
 #include "standin/provider.h"
 
+#include "probe/private.h"
 #include "standin/watcher.h"
 
 #include <errno.h>
@@ -24,8 +25,10 @@ struct standin_event *standin_provider_add(struct standin_provider *provider,
     const size_t name_size = strlen(prefix) + 1 + strlen(outline->name) + 1;
     struct sillage_field *fields = calloc(1, outline->most_fields * sizeof *fields + name_size);
 
-    if (!fields)
+    if (!fields) {
+        sillage_private_report_refusal(*prefix ? prefix : outline->name, ENOMEM);
         return NULL;
+    }
 
     struct standin_event *event = &provider->events[provider->linkage.count];
     char *name = (char *)(fields + outline->most_fields);

@@ -1,5 +1,6 @@
 /* Providers that were built with LTTng-UST 2.12 or older. Their filter is not told the caller, so
  * every event is gathered from its writes. */
+#include "probe/private.h"
 #include "standin/staging.h"
 
 #include <errno.h>
@@ -135,6 +136,9 @@ SILLAGE_API int lttng_probe_register(struct v0_probe_desc *description)
         for (unsigned i = 0; i < description->nr_events; i++)
             add_event(provider, description->event_desc[i]);
         standin_provider_publish(provider);
+    } else {
+        sillage_private_report_refusal(description->provider,
+                                       description->major <= V0_PROVIDER_MAJOR ? ENOMEM : EPROTO);
     }
     description->head.next = (void *)provider;
     errno = saved_errno;

@@ -1,4 +1,5 @@
 /* Providers that were built with LTTng-UST 2.13 to 2.16. */
+#include "probe/private.h"
 #include "standin/staging.h"
 
 #include <errno.h>
@@ -191,6 +192,8 @@ SILLAGE_API void *lttng_ust_probe_register(const struct v1_probe_desc *descripti
         for (unsigned i = 0; i < description->nr_events; i++)
             add_event(provider, description->event_desc[i]);
         standin_provider_publish(provider);
+    } else {
+        sillage_private_report_refusal(description->provider_name, is_known ? ENOMEM : EPROTO);
     }
     errno = saved_errno;
     return provider ?: (void *)&untraced;

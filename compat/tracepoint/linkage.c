@@ -1,7 +1,9 @@
 #include "tracepoint/linkage.h"
 
+#include "probe/private.h"
 #include "tracepoint/grace.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,12 +57,17 @@ static linkage_offer *offer_named(struct linkage_provider *provider, linkage_off
 /* Searches `provider` and those after it. A probe with other parameters could crash the caller. */
 static linkage_offer *find_offer(struct linkage_provider *provider, linkage_offer *wanted)
 {
+    bool has_namesake = false;
+
     for (; provider; provider = provider->next) {
         linkage_offer *offer = offer_named(provider, wanted);
 
         if (offer && strcmp(offer->signature, wanted->signature) == 0)
             return offer;
+        has_namesake |= offer != NULL;
     }
+    if (has_namesake)
+        sillage_private_report_refusal(wanted->name, EINVAL);
     return NULL;
 }
 

@@ -227,8 +227,21 @@ static void note_invalid_event(struct engine *engine, const char *name)
         *VECTOR_ADD(&engine->invalid_events) = copy_string(name);
 }
 
+static void note_refusal(struct engine *engine, const struct trouble *trouble)
+{
+    for (size_t at = 0; at < engine->refusal_count && at < COUNT_OF(engine->refusals); at++) {
+        if (strcmp(engine->refusals[at].detail, trouble->detail) == 0)
+            return;
+    }
+    engine->refusals[engine->refusal_count++ % COUNT_OF(engine->refusals)] = *trouble;
+}
+
 static void deliver(struct engine *engine, const struct trouble *trouble)
 {
+    if (trouble->kind == TROUBLE_DESCRIPTION && trouble->number) {
+        note_refusal(engine, trouble);
+        return;
+    }
     if (trouble->kind == TROUBLE_DESCRIPTION) {
         note_invalid_event(engine, trouble->detail);
         return;

@@ -8,6 +8,8 @@
 #include "text/nearest.h"
 #include "text/starts_with.h"
 
+#include <sys/param.h>
+
 #define FUNCTION_EVENTS "lttng_ust_cyg_profile"
 
 bool is_library_event(const char *name)
@@ -157,6 +159,52 @@ static void report_invalid_events(const struct session *session, const struct ru
     }
 }
 
+static struct error *explain_refusal(const struct trouble *refusal)
+{
+    if (refusal->number == EINVAL)
+        return error_remedy(error_new("%s does not record \"%s\", as its callers pass other "
+                                      "parameters than its provider takes",
+                                      refusal->program, refusal->detail),
+                            "Build both from the same header.");
+    if (refusal->number == EPROTO)
+        return error_remedy(
+            error_new("%s does not record the provider \"%s\", which was built with "
+                      "a release of LTTng-UST that Sillage does not know",
+                      refusal->program, refusal->detail),
+            "Rebuild it after `eval \"$(sillage env)\"`, or upgrade Sillage.");
+    return error_system(refusal->number, "%s does not record all of \"%s\"", refusal->program,
+                        refusal->detail);
+}
+
+/* A refused provider's events are unknown, so a rule concerns it unless its start rules that out.
+ */
+static bool may_concern(const struct rule_config *rule, const char *name)
+{
+    if (strchr(name, ':'))
+        return name_matches(rule, name, NULL);
+
+    AUTO_FREE char *prefix = format_string("%s:", name);
+
+    return strncmp(rule->name, prefix, MIN(strcspn(rule->name, "*"), strlen(prefix))) == 0;
+}
+
+/* Says whether any concerns the rule. `reported` has a bit for each that another rule has named. */
+static bool report_refusals(const struct engine *engine, const struct rule_config *rule,
+                            uint32_t *reported, struct session_report *report)
+{
+    bool is_concerned = false;
+
+    for (size_t at = 0; at < MIN(engine->refusal_count, COUNT_OF(engine->refusals)); at++) {
+        if (!may_concern(rule, engine->refusals[at].detail))
+            continue;
+        if (!(*reported & 1U << at))
+            *VECTOR_ADD(&report->problems) = explain_refusal(&engine->refusals[at]);
+        *reported |= 1U << at;
+        is_concerned = true;
+    }
+    return is_concerned;
+}
+
 static void keep_idle_rule(void *report, struct error *explanation)
 {
     *VECTOR_ADD(&((struct session_report *)report)->idle_rules) = explanation;
@@ -201,6 +249,7 @@ void find_idle_rules(struct session *session, struct session_report *report)
 {
     description_vector events = {0};
     struct map exclusions = {0};
+    uint32_t refusals = 0;
 
     FOR_EACH_BUFFER(buffer, session)
         note_fired_rules(session, buffer);
@@ -214,7 +263,8 @@ void find_idle_rules(struct session *session, struct session_report *report)
                 continue;
             report_invalid_events(session, rule, report);
             find_idle_exclusions(session, rule, &events, &exclusions, report);
-            if (has_fired(&session->channels.items[index], rule) || is_library_event(rule->name) ||
+            if (report_refusals(session->engine, rule, &refusals, report) ||
+                has_fired(&session->channels.items[index], rule) || is_library_event(rule->name) ||
                 (strcmp(rule->name, "*") == 0 && !rule->filter))
                 continue;
             if (!events.count)

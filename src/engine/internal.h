@@ -92,6 +92,8 @@ struct engine {
     struct outreach outreach;
     VECTOR(struct known_hub) hubs; /* the first is its own */
     string_vector invalid_events;
+    struct trouble refusals[16]; /* the latest providers that programs could not take in */
+    size_t refusal_count;
     uint32_t rules_serial;
     bool has_published;
     bool has_new_space; /* since the last session_fork() */

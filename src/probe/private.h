@@ -12,6 +12,12 @@ SILLAGE_API uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_
 /* Ends such a wait early, if it has begun. */
 SILLAGE_API void sillage_private_interrupt_wait(void);
 
+/*
+ * Tells the owners that a provider's events can't be recorded. The cause is EPROTO for an unknown
+ * interface, ENOMEM, or EINVAL for one event whose callers pass other parameters than it takes.
+ */
+SILLAGE_API void sillage_private_report_refusal(const char *name, int cause);
+
 /* Calls `work`, unless the process may make no system call for tracing. Leaves errno alone. */
 SILLAGE_API void sillage_private_make_system_calls(void (*work)(void *), void *argument);
 
