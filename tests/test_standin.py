@@ -1,4 +1,5 @@
 """What is particular to binaries that were built with LTTng-UST: the layouts, and the thread."""
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 from harness import PREFIX, ROOT, read_trace, wait_until
 from harness.payloads import under_lttng, under_sillage
+from harness.sandbox import checked, libc
 
 EVERY = "lttng_ust/every.c", "lttng_ust/every_provider.c"
 INCLUDE_OURS = [f"-I{ROOT}/compat"]
@@ -59,6 +61,63 @@ def test_sessions_come_and_go_while_the_program_runs(box):
     for number in range(3):
         assert puppet.is_traced_by_a_new_session(f"late{number}")
     assert puppet.ask("t") == 2
+
+
+class HeldWatcher:
+    """Stops the stand-in's thread alone, as a busy machine might."""
+    SEIZE, INTERRUPT, DETACH, ANY_THREAD = 0x4206, 0x4207, 17, 0x40000000
+
+    def __init__(self, puppet):
+        tasks = Path(f"/proc/{puppet.process.pid}/task")
+        [self.thread] = wait_until(lambda: [int(file.parent.name) for file in tasks.glob("*/stat")
+                                            if "(sillage-watch) S" in file.read_text()])
+        checked(libc.ptrace(self.SEIZE, self.thread, 0, 0))
+        checked(libc.ptrace(self.INTERRUPT, self.thread, 0, 0))
+        os.waitpid(self.thread, self.ANY_THREAD)
+
+    def release(self):
+        checked(libc.ptrace(self.DETACH, self.thread, 0, 0))
+
+
+def status(box):
+    return box.sillage("status", status=None, stderr=subprocess.STDOUT).stdout
+
+
+def prepare_session(box):
+    box.sillage("create", "s", "-o", "s")
+    box.sillage("enable-event", "-u", "tick:step")
+
+
+@pytest.mark.unsanitized
+def test_start_waits_for_a_thread_that_is_not_asleep(box):
+    puppet = Puppet(box)
+    prepare_session(box)
+    watcher = HeldWatcher(puppet)
+    start = box.start("sillage", "start")
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        start.wait(0.2)
+    is_waiting = start.returncode is None
+    if is_waiting:
+        watcher.release()
+    assert start.wait(60) == 0
+    evaluated = puppet.emit()
+    if not is_waiting:
+        watcher.release()
+    # On a loaded machine the release may come after the command's patience, which is then told.
+    assert evaluated == 1 or wait_until(lambda: "may be missing" in status(box), timeout=20)
+
+
+@pytest.mark.unsanitized
+def test_a_program_that_was_too_late_to_follow_is_named(box):
+    puppet, bystander, killed = Puppet(box), Puppet(box), Puppet(box)
+    prepare_session(box)
+    watcher = HeldWatcher(puppet)
+    killed.process.kill()
+    box.sillage("start")
+    watcher.release()
+    wait_until(bystander.emit)
+    wait_until(puppet.emit)
+    wait_until(lambda: f"puppet (process {puppet.process.pid}) was stopped" in status(box))
 
 
 @pytest.mark.parametrize("prebuilt", [True, False])

@@ -25,6 +25,7 @@ static struct {
     bool running; /* if not, every state is held at 1: arguments are evaluated, but none is lost */
     bool told_to_stop;
     bool main_ended;
+    bool has_switched_on; /* a tracepoint, since the thread last cleared this */
     pthread_t thread;
     struct v1_tracepoint *const *messages;
 } watcher;
@@ -37,8 +38,10 @@ void watcher_set_state(int *state, struct sillage_site *site)
     const int wanted = site && (!watcher.running || sillage_site_enabled(site));
 
     /* A store would take the line from every thread that tests it. */
-    if (__atomic_load_n(state, __ATOMIC_RELAXED) != wanted)
-        __atomic_store_n(state, wanted, __ATOMIC_RELEASE);
+    if (__atomic_load_n(state, __ATOMIC_RELAXED) == wanted)
+        return;
+    __atomic_store_n(state, wanted, __ATOMIC_RELEASE);
+    watcher.has_switched_on |= wanted;
 }
 
 static void update_states(void)
@@ -76,7 +79,9 @@ static void *watch(void *unused)
             watcher.running = false;
             pthread_detach(pthread_self());
         }
+        watcher.has_switched_on = false;
         update_states();
+        sillage_private_confirm_change(seen, watcher.has_switched_on);
         if (!watcher.running)
             break;
         linkage_unlock();
@@ -98,13 +103,14 @@ static void create_thread(void)
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, STACK_SIZE);
     watcher.told_to_stop = false;
+    sillage_private_expect_watcher();
     /* The program's thread-local variables come out of the stack, and may not fit a small one. */
     watcher.running = pthread_create(&watcher.thread, &small, watch, NULL) == 0 ||
                       pthread_create(&watcher.thread, NULL, watch, NULL) == 0;
     pthread_attr_destroy(&small);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!watcher.running)
-        update_states();
+    /* For any change that came while the owners knew of no thread to wait for. */
+    update_states();
 }
 
 static void end_main_thread(void *unused)

@@ -116,7 +116,7 @@ uint32_t *hub_take_spare_gate(struct hub *hub)
     return gate;
 }
 
-long hub_publish(struct hub *hub, unsigned owner, uint64_t word)
+uint32_t hub_publish(struct hub *hub, unsigned owner, uint64_t word)
 {
     STORE(&hub->rules[owner], word, SEQ_CST);
 
@@ -131,7 +131,8 @@ long hub_publish(struct hub *hub, unsigned owner, uint64_t word)
     for (uint32_t index = 0; spares && index <= spares && index <= HUB_SPARE_GATES; index++)
         STORE(&hub->spare_gates[index], token, RELEASE);
     /* Again, because those who wait for a change then look at the gates. */
-    return futex_ring(&hub->changes);
+    futex_ring(&hub->changes);
+    return LOAD(&hub->changes, SEQ_CST);
 }
 
 struct hint hint_read(const char *run_directory)

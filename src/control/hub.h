@@ -11,6 +11,7 @@
 
 #include "control/catalog.h"
 #include "control/segment.h"
+#include "control/watchers.h"
 
 #include <stdint.h>
 
@@ -32,16 +33,17 @@ enum {
 };
 
 enum trouble_kind {
-    TROUBLE_BUFFER = 1,  /* could not attach or create a channel's buffer */
-    TROUBLE_RULES,       /* could not read the rules */
-    TROUBLE_MEMORY,      /* could not map private memory */
-    TROUBLE_DESCRIPTION, /* `detail` breaks the limits on events */
-    TROUBLE_CATALOG,     /* `detail` got no id, so its records are counted as lost */
-    TROUBLE_TOO_LARGE,   /* a record of `detail`, of `number` bytes, did not fit in a block */
-    TROUBLE_COUNTER,     /* a perf counter failed, and a marker was recorded in its place */
-    TROUBLE_SEALED,      /* the rules have changed, and it may make no system call to read them */
-    TROUBLE_NO_CLOCK,    /* it has forbidden itself the cycle counter */
-    TROUBLE_OTHER_USER,  /* it descends from the recorder, but may not follow its user's rules */
+    TROUBLE_BUFFER = 1,   /* could not attach or create a channel's buffer */
+    TROUBLE_RULES,        /* could not read the rules */
+    TROUBLE_MEMORY,       /* could not map private memory */
+    TROUBLE_DESCRIPTION,  /* `detail` breaks the limits on events, or is refused for `number` */
+    TROUBLE_CATALOG,      /* `detail` got no id, so its records are counted as lost */
+    TROUBLE_TOO_LARGE,    /* a record of `detail`, of `number` bytes, did not fit in a block */
+    TROUBLE_COUNTER,      /* a perf counter failed, and a marker was recorded in its place */
+    TROUBLE_SEALED,       /* the rules have changed, and it may make no system call to read them */
+    TROUBLE_NO_CLOCK,     /* it has forbidden itself the cycle counter */
+    TROUBLE_OTHER_USER,   /* it descends from the recorder, but may not follow its user's rules */
+    TROUBLE_LATE_WATCHER, /* the program `detail` switched its tracepoints on too late */
 };
 
 struct trouble {
@@ -72,6 +74,7 @@ struct hub {
     uint64_t rules[OWNER_COUNT];      /* a rules_word(), or 0 if that owner has never been */
     uint32_t gates[CATALOG_CAPACITY]; /* by id */
     struct trouble troubles[HUB_TROUBLES];
+    struct watcher_table watchers;
     struct catalog catalog; /* near the start, so that one page table maps what programs touch */
     struct hub_program programs[HUB_PROGRAMS];
     /* One for each site that the catalog has no room for. The last is shared and never closed. */
@@ -110,8 +113,8 @@ struct hub *hub_join(uint64_t home, uint64_t recording, int *id);
 /* For a site that has no id. */
 uint32_t *hub_take_spare_gate(struct hub *hub);
 
-/* Gives the number of threads that were waiting for a change. */
-long hub_publish(struct hub *hub, unsigned owner, uint64_t word);
+/* Gives the change that watchers will have applied once they follow these rules. */
+uint32_t hub_publish(struct hub *hub, unsigned owner, uint64_t word);
 
 /*
  * A daemon's hint is a symbolic link in its run directory, whose text is its rules word, its hub

@@ -11,6 +11,7 @@ control = declare_dependency(
     'seccomp.c',
     'segment.c',
     'time_namespace.c',
+    'watchers.c',
     include_directories: includes,
   ),
   include_directories: includes,

@@ -191,29 +191,31 @@ static void find_hubs(struct engine *engine, struct ipc_space *space)
     VECTOR_FREE(&segments);
 }
 
-/*
- * A prebuilt program's tracepoints are switched on by a thread that sleeps on `changes`, so its
- * next event is recorded only once that thread is asleep again. A frozen program is not among the
- * sleepers and costs nothing; one that ends just now costs the whole wait.
- */
+/* A frozen program costs the whole wait once, and reports itself if it has then missed anything. */
 static void await_watchers(const struct known_hub *known, uint64_t deadline)
 {
-    while (known->watchers > 0 && futex_count_sleepers(&known->hub->changes) < known->watchers &&
-           monotonic_now() < deadline)
-        usleep(200);
+    for (;; usleep(200)) {
+        const bool is_last_look = monotonic_now() >= deadline;
+
+        if (watchers_have_applied(&known->hub->watchers, known->change, is_last_look) ||
+            is_last_look)
+            return;
+    }
 }
 
 void hubs_publish(struct engine *engine, const struct ipc_space *space)
 {
-    VECTOR_FOR_EACH(known, &engine->hubs)
-        known->watchers = space && known->space != space
-                              ? 0
-                              : hub_publish(known->hub, engine_place_in(engine, known->space),
-                                            known->space->rules_word);
+    VECTOR_FOR_EACH(known, &engine->hubs) {
+        if (!space || known->space == space)
+            known->change = hub_publish(known->hub, engine_place_in(engine, known->space),
+                                        known->space->rules_word);
+    }
 
     const uint64_t deadline = monotonic_now() + WATCHER_PATIENCE_NS;
-    VECTOR_FOR_EACH(known, &engine->hubs)
-        await_watchers(known, deadline);
+    VECTOR_FOR_EACH(known, &engine->hubs) {
+        if (!space || known->space == space)
+            await_watchers(known, deadline);
+    }
 }
 
 /* An event is declared once, perhaps long before the session that asks for it. */

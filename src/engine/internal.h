@@ -69,7 +69,7 @@ struct known_hub {
     int segment;
     uid_t user;
     uint32_t troubles_read;
-    long watchers; /* that the last publication woke */
+    uint32_t change; /* that the last publication made */
 };
 
 struct engine {
@@ -144,7 +144,7 @@ bool session_traces_programs(const struct session *session);
 MUST_CHECK struct error *hubs_open(struct engine *engine, const struct home *home);
 /* Finds new hubs, hands programs' troubles to the sessions, and lets go of deserted hubs. */
 void hubs_refresh(struct engine *engine);
-void hubs_refresh_in(struct engine *engine, const struct ipc_space *space);
+void hubs_refresh_in(struct engine *engine, const struct ipc_space *only);
 /* Gives the hubs of a space, or of all if that is NULL, the rules of their space. */
 void hubs_publish(struct engine *engine, const struct ipc_space *space);
 bool hubs_include(const struct engine *engine, const struct ipc_space *space, int segment);

@@ -126,6 +126,12 @@ static struct error *explain(const struct trouble *trouble, const struct session
                                       "rules that it had on entering",
                                       who),
                             "Set the session up and start it before that program.");
+    case TROUBLE_LATE_WATCHER:
+        return error_remedy(
+            error_new("%s (process %d) was stopped or kept from running when the rules "
+                      "changed, so its first events after that may be missing",
+                      trouble->detail, trouble->pid),
+            "A program that is rebuilt with Sillage's headers has no such gap.");
     case TROUBLE_NO_CLOCK:
         return error_remedy(
             error_new("%s has forbidden itself to read the clock, so it is no longer traced", who),

@@ -17,7 +17,6 @@ extern bool system_calls_forbidden __attribute__((visibility("hidden")));
 enum {
     FUTEX_OPERATION_WAIT = 0,
     FUTEX_OPERATION_WAKE = 1,
-    FUTEX_OPERATION_REQUEUE = 3,
 };
 
 /* Returns early if the word is no longer `seen`, and now and then for no reason. */
@@ -33,12 +32,6 @@ static inline void futex_wait(const uint32_t *word, uint32_t seen, uint64_t nano
 static inline long futex_wake(const uint32_t *word)
 {
     return syscall(SYS_futex, word, FUTEX_OPERATION_WAKE, INT_MAX);
-}
-
-/* Moving the sleepers to the word that they are on counts them, and wakes none. */
-static inline long futex_count_sleepers(const uint32_t *word)
-{
-    return syscall(SYS_futex, word, FUTEX_OPERATION_REQUEUE, 0, (long)INT_MAX, word);
 }
 
 /* Changes the word first, so that a waiter which has read it but is not yet asleep notices. */
