@@ -31,7 +31,8 @@ WAYS = {
     "shared-ipc": lambda host: Contained(
         host, lambda *command: [*as_user(), "unshare", "--user", "--map-root-user", *command]),
     "bubblewrap": lambda host: Contained(
-        host, lambda *command: [*as_user(), *host.bubblewrap("--ro-bind", "/run", "/run"), *command]),
+        host,
+        lambda *command: [*as_user(), *host.bubblewrap("--ro-bind", "/run", "/run"), *command]),
     "docker": lambda host: Contained(host, partial(host.crun, sees_daemon=True)),
     "remapped": lambda host: Contained(host, partial(host.crun, sees_daemon=True, remapped=True)),
 }
