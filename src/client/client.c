@@ -218,10 +218,12 @@ static struct error *reach_or_start(struct client *client, char *const *start_co
     run_directory_find(&home);
     for (int failed_starts = 0; monotonic_ms() < deadline;) {
         AUTO_BUFFER struct buffer output = {0};
-        struct error *error = reach(client, &home);
+        const struct home tried = home;
+        struct error *error = reach(client, &tried);
 
-        /* Another container's daemon may have started meanwhile. */
-        if (run_directory_find(&home)) {
+        /* Another container's daemon may have started meanwhile, and ours have gone elsewhere. */
+        run_directory_find(&home);
+        if (strcmp(tried.run_directory, home.run_directory) != 0) {
             error_free(error);
             continue;
         }

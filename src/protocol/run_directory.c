@@ -32,7 +32,7 @@ static bool has_sessions(const struct home *home)
     return found;
 }
 
-bool run_directory_find(struct home *home)
+void run_directory_find(struct home *home)
 {
     char text[16] = "";
 
@@ -42,13 +42,12 @@ bool run_directory_find(struct home *home)
     if (!home->ipc_namespace || readlink(link, text, sizeof text - 1) <= 0 ||
         strtoul(text, NULL, 10) == home->ipc_namespace ||
         !(run_directory_is_locked(home) || has_sessions(home)))
-        return false;
+        return;
 
     AUTO_FREE char *own =
         format_string("%s/" HOME_OF_NAMESPACE, home->run_directory, home->ipc_namespace);
     mkdir(own, 0700);
     home_find(home);
-    return home->run_directory[home->shared_length];
 }
 
 void run_directory_mark(const struct home *home)

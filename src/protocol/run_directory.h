@@ -6,9 +6,8 @@
 
 #include "control/home.h"
 
-/* home_find(), after making that folder if this namespace needs one. True if it has just done so.
- */
-bool run_directory_find(struct home *home);
+/* home_find(), after making that folder if this namespace needs one. */
+void run_directory_find(struct home *home);
 /* For the daemon that has the lock. */
 void run_directory_mark(const struct home *home);
 /* True of a daemon that is still starting, or still dying, too. */
