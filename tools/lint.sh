@@ -15,15 +15,7 @@ check() {
     { grep -E "$pattern" <<<"$files" || true; } | xargs -r -d '\n' "$@"
 }
 
-# A folder of src/ includes only those that meson.build lists before it.
-# shellcheck disable=SC2016 # The dollars are awk's.
-check '^src/.*\.[ch]$' awk -F '[/"\047]' '
-    FILENAME == "meson.build" { if (/^subdir\(.src/) rank[$3] = FNR; next }
-    /^#include "/ && split(FILENAME, path, "/") && rank[$2] > rank[path[2]] {
-        print FILENAME ":" FNR ": " $2 " comes after " path[2] " in meson.build"
-        failed = 1
-    }
-    END { exit failed }' meson.build
+/usr/bin/python3 tools/check_tree.py
 check '\.(c|h|cpp)$' clang-format --dry-run --Werror
 check '\.(ba)?sh$|^dev$|^\.ci/run$' shellcheck
 NODE_PATH=/usr/share/nodejs check '\.js$' /usr/bin/eslint --format unix

@@ -1,7 +1,7 @@
 #include "ctl/call.h"
 
 #include "config/url.h"
-#include "store/store.h"
+#include "session/store/store.h"
 
 #include <stdio.h>
 

@@ -8,8 +8,8 @@
 #include <lttng/lttng.h>
 #pragma GCC visibility pop
 
-#include "client/client.h"
 #include "config/edit.h"
+#include "daemon/client/client.h"
 
 /* An error that names LTTng's code itself, where no refusal maps to it. */
 #define CTL_ERROR(code, ...) REFUSE(-(int)(code), __VA_ARGS__)

@@ -66,7 +66,7 @@ void lttng_channel_destroy(struct lttng_channel *channel)
     free(channel);
 }
 
-struct channel_edit {
+struct ctl_channel_edit {
     const struct lttng_handle *handle;
     enum domain domain;
     const char *name;
@@ -75,7 +75,7 @@ struct channel_edit {
 
 static struct error *enable_in(struct session_config *config, void *data)
 {
-    const struct channel_edit *wanted = data;
+    const struct ctl_channel_edit *wanted = data;
     const struct lttng_channel_attr *attr = wanted->attr;
     const struct channel_extras *extras = attr->extended.ptr;
     struct channel_config channel = channel_config_default(
@@ -99,7 +99,7 @@ static struct error *enable_in(struct session_config *config, void *data)
 
 static struct error *enable(const struct lttng_handle *handle, const struct lttng_channel *channel)
 {
-    struct channel_edit wanted = {.handle = handle};
+    struct ctl_channel_edit wanted = {.handle = handle};
 
     TRY(open_handle(handle, &wanted.domain));
     if (!channel || !IS_TERMINATED(channel->name))
@@ -122,14 +122,14 @@ int lttng_enable_channel(struct lttng_handle *handle, struct lttng_channel *chan
 
 static struct error *disable_in(struct session_config *config, void *data)
 {
-    const struct channel_edit *wanted = data;
+    const struct ctl_channel_edit *wanted = data;
 
     return config_disable_channel(config, wanted->domain, wanted->name);
 }
 
 int lttng_disable_channel(struct lttng_handle *handle, const char *name)
 {
-    struct channel_edit wanted = {.name = name};
+    struct ctl_channel_edit wanted = {.name = name};
 
     if (!name || !handle)
         return status_of(BAD_ARGUMENT);

@@ -1,5 +1,5 @@
 /* From LTTng's numbered contexts to the names that `add-context` takes. */
-#include "context/context.h"
+#include "shared/context/context.h"
 
 #include "ctl/event.h"
 
@@ -79,7 +79,7 @@ static char *counter_name(const struct lttng_event_perf_counter_ctx *counter)
     return copy_string(best);
 }
 
-struct context_edit {
+struct ctl_context_edit {
     const struct lttng_handle *handle;
     enum domain domain;
     const char *channel, *name;
@@ -87,7 +87,7 @@ struct context_edit {
 
 static struct error *add_to(struct session_config *config, void *data)
 {
-    const struct context_edit *wanted = data;
+    const struct ctl_context_edit *wanted = data;
 
     TRY(imply_first_channel(config, wanted->handle, NULL));
     return config_add_context(config, wanted->domain, wanted->channel, wanted->name);
@@ -96,7 +96,7 @@ static struct error *add_to(struct session_config *config, void *data)
 static struct error *add(const struct lttng_handle *handle,
                          const struct lttng_event_context *context, const char *channel)
 {
-    struct context_edit wanted = {handle, .channel = channel && *channel ? channel : NULL};
+    struct ctl_context_edit wanted = {handle, .channel = channel && *channel ? channel : NULL};
     AUTO_FREE char *counter = NULL;
 
     TRY(open_handle(handle, &wanted.domain));

@@ -11,7 +11,7 @@ const enum lttng_event_type event_types[] = {
     [RULE_USERSPACE_PROBE] = LTTNG_EVENT_USERSPACE_PROBE,
 };
 
-struct rule_edit {
+struct ctl_rule_edit {
     const struct lttng_handle *handle;
     enum domain domain;
     const char *channel;
@@ -19,7 +19,7 @@ struct rule_edit {
     struct rule_config rule;
 };
 
-static void rule_edit_clear(struct rule_edit *wanted)
+static void rule_edit_clear(struct ctl_rule_edit *wanted)
 {
     rule_config_clear(&wanted->rule);
 }
@@ -50,7 +50,7 @@ struct error *imply_first_channel(struct session_config *config, const struct lt
 
 static struct error *select_rules(const struct lttng_handle *handle,
                                   const struct lttng_event *event, const char *channel,
-                                  struct rule_edit *wanted)
+                                  struct ctl_rule_edit *wanted)
 {
     TRY(open_handle(handle, &wanted->domain));
     if (!event || !IS_TERMINATED(event->name))
@@ -69,7 +69,7 @@ static struct error *select_rules(const struct lttng_handle *handle,
     return NULL;
 }
 
-static struct error *define_rule(const struct lttng_event *event, struct rule_edit *wanted)
+static struct error *define_rule(const struct lttng_event *event, struct ctl_rule_edit *wanted)
 {
     const struct lttng_event_probe_attr *probe = &event->attr.probe;
     struct rule_config *rule = &wanted->rule;
@@ -99,7 +99,7 @@ static struct error *define_rule(const struct lttng_event *event, struct rule_ed
 
 static struct error *enable_in(struct session_config *config, void *data)
 {
-    const struct rule_edit *wanted = data;
+    const struct ctl_rule_edit *wanted = data;
     struct rule_config of_syscalls = wanted->rule;
 
     TRY(imply_first_channel(config, wanted->handle, wanted->channel));
@@ -126,7 +126,7 @@ int lttng_enable_event_with_exclusions(struct lttng_handle *handle, struct lttng
                                        const char *channel_name, const char *filter,
                                        int exclusion_count, char **exclusions)
 {
-    AUTO_RULE_EDIT struct rule_edit wanted = {.rule.filter = copy_string(filter)};
+    AUTO_RULE_EDIT struct ctl_rule_edit wanted = {.rule.filter = copy_string(filter)};
     struct error *error = select_rules(handle, event, channel_name, &wanted);
 
     error = error ?: define_rule(event, &wanted);
@@ -148,7 +148,7 @@ int lttng_enable_event(struct lttng_handle *handle, struct lttng_event *event,
 
 static struct error *disable_in(struct session_config *config, void *data)
 {
-    const struct rule_edit *wanted = data;
+    const struct ctl_rule_edit *wanted = data;
 
     return config_disable_rules(config, wanted->domain, wanted->channel, wanted->kind,
                                 wanted->rule.name);
@@ -157,7 +157,7 @@ static struct error *disable_in(struct session_config *config, void *data)
 int lttng_disable_event_ext(struct lttng_handle *handle, struct lttng_event *event,
                             const char *channel_name, const char *filter __attribute__((unused)))
 {
-    AUTO_RULE_EDIT struct rule_edit wanted = {0};
+    AUTO_RULE_EDIT struct ctl_rule_edit wanted = {0};
 
     return status_in(handle, select_rules(handle, event, channel_name, &wanted)
                                  ?: edit(handle->session_name, disable_in, &wanted));

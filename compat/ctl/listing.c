@@ -1,7 +1,7 @@
 /* Lists of rules, and of the events that could be recorded. */
+#include "base/buffer.h"
 #include "config/probe_location.h"
 #include "ctl/event.h"
-#include "memory/buffer.h"
 
 /* Behind a listed rule's `extended`: its filter, then its exclusions. An empty string ends them. */
 static void append_strings(struct buffer *out, const struct rule_config *rule)

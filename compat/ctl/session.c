@@ -1,7 +1,7 @@
 /* The life of a session. */
-#include "cli/locate.h"
 #include "config/url.h"
 #include "ctl/call.h"
+#include "session/locate.h"
 
 #include <time.h>
 
@@ -267,7 +267,7 @@ int lttng_list_sessions(struct lttng_session **sessions)
     *sessions = count ? allocate(count, sizeof **sessions + sizeof(uint64_t)) : NULL;
     /* LTTng gives the newest first. */
     for (size_t index = 0; index < count; index++) {
-        const struct session_state *state = &reply.sessions.items[count - 1 - index];
+        const struct session_status *state = &reply.sessions.items[count - 1 - index];
         struct lttng_session *session = &(*sessions)[index];
         uint64_t *created = (uint64_t *)(*sessions + count) + index;
 

@@ -1,6 +1,6 @@
-#include "cli/locate.h"
 #include "config/url.h"
 #include "ctl/call.h"
+#include "session/locate.h"
 
 struct lttng_snapshot_output {
     uint32_t id;

@@ -1,5 +1,5 @@
 /* Function entries and exits that each say which function they are of, and who called it. */
-#include "function_hooks.h"
+#include "sources/preload/function_hooks.h"
 
 #define PROVIDER "lttng_ust_cyg_profile"
 
@@ -23,4 +23,4 @@ static inline void emit_exit(const void *function, const void *call_site, uint64
         &left, (union sillage_value[]){{(uintptr_t)function}, {(uintptr_t)call_site}}, function);
 }
 
-#include "call_hooks.h"
+#include "sources/preload/call_hooks.h"

@@ -1,7 +1,7 @@
 /* Calls of dlopen(), dlmopen() and dlclose(), and the libraries that they bring and take along. */
-#include "next.h"
 #include "probe/object.h"
 #include "probe/statedump.h"
+#include "sources/preload/next.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -39,8 +39,8 @@ standin = shared_library(
 shared_library(
   'lttng-ust',
   'front.c',
-  '../preload/next.c',
-  '../preload/renames.c',
+  next_function,
+  renames,
   link_with: standin,
   kwargs: standin_options,
 )

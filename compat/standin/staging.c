@@ -14,7 +14,7 @@ enum {
     LEAST_PAGE_SIZE = 4096,
 };
 
-struct staging {
+struct field_staging {
     struct standin_event *event;
     const void *caller;
     size_t mapped_size;                /* 0 in a thread's room */
@@ -27,7 +27,7 @@ struct staging {
 };
 
 /* Each copy is rounded up to a whole word. */
-#define STAGING_OVERHEAD (sizeof(struct staging) + SILLAGE_MAX_FIELDS * sizeof(uint64_t))
+#define STAGING_OVERHEAD (sizeof(struct field_staging) + SILLAGE_MAX_FIELDS * sizeof(uint64_t))
 
 __attribute__((noinline, cold)) static void *map(size_t size)
 {
@@ -39,7 +39,7 @@ __attribute__((noinline, cold)) static void *map(size_t size)
 }
 
 /* The tracepoint has entered the thread's slot, whose depth tells nested events apart. */
-static inline struct staging *own_room(bool may_map)
+static inline struct field_staging *own_room(bool may_map)
 {
     struct grace_slot *slot = lttng_ust_urcu_reader;
 
@@ -106,14 +106,14 @@ void staging_emit_stack(struct standin_event *event, const char *stack, const vo
 
 void staging_keep_stack(const struct standin_event *event, const char *stack)
 {
-    struct staging *room = own_room(true);
+    struct field_staging *room = own_room(true);
 
     if (room && event->description.field_count <= SILLAGE_MAX_FIELDS)
         read_stack(event, stack, room->values);
 }
 
-static struct staging *start(struct staging *staging, struct standin_event *event,
-                             const void *caller, size_t mapped_size)
+static struct field_staging *start(struct field_staging *staging, struct standin_event *event,
+                                   const void *caller, size_t mapped_size)
 {
     staging->event = event;
     staging->caller = caller;
@@ -126,7 +126,7 @@ static struct staging *start(struct staging *staging, struct standin_event *even
 }
 
 /* For a thread's first event, and for one that is too large or too deeply nested for a room. */
-__attribute__((noinline, cold)) static struct staging *
+__attribute__((noinline, cold)) static struct field_staging *
 begin_by_mapping(struct standin_event *event, size_t size, const void *caller)
 {
     static const union sillage_value blanks[MOST_VALUES];
@@ -134,7 +134,7 @@ begin_by_mapping(struct standin_event *event, size_t size, const void *caller)
     if (!sillage_site_enabled(&event->site))
         return NULL;
 
-    struct staging *room = own_room(true);
+    struct field_staging *room = own_room(true);
     size_t needed;
 
     if (__builtin_add_overflow(size, STAGING_OVERHEAD, &needed))
@@ -142,7 +142,7 @@ begin_by_mapping(struct standin_event *event, size_t size, const void *caller)
     if (room && needed <= ROOM_SIZE)
         return start(room, event, caller, 0);
 
-    struct staging *staging = map(needed);
+    struct field_staging *staging = map(needed);
     if (!staging) {
         /* That the event happened is still worth keeping. */
         sillage_site_emit_from(&event->site, blanks, caller);
@@ -153,9 +153,9 @@ begin_by_mapping(struct standin_event *event, size_t size, const void *caller)
     return start(staging, event, caller, needed);
 }
 
-struct staging *staging_begin(struct standin_event *event, size_t size, const void *caller)
+struct field_staging *staging_begin(struct standin_event *event, size_t size, const void *caller)
 {
-    struct staging *room = own_room(false);
+    struct field_staging *room = own_room(false);
 
     if (event->description.field_count > SILLAGE_MAX_FIELDS)
         return NULL;
@@ -163,7 +163,7 @@ struct staging *staging_begin(struct standin_event *event, size_t size, const vo
                                                         : begin_by_mapping(event, size, caller);
 }
 
-static void skip_unwritten(struct staging *staging)
+static void skip_unwritten(struct field_staging *staging)
 {
     for (; staging->field->flags & SILLAGE_FIELD_FILTER_ONLY; staging->field++)
         staging->value += staging->field->shape == SILLAGE_SHAPE_SEQUENCE ? 2 : 1;
@@ -184,7 +184,7 @@ static uint64_t load_unsigned(const void *from, size_t size)
 }
 
 /* Ends the field with a pointer to `size` bytes, which the caller fills. */
-static char *take_copy(struct staging *staging, size_t size)
+static char *take_copy(struct field_staging *staging, size_t size)
 {
     char *copy = staging->free;
 
@@ -196,7 +196,7 @@ static char *take_copy(struct staging *staging, size_t size)
     return copy;
 }
 
-__attribute__((noinline)) static void write_any(struct staging *staging, const void *from,
+__attribute__((noinline)) static void write_any(struct field_staging *staging, const void *from,
                                                 size_t size)
 {
     skip_unwritten(staging);
@@ -223,7 +223,7 @@ __attribute__((noinline)) static void write_any(struct staging *staging, const v
     }
 }
 
-void staging_write(struct staging *staging, const void *from, size_t size)
+void staging_write(struct field_staging *staging, const void *from, size_t size)
 {
     const struct sillage_field *field = staging->field;
 
@@ -238,12 +238,12 @@ void staging_write(struct staging *staging, const void *from, size_t size)
                                                                : *(const uint32_t *)from;
 }
 
-void staging_write_text(struct staging *staging, const char *from, size_t size)
+void staging_write_text(struct field_staging *staging, const char *from, size_t size)
 {
     strncpy(take_copy(staging, size), from ?: "", size);
 }
 
-void staging_write_string(struct staging *staging, const char *from, size_t size)
+void staging_write_string(struct field_staging *staging, const char *from, size_t size)
 {
     char *copy = take_copy(staging, size);
 
@@ -255,7 +255,7 @@ void staging_write_string(struct staging *staging, const char *from, size_t size
         strncpy(copy, from, size - 1);
 }
 
-void staging_commit(struct staging *staging)
+void staging_commit(struct field_staging *staging)
 {
     if (sillage_site_enabled(&staging->event->site))
         sillage_site_emit_from(&staging->event->site, staging->values, staging->caller);

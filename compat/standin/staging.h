@@ -10,7 +10,7 @@
 
 #include "standin/provider.h"
 
-struct staging;
+struct field_staging;
 
 /* Records an event without pointers from its filter stack. */
 void staging_emit_stack(struct standin_event *event, const char *stack, const void *caller);
@@ -19,10 +19,10 @@ void staging_emit_stack(struct standin_event *event, const char *stack, const vo
 void staging_keep_stack(const struct standin_event *event, const char *stack);
 
 /* Returns NULL if the probe is to write nothing. `size` is that of all its writes together. */
-struct staging *staging_begin(struct standin_event *event, size_t size, const void *caller);
-void staging_write(struct staging *staging, const void *from, size_t size);
+struct field_staging *staging_begin(struct standin_event *event, size_t size, const void *caller);
+void staging_write(struct field_staging *staging, const void *from, size_t size);
 /* Reads no further than the text's NUL, and fills the rest of `size` with zeros. */
-void staging_write_text(struct staging *staging, const char *from, size_t size);
+void staging_write_text(struct field_staging *staging, const char *from, size_t size);
 /* The last byte is a NUL even if the string has grown since it was measured. */
-void staging_write_string(struct staging *staging, const char *from, size_t size);
-void staging_commit(struct staging *staging);
+void staging_write_string(struct field_staging *staging, const char *from, size_t size);
+void staging_commit(struct field_staging *staging);

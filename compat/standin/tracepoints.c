@@ -17,7 +17,7 @@ struct controls {
     struct v1_tracepoint_probe *probes;
 };
 
-struct layout {
+struct tracepoint_layout {
     struct linkage_layout linkage;
     size_t controls;
 };
@@ -49,7 +49,7 @@ static void link_controls(struct controls *controls, linkage_offer *offer)
     {                                                                                    \
         link_controls((void *)&((struct version##_tracepoint *)point)->state, offer);    \
     }                                                                                    \
-    static const struct layout version##_layout = {                                      \
+    static const struct tracepoint_layout version##_layout = {                           \
         {version##_identify, version##_linked_to, version##_link},                       \
         offsetof(struct version##_tracepoint, state)}
 
@@ -76,7 +76,7 @@ DEFINE_LAYOUT(v1);
 void tracepoints_update_states(void)
 {
     for (struct linkage_module *module = linkage_first_module(); module; module = module->next) {
-        const size_t offset = ((const struct layout *)module->layout)->controls;
+        const size_t offset = ((const struct tracepoint_layout *)module->layout)->controls;
 
         for (size_t i = 0; i < module->count; i++) {
             if (module->points[i]) {
@@ -88,7 +88,7 @@ void tracepoints_update_states(void)
     }
 }
 
-static int add_module(void *const *points, int count, const struct layout *layout)
+static int add_module(void *const *points, int count, const struct tracepoint_layout *layout)
 {
     const int saved_errno = errno;
     struct linkage_module *module = malloc(sizeof *module);

@@ -17,18 +17,18 @@ enum {
     NAPS_BETWEEN_LOOKS = 1000, /* at why a thread has yet to leave */
 };
 
-struct page {
+struct slot_page {
     struct grace_slot slots[SLOTS_IN_A_PAGE];
-    struct page *next;
+    struct slot_page *next;
 };
 
-static struct page first_page;
+static struct slot_page first_page;
 static struct grace_slot last_resort = {.shared = true};
 static pthread_key_t own_slot;
 static bool has_key;
 
 #define FOR_EACH_SLOT(slot)                                     \
-    for (struct page *page = &first_page; page;                 \
+    for (struct slot_page *page = &first_page; page;            \
          page = __atomic_load_n(&page->next, __ATOMIC_ACQUIRE)) \
         for (struct grace_slot *slot = page->slots; slot < page->slots + SLOTS_IN_A_PAGE; slot++)
 
@@ -94,7 +94,7 @@ static struct grace_slot *take_slot(struct grace_slot **holder)
             return slot;
     }
 
-    struct page *fresh =
+    struct slot_page *fresh =
         mmap(NULL, sizeof *fresh, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (fresh == MAP_FAILED)

@@ -1,8 +1,9 @@
-/* What LTTng's tracepoints, and the stand-in's watcher, have to tell the owners through the hub. */
+/* What LTTng's tracepoints, and the stand-in's watcher, have to tell the owners through the
+ * registry. */
 #include "probe/private.h"
 #include "probe/process.h"
-#include "ring/futex.h"
-#include "ring/layout.h"
+#include "shared/ring/futex.h"
+#include "shared/ring/layout.h"
 
 #include <errno.h>
 #include <string.h>
@@ -18,7 +19,7 @@ void sillage_private_expect_watcher(void)
 
     is_occupied = false;
     place = process_is_ready() && !system_calls_forbidden
-                ? watcher_claim(&process.hub->watchers, change)
+                ? watcher_claim(&process.registry->watchers, change)
                 : NULL;
 }
 

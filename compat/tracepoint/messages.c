@@ -1,5 +1,5 @@
 /* The events of tracef() and tracelog(), for programs that were compiled with either's headers. */
-#include "api/message.h"
+#include "probe/api/message.h"
 
 #include <lttng/sillage/abi.h>
 #include <lttng/sillage/levels.h>

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
-#include "memory/vector.h"
-#include "text/nearest.h"
-#include "text/units.h"
+#include "base/nearest.h"
+#include "base/units.h"
+#include "base/vector.h"
 
 #include <ctype.h>
 #include <getopt.h>

@@ -1,7 +1,7 @@
 /* A subcommand of `sillage`. Parsing, help, manual pages and completion all read these rows. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 /* The table of commands, in the order that help lists them. */
 #include "cli/command.h"
 
-#include "text/nearest.h"
+#include "base/nearest.h"
 
 #include <string.h>
 

@@ -6,9 +6,9 @@
  *     paths N     so do the names of files
  *     program N   another program's command line starts at word N, where `sillage` is word 0
  */
+#include "base/starts_with.h"
 #include "cli/command.h"
-#include "client/client.h"
-#include "text/starts_with.h"
+#include "daemon/client/client.h"
 
 #include <ctype.h>
 #include <stdio.h>

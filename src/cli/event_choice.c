@@ -1,15 +1,15 @@
 #include "cli/event_choice.h"
 
+#include "analysis/activity.h"
+#include "analysis/symbols/symbols.h"
+#include "base/glob.h"
+#include "base/hash.h"
+#include "base/nearest.h"
+#include "base/starts_with.h"
 #include "cli/event_filter.h"
 #include "cli/prefix.h"
-#include "control/hash.h"
-#include "reader/span_class.h"
-#include "report/activity.h"
-#include "spans/selection.h"
-#include "symbols/symbols.h"
-#include "text/glob.h"
-#include "text/nearest.h"
-#include "text/starts_with.h"
+#include "ctf/reader/span_class.h"
+#include "shared/span_selection.h"
 
 enum {
     /* Past these, the oldest beginnings are taken to have no end. */
@@ -174,19 +174,19 @@ static inline struct choice_class *class_of(struct event_choice *choice,
     return &choice->pass.classes.items[class->index];
 }
 
-static uint32_t id_in(const struct event *event, const struct field *field)
+static uint32_t id_in(const struct ctf_event *event, const struct field *field)
 {
     return field ? event_value(event, field)->integer : 0;
 }
 
-static uint64_t thread_key(const struct choice_class *class, const struct event *event)
+static uint64_t thread_key(const struct choice_class *class, const struct ctf_event *event)
 {
     return task_origin_key(&class->origin, event) * UINT64_C(0x9e3779b97f4a7c15) +
            id_in(event, class->tid);
 }
 
 static struct choice_thread *thread_of(struct choice_pass *pass, const struct choice_class *class,
-                                       const struct event *event)
+                                       const struct ctf_event *event)
 {
     const uint64_t key = thread_key(class, event);
     struct choice_thread *thread = map_get_pointer(&pass->threads_by_id, key);
@@ -198,7 +198,7 @@ static struct choice_thread *thread_of(struct choice_pass *pass, const struct ch
     return thread;
 }
 
-static bool passes(const struct event_choice *choice, const struct event *event)
+static bool passes(const struct event_choice *choice, const struct ctf_event *event)
 {
     return !choice->filter || event_passes(choice->filter, event);
 }
@@ -211,7 +211,7 @@ static void half_free(struct open_half *half)
 }
 
 static struct open_half *open_half(struct event_choice *choice, const struct choice_class *class,
-                                   const struct event *event)
+                                   const struct ctf_event *event)
 {
     struct open_half *half = NEW(struct open_half);
     const uint64_t identity[] = {event->time, thread_key(class, event), class->span.half.name};
@@ -225,7 +225,7 @@ static struct open_half *open_half(struct event_choice *choice, const struct cho
 
 /* `half` is the beginning, or NULL if that is not known. */
 static bool close_half(struct event_choice *choice, const struct choice_class *class,
-                       struct open_half *half, const struct event *end)
+                       struct open_half *half, const struct ctf_event *end)
 {
     bool is_kept = half ? half->passes : passes(choice, end);
 
@@ -247,7 +247,7 @@ static void drop_oldest_span(struct span_pairing *pairing)
 }
 
 static bool span_passes(struct event_choice *choice, struct choice_class *class,
-                        const struct event *event)
+                        const struct ctf_event *event)
 {
     struct span_pairing *pairing = &choice->pass.pairing;
     const uint64_t process = task_origin_key(&class->origin, event) * UINT64_C(0x9e3779b97f4a7c15) +
@@ -267,7 +267,7 @@ static bool span_passes(struct event_choice *choice, struct choice_class *class,
 }
 
 static bool syscall_passes(struct event_choice *choice, const struct choice_class *class,
-                           const struct event *event)
+                           const struct ctf_event *event)
 {
     struct choice_thread *thread = thread_of(&choice->pass, class, event);
 
@@ -279,7 +279,7 @@ static bool syscall_passes(struct event_choice *choice, const struct choice_clas
 }
 
 static bool names_function(struct event_choice *choice, const struct choice_class *class,
-                           const struct event *event)
+                           const struct ctf_event *event)
 {
     if (!choice->functions || !class->address)
         return false;
@@ -298,7 +298,7 @@ static bool names_function(struct event_choice *choice, const struct choice_clas
 }
 
 static bool admits_function(struct event_choice *choice, const struct choice_class *class,
-                            const struct event *event)
+                            const struct ctf_event *event)
 {
     struct choice_thread *thread = thread_of(&choice->pass, class, event);
     uint8_t verdict;
@@ -315,7 +315,7 @@ static bool admits_function(struct event_choice *choice, const struct choice_cla
     return (class->is_named || verdict & CALL_IS_NAMED) && verdict & CALL_PASSES;
 }
 
-bool event_choice_admits(struct event_choice *choice, const struct event *event)
+bool event_choice_admits(struct event_choice *choice, const struct ctf_event *event)
 {
     if (!choice)
         return true;
@@ -408,7 +408,7 @@ struct error *event_choice_prepare(struct event_choice *choice, const string_vec
         has_functions |= class->kind == HALF_OF_FUNCTION;
     }
     /* Damage is left for the real reading to find, which gives the events before it. */
-    for (const struct event *event; choice->ends_may_decide && (event = reader_next(reader));)
+    for (const struct ctf_event *event; choice->ends_may_decide && (event = reader_next(reader));)
         event_choice_admits(choice, event);
     error_free(reader_take_error(reader));
     end_pass(&choice->pass);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "reader/reader.h"
+#include "ctf/reader/reader.h"
 
 struct event_choice;
 
@@ -23,6 +23,6 @@ void event_choice_free(struct event_choice *choice);
 DEFINE_CLEANUP(struct event_choice *, event_choice_free)
 
 /* Give it every event of one reader, in order. */
-bool event_choice_admits(struct event_choice *choice, const struct event *event);
+bool event_choice_admits(struct event_choice *choice, const struct ctf_event *event);
 /* False if no event of the class can be kept. */
 bool event_choice_may_admit(struct event_choice *choice, const struct event_class *class);

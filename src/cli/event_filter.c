@@ -10,7 +10,7 @@ static const struct field *find_field(const struct event_class *class,
 static enum filter_lookup_result look_up(void *event_pointer, const struct filter_node *name,
                                          enum filter_type *type, struct filter_value *result)
 {
-    const struct event *event = event_pointer;
+    const struct ctf_event *event = event_pointer;
     const struct field *field = find_field(event->class, name);
     /* NULL past the end of an array, where only the field's kind is still wanted. */
     const struct value *value = field ? event_value(event, field) : NULL;
@@ -51,7 +51,7 @@ static enum filter_lookup_result look_up(void *event_pointer, const struct filte
     return FILTER_FOUND;
 }
 
-bool event_passes(const struct filter_node *filter, const struct event *event)
+bool event_passes(const struct filter_node *filter, const struct ctf_event *event)
 {
     return filter_evaluate(filter, look_up, (void *)event);
 }
@@ -76,7 +76,7 @@ struct filter_memo {
 };
 
 static void remember(struct filter_memo *memo, const struct filter_node *node,
-                     const struct event *event)
+                     const struct ctf_event *event)
 {
     if (!node)
         return;
@@ -93,7 +93,7 @@ static void remember(struct filter_memo *memo, const struct filter_node *node,
         *VECTOR_ADD(&memo->names) = found;
 }
 
-struct filter_memo *filter_memo_of(const struct filter_node *filter, const struct event *begin)
+struct filter_memo *filter_memo_of(const struct filter_node *filter, const struct ctf_event *begin)
 {
     struct filter_memo *memo = NEW(struct filter_memo);
 
@@ -113,7 +113,7 @@ void filter_memo_free(struct filter_memo *memo)
 
 struct event_pair {
     const struct filter_memo *begin;
-    const struct event *end;
+    const struct ctf_event *end;
 };
 
 static enum filter_lookup_result look_up_in_pair(void *pointer, const struct filter_node *name,
@@ -133,7 +133,7 @@ static enum filter_lookup_result look_up_in_pair(void *pointer, const struct fil
 }
 
 bool pair_passes(const struct filter_node *filter, const struct filter_memo *begin,
-                 const struct event *end)
+                 const struct ctf_event *end)
 {
     return filter_evaluate(filter, look_up_in_pair, &(struct event_pair){begin, end});
 }

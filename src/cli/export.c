@@ -1,19 +1,19 @@
-#include "cli/locate.h"
+#include "analysis/symbols/thread_names.h"
 #include "cli/output.h"
 #include "cli/prefix.h"
 #include "cli/report.h"
 #include "cli/selection.h"
 #include "cli/unfinished.h"
-#include "print/csv.h"
-#include "print/json.h"
-#include "symbols/thread_names.h"
+#include "session/locate.h"
+#include "views/text/csv.h"
+#include "views/text/json.h"
 
 struct name_finder {
     struct thread_names names;
     const struct field **tids; /* by class; NULL if there are no names */
     /* The next event is usually the same thread's. */
     const struct thread_life *life;
-    const struct stream *stream;
+    const struct ctf_stream *stream;
     struct emitter_names found;
 };
 
@@ -34,7 +34,7 @@ static void name_finder_free(struct name_finder *finder)
     free(finder->tids);
 }
 
-static struct emitter_names names_of(struct name_finder *finder, const struct event *event)
+static struct emitter_names names_of(struct name_finder *finder, const struct ctf_event *event)
 {
     const struct field *field = finder->tids ? finder->tids[event->class->index] : NULL;
 
@@ -58,15 +58,16 @@ static struct emitter_names names_of(struct name_finder *finder, const struct ev
 }
 
 static struct error *write_jsonl(struct selection *selection, struct name_finder *names,
-                                 struct output *output)
+                                 struct command_output *output)
 {
-    for (const struct event *event; output_keep_up(output) && (event = selection_next(selection));)
+    for (const struct ctf_event *event;
+         output_keep_up(output) && (event = selection_next(selection));)
         json_append_event(&output->pending, event, names_of(names, event));
     return selection_take_error(selection);
 }
 
 static struct error *write_csv(struct selection *selection, struct name_finder *names,
-                               struct output *output)
+                               struct command_output *output)
 {
     const struct reader *reader = selection_reader(selection);
     AUTO(csv_free) struct csv *csv = csv_new(output->is_terminal, names->tids);
@@ -76,7 +77,8 @@ static struct error *write_csv(struct selection *selection, struct name_finder *
             TRY(csv_add_class(csv, reader_class(reader, i)));
     }
     csv_append_header(csv, &output->pending);
-    for (const struct event *event; output_keep_up(output) && (event = selection_next(selection));)
+    for (const struct ctf_event *event;
+         output_keep_up(output) && (event = selection_next(selection));)
         csv_append_event(csv, &output->pending, event, names_of(names, event));
     return selection_take_error(selection);
 }
@@ -84,7 +86,7 @@ static struct error *write_csv(struct selection *selection, struct name_finder *
 static const struct format {
     const char *name;
     struct error *(*write_events)(struct selection *selection, struct name_finder *names,
-                                  struct output *output);
+                                  struct command_output *output);
     report_writer *write_analysis; /* in place of write_events */
 } formats[] = {
     {.name = "jsonl", .write_events = write_jsonl},
@@ -139,7 +141,7 @@ static struct error *run_export(struct arguments *arguments)
     AUTO(selection_close) struct selection *selection = NULL;
     __attribute__((cleanup(name_finder_free))) struct name_finder names = {0};
     const struct format *format = NULL;
-    struct output output;
+    struct command_output output;
 
     if (option_given(arguments, "to"))
         return load_into_clickhouse(arguments);

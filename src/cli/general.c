@@ -1,7 +1,7 @@
 #include "cli/general.h"
 
-#include "text/escape.h"
-#include "text/starts_with.h"
+#include "base/escape.h"
+#include "base/starts_with.h"
 
 #include <stdio.h>
 

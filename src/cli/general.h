@@ -1,8 +1,8 @@
 /* The options that come before a command's name, and the output that they choose between. */
 #pragma once
 
+#include "base/element.h"
 #include "cli/command.h"
-#include "document/element.h"
 
 enum {
     EXIT_UNDEFINED = 2 /* no such command; for LTTng's commands, no such option either */

@@ -1,7 +1,7 @@
+#include "base/starts_with.h"
 #include "cli/command.h"
 #include "cli/general.h"
 #include "cli/prefix.h"
-#include "text/starts_with.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "cli/moment.h"
 
-#include "text/units.h"
+#include "base/units.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The times that --begin and --end take. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>

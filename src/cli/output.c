@@ -1,11 +1,11 @@
 #include "cli/output.h"
 
-#include "text/escape.h"
+#include "base/escape.h"
 
 #include <signal.h>
 #include <string.h>
 
-static struct error *start_pager(struct output *output)
+static struct error *start_pager(struct command_output *output)
 {
     const char *pager = getenv("PAGER") ?: "exec $(command -v less || echo cat)";
 
@@ -23,9 +23,9 @@ static struct error *start_pager(struct output *output)
     return NULL;
 }
 
-struct error *output_open(struct output *output, const char *path, bool may_page)
+struct error *output_open(struct command_output *output, const char *path, bool may_page)
 {
-    *output = (struct output){.file = stdout};
+    *output = (struct command_output){.file = stdout};
     if (path && strcmp(path, "-") != 0) {
         output->path = path;
         output->file = fopen(path, "we");
@@ -36,7 +36,7 @@ struct error *output_open(struct output *output, const char *path, bool may_page
     return may_page && output->is_terminal ? start_pager(output) : NULL;
 }
 
-static bool write_all(struct output *output, const char *at, size_t left)
+static bool write_all(struct command_output *output, const char *at, size_t left)
 {
     /* stdio would split each batch in two writes. */
     while (left && !output->failure) {
@@ -52,7 +52,7 @@ static bool write_all(struct output *output, const char *at, size_t left)
     return !output->failure;
 }
 
-bool output_flush(struct output *output)
+bool output_flush(struct command_output *output)
 {
     size_t size = output->pending.size;
 
@@ -60,12 +60,12 @@ bool output_flush(struct output *output)
     return write_all(output, output->pending.data, size);
 }
 
-bool output_write(struct output *output, const char *text, size_t size)
+bool output_write(struct command_output *output, const char *text, size_t size)
 {
     return output_flush(output) && write_all(output, text, size);
 }
 
-void output_warn(struct output *output, struct error *warning)
+void output_warn(struct command_output *output, struct error *warning)
 {
     if (output->is_paged) {
         buffer_append_string(&output->pending, "Warning: ");
@@ -78,7 +78,7 @@ void output_warn(struct output *output, struct error *warning)
     }
 }
 
-struct error *output_close(struct output *output, struct error *error)
+struct error *output_close(struct command_output *output, struct error *error)
 {
     output_flush(output);
     buffer_free(&output->pending);

@@ -1,6 +1,6 @@
 #include "cli/prefix.h"
 
-#include "memory/buffer.h"
+#include "base/buffer.h"
 
 #include <libgen.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* Where Sillage is installed. It is found from the running program, so the tree can be moved. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 #define PRIVATE_DIRECTORY "lib/sillage"
 #define COMPAT_DIRECTORY PRIVATE_DIRECTORY "/compat"

@@ -1,19 +1,19 @@
 #include "cli/report.h"
 
+#include "analysis/symbols/symbols.h"
+#include "base/units.h"
 #include "cli/event_choice.h"
-#include "cli/locate.h"
 #include "cli/output.h"
 #include "cli/prefix.h"
 #include "cli/selection.h"
 #include "cli/unfinished.h"
-#include "symbols/symbols.h"
-#include "text/units.h"
+#include "session/locate.h"
 
 enum {
     USUAL_ROWS = 15
 };
 
-static bool admits(void *choice, const struct event *event)
+static bool admits(void *choice, const struct ctf_event *event)
 {
     return event_choice_admits(choice, event);
 }
@@ -24,7 +24,7 @@ struct error *write_report(const struct arguments *arguments, report_writer *wri
     AUTO_STRINGS string_vector paths = {0};
     AUTO_FREE char *extractor = NULL;
     AUTO(event_choice_free) struct event_choice *choice = NULL;
-    struct output output;
+    struct command_output output;
 
     TRY(event_choice_parse(arguments, &choice));
     TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));

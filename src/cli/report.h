@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "report/report.h"
+#include "views/report.h"
 
 /* Completes the request from the operands, --begin and --end. A NULL path is standard output. */
 MUST_CHECK struct error *write_report(const struct arguments *arguments, report_writer *writer,

@@ -1,9 +1,9 @@
 #include "cli/selection.h"
 
+#include "base/url.h"
 #include "cli/event_choice.h"
 #include "cli/moment.h"
-#include "live/source.h"
-#include "net/url.h"
+#include "stream/live/source.h"
 
 #include <time.h>
 
@@ -19,7 +19,7 @@ static struct error *find_first_time(const string_vector *paths, int64_t *first)
 
     TRY(reader_open(paths, &quiet, &reader));
 
-    const struct event *event = reader_next(reader);
+    const struct ctf_event *event = reader_next(reader);
     if (!event)
         return reader_take_error(reader);
     if (!event->class->has_time)
@@ -58,7 +58,7 @@ struct error *selection_range(const struct arguments *arguments, const string_ve
 static struct error *open_live(const struct arguments *arguments, const string_vector *paths,
                                const struct reader_options *options, struct reader **reader)
 {
-    struct source *source;
+    struct byte_source *source;
 
     if (!options->follow || paths->count > 1)
         return error_remedy(error_new("A live session can only be viewed, and only by itself"),
@@ -100,9 +100,9 @@ bool selection_admits(struct selection *selection, const struct event_class *cla
     return event_choice_may_admit(selection->choice, class);
 }
 
-const struct event *selection_next(struct selection *selection)
+const struct ctf_event *selection_next(struct selection *selection)
 {
-    for (const struct event *event; (event = reader_next(selection->reader));) {
+    for (const struct ctf_event *event; (event = reader_next(selection->reader));) {
         if (!selection->choice || event_choice_admits(selection->choice, event))
             return event;
     }

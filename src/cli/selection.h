@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "reader/reader.h"
+#include "ctf/reader/reader.h"
 
 /* Rows for a command's table of options. */
 #define SELECTION_OPTIONS                                                                 \
@@ -34,7 +34,7 @@ void selection_close(struct selection *selection);
 DEFINE_CLEANUP(struct selection *, selection_close)
 
 /* As reader_next and reader_take_error. */
-const struct event *selection_next(struct selection *selection);
+const struct ctf_event *selection_next(struct selection *selection);
 MUST_CHECK struct error *selection_take_error(struct selection *selection);
 
 const struct reader *selection_reader(const struct selection *selection);

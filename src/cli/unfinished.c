@@ -1,6 +1,6 @@
 #include "cli/unfinished.h"
 
-#include "client/client.h"
+#include "daemon/client/client.h"
 
 enum {
     /* Reading must work whatever state the daemon is in. */

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "memory/vector.h"
+#include "base/vector.h"
 
 /* Warns of each session that is recording below these paths, as its buffers hold more events. */
 void warn_of_unfinished_traces(const string_vector *paths);

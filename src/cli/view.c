@@ -1,11 +1,11 @@
-#include "cli/locate.h"
 #include "cli/output.h"
 #include "cli/selection.h"
 #include "cli/unfinished.h"
-#include "print/press.h"
+#include "session/locate.h"
+#include "views/text/press.h"
 
 struct screen {
-    struct output *output;
+    struct command_output *output;
     struct press *press;
 };
 
@@ -74,7 +74,7 @@ static bool follows(const struct arguments *arguments, const string_vector *path
 }
 
 static struct error *show_events(const struct arguments *arguments, const string_vector *paths,
-                                 struct pretty_style style, struct output *output)
+                                 struct pretty_style style, struct command_output *output)
 {
     style.for_terminal = output->is_terminal || style.colour;
 
@@ -88,7 +88,7 @@ static struct error *show_events(const struct arguments *arguments, const string
     AUTO(selection_close) struct selection *selection = NULL;
 
     TRY(selection_open(arguments, paths, options, &selection));
-    for (const struct event *event; (event = selection_next(selection));) {
+    for (const struct ctf_event *event; (event = selection_next(selection));) {
         if (!press_add(press, event))
             break;
     }
@@ -104,7 +104,7 @@ static struct error *run_view(struct arguments *arguments)
                                  .clock_date = option_given(arguments, "clock-date"),
                                  .clock_gmt = option_given(arguments, "clock-gmt"),
                                  .no_delta = option_given(arguments, "no-delta")};
-    struct output output;
+    struct command_output output;
 
     TRY(options_exclusive(arguments, "clock-seconds", "clock-date", NULL));
     TRY(choose_colour(arguments, &style.colour));

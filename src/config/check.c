@@ -1,10 +1,10 @@
 /* What makes a configuration acceptable, wherever it came from. */
 #include "config/config.h"
 
+#include "base/units.h"
 #include "config/edit.h"
 #include "config/probe_location.h"
 #include "config/refusal.h"
-#include "text/units.h"
 
 #include <limits.h>
 

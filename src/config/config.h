@@ -1,8 +1,8 @@
 /* What a user asks of a session: plain data, with no buffers, files or threads behind it. */
 #pragma once
 
-#include "error/error.h"
-#include "memory/vector.h"
+#include "base/error.h"
+#include "base/vector.h"
 
 #include <stdbool.h>
 #include <stdint.h>

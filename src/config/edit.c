@@ -1,8 +1,8 @@
 #include "config/edit.h"
 
+#include "base/nearest.h"
+#include "base/units.h"
 #include "config/refusal.h"
-#include "text/nearest.h"
-#include "text/units.h"
 
 #include <grp.h>
 #include <pwd.h>

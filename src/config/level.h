@@ -1,7 +1,7 @@
 /* Log levels, by the names that LTTng's commands take and print. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 /* Such as "TRACE_WARNING". */
 const char *level_name(int level);

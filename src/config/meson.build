@@ -1,17 +1,10 @@
-json_c = dependency('json-c')
-
+config_needs = [base]
 config = declare_dependency(
   link_with: static_library(
     'config',
-    'check.c',
-    'config.c',
-    'edit.c',
-    'level.c',
-    'probe_location.c',
+    'check.c', 'config.c', 'config_shape.c', 'edit.c', 'level.c', 'probe_location.c', 'shape.c',
     'url.c',
-    'config_shape.c',
-    'shape.c',
-    dependencies: [errors, json_c],
+    dependencies: config_needs,
   ),
-  dependencies: [errors, json_c],
+  dependencies: config_needs,
 )

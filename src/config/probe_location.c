@@ -1,7 +1,7 @@
 #include "config/probe_location.h"
 
+#include "base/units.h"
 #include "config/refusal.h"
-#include "text/units.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* The codes of errors about sessions. They cross the control socket, so new ones go at the end. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 enum refusal {
     REFUSED_INVALID = 1,

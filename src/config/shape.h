@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "error/error.h"
-#include "memory/vector.h"
+#include "base/error.h"
+#include "base/vector.h"
 
 #include <json-c/json.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 #include "config/url.h"
 
+#include "base/starts_with.h"
 #include "config/refusal.h"
-#include "text/starts_with.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -60,20 +60,20 @@ struct error *destination_parse(const char *text, char **destination)
 
 /* Each is a piece of the URL. */
 struct relay_url {
-    struct piece {
+    struct url_piece {
         const char *text;
         int length;
     } host, port, data_port;
     const char *rest; /* the folder and the options */
 };
 
-static struct piece take_port(const char **at, const char *usual)
+static struct url_piece take_port(const char **at, const char *usual)
 {
-    struct piece port = {*at + 1, **at == ':' ? (int)strcspn(*at + 1, ":/?") : 0};
+    struct url_piece port = {*at + 1, **at == ':' ? (int)strcspn(*at + 1, ":/?") : 0};
 
     if (**at == ':')
         *at += 1 + port.length;
-    return port.length ? port : (struct piece){usual, (int)strlen(usual)};
+    return port.length ? port : (struct url_piece){usual, (int)strlen(usual)};
 }
 
 static struct relay_url split(const char *url, const char *usual_port)
@@ -83,7 +83,7 @@ static struct relay_url split(const char *url, const char *usual_port)
     struct relay_url parts;
 
     at += strcspn(at, ":/?");
-    parts.host = (struct piece){host, (int)(at - host)};
+    parts.host = (struct url_piece){host, (int)(at - host)};
     parts.port = take_port(&at, usual_port);
     parts.data_port = take_port(&at, DATA_PORT);
     parts.rest = at;

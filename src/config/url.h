@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 #include <stdint.h>
 

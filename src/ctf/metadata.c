@@ -1,6 +1,6 @@
 #include "ctf/metadata.h"
 
-#include "memory/vector.h"
+#include "base/vector.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Writes CTF 1.8 metadata under LTTng's conventions. Each call appends whole declarations. */
 #pragma once
 
-#include "memory/buffer.h"
+#include "base/buffer.h"
 
 #include <sillage/event.h>
 #include <stdbool.h>

@@ -1,9 +1,9 @@
 #include "daemon/admission.h"
 
 #include "config/refusal.h"
-#include "context/context.h"
-#include "filter/filter.h"
-#include "kernel/kernel.h"
+#include "shared/context/context.h"
+#include "shared/filter/filter.h"
+#include "sources/kernel/kernel.h"
 
 static struct error *check_filter(const char *text)
 {

@@ -10,15 +10,15 @@ enum {
     MOST_STUCK_JOBS = 64,
 };
 
-struct call *call_new(struct service *service, struct ucred peer, struct request request)
+struct client_call *call_new(struct service *service, struct ucred peer, struct request request)
 {
-    struct call *call = NEW(struct call);
+    struct client_call *call = NEW(struct client_call);
 
-    *call = (struct call){.service = service, .peer = peer, .request = request};
+    *call = (struct client_call){.service = service, .peer = peer, .request = request};
     return *VECTOR_ADD(&service->calls) = call;
 }
 
-static void answer(struct call *call, struct reply *reply)
+static void answer(struct client_call *call, struct reply *reply)
 {
     if (call->connection) {
         call->connection->call = NULL;
@@ -29,7 +29,7 @@ static void answer(struct call *call, struct reply *reply)
     call->firing = 0;
 }
 
-static void call_end(struct call *call, struct error *error)
+static void call_end(struct client_call *call, struct error *error)
 {
     struct service *service = call->service;
     size_t index = 0;
@@ -47,7 +47,7 @@ static void call_end(struct call *call, struct error *error)
 
 static void run_job(struct session_job *job, struct session *session)
 {
-    struct call *call = (struct call *)job;
+    struct client_call *call = (struct client_call *)job;
     const int call_ended = call->service->call_ended;
 
     call->session = session;
@@ -55,7 +55,7 @@ static void run_job(struct session_job *job, struct session *session)
     eventfd_write(call_ended, 1);
 }
 
-void call_start(struct call *call)
+void call_start(struct client_call *call)
 {
     struct error *error = request_prepare(call);
 
@@ -81,7 +81,7 @@ void call_start(struct call *call)
 }
 
 /* The job stays, so a `stop` takes effect even if nobody waits for it by then. */
-static void tell_of_obstacle(struct call *call)
+static void tell_of_obstacle(struct client_call *call)
 {
     const enum request_kind kind = call->request.kind;
     struct session *session = job_session(&call->job);
@@ -104,7 +104,7 @@ bool calls_review(struct service *service)
     bool must_look_again = false;
 
     for (size_t index = service->calls.count; index--;) {
-        struct call *call = service->calls.items[index];
+        struct client_call *call = service->calls.items[index];
 
         if (call->job.worker && !call->obstacle &&
             (call->obstacle = job_obstacle(&call->job, STUCK_AFTER_NS)))

@@ -5,19 +5,19 @@
 #pragma once
 
 #include "daemon/connection.h"
-#include "engine/worker.h"
+#include "session/engine/worker.h"
 
 struct service {
     struct engine *engine;
     struct triggers *triggers;
     VECTOR(struct connection *) connections;
-    VECTOR(struct call *) calls; /* that have not ended */
-    int call_ended;              /* an eventfd that wakes the loop */
+    VECTOR(struct client_call *) calls; /* that have not ended */
+    int call_ended;                     /* an eventfd that wakes the loop */
     bool no_kernel;
     bool quitting;
 };
 
-struct call {
+struct client_call {
     struct session_job job;
     struct service *service;
     struct ucred peer;
@@ -34,9 +34,9 @@ struct call {
 };
 
 /* Takes over the request. */
-struct call *call_new(struct service *service, struct ucred peer, struct request request);
+struct client_call *call_new(struct service *service, struct ucred peer, struct request request);
 /* Takes over the call, which may have ended by the time that this returns. */
-void call_start(struct call *call);
+void call_start(struct client_call *call);
 
 /* Does what is due for the calls that wait. True if some need another look before long. */
 bool calls_review(struct service *service);

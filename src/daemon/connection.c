@@ -1,8 +1,8 @@
 #include "daemon/connection.h"
 
-#include "protocol/frame.h"
-#include "protocol/socket.h"
-#include "ring/clock.h"
+#include "daemon/protocol/frame.h"
+#include "daemon/protocol/socket.h"
+#include "shared/ring/clock.h"
 
 enum {
     READ_SIZE = 256 << 10,

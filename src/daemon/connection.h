@@ -1,8 +1,8 @@
 /* One client's socket. Nothing here ever waits for the client. */
 #pragma once
 
-#include "memory/buffer.h"
-#include "protocol/messages.h"
+#include "base/buffer.h"
+#include "daemon/protocol/messages.h"
 
 #include <sys/socket.h>
 
@@ -12,8 +12,8 @@ struct connection {
     struct buffer input, output;
     size_t sent;           /* of the output */
     int64_t waiting_since; /* the start of the message that is on its way, or the end of the last */
-    struct call *call;     /* that it waits for; its next request is not read meanwhile */
-    uint32_t watched;      /* the events that the loop watches it for */
+    struct client_call *call; /* that it waits for; its next request is not read meanwhile */
+    uint32_t watched;         /* the events that the loop watches it for */
     bool awaits_exit;
     bool subscribed;
     uint64_t missed; /* firings, since it was last told */

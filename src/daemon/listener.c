@@ -1,7 +1,7 @@
 #include "daemon/listener.h"
 
-#include "protocol/run_directory.h"
-#include "protocol/socket.h"
+#include "daemon/protocol/run_directory.h"
+#include "daemon/protocol/socket.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -25,7 +25,7 @@ static struct error *make_run_directory(const char *path)
 }
 
 /* A record lock, because a client can test one without taking it, and no child inherits it. */
-static struct error *take_lock(struct listener *listener)
+static struct error *take_lock(struct daemon_listener *listener)
 {
     AUTO_FREE char *path = format_string("%s/" DAEMON_PID_FILE, listener->home.run_directory);
     char text[16] = "";
@@ -59,11 +59,11 @@ static struct error *listen_at(const char *folder, const char *name, gid_t group
     return NULL;
 }
 
-struct error *listener_open(struct listener *listener, const char *group_name)
+struct error *listener_open(struct daemon_listener *listener, const char *group_name)
 {
     const char *folder = listener->home.run_directory;
 
-    *listener = (struct listener){.lock = -1, .sockets = {-1, -1}};
+    *listener = (struct daemon_listener){.lock = -1, .sockets = {-1, -1}};
     run_directory_find(&listener->home);
     TRY(make_run_directory(folder));
     TRY(take_lock(listener));
@@ -93,7 +93,7 @@ struct error *listener_open(struct listener *listener, const char *group_name)
     return NULL;
 }
 
-void listener_close(struct listener *listener)
+void listener_close(struct daemon_listener *listener)
 {
     AUTO_FREE char *own = format_string("%s/" CONTROL_SOCKET, listener->home.run_directory);
     const char *paths[SOCKET_COUNT] = {own, GROUP_SOCKET_FOLDER "/" GROUP_SOCKET};
@@ -108,7 +108,7 @@ void listener_close(struct listener *listener)
         close(listener->lock);
 }
 
-bool listener_admits(const struct listener *listener, const struct connection *connection)
+bool listener_admits(const struct daemon_listener *listener, const struct connection *connection)
 {
     if (connection->peer.uid == geteuid() || connection->peer.uid == 0)
         return true;

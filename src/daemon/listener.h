@@ -1,8 +1,8 @@
 /* The daemon's claim on its run directory: the lock, the sockets, and who may come in by them. */
 #pragma once
 
-#include "control/home.h"
 #include "daemon/connection.h"
+#include "shared/home.h"
 
 enum {
     OWN_SOCKET,
@@ -10,7 +10,7 @@ enum {
     SOCKET_COUNT,
 };
 
-struct listener {
+struct daemon_listener {
     struct home home;
     int lock;
     int sockets[SOCKET_COUNT]; /* or -1 */
@@ -19,8 +19,8 @@ struct listener {
 };
 
 /* The listener needs closing even after a failure. */
-MUST_CHECK struct error *listener_open(struct listener *listener, const char *group);
-void listener_close(struct listener *listener);
+MUST_CHECK struct error *listener_open(struct daemon_listener *listener, const char *group);
+void listener_close(struct daemon_listener *listener);
 
 /* By the credentials that the kernel took at connect(), whatever the socket's mode has become. */
-bool listener_admits(const struct listener *listener, const struct connection *connection);
+bool listener_admits(const struct daemon_listener *listener, const struct connection *connection);

@@ -1,17 +1,10 @@
-daemon_needs = [context, control, engine, filter, protocol]
-
+daemon_needs = [session]
 daemon = declare_dependency(
   link_with: static_library(
     'daemon',
-    'admission.c',
-    'calls.c',
-    'connection.c',
-    'listener.c',
-    'programs.c',
-    'requests.c',
-    'server.c',
-    'shutdown.c',
-    'triggers.c',
+    'admission.c', 'calls.c', 'client/child.c', 'client/client.c', 'connection.c', 'listener.c',
+    'programs.c', 'protocol/frame.c', 'protocol/messages.c', 'protocol/run_directory.c',
+    'protocol/socket.c', 'requests.c', 'server.c', 'shutdown.c', 'triggers.c',
     dependencies: daemon_needs,
   ),
   dependencies: daemon_needs,

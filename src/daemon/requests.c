@@ -1,15 +1,15 @@
 #include "daemon/requests.h"
 
+#include "base/hash.h"
+#include "base/nearest.h"
 #include "config/edit.h"
 #include "config/refusal.h"
-#include "control/hash.h"
 #include "daemon/admission.h"
 #include "daemon/programs.h"
 #include "daemon/triggers.h"
-#include "engine/delivery.h"
-#include "kernel/kernel.h"
-#include "store/store.h"
-#include "text/nearest.h"
+#include "session/engine/delivery.h"
+#include "session/store/store.h"
+#include "sources/kernel/kernel.h"
 
 enum {
     MAX_SESSIONS = 16384
@@ -26,7 +26,7 @@ bool may_see(const struct ucred *peer, uint32_t owner)
     return !is_guest(peer) || peer->uid == owner;
 }
 
-static struct error *find_session(struct call *call)
+static struct error *find_session(struct client_call *call)
 {
     struct engine *engine = call->service->engine;
     struct nearest nearest = {.typed = call->request.session};
@@ -53,14 +53,14 @@ static struct error *find_session(struct call *call)
                         : error_remedy(error, "`sillage list` shows the sessions.");
 }
 
-static struct session_state describe(const struct session *session, bool with_channels)
+static struct session_status describe(const struct session *session, bool with_channels)
 {
     struct session_config config = *session_config(session);
 
     if (!with_channels)
         config.channels.count = 0;
-    return (struct session_state){session_config_copy(&config), session_is_active(session),
-                                  session_was_started(session), session_trace_path(session)};
+    return (struct session_status){session_config_copy(&config), session_is_active(session),
+                                   session_was_started(session), session_trace_path(session)};
 }
 
 /* A hash needs no keeping, so it means the same to a daemon that has adopted the session. */
@@ -73,14 +73,14 @@ static uint64_t revision_of(const struct session *session)
     return hash_bytes(text, size);
 }
 
-static struct error *hello(struct call *call)
+static struct error *hello(struct client_call *call)
 {
     call->reply.pid = getpid();
     call->reply.release = copy_string(SILLAGE_RELEASE);
     return NULL;
 }
 
-static struct error *quit(struct call *call)
+static struct error *quit(struct client_call *call)
 {
     if (is_guest(&call->peer))
         return REFUSE(REFUSED_PERMISSION, "Only root may end root's daemon");
@@ -88,13 +88,13 @@ static struct error *quit(struct call *call)
     return NULL;
 }
 
-static struct error *subscribe(struct call *call)
+static struct error *subscribe(struct client_call *call)
 {
     call->connection->subscribed = true;
     return NULL;
 }
 
-static struct error *sessions(struct call *call)
+static struct error *sessions(struct client_call *call)
 {
     struct engine *engine = call->service->engine;
 
@@ -107,13 +107,13 @@ static struct error *sessions(struct call *call)
     return NULL;
 }
 
-static struct error *programs(struct call *call)
+static struct error *programs(struct client_call *call)
 {
     list_programs(call->service->engine, &call->reply);
     return NULL;
 }
 
-static struct error *kernel_events(struct call *call)
+static struct error *kernel_events(struct client_call *call)
 {
     TRY(admit_kernel(call->service->no_kernel));
     return kernel_list(call->request.kind == REQUEST_LIST_SYSCALLS ? RULE_SYSCALL : RULE_TRACEPOINT,
@@ -121,7 +121,7 @@ static struct error *kernel_events(struct call *call)
 }
 
 /* The owner is whoever asks, not whoever the request names. */
-static struct session_config owned_config(const struct call *call)
+static struct session_config owned_config(const struct client_call *call)
 {
     struct session_config config = *call->request.config;
     bool guest = is_guest(&call->peer);
@@ -131,14 +131,14 @@ static struct session_config owned_config(const struct call *call)
     return config;
 }
 
-static struct error *check(struct call *call)
+static struct error *check(struct client_call *call)
 {
     struct session_config config = owned_config(call);
 
     return admit_config(NULL, &config, call->service->no_kernel);
 }
 
-static struct error *report(struct call *call)
+static struct error *report(struct client_call *call)
 {
     call->reply.session = describe(call->session, true);
     session_report(call->session, &call->reply.report);
@@ -151,7 +151,7 @@ void request_report_at_once(struct session *session, struct reply *reply)
     session_report_at_once(session, &reply->report);
 }
 
-static struct error *reserve(struct call *call)
+static struct error *reserve(struct client_call *call)
 {
     struct engine *engine = call->service->engine;
     struct session_config config = owned_config(call);
@@ -167,20 +167,20 @@ static struct error *reserve(struct call *call)
     return NULL;
 }
 
-static struct error *create(struct call *call)
+static struct error *create(struct client_call *call)
 {
     TRY(session_open(call->session));
     return report(call);
 }
 
-static struct error *get(struct call *call)
+static struct error *get(struct client_call *call)
 {
     call->reply.session = describe(call->session, true);
     call->reply.revision = revision_of(call->session);
     return NULL;
 }
 
-static struct error *reconfigure(struct call *call)
+static struct error *reconfigure(struct client_call *call)
 {
     if (call->request.revision != revision_of(call->session))
         return REFUSE(REFUSED_STALE, "Another client has changed the session");
@@ -189,7 +189,7 @@ static struct error *reconfigure(struct call *call)
     return session_reconfigure(call->session, call->request.config);
 }
 
-static struct error *start(struct call *call)
+static struct error *start(struct client_call *call)
 {
     const struct session_config *config = session_config(call->session);
 
@@ -204,7 +204,7 @@ static struct error *start(struct call *call)
     return report(call);
 }
 
-static struct error *stop(struct call *call)
+static struct error *stop(struct client_call *call)
 {
     if (!session_is_active(call->session))
         return REFUSE(REFUSED_ALREADY_STOPPED, "Tracing already stopped for session %s",
@@ -224,7 +224,7 @@ static void leave_out_undelivered(struct session_report *report)
     }
 }
 
-static struct error *destroy(struct call *call)
+static struct error *destroy(struct client_call *call)
 {
     AUTO_FREE char *no_chunk = NULL;
 
@@ -239,13 +239,13 @@ static struct error *destroy(struct call *call)
     return NULL;
 }
 
-static struct error *clear(struct call *call)
+static struct error *clear(struct client_call *call)
 {
     call->reply.session = describe(call->session, false);
     return session_was_started(call->session) ? session_clear(call->session) : NULL;
 }
 
-static struct error *require_started(const struct call *call)
+static struct error *require_started(const struct client_call *call)
 {
     if (session_was_started(call->session))
         return NULL;
@@ -253,7 +253,7 @@ static struct error *require_started(const struct call *call)
                   call->request.session);
 }
 
-static struct error *rotate(struct call *call)
+static struct error *rotate(struct client_call *call)
 {
     if (!session_config(call->session)->output)
         return REFUSE(REFUSED_CANNOT_ROTATE, "Session %s writes no trace to rotate",
@@ -263,7 +263,7 @@ static struct error *rotate(struct call *call)
 }
 
 /* What the request leaves out comes from the session's own output. */
-static struct error *snapshot(struct call *call)
+static struct error *snapshot(struct client_call *call)
 {
     const struct session_config *config = session_config(call->session);
     struct snapshot_output output = {.name = "snapshot"};
@@ -287,19 +287,19 @@ static struct error *snapshot(struct call *call)
     return session_snapshot(call->session, &output, &call->cause, &call->reply.path);
 }
 
-static struct error *require_active(const struct call *call)
+static struct error *require_active(const struct client_call *call)
 {
     if (session_is_active(call->session))
         return NULL;
     return REFUSE(REFUSED_NOT_ACTIVE, "Session %s is not started", call->request.session);
 }
 
-static struct error *metadata(struct call *call)
+static struct error *metadata(struct client_call *call)
 {
     return require_active(call) ?: session_regenerate_metadata(call->session);
 }
 
-static struct error *statedump(struct call *call)
+static struct error *statedump(struct client_call *call)
 {
     return require_active(call) ?: session_regenerate_statedump(call->session);
 }
@@ -312,10 +312,10 @@ enum {
     CHANGES_SESSION = NEEDS_SESSION | NEEDS_WORKER | NOTIFIES,
 };
 
-static const struct handler {
-    struct error *(*run)(struct call *call);
+static const struct request_handler {
+    struct error *(*run)(struct client_call *call);
     int flags;
-    struct error *(*prepare)(struct call *call);
+    struct error *(*prepare)(struct client_call *call);
 } handlers[] = {
     [REQUEST_HELLO] = {hello, .flags = 0},
     [REQUEST_QUIT] = {quit, .flags = 0},
@@ -342,7 +342,7 @@ static const struct handler {
     [REQUEST_REGENERATE_STATEDUMP] = {statedump, .flags = NEEDS_SESSION | NEEDS_WORKER},
 };
 
-static void notify(const struct call *call)
+static void notify(const struct client_call *call)
 {
     const struct session_config *config =
         call->session ? session_config(call->session) : call->reply.session.config;
@@ -354,9 +354,9 @@ static void notify(const struct call *call)
             connection_send(*connection, &(struct reply){.notice = &notice});
 }
 
-struct error *request_prepare(struct call *call)
+struct error *request_prepare(struct client_call *call)
 {
-    const struct handler *handler = &handlers[call->request.kind];
+    const struct request_handler *handler = &handlers[call->request.kind];
 
     if (!handler->run)
         return REFUSE(REFUSED_PROTOCOL, "The request has no kind");
@@ -372,9 +372,9 @@ bool request_needs_worker(const struct request *request)
     return handlers[request->kind].flags & NEEDS_WORKER;
 }
 
-struct error *request_run(struct call *call)
+struct error *request_run(struct client_call *call)
 {
-    const struct handler *handler = &handlers[call->request.kind];
+    const struct request_handler *handler = &handlers[call->request.kind];
 
     TRY(handler->run(call));
     if (handler->flags & NOTIFIES)
@@ -382,7 +382,7 @@ struct error *request_run(struct call *call)
     return NULL;
 }
 
-struct error *request_missed_session(const struct call *call)
+struct error *request_missed_session(const struct client_call *call)
 {
     return REFUSE(REFUSED_NO_SESSION, "Session %s not found", call->request.session);
 }

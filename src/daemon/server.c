@@ -2,10 +2,10 @@
 
 #include "config/refusal.h"
 #include "daemon/listener.h"
+#include "daemon/protocol/socket.h"
 #include "daemon/shutdown.h"
 #include "daemon/triggers.h"
-#include "protocol/socket.h"
-#include "ring/clock.h"
+#include "shared/ring/clock.h"
 
 #include <signal.h>
 #include <sys/epoll.h>
@@ -22,8 +22,8 @@ enum {
     REVIEW_PERIOD_MS = 100,
 };
 
-struct server {
-    struct listener listener;
+struct daemon_server {
+    struct daemon_listener listener;
     struct service service;
     int poller;
     int signals;
@@ -33,7 +33,8 @@ struct server {
 };
 
 /* An event's pointer is a connection, or the address of one of the server's own members. */
-static int watch(struct server *server, int operation, int descriptor, uint32_t events, void *what)
+static int watch(struct daemon_server *server, int operation, int descriptor, uint32_t events,
+                 void *what)
 {
     return epoll_ctl(server->poller, operation, descriptor,
                      &(struct epoll_event){events, {.ptr = what}});
@@ -63,9 +64,9 @@ static int open_signals(void)
     return signalfd(-1, &ending, SFD_CLOEXEC);
 }
 
-struct error *server_open(const struct server_options *options, struct server **opened)
+struct error *server_open(const struct server_options *options, struct daemon_server **opened)
 {
-    AUTO(server_close) struct server *server = NEW(struct server);
+    AUTO(server_close) struct daemon_server *server = NEW(struct daemon_server);
     struct service *service = &server->service;
 
     service->no_kernel = options->no_kernel;
@@ -88,7 +89,7 @@ struct error *server_open(const struct server_options *options, struct server **
 }
 
 /* It keeps the engine's lock, so a worker that was stuck gets no further. */
-void server_close(struct server *server)
+void server_close(struct daemon_server *server)
 {
     if (server->service.triggers)
         triggers_close(server->service.triggers);
@@ -106,22 +107,22 @@ void server_close(struct server *server)
     free(server);
 }
 
-pid_t server_predecessor(const struct server *server)
+pid_t server_predecessor(const struct daemon_server *server)
 {
     return server->listener.predecessor;
 }
 
-bool server_has_sessions(const struct server *server)
+bool server_has_sessions(const struct daemon_server *server)
 {
     return engine_session_count(server->service.engine) > 0;
 }
 
-static bool is_full(const struct server *server)
+static bool is_full(const struct daemon_server *server)
 {
     return server->service.connections.count >= server->connection_limit;
 }
 
-static void accept_client(struct server *server, int listening)
+static void accept_client(struct daemon_server *server, int listening)
 {
     int socket = accept4(listening, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
@@ -143,7 +144,8 @@ static void accept_client(struct server *server, int listening)
 }
 
 /* A client's next request waits until it has taken the last reply, which bounds what it holds. */
-static void serve_client(struct server *server, struct connection *connection, uint32_t events)
+static void serve_client(struct daemon_server *server, struct connection *connection,
+                         uint32_t events)
 {
     struct request request = {0};
 
@@ -162,7 +164,7 @@ static void serve_client(struct server *server, struct connection *connection, u
 }
 
 /* When the daemon gives up on a client; INT64_MAX for never. */
-static int64_t deadline_of(const struct server *server, const struct connection *connection)
+static int64_t deadline_of(const struct daemon_server *server, const struct connection *connection)
 {
     if (connection->call && !connection->call->obstacle)
         return INT64_MAX;
@@ -179,7 +181,7 @@ static struct error *explain_deadline(const struct connection *connection)
                         connection->call->obstacle->remedy);
 }
 
-static void set_accepting(struct server *server, bool accepting)
+static void set_accepting(struct daemon_server *server, bool accepting)
 {
     for (int i = 0; i < SOCKET_COUNT && accepting != server->accepting; i++) {
         int *socket = &server->listener.sockets[i];
@@ -194,7 +196,7 @@ static void set_accepting(struct server *server, bool accepting)
  * Drops the clients that are done or overdue, and gives the time that the loop may sleep. They are
  * judged as of the last poll, since a client is not late while the daemon is busy with another.
  */
-static int tidy(struct server *server, int64_t polled)
+static int tidy(struct daemon_server *server, int64_t polled)
 {
     int64_t now = monotonic_ms();
     int64_t next = server->accept_again > now ? server->accept_again : INT64_MAX;
@@ -228,7 +230,7 @@ static int tidy(struct server *server, int64_t polled)
     return next > now ? (int)(next - now) : 0;
 }
 
-static void handle(struct server *server, void *what, uint32_t events)
+static void handle(struct daemon_server *server, void *what, uint32_t events)
 {
     int *sockets = server->listener.sockets;
 
@@ -246,7 +248,7 @@ static void handle(struct server *server, void *what, uint32_t events)
         serve_client(server, what, events);
 }
 
-struct error *server_run(struct server *server)
+struct error *server_run(struct daemon_server *server)
 {
     for (int64_t polled = 0; !server->service.quitting;) {
         struct epoll_event events[MAX_CONNECTIONS + 8];

@@ -1,12 +1,12 @@
 /* The daemon: one event loop that serves clients and the engine. With no work, it never wakes. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct server;
+struct daemon_server;
 
 struct server_options {
     const char *group; /* whose members may use root's daemon, if it exists */
@@ -18,13 +18,14 @@ struct server_options {
  * Takes the run directory's lock, adopts the sessions there and listens. The caller must have no
  * other thread yet, because the signals that end the daemon are blocked here.
  */
-MUST_CHECK struct error *server_open(const struct server_options *options, struct server **server);
-void server_close(struct server *server);
-DEFINE_CLEANUP(struct server *, server_close)
+MUST_CHECK struct error *server_open(const struct server_options *options,
+                                     struct daemon_server **server);
+void server_close(struct daemon_server *server);
+DEFINE_CLEANUP(struct daemon_server *, server_close)
 
 /* The process id of the daemon that ran here before, or 0. */
-pid_t server_predecessor(const struct server *server);
-bool server_has_sessions(const struct server *server);
+pid_t server_predecessor(const struct daemon_server *server);
+bool server_has_sessions(const struct daemon_server *server);
 
 /* Serves until SIGTERM, SIGINT or a request to quit, then destroys every session. */
-MUST_CHECK struct error *server_run(struct server *server);
+MUST_CHECK struct error *server_run(struct daemon_server *server);

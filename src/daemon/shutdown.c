@@ -1,6 +1,6 @@
 #include "daemon/shutdown.h"
 
-#include "trigger/triggers.h"
+#include "session/trigger/triggers.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>

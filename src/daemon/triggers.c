@@ -7,7 +7,7 @@ enum {
     MOST_FIRINGS_BACKLOG = 2 << 20,
 };
 
-static struct error *check_owner(const struct call *call)
+static struct error *check_owner(const struct client_call *call)
 {
     const uid_t asker = call->peer.uid;
 
@@ -18,7 +18,7 @@ static struct error *check_owner(const struct call *call)
     return NULL;
 }
 
-struct error *add_trigger(struct call *call)
+struct error *add_trigger(struct client_call *call)
 {
     struct triggers *triggers = call->service->triggers;
 
@@ -28,7 +28,7 @@ struct error *add_trigger(struct call *call)
     return NULL;
 }
 
-struct error *catch_up_with_triggers(struct call *call)
+struct error *catch_up_with_triggers(struct client_call *call)
 {
     engine_dispatch(call->service->engine);
     triggers_dispatch(call->service->triggers);
@@ -36,7 +36,7 @@ struct error *catch_up_with_triggers(struct call *call)
     return NULL;
 }
 
-struct error *list_triggers(struct call *call)
+struct error *list_triggers(struct client_call *call)
 {
     struct triggers *triggers = call->service->triggers;
 
@@ -51,7 +51,7 @@ struct error *list_triggers(struct call *call)
     return NULL;
 }
 
-struct error *remove_trigger(struct call *call)
+struct error *remove_trigger(struct client_call *call)
 {
     struct triggers *triggers = call->service->triggers;
     size_t index;
@@ -113,7 +113,7 @@ struct error *perform_action(void *owner, const struct trigger *trigger,
     output->name = copy_string(output->name);
     output->destination = copy_string(output->destination);
 
-    struct call *call = call_new(
+    struct client_call *call = call_new(
         owner, (struct ucred){.uid = trigger->owner_uid},
         (struct request){requests[action->kind], copy_string(action->session), .output = output});
     call->firing = firing->serial;
@@ -123,7 +123,7 @@ struct error *perform_action(void *owner, const struct trigger *trigger,
     return NULL;
 }
 
-void conclude_action(const struct call *call, const struct reply *reply)
+void conclude_action(const struct client_call *call, const struct reply *reply)
 {
     const struct error *error = reply->error;
 

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "daemon/requests.h"
-#include "trigger/triggers.h"
+#include "session/trigger/triggers.h"
 
-MUST_CHECK struct error *add_trigger(struct call *call);
+MUST_CHECK struct error *add_trigger(struct client_call *call);
 /* What happened before the question belongs in the answer, so the call waits for those firings. */
-MUST_CHECK struct error *catch_up_with_triggers(struct call *call);
-MUST_CHECK struct error *list_triggers(struct call *call);
-MUST_CHECK struct error *remove_trigger(struct call *call);
+MUST_CHECK struct error *catch_up_with_triggers(struct client_call *call);
+MUST_CHECK struct error *list_triggers(struct client_call *call);
+MUST_CHECK struct error *remove_trigger(struct client_call *call);
 
 /* Its owner is the service. */
 action_performer perform_action;
 /* Hands the outcome of an action's call back to its firing. */
-void conclude_action(const struct call *call, const struct reply *reply);
+void conclude_action(const struct client_call *call, const struct reply *reply);
 /* For a subscriber that may have caught up. */
 void tell_of_missed_firings(struct connection *connection);

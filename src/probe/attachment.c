@@ -1,8 +1,8 @@
 #include "probe/attachment.h"
 
 #include "probe/process.h"
-#include "ring/clock.h"
-#include "ring/futex.h"
+#include "shared/ring/clock.h"
+#include "shared/ring/futex.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 /* This process's mapping of one channel's buffer. Successive bindings share it. */
 #pragma once
 
-#include "control/channel_memory.h"
-#include "control/prefault.h"
-#include "control/rules.h"
+#include "shared/channel_memory.h"
+#include "shared/prefault.h"
+#include "shared/rules.h"
 
 #include <sys/types.h>
 

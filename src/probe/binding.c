@@ -36,8 +36,8 @@ void *binding_allocate(struct binding *binding, size_t size)
 
 static bool has_current_rules(const struct binding *binding)
 {
-    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
-        if (binding->sources[owner].word != LOAD(&process.hub->rules[owner], SEQ_CST))
+    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
+        if (binding->sources[owner].word != LOAD(&process.registry->rules[owner], SEQ_CST))
             return false;
     }
     return true;
@@ -50,8 +50,8 @@ static bool is_current(const struct binding *binding)
 
 bool binding_has_rules(void)
 {
-    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
-        if (rules_word_segment(LOAD(&process.hub->rules[owner], SEQ_CST)) >= 0)
+    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
+        if (rules_word_segment(LOAD(&process.registry->rules[owner], SEQ_CST)) >= 0)
             return true;
     }
     return false;
@@ -61,11 +61,11 @@ bool binding_has_rules(void)
 static bool may_make_rules(uid_t creator, unsigned owner)
 {
     return !creator || creator == geteuid() ||
-           (creator == UNMAPPED_USER && owner != OWNER_USER_DAEMON);
+           (creator == UNMAPPED_USER && owner != TRACER_USER_DAEMON);
 }
 
 /* Gives 0, or why the rules could not be read: EXDEV if the word leads to none. */
-static int attach_rules(struct source *source, unsigned owner)
+static int attach_rules(struct rules_source *source, unsigned owner)
 {
     const uint64_t word = source->word;
     struct shmid_ds status;
@@ -79,7 +79,7 @@ static int attach_rules(struct source *source, unsigned owner)
                          may_make_rules(status.shm_perm.cuid, owner) &&
                          rules->magic == RULES_MAGIC && rules->serial == word >> 32;
     if (genuine && rules->version == CONTROL_VERSION) {
-        *source = (struct source){word, rules, rules->size, status.shm_perm.cuid};
+        *source = (struct rules_source){word, rules, rules->size, status.shm_perm.cuid};
         return 0;
     }
     shmdt(rules);
@@ -167,7 +167,8 @@ static void bind_channel(struct binding *binding, const struct binding *old,
 }
 
 /* Makes the source the binding's own copy. */
-static void add_rules(struct binding *binding, const struct binding *old, struct source *source)
+static void add_rules(struct binding *binding, const struct binding *old,
+                      struct rules_source *source)
 {
     struct rules *rules =
         memcpy(binding_allocate(binding, source->size), source->rules, source->size);
@@ -189,9 +190,9 @@ static void add_rules(struct binding *binding, const struct binding *old, struct
  */
 static bool find_rules(struct binding *draft, const struct binding *old, unsigned owner)
 {
-    struct source *source = &draft->sources[owner];
+    struct rules_source *source = &draft->sources[owner];
 
-    source->word = LOAD(&process.hub->rules[owner], SEQ_CST);
+    source->word = LOAD(&process.registry->rules[owner], SEQ_CST);
     if (source->word == old->sources[owner].word && old->sources[owner].rules) {
         *source = old->sources[owner];
         return true;
@@ -199,11 +200,11 @@ static bool find_rules(struct binding *draft, const struct binding *old, unsigne
 
     const int failure = attach_rules(source, owner);
     /*
-     * A word may lead nowhere because the hub has a newer one by now, or because it came from a
-     * hint older than the last boot. Otherwise the process has left the owner's IPC namespace.
+     * A word may lead nowhere because the registry has a newer one by now, or because it came from
+     * a hint older than the last boot. Otherwise the process has left the owner's IPC namespace.
      */
     if (!failure ||
-        (failure == EXDEV && (source->word != LOAD(&process.hub->rules[owner], SEQ_CST) ||
+        (failure == EXDEV && (source->word != LOAD(&process.registry->rules[owner], SEQ_CST) ||
                               source->word == process.hinted_rules[owner])))
         return true;
     process_report(TROUBLE_RULES, 0, failure, "");
@@ -221,7 +222,7 @@ static struct binding *build(const struct binding *old)
     size_t channels_size = 0;
     bool is_better = true;
 
-    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
+    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
         is_better &= find_rules(&draft, old, owner);
         if (draft.sources[owner].rules) {
             draft.size += draft.sources[owner].size + 8;
@@ -237,7 +238,7 @@ static struct binding *build(const struct binding *old)
     } else if (is_better) {
         process_report(TROUBLE_MEMORY, 0, errno, "");
     }
-    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
+    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
         const struct rules *rules = draft.sources[owner].rules;
 
         if (rules && binding)
@@ -312,7 +313,8 @@ static bool may_follow_rules(const struct binding *binding)
 
 struct binding *binding_current(void)
 {
-    /* One more than the hub's count of changes when replacing last failed, which it would again. */
+    /* One more than the registry's count of changes when replacing last failed, which it would
+     * again. */
     static uint64_t failed_at;
 
     for (;;) {
@@ -321,7 +323,7 @@ struct binding *binding_current(void)
         if (is_current(binding))
             return binding;
 
-        const uint64_t change = LOAD(&process.hub->changes, SEQ_CST) + UINT64_C(1);
+        const uint64_t change = LOAD(&process.registry->changes, SEQ_CST) + UINT64_C(1);
         if (LOAD(&failed_at, RELAXED) == change)
             return keep(binding);
         if (may_follow_rules(binding)) {
@@ -336,7 +338,7 @@ struct binding *binding_current(void)
     }
 }
 
-bool binding_admits(const struct binding *binding, const struct plan *plan)
+bool binding_admits(const struct binding *binding, const struct site_plan *plan)
 {
     if (!plan->has_targets || LOAD(&seal.reasons, RELAXED) & SEAL_NO_CLOCK)
         return false;

@@ -26,7 +26,7 @@ static inline bool is_first_trouble(struct bound_channel *channel, enum trouble_
 }
 
 /* One owner's rules. */
-struct source {
+struct rules_source {
     uint64_t word;
     const struct rules *rules; /* NULL if it has none */
     size_t size;
@@ -41,11 +41,11 @@ struct binding {
     bool lacks_rules;      /* some could not be read, so no gate may be closed */
     bool is_outdated;      /* it could not be replaced, so again no gate may be closed */
     bool state_dump_due;
-    struct source sources[OWNER_COUNT];
+    struct rules_source sources[TRACER_COUNT];
     struct bound_channel *channels;
     uint32_t channel_count;
     struct binding *next_retired;
-    struct plan unwanted, wanted_elsewhere;
+    struct site_plan unwanted, wanted_elsewhere;
 };
 
 /* Matches no site, thread or epoch. */
@@ -56,7 +56,7 @@ extern struct binding no_binding __attribute__((visibility("hidden")));
 /* The binding for the rules as they are now, or failing that the last one, or NULL. */
 struct binding *binding_current(void);
 /* Whether any of the plan's sessions is recording now, which outdated rules don't tell. */
-bool binding_admits(const struct binding *binding, const struct plan *plan);
+bool binding_admits(const struct binding *binding, const struct site_plan *plan);
 /* Replaces a binding that has no room left. False if a new one would have no more. */
 bool binding_outgrow(struct binding *binding);
 /* Zeroed and aligned to 8, or NULL. */

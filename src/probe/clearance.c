@@ -1,13 +1,13 @@
 #include "probe/clearance.h"
 
-#include "context/runtime.h"
-#include "control/home.h"
-#include "control/loader_calls.h"
-#include "control/recording.h"
-#include "control/segment.h"
 #include "probe/environment.h"
-#include "ring/clock.h"
-#include "ring/layout.h"
+#include "shared/context/runtime.h"
+#include "shared/home.h"
+#include "shared/loader_calls.h"
+#include "shared/recording.h"
+#include "shared/ring/clock.h"
+#include "shared/ring/layout.h"
+#include "shared/segment.h"
 
 #include <errno.h>
 #include <poll.h>

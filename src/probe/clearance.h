@@ -1,7 +1,7 @@
-/* The program's side of control/clearance.h. These make only the loader's system calls. */
+/* The program's side of shared/clearance.h. These make only the loader's system calls. */
 #pragma once
 
-#include "control/clearance.h"
+#include "shared/clearance.h"
 
 /* Whether the calling thread's filters are known to allow tracing. If not, it asks the tracers. */
 bool clearance_obtain(void);

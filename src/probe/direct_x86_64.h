@@ -7,7 +7,7 @@
 #include "probe/binding.h"
 #include "probe/thread.h"
 
-_Static_assert(offsetof(struct plan, first.route) == 0 &&
+_Static_assert(offsetof(struct site_plan, first.route) == 0 &&
                    offsetof(struct sillage_site, plan) == 16 &&
                    offsetof(struct binding, generation) == 0 &&
                    offsetof(struct binding, epoch) == 4 && offsetof(struct fork_page, epoch) == 0,
@@ -38,9 +38,9 @@ ALWAYS_INLINE bool write_direct(const struct sillage_site *site, const union sil
         WRITE_WORDS("%c[contexts]", "%[thread]")
         :
         : [thread] "r"(&this_thread), [site] "r"(site), [binding] "m"(process.binding),
-          [page] "m"(process.page), [area] "i"(offsetof(struct thread, area)),
-          [generation] "i"(offsetof(struct thread, generation)),
-          [contexts] "i"(offsetof(struct thread, contexts)), WRITE_WORDS_OPERANDS(values)
+          [page] "m"(process.page), [area] "i"(offsetof(struct probe_thread, area)),
+          [generation] "i"(offsetof(struct probe_thread, generation)),
+          [contexts] "i"(offsetof(struct probe_thread, contexts)), WRITE_WORDS_OPERANDS(values)
         : WRITE_WORDS_CLOBBERS
         : failed);
     return true;

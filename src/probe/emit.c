@@ -1,9 +1,9 @@
 /* The path of an event, from the most common case outwards. */
 #include "probe/emit.h"
 
-#include "filter/runtime.h"
 #include "probe/call_events.h"
 #include "probe/span_filter.h"
+#include "shared/filter/runtime.h"
 
 #include <errno.h>
 
@@ -14,7 +14,7 @@ ALWAYS_INLINE bool write_words(const struct target *target, const union sillage_
     return ring_write_words(&target->route, this_thread.area, &this_thread.contexts, values);
 }
 
-static bool accepts(const struct linked_filter *filter, const struct event *event)
+static bool accepts(const struct linked_filter *filter, const struct emitted_event *event)
 {
     for (; filter; filter = filter->next) {
         if (filter_accepts(filter->program, event->values, &this_thread.contexts, event->caller))
@@ -24,8 +24,8 @@ static bool accepts(const struct linked_filter *filter, const struct event *even
 }
 
 /* A span or a call is kept or dropped whole, by what the filters make of its beginning. */
-static bool passes_filters(const struct plan *plan, const struct target *target,
-                           struct event *event)
+static bool passes_filters(const struct site_plan *plan, const struct target *target,
+                           struct emitted_event *event)
 {
     const bool is_half = plan->span.kind == SPAN_HALVES || plan->span.kind == SPAN_ASYNC;
 
@@ -45,7 +45,7 @@ static bool passes_filters(const struct plan *plan, const struct target *target,
     return is_accepted;
 }
 
-static void follow_plan(const struct plan *plan, struct event *event)
+static void follow_plan(const struct site_plan *plan, struct emitted_event *event)
 {
     if (plan->context_bits)
         thread_need_contexts(plan->context_bits);
@@ -62,16 +62,16 @@ static void follow_plan(const struct plan *plan, struct event *event)
 
 __attribute__((noinline)) static void emit_planned(const struct sillage_site *site,
                                                    const union sillage_value *values,
-                                                   const void *caller, const struct plan *plan,
+                                                   const void *caller, const struct site_plan *plan,
                                                    uint32_t depth)
 {
     if (plan->has_targets)
-        follow_plan(plan, &(struct event){site->description, values, .caller = caller});
+        follow_plan(plan, &(struct emitted_event){site->description, values, .caller = caller});
     thread_leave(this_thread.presence, depth);
 }
 
 __attribute__((noinline, cold)) static void plan_and_emit(struct sillage_site *site,
-                                                          struct event *event)
+                                                          struct emitted_event *event)
 {
     const int saved = errno;
 
@@ -80,7 +80,7 @@ __attribute__((noinline, cold)) static void plan_and_emit(struct sillage_site *s
         struct presence *const presence = thread_presence();
         const uint32_t depth = thread_enter(presence);
         bool is_new = false;
-        const struct plan *plan = site_plan(site, &is_new);
+        const struct site_plan *plan = site_plan(site, &is_new);
 
         if (plan && plan->has_targets)
             follow_plan(plan, event);
@@ -94,11 +94,11 @@ __attribute__((noinline, cold)) static void plan_and_emit(struct sillage_site *s
 __attribute__((noinline, cold)) static void
 emit_unplanned(struct sillage_site *site, const union sillage_value *values, const void *caller)
 {
-    plan_and_emit(site, &(struct event){site->description, values, .caller = caller});
+    plan_and_emit(site, &(struct emitted_event){site->description, values, .caller = caller});
 }
 
 /* NULL unless the site, the thread and the binding are all up to date. */
-ALWAYS_INLINE const struct plan *current_plan(const struct sillage_site *site)
+ALWAYS_INLINE const struct site_plan *current_plan(const struct sillage_site *site)
 {
     const struct binding *binding = LOAD(&process.binding, ACQUIRE);
     const uint64_t word = LOAD(&site->plan, ACQUIRE);
@@ -111,19 +111,19 @@ ALWAYS_INLINE const struct plan *current_plan(const struct sillage_site *site)
 }
 
 /* What write_direct() does on a processor that has it. */
-ALWAYS_INLINE bool write_plainly(const struct plan *plan, const union sillage_value *values)
+ALWAYS_INLINE bool write_plainly(const struct site_plan *plan, const union sillage_value *values)
 {
     return !ARCH_WRITES_WORDS && LIKELY(plan->is_direct) &&
            LIKELY(write_words(&plan->first, values));
 }
 
-void emit_event(struct sillage_site *site, struct event *event)
+void emit_event(struct sillage_site *site, struct emitted_event *event)
 {
     struct presence *const presence = this_thread.presence;
 
     if (LIKELY(presence)) {
         const uint32_t depth = thread_enter(presence);
-        const struct plan *plan = current_plan(site);
+        const struct site_plan *plan = current_plan(site);
 
         if (plan && plan->has_targets && (event->note.kind || !write_plainly(plan, event->values)))
             follow_plan(plan, event);
@@ -142,7 +142,7 @@ __attribute__((noinline)) static void emit(struct sillage_site *site,
 
     if (LIKELY(presence)) {
         const uint32_t depth = thread_enter(presence);
-        const struct plan *plan = current_plan(site);
+        const struct site_plan *plan = current_plan(site);
 
         if (LIKELY(plan)) {
             if (write_plainly(plan, values) ||
@@ -176,7 +176,7 @@ void sillage_site_emit_from(struct sillage_site *site, const union sillage_value
 static __attribute__((noinline)) uint64_t
 emit_entry(struct sillage_site *site, const union sillage_value *values, const void *caller)
 {
-    struct event event = {site->description, values, .caller = caller};
+    struct emitted_event event = {site->description, values, .caller = caller};
 
     emit_event(site, &event);
     return event.verdict;
@@ -193,8 +193,8 @@ uint64_t sillage_private_emit_entry(struct sillage_site *site, const union silla
 static __attribute__((noinline)) void emit_exit(struct sillage_site *site, uint64_t verdict,
                                                 const void *caller)
 {
-    emit_event(site, &(struct event){site->description, &(union sillage_value){0}, caller,
-                                     .verdict = verdict, .has_verdict = true});
+    emit_event(site, &(struct emitted_event){site->description, &(union sillage_value){0}, caller,
+                                             .verdict = verdict, .has_verdict = true});
 }
 
 void sillage_private_emit_exit(struct sillage_site *site, uint64_t verdict, const void *caller)

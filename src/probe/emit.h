@@ -19,4 +19,4 @@ ALWAYS_INLINE bool emit_directly(const struct sillage_site *site, const union si
 }
 
 /* Records any event, and sets its `verdict` unless that is given. */
-void emit_event(struct sillage_site *site, struct event *event);
+void emit_event(struct sillage_site *site, struct emitted_event *event);

@@ -3,14 +3,14 @@
 
 #include "probe/binding.h"
 #include "probe/thread.h"
-#include "ring/futex.h"
+#include "shared/ring/futex.h"
 
 #include <errno.h>
 
 struct encoder {
-    struct record record;
-    char *staging;       /* where the next small value goes */
-    struct piece *piece; /* the run of staged bytes that it extends */
+    struct ring_record record;
+    char *staging;              /* where the next small value goes */
+    struct record_piece *piece; /* the run of staged bytes that it extends */
     bool too_large;
 };
 
@@ -41,8 +41,8 @@ static void refer(struct encoder *encoder, const void *bytes, uint64_t size, cha
     if (!size || encoder->too_large)
         return;
     end_staged_piece(encoder);
-    *encoder->piece++ = (struct piece){NULL, bytes, size, filler};
-    *encoder->piece = (struct piece){NULL, encoder->staging, 0, 0};
+    *encoder->piece++ = (struct record_piece){NULL, bytes, size, filler};
+    *encoder->piece = (struct record_piece){NULL, encoder->staging, 0, 0};
 }
 
 static void encode_elements(struct encoder *encoder, const struct sillage_field *field,
@@ -91,7 +91,7 @@ static void encode_number(struct encoder *encoder, const struct target *target)
 }
 
 static void encode_note(struct encoder *encoder, const struct target *target,
-                        const struct event *event)
+                        const struct emitted_event *event)
 {
     const int saved = errno;
 
@@ -155,7 +155,7 @@ static void encode_contexts(struct encoder *encoder, const struct target *target
  * A wait that ended in a dropped record is told by the thread's next record in a blocking channel.
  * The fast paths can't do that, so they are made to fail until then.
  */
-static bool write_record(const struct ring_writer *writer, struct record *record)
+static bool write_record(const struct ring_writer *writer, struct ring_record *record)
 {
     uint64_t *const unrecorded = &this_thread.unrecorded_wait_ns;
 
@@ -172,11 +172,11 @@ static bool write_record(const struct ring_writer *writer, struct record *record
     return fits;
 }
 
-void encode_and_write(const struct plan *plan, const struct target *target,
-                      const struct event *event)
+void encode_and_write(const struct site_plan *plan, const struct target *target,
+                      const struct emitted_event *event)
 {
     char staging[RECORD_WAITED_HEADER + plan->staging_size + RECORD_SLACK];
-    struct piece pieces[RECORD_SPARE_PIECES + plan->piece_count];
+    struct record_piece pieces[RECORD_SPARE_PIECES + plan->piece_count];
     struct encoder encoder = {
         .record = {.id = target->id,
                    .staged = &staging[RECORD_WAITED_HEADER],

@@ -9,7 +9,7 @@ struct scope_note {
     uint64_t values[2];
 };
 
-struct event {
+struct emitted_event {
     const struct sillage_description *description;
     const union sillage_value *values;
     const void *caller;
@@ -21,5 +21,5 @@ struct event {
 };
 
 /* The thread's cache must hold the plan's contexts. Leaves errno alone. */
-void encode_and_write(const struct plan *plan, const struct target *target,
-                      const struct event *event);
+void encode_and_write(const struct site_plan *plan, const struct target *target,
+                      const struct emitted_event *event);

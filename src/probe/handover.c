@@ -1,7 +1,7 @@
 #include "probe/handover.h"
 
-#include "control/held_files.h"
-#include "text/starts_with.h"
+#include "base/starts_with.h"
+#include "shared/held_files.h"
 
 #include <stddef.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-/* Hands the files of loaded objects to `sillage record`: see control/held_files.h. */
+/* Hands the files of loaded objects to `sillage record`: see shared/held_files.h. */
 #pragma once
 
 #include "probe/object.h"

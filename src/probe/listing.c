@@ -1,9 +1,9 @@
 #include "probe/listing.h"
 
-#include "context/runtime.h"
 #include "probe/binding.h"
-#include "ring/futex.h"
-#include "ring/layout.h"
+#include "shared/context/runtime.h"
+#include "shared/ring/futex.h"
+#include "shared/ring/layout.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -15,16 +15,17 @@ enum {
     WORD_COUNT = CATALOG_CAPACITY / 32,
 };
 
-/* The truth, which a child inherits. The hub has a copy. */
+/* The truth, which a child inherits. The registry has a copy. */
 static uint32_t events[WORD_COUNT];
-static struct hub_program *place;
+static struct registry_program *place;
 static uint32_t place_epoch;
 
 /* A process that was killed, or that called exec, has left its place behind. */
-static struct hub_program *claim_place(int32_t pid, bool from_the_dead)
+static struct registry_program *claim_place(int32_t pid, bool from_the_dead)
 {
     for (int step = 0; step < MOST_PROBES; step++) {
-        struct hub_program *program = &process.hub->programs[(pid + step) % HUB_PROGRAMS];
+        struct registry_program *program =
+            &process.registry->programs[(pid + step) % REGISTRY_PROGRAMS];
         int32_t found = LOAD(&program->pid, RELAXED);
 
         if ((found <= 0 || found == pid ||
@@ -32,7 +33,7 @@ static struct hub_program *claim_place(int32_t pid, bool from_the_dead)
             __atomic_compare_exchange_n(&program->pid, &found, pid, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED)) {
             /* No program has had a later id, and the pages beyond need not be touched. */
-            const uint32_t words = (catalog_count(&process.hub->catalog) + 31) / 32;
+            const uint32_t words = (catalog_count(&process.registry->catalog) + 31) / 32;
 
             memcpy(program->events, events, words * sizeof *events);
             return program;
@@ -42,7 +43,7 @@ static struct hub_program *claim_place(int32_t pid, bool from_the_dead)
 }
 
 /* NULL if too many programs are running. This one is then traced, but not listed. */
-static struct hub_program *own_place(void)
+static struct registry_program *own_place(void)
 {
     const uint32_t epoch = process_epoch();
 
@@ -57,7 +58,7 @@ static struct hub_program *own_place(void)
 
 void listing_add(uint32_t id)
 {
-    struct hub_program *program = own_place();
+    struct registry_program *program = own_place();
 
     __atomic_fetch_or(&events[id / 32], 1U << id % 32, __ATOMIC_RELAXED);
     if (program)

@@ -1,4 +1,4 @@
-/* This process's place in the hub, which tells `list --userspace` what events it has. */
+/* This process's place in the registry, which tells `list --userspace` what events it has. */
 #pragma once
 
 #include <stdint.h>

@@ -16,9 +16,9 @@ struct range {
     uintptr_t start, end;
 };
 
-struct survey {
+struct mapping_walk {
     struct range private_parts[2]; /* the library's data and the binding, in order of address */
-    void (*visit)(struct survey *survey, struct range range, bool is_ours);
+    void (*visit)(struct mapping_walk *survey, struct range range, bool is_ours);
     int flags;
     uint64_t program_size;
 };
@@ -30,7 +30,7 @@ static struct range whole_pages_in(const void *start, const void *end)
     return (struct range){((uintptr_t)start + mask) & ~mask, (uintptr_t)end & ~mask};
 }
 
-static void find_private_parts(struct survey *survey)
+static void find_private_parts(struct mapping_walk *survey)
 {
     struct presence *const presence = thread_presence();
     const uint32_t depth = thread_enter(presence);
@@ -47,12 +47,12 @@ static void find_private_parts(struct survey *survey)
 }
 
 /* The kernel joins neighbouring private mappings, so one may be partly ours. */
-static void visit_mapping(struct survey *survey, struct range mapping)
+static void visit_mapping(struct mapping_walk *survey, struct range mapping)
 {
     /* The page of old system calls is listed, but lies outside the address space. */
     if (sizeof(uintptr_t) == 8 && (intptr_t)mapping.start < 0)
         return;
-    if (mapping.start - (uintptr_t)process.hub < sizeof *process.hub ||
+    if (mapping.start - (uintptr_t)process.registry < sizeof *process.registry ||
         attachment_holds(mapping.start) || thread_names_hold(mapping.start)) {
         survey->visit(survey, mapping, true);
         return;
@@ -72,7 +72,7 @@ static void visit_mapping(struct survey *survey, struct range mapping)
 }
 
 /* Each line begins with two addresses in hexadecimal. False if /proc is out of reach. */
-static bool for_each_mapping(struct survey *survey)
+static bool for_each_mapping(struct mapping_walk *survey)
 {
     const int file =
         (int)syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
@@ -96,13 +96,13 @@ static bool for_each_mapping(struct survey *survey)
     return file >= 0 && syscall(SYS_close, file) == 0;
 }
 
-static void measure(struct survey *survey, struct range range, bool is_ours)
+static void measure(struct mapping_walk *survey, struct range range, bool is_ours)
 {
     survey->program_size += is_ours ? 0 : range.end - range.start;
 }
 
 /* Like mlockall(), this passes over what can't be locked. */
-static void lock(struct survey *survey, struct range range, bool is_ours)
+static void lock(struct mapping_walk *survey, struct range range, bool is_ours)
 {
     if (!is_ours)
         syscall(SYS_mlock2, range.start, range.end - range.start,
@@ -121,9 +121,9 @@ static bool is_within_limit(uint64_t size)
 __attribute__((weak)) SILLAGE_API int mlockall(int flags)
 {
     const int saved = errno;
-    struct survey survey = {.visit = measure, .flags = flags};
+    struct mapping_walk survey = {.visit = measure, .flags = flags};
 
-    if (!(flags & MCL_CURRENT) || !process.hub || seal.reasons & SEAL_SANDBOX)
+    if (!(flags & MCL_CURRENT) || !process.registry || seal.reasons & SEAL_SANDBOX)
         return (int)syscall(SYS_mlockall, flags);
     find_private_parts(&survey);
     if (!for_each_mapping(&survey)) {

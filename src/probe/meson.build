@@ -1,28 +1,13 @@
+subdir('libc')
+
 probe_sources = files(
-  'attachment.c',
-  'binding.c',
-  'clearance.c',
-  'emit.c',
-  'encode.c',
-  'handover.c',
-  'listing.c',
-  'memory_lock.c',
-  'object.c',
-  'plan.c',
-  'process.c',
-  'rendezvous.c',
-  'sandbox.c',
-  'scope.c',
-  'seal.c',
-  'site.c',
-  'span_filter.c',
-  'statedump.c',
-  'thread.c',
-  'thread_names.c',
-  'vfork.c',
+  'api/emitter.c', 'api/message.c', 'api/printf.c', 'api/signature.c', 'attachment.c', 'binding.c',
+  'clearance.c', 'emit.c', 'encode.c', 'handover.c', 'listing.c', 'memory_lock.c', 'object.c',
+  'plan.c', 'process.c', 'rendezvous.c', 'sandbox.c', 'scope.c', 'seal.c', 'site.c',
+  'span_filter.c', 'statedump.c', 'thread.c', 'thread_names.c', 'vfork.c',
 )
 
-probe_dependencies = [ring, control, context_runtime, filter_runtime, real_libc]
+probe_dependencies = [shared, real_libc]
 
 # The version script hides nothing: the functions that stand in for libc's must have no version,
 # so that a reference to any of libc's versions finds them. With `nodelete` the library outlives
@@ -30,7 +15,6 @@ probe_dependencies = [ring, control, context_runtime, filter_runtime, real_libc]
 probe_library = shared_library(
   'sillage',
   probe_sources,
-  api_sources,
   tracepoint_sources,
   include_directories: tracepoint_includes,
   dependencies: probe_dependencies,
@@ -69,4 +53,19 @@ static_library(
   'sillage',
   custom_target(input: linked_probe, output: 'probe.o', command: [tidy_symbols, '@INPUT@', '@OUTPUT@']),
   install: true,
+)
+
+install_data('api/SillageConfig.cmake', install_dir: get_option('libdir') / 'cmake/Sillage')
+release = {'release': meson.project_version()}
+configure_file(
+  input: 'api/SillageConfigVersion.cmake.in',
+  output: '@BASENAME@',
+  configuration: release,
+  install_dir: get_option('libdir') / 'cmake/Sillage',
+)
+configure_file(
+  input: 'api/sillage.pc.in',
+  output: '@BASENAME@',
+  configuration: release,
+  install_dir: get_option('libdir') / 'pkgconfig',
 )

@@ -1,6 +1,6 @@
 #include "probe/object.h"
 
-#include "control/hash.h"
+#include "base/hash.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "probe/plan.h"
 
-#include "control/hash.h"
-#include "filter/runtime.h"
+#include "base/hash.h"
 #include "probe/binding.h"
+#include "shared/filter/runtime.h"
 
 struct planning {
     struct binding *binding;
@@ -226,7 +226,7 @@ uint32_t target_noted_id(const struct target *target, const struct sillage_descr
 }
 
 /* An upper bound of what encode.c needs. */
-static void measure_fields(struct plan *plan, const struct sillage_description *description)
+static void measure_fields(struct site_plan *plan, const struct sillage_description *description)
 {
     plan->piece_count = 1;
     plan->staging_size += 2 * sizeof(uint64_t); /* for a note, and a record's number */
@@ -236,10 +236,11 @@ static void measure_fields(struct plan *plan, const struct sillage_description *
     }
 }
 
-const struct plan *plan_make(struct binding *binding, const struct sillage_description *description)
+const struct site_plan *plan_make(struct binding *binding,
+                                  const struct sillage_description *description)
 {
     struct planning planning = {.binding = binding, .description = description};
-    struct plan *plan = NULL;
+    struct site_plan *plan = NULL;
     struct target *last = NULL;
 
     for (uint32_t index = 0; index < binding->channel_count && !planning.out_of_room; index++) {

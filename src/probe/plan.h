@@ -1,8 +1,8 @@
 /* What one site's events do under one binding. A plan does not change once a site points to it. */
 #pragma once
 
-#include "ring/write.h"
-#include "spans/role.h"
+#include "shared/ring/write.h"
+#include "shared/span_role.h"
 
 #include <sillage/event.h>
 
@@ -36,7 +36,7 @@ struct target {
     const struct target *next;
 };
 
-struct plan {
+struct site_plan {
     struct target first;
     const void *only_filter; /* linked; set if the event's fate depends on that one alone */
     bool is_direct;          /* `first` is the only target, and has a shape and no filter */
@@ -55,5 +55,5 @@ uint32_t target_noted_id(const struct target *target, const struct sillage_descr
                          enum note_kind kind);
 
 /* NULL if the binding has no room for it. The description must be valid. */
-const struct plan *plan_make(struct binding *binding,
-                             const struct sillage_description *description);
+const struct site_plan *plan_make(struct binding *binding,
+                                  const struct sillage_description *description);

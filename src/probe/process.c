@@ -1,6 +1,5 @@
 #include "probe/process.h"
 
-#include "control/time_namespace.h"
 #include "probe/binding.h"
 #include "probe/clearance.h"
 #include "probe/environment.h"
@@ -11,8 +10,9 @@
 #include "probe/statedump.h"
 #include "probe/thread.h"
 #include "probe/thread_names.h"
-#include "ring/futex.h"
-#include "ring/life.h"
+#include "shared/ring/futex.h"
+#include "shared/ring/life.h"
+#include "shared/time_namespace.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -24,7 +24,7 @@ enum {
     STARTING,
     READY,
     DORMANT, /* under a seccomp filter, until a tracer has cleared that */
-    NO_HUB,
+    NO_REGISTRY,
 };
 
 static uint32_t state;
@@ -44,7 +44,7 @@ void *process_map(size_t size)
 /* For a process that has no other thread in the library, so that its binding stays. */
 static void announce_arrival(void)
 {
-    for (unsigned owner = 0; owner < OWNER_COUNT; owner++) {
+    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
         const struct rules *rules = process.binding->sources[owner].rules;
 
         if (rules && rules->wants_arrivals && !system_calls_forbidden)
@@ -59,7 +59,7 @@ static void after_fork(void)
 
     /* The thread that was starting the library is not in this process. */
     if (state == STARTING && !is_in_start)
-        state = clearance_gate() ? DORMANT : NO_HUB;
+        state = clearance_gate() ? DORMANT : NO_REGISTRY;
     if (state != READY)
         return;
     *process.page = (struct fork_page){0};
@@ -78,13 +78,13 @@ static bool join(void)
 {
     int segment;
 
-    process.hub = rendezvous(&segment);
-    if (!process.hub)
+    process.registry = rendezvous(&segment);
+    if (!process.registry)
         return false;
     life_set_landmark(segment);
-    for (unsigned owner = 0; owner < OWNER_COUNT; owner++)
-        process.hinted_rules[owner] = LOAD(&process.hub->rules[owner], RELAXED);
-    __atomic_add_fetch(&process.hub->programs_started, 1, __ATOMIC_RELAXED);
+    for (unsigned owner = 0; owner < TRACER_COUNT; owner++)
+        process.hinted_rules[owner] = LOAD(&process.registry->rules[owner], RELAXED);
+    __atomic_add_fetch(&process.registry->programs_started, 1, __ATOMIC_RELAXED);
 
     struct fork_page *page = process_map(sizeof *page);
     if (!page) {
@@ -102,10 +102,10 @@ static bool join(void)
 static uint32_t start(uint32_t from)
 {
     if (from == NOT_STARTED && (is_switched_on("SILLAGE_OFF") || system_calls_forbidden))
-        return NO_HUB;
+        return NO_REGISTRY;
     if (from == NOT_STARTED && !clearance_obtain())
-        return clearance_gate() ? DORMANT : NO_HUB;
-    return join() ? READY : NO_HUB;
+        return clearance_gate() ? DORMANT : NO_REGISTRY;
+    return join() ? READY : NO_REGISTRY;
 }
 
 /* When a program wakes, all its threads come at once. One that is frozen is waited for only once.
@@ -150,9 +150,9 @@ bool process_is_dormant(void)
     return LOAD(&state, ACQUIRE) == DORMANT;
 }
 
-bool process_has_no_hub(void)
+bool process_has_no_registry(void)
 {
-    return LOAD(&state, RELAXED) == NO_HUB;
+    return LOAD(&state, RELAXED) == NO_REGISTRY;
 }
 
 uint32_t process_epoch(void)
@@ -181,11 +181,11 @@ int64_t process_time_offset(void)
     return LOAD(&offset, RELAXED);
 }
 
-void process_report_to(struct hub *hub, enum trouble_kind kind, uint64_t channel, int number,
-                       const char *detail)
+void process_report_to(struct registry *registry, enum trouble_kind kind, uint64_t channel,
+                       int number, const char *detail)
 {
-    const uint32_t sequence = __atomic_add_fetch(&hub->trouble_count, 1, __ATOMIC_RELAXED);
-    struct trouble *const shared = &hub->troubles[(sequence - 1) % HUB_TROUBLES];
+    const uint32_t sequence = __atomic_add_fetch(&registry->trouble_count, 1, __ATOMIC_RELAXED);
+    struct trouble *const shared = &registry->troubles[(sequence - 1) % REGISTRY_TROUBLES];
     struct trouble trouble = {.kind = kind, .channel = channel, .number = number};
 
     trouble.rules_read_at = LOAD(&process.rules_read_at, RELAXED);
@@ -205,14 +205,14 @@ void process_report_to(struct hub *hub, enum trouble_kind kind, uint64_t channel
 
 void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail)
 {
-    process_report_to(process.hub, kind, channel, number, detail);
+    process_report_to(process.registry, kind, channel, number, detail);
 }
 
 static const uint32_t *change_counter(void)
 {
     static uint32_t never;
 
-    return process_is_ready() ? &process.hub->changes : &never;
+    return process_is_ready() ? &process.registry->changes : &never;
 }
 
 void sillage_private_interrupt_wait(void)
@@ -243,7 +243,7 @@ __attribute__((constructor(101))) static void start_process(void)
     const int saved = errno;
     const bool is_ready = process_is_ready();
 
-    if (!process_has_no_hub()) {
+    if (!process_has_no_registry()) {
         pthread_atfork(NULL, NULL, after_fork);
         statedump_register();
         thread_names_start();

@@ -1,7 +1,7 @@
 /* What the probe keeps for the whole process. */
 #pragma once
 
-#include "control/hub.h"
+#include "shared/registry.h"
 
 /* The kernel zeroes this page in a child, however the child was made. */
 struct fork_page {
@@ -12,10 +12,10 @@ struct fork_page {
 struct process {
     struct binding *binding; /* never NULL */
     struct fork_page *page;  /* never NULL */
-    struct hub *hub;
-    uint64_t hinted_rules[OWNER_COUNT]; /* the words that it found at its start */
-    bool is_loading;                    /* the library's constructor is running */
-    uint64_t rules_read_at;             /* CLOCK_MONOTONIC when it last knew all the rules */
+    struct registry *registry;
+    uint64_t hinted_rules[TRACER_COUNT]; /* the words that it found at its start */
+    bool is_loading;                     /* the library's constructor is running */
+    uint64_t rules_read_at;              /* CLOCK_MONOTONIC when it last knew all the rules */
 };
 
 extern struct process process __attribute__((visibility("hidden")));
@@ -26,15 +26,15 @@ extern char __ehdr_start[], __bss_start[], _end[];
 #pragma GCC visibility pop
 
 /*
- * Joins the hub on the first call. False if there is none, if the program is dormant, or if this
- * thread is already in that call.
- * The functions of this folder may change errno unless they are public; those restore it.
+ * Joins the registry on the first call. False if there is none, if the program is dormant, or if
+ * this thread is already in that call. The functions of this folder may change errno unless they
+ * are public; those restore it.
  */
 bool process_is_ready(void);
 /* True while it awaits a verdict on its seccomp filters, and may make only the loader's calls. */
 bool process_is_dormant(void);
 /* True if process_is_ready() can never become true. */
-bool process_has_no_hub(void);
+bool process_has_no_registry(void);
 uint32_t process_epoch(void);
 /* Of its time namespace. The first call reads /proc, which a program with no rules is spared. */
 int64_t process_time_offset(void);
@@ -44,5 +44,5 @@ void *process_map(size_t size);
 
 /* Tells the owners why this process is missing from a channel, or from all if that is 0. */
 void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail);
-void process_report_to(struct hub *hub, enum trouble_kind kind, uint64_t channel, int number,
-                       const char *detail);
+void process_report_to(struct registry *registry, enum trouble_kind kind, uint64_t channel,
+                       int number, const char *detail);

@@ -1,11 +1,11 @@
 #include "probe/rendezvous.h"
 
-#include "control/home.h"
-#include "control/recording.h"
-#include "control/rules.h"
 #include "probe/clearance.h"
 #include "probe/process.h"
 #include "probe/thread.h"
+#include "shared/home.h"
+#include "shared/recording.h"
+#include "shared/rules.h"
 
 #include <errno.h>
 #include <sys/auxv.h>
@@ -15,10 +15,10 @@
 static struct home home;
 
 /* A word that is already there came from its owner, or from somewhere that the owner follows up. */
-static void learn_rules(struct hub *hub, unsigned owner, uint64_t word)
+static void learn_rules(struct registry *registry, unsigned owner, uint64_t word)
 {
-    if (word && !LOAD(&hub->rules[owner], SEQ_CST))
-        __atomic_compare_exchange_n(&hub->rules[owner], &(uint64_t){0}, word, false,
+    if (word && !LOAD(&registry->rules[owner], SEQ_CST))
+        __atomic_compare_exchange_n(&registry->rules[owner], &(uint64_t){0}, word, false,
                                     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
@@ -29,8 +29,8 @@ static bool are_unhinted_rules(const struct shmid_ds *status)
            !(status->shm_perm.mode & 022);
 }
 
-/* Gives a bit for each owner whose rules are in this IPC namespace. Tells the hub, if any. */
-static unsigned look_for_rules(struct hub *hub, uint64_t recording)
+/* Gives a bit for each owner whose rules are in this IPC namespace. Tells the registry, if any. */
+static unsigned look_for_rules(struct registry *registry, uint64_t recording)
 {
     unsigned owners = 0;
 
@@ -42,12 +42,12 @@ static unsigned look_for_rules(struct hub *hub, uint64_t recording)
         if (!rules)
             continue;
         if (are_unhinted_rules(&scan.status) && LOAD(&rules->is_current, SEQ_CST) &&
-            rules->version == CONTROL_VERSION && rules->place < OWNER_COUNT &&
+            rules->version == CONTROL_VERSION && rules->place < TRACER_COUNT &&
             (!rules->audience || rules->audience == home.identity ||
              rules->audience == recording)) {
             owners |= 1U << rules->place;
-            if (hub)
-                learn_rules(hub, rules->place, rules_word(scan.id, rules->serial));
+            if (registry)
+                learn_rules(registry, rules->place, rules_word(scan.id, rules->serial));
         }
         shmdt(rules);
     }
@@ -57,15 +57,15 @@ static unsigned look_for_rules(struct hub *hub, uint64_t recording)
 /* A recorder looks among its descendants by itself, as a container may share no file with it. */
 static void await_recorder(uint64_t recording)
 {
-    const unsigned place = OWNER_FIRST_RECORDER + recording_token_unpack(recording).depth;
+    const unsigned place = TRACER_FIRST_RECORDER + recording_token_unpack(recording).depth;
 
     for (struct recorder_wait wait = {0};
          !(look_for_rules(NULL, recording) >> place & 1) && recorder_wait_goes_on(&wait);)
         thread_pause();
 }
 
-/* The recorder's own hub, if the program may use that. Clears `*recording` if it is no use. */
-static struct hub *meet_recorder(uint64_t *recording)
+/* The recorder's own registry, if the program may use that. Clears `*recording` if it is no use. */
+static struct registry *meet_recorder(uint64_t *recording)
 {
     const struct recording_token token = recording_token_unpack(*recording);
     const bool is_privileged = getauxval(AT_SECURE);
@@ -79,15 +79,15 @@ static struct hub *meet_recorder(uint64_t *recording)
         return NULL;
     }
 
-    struct hub *hub = hub_of_recorder(*recording, &status);
-    if (hub && status.shm_perm.cuid == geteuid() && !is_privileged)
-        return hub;
-    if (hub) {
-        process_report_to(hub, TROUBLE_OTHER_USER, 0, 0, "");
-        shmdt(hub);
+    struct registry *registry = registry_of_recorder(*recording, &status);
+    if (registry && status.shm_perm.cuid == geteuid() && !is_privileged)
+        return registry;
+    if (registry) {
+        process_report_to(registry, TROUBLE_OTHER_USER, 0, 0, "");
+        shmdt(registry);
     }
     /* Root's recorder has rules that other users can read, and takes the buffers that they make. */
-    if (hub || is_privileged || (errno != EACCES && home.ipc_namespace))
+    if (registry || is_privileged || (errno != EACCES && home.ipc_namespace))
         *recording = 0;
     return NULL;
 }
@@ -107,17 +107,17 @@ static bool meet_outer_daemon(const struct hint *hint, const char *run_directory
     return true;
 }
 
-static void follow_hint(struct hub *hub, unsigned owner, const char *run_directory)
+static void follow_hint(struct registry *registry, unsigned owner, const char *run_directory)
 {
-    if (LOAD(&hub->rules[owner], SEQ_CST))
+    if (LOAD(&registry->rules[owner], SEQ_CST))
         return;
 
     const struct hint hint = hint_read(run_directory);
     if (!is_from_outside(&hint))
-        learn_rules(hub, owner, hint.rules);
+        learn_rules(registry, owner, hint.rules);
 }
 
-struct hub *rendezvous(int *segment)
+struct registry *rendezvous(int *segment)
 {
     uint64_t recording = recording_of_token(recording_token_inherited(true));
 
@@ -125,32 +125,33 @@ struct hub *rendezvous(int *segment)
 
     const bool may_be_contained = home.ipc_namespace != FIRST_IPC_NAMESPACE;
     const struct hint own = hint_read(home.run_directory);
-    struct hub *hub = recording ? meet_recorder(&recording) : NULL;
-    bool must_look = recording && !hub;
+    struct registry *registry = recording ? meet_recorder(&recording) : NULL;
+    bool must_look = recording && !registry;
 
-    /* Waiting comes first, so an owner that finds a hub on its first visit knows that it is late.
+    /* Waiting comes first, so an owner that finds a registry on its first visit knows that it is
+     * late.
      */
     if (!home_is_system(&home))
-        must_look |= meet_outer_daemon(&own, home.run_directory, OWNER_OUTER_USER_DAEMON);
+        must_look |= meet_outer_daemon(&own, home.run_directory, TRACER_OUTER_USER_DAEMON);
     if (may_be_contained) {
         const struct hint system = home_is_system(&home) ? own : hint_read(SYSTEM_RUN_DIRECTORY);
 
-        must_look |= meet_outer_daemon(&system, SYSTEM_RUN_DIRECTORY, OWNER_OUTER_SYSTEM_DAEMON);
+        must_look |= meet_outer_daemon(&system, SYSTEM_RUN_DIRECTORY, TRACER_OUTER_SYSTEM_DAEMON);
     }
 
-    *segment = hub                                  ? recording_token_unpack(recording).hub
+    *segment = registry                             ? recording_token_unpack(recording).registry
                : recording || is_from_outside(&own) ? -1
-                                                    : own.hub;
-    hub = hub ?: hub_join(home.identity, recording, segment);
-    if (!hub)
+                                                    : own.registry;
+    registry = registry ?: registry_join(home.identity, recording, segment);
+    if (!registry)
         return NULL;
-    if (hub->home == home.identity && !home_is_system(&home))
-        follow_hint(hub, OWNER_USER_DAEMON, home.run_directory);
-    follow_hint(hub, OWNER_SYSTEM_DAEMON, SYSTEM_RUN_DIRECTORY);
-    /* An owner that comes after this look finds the hub by itself. */
-    if (must_look || (may_be_contained && !LOAD(&hub->has_looked, ACQUIRE))) {
-        look_for_rules(hub, recording);
-        STORE(&hub->has_looked, true, RELEASE);
+    if (registry->home == home.identity && !home_is_system(&home))
+        follow_hint(registry, TRACER_USER_DAEMON, home.run_directory);
+    follow_hint(registry, TRACER_SYSTEM_DAEMON, SYSTEM_RUN_DIRECTORY);
+    /* An owner that comes after this look finds the registry by itself. */
+    if (must_look || (may_be_contained && !LOAD(&registry->has_looked, ACQUIRE))) {
+        look_for_rules(registry, recording);
+        STORE(&registry->has_looked, true, RELEASE);
     }
-    return hub;
+    return registry;
 }

@@ -1,7 +1,8 @@
-/* How a program finds its hub, and the rules of the owners that don't know of that hub yet. */
+/* How a program finds its registry, and the rules of the owners that don't know of that registry
+ * yet. */
 #pragma once
 
-#include "control/hub.h"
+#include "shared/registry.h"
 
 /* NULL if there is no shared memory to be had. Only one thread calls it, once. */
-struct hub *rendezvous(int *segment);
+struct registry *rendezvous(int *segment);

@@ -137,7 +137,7 @@ static __attribute__((noinline)) void write_beginning(struct sillage_site *site,
                                                       struct open_scope *scope, uint32_t name,
                                                       const void *caller)
 {
-    struct event event = {site->description, values, .caller = caller};
+    struct emitted_event event = {site->description, values, .caller = caller};
 
     if (scope->has_identity)
         event.note = identity_of(scope);
@@ -217,7 +217,7 @@ static __attribute__((noinline)) void write_end(struct sillage_site *site,
                                                 const struct open_scope *scope, bool holds_slot,
                                                 const void *caller)
 {
-    struct event event = {site->description, no_values, .caller = caller};
+    struct emitted_event event = {site->description, no_values, .caller = caller};
 
     if (holds_slot)
         event.note = release_slot(scope && !scope->was_dropped ? scope : NULL, name_of(site));

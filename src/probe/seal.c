@@ -2,7 +2,7 @@
 
 #include "probe/clearance.h"
 #include "probe/thread.h"
-#include "ring/life.h"
+#include "shared/ring/life.h"
 
 #include <errno.h>
 #include <sillage/realtime.h>
@@ -54,7 +54,7 @@ static void prefault(struct binding *binding)
                                 binding->channels[index].published, uses_lanes);
     }
     prefault_pages(binding, binding->size);
-    prefault_pages(process.hub, offsetof(struct hub, catalog));
+    prefault_pages(process.registry, offsetof(struct registry, catalog));
     prefault_library();
 }
 
@@ -110,7 +110,7 @@ void seal_process(unsigned reasons)
     if (!LOAD(&system_calls_forbidden, ACQUIRE))
         forbid_system_calls(reasons);
     __atomic_fetch_or(&seal.reasons, reasons, __ATOMIC_SEQ_CST);
-    if (reasons & SEAL_NO_CLOCK && process.hub) {
+    if (reasons & SEAL_NO_CLOCK && process.registry) {
         binding_forget_plans();
         process_report(TROUBLE_NO_CLOCK, 0, 0, "");
     }

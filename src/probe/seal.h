@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "context/runtime.h"
 #include "probe/binding.h"
-#include "ring/futex.h"
+#include "shared/context/runtime.h"
+#include "shared/ring/futex.h"
 
 enum seal_reason {
     SEAL_REAL_TIME = 1,

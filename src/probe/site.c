@@ -10,7 +10,7 @@
 #define NOT_LISTED UINT32_MAX
 
 static const uint32_t closed_for_good;
-static struct catalog_share share_of_hub;
+static struct catalog_share share_of_registry;
 
 /* The site's gate is published first, so whoever sees the id also sees the gate. */
 static void register_site(struct sillage_site *site)
@@ -25,16 +25,16 @@ static void register_site(struct sillage_site *site)
         if (process_is_dormant() && before != clearance_gate())
             __atomic_compare_exchange_n(&site->gate, &before, clearance_gate(), false,
                                         __ATOMIC_RELEASE, __ATOMIC_RELAXED);
-        if (!process_has_no_hub())
+        if (!process_has_no_registry())
             return;
     } else if (description_is_valid(description)) {
-        const uint32_t id =
-            catalog_add(&process.hub->catalog, description, 0, &share_of_hub, process.hub->gates);
+        const uint32_t id = catalog_add(&process.registry->catalog, description, 0,
+                                        &share_of_registry, process.registry->gates);
 
         if (id == CATALOG_FULL) {
-            gate = hub_take_spare_gate(process.hub);
+            gate = registry_take_spare_gate(process.registry);
         } else {
-            gate = &process.hub->gates[id];
+            gate = &process.registry->gates[id];
             registry_id = id + 1;
             listing_add(id);
         }
@@ -71,7 +71,7 @@ void sillage_unregister(struct sillage_site *const *sites, size_t count)
     }
 }
 
-const struct plan *site_plan(struct sillage_site *site, bool *is_new)
+const struct site_plan *site_plan(struct sillage_site *site, bool *is_new)
 {
     for (struct binding *binding; (binding = binding_current());) {
         const uint64_t word = LOAD(&site->plan, ACQUIRE);
@@ -84,7 +84,7 @@ const struct plan *site_plan(struct sillage_site *site, bool *is_new)
         if (plan_word_is_for(word, binding))
             return plan_at(word, binding);
 
-        const struct plan *plan = plan_make(binding, site->description);
+        const struct site_plan *plan = plan_make(binding, site->description);
         *is_new = true;
         if (plan) {
             STORE(&site->plan,
@@ -103,7 +103,7 @@ const struct plan *site_plan(struct sillage_site *site, bool *is_new)
 
 static void close_gate(uint32_t *gate, uint32_t token)
 {
-    if (gate != &process.hub->spare_gates[HUB_SPARE_GATES])
+    if (gate != &process.registry->spare_gates[REGISTRY_SPARE_GATES])
         __atomic_compare_exchange_n(gate, &token, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
@@ -128,7 +128,7 @@ static bool refresh(struct sillage_site *site)
     struct presence *const presence = thread_presence();
     const uint32_t depth = thread_enter(presence);
     bool is_new = false;
-    const struct plan *plan = site_plan(site, &is_new);
+    const struct site_plan *plan = site_plan(site, &is_new);
     const struct binding *binding = LOAD(&process.binding, SEQ_CST);
     const bool is_on = plan && binding_admits(binding, plan);
 

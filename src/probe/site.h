@@ -12,13 +12,13 @@ ALWAYS_INLINE bool plan_word_is_for(uint64_t word, const struct binding *binding
     return (word & ~PLAN_WORD_INDIRECT) >> 32 == binding->generation;
 }
 
-ALWAYS_INLINE const struct plan *plan_at(uint64_t word, const struct binding *binding)
+ALWAYS_INLINE const struct site_plan *plan_at(uint64_t word, const struct binding *binding)
 {
-    return (const struct plan *)((const char *)binding + (uint32_t)word);
+    return (const struct site_plan *)((const char *)binding + (uint32_t)word);
 }
 
 /*
  * Brings the binding, the thread and the site's plan up to date, between thread_enter() and
  * thread_leave(). NULL if there is no memory. Sets `*is_new` if binding_settle() is due.
  */
-const struct plan *site_plan(struct sillage_site *site, bool *is_new);
+const struct site_plan *site_plan(struct sillage_site *site, bool *is_new);

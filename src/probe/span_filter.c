@@ -1,8 +1,8 @@
 #include "probe/span_filter.h"
 
-#include "control/hash.h"
+#include "base/hash.h"
 #include "probe/thread.h"
-#include "spans/role.h"
+#include "shared/span_role.h"
 
 enum {
     MOST_KEPT = 4096,
@@ -20,7 +20,7 @@ struct span_fields {
 };
 
 struct kept_span {
-    const struct thread *thread;
+    const struct probe_thread *thread;
     uint64_t number;          /* later spans have greater ones */
     uint32_t rejected_before; /* the thread's open namesakes that were dropped, as it began */
     struct span_fields fields;
@@ -34,7 +34,7 @@ static uint64_t latest_number;
 /* Beginnings that found no place. So many ends that fit nothing are let through. */
 static uint32_t unremembered;
 
-static void add_fields(struct span_fields *fields, const struct event *event, bool ids)
+static void add_fields(struct span_fields *fields, const struct emitted_event *event, bool ids)
 {
     const union sillage_value *value = event->values;
 
@@ -59,7 +59,7 @@ static void add_fields(struct span_fields *fields, const struct event *event, bo
     }
 }
 
-static struct span_fields fields_of(const struct event *event)
+static struct span_fields fields_of(const struct emitted_event *event)
 {
     struct span_fields fields = {0};
 
@@ -80,7 +80,7 @@ static uint32_t *rejections(uint32_t key)
                 .rejected_spans[key % (sizeof this_thread.rejected_spans / sizeof(uint32_t))];
 }
 
-void span_filter_begin(uint32_t key, const struct event *event, bool is_kept)
+void span_filter_begin(uint32_t key, const struct emitted_event *event, bool is_kept)
 {
     if (!is_kept) {
         ++*rejections(key);
@@ -106,15 +106,15 @@ void span_filter_begin(uint32_t key, const struct event *event, bool is_kept)
 }
 
 /* How well an end fits a beginning, from not at all to best. */
-enum fit {
+enum filter_fit {
     FIT_NONE,
     FIT_ORDER,
     FIT_FIELDS_ELSEWHERE,
     FIT_FIELDS,
 };
 
-static enum fit fit_of(const struct kept_span *span, const struct span_fields *end,
-                       uint32_t rejected)
+static enum filter_fit fit_of(const struct kept_span *span, const struct span_fields *end,
+                              uint32_t rejected)
 {
     const struct span_fields *begin = &span->fields;
     const bool is_own = span->thread == &this_thread;
@@ -146,18 +146,18 @@ static bool take_one(uint32_t *count)
     return seen;
 }
 
-enum span_fate span_filter_end(uint32_t key, const struct event *event)
+enum span_fate span_filter_end(uint32_t key, const struct emitted_event *event)
 {
     const struct span_fields fields = fields_of(event);
     const uint32_t used = LOAD(&places_used, RELAXED);
-    enum fit best_fit = FIT_NONE;
+    enum filter_fit best_fit = FIT_NONE;
     uint32_t best = 0;
 
     /* Another thread may refill a place while it is read here, but with a span that won't fit. */
     for (uint32_t at = 0; at < used; at++) {
-        const enum fit fit = LOAD(&keys[at], ACQUIRE) == key_in_use(key)
-                                 ? fit_of(&kept[at], &fields, *rejections(key))
-                                 : FIT_NONE;
+        const enum filter_fit fit = LOAD(&keys[at], ACQUIRE) == key_in_use(key)
+                                        ? fit_of(&kept[at], &fields, *rejections(key))
+                                        : FIT_NONE;
 
         if (fit > best_fit || (fit && fit == best_fit && kept[at].number > kept[best].number)) {
             best_fit = fit;

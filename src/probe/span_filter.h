@@ -1,7 +1,7 @@
 /*
  * Makes the end of a span in two halves share the fate of its beginning, whose fields a filter has
  * judged. Nothing ties the halves together in the program, so the probe remembers the beginnings
- * that each channel took, and pairs them as spans/pairing.h will.
+ * that each channel took, and pairs them as analysis/spans/pairing.h will.
  */
 #pragma once
 
@@ -14,5 +14,5 @@ enum span_fate {
 };
 
 /* `key` stands for the span's name and the channel. Both are safe in signal handlers. */
-void span_filter_begin(uint32_t key, const struct event *event, bool is_kept);
-enum span_fate span_filter_end(uint32_t key, const struct event *event);
+void span_filter_begin(uint32_t key, const struct emitted_event *event, bool is_kept);
+enum span_fate span_filter_end(uint32_t key, const struct emitted_event *event);

@@ -20,7 +20,7 @@ enum {
     BARRIER_AND_RESTART = 1 << 7,
 };
 
-__thread struct thread this_thread = {.area = &no_rseq_area, .own_area = &no_rseq_area};
+__thread struct probe_thread this_thread = {.area = &no_rseq_area, .own_area = &no_rseq_area};
 
 /*
  * A presence belongs to an address of thread-local storage. libc gives a dead thread's storage to
@@ -32,7 +32,7 @@ struct presence_table {
     uint32_t used; /* none after so many has ever been taken */
     struct holder {
         int32_t thread_id; /* 0 if the presence is free */
-        const struct thread *storage;
+        const struct probe_thread *storage;
     } holders[TABLE_SIZE];
     struct presence presences[TABLE_SIZE];
 };

@@ -7,16 +7,16 @@
  */
 #pragma once
 
-#include "context/runtime.h"
 #include "probe/scope.h"
-#include "ring/write.h"
+#include "shared/context/runtime.h"
+#include "shared/ring/write.h"
 
 /* Apart from thread-local storage, which may be unmapped once its thread has ended. */
 struct presence {
     _Alignas(64) uint32_t depth;
 };
 
-struct thread {
+struct probe_thread {
     struct presence *presence; /* NULL until the thread first enters */
     struct rseq_area *area;    /* for the fast paths, which fail while it is not `own_area` */
     uint32_t generation;       /* of the binding for which the rest is up to date */
@@ -32,7 +32,7 @@ struct thread {
 };
 
 /* Any other model may call malloc on a thread's first use. */
-extern __thread struct thread this_thread
+extern __thread struct probe_thread this_thread
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
 /* Gives what thread_leave() takes. A signal handler that traces restores the depth it found. */

@@ -1,10 +1,10 @@
 #include "probe/thread_names.h"
 
-#include "control/segment.h"
-#include "control/thread_notes.h"
 #include "probe/private.h"
 #include "probe/seal.h"
 #include "probe/thread.h"
+#include "shared/segment.h"
+#include "shared/thread_notes.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* Tells `sillage record` the names of threads: see control/thread_notes.h. These leave errno alone.
+/* Tells `sillage record` the names of threads: see shared/thread_notes.h. These leave errno alone.
  */
 #pragma once
 

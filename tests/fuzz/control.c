@@ -6,7 +6,7 @@
 
 #include "daemon/admission.h"
 #include "daemon/connection.h"
-#include "protocol/frame.h"
+#include "daemon/protocol/frame.h"
 
 #include <endian.h>
 

@@ -4,7 +4,7 @@
  */
 #include "fuzz.h"
 
-#include "live/source.h"
+#include "stream/live/source.h"
 
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -36,7 +36,7 @@ ssize_t fake_recv(int socket, void *bytes, size_t size)
     return (ssize_t)size;
 }
 
-static void read_files(struct source *source)
+static void read_files(struct byte_source *source)
 {
     VECTOR_FOR_EACH(file, &source->files) {
         size_t size = (*file)->size;
@@ -49,7 +49,7 @@ static void read_files(struct source *source)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct source *source;
+    struct byte_source *source;
 
     replies = data;
     replies_left = size;

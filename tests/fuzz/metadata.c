@@ -1,8 +1,8 @@
 /* Any bytes, as a metadata file. Fed in two parts, they must mean what they mean in one. */
 #include "fuzz.h"
 
-#include "reader/plan.h"
-#include "reader/tsdl.h"
+#include "ctf/reader/plan.h"
+#include "ctf/reader/tsdl.h"
 
 struct outcome {
     bool is_whole;
@@ -11,7 +11,7 @@ struct outcome {
 
 static struct outcome compile(const uint8_t *data, size_t size, size_t cut)
 {
-    __attribute__((cleanup(plan_free))) struct plan plan = {0};
+    __attribute__((cleanup(plan_free))) struct decode_plan plan = {0};
     AUTO(tsdl_free) struct tsdl *tsdl = tsdl_new(&plan.schema);
     AUTO(error_free)
     struct error *error =

@@ -4,9 +4,9 @@
  */
 #include "fuzz.h"
 
-#include "live/viewer.h"
-#include "relay/archive.h"
-#include "relay/intake.h"
+#include "stream/live/viewer.h"
+#include "stream/relay/archive.h"
+#include "stream/relay/intake.h"
 
 #include <sys/param.h>
 

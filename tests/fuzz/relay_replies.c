@@ -1,7 +1,7 @@
 /* Any bytes, as a relay's replies to a sender, give whole frames and then an error. */
 #include "fuzz.h"
 
-#include "relay/call.h"
+#include "stream/relay/call.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     close(ends[1]);
 
-    struct call call = {.link = link_open(ends[0]), .cancel = -1};
+    struct relay_call call = {.link = link_open(ends[0]), .cancel = -1};
     AUTO(error_free) struct error *error = NULL;
 
     for (bool got; !(error = call_receive(&call, &got));) {

@@ -4,7 +4,7 @@
  */
 #include "fuzz.h"
 
-#include "memory/alloc.h"
+#include "base/alloc.h"
 
 #include <stdio.h>
 #include <string.h>

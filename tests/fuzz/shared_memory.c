@@ -1,11 +1,11 @@
 /*
- * Everything that an owner reads from memory which programs can write: a buffer and a hub. Both
- * start out valid, and the input is a series of stores into them.
+ * Everything that an owner reads from memory which programs can write: a buffer and a registry.
+ * Both start out valid, and the input is a series of stores into them.
  */
-#include "drain/snapshot.h"
-#include "engine/internal.h"
 #include "fuzz.h"
-#include "ring/feed.h"
+#include "session/drain/snapshot.h"
+#include "session/engine/internal.h"
+#include "shared/ring/feed.h"
 
 #include <sys/mman.h>
 
@@ -45,7 +45,7 @@ static struct error *cut_nothing(struct store *store, const char *path, uint64_t
     return NULL;
 }
 
-static void add_events(struct catalog *catalog)
+static void add_events(struct event_catalog *catalog)
 {
     static const struct sillage_enumerator labels[] = {{"one", 1, 1}, {"many", 2, 9}};
     static const struct sillage_field fields[] = {
@@ -73,13 +73,13 @@ static void apply(const uint8_t *data, size_t size, const struct region *regions
     }
 }
 
-static void read_buffer(const struct ring_map *map, const struct catalog *catalog)
+static void read_buffer(const struct ring_map *map, const struct event_catalog *catalog)
 {
     static const struct store_kind kind = {
         .append = swallow, .size = some_size, .truncate = cut_nothing};
     static const struct sillage_field context = {"vtid", SILLAGE_TYPE_SIGNED, .size = 4};
-    struct output output = {.store = &(struct store){&kind}, .prefix = "", .epoch = 1};
-    struct trace *trace = trace_new("trace", &(struct ctf_trace){.name = ""});
+    struct drain_output output = {.store = &(struct store){&kind}, .prefix = "", .epoch = 1};
+    struct trace_writer *trace = trace_new("trace", &(struct ctf_trace){.name = ""});
     struct drain drain = {.group = {*map, &output, trace, 0, "c", 0, 0}, .catalog = catalog};
     struct snapshot snapshot;
 
@@ -95,14 +95,14 @@ static void read_buffer(const struct ring_map *map, const struct catalog *catalo
     trace_free(trace);
 }
 
-static void read_hub(struct hub *hub)
+static void read_registry(struct registry *registry)
 {
     struct channel_config channel = channel_config_default(SESSION_NORMAL, DOMAIN_USER, false);
     struct rule_config rule = {.name = "a:c", .enabled = true};
     struct session_config config = {.name = "s", .channels = {&channel, 1, 1}};
     struct ipc_space *space = &(struct ipc_space){segment_table_own(), .bell = &(struct bell){0}};
-    struct known_hub known = {.hub = hub, .space = space, .segment = -1};
-    struct engine engine = {.spaces = {&space, 1, 1}, .hubs = {&known, 1, 1}, .alarm = -1};
+    struct known_registry known = {.registry = registry, .space = space, .segment = -1};
+    struct engine engine = {.spaces = {&space, 1, 1}, .registries = {&known, 1, 1}, .alarm = -1};
     struct session_report report = {0};
     program_vector programs = {0};
 
@@ -130,29 +130,30 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE void *rings = aligned_alloc(64, ring_set_size(&geometry));
     const struct ring_map map =
         ring_map(memset(rings, 0, ring_set_size(&geometry)), &geometry, size % 2);
-    struct hub *hub =
-        mmap(NULL, sizeof *hub, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct registry *registry =
+        mmap(NULL, sizeof *registry, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     const struct region regions[] = {
         {&map.set->rings[0], 40},
         {map.set->rings[0].drain_notes, sizeof map.set->rings[0].drain_notes},
         {map.set, (char *)map.notes - (char *)map.set},
         {map.notes, 8 * sizeof *map.notes},
-        {&hub->catalog, 64},
-        {hub->catalog.heap, 512},
-        {&hub->changes, 16},
-        {hub->troubles, 2 * sizeof *hub->troubles},
-        {hub->programs, 16},
+        {&registry->catalog, 64},
+        {registry->catalog.heap, 512},
+        {&registry->changes, 16},
+        {registry->troubles, 2 * sizeof *registry->troubles},
+        {registry->programs, 16},
     };
     char record[RECORD_EXTENDED_HEADER + 500] = {0};
 
     for (uint64_t time = 0; time < 60; time++)
         ring_feed(&map, 0, 0, time, &record[RECORD_EXTENDED_HEADER], 500);
-    add_events(&hub->catalog);
-    hub->trouble_count = 1;
-    hub->troubles[0] = (struct trouble){.sequence = 1, .kind = TROUBLE_TOO_LARGE, .channel = 1};
+    add_events(&registry->catalog);
+    registry->trouble_count = 1;
+    registry->troubles[0] =
+        (struct trouble){.sequence = 1, .kind = TROUBLE_TOO_LARGE, .channel = 1};
     apply(data, size, regions, COUNT_OF(regions));
-    read_buffer(&map, &hub->catalog);
-    read_hub(hub);
-    munmap(hub, sizeof *hub);
+    read_buffer(&map, &registry->catalog);
+    read_registry(registry);
+    munmap(registry, sizeof *registry);
     return 0;
 }

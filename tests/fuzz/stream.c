@@ -4,22 +4,22 @@
  */
 #include "fuzz.h"
 
-#include "print/json.h"
-#include "print/pretty.h"
-#include "reader/source.h"
+#include "ctf/reader/source.h"
+#include "views/text/json.h"
+#include "views/text/pretty.h"
 
 enum {
     MOST_OUTPUT = 1 << 20,
 };
 
 struct memory_source {
-    struct source source;
+    struct byte_source source;
     struct source_file metadata, stream;
     const uint8_t *data;
     size_t stream_size, step;
 };
 
-static struct error *update(struct source *source, bool wait)
+static struct error *update(struct byte_source *source, bool wait)
 {
     struct memory_source *memory = (struct memory_source *)source;
 
@@ -32,7 +32,7 @@ static struct error *update(struct source *source, bool wait)
     return NULL;
 }
 
-static struct error *read_memory(struct source *source, const struct source_file *file,
+static struct error *read_memory(struct byte_source *source, const struct source_file *file,
                                  uint64_t offset, void *bytes, size_t *size)
 {
     struct memory_source *memory = (struct memory_source *)source;
@@ -43,7 +43,7 @@ static struct error *read_memory(struct source *source, const struct source_file
     return NULL;
 }
 
-static void close_memory(struct source *source)
+static void close_memory(struct byte_source *source)
 {
     VECTOR_FREE(&source->files);
 }
@@ -86,7 +86,7 @@ static void print(const uint8_t *data, size_t size, size_t metadata_size, size_t
     *VECTOR_ADD(&memory.source.files) = &memory.metadata;
     *VECTOR_ADD(&memory.source.files) = &memory.stream;
     error_free(reader_open_source(&memory.source, &options, &reader));
-    for (const struct event *event;
+    for (const struct ctf_event *event;
          reader && out->size < MOST_OUTPUT && (event = reader_next(reader));) {
         pretty_stage(pretty, &batch, event);
         pretty_render(pretty, &batch, out);

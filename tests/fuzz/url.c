@@ -1,7 +1,7 @@
 /* A relay's URL. What parses has a host, and a path with no empty name. */
 #include "fuzz.h"
 
-#include "net/url.h"
+#include "base/url.h"
 
 #include <string.h>
 

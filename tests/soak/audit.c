@@ -3,7 +3,7 @@
  * that the trace reports, then each writer, how many events it has, its last number plus one, and
  * how many nanoseconds it waited for room.
  */
-#include "reader/reader.h"
+#include "ctf/reader/reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -37,7 +37,7 @@ static bool text_is_right(const struct value *text, uint64_t number)
     return text->length == strlen(expected) && memcmp(text->text, expected, text->length) == 0;
 }
 
-static struct error *check_event(const struct event *event, struct layout *layout)
+static struct error *check_event(const struct ctf_event *event, struct layout *layout)
 {
     if (!layout->writer)
         *layout = (struct layout){
@@ -69,7 +69,7 @@ static struct error *audit(char *path)
                     &reader));
 
     AUTO_FREE struct layout *layouts = allocate(reader_class_count(reader) + 1, sizeof *layouts);
-    for (const struct event *event; (event = reader_next(reader));)
+    for (const struct ctf_event *event; (event = reader_next(reader));)
         TRY(check_event(event, &layouts[event->class->index]));
     return reader_take_error(reader);
 }

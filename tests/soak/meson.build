@@ -1,1 +1,1 @@
-executable('audit', 'audit.c', dependencies: reader)
+executable('audit', 'audit.c', dependencies: ctf)

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "context/context.h"
+#include "shared/context/context.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "unit.h"
 
-#include "filter/program.h"
-#include "filter/step.h"
 #include "filter_event.h"
+#include "shared/filter/program.h"
+#include "shared/filter/step.h"
 
 /* Checks that the linked filter and the tree agree, and gives their verdicts; -1 if refused. */
 static int verdicts_of(const char *text)
@@ -111,13 +111,13 @@ TEST(filters_work_up_to_their_limits_and_are_refused_past_them)
 TEST(comparisons_with_constants_link_to_plain_tests)
 {
     AUTO_BUFFER struct buffer program = {0};
-    struct step steps[64];
+    struct filter_step steps[64];
     uint32_t bits = 0;
 
     assert_null(filter_compile("n > 1 && (-2 == small || big & 4)", &program));
     assert_true(filter_linked_size(program.data, program.size) <= sizeof steps);
     assert_true(filter_link(program.data, program.size, &sample_description, steps, &bits));
-    const struct step *second = &steps[steps[0].next[1]], *third = &steps[second->next[0]];
+    const struct filter_step *second = &steps[steps[0].next[1]], *third = &steps[second->next[0]];
     assert_true(steps[0].code == STEP_TEST && second->code == STEP_TEST &&
                 third->code == STEP_TEST);
     assert_true(steps[0].next[0] == STEP_END && second->next[1] == STEP_END);

@@ -1,7 +1,7 @@
 /* Eight events with a field of each kind, as the probe and as a reader of traces would see them. */
 #pragma once
 
-#include "filter/filter.h"
+#include "shared/filter/filter.h"
 
 #include <arpa/inet.h>
 

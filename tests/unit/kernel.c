@@ -1,8 +1,8 @@
 /* The transcoder on formats and records that no kernel at hand produces. */
 #include "unit.h"
 
-#include "kernel/condition.h"
-#include "kernel/transcoder.h"
+#include "sources/kernel/condition.h"
+#include "sources/kernel/transcoder.h"
 
 #define FORMAT(name, fields)                                                 \
     "name: " name "\nID: 7\nformat:\n"                                       \
@@ -57,7 +57,7 @@ static void lose(void *owner __attribute__((unused)), unsigned cpu, uint64_t cou
 
 static void prepare(struct transcoder *transcoder, const char *system, const char *format)
 {
-    struct layout layout = {0};
+    struct kernel_layout layout = {0};
 
     transcoder_init(transcoder, &(struct channel_config){0},
                     &(struct kernel_sink){NULL, declare, emit, lose, NULL}, 1, 4096);
@@ -141,7 +141,7 @@ TEST(time_never_goes_back)
 
 TEST(written_bytes_have_no_field)
 {
-    AUTO_LAYOUT struct layout layout = {0};
+    AUTO_LAYOUT struct kernel_layout layout = {0};
 
     assert_null(layout_parse(SYSCALL_SYSTEM, "sys_enter_write", write_entry, &layout));
     assert_int_equal(layout.fields.count, 2);
@@ -152,7 +152,7 @@ TEST(written_bytes_have_no_field)
 TEST(a_path_that_the_kernel_lacks_cannot_be_filtered)
 {
     const char *text = "filename == \"/etc/*\"";
-    AUTO_LAYOUT struct layout layout = {0};
+    AUTO_LAYOUT struct kernel_layout layout = {0};
     AUTO(filter_node_free) struct filter_node *tree = NULL;
     AUTO_BUFFER struct buffer out = {0};
     const struct filter_node *absent;

@@ -1,4 +1,4 @@
-#include "memory/map.h"
+#include "base/map.h"
 
 #include "unit.h"
 

@@ -3,13 +3,13 @@ cmocka = dependency('cmocka')
 # NAME.c becomes the program NAME, which tests/test_units.py runs.
 unit_tests = {
   'config': [config],
-  'context': [context, threads],
-  'filter': [filter],
+  'context': [shared_for_tools, threads],
+  'filter': [shared_for_tools],
   'kernel': [kernel],
-  'map': [memory],
-  'numbers': [printing],
-  'ring': [drain],
-  'text': [text],
+  'map': [base],
+  'numbers': [views],
+  'ring': [session],
+  'text': [base],
 }
 
 foreach name, needs : unit_tests

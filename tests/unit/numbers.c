@@ -1,6 +1,6 @@
 /* The printer's numbers, against printf's. */
-#include "print/append.h"
 #include "unit.h"
+#include "views/text/append.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
-#include "drain/snapshot.h"
-#include "ring/feed.h"
-#include "ring/life.h"
-#include "ring/write.h"
+#include "session/drain/snapshot.h"
+#include "shared/ring/feed.h"
+#include "shared/ring/life.h"
+#include "shared/ring/write.h"
 
 #include "unit.h"
 
@@ -17,7 +17,7 @@ enum {
 
 static const struct ring_geometry geometry = {
     .block_size = BLOCK, .block_count = BLOCKS, .cpu_count = 1, .lane_count = LANES};
-static struct catalog no_events;
+static struct event_catalog no_events;
 
 static struct ring_map new_map(bool overwrite)
 {
@@ -56,8 +56,8 @@ static uint64_t first_number(const struct ring_run *run)
 static void check_snapshot_after(uint64_t skipped, uint64_t written)
 {
     const struct ring_map map = new_map(true);
-    struct output output = {.prefix = "", .epoch = 1};
-    struct trace *trace = trace_new("trace", &(struct ctf_trace){.name = ""});
+    struct drain_output output = {.prefix = "", .epoch = 1};
+    struct trace_writer *trace = trace_new("trace", &(struct ctf_trace){.name = ""});
     struct drain drain = {.group = {.map = map, .output = &output, .trace = trace},
                           .catalog = &no_events};
     struct stream_totals totals = {0};
@@ -121,13 +121,13 @@ static uint64_t write_to_lane(const struct ring_map *map, size_t size, uint64_t 
 {
     static char staging[RECORD_WAITED_HEADER + BLOCK];
     const struct ring_writer writer = {.map = *map, .life = &(uint32_t){7}};
-    struct piece pieces[RECORD_SPARE_PIECES + 1];
-    struct record record = {.staged = &staging[RECORD_WAITED_HEADER],
-                            .staged_size = size,
-                            .pieces = &pieces[RECORD_SPARE_PIECES],
-                            .piece_count = 1,
-                            .size = size,
-                            .waited_ns = waited_ns};
+    struct record_piece pieces[RECORD_SPARE_PIECES + 1];
+    struct ring_record record = {.staged = &staging[RECORD_WAITED_HEADER],
+                                 .staged_size = size,
+                                 .pieces = &pieces[RECORD_SPARE_PIECES],
+                                 .piece_count = 1,
+                                 .size = size,
+                                 .waited_ns = waited_ns};
 
     assert_true(ring_write(&writer, &no_rseq_area, &record));
     return record.waited_ns;

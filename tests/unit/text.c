@@ -1,9 +1,9 @@
 #include "unit.h"
 
-#include "text/escape.h"
-#include "text/glob.h"
-#include "text/nearest.h"
-#include "text/units.h"
+#include "base/escape.h"
+#include "base/glob.h"
+#include "base/nearest.h"
+#include "base/units.h"
 
 #include <string.h>
 

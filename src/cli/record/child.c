@@ -2,7 +2,7 @@
 
 #include "cli/record/launcher.h"
 
-#include "ring/clock.h"
+#include "shared/ring/clock.h"
 
 #include <sys/prctl.h>
 #include <sys/signalfd.h>

@@ -1,7 +1,7 @@
 /* The recorded command, which should not be able to tell that it has a recorder for a parent. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 #include <signal.h>
 #include <stdbool.h>

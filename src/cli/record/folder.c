@@ -1,10 +1,10 @@
 #include "cli/record/folder.h"
 
-#include "cli/locate.h"
+#include "base/units.h"
 #include "cli/record/trace_files.h"
 #include "ctf/markers.h"
-#include "store/store.h"
-#include "text/units.h"
+#include "session/locate.h"
+#include "session/store/store.h"
 
 #include <fcntl.h>
 #include <stdio.h>

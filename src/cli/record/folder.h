@@ -1,7 +1,7 @@
 /* The folder that a recording goes to. No two recordings can claim the same one. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 

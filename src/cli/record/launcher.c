@@ -1,7 +1,7 @@
 #include "cli/record/launcher.h"
 
 #include "cli/prefix.h"
-#include "discovery/filters.h"
+#include "session/discovery/filters.h"
 
 #include <fcntl.h>
 #include <link.h>

@@ -1,4 +1,4 @@
-/* Has discovery/filter_watch.c loaded into a command that may install a seccomp filter. */
+/* Has session/discovery/filter_watch.c loaded into a command that may install a seccomp filter. */
 #pragma once
 
 /* Changes the environment, just before the command is executed. */

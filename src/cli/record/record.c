@@ -1,5 +1,5 @@
 /* `sillage record`: a private engine with one session, for the life of one command. */
-#include "cli/locate.h"
+#include "analysis/symbols/symbols.h"
 #include "cli/prefix.h"
 #include "cli/record/preloads.h"
 #include "cli/record/saves.h"
@@ -9,9 +9,9 @@
 #include "cli/record/summary.h"
 #include "cli/record/thread_notes.h"
 #include "cli/record/trace_files.h"
-#include "discovery/procfs.h"
-#include "ring/clock.h"
-#include "symbols/symbols.h"
+#include "session/discovery/procfs.h"
+#include "session/locate.h"
+#include "shared/ring/clock.h"
 
 #include <poll.h>
 #include <stdio.h>

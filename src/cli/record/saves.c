@@ -1,7 +1,7 @@
 #include "cli/record/saves.h"
 
+#include "base/units.h"
 #include "cli/record/summary.h"
-#include "text/units.h"
 
 #include <sys/wait.h>
 

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/record/child.h"
 #include "cli/record/folder.h"
-#include "trigger/triggers.h"
+#include "session/trigger/triggers.h"
 
 struct save {
     char *path; /* below the recording's folder */

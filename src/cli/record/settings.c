@@ -1,12 +1,12 @@
 #include "cli/record/settings.h"
 
+#include "analysis/symbols/modules.h"
+#include "base/units.h"
 #include "cli/record/preloads.h"
 #include "cli/record/saves.h"
-#include "context/context.h"
-#include "filter/filter.h"
-#include "kernel/kernel.h"
-#include "symbols/modules.h"
-#include "text/units.h"
+#include "shared/context/context.h"
+#include "shared/filter/filter.h"
+#include "sources/kernel/kernel.h"
 
 #include <ctype.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 #include "cli/record/slow_finish.h"
 
-#include "drain/drain.h"
+#include "session/drain/drain.h"
 
 #include <signal.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 #include "cli/record/standby.h"
 
-#include "drain/drain.h"
+#include "session/drain/drain.h"
 
 #include <fcntl.h>
 #include <semaphore.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/engine.h"
+#include "session/engine/engine.h"
 
 struct standby_process;
 

@@ -1,7 +1,7 @@
 #include "cli/record/summary.h"
 
-#include "text/escape.h"
-#include "text/units.h"
+#include "base/escape.h"
+#include "base/units.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>

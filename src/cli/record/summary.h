@@ -1,10 +1,10 @@
 /* What `record` tells the user, all of it on standard error. */
 #pragma once
 
+#include "base/buffer.h"
 #include "cli/record/child.h"
 #include "cli/record/folder.h"
-#include "engine/engine.h"
-#include "memory/buffer.h"
+#include "session/engine/engine.h"
 
 /* Whether standard error is a terminal that can take a progress note. */
 bool progress_is_wanted(void);

@@ -1,9 +1,9 @@
 #include "cli/record/thread_notes.h"
 
-#include "control/segment.h"
-#include "memory/buffer.h"
-#include "ring/clock.h"
-#include "symbols/thread_names.h"
+#include "analysis/symbols/thread_names.h"
+#include "base/buffer.h"
+#include "shared/ring/clock.h"
+#include "shared/segment.h"
 
 #include <fts.h>
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* Collects the names of the command's threads, and keeps them with its trace. */
 #pragma once
 
+#include "base/error.h"
 #include "cli/record/child.h"
-#include "control/thread_notes.h"
-#include "error/error.h"
+#include "shared/thread_notes.h"
 
 /* Also tells this process's children where the notes are. */
 MUST_CHECK struct error *thread_notes_open(struct thread_notes **notes);

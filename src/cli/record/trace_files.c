@@ -1,10 +1,10 @@
 #include "cli/record/trace_files.h"
 
+#include "analysis/symbols/table.h"
+#include "analysis/symbols/thread_names.h"
+#include "base/starts_with.h"
 #include "ctf/packet.h"
-#include "store/store.h"
-#include "symbols/table.h"
-#include "symbols/thread_names.h"
-#include "text/starts_with.h"
+#include "session/store/store.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

@@ -1,8 +1,8 @@
 /* Tells the files that a recording is made of from whatever else a user keeps among them. */
 #pragma once
 
-#include "error/error.h"
-#include "memory/vector.h"
+#include "base/error.h"
+#include "base/vector.h"
 
 struct trace_files {
     string_vector paths; /* from the recording's folder */

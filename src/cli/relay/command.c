@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "relay/quota.h"
+#include "stream/relay/quota.h"
 
 static const struct command_option options[] = {
     {"output", 'o', "DIR", "Keep traces below DIR (default: ~/lttng-traces)", COMPLETE_PATH, NULL},

@@ -1,9 +1,9 @@
 /* The program behind `sillage relay` and `lttng-relayd`. */
-#include "cli/locate.h"
 #include "cli/relay/settings.h"
-#include "relay/archive.h"
-#include "relay/link.h"
-#include "relay/server.h"
+#include "session/locate.h"
+#include "stream/relay/archive.h"
+#include "stream/relay/link.h"
+#include "stream/relay/server.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -62,7 +62,7 @@ static struct error *choose_descriptor_limit(const struct arguments *arguments, 
     return NULL;
 }
 
-static struct error *listen_all(struct server *server, const struct arguments *arguments)
+static struct error *listen_all(struct relay_server *server, const struct arguments *arguments)
 {
     const char *data_url = option_value(arguments, "data-port");
     bool senders_exposed = false, viewers_exposed = false;
@@ -121,7 +121,7 @@ static struct error *serve(const struct arguments *arguments)
         .no_clear = option_given(arguments, "disallow-clear"),
         .verbose = option_given(arguments, "verbose"),
     };
-    AUTO(server_close) struct server *server = NULL;
+    AUTO(server_close) struct relay_server *server = NULL;
     uint64_t descriptor_limit;
 
     TRY(options_exclusive(arguments, "group-output-by-host", "group-output-by-session", NULL));

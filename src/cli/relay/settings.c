@@ -1,6 +1,6 @@
 #include "cli/relay/settings.h"
 
-#include "text/nearest.h"
+#include "base/nearest.h"
 
 #include <ctype.h>
 #include <stdio.h>

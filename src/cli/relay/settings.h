@@ -1,8 +1,8 @@
 /* The relay's options, gathered from its files, its environment and its command line. */
 #pragma once
 
+#include "base/vector.h"
 #include "cli/command.h"
-#include "memory/vector.h"
 
 extern const struct command relay_command;
 

@@ -1,4 +1,4 @@
-#include "context/context.h"
+#include "shared/context/context.h"
 #include "cli/session/session.h"
 #include "saved/vocabulary.h"
 

@@ -1,8 +1,8 @@
 #include "cli/general.h"
 #include "cli/prefix.h"
 #include "config/url.h"
-#include "engine/engine.h"
-#include "store/store.h"
+#include "session/engine/engine.h"
+#include "session/store/store.h"
 
 #include <spawn.h>
 #include <stdio.h>

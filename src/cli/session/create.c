@@ -1,8 +1,8 @@
-#include "cli/locate.h"
 #include "cli/session/describe.h"
 #include "cli/session/local_relay.h"
 #include "cli/session/session.h"
 #include "config/url.h"
+#include "session/locate.h"
 
 #include <inttypes.h>
 #include <time.h>

@@ -1,12 +1,12 @@
 /* Starts and ends the daemon's process. */
+#include "base/first_line.h"
 #include "cli/prefix.h"
 #include "cli/session/files.h"
 #include "cli/session/session.h"
-#include "control/home.h"
 #include "daemon/server.h"
-#include "relay/sender.h"
-#include "store/store.h"
-#include "text/first_line.h"
+#include "session/store/store.h"
+#include "shared/home.h"
+#include "stream/relay/sender.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -84,7 +84,7 @@ static void leave_standard_streams(void)
 
 static struct error *serve(const struct arguments *arguments, int launcher)
 {
-    AUTO(server_close) struct server *server = NULL;
+    AUTO(server_close) struct daemon_server *server = NULL;
     struct server_options options = {
         .group = option_value(arguments, "group") ?: "tracing",
         .no_kernel = option_given(arguments, "no-kernel"),

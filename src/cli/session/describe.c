@@ -33,7 +33,7 @@ bool listing_has_channel(const struct listing *listing, const struct channel_con
            (!listing->channel || strcmp(listing->channel, channel->name) == 0);
 }
 
-struct element *describe_session(struct element *parent, const struct session_state *state)
+struct element *describe_session(struct element *parent, const struct session_status *state)
 {
     struct element *session = add_object(parent, "session");
 

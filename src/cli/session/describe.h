@@ -1,8 +1,8 @@
 /* Sessions and programs as the machine interface has them. Each gives the element that it adds. */
 #pragma once
 
-#include "document/element.h"
-#include "protocol/messages.h"
+#include "base/element.h"
+#include "daemon/protocol/messages.h"
 
 /* Such as "virtual process ID". */
 extern const char *const tracked_id_titles[];
@@ -22,7 +22,7 @@ bool listing_has_domain(const struct listing *listing, const struct session_conf
 bool listing_has_channel(const struct listing *listing, const struct channel_config *channel,
                          enum domain domain);
 
-struct element *describe_session(struct element *parent, const struct session_state *state);
+struct element *describe_session(struct element *parent, const struct session_status *state);
 /* Of a reply that has a session and its report. */
 void describe_session_fully(struct element *parent, const struct reply *reply,
                             const struct listing *listing);

@@ -1,13 +1,13 @@
 /* Checks what tracing needs from this machine, without starting the daemon or changing anything. */
-#include "cli/locate.h"
+#include "base/first_line.h"
+#include "base/units.h"
 #include "cli/session/session.h"
-#include "context/context.h"
-#include "control/home.h"
-#include "discovery/survey.h"
-#include "kernel/kernel.h"
-#include "ring/write.h"
-#include "text/first_line.h"
-#include "text/units.h"
+#include "session/discovery/survey.h"
+#include "session/locate.h"
+#include "shared/context/context.h"
+#include "shared/home.h"
+#include "shared/ring/write.h"
+#include "sources/kernel/kernel.h"
 
 #include <libgen.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Where LTTng keeps its files, and loading sessions from them. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 #define SESSION_FILE_SUFFIX ".lttng"
 #define SYSTEM_SESSION_FOLDER "/etc/lttng/sessions"

@@ -1,7 +1,7 @@
 /* The commands that act on a session as a whole. */
+#include "base/units.h"
 #include "cli/session/describe.h"
 #include "cli/session/session.h"
-#include "text/units.h"
 
 static void tell_outcome(struct element *session, const struct session_report *report,
                          bool just_stopped)

@@ -1,9 +1,9 @@
 #include "cli/prefix.h"
 #include "cli/session/files.h"
 #include "cli/session/session.h"
-#include "client/child.h"
 #include "config/url.h"
-#include "protocol/frame.h"
+#include "daemon/client/child.h"
+#include "daemon/protocol/frame.h"
 #include "saved/saved.h"
 
 #include <dirent.h>

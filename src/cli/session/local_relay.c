@@ -2,8 +2,8 @@
 
 #include "cli/general.h"
 #include "cli/prefix.h"
-#include "client/child.h"
-#include "relay/protocol.h"
+#include "daemon/client/child.h"
+#include "stream/relay/protocol.h"
 
 #include <netinet/in.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 #define LOCAL_RELAY_URL "net://127.0.0.1"
 

@@ -2,7 +2,7 @@
 #include "cli/session/session.h"
 #include "config/url.h"
 #include "saved/saved.h"
-#include "store/store.h"
+#include "session/store/store.h"
 
 #include <stdio.h>
 

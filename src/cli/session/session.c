@@ -1,9 +1,9 @@
 #include "cli/session/session.h"
 
-#include "cli/locate.h"
 #include "cli/prefix.h"
 #include "config/url.h"
-#include "control/home.h"
+#include "session/locate.h"
+#include "shared/home.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -276,7 +276,7 @@ void warn_of_problems(const struct session_report *report)
         warn(*problem);
 }
 
-void tell_of_subfolder(const struct session_state *state)
+void tell_of_subfolder(const struct session_status *state)
 {
     if (!state->trace || strcmp(state->trace, state->config->output) == 0)
         return;

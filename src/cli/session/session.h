@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/general.h"
-#include "client/client.h"
 #include "config/edit.h"
+#include "daemon/client/client.h"
 
 #define SESSION_OPTION                                                         \
     {                                                                          \
@@ -85,5 +85,5 @@ int lttng_status(int refusal);
 MUST_CHECK struct error *exit_with_code(struct arguments *arguments, struct error *error);
 
 /* After a start. Says nothing if the trace is straight in the session's output. */
-void tell_of_subfolder(const struct session_state *state);
+void tell_of_subfolder(const struct session_status *state);
 void warn_of_problems(const struct session_report *report);

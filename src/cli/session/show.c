@@ -15,7 +15,7 @@ static void say_nothing(void)
     say("%s", "");
 }
 
-static void show_heading(const char *lead, const char *colon, const struct session_state *session)
+static void show_heading(const char *lead, const char *colon, const struct session_status *session)
 {
     const struct session_config *config = session->config;
 

@@ -1,6 +1,6 @@
+#include "base/units.h"
 #include "cli/session/session.h"
 #include "config/url.h"
-#include "text/units.h"
 
 #include <inttypes.h>
 

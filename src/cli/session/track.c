@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-struct tracking {
+struct tracker_change {
     enum domain domain;
     bool include, all;
     VECTOR(struct change {
@@ -14,14 +14,15 @@ struct tracking {
     changes;
 };
 
-static void tracking_free(struct tracking *tracking)
+static void tracking_free(struct tracker_change *tracking)
 {
     VECTOR_FOR_EACH(change, &tracking->changes)
         free(change->value.name);
     VECTOR_FREE(&tracking->changes);
 }
 
-static struct error *read_attribute(struct tracking *tracking, enum tracked_id id, const char *list)
+static struct error *read_attribute(struct tracker_change *tracking, enum tracked_id id,
+                                    const char *list)
 {
     AUTO_STRINGS string_vector values = {0};
 
@@ -48,14 +49,14 @@ static struct error *read_attribute(struct tracking *tracking, enum tracked_id i
 
 static struct error *change_one(struct session_config *config, size_t item, void *data)
 {
-    const struct tracking *tracking = data;
+    const struct tracker_change *tracking = data;
     const struct change *change = &tracking->changes.items[item];
 
     return (tracking->include ? tracker_include : tracker_exclude)(
         &config->trackers[tracking->domain][change->id], tracking->all ? NULL : &change->value);
 }
 
-static void announce(const struct tracking *tracking, const struct change *change)
+static void announce(const struct tracker_change *tracking, const struct change *change)
 {
     const char *title = tracked_id_titles[change->id];
     AUTO_FREE char *number = format_string("%u", change->value.id);
@@ -70,7 +71,7 @@ static void announce(const struct tracking *tracking, const struct change *chang
 
 static struct error *change_trackers(struct arguments *arguments, bool include)
 {
-    __attribute__((cleanup(tracking_free))) struct tracking tracking = {
+    __attribute__((cleanup(tracking_free))) struct tracker_change tracking = {
         .include = include, .all = option_given(arguments, "all")};
     AUTO_BATCH struct batch batch = {change_one, .data = &tracking};
 

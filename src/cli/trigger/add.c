@@ -1,10 +1,10 @@
 /* `add-trigger`, whose options belong to the --condition or --action that they follow. */
+#include "base/starts_with.h"
+#include "base/units.h"
 #include "cli/session/session.h"
 #include "cli/trigger/describe.h"
 #include "config/level.h"
 #include "config/url.h"
-#include "text/starts_with.h"
-#include "text/units.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 #include "cli/trigger/describe.h"
 
-#include "trigger/capture.h"
+#include "session/trigger/capture.h"
 
 char *signal_list(uint64_t signals)
 {

@@ -1,8 +1,8 @@
 /* Triggers as the machine interface has them. */
 #pragma once
 
-#include "document/element.h"
-#include "trigger/definition.h"
+#include "base/element.h"
+#include "session/trigger/definition.h"
 
 #define DROPPED_LABEL "discarded tracer messages"
 #define FAILURES_LABEL "total execution failures"

@@ -1,8 +1,8 @@
 /* `list-triggers`, in LTTng's layout. */
+#include "base/units.h"
 #include "cli/session/session.h"
 #include "cli/trigger/describe.h"
 #include "config/level.h"
-#include "text/units.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* `sillage watch`: prints what the notify action sends. */
+#include "base/units.h"
 #include "cli/session/session.h"
-#include "text/units.h"
 
 #include <inttypes.h>
 #include <stdio.h>

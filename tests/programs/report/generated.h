@@ -1,4 +1,4 @@
-/* What the programs of tests/report/random_program.py share. None of it is traced as a call. */
+/* What the programs of tests/analysis/random_program.py share. None of it is traced as a call. */
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>

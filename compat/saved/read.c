@@ -1,0 +1,325 @@
+#include "saved/saved.h"
+
+#include "base/starts_with.h"
+#include "config/edit.h"
+#include "config/probe_location.h"
+#include "config/url.h"
+#include "saved/node.h"
+#include "saved/vocabulary.h"
+#include "shared/context/context.h"
+
+#include <ctype.h>
+#include <libxml/parser.h>
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static char *read_location(struct node_reader *reader, const xmlNode *attributes)
+{
+    AUTO_LOCATION struct probe_location at = {0};
+    const xmlNode *kernel =
+        node_child(attributes, "probe_attributes") ?: node_child(attributes, "function_attributes");
+    const xmlNode *elf = node_child(attributes, "userspace_probe_function_attributes");
+    const xmlNode *user = elf ?: node_child(attributes, "userspace_probe_tracepoint_attributes");
+
+    if (kernel) {
+        at.symbol = child_text(kernel, "symbol_name");
+        at.offset = child_number(reader, kernel, at.symbol ? "offset" : "address", 0);
+        child_number(reader, kernel, at.symbol ? "address" : "offset", 0);
+        return probe_location_format(&at);
+    }
+    child_word(reader, user, "lookup_method", WORDS("DEFAULT", "ELF", "SDT"), 0);
+    at.binary = child_text(user, "binary_path");
+    at.provider = elf ? NULL : child_text(user, "provider_name");
+    at.symbol = child_text(user, elf ? "function_name" : "probe_name");
+    return at.binary && at.symbol && (elf || at.provider) ? probe_location_format(&at) : NULL;
+}
+
+static void read_rule(struct node_reader *reader, const xmlNode *event,
+                      struct channel_config *channel)
+{
+    static const char *const types[] = {"TRACEPOINT", "ALL",      "SYSCALL",   "PROBE",
+                                        "KPROBE",     "FUNCTION", "KRETPROBE", "USERSPACE_PROBE",
+                                        NULL};
+    static const enum rule_kind kinds[] = {RULE_TRACEPOINT, RULE_TRACEPOINT,     RULE_SYSCALL,
+                                           RULE_PROBE,      RULE_PROBE,          RULE_FUNCTION,
+                                           RULE_FUNCTION,   RULE_USERSPACE_PROBE};
+    int type = child_word(reader, event, "type", types, 0);
+    int64_t level = child_signed(reader, event, "loglevel", -1);
+    struct rule_config rule = {
+        .kind = kinds[type],
+        .name = child_text(event, "name") ?: copy_string("*"),
+        .location = read_location(reader, node_child(event, "attributes")),
+        .filter = child_text(event, "filter"),
+        .level_match = child_word(reader, event, "loglevel_type", level_match_words, LEVEL_ANY),
+        .enabled = child_bool(reader, event, "enabled", true),
+    };
+
+    if (rule.level_match != LEVEL_ANY)
+        rule.level = level < INT32_MAX ? (int)level : INT32_MAX;
+    FOR_EACH_NODE(exclusion, node_child(event, "exclusions"), "exclusion")
+        *VECTOR_ADD(&rule.exclusions) = node_text(exclusion) ?: copy_string("");
+    *VECTOR_ADD(&channel->rules) = rule;
+    if (channel->domain == DOMAIN_KERNEL && strcmp(types[type], "ALL") == 0) {
+        rule.kind = RULE_SYSCALL;
+        *VECTOR_ADD(&channel->rules) = rule_config_copy(&rule);
+    }
+}
+
+static char *perf_context_from_word(const char *word)
+{
+    static const char raw[] = "perf_thread_raw_";
+    AUTO_STRINGS string_vector known = {0};
+
+    if (starts_with(word, raw)) {
+        const char *code = word + strlen(raw), *name = strchrnul(code, '_');
+
+        return format_string("perf:thread:raw:%.*s:%s", (int)(name - code), code, name + !!*name);
+    }
+    context_list(&known);
+    VECTOR_FOR_EACH(context, &known) {
+        AUTO_FREE char *spelt = perf_context_word(*context);
+
+        if (strcmp(spelt, word) == 0)
+            return copy_string(*context);
+    }
+    return copy_string(word);
+}
+
+static char *read_context(struct node_reader *reader, const xmlNode *context)
+{
+    const xmlNode *perf = node_child(context, "perf");
+    AUTO_FREE char *word = perf ? child_text(perf, "name") : child_text(context, "type");
+
+    if (!word) {
+        node_fail(reader, context, error_new("A <context> needs a <type> or a <perf> with a name"));
+        return NULL;
+    }
+    if (perf) {
+        /* The name says the same as these two. */
+        child_number(reader, perf, "type", 0);
+        child_number(reader, perf, "config", 0);
+        return perf_context_from_word(word);
+    }
+    for (char *at = word; *at; at++)
+        *at = (char)tolower((uint8_t)*at);
+    if (starts_with(word, "callstack_"))
+        word[strlen("callstack")] = '-';
+    return TAKE(word);
+}
+
+static void read_channel(struct node_reader *reader, const xmlNode *node,
+                         struct channel_config *channel)
+{
+    const struct {
+        const char *name;
+        uint64_t *value;
+    } numbers[] = {
+        {"subbuffer_size", &channel->block_size},
+        {"subbuffer_count", &channel->block_count},
+        {"switch_timer_interval", &channel->switch_timer_us},
+        {"read_timer_interval", &channel->read_timer_us},
+        {"monitor_timer_interval", &channel->monitor_timer_us},
+        {"tracefile_size", &channel->file_size},
+        {"tracefile_count", &channel->file_count},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        *numbers[i].value = child_number(reader, node, numbers[i].name, *numbers[i].value);
+    channel->name = child_text(node, "name");
+    channel->enabled = child_bool(reader, node, "enabled", true);
+    channel->overwrite = child_word(reader, node, "overwrite_mode", WORDS("DISCARD", "OVERWRITE"),
+                                    channel->overwrite);
+    channel->blocking_timeout_us = child_signed(reader, node, "blocking_timeout", 0);
+    channel->prefault = child_bool(reader, node, "prefault", false);
+    channel->ordered_clock = child_bool(reader, node, "ordered_clock", false);
+    /* Neither changes what is recorded: one is LTTng's way of copying, the other the session's. */
+    child_word(reader, node, "output_type", WORDS("MMAP", "SPLICE"), 0);
+    child_number(reader, node, "live_timer_interval", 0);
+    FOR_EACH_NODE(event, node_child(node, "events"), "event")
+        read_rule(reader, event, channel);
+    FOR_EACH_NODE(context, node_child(node, "contexts"), "context")
+        *VECTOR_ADD(&channel->contexts) = read_context(reader, context);
+}
+
+static void read_tracked_value(struct node_reader *reader, xmlNode *node, enum tracked_id id,
+                               struct tracker_config *tracker)
+{
+    AUTO_FREE char *text = node_text(node);
+
+    if (tracker->values.count <= CONFIG_MAX_TRACKED && !reader->error)
+        node_fail(reader, node, tracked_value_parse(id, text ?: "", VECTOR_ADD(&tracker->values)));
+}
+
+static void read_trackers(struct node_reader *reader, const xmlNode *domain, enum domain kind,
+                          struct tracker_config *trackers)
+{
+    for (int id = 0; id < TRACKED_ID_COUNT; id++) {
+        const xmlNode *tracker =
+            domain_tracks(kind, id)
+                ? node_child(node_child(domain, "process_attr_trackers"), tracker_words[id])
+                : NULL;
+
+        trackers[id].restricted |= tracker != NULL;
+        FOR_EACH_NODE(value, node_child(tracker, "process_attr_values"), tracked_id_names[id])
+            read_tracked_value(reader, node_child(value, "id") ?: node_child(value, "name") ?: value,
+                               id, &trackers[id]);
+    }
+
+    /* As LTTng wrote it before 2.12. */
+    const xmlNode *old = node_child(node_child(domain, "trackers"), "pid_tracker");
+    enum tracked_id id = kind == DOMAIN_KERNEL ? TRACKED_PID : TRACKED_VPID;
+
+    trackers[id].restricted |= old != NULL;
+    FOR_EACH_NODE(target, node_child(old, "targets"), "pid_target")
+        read_tracked_value(reader, node_child(target, "pid") ?: target, id, &trackers[id]);
+}
+
+static void read_domain(struct node_reader *reader, const xmlNode *domain,
+                        struct session_config *config)
+{
+    const char *const *types = WORDS("UST", "KERNEL", "JUL", "LOG4J", "LOG4J2", "PYTHON");
+    int kind = child_word(reader, domain, "type", types, -1);
+    int buffers =
+        child_word(reader, domain, "buffer_type", WORDS("PER_UID", "PER_PID", "GLOBAL"), 0);
+    const xmlNode *channels = node_child(domain, "channels");
+
+    if (kind < 0) {
+        node_fail(reader, domain, error_new("A <domain> needs a <type>"));
+        return;
+    }
+    /* LTTng writes the logging domains whether or not they were used. */
+    if (kind >= DOMAIN_COUNT) {
+        if (node_child(channels, "channel"))
+            node_fail(reader, domain,
+                      error_remedy(error_new("The %s domain is not supported", types[kind]),
+                                   "Remove its channels from the file to load the rest."));
+        return;
+    }
+    FOR_EACH_NODE(node, channels, "channel") {
+        struct channel_config *channel = VECTOR_ADD(&config->channels);
+
+        *channel = channel_config_default(config->mode, kind, buffers == 1);
+        read_channel(reader, node, channel);
+    }
+    read_trackers(reader, domain, kind, config->trackers[kind]);
+}
+
+static char *read_consumer_output(struct node_reader *reader, const xmlNode *parent)
+{
+    const xmlNode *output = node_child(parent, "consumer_output");
+    const xmlNode *place = node_child(output, "destination");
+    const xmlNode *network = node_child(place, "net_output");
+    AUTO_FREE char *path = network ? NULL : child_text(place, "path");
+    AUTO_FREE char *control_url = child_text(network, "control_uri");
+    AUTO_FREE char *data_url = child_text(network, "data_uri");
+    char *destination = NULL;
+
+    if (!child_bool(reader, output, "enabled", true))
+        return NULL;
+    if (network)
+        node_fail(reader, network, destination_join(control_url, data_url, &destination));
+    else if (path)
+        node_fail(reader, place, destination_parse(path, &destination));
+    return destination;
+}
+
+static void read_outputs(struct node_reader *reader, const xmlNode *output,
+                         struct session_config *config)
+{
+    config->output = read_consumer_output(reader, output);
+    FOR_EACH_NODE(node, node_child(output, "snapshot_outputs"), "output") {
+        AUTO_FREE char *name = child_text(node, "name");
+        AUTO_FREE char *destination = read_consumer_output(reader, node);
+        uint64_t max_size = child_number(reader, node, "max_size", 0);
+
+        /* Older releases of LTTng wrote no limit as the largest number. */
+        node_fail(reader, node,
+                  config_add_snapshot_output(config, name, destination,
+                                             max_size == UINT64_MAX ? 0 : max_size));
+    }
+}
+
+static void read_session(struct node_reader *reader, const xmlNode *node,
+                         struct saved_session *session)
+{
+    struct session_config *config = session->config = NEW(struct session_config);
+    const xmlNode *attributes = node_child(node, "attributes");
+    const xmlNode *schedules = node_child(attributes, "rotation_schedules");
+    AUTO_FREE char *shm_path = child_text(node, "shared_memory_path");
+
+    session->started = child_bool(reader, node, "started", false);
+    config->name = child_text(node, "name");
+    if (!config->name)
+        node_fail(reader, node, error_new("A <session> needs a <name>"));
+    if (shm_path)
+        node_fail(reader, node, absolute_path(shm_path, &config->shm_path));
+    config->live_timer_us = child_number(reader, attributes, "live_timer_interval", 0);
+    if (child_bool(reader, attributes, "snapshot_mode", false))
+        config->mode = SESSION_SNAPSHOT;
+    else if (config->live_timer_us)
+        config->mode = SESSION_LIVE;
+    config->rotate_every_us = child_number(reader, node_child(schedules, "periodic"), "time_us", 0);
+    config->rotate_every_bytes =
+        child_number(reader, node_child(schedules, "size_threshold"), "bytes", 0);
+    read_outputs(reader, node_child(node, "output"), config);
+    FOR_EACH_NODE(domain, node_child(node, "domains"), "domain")
+        read_domain(reader, domain, config);
+}
+
+/* Stops before any entity can be declared, so none is fetched or expanded. */
+static void refuse_doctype(void *parser, const xmlChar *name, const xmlChar *public_id,
+                           const xmlChar *system_id)
+{
+    struct node_reader *reader = ((xmlParserCtxt *)parser)->_private;
+
+    (void)name, (void)public_id, (void)system_id;
+    if (!reader->error)
+        reader->error = error_remedy(error_new("A session file cannot have a <!DOCTYPE>"),
+                                     "Remove it, and write out any entities that it declares.");
+    xmlStopParser(parser);
+}
+
+/* The first complaint is the useful one. */
+static void keep_complaint(void *owner, xmlError *complaint)
+{
+    struct node_reader *reader = owner;
+    const char *message = complaint->message ?: "Malformed XML";
+
+    if (reader->error || complaint->level < XML_ERR_ERROR)
+        return;
+    reader->error = error_new("%.*s", (int)strcspn(message, "\n"), message);
+    if (complaint->line)
+        reader->error = error_prefix(reader->error, "Line %d", complaint->line);
+}
+
+DEFINE_CLEANUP(xmlParserCtxt *, xmlFreeParserCtxt)
+DEFINE_CLEANUP(xmlDoc *, xmlFreeDoc)
+
+struct error *saved_read(const char *bytes, size_t size, saved_vector *sessions)
+{
+    AUTO(xmlFreeParserCtxt) xmlParserCtxt *parser = xmlNewParserCtxt();
+    struct node_reader reader = {0};
+
+    /* XML allows nothing before its declaration, but editors and pasting leave blank lines. */
+    while (size && isspace((uint8_t)*bytes))
+        bytes++, size--;
+    parser->_private = &reader;
+    parser->sax->internalSubset = refuse_doctype;
+    xmlSetStructuredErrorFunc(&reader, (xmlStructuredErrorFunc)keep_complaint);
+
+    AUTO(xmlFreeDoc)
+    xmlDoc *document = xmlCtxtReadMemory(parser, bytes, (int)size, NULL, NULL,
+                                         XML_PARSE_NONET | XML_PARSE_BIG_LINES);
+    const xmlNode *root = document ? node_child((xmlNode *)document, "sessions") : NULL;
+
+    xmlSetStructuredErrorFunc(NULL, NULL);
+    if (reader.error)
+        return reader.error;
+    if (!node_child(root, "session"))
+        return error_new("There is no <session> inside <sessions>");
+    FOR_EACH_NODE(node, root, "session")
+        if (!reader.error)
+            read_session(&reader, node, VECTOR_ADD(sessions));
+    node_refuse_unread(&reader, root);
+    return reader.error;
+}

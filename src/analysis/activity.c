@@ -1,0 +1,125 @@
+#include "analysis/activity.h"
+
+#include "analysis/symbols/symbols.h"
+#include "base/hash.h"
+
+#include <inttypes.h>
+
+#define OTHERS "(others)"
+
+static struct activity *add(struct activities *activities, enum activity_kind kind, uint64_t key)
+{
+    struct activity *activity = NEW(struct activity);
+
+    activity->index = activities->all.count;
+    activity->kind = kind;
+    *VECTOR_ADD(&activities->all) = activity;
+    map_set_pointer(&activities->by_key, key, activity);
+    return activity;
+}
+
+static bool has_room(struct activities *activities)
+{
+    activities->overflowed |= activities->all.count >= MOST_ACTIVITIES;
+    return !activities->overflowed;
+}
+
+static uint64_t name_key(enum activity_kind kind, const char *name)
+{
+    return hash_bytes(name, strlen(name)) + kind;
+}
+
+struct activity *activity_named(struct activities *activities, enum activity_kind kind,
+                                const char *name)
+{
+    if (!map_get(&activities->by_key, name_key(kind, name)) && !has_room(activities))
+        name = OTHERS;
+
+    struct activity *activity = map_get_pointer(&activities->by_key, name_key(kind, name));
+    if (!activity) {
+        activity = add(activities, kind, name_key(kind, name));
+        activity->name = copy_string(name);
+    }
+    return activity;
+}
+
+static const struct symbol_table *table_of(struct activities *activities, struct module *module)
+{
+    struct error *error = symbols_look_up(&activities->modules, module, activities->extractor);
+
+    if (error)
+        *VECTOR_ADD(&activities->missing_symbols) = error;
+    return &module->table;
+}
+
+static void describe(struct activities *activities, struct activity *activity,
+                     const struct location *location)
+{
+    if (!location->module) {
+        activity->name = format_string("0x%" PRIx64, location->offset);
+        activities->has_unknown_address = true;
+        return;
+    }
+
+    const struct symbol_table *table = table_of(activities, location->module);
+    const struct symbol *symbol = symbol_table_find(table, location->offset);
+    const struct source_line *line = symbol_table_line(table, location->offset);
+    const char *file = basename(location->module->path);
+
+    activity->name =
+        symbol ? copy_string(symbol->name) : format_string("%s+0x%" PRIx64, file, location->offset);
+    activity->source =
+        line ? format_string("%s:%" PRIu32, basename(table->files.items[line->file]), line->line)
+             : copy_string(file);
+}
+
+void activity_resolve(struct activities *activities, enum activity_kind kind, int64_t time,
+                      struct known_address *known)
+{
+    /* A return address may already belong to the next line, or to the next function. */
+    struct location location = modules_locate(&activities->modules, known->pid,
+                                              known->address - (kind == ACTIVITY_SITE), time);
+    uint64_t identity[] = {kind, location.module ? location.module->index + 1 : 0, location.offset};
+    uint64_t key = hash_bytes(identity, sizeof identity);
+
+    known->valid_until = location.valid_until;
+    known->activity = map_get_pointer(&activities->by_key, key);
+    if (known->activity)
+        return;
+    if (has_room(activities)) {
+        known->activity = add(activities, kind, key);
+        describe(activities, known->activity, &location);
+    } else {
+        known->activity = activity_named(activities, kind, OTHERS);
+    }
+}
+
+char *variable_name(struct activities *activities, uint32_t pid, uint64_t address, int64_t time)
+{
+    struct location location = modules_locate(&activities->modules, pid, address, time);
+    const struct symbol *symbol =
+        location.module ? symbol_table_find(table_of(activities, location.module), location.offset)
+                        : NULL;
+
+    if (!symbol)
+        return format_string("0x%" PRIx64, address);
+    if (symbol->offset == location.offset)
+        return copy_string(symbol->name);
+    return format_string("%s+0x%" PRIx64, symbol->name, location.offset - symbol->offset);
+}
+
+void activities_free(struct activities *activities)
+{
+    VECTOR_FOR_EACH(activity, &activities->all) {
+        histogram_free(&(*activity)->durations);
+        free((*activity)->name);
+        free((*activity)->source);
+        free(*activity);
+    }
+    VECTOR_FOR_EACH(error, &activities->missing_symbols)
+        error_free(*error);
+    VECTOR_FREE(&activities->all);
+    VECTOR_FREE(&activities->missing_symbols);
+    map_free(&activities->by_key);
+    modules_free(&activities->modules);
+}

@@ -1,0 +1,335 @@
+#include "analysis/calls.h"
+#include "analysis/handlers.h"
+#include "analysis/heap.h"
+#include "analysis/locks.h"
+#include "analysis/runs.h"
+#include "analysis/spans.h"
+
+#include <sys/param.h>
+
+enum {
+    MOST_WARNINGS = 100
+};
+
+static void cut(struct analysis *analysis, bool is_kernel)
+{
+    if (is_kernel)
+        scheduling_cut(analysis);
+    else
+        process_cut(analysis, NULL);
+}
+
+/*
+ * A trace tells only between which two packets' ends events were lost, and not of which threads.
+ * So no call of any thread is paired across either of those moments.
+ */
+static void on_loss(void *context, const struct loss *loss)
+{
+    struct analysis *analysis = context;
+    bool is_kernel = is_kernel_trace(loss->stream->trace);
+    const bool is_in_range = !loss->has_time || loss->end >= analysis->range_begin;
+
+    if (loss->has_time && loss->begin > analysis->range_end)
+        return;
+    if (is_in_range) {
+        analysis->lost_events += loss->events;
+        analysis->lost_packets += loss->packets;
+        analysis->losses++;
+    }
+    analysis->pairing.lacks_beginnings |= !is_kernel;
+    cut(analysis, is_kernel);
+    if (!loss->has_time)
+        return;
+    *VECTOR_ADD(&analysis->gaps) = (struct gap){loss->begin, loss->end, is_kernel, is_in_range};
+    analysis->next_gap_end = MIN(analysis->next_gap_end, loss->end);
+    if (analysis->observer && is_in_range && analysis->has_begun)
+        analysis->observer->on_loss(analysis->observer->context, loss->begin, loss->end);
+}
+
+static void pass_gaps(struct analysis *analysis, int64_t time)
+{
+    analysis->next_gap_end = INT64_MAX;
+    for (size_t i = analysis->gaps.count; i-- > 0;) {
+        struct gap gap = analysis->gaps.items[i];
+
+        /* An event at the very end of a packet may be on either side of the gap. */
+        if (gap.end <= time)
+            cut(analysis, gap.is_kernel);
+        if (gap.end < time)
+            VECTOR_REMOVE(&analysis->gaps, i);
+        else
+            analysis->next_gap_end = MIN(analysis->next_gap_end, gap.end);
+    }
+}
+
+static void on_late_start(void *context, const struct ctf_stream *stream, int64_t begin)
+{
+    struct analysis *analysis = context;
+
+    horizons_add(&analysis->horizons, stream, begin);
+    analysis->pairing.lacks_beginnings |= !is_kernel_trace(stream->trace);
+}
+
+static inline bool is_before_horizon(struct analysis *analysis, const struct meaning *meaning,
+                                     const struct ctf_event *event)
+{
+    return event->time < analysis->horizons.latest && meaning->handle != on_process_name &&
+           event->time < horizon_of(&analysis->horizons, event->stream);
+}
+
+static void on_warning(void *context, struct error *warning)
+{
+    struct analysis *analysis = context;
+
+    if (analysis->warnings.count < MOST_WARNINGS)
+        *VECTOR_ADD(&analysis->warnings) = warning;
+    else
+        error_free(warning);
+}
+
+/* `last` is the thread of the event before, which is usually this one's too. */
+static inline struct traced_thread *thread_of(struct analysis *analysis,
+                                              const struct meaning *meaning,
+                                              const struct ctf_event *event,
+                                              struct traced_thread *last)
+{
+    const uint64_t origin = task_origin_key(&meaning->origin, event);
+    uint32_t tid = 0;
+
+    if (meaning->tid) {
+        tid = event_value(event, meaning->tid)->integer;
+    } else if (meaning->is_kernel) {
+        const struct cpu *cpu = cpu_of(analysis, meaning, event);
+
+        tid = cpu && cpu->thread ? cpu->thread->own_tid : 0;
+    }
+    return last && last->own_tid == tid && last->origin == origin
+               ? last
+               : thread_in(analysis, origin, tid);
+}
+
+static inline void update_thread(struct analysis *analysis, struct traced_thread *thread,
+                                 const struct meaning *meaning, const struct ctf_event *event)
+{
+    const uint32_t pid = meaning->pid ? event_value(event, meaning->pid)->integer : 0;
+
+    if (!meaning->is_kernel &&
+        (!thread->has_looked_for_life || (thread->life && event->time >= thread->life->until)))
+        thread_look_up_life(analysis, thread, event);
+    if (meaning->pid && (pid != thread->own_pid || !thread->knows_pid)) {
+        /* The id has gone to a thread of another process. */
+        if (thread->knows_pid && thread->tid)
+            thread_cut(analysis, thread);
+        thread->own_pid = pid;
+        thread->pid = task_number(task_ids_of(analysis), thread->origin, pid);
+        thread->knows_pid = true;
+    }
+    if (meaning->thread_name)
+        thread_rename(thread, event_value(event, meaning->thread_name));
+    if (!thread->has_own_events && (!meaning->is_kernel || meaning->subject))
+        analysis->has_own_events = thread->has_own_events = true;
+}
+
+/* A signal handler that traces during a wait tells of the same time again. */
+static void skip_wait(struct analysis *analysis, struct traced_thread *thread, uint64_t wait)
+{
+    const int64_t since = MAX(MAX(thread->last_seen, analysis->begin),
+                              MAX(thread->calls->charged_until, analysis->range_begin));
+
+    analysis->latest_wait = wait = MIN(wait, (uint64_t)MAX(analysis->now - since, 0));
+    analysis->tracer_waits += wait > 0;
+    analysis->tracer_wait_time += wait;
+    thread->waited += wait;
+    calls_skip_wait(thread, wait);
+}
+
+static inline void take_event(struct analysis *analysis, struct traced_thread *thread,
+                              struct meaning *meaning, const struct ctf_event *event)
+{
+    const struct observer *observer = analysis->observer;
+    const bool is_doubtful = meaning->handle && is_before_horizon(analysis, meaning, event);
+    const bool is_shown = analysis->is_selected && !analysis->is_before_range;
+
+    update_thread(analysis, thread, meaning, event);
+    analysis->latest_wait = 0;
+    if (event_tracer_wait(event))
+        skip_wait(analysis, thread, event_tracer_wait(event));
+    if (observer && is_shown)
+        observer->on_event(observer->context, thread, meaning, event);
+    analysis->events_before_horizon += is_doubtful && is_shown;
+    analysis->beginning = is_doubtful                 ? BEGINNING_DOUBTFUL
+                          : analysis->is_before_range ? BEGINNING_BEFORE_RANGE
+                                                      : BEGINNING_KNOWN;
+    if (meaning->follows_calls || (meaning->handle && is_shown && !is_doubtful))
+        meaning->handle(analysis, thread, meaning, event);
+    thread->last_seen = analysis->now;
+}
+
+/* What is open at the end of the range lasts until then, if its process is seen again. */
+static void look_past_range(struct analysis *analysis, struct reader *reader,
+                            const struct meaning *meanings, const struct ctf_event *event)
+{
+    struct map awaited = {0};
+    struct traced_thread *thread = NULL;
+
+    analysis->is_past_range = true;
+    if (!analysis->is_before_range || analysis->begin == analysis->range_begin)
+        analysis->now = MAX(analysis->now, analysis->range_end);
+    analysis->is_before_range = false;
+    VECTOR_FOR_EACH(each, &analysis->threads) {
+        if ((*each)->span_levels || (*each)->calls->frames.count || (*each)->own_depth)
+            map_set(&awaited, (*each)->pid, true);
+    }
+    for (; event && awaited.count; event = reader_next(reader)) {
+        thread = thread_of(analysis, &meanings[event->class->index], event, thread);
+        if (thread && map_remove(&awaited, thread->pid))
+            map_set(&analysis->saves.running_until, thread->pid, INT64_MAX);
+    }
+    map_free(&awaited);
+}
+
+static void set_beginning(struct analysis *analysis, const struct ctf_event *first)
+{
+    const int64_t first_loss = analysis->gaps.count ? analysis->gaps.items[0].begin : 0;
+
+    analysis->begin = MAX(first ? first->time : first_loss, analysis->range_begin);
+    analysis->start = analysis->end = analysis->now = analysis->begin;
+    VECTOR_FOR_EACH(cause, &analysis->saves.causes) {
+        if ((*cause)->may_be_restored)
+            analysis->start = MIN(analysis->start, (*cause)->begin);
+    }
+    /* A loss in a stream's first packet is found before there is a time to count from. */
+    analysis->has_begun = true;
+    VECTOR_FOR_EACH(gap, &analysis->gaps) {
+        if (analysis->observer && gap->is_in_range)
+            analysis->observer->on_loss(analysis->observer->context, gap->begin, gap->end);
+    }
+}
+
+static void read_events(struct analysis *analysis, const struct report_request *request,
+                        struct reader *reader, struct meaning *meanings)
+{
+    AUTO_FREE struct trace_extent *extents = allocate(reader_trace_count(reader), sizeof *extents);
+    const struct ctf_event *event = reader_next(reader);
+    struct traced_thread *thread = NULL;
+
+    set_beginning(analysis, event);
+    for (; event && event->time <= analysis->range_end; event = reader_next(reader)) {
+        struct meaning *meaning = &meanings[event->class->index];
+        struct trace_extent *extent = &extents[event->class->trace->index];
+
+        /* Durations stay positive even in a trace whose clock steps back, or leaps centuries. */
+        if (event->time > analysis->now && (uint64_t)event->time - analysis->begin <= INT64_MAX)
+            analysis->now = event->time;
+        analysis->is_before_range = event->time < analysis->range_begin;
+        if (event->time >= analysis->next_gap_end)
+            pass_gaps(analysis, event->time);
+        if (!extent->has_events)
+            *extent = (struct trace_extent){analysis->now, .has_events = true};
+        extent->last = analysis->now;
+        analysis->is_selected = !request->admits || request->admits(request->admits_context, event);
+        thread = thread_of(analysis, meaning, event, thread);
+        if (thread)
+            take_event(analysis, thread, meaning, event);
+        else
+            analysis->events_past_thread_limit++;
+        meaning->count += analysis->is_selected && !analysis->is_before_range;
+    }
+    if (event)
+        look_past_range(analysis, reader, meanings, event);
+    analysis->is_before_range = false;
+    analysis->between_runs = runs_idle_time(reader, extents);
+}
+
+/* A call or a span that reaches into the range is known only from the events before it. */
+static struct error *open_reader(const struct report_request *request,
+                                 struct reader_options *options, struct reader **reader)
+{
+    TRY(reader_open(request->paths, options, reader));
+    for (size_t i = 0; i < reader_class_count(*reader); i++) {
+        const struct event_class *class = reader_class(*reader, i);
+
+        if (span_role_of(class->model_uri).begins || strstr(class->name, ":func_entry"))
+            return NULL;
+    }
+    if (!request->reading.has_range)
+        return NULL;
+    reader_close(TAKE(*reader));
+    options->has_range = true;
+    options->begin = request->reading.begin;
+    options->end = request->reading.end;
+    return reader_open(request->paths, options, reader);
+}
+
+struct error *analysis_run(const struct report_request *request, const struct observer *observer,
+                           struct analysis **result)
+{
+    struct analysis *analysis = *result = NEW(struct analysis);
+    struct reader_options options = {
+        .context = analysis,
+        .on_loss = on_loss,
+        .on_late_start = on_late_start,
+        .on_warning = on_warning,
+    };
+    AUTO(reader_close) struct reader *reader = NULL;
+
+    analysis->observer = observer;
+    analysis->selects = request->admits;
+    analysis->range_begin = request->reading.has_range ? request->reading.begin : INT64_MIN;
+    analysis->range_end = request->reading.has_range ? request->reading.end : INT64_MAX;
+    analysis->next_gap_end = INT64_MAX;
+    analysis->horizons.latest = INT64_MIN;
+    analysis->activities.extractor = request->extractor;
+    analysis->heap = heap_usage_new();
+    analysis->locks = lock_usage_new();
+    tree_start(&analysis->tree);
+    TRY(modules_read(request->paths, &analysis->activities.modules));
+    TRY(open_reader(request, &options, &reader));
+
+    thread_names_read(reader, &analysis->names);
+
+    size_t class_count = reader_class_count(reader);
+    AUTO_FREE struct meaning *meanings = allocate(class_count, sizeof *meanings);
+    for (size_t i = 0; i < class_count; i++)
+        meaning_of_class(analysis, reader_class(reader, i), &meanings[i]);
+    spans_prepare(meanings, class_count);
+    save_causes_read(analysis, reader, !request->reading.has_range && !request->admits);
+
+    read_events(analysis, request, reader, meanings);
+    locks_finish(analysis, reader_end_time(reader));
+    cut(analysis, true);
+    unfinished_close(analysis);
+    tree_finish(&analysis->tree);
+    for (size_t i = 0; i < class_count; i++) {
+        meanings[i].event->count += meanings[i].count;
+        analysis->event_count += meanings[i].count;
+        span_class_free(&meanings[i].span);
+    }
+    return reader_take_error(reader);
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    VECTOR_FOR_EACH(warning, &analysis->warnings)
+        error_free(*warning);
+    VECTOR_FOR_EACH(thread, &analysis->threads)
+        thread_free(*thread);
+    VECTOR_FREE(&analysis->gaps);
+    VECTOR_FREE(&analysis->warnings);
+    VECTOR_FREE(&analysis->threads);
+    VECTOR_FREE(&analysis->cpus);
+    VECTOR_FREE(&analysis->stalls);
+    VECTOR_FREE(&analysis->open);
+    map_free(&analysis->threads_by_tid);
+    thread_names_free(&analysis->names);
+    map_free(&analysis->latest_threads);
+    span_pairing_free(&analysis->pairing);
+    save_causes_free(&analysis->saves);
+    heap_usage_free(analysis->heap);
+    lock_usage_free(analysis->locks);
+    map_free(&analysis->stalls_by_pair);
+    horizons_free(&analysis->horizons);
+    tree_free(&analysis->tree);
+    activities_free(&analysis->activities);
+    free(analysis);
+}

@@ -1,0 +1,226 @@
+/*
+ * One pass over a trace that adds up where its time went. Memory depends on how many different
+ * things the trace tells of, each up to a limit, and never on its length.
+ */
+#pragma once
+
+#include "analysis/horizon.h"
+#include "analysis/save_cause.h"
+#include "analysis/symbols/thread_names.h"
+#include "analysis/tree.h"
+#include "ctf/reader/span_class.h"
+#include "views/report.h"
+
+enum {
+    MOST_THREADS = 100000,
+    MOST_STACK_DEPTH = 1 << 18,
+    MOST_CPUS = 8192,
+    MOST_LISTED_OPEN = 100000,
+    THREAD_NAME_SIZE = 17,
+};
+
+/* A row of a timeline. */
+enum track {
+    TRACK_FUNCTIONS = FUNCTION_ROOT,
+    TRACK_SPANS = SPAN_ROOT,
+    TRACK_SYSCALLS,
+    TRACK_STATE,
+    TRACK_EVENTS,
+    TRACK_CPU,
+};
+
+/* What is known of the beginning of a call or a span. */
+enum beginning {
+    BEGINNING_KNOWN,
+    BEGINNING_BEFORE_RANGE, /* so it counts from the start of the range */
+    BEGINNING_DOUBTFUL,     /* its end may have been in a buffer that has been overwritten since */
+};
+
+/* A call or a span that had no end when the trace ended. */
+struct still_open {
+    const struct traced_thread *thread;
+    const struct activity *activity;
+    const char *kind;
+    enum beginning beginning;
+    uint64_t duration;
+};
+
+enum thread_state {
+    STATE_UNKNOWN,
+    STATE_RUNNING,
+    STATE_PREEMPTED,
+    STATE_BLOCKED,
+    STATE_WOKEN,
+};
+
+struct traced_thread {
+    /* These two are unique among all traces: see analysis/symbols/task_ids.h. */
+    uint32_t tid;              /* 0 stands for all threads where events do not name theirs */
+    uint32_t pid;              /* the same as `tid` until an event tells */
+    uint32_t own_tid, own_pid; /* as its events have them */
+    uint64_t origin;           /* where those are valid */
+    bool knows_pid;
+    bool has_own_events; /* as against being only mentioned by the scheduler's */
+    int64_t last_seen;
+    uint64_t waited; /* so far, for room in the tracer's buffers */
+    char name[THREAD_NAME_SIZE];
+    const struct thread_life *life; /* or NULL */
+    bool has_looked_for_life;
+
+    struct call_stack *calls; /* the one that it runs on; never NULL */
+    uint32_t own_depth;       /* of its own stack, while it runs a fiber */
+    struct span_frame *latest_span;
+    int64_t spans_charged_until; /* less `waited` */
+    uint64_t span_levels;        /* a bit for each row of a timeline that an open span takes */
+
+    struct activity *syscall;
+    int64_t syscall_begin;
+
+    enum thread_state state;
+    int64_t state_since;
+    uint64_t on_cpu, blocked, runnable, switches;
+    struct histogram wake_ups;
+};
+
+struct cpu {
+    struct traced_thread *thread; /* NULL if unknown */
+    int64_t since;
+};
+
+/* The time for which a span or a function was off the CPU for one reason. */
+struct stall {
+    const struct activity *activity, *reason;
+    uint64_t count, total, longest;
+};
+
+struct analysis;
+struct meaning;
+typedef void event_handler(struct analysis *analysis, struct traced_thread *thread,
+                           const struct meaning *meaning, const struct ctf_event *event);
+
+enum {
+    MOST_MEANINGFUL_FIELDS = 5
+};
+
+/* What the events of one class tell. A field that the class lacks is NULL. */
+struct meaning {
+    event_handler *handle; /* or NULL */
+    const struct field *fields[MOST_MEANINGFUL_FIELDS];
+    const struct field *tid, *pid, *cpu, *ip, *thread_name;
+    struct task_origin origin;
+    struct span_class span;
+    bool may_overlap;         /* it begins a span whose fields tell it from its namesakes */
+    bool follows_calls;       /* it is handled even if it is not selected, or is before the range */
+    struct activity *event;   /* shared by the classes of one name */
+    struct activity *subject; /* the span or the system call */
+    const struct field *counter;
+    bool is_kernel;
+    bool opens_subject;
+    bool becomes_slice;           /* it is the beginning or the end of one */
+    const struct field *function; /* its address */
+    bool is_bookkeeping;          /* it is understood, so a timeline needs no mark for it */
+    uint64_t count;
+};
+
+struct slice {
+    enum track track;
+    const struct traced_thread *thread;
+    uint32_t level; /* the depth in a stack, or the number of the CPU */
+    const struct activity *activity;
+    int64_t begin, end;
+
+    const char *begin_fields;          /* what the observer made of a span's beginning, or NULL */
+    const struct ctf_event *end_event; /* of a span or a system call, or NULL */
+    bool is_apart;                     /* it does not nest among its thread's other slices */
+    bool is_ambiguous, is_unfinished;
+    bool is_restored; /* from what a trigger noted, and not from events */
+};
+
+/* For those who want more than totals. The slices of one row come in order of time. */
+struct observer {
+    void *context;
+    void (*on_event)(void *context, const struct traced_thread *thread,
+                     const struct meaning *meaning,
+                     const struct ctf_event *event); /* before the event has had its effect */
+    void (*on_slice)(void *context, const struct slice *slice);
+    void (*on_loss)(void *context, int64_t begin, int64_t end);
+    /* These may be NULL. What `describe` gives for a span's beginning is freed after its slice. */
+    char *(*describe)(const struct ctf_event *event);
+    void (*on_lone_end)(void *context, const struct traced_thread *thread,
+                        const struct meaning *meaning, const struct ctf_event *event);
+};
+
+struct gap {
+    int64_t begin, end;
+    bool is_kernel, is_in_range;
+};
+
+struct analysis {
+    const struct observer *observer; /* or NULL */
+    int64_t begin, now;              /* the times of the first event and of the latest */
+    /* What a timeline covers, which for a snapshot may be more than its events do. */
+    int64_t start, end;
+    uint64_t between_runs;
+    uint64_t event_count;
+
+    int64_t range_begin, range_end;
+    bool has_begun; /* `begin` and `start` are set */
+    bool selects;   /* the request chooses among the events */
+    /* Of the event at hand. */
+    bool is_selected, is_before_range;
+    enum beginning beginning;
+    uint64_t latest_wait;
+    bool is_past_range; /* the trace goes on after the range, which has been read */
+
+    uint64_t lost_events, lost_packets, losses;
+    VECTOR(struct gap) gaps; /* whose end is still to come */
+    int64_t next_gap_end;
+    struct horizons horizons;
+    uint64_t events_before_horizon;
+    VECTOR(struct error *) warnings;
+
+    VECTOR(struct traced_thread *) threads;
+    struct map threads_by_tid;
+    struct thread_names names;
+    uint64_t events_past_thread_limit;
+    bool has_own_events; /* in any thread */
+
+    struct tree tree;
+    struct span_pairing pairing;
+    struct map fibers; /* that no thread is running, by process and number */
+    uint64_t unfinished_calls, unstarted_calls, calls_cut_to_range;
+    uint64_t tracer_waits, tracer_wait_time;
+    struct save_causes saves;
+    uint64_t restored_causes;
+    VECTOR(struct still_open) open;
+    struct map latest_threads; /* at the end, of each process the thread that was seen last */
+    bool lacks_thread_ids;
+
+    struct heap_usage *heap;
+    struct lock_usage *locks;
+
+    VECTOR(struct cpu) cpus;
+    VECTOR(struct stall) stalls;
+    struct map stalls_by_pair;
+
+    struct activities activities;
+};
+
+/* `*analysis` is set before the observer is called. */
+MUST_CHECK struct error *analysis_run(const struct report_request *request,
+                                      const struct observer *observer, struct analysis **analysis);
+void analysis_free(struct analysis *analysis);
+DEFINE_CLEANUP(struct analysis *, analysis_free)
+
+static inline uint64_t analysis_duration(const struct analysis *analysis)
+{
+    return (uint64_t)analysis->now - analysis->begin - analysis->between_runs;
+}
+
+/* What a reader of the totals must know first: loss, missing symbols, limits that were reached. */
+void analysis_caveats(const struct analysis *analysis, string_vector *caveats);
+
+/* "NAME TID", to be freed. */
+char *thread_label(const struct analysis *analysis, const struct traced_thread *thread);
+/* False for a thread that the trace may know only because it shared a CPU with a traced one. */
+bool thread_was_followed(const struct analysis *analysis, const struct traced_thread *thread);

@@ -1,0 +1,300 @@
+#include "analysis/calls.h"
+
+#include "analysis/handlers.h"
+#include "base/hash.h"
+
+#include <sys/param.h>
+
+enum {
+    /* Fibers that start each other must not make the tree deeper and deeper. */
+    MOST_FIBER_ROOT_DEPTH = 64,
+    MOST_WAITING_FIBERS = 1000000,
+};
+
+static inline struct call_frame *top_of(const struct call_stack *stack)
+{
+    return stack->frames.count ? &stack->frames.items[stack->frames.count - 1] : NULL;
+}
+
+static inline void charge(struct analysis *analysis, struct call_stack *stack, int64_t until)
+{
+    const struct call_frame *top = top_of(stack);
+
+    if (top && top->is_selected) {
+        const uint64_t elapsed = until - stack->charged_until;
+
+        top->activity->self += elapsed;
+        analysis->tree.nodes.items[top->node].self += elapsed;
+    }
+    stack->is_leaving &= until == stack->charged_until;
+    stack->charged_until = until;
+}
+
+void calls_skip_wait(struct traced_thread *thread, uint64_t wait)
+{
+    thread->calls->charged_until += wait;
+    thread->calls->waited += wait;
+}
+
+static bool is_on_stack(const struct call_stack *stack, const struct activity *activity)
+{
+    for (size_t at = activity->open ? stack->frames.count : 0; at--;) {
+        if (stack->frames.items[at].activity == activity && stack->frames.items[at].is_selected)
+            return true;
+    }
+    return false;
+}
+
+struct tree_place {
+    uint32_t node, depth;
+    bool is_outermost;
+};
+
+static inline struct tree_place
+place_in_tree(struct analysis *analysis, const struct call_stack *stack, struct activity *function)
+{
+    const struct call_frame *top = top_of(stack);
+    struct tree *tree = &analysis->tree;
+    const uint32_t parent = top ? top->node : stack->root;
+    const uint32_t parent_depth = top ? top->depth : stack->root_depth;
+    /* Below a call that found no room in the tree, a node would be on the wrong path. */
+    const uint32_t node = tree->nodes.items[parent].depth == parent_depth
+                              ? tree_child(tree, parent, function)
+                              : parent;
+
+    /* The tree knows the ancestors, unless it is full or has some that do not count. */
+    return (struct tree_place){node, parent_depth + 1,
+                               node != parent && !stack->root_depth && !analysis->selects
+                                   ? !tree->nodes.items[node].is_recursive
+                                   : !is_on_stack(stack, function)};
+}
+
+void on_function_entry(struct analysis *analysis, struct traced_thread *thread,
+                       const struct meaning *meaning, const struct ctf_event *event)
+{
+    struct call_stack *stack = thread->calls;
+    const uint64_t address = integer_field(meaning, event, 0);
+    struct activity *function =
+        activity_at(&analysis->activities, ACTIVITY_FUNCTION, thread->pid, address, event->time);
+    struct tree_place place = {.node = FUNCTION_ROOT};
+
+    if (stack->frames.count == MOST_STACK_DEPTH)
+        calls_end_unfinished(analysis, thread, analysis->now);
+    charge(analysis, stack, analysis->now);
+    if (analysis->beginning != BEGINNING_DOUBTFUL)
+        place = place_in_tree(analysis, stack, function);
+    analysis->lacks_thread_ids |= !thread->tid;
+    function->open++;
+    *VECTOR_ADD(&stack->frames) = (struct call_frame){
+        .activity = function,
+        .address = address,
+        .call_site = integer_field(meaning, event, 1),
+        .begin = analysis->now,
+        .waited_before = stack->waited,
+        .node = place.node,
+        .depth = place.depth,
+        .is_outermost = place.is_outermost,
+        .is_selected = analysis->is_selected && analysis->beginning != BEGINNING_DOUBTFUL,
+        .beginning = analysis->beginning,
+    };
+}
+
+/* A fiber's call is shown for each stretch in which it ran, below the calls of the thread itself.
+ */
+static void observe_frame(struct analysis *analysis, const struct call_stack *stack, size_t index)
+{
+    const struct call_frame *frame = &stack->frames.items[index];
+    struct slice slice = {TRACK_FUNCTIONS, stack->thread,         index,
+                          frame->activity, .begin = frame->begin, .end = stack->charged_until};
+
+    if (stack->is_fiber) {
+        slice.level += stack->thread->own_depth;
+        slice.begin = MAX(slice.begin, stack->running_since);
+    }
+    if (frame->is_selected && !analysis->is_before_range && stack->running_since != INT64_MAX)
+        observe_slice(analysis, &slice);
+}
+
+static inline void pop(struct analysis *analysis, struct call_stack *stack, bool has_end)
+{
+    const struct call_frame *frame = &stack->frames.items[--stack->frames.count];
+    struct activity *activity = frame->activity;
+    const uint64_t duration =
+        stack->charged_until - frame->begin - (stack->waited - frame->waited_before);
+
+    activity->open--;
+    if (__builtin_expect(frame->beginning != BEGINNING_KNOWN || !frame->is_selected || !has_end,
+                         0)) {
+        if (!count_partial(analysis, frame->beginning, frame->is_selected, has_end, duration))
+            return;
+    } else {
+        histogram_add(&activity->durations, duration);
+    }
+
+    struct node *node = &analysis->tree.nodes.items[frame->node];
+    node->calls += node->depth == frame->depth;
+    activity->count++;
+    if (frame->is_outermost)
+        activity->total += duration;
+    if (analysis->observer)
+        observe_frame(analysis, stack, stack->frames.count);
+}
+
+/* After a longjmp it is not the top one. The call site tells a recursion's levels apart. */
+static size_t find_returning(const struct call_stack *stack, uint64_t address, uint64_t call_site)
+{
+    size_t innermost = 0;
+
+    for (size_t at = stack->frames.count; at; at--) {
+        const struct call_frame *frame = &stack->frames.items[at - 1];
+
+        if (frame->address == address && frame->call_site == call_site)
+            return at;
+        if (frame->address == address && !innermost)
+            innermost = at;
+    }
+    return innermost;
+}
+
+void on_function_exit(struct analysis *analysis, struct traced_thread *thread,
+                      const struct meaning *meaning, const struct ctf_event *event)
+{
+    struct call_stack *stack = thread->calls;
+    size_t returning = meaning->fields[0] ? find_returning(stack, integer_field(meaning, event, 0),
+                                                           integer_field(meaning, event, 1))
+                                          : stack->frames.count;
+
+    if (!returning) {
+        analysis->unstarted_calls +=
+            analysis->beginning == BEGINNING_KNOWN && analysis->is_selected;
+        return;
+    }
+    charge(analysis, stack, analysis->now);
+    while (stack->frames.count > returning)
+        pop(analysis, stack, false);
+    analysis->is_selected |= top_of(stack)->is_selected;
+    pop(analysis, stack, true);
+}
+
+static void end_all(struct analysis *analysis, struct call_stack *stack)
+{
+    while (stack->frames.count)
+        pop(analysis, stack, stack->is_leaving);
+    stack->is_leaving = false;
+}
+
+void on_program_end(struct analysis *analysis, struct traced_thread *thread,
+                    const struct meaning *meaning, const struct ctf_event *event)
+{
+    (void)meaning, (void)event;
+    charge(analysis, thread->calls, analysis->now);
+    thread->calls->is_leaving = true;
+}
+
+void calls_end_unfinished(struct analysis *analysis, struct traced_thread *thread, int64_t until)
+{
+    charge(analysis, thread->calls, MAX(until, thread->calls->charged_until));
+    end_all(analysis, thread->calls);
+}
+
+static void suspend(struct analysis *analysis, struct call_stack *stack, uint64_t key)
+{
+    struct call_stack *abandoned = map_get_pointer(&analysis->fibers, key);
+
+    if (abandoned) {
+        end_all(analysis, abandoned);
+        call_stack_free(abandoned);
+    }
+    if (!stack->is_fiber)
+        stack->thread->own_depth = stack->frames.count;
+    if (!stack->frames.count || analysis->fibers.count == MOST_WAITING_FIBERS) {
+        end_all(analysis, stack);
+        call_stack_free(stack);
+        map_remove(&analysis->fibers, key);
+        return;
+    }
+    if (stack->is_fiber) {
+        for (size_t index = stack->frames.count; analysis->observer && index--;)
+            observe_frame(analysis, stack, index);
+        stack->running_since = INT64_MAX;
+    }
+    map_set_pointer(&analysis->fibers, key, stack);
+}
+
+void on_stack_switch(struct analysis *analysis, struct traced_thread *thread,
+                     const struct meaning *meaning, const struct ctf_event *event)
+{
+    const uint64_t from = integer_field(meaning, event, 0), to = integer_field(meaning, event, 1);
+    const bool is_inferred = integer_field(meaning, event, 2);
+    const struct call_frame *top = top_of(thread->calls);
+    struct call_stack fresh = {.is_fiber = true};
+
+    /* It may be no fiber, but a signal handler's stack or a very large frame. */
+    if (is_inferred && top && top->depth < MOST_FIBER_ROOT_DEPTH) {
+        fresh.root = top->node;
+        fresh.root_depth = top->depth;
+    }
+    /* A stack whose last call has returned is left at once, though that is only seen now. */
+    const int64_t resumed_at = top || !is_inferred ? analysis->now : thread->calls->charged_until;
+    charge(analysis, thread->calls, analysis->now);
+    suspend(analysis, thread->calls, hash_pair(thread->pid, from));
+
+    struct call_stack *next =
+        (void *)(uintptr_t)map_remove(&analysis->fibers, hash_pair(thread->pid, to));
+    if (!next)
+        *(next = NEW(struct call_stack)) = fresh;
+    next->is_fiber |= next->thread != thread;
+    next->thread = thread;
+    next->charged_until = next->running_since = MAX(resumed_at, next->charged_until);
+    thread->calls = next;
+}
+
+void calls_end_fibers(struct analysis *analysis, const struct traced_thread *process)
+{
+    struct map others = {0};
+
+    for (size_t i = 0; i < analysis->fibers.capacity; i++) {
+        const struct map_entry *entry = &analysis->fibers.entries[i];
+        struct call_stack *stack = (void *)(uintptr_t)entry->value;
+
+        if (stack && process && stack->thread->pid != process->pid) {
+            map_set(&others, entry->key, entry->value);
+        } else if (stack) {
+            stack->charged_until = MAX(stack->charged_until, stack->thread->last_seen);
+            end_all(analysis, stack);
+            call_stack_free(stack);
+        }
+    }
+    map_free(&analysis->fibers);
+    analysis->fibers = others;
+}
+
+static void list_stack(struct analysis *analysis, const struct call_stack *stack, const char *kind)
+{
+    if (stack->is_leaving && stack->charged_until == stack->thread->last_seen)
+        return;
+    VECTOR_FOR_EACH(frame, &stack->frames) {
+        if (frame->is_selected || frame->beginning == BEGINNING_DOUBTFUL)
+            list_open(analysis,
+                      (struct still_open){stack->thread, frame->activity, kind,
+                                          .beginning = frame->beginning},
+                      frame->begin + (stack->waited - frame->waited_before));
+    }
+}
+
+void calls_list_open(struct analysis *analysis)
+{
+    VECTOR_FOR_EACH(thread, &analysis->threads)
+        list_stack(analysis, (*thread)->calls, "call");
+    for (size_t i = 0; i < analysis->fibers.capacity; i++) {
+        if (analysis->fibers.entries[i].value)
+            list_stack(analysis, (void *)(uintptr_t)analysis->fibers.entries[i].value,
+                       "suspended call");
+    }
+}
+
+void call_stack_free(struct call_stack *stack)
+{
+    VECTOR_FREE(&stack->frames);
+    free(stack);
+}

@@ -1,0 +1,192 @@
+#include "analysis/heap.h"
+
+#include "analysis/symbols/symbols.h"
+#include "base/units.h"
+
+enum {
+    MOST_LIVE_BLOCKS = 1000000
+};
+
+struct heap_usage {
+    struct map blocks; /* that are allocated, from process and address to site and size */
+    /* From process and address to the last time that a block was found in another's place. */
+    struct map displacements;
+    bool overflowed;
+};
+
+/* A block's entry is its site's index, plus one, above its size. */
+enum {
+    SIZE_BITS = 46
+};
+#define SIZE_MASK ((UINT64_C(1) << SIZE_BITS) - 1)
+_Static_assert(MOST_ACTIVITIES * 2 < 1 << (64 - SIZE_BITS), "a site must fit beside a size");
+
+static uint64_t block_key(const struct traced_thread *thread, uint64_t address)
+{
+    return address ^ thread->pid * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static bool release(struct analysis *analysis, uint64_t key)
+{
+    uint64_t entry = map_remove(&analysis->heap->blocks, key);
+
+    if (entry)
+        analysis->activities.all.items[(entry >> SIZE_BITS) - 1]->live_bytes -= entry & SIZE_MASK;
+    return entry;
+}
+
+static void obtain(struct analysis *analysis, const struct traced_thread *thread,
+                   const struct meaning *meaning, const struct ctf_event *event, uint64_t size)
+{
+    struct heap_usage *heap = analysis->heap;
+    uint64_t address = integer_field(meaning, event, 0), key = block_key(thread, address);
+    bool has_block = address && size <= SIZE_MASK;
+
+    /* The address is in use again, so its last block was freed even if no event has said so yet. */
+    if (has_block && release(analysis, key) && heap->displacements.count < MOST_LIVE_BLOCKS)
+        map_set(&heap->displacements, key, analysis->now);
+
+    if (!analysis->is_selected || analysis->is_before_range ||
+        analysis->beginning == BEGINNING_DOUBTFUL)
+        return;
+
+    struct activity *site = calling_site(analysis, thread, meaning, event);
+    site->count++;
+    if (!has_block)
+        return;
+    site->bytes += size;
+    if (heap->blocks.count == MOST_LIVE_BLOCKS) {
+        heap->overflowed = true;
+        return;
+    }
+    site->live_bytes += size;
+    map_set(&heap->blocks, key, (uint64_t)(site->index + 1) << SIZE_BITS | size);
+}
+
+/*
+ * realloc() is recorded after it has released the old block, so another thread's event for a new
+ * block at that address may come first. The old one has then been displaced since the thread's last
+ * event, and what lies there now is not the thread's to release.
+ */
+static void release_reallocated(struct analysis *analysis, const struct traced_thread *thread,
+                                uint64_t address)
+{
+    uint64_t key = block_key(thread, address);
+    int64_t displaced = (int64_t)map_get(&analysis->heap->displacements, key);
+
+    if (displaced && displaced > thread->last_seen)
+        map_remove(&analysis->heap->displacements, key);
+    else
+        release(analysis, key);
+}
+
+static void on_malloc(struct analysis *analysis, struct traced_thread *thread,
+                      const struct meaning *meaning, const struct ctf_event *event)
+{
+    obtain(analysis, thread, meaning, event, integer_field(meaning, event, 1));
+}
+
+static void on_calloc(struct analysis *analysis, struct traced_thread *thread,
+                      const struct meaning *meaning, const struct ctf_event *event)
+{
+    obtain(analysis, thread, meaning, event,
+           integer_field(meaning, event, 1) * integer_field(meaning, event, 2));
+}
+
+static void on_realloc(struct analysis *analysis, struct traced_thread *thread,
+                       const struct meaning *meaning, const struct ctf_event *event)
+{
+    bool failed = !integer_field(meaning, event, 0) && integer_field(meaning, event, 1);
+
+    if (!failed)
+        release_reallocated(analysis, thread, integer_field(meaning, event, 2));
+    on_malloc(analysis, thread, meaning, event);
+}
+
+static void on_posix_memalign(struct analysis *analysis, struct traced_thread *thread,
+                              const struct meaning *meaning, const struct ctf_event *event)
+{
+    if (integer_field(meaning, event, 2) == 0)
+        on_malloc(analysis, thread, meaning, event);
+}
+
+static void on_free(struct analysis *analysis, struct traced_thread *thread,
+                    const struct meaning *meaning, const struct ctf_event *event)
+{
+    release(analysis, block_key(thread, integer_field(meaning, event, 0)));
+}
+
+const struct known_event heap_events[] = {
+    {"lttng_ust_libc:malloc", on_malloc, {"ptr", "size"}},
+    {"lttng_ust_libc:memalign", on_malloc, {"ptr", "size"}},
+    {"lttng_ust_libc:calloc", on_calloc, {"ptr", "size", "nmemb"}},
+    {"lttng_ust_libc:realloc", on_realloc, {"ptr", "size", "in_ptr"}},
+    {"lttng_ust_libc:posix_memalign", on_posix_memalign, {"out_ptr", "size", "result"}},
+    {"lttng_ust_libc:free", on_free, {"ptr"}},
+    {0},
+};
+
+static void add_site(struct analysis *analysis, struct table *table, const struct activity *site)
+{
+    (void)analysis;
+    ADD_ROW(table, NUMBER(site->bytes), NUMBER(site->count), NUMBER(site->live_bytes),
+            TEXT(site->name), TEXT(site->source));
+}
+
+const struct table_layout heap_tables[] = {
+    {"allocations",
+     "Allocation sites",
+     {{"bytes", "Allocated", COLUMN_SIZE},
+      {"calls", "Calls", COLUMN_COUNT},
+      {"unfreed", "Not freed", COLUMN_SIZE},
+      {"name", "Function", COLUMN_TEXT},
+      {"source", "Source", COLUMN_TEXT}},
+     ACTIVITY_SITE,
+     .add_activity = add_site},
+    {0},
+};
+
+/* The loader prefers an executable's own functions to a preloaded library's. */
+static void say_own_allocators(const struct analysis *analysis, string_vector *caveats)
+{
+    const struct modules *modules = &analysis->activities.modules;
+    bool has_wrapper = false;
+
+    VECTOR_FOR_EACH(module, &modules->all)
+        has_wrapper |= strstr((*module)->path, "/liblttng-ust-libc-wrapper.") != NULL;
+    VECTOR_FOR_EACH(each, &modules->all) {
+        struct module *module = *each;
+
+        if (!has_wrapper || strstr(basename(module->path), ".so"))
+            continue;
+        error_free(symbols_look_up(modules, module, analysis->activities.extractor));
+        VECTOR_FOR_EACH(symbol, &module->table.symbols) {
+            if (symbol->size && strcmp(symbol->name, "malloc") == 0)
+                *VECTOR_ADD(caveats) = format_string(
+                    "%s defines malloc() itself, so its allocations are not seen. Link its "
+                    "allocator as a shared library.",
+                    module->path);
+        }
+    }
+}
+
+void heap_caveats(const struct analysis *analysis, string_vector *caveats)
+{
+    say_own_allocators(analysis, caveats);
+    if (analysis->heap->overflowed)
+        *VECTOR_ADD(caveats) = format_string(
+            "Only %s blocks are followed at once, so more may be unfreed than is shown.",
+            show_count(MOST_LIVE_BLOCKS).text);
+}
+
+struct heap_usage *heap_usage_new(void)
+{
+    return NEW(struct heap_usage);
+}
+
+void heap_usage_free(struct heap_usage *heap)
+{
+    map_free(&heap->blocks);
+    map_free(&heap->displacements);
+    free(heap);
+}

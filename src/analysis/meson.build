@@ -1,0 +1,26 @@
+analysis_needs = [ctf]
+analysis = declare_dependency(
+  link_with: static_library(
+    'analysis',
+    'activity.c', 'analysis.c', 'calls.c', 'caveats.c', 'deadlocks.c', 'heap.c', 'histogram.c',
+    'horizon.c', 'locks.c', 'meaning.c', 'plots.c', 'runs.c', 'samples.c', 'save_cause.c',
+    'scheduling.c', 'spans.c', 'spans/pairing.c', 'symbols/file_holder.c', 'symbols/modules.c',
+    'symbols/symbols.c', 'symbols/table.c', 'symbols/task_ids.c', 'symbols/thread_names.c',
+    'threads.c', 'timeline.c', 'tree.c', 'unfinished.c',
+    dependencies: analysis_needs,
+  ),
+  dependencies: analysis_needs,
+)
+
+executable(
+  'sillage-symbols',
+  'symbols/extract.c',
+  dependencies: [
+    base,
+    dependency('libdw'),
+    dependency('libelf'),
+    meson.get_compiler('c').find_library('iberty'), # for its demanglers
+  ],
+  install: true,
+  install_dir: private_dir,
+)

@@ -1,0 +1,225 @@
+#include "analysis/symbols/symbols.h"
+
+#include "base/buffer.h"
+#include "base/hash.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define FOLDER "symbols"
+
+enum {
+    /* Of a CTF trace below its recording's folder, as in archives/CHUNK/ust/uid/0/64-bit. */
+    MOST_LEVELS = 6,
+    AT_ONCE = 8,
+};
+
+struct symbol_extraction {
+    const struct module *module;
+    int held; /* the file, if it is no longer at its path, or else -1 */
+    pid_t pid;
+    int output;
+};
+
+/* Not the vDSO, whose name is no path. */
+static bool has_file(const struct module *module)
+{
+    return module->was_loaded && module->path[0] == '/';
+}
+
+static char *kept_path(const char *trace, const struct module *module)
+{
+    if (*module->build_id)
+        return format_string("%s/" FOLDER "/%s", trace, module->build_id);
+    return format_string("%s/" FOLDER "/path-%016" PRIx64, trace,
+                         hash_bytes(module->path, strlen(module->path)));
+}
+
+static struct error *read_text(int file, char **text)
+{
+    struct stat status;
+
+    if (fstat(file, &status) != 0)
+        return error_system(errno, "It cannot be read");
+    *text = allocate(status.st_size + 1, 1);
+    if (pread(file, *text, status.st_size, 0) < 0) {
+        free(TAKE(*text));
+        return error_system(errno, "It cannot be read");
+    }
+    return NULL;
+}
+
+static struct error *start_extraction(const struct modules *modules, const char *extractor,
+                                      struct symbol_extraction *extraction)
+{
+    const struct module *module = extraction->module;
+    const bool is_held = extraction->held >= 0;
+    char *arguments[] = {(char *)extractor, modules->has_call_sites ? "all" : "entries",
+                         is_held ? "/proc/self/fd/0" : module->path, module->build_id, NULL};
+    posix_spawn_file_actions_t actions;
+    struct stat status;
+
+    if ((is_held ? fstat(extraction->held, &status) : stat(module->path, &status)) != 0)
+        return error_new("%s", strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return error_new("It is not a regular file");
+
+    AUTO_CLOSE int output = memfd_create("symbols", MFD_CLOEXEC);
+    if (output < 0)
+        return error_system(errno, "Cannot make a file in memory");
+    posix_spawn_file_actions_init(&actions);
+    if (is_held)
+        posix_spawn_file_actions_adddup2(&actions, extraction->held, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    int number = posix_spawn(&extraction->pid, extractor, &actions, NULL, arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (number)
+        return error_system(number, "Cannot run %s", extractor);
+    extraction->output = output;
+    output = -1;
+    return NULL;
+}
+
+static struct error *finish_extraction(const struct symbol_extraction *extraction, char **table)
+{
+    AUTO_CLOSE int output = extraction->output;
+    AUTO_FREE char *text = NULL;
+    int status = 0;
+
+    while (waitpid(extraction->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (WIFSIGNALED(status))
+        return error_new("Reading it ended with: %s", strsignal(WTERMSIG(status)));
+    TRY(read_text(output, &text));
+    if (status)
+        return error_new("%.200s", text);
+    *table = TAKE(text);
+    return NULL;
+}
+
+static char *find_kept(const struct modules *modules, const struct module *module)
+{
+    VECTOR_FOR_EACH(trace, &modules->trace_folders) {
+        AUTO_BUFFER struct buffer folder = {0};
+
+        buffer_append_string(&folder, *trace);
+        for (int level = 0; level <= MOST_LEVELS; level++) {
+            AUTO_FREE char *path = kept_path(folder.data, module);
+
+            if (access(path, F_OK) == 0)
+                return TAKE(path);
+            buffer_append_string(&folder, "/..");
+        }
+    }
+    return NULL;
+}
+
+static struct error *read_kept(const char *path, struct symbol_table *table)
+{
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char *text = NULL;
+
+    if (file < 0)
+        return error_system(errno, "It cannot be opened");
+    TRY(read_text(file, &text));
+    return symbol_table_parse(text, table);
+}
+
+static struct error *extract(const struct modules *modules, struct module *module,
+                             const char *extractor)
+{
+    struct symbol_extraction extraction = {.module = module, .held = -1};
+    char *text = NULL;
+
+    TRY(start_extraction(modules, extractor, &extraction));
+    TRY(finish_extraction(&extraction, &text));
+    return symbol_table_parse(text, &module->table);
+}
+
+struct error *symbols_look_up(const struct modules *modules, struct module *module,
+                              const char *extractor)
+{
+    if (module->was_looked_up || !has_file(module))
+        return NULL;
+    module->was_looked_up = true;
+
+    AUTO_FREE char *kept = find_kept(modules, module);
+    if (kept)
+        return error_prefix(read_kept(kept, &module->table), "No symbols for %s in %s",
+                            module->path, kept);
+    return error_remedy(
+        error_prefix(extract(modules, module, extractor), "No symbols for %s", module->path),
+        "Put back the file that ran. `sillage record` keeps symbols with its traces.");
+}
+
+static struct error *write_kept(const char *trace, const struct module *module, const char *text)
+{
+    AUTO_FREE char *folder = format_string("%s/" FOLDER, trace);
+    AUTO_FREE char *path = kept_path(trace, module);
+
+    mkdir(folder, 0777);
+
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return error_system(errno, "Cannot create %s", path);
+
+    bool written = fputs(text, file) >= 0;
+    if (fclose(file) == 0 && written)
+        return NULL;
+
+    struct error *error = error_system(errno, "Cannot write %s", path);
+    unlink(path);
+    return error;
+}
+
+static struct error *keep_extracted(const char *trace, const struct symbol_extraction *extraction)
+{
+    AUTO_FREE char *text = NULL;
+
+    TRY(finish_extraction(extraction, &text));
+    return write_kept(trace, extraction->module, text);
+}
+
+/* One module's failure is no reason to go without the symbols of the others. */
+static void keep_first(struct error **first, struct error *error, const struct module *module)
+{
+    if (*first)
+        error_free(error);
+    else
+        *first = error_prefix(error, "Cannot keep the symbols of %s", module->path);
+}
+
+struct error *symbols_keep(const char *trace, const char *extractor,
+                           const struct file_holder *holder)
+{
+    __attribute__((cleanup(modules_free))) struct modules modules = {0};
+    struct error *first = NULL;
+
+    TRY(modules_read(&(string_vector){.items = (char **)&trace, .count = 1}, &modules));
+    if (!modules.has_functions && !modules.has_call_sites)
+        return NULL;
+    for (size_t next = 0; next < modules.all.count;) {
+        struct symbol_extraction running[AT_ONCE];
+        size_t count = 0;
+
+        for (; next < modules.all.count && count < AT_ONCE; next++) {
+            const struct module *module = running[count].module = modules.all.items[next];
+
+            running[count].held = file_holder_find(holder, module->path, module->build_id);
+            if (has_file(module)) {
+                struct error *error = start_extraction(&modules, extractor, &running[count]);
+
+                count += !error;
+                keep_first(&first, error, module);
+            }
+        }
+        for (size_t i = 0; i < count; i++)
+            keep_first(&first, keep_extracted(trace, &running[i]), running[i].module);
+    }
+    return first;
+}

@@ -1,0 +1,123 @@
+#include "analysis/symbols/table.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Reads a number and the one space or end of line after it. */
+static bool take_number(char **text, int base, uint64_t *number)
+{
+    char *end;
+
+    *number = strtoull(*text, &end, base);
+    if (end == *text || (*end && *end != ' '))
+        return false;
+    *text = end + (*end == ' ');
+    return true;
+}
+
+static bool parse_row(char *row, struct symbol_table *table)
+{
+    uint64_t offset, size, file, line;
+
+    if (!row[0] || row[1] != ' ')
+        return false;
+
+    char *rest = row + 2;
+    switch (row[0]) {
+    case 's':
+        if (!take_number(&rest, 16, &offset) || !take_number(&rest, 16, &size))
+            return false;
+        *VECTOR_ADD(&table->symbols) = (struct symbol){offset, size, rest};
+        return true;
+    case 'f':
+        *VECTOR_ADD(&table->files) = rest;
+        return true;
+    case 'l':
+        if (!take_number(&rest, 16, &offset) || !take_number(&rest, 10, &file) ||
+            !take_number(&rest, 10, &line) || (line && file >= table->files.count))
+            return false;
+        *VECTOR_ADD(&table->lines) = (struct source_line){offset, file, line};
+        return true;
+    default:
+        return true; /* a kind of row that a later release added */
+    }
+}
+
+static char *take_row(char **text)
+{
+    char *row = strsep(text, "\n");
+    size_t length = row ? strlen(row) : 0;
+
+    if (length && row[length - 1] == '\r')
+        row[length - 1] = '\0';
+    return row;
+}
+
+static struct error *parse_rows(char *text, struct symbol_table *table)
+{
+    char *row = take_row(&text);
+    uint64_t version;
+
+    if (strcmp(strsep(&row, " "), SYMBOL_TABLE_MAGIC) != 0 || !row ||
+        !take_number(&row, 10, &version))
+        return error_new("It is not a table of symbols");
+    if (version > SYMBOL_TABLE_VERSION)
+        return error_remedy(error_new("Its format is of a later release"), "Upgrade Sillage.");
+    for (size_t number = 2; (row = take_row(&text)) && text; number++) {
+        if (strcmp(row, "end") == 0)
+            return NULL;
+        if (!parse_row(row, table))
+            return error_new("Line %zu is damaged", number);
+    }
+    return error_new("It is cut short");
+}
+
+struct error *symbol_table_parse(char *text, struct symbol_table *table)
+{
+    *table = (struct symbol_table){.text = text};
+
+    struct error *error = parse_rows(text, table);
+    if (error)
+        symbol_table_free(table);
+    return error;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    free(TAKE(table->text));
+    VECTOR_FREE(&table->symbols);
+    VECTOR_FREE(&table->files);
+    VECTOR_FREE(&table->lines);
+}
+
+/* The last of some sorted rows, which each start with their offset, that is not past `offset`. */
+static const void *row_at(const void *rows, size_t count, size_t size, uint64_t offset)
+{
+    size_t low = 0, high = count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (*(const uint64_t *)((const char *)rows + middle * size) <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? (const char *)rows + (low - 1) * size : NULL;
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset)
+{
+    const struct symbol *symbol =
+        row_at(table->symbols.items, table->symbols.count, sizeof *symbol, offset);
+
+    return symbol && offset - symbol->offset < (symbol->size ?: 1) ? symbol : NULL;
+}
+
+const struct source_line *symbol_table_line(const struct symbol_table *table, uint64_t offset)
+{
+    const struct source_line *line =
+        row_at(table->lines.items, table->lines.count, sizeof *line, offset);
+
+    return line && line->line ? line : NULL;
+}

@@ -1,0 +1,40 @@
+/*
+ * The symbols of one executable or library, in the form that is kept with a trace. docs/reports.md
+ * specifies it. An offset counts from the address of the file's first loaded segment.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <stdint.h>
+
+#define SYMBOL_TABLE_MAGIC "sillage-symbols"
+#define SYMBOL_TABLE_VERSION 1
+
+struct symbol {
+    uint64_t offset, size;
+    const char *name;
+};
+
+/* Holds from its offset to the next one's. */
+struct source_line {
+    uint64_t offset;
+    uint32_t file;
+    uint32_t line; /* 0 where there is no source */
+};
+
+struct symbol_table {
+    char *text; /* which the names point into */
+    VECTOR(struct symbol) symbols;
+    VECTOR(const char *) files;
+    VECTOR(struct source_line) lines;
+};
+
+/* Takes ownership of `text`. After a failure the table is empty. */
+MUST_CHECK struct error *symbol_table_parse(char *text, struct symbol_table *table);
+void symbol_table_free(struct symbol_table *table);
+
+/* Both give NULL if nothing covers the offset. */
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset);
+const struct source_line *symbol_table_line(const struct symbol_table *table, uint64_t offset);

@@ -1,0 +1,32 @@
+/* Sorts a source's files into traces and streams, and keeps the traces' plans up to date. */
+#pragma once
+
+#include "ctf/reader/cursor.h"
+
+/* A stream, with what places it among others whose events have the same time. */
+struct listed_stream {
+    struct stream_cursor cursor;
+    const struct stream_plan *first_plan;
+    const char *uuid; /* of its trace, or NULL */
+    size_t trace_index;
+    uint64_t class_id, instance;
+    size_t file_number; /* tells apart streams that have no instance id; else 0 */
+    size_t rank;
+    bool has_event; /* that the reader has yet to give */
+};
+
+struct trace_catalog {
+    struct cursor_setting setting;
+    VECTOR(struct listed_trace *) traces;
+    VECTOR(const struct event_class *) classes;
+    VECTOR(struct listed_stream *) streams; /* by rank */
+    VECTOR(struct stream_file) unsorted;    /* whose first packet has yet to arrive */
+    size_t file_count;                      /* of the source's that have been seen */
+    void *traces_by_file, *streams_by_identity;
+};
+
+/* Updates the source, and takes in what is new. */
+MUST_CHECK struct error *catalog_update(struct trace_catalog *catalog, bool wait);
+const struct opened_trace *catalog_trace(const struct trace_catalog *catalog, size_t index);
+/* Frees what the catalog holds, the source too. */
+void catalog_free(struct trace_catalog *catalog);

@@ -1,0 +1,90 @@
+/*
+ * What a trace's metadata declares, whatever language it was written in. A front end only ever
+ * appends to it, and the plan is compiled from it.
+ */
+#pragma once
+
+#include "ctf/reader/pool.h"
+#include "ctf/reader/reader.h"
+
+enum {
+    MOST_METADATA_BYTES = 64 << 20,
+    MOST_NESTING = 63,
+};
+
+enum byte_order {
+    ORDER_OF_TRACE,
+    ORDER_LITTLE,
+    ORDER_BIG,
+};
+
+enum type_kind {
+    TYPE_INTEGER,
+    TYPE_REAL,
+    TYPE_STRING,
+    TYPE_ARRAY,
+    TYPE_STRUCT,
+    TYPE_VARIANT,
+};
+
+struct member {
+    const char *name; /* as written */
+    const struct type *type;
+};
+
+/* Immutable, and shared by all that name it. */
+struct type {
+    enum type_kind kind;
+    unsigned alignment; /* in bits; a power of two */
+    unsigned depth;     /* of the types inside it */
+    unsigned bits, base;
+    enum byte_order byte_order;
+    bool is_signed, is_character;
+    const char *clock; /* whose value the integer holds, or NULL */
+    const struct label *labels;
+    size_t label_count;
+    const struct member *members; /* an array has one */
+    size_t member_count;
+    uint64_t length;       /* of an array with no reference */
+    const char *reference; /* the dotted path of a sequence's length or of a variant's tag */
+};
+
+struct clock {
+    const char *name;
+    uint64_t frequency;
+    int64_t offset_seconds;
+    uint64_t offset_cycles;
+};
+
+struct stream_declaration {
+    uint64_t id;
+    const struct type *packet_context, *event_header, *event_context;
+};
+
+struct event_declaration {
+    const char *name, *model_uri;
+    uint64_t id, stream_id;
+    bool has_stream_id;
+    int level;
+    const struct type *context, *payload;
+};
+
+struct schema {
+    struct pool pool;
+    enum byte_order byte_order; /* ORDER_OF_TRACE until the trace is declared */
+    const char *uuid;           /* or NULL */
+    const struct type *packet_header;
+    VECTOR(struct env_entry) env;
+    VECTOR(struct clock) clocks;
+    VECTOR(struct stream_declaration) streams;
+    VECTOR(struct event_declaration) events;
+};
+
+static inline void schema_free(struct schema *schema)
+{
+    VECTOR_FREE(&schema->env);
+    VECTOR_FREE(&schema->clocks);
+    VECTOR_FREE(&schema->streams);
+    VECTOR_FREE(&schema->events);
+    pool_free(&schema->pool);
+}

@@ -1,0 +1,344 @@
+#include "ctf/reader/tsdl.h"
+
+#include "base/buffer.h"
+#include "ctf/reader/tsdl_types.h"
+
+#include <byteswap.h>
+#include <search.h>
+
+#define PACKET_MAGIC 0x75d11d57
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define CTF_2_RECORD_SEPARATOR 0x1e
+
+struct packet_header {
+    uint32_t magic;
+    uint8_t uuid[16];
+    uint32_t checksum, content_bits, packet_bits;
+    uint8_t compression, encryption, checksum_scheme, major, minor;
+} __attribute__((packed));
+
+struct tsdl {
+    struct schema *schema;
+    struct tsdl_parser parser;
+    enum {
+        FORM_UNKNOWN,
+        FORM_PLAIN,
+        FORM_PACKETS
+    } form;
+    struct buffer raw;   /* bytes that are not yet text */
+    uint64_t raw_offset; /* of those, in the file */
+    struct buffer text;  /* text that is not yet a whole declaration */
+    unsigned line;       /* on which it starts */
+    bool is_cut_off;
+};
+
+/* What a block at the top level sets. It joins the schema only once it is whole. */
+struct tsdl_block {
+    VECTOR(struct env_entry) values;
+    VECTOR(struct member) types;
+    enum byte_order byte_order;
+};
+
+static const struct env_entry *block_value(const struct tsdl_block *block, const char *name)
+{
+    VECTOR_FOR_EACH(value, &block->values) {
+        if (strcmp(value->name, name) == 0)
+            return value;
+    }
+    return NULL;
+}
+
+static const char *block_text(const struct tsdl_block *block, const char *name)
+{
+    const struct env_entry *value = block_value(block, name);
+
+    return value ? value->text : NULL;
+}
+
+static int64_t block_number(struct tsdl *tsdl, const struct tsdl_block *block, const char *name,
+                            int64_t absent)
+{
+    const struct env_entry *value = block_value(block, name);
+
+    if (value && value->text)
+        lexer_fail(&tsdl->parser.lexer, "`%s` must be a number", name);
+    return value ? value->integer : absent;
+}
+
+static const struct type *block_type(struct tsdl *tsdl, const struct tsdl_block *block,
+                                     const char *name)
+{
+    VECTOR_FOR_EACH(member, &block->types) {
+        if (strcmp(member->name, name) != 0)
+            continue;
+        if (member->type->kind != TYPE_STRUCT)
+            lexer_fail(&tsdl->parser.lexer, "`%s` must be a struct", name);
+        return member->type;
+    }
+    return NULL;
+}
+
+static void add_trace(struct tsdl *tsdl, const struct tsdl_block *block)
+{
+    struct schema *schema = tsdl->schema;
+
+    if (schema->byte_order != ORDER_OF_TRACE)
+        lexer_fail(&tsdl->parser.lexer, "the trace is declared twice");
+    if (block->byte_order == ORDER_OF_TRACE)
+        lexer_fail(&tsdl->parser.lexer, "the trace has no byte_order");
+    schema->byte_order = block->byte_order;
+    schema->uuid = block_text(block, "uuid");
+    schema->packet_header = block_type(tsdl, block, "packet.header");
+}
+
+static void add_env(struct tsdl *tsdl, const struct tsdl_block *block)
+{
+    VECTOR_FOR_EACH(value, &block->values)
+        *VECTOR_ADD(&tsdl->schema->env) = *value;
+}
+
+static void add_clock(struct tsdl *tsdl, const struct tsdl_block *block)
+{
+    struct clock clock = {
+        .name = block_text(block, "name") ?: "",
+        .frequency = block_number(tsdl, block, "freq", 1000000000),
+        .offset_seconds = block_number(tsdl, block, "offset_s", 0),
+        .offset_cycles = block_number(tsdl, block, "offset", 0),
+    };
+
+    if ((int64_t)clock.frequency <= 0)
+        lexer_fail(&tsdl->parser.lexer, "a clock's frequency must be above zero");
+    *VECTOR_ADD(&tsdl->schema->clocks) = clock;
+}
+
+static void add_stream(struct tsdl *tsdl, const struct tsdl_block *block)
+{
+    *VECTOR_ADD(&tsdl->schema->streams) = (struct stream_declaration){
+        .id = block_number(tsdl, block, "id", 0),
+        .packet_context = block_type(tsdl, block, "packet.context"),
+        .event_header = block_type(tsdl, block, "event.header"),
+        .event_context = block_type(tsdl, block, "event.context"),
+    };
+}
+
+static void add_event(struct tsdl *tsdl, const struct tsdl_block *block)
+{
+    const struct env_entry *level = block_value(block, "loglevel");
+
+    if (!block_text(block, "name"))
+        lexer_fail(&tsdl->parser.lexer, "an event has no name");
+    *VECTOR_ADD(&tsdl->schema->events) = (struct event_declaration){
+        .name = block_text(block, "name"),
+        .model_uri = block_text(block, "model.emf.uri"),
+        .id = block_number(tsdl, block, "id", 0),
+        .stream_id = block_number(tsdl, block, "stream_id", 0),
+        .has_stream_id = block_value(block, "stream_id"),
+        .level = level && !level->text ? (int)level->integer : -1,
+        .context = block_type(tsdl, block, "context"),
+        .payload = block_type(tsdl, block, "fields"),
+    };
+}
+
+static const struct block_kind {
+    const char *keyword;
+    void (*add)(struct tsdl *tsdl, const struct tsdl_block *block);
+} block_kinds[] = {
+    {"event", add_event}, {"stream", add_stream}, {"trace", add_trace},
+    {"env", add_env},     {"clock", add_clock},   {"callsite", NULL},
+};
+
+static bool sees_compound(const struct lexer *lexer)
+{
+    return lexer_sees(lexer, "struct") || lexer_sees(lexer, "variant") || lexer_sees(lexer, "enum");
+}
+
+static void parse_setting(struct tsdl_parser *parser, const struct block_kind *kind,
+                          struct tsdl_block *block)
+{
+    struct lexer *lexer = &parser->lexer;
+    const char *name = lexer_take_path(lexer);
+
+    if (lexer_accept(lexer, ":=")) {
+        *VECTOR_ADD(&block->types) = (struct member){name, tsdl_type(parser)};
+        return;
+    }
+    lexer_expect(lexer, "=");
+    if (kind->add == add_trace && strcmp(name, "byte_order") == 0) {
+        block->byte_order = tsdl_byte_order(parser);
+    } else {
+        struct env_entry value = tsdl_value(parser);
+
+        value.name = name;
+        *VECTOR_ADD(&block->values) = value;
+    }
+}
+
+static void parse_block(struct tsdl *tsdl, const struct block_kind *kind)
+{
+    struct tsdl_parser *parser = &tsdl->parser;
+    struct lexer *lexer = &parser->lexer;
+    struct tsdl_block block = {0};
+
+    tsdl_open_block(parser);
+    while (tsdl_block_continues(parser)) {
+        if (sees_compound(lexer))
+            tsdl_type(parser);
+        else if (!tsdl_accept_alias(parser))
+            parse_setting(parser, kind, &block);
+        lexer_expect(lexer, ";");
+    }
+    if (lexer_sees(lexer, ";") && kind->add) {
+        kind->add(tsdl, &block);
+        lexer->ran_out = false;
+    }
+    VECTOR_FREE(&block.values);
+    VECTOR_FREE(&block.types);
+}
+
+/* Stops at the declaration's semicolon. */
+static void parse_declaration(struct tsdl *tsdl)
+{
+    struct lexer *lexer = &tsdl->parser.lexer;
+
+    for (size_t i = 0; i < COUNT_OF(block_kinds); i++) {
+        if (lexer_accept(lexer, block_kinds[i].keyword)) {
+            parse_block(tsdl, &block_kinds[i]);
+            return;
+        }
+    }
+    if (sees_compound(lexer)) {
+        while (sees_compound(lexer))
+            tsdl_type(&tsdl->parser);
+    } else if (!tsdl_accept_alias(&tsdl->parser)) {
+        lexer_fail_expecting(lexer, "a CTF declaration");
+    }
+}
+
+static void drop_front(struct buffer *buffer, size_t size)
+{
+    if (size == buffer->size) {
+        buffer_free(buffer);
+        *buffer = (struct buffer){0};
+    } else {
+        buffer->size -= size;
+        memmove(buffer->data, buffer->data + size, buffer->size + 1);
+    }
+}
+
+static struct error *zero_filled(void)
+{
+    return error_remedy(error_new("it is partly zero-filled"),
+                        "A crash or an unfinished copy does that. Copy the file again.");
+}
+
+static struct error *parse_text(struct tsdl *tsdl)
+{
+    struct lexer *lexer = &tsdl->parser.lexer;
+    const char *parsed = tsdl->text.data;
+
+    if (!tsdl->text.size)
+        return NULL;
+    if (memmem(parsed, tsdl->text.size, (const char[8]){0}, 8))
+        return zero_filled();
+    *lexer = (struct lexer){.at = parsed,
+                            .end = parsed + tsdl->text.size,
+                            .line = tsdl->line,
+                            .pool = &tsdl->schema->pool};
+    for (lexer_advance(lexer); lexer->token.kind != TOKEN_END; lexer_expect(lexer, ";")) {
+        parse_declaration(tsdl);
+        if (lexer_sees(lexer, ";")) {
+            parsed = lexer->at;
+            tsdl->line = lexer->line;
+        }
+    }
+    if (lexer->error && !lexer->ran_out)
+        return TAKE(lexer->error);
+    tsdl->is_cut_off = lexer->error;
+    error_free(TAKE(lexer->error));
+    drop_front(&tsdl->text, parsed - tsdl->text.data);
+    return NULL;
+}
+
+static struct error *unpack_packets(struct tsdl *tsdl)
+{
+    struct packet_header header;
+    size_t at = 0;
+
+    while (tsdl->raw.size - at >= sizeof header) {
+        memcpy(&header, tsdl->raw.data + at, sizeof header);
+
+        bool swap = header.magic != PACKET_MAGIC;
+        size_t content = (swap ? bswap_32(header.content_bits) : header.content_bits) / 8;
+        size_t size = (swap ? bswap_32(header.packet_bits) : header.packet_bits) / 8;
+        unsigned long long offset = tsdl->raw_offset + at;
+
+        if (!header.magic)
+            return zero_filled();
+        if ((swap && header.magic != bswap_32(PACKET_MAGIC)) || content < sizeof header ||
+            content > size)
+            return error_new("offset %llu: a packet's header is corrupt", offset);
+        if (header.compression || header.encryption)
+            return error_new("offset %llu: compressed or encrypted metadata is not supported",
+                             offset);
+        if (size > tsdl->raw.size - at)
+            break;
+        buffer_append(&tsdl->text, tsdl->raw.data + at + sizeof header, content - sizeof header);
+        at += size;
+    }
+    tsdl->raw_offset += at;
+    drop_front(&tsdl->raw, at);
+    return NULL;
+}
+
+static struct error *recognise_form(struct tsdl *tsdl)
+{
+    uint32_t magic;
+
+    memcpy(&magic, tsdl->raw.data, sizeof magic);
+    if (tsdl->raw.data[0] == CTF_2_RECORD_SEPARATOR)
+        return error_remedy(error_new("this is CTF 2, and Sillage reads CTF 1.8"),
+                            "Record the trace as CTF 1.8, or read it with babeltrace2 2.1.");
+    if (memcmp(tsdl->raw.data, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        drop_front(&tsdl->raw, strlen(BYTE_ORDER_MARK));
+    tsdl->form =
+        magic == PACKET_MAGIC || magic == bswap_32(PACKET_MAGIC) ? FORM_PACKETS : FORM_PLAIN;
+    return NULL;
+}
+
+struct error *tsdl_feed(struct tsdl *tsdl, const void *bytes, size_t size)
+{
+    buffer_append(&tsdl->raw, bytes, size);
+    if (tsdl->form == FORM_UNKNOWN && tsdl->raw.size >= sizeof(uint32_t))
+        TRY(recognise_form(tsdl));
+    if (tsdl->form == FORM_PACKETS) {
+        TRY(unpack_packets(tsdl));
+    } else if (tsdl->form == FORM_PLAIN) {
+        buffer_append(&tsdl->text, tsdl->raw.data, tsdl->raw.size);
+        drop_front(&tsdl->raw, tsdl->raw.size);
+    }
+    return parse_text(tsdl);
+}
+
+bool tsdl_is_cut_off(const struct tsdl *tsdl)
+{
+    return tsdl->is_cut_off || tsdl->raw.size;
+}
+
+struct tsdl *tsdl_new(struct schema *schema)
+{
+    struct tsdl *tsdl = NEW(struct tsdl);
+
+    tsdl->schema = schema;
+    tsdl->line = 1;
+    return tsdl;
+}
+
+void tsdl_free(struct tsdl *tsdl)
+{
+    if (!tsdl)
+        return;
+    tdestroy(tsdl->parser.names[0], leave_to_pool);
+    buffer_free(&tsdl->raw);
+    buffer_free(&tsdl->text);
+    free(tsdl);
+}

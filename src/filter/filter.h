@@ -1,9 +1,0 @@
-/* Turns the filter of a user-space rule into the program that the probe links (program.h). */
-#pragma once
-
-#include "filter/runtime.h"
-#include "filter/syntax.h"
-#include "memory/buffer.h"
-
-/* Appends to `program`, which an error leaves as it was. */
-MUST_CHECK struct error *filter_compile(const char *text, struct buffer *program);

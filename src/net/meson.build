@@ -1,4 +1,0 @@
-net = declare_dependency(
-  link_with: static_library('net', 'url.c', dependencies: errors),
-  dependencies: errors,
-)

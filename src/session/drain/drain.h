@@ -1,0 +1,66 @@
+/* Empties one ring set into a trace, on a thread of its own. */
+#pragma once
+
+#include "session/drain/stream.h"
+
+struct drain {
+    struct stream_group group;
+    const struct event_catalog *catalog;
+    uint64_t read_period_ns;   /* if not 0, it looks this often and writers never wake it */
+    uint64_t switch_period_ns; /* if not 0, blocks that are not full are stored this often */
+
+    pthread_mutex_t lock; /* held during a pass, and while paused; guards what follows */
+    struct stream_writer *streams;
+    char *block_copy;
+
+    struct error *failure;
+    uint32_t pausers;
+    bool has_thread, must_end;
+    pthread_t thread;
+};
+
+/* Of writers, for room. */
+struct drain_waits {
+    uint64_t total_ns;
+    bool gave_up; /* on a drain that made no progress */
+};
+
+/*
+ * Takes a drain whose first four members are set. `places` says where each stream ended when the
+ * session last stopped; `start_time` is no later than any record.
+ */
+void drain_open(struct drain *drain, const struct stream_place *places, size_t place_count,
+                uint64_t start_time);
+/* In a forked copy of a process that has since died: goes on from where its drain had got to. */
+void drain_take_over(struct drain *drain);
+MUST_CHECK struct error *drain_start(struct drain *drain);
+/* Ends the thread. The rest of the calls still work, and the rings keep what they hold. */
+void drain_halt(struct drain *drain);
+void drain_close(struct drain *drain);
+
+void drain_pause(struct drain *drain);
+void drain_resume(struct drain *drain);
+
+/* These need it to be paused or halted. */
+
+/* Stores every record that was committed before the call, and every loss.
+ * False if a count of losses could not be stored, and is still owed. */
+bool drain_flush(struct drain *drain);
+/* Forgets them instead. */
+void drain_clear(struct drain *drain);
+/* Flushes, after the floor was raised. Gives the time before which no record is still to come. */
+uint64_t drain_flush_up_to(struct drain *drain, uint64_t floor);
+
+/* These need no pause, so they answer while the store does not. */
+
+/* Adds the totals as they would be after a flush, and gives the fullest ring's percentage. */
+unsigned drain_count(struct drain *drain, struct stream_totals *totals);
+void drain_count_waits(const struct drain *drain, struct drain_waits *waits);
+/* The latest since the last call, or NULL. */
+struct error *drain_take_failure(struct drain *drain);
+
+/* No record that is begun after this call is stamped earlier than `time`. */
+void drain_raise_floor(struct drain *drain, uint64_t time);
+
+/* Starts a thread that takes no signals and little memory. Gives 0 or an errno. */
+int start_quiet_thread(pthread_t *thread, void *(*run)(void *), void *argument);

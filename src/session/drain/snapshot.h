@@ -1,0 +1,23 @@
+/* A private copy of the newest records of a ring set, taken while its writers carry on. */
+#pragma once
+
+#include "session/drain/drain.h"
+
+struct ring_copy {
+    char *bytes;
+    uint64_t overwritten_blocks;
+    struct ring_mark start;
+    VECTOR(struct ring_run) runs;
+};
+
+struct snapshot {
+    struct stream_group group;
+    struct ring_copy *rings;
+};
+
+/* The drain must be paused. Takes up to `most_blocks` of each ring, and consumes nothing. */
+void snapshot_take(struct snapshot *snapshot, struct drain *drain, uint32_t most_blocks);
+/* The trace's metadata must be in the output already. */
+MUST_CHECK struct error *snapshot_write(struct snapshot *snapshot, struct trace_writer *trace,
+                                        struct drain_output *output);
+void snapshot_free(struct snapshot *snapshot);

@@ -1,0 +1,359 @@
+#include "session/drain/stream.h"
+
+#include "ctf/packet.h"
+
+#include <inttypes.h>
+#include <sys/eventfd.h>
+
+struct noted_step {
+    uint64_t step; /* written last */
+    struct stream_state state;
+};
+
+struct notes {
+    uint64_t confirmed;
+    struct noted_step steps[2]; /* by their number's parity */
+};
+_Static_assert(sizeof(struct notes) <= sizeof((struct ring *)0)->drain_notes, "they must fit");
+
+char *stream_path(const struct stream_writer *stream, const struct stream_place *place)
+{
+    const struct stream_group *group = stream->group;
+    AUTO_FREE char *path = format_string("%s%s/%s_%u", group->output->prefix, group->trace->folder,
+                                         group->channel, stream->index);
+
+    if (!group->file_size && !place->file_index)
+        return TAKE(path);
+    return format_string("%s%c%" PRIu64, path, group->file_size ? '_' : '.', place->file_index);
+}
+
+/* A file may have a packet with no records at each end: see put_run() and stream_end(). */
+uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size)
+{
+    const uint64_t fullest = block_size - RECORD_SLACK + 3 * sizeof(struct ctf_packet);
+
+    return file_size && file_size < fullest ? fullest - file_size : 0;
+}
+
+static void propose(struct stream_writer *stream, const struct stream_state *next)
+{
+    struct notes *notes = (struct notes *)stream->notes;
+
+    if (!notes)
+        return;
+
+    struct noted_step *slot = &notes->steps[(stream->step + 1) % 2];
+    STORE(&slot->step, 0, RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    slot->state = *next;
+    STORE(&slot->step, stream->step + 1, RELEASE);
+}
+
+static void confirm(struct stream_writer *stream, const struct stream_state *next)
+{
+    STORE(&stream->revision, stream->revision + 1, RELAXED);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    stream->state = *next;
+    STORE(&stream->revision, stream->revision + 1, RELEASE);
+    stream->step++;
+    if (stream->notes)
+        STORE(&((struct notes *)stream->notes)->confirmed, stream->step, RELEASE);
+}
+
+/* For a step that writes nothing. */
+static void advance(struct stream_writer *stream, const struct stream_state *next)
+{
+    propose(stream, next);
+    confirm(stream, next);
+}
+
+struct error *stream_recover(struct stream_writer *stream)
+{
+    /* Programs can write these. False notes can only mislead about this stream's own files. */
+    const struct notes notes = *(const struct notes *)stream->notes;
+    const struct noted_step *proposed = &notes.steps[(notes.confirmed + 1) % 2];
+    struct store *store = stream->group->output->store;
+
+    stream->step = notes.confirmed;
+    if (notes.confirmed)
+        stream->state = notes.steps[notes.confirmed % 2].state;
+    if (proposed->step != notes.confirmed + 1 || !store ||
+        stream->state.place.epoch != stream->group->output->epoch)
+        return NULL;
+
+    AUTO_FREE char *path = stream_path(stream, &stream->state.place);
+    const uint64_t size = store->kind->size(store, path);
+    if (size <= stream->state.place.file_size)
+        return NULL;
+    if (size != proposed->state.place.file_size)
+        return store->kind->truncate(store, path, stream->state.place.file_size);
+    confirm(stream, &proposed->state);
+    return NULL;
+}
+
+/* Loss counts and times only grow, whatever order they were read in. */
+static struct stream_state moved_to(const struct stream_writer *stream, const struct ring_mark *to)
+{
+    struct stream_state next = stream->state;
+
+    if (to->lost > next.mark.lost) {
+        next.place.discarded += to->lost - next.mark.lost;
+        next.totals.refused += to->lost - next.mark.lost;
+        next.mark.lost = to->lost;
+    }
+    if (to->time > next.mark.time)
+        next.mark.time = to->time;
+    next.mark.position = to->position;
+    next.mark.count = to->count;
+    return next;
+}
+
+static void enter_epoch(struct stream_writer *stream)
+{
+    const struct drain_output *output = stream->group->output;
+    struct stream_state next = stream->state;
+
+    if (next.place.epoch == output->epoch)
+        return;
+    if (next.place.epoch < output->cleared)
+        next.place = (struct stream_place){0};
+    next.place.epoch = output->epoch;
+    next.place.file_index = next.place.file_size = next.place.file_is_closed = 0;
+    advance(stream, &next);
+}
+
+/* Room is kept for a last packet of losses, which must never push the newest records out. */
+static bool needs_next_file(const struct stream_writer *stream, size_t records_size)
+{
+    const struct stream_group *group = stream->group;
+    const struct stream_place *place = &stream->state.place;
+    const uint64_t needed = (records_size ? 2 : 1) * sizeof(struct ctf_packet) + records_size;
+
+    if (!place->file_size || (!records_size && group->file_count == 1))
+        return false;
+    return (records_size && place->file_is_closed) ||
+           (group->file_size && place->file_size + needed > group->file_size);
+}
+
+static struct error *make_room(struct stream_writer *stream, size_t records_size)
+{
+    const struct stream_group *group = stream->group;
+    struct store *store = group->output->store;
+    struct stream_state next = stream->state;
+
+    if (!needs_next_file(stream, records_size))
+        return NULL;
+    stream_list_file(stream);
+    next.place.file_size = next.place.file_is_closed = 0;
+    next.place.file_index++;
+    if (group->file_count)
+        next.place.file_index %= group->file_count;
+
+    /* If a kill comes between these two, the next drain finds the old file full and does both. */
+    AUTO_FREE char *path = stream_path(stream, &next.place);
+    if (group->file_size)
+        TRY(store->kind->remove(store, path));
+    advance(stream, &next);
+    return NULL;
+}
+
+static void count_bytes(struct drain_output *output, uint64_t size)
+{
+    const uint64_t limit = LOAD(&output->byte_limit, RELAXED);
+    const uint64_t total = __atomic_add_fetch(&output->bytes, size, __ATOMIC_RELAXED);
+
+    if (limit && total >= limit && total - size < limit)
+        eventfd_write(output->alarm, 1);
+}
+
+static struct error *put_packet(struct stream_writer *stream, struct stream_state next,
+                                uint64_t begin, uint64_t discarded, const struct ring_run *run)
+{
+    const struct stream_group *group = stream->group;
+    const struct stream_place *place = &stream->state.place;
+    const uint64_t size = sizeof(struct ctf_packet) + run->size;
+    struct ctf_packet packet = {
+        .magic = CTF_PACKET_MAGIC,
+        .stream_id = group->stream_id,
+        .stream_instance_id = stream->index,
+        .timestamp_begin = begin,
+        .timestamp_end = next.mark.time,
+        .content_size = 8 * size,
+        .packet_size = 8 * size,
+        .packet_seq_num = place->sequence,
+        .events_discarded = discarded,
+        .cpu_id = run->cpu,
+    };
+    const struct iovec parts[] = {{&packet, sizeof packet}, {(char *)run->bytes, run->size}};
+    AUTO_FREE char *path = stream_path(stream, place);
+
+    memcpy(packet.uuid, group->trace->identity.uuid, sizeof packet.uuid);
+    next.place.file_is_closed = place->file_size && !run->size;
+    next.place.file_size += size;
+    next.place.sequence++;
+    next.place.discarded_stored = discarded;
+    next.totals.recorded += next.mark.count - stream->state.mark.count;
+    next.totals.bytes += size;
+
+    propose(stream, &next);
+    TRY(group->output->store->kind->append(group->output->store, path, place->file_size, parts,
+                                           run->size ? 2 : 1));
+    confirm(stream, &next);
+    count_bytes(group->output, size);
+    return NULL;
+}
+
+/* How far the run's packet could begin after the mark: up to its first record, or its end. */
+static uint64_t room_before(const struct stream_writer *stream, const struct ring_run *run)
+{
+    const uint64_t mark = stream->state.mark.time;
+    const uint64_t to_end = run->end.time > mark ? run->end.time - mark : 0;
+    uint64_t to_record = to_end;
+    uint32_t low_time;
+    uint16_t id;
+
+    if (run->size >= RECORD_COMPACT_HEADER) {
+        memcpy(&id, run->bytes, sizeof id);
+        memcpy(&low_time, run->bytes + sizeof id, sizeof low_time);
+        to_record = (uint32_t)(low_time - mark);
+
+        const size_t header =
+            id == RECORD_WAITED_ID ? RECORD_WAITED_HEADER : RECORD_EXTENDED_HEADER;
+        if (id >= RECORD_WAITED_ID && run->size >= header) {
+            memcpy(&to_record, run->bytes + header - sizeof to_record, sizeof to_record);
+            to_record -= mark;
+        }
+    }
+    return to_record < to_end ? to_record : to_end;
+}
+
+/*
+ * babeltrace2 sorts the packets of a stream's files by when they begin, and reverses those that
+ * begin together. A packet may last no time at all, so where the records allow it, the next one
+ * begins 2 ns later, which also leaves a time for an empty packet between them.
+ */
+static struct error *put_run(struct stream_writer *stream, const struct ring_run *run)
+{
+    const struct stream_place *place = &stream->state.place;
+    const uint64_t room = room_before(stream, run), gap = room < 2 ? room : 2;
+    const uint64_t begin = stream->state.mark.time + gap;
+
+    TRY(make_room(stream, run->size));
+
+    /* Readers count loss between two packets, so none may be new in a file's first. */
+    const bool owes_loss =
+        !place->file_size && moved_to(stream, &run->end).place.discarded != place->discarded_stored;
+    const bool defers_loss = owes_loss && gap < 2 && run->size;
+
+    if (owes_loss && !defers_loss) {
+        struct stream_state empty = stream->state;
+
+        empty.mark.time += gap / 2;
+        TRY(put_packet(stream, empty, empty.mark.time, place->discarded_stored,
+                       &(struct ring_run){.cpu = run->cpu}));
+    }
+
+    const struct stream_state next = moved_to(stream, &run->end);
+    return put_packet(stream, next, begin,
+                      defers_loss ? place->discarded_stored : next.place.discarded, run);
+}
+
+/* Files that are written in a circle are listed on the first lap only, and with no size. */
+void stream_list_file(struct stream_writer *stream)
+{
+    const struct stream_group *group = stream->group;
+    const struct stream_place *place = &stream->state.place, *listed = &stream->listed;
+    const bool is_listed = listed->epoch == place->epoch &&
+                           (group->file_count ? place->file_index <= listed->file_index
+                                              : place->file_index == listed->file_index &&
+                                                    place->file_size == listed->file_size);
+
+    if (is_listed || !place->file_size || place->epoch != group->output->epoch)
+        return;
+
+    AUTO_FREE char *path = stream_path(stream, place);
+    if (trace_list_stream(group->trace, group->output, basename(path),
+                          group->file_count ? 0 : place->file_size))
+        stream->listed = *place;
+}
+
+static struct error *store_or_drop(struct stream_writer *stream, const struct ring_run *run)
+{
+    const struct stream_place *place = &stream->state.place;
+    struct error *error = put_run(stream, run);
+
+    if (error)
+        stream_drop(stream, run);
+    else if (stream->listed.epoch != place->epoch || stream->listed.file_index != place->file_index)
+        stream_list_file(stream);
+    return error;
+}
+
+struct error *stream_write(struct stream_writer *stream, const struct ring_run *run)
+{
+    enter_epoch(stream);
+    if (run->size)
+        return store_or_drop(stream, run);
+
+    /* The rest of a block that was flushed. The next packet takes its time and its losses. */
+    struct stream_state next = moved_to(stream, &run->end);
+    next.mark.time = stream->state.mark.time;
+    advance(stream, &next);
+    return NULL;
+}
+
+struct error *stream_end(struct stream_writer *stream, const struct ring_mark *end)
+{
+    const uint32_t cpu = stream->index % stream->group->map.geometry.cpu_count;
+
+    enter_epoch(stream);
+    return store_or_drop(stream, &(struct ring_run){.end = *end, .cpu = cpu});
+}
+
+void stream_drop(struct stream_writer *stream, const struct ring_run *run)
+{
+    enter_epoch(stream);
+
+    struct stream_state next = moved_to(stream, &run->end);
+    const uint64_t count = next.mark.count - stream->state.mark.count;
+    next.place.discarded += count;
+    next.totals.dropped += count;
+    advance(stream, &next);
+}
+
+void stream_skip(struct stream_writer *stream, const struct ring_mark *to)
+{
+    const struct ring_map *map = &stream->group->map;
+
+    enter_epoch(stream);
+
+    const struct ring_mark from = stream->state.mark;
+    const uint64_t distance = ring_distance(from.position, to->position);
+    const uint64_t blocks = (distance + map->geometry.block_size - 1) / map->geometry.block_size;
+    struct stream_state next = moved_to(stream, to);
+
+    /* Readers learn of it from the gap in the packets' numbers. */
+    next.place.sequence += blocks;
+    next.totals.overwritten_blocks += blocks;
+    if (to->count - from.count <= distance / RECORD_COMPACT_HEADER)
+        next.totals.overwritten += to->count - from.count;
+    advance(stream, &next);
+}
+
+void stream_clear(struct stream_writer *stream, const struct ring_mark *to)
+{
+    struct stream_state next = moved_to(stream, to);
+
+    next.totals = (struct stream_totals){0};
+    advance(stream, &next);
+}
+
+void stream_totals_add(struct stream_totals *sum, const struct stream_totals *more)
+{
+    sum->recorded += more->recorded;
+    sum->refused += more->refused;
+    sum->dropped += more->dropped;
+    sum->overwritten += more->overwritten;
+    sum->overwritten_blocks += more->overwritten_blocks;
+    sum->bytes += more->bytes;
+}

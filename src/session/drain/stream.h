@@ -1,0 +1,79 @@
+/*
+ * One ring's files. Each step is noted in the ring before it is taken and confirmed after, so that
+ * the next drain can tell from the file's length whether it was.
+ */
+#pragma once
+
+#include "session/drain/trace.h"
+#include "shared/ring/read.h"
+
+struct stream_totals {
+    uint64_t recorded;
+    uint64_t refused; /* by the ring */
+    uint64_t dropped; /* because the store failed */
+    uint64_t overwritten, overwritten_blocks;
+    uint64_t bytes;
+};
+
+/* What carries over from one start of a session to the next. Saved sessions hold it as it is. */
+struct stream_place {
+    uint64_t epoch; /* of the output */
+    uint64_t file_index, file_size;
+    uint64_t sequence;
+    uint64_t discarded;
+    uint64_t discarded_stored; /* as the last packet has it */
+    uint64_t file_is_closed;   /* to records, as its last packet has none: see stream_end() */
+};
+
+struct stream_state {
+    struct ring_mark mark; /* everything before it is in the totals */
+    struct stream_place place;
+    struct stream_totals totals;
+};
+
+/* What the streams of one ring set have in common. */
+struct stream_group {
+    struct ring_map map;
+    struct drain_output *output;
+    struct trace_writer *trace;
+    uint32_t stream_id;
+    const char *channel;
+    uint64_t file_size, file_count; /* 0 is no limit */
+};
+
+struct stream_writer {
+    const struct stream_group *group;
+    uint32_t index;
+    uint64_t *notes; /* in the ring; NULL if the stream need not outlive this process */
+    uint64_t step;
+    uint32_t revision; /* of the state, for other threads that read it; odd while it changes */
+    struct stream_state state;
+    struct stream_place listed; /* as the trace's list of stream files last had it */
+};
+
+/* Of the file at a place, in the store; to be freed. */
+char *stream_path(const struct stream_writer *stream, const struct stream_place *place);
+
+/* Carries on from the ring's notes, or from the stream's present state if there are none. */
+MUST_CHECK struct error *stream_recover(struct stream_writer *stream);
+
+/* The bytes that writers must leave free in each block, for its packet to fit in such a file. */
+uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size);
+
+/* Stores a packet. If that fails, its records are counted as lost. Either way the mark moves on. */
+MUST_CHECK struct error *stream_write(struct stream_writer *stream, const struct ring_run *run);
+/*
+ * Stores a packet with no records, for losses that no records have followed. Trace Compass takes
+ * such a packet for the end of its file, so any later records go to a new file.
+ */
+MUST_CHECK struct error *stream_end(struct stream_writer *stream, const struct ring_mark *end);
+/* Notes the present file's size in the trace's list, unless it is there already. */
+void stream_list_file(struct stream_writer *stream);
+/* Counts a run as lost, when its descriptions could not be stored. */
+void stream_drop(struct stream_writer *stream, const struct ring_run *run);
+/* Moves past records that were overwritten. */
+void stream_skip(struct stream_writer *stream, const struct ring_mark *to);
+/* Moves past records that the user no longer wants, and forgets the totals. */
+void stream_clear(struct stream_writer *stream, const struct ring_mark *to);
+
+void stream_totals_add(struct stream_totals *sum, const struct stream_totals *more);

@@ -1,0 +1,88 @@
+/*
+ * Takes up the sessions that an earlier daemon saved. Each does so on its own worker, as its first
+ * job, so the daemon serves the others while one waits for its disk.
+ */
+#include "session/engine/internal.h"
+#include "sources/kernel/kernel.h"
+
+#include <fcntl.h>
+
+static void reopen_ring_files(struct session *session)
+{
+    AUTO_FREE char *folder = ring_folder(session);
+
+    for (size_t index = 0; index < session->channels.count; index++)
+        session_note(session, channel_adopt_file(session, index, folder, O_RDWR));
+}
+
+/* Buffers that are gone took the places of their streams with them. */
+static void replace_missing_buffers(struct session *session)
+{
+    for (size_t index = 0; index < session->channels.count; index++) {
+        const struct channel_config *config = &session->config->channels.items[index];
+        AUTO_FREE char *archive = NULL;
+
+        if (config->per_process || channel_own_buffer(session, index))
+            continue;
+        session_note(session,
+                     error_remedy(error_new("The buffers of channel %s were removed while no "
+                                            "daemon ran, with the events in them",
+                                            config->name),
+                                  "Exclude Sillage's segments from `ipcrm` and from RemoveIPC in "
+                                  "logind.conf."));
+        if (session->output.store)
+            session_note(session, chunk_archive(session, &archive));
+        channel_remove_buffers(&session->channels.items[index]);
+        session_note(session, channel_open(session, index));
+        session_note(session, session_save(session));
+    }
+}
+
+/* Until a session has taken its kernel channels back, they look as if nobody wanted them. */
+static void count_adoption(struct engine *engine)
+{
+    if (!--engine->adoptions_left)
+        kernel_sweep(engine->run_directory);
+}
+
+static void adopt(struct session_job *job, struct session *session)
+{
+    struct session_state *state = &session->state;
+
+    free(job);
+    session_note(session, session_open_output(session));
+    session->is_being_adopted = false;
+    session_note(session, chunk_retire(session));
+    if (session->config->shm_path && state->has_buffers)
+        reopen_ring_files(session);
+    session_tend_buffers(session);
+    if (state->has_buffers)
+        replace_missing_buffers(session);
+    session_note(session, kernel_channels_follow(session));
+    if (state->has_buffers && !state->is_active && !session_keeps_buffers(session))
+        session_finish_buffers(session);
+    /* The first rules took it on trust that the buffers and the store were still there. */
+    if (state->is_active && session->problems.count)
+        session_note(session, engine_publish(session->engine));
+    session_set_schedule(session);
+    count_adoption(session->engine);
+}
+
+void engine_adopt_sessions(struct engine *engine)
+{
+    engine->adoptions_left = engine->sessions.count + 1;
+    engine_find_buffers(engine);
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        (*session)->is_being_adopted = true;
+        (*session)->state.was_orphaned |= (*session)->state.is_active;
+        chunk_point_output(*session);
+    }
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        struct session_job *job = NEW(struct session_job);
+
+        job->run = adopt;
+        session_submit(*session, job);
+    }
+    taps_close_stopped(engine);
+    count_adoption(engine);
+}

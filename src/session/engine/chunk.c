@@ -1,0 +1,286 @@
+/*
+ * What makes a session's files start afresh: rotation and clearing. The first chunk lies at the
+ * store's root and each later one in a folder of its own, as in LTTng. The new epoch is saved
+ * before the old files are touched, so a killed daemon's successor can finish the job.
+ */
+#include "config/refusal.h"
+#include "session/engine/delivery.h"
+#include "session/engine/internal.h"
+#include "shared/ring/clock.h"
+
+#include <inttypes.h>
+#include <sys/eventfd.h>
+
+enum {
+    /* A writer that has passed its check of the floor commits within nanoseconds if it runs. */
+    FLOOR_MARGIN_US = 100,
+    LEAST_CLOCK_STEP_NS = 100000,
+};
+
+/* How long a frozen writer may keep live viewers from seeing the others. */
+#define LONGEST_HOLD_NS UINT64_C(10000000000)
+
+int64_t measure_clock_offset(void)
+{
+    uint64_t shortest = UINT64_MAX, offset = 0;
+
+    for (int attempt = 0; attempt < 8; attempt++) {
+        const uint64_t before = monotonic_now(), real = clock_read(CLOCK_REALTIME);
+        const uint64_t took = monotonic_now() - before;
+
+        if (took < shortest) {
+            shortest = took;
+            offset = real - (before + took / 2);
+        }
+    }
+    return (int64_t)offset;
+}
+
+void chunk_point_output(struct session *session)
+{
+    const struct session_state *state = &session->state;
+
+    free(session->output.prefix);
+    session->output.prefix =
+        state->chunk_id
+            ? format_string("%s-%" PRIu64 "/", state->chunk_date ?: "chunk", state->chunk_id)
+            : copy_string("");
+    session->output.epoch = state->epoch;
+    session->output.cleared = state->cleared;
+    session->output.bytes = 0;
+}
+
+static struct error *retire_files(struct store *store, const char *prefix, const char *archive)
+{
+    static const char *const folders[] = {"ust", "kernel"};
+
+    for (size_t index = 0; index < COUNT_OF(folders); index++) {
+        AUTO_FREE char *from = format_string("%s%s", prefix, folders[index]);
+        AUTO_FREE char *to = archive ? format_string("%s/%s", archive, folders[index]) : NULL;
+
+        TRY(to ? store->kind->move(store, from, to) : store->kind->remove(store, from));
+    }
+    if (!archive || !*prefix)
+        return NULL;
+
+    AUTO_FREE char *emptied = copy_bytes(prefix, strlen(prefix) - 1);
+    return store->kind->remove(store, emptied);
+}
+
+struct error *chunk_retire(struct session *session)
+{
+    AUTO_FREE char *prefix = TAKE(session->state.retiring);
+    AUTO_FREE char *archive = TAKE(session->state.archive);
+
+    if (!prefix)
+        return NULL;
+
+    struct error *error =
+        session->output.store ? retire_files(session->output.store, prefix, archive) : NULL;
+    session_note(session, session_save(session));
+    return error;
+}
+
+static struct error *declare_traces(struct session *session)
+{
+    VECTOR_FOR_EACH(trace, &session->traces)
+        TRY(UNLOCKED(trace_declare(*trace, &session->output)));
+    return NULL;
+}
+
+/* The drains are paused. With no archive, the old files are removed. */
+static struct error *begin_epoch(struct session *session, const char *archive)
+{
+    struct session_state *state = &session->state;
+    const struct session_state before = *state;
+
+    state->retiring = copy_string(session->output.prefix);
+    state->archive = copy_string(archive);
+    state->epoch++;
+    if (archive) {
+        state->chunk_id++;
+        state->chunk_date = copy_string(ctf_date(time(NULL)).text);
+        state->chunk_is_used = state->has_buffers;
+    } else {
+        state->cleared = state->epoch;
+    }
+
+    struct error *error = session_save(session);
+    if (archive)
+        free(error ? state->chunk_date : before.chunk_date);
+    if (error) {
+        free(state->retiring);
+        free(state->archive);
+        *state = before;
+        return error;
+    }
+    chunk_point_output(session);
+    error = chunk_retire(session);
+    if (!archive)
+        session_keep_folder(session);
+    if (session->output.store && state->chunk_is_used)
+        session_note(session, declare_traces(session));
+    return error;
+}
+
+struct error *chunk_archive(struct session *session, char **path)
+{
+    AUTO_FREE char *archive =
+        format_string("archives/%s-%s-%" PRIu64, session->state.chunk_date ?: "chunk",
+                      ctf_date(time(NULL)).text, session->state.chunk_id);
+
+    session_pause(session);
+    FOR_EACH_BUFFER(buffer, session)
+        UNLOCKED(drain_flush(&buffer->drain));
+    VECTOR_FOR_EACH(trace, &session->traces)
+        session_resend_metadata(session, *trace);
+
+    struct error *error = begin_epoch(session, archive);
+    session_resume(session);
+    TRY(error);
+
+    AUTO_FREE char *folder = session_trace_path(session);
+    *path = destination_below(folder, archive);
+    return NULL;
+}
+
+static struct error *rotate(struct session *session, uint64_t *id, char **chunk)
+{
+    if (!session->output.store)
+        return error_code(error_new("Session %s writes no trace to rotate", session->config->name),
+                          REFUSED_CANNOT_ROTATE);
+    if (!session->state.chunk_is_used)
+        return error_code(
+            error_remedy(error_new("Session %s has recorded nothing since it was %s",
+                                   session->config->name,
+                                   session->state.was_started ? "last rotated" : "created"),
+                         "Start it first."),
+            session->state.was_started ? REFUSED_CANNOT_ROTATE : REFUSED_NEVER_STARTED);
+    session_sweep(session);
+    *id = session->state.chunk_id;
+    return chunk_archive(session, chunk);
+}
+
+/* A scheduled rotation has nobody waiting for it, so it does not wait for a relay. */
+struct error *session_rotate(struct session *session, uint64_t *id, char **chunk)
+{
+    TRY(rotate(session, id, chunk));
+    session_settle(session);
+    return NULL;
+}
+
+struct error *session_clear(struct session *session)
+{
+    struct store *store = session->output.store;
+
+    if (store && store->kind->check_clear)
+        TRY(store->kind->check_clear(store));
+    if (!session->state.was_started)
+        return NULL;
+    session_sweep(session);
+    session_pause(session);
+    FOR_EACH_BUFFER(buffer, session)
+        drain_clear(&buffer->drain);
+    VECTOR_FOR_EACH(channel, &session->state.channels)
+        channel->totals = (struct stream_totals){0};
+    session->state.was_orphaned = false;
+
+    struct error *error = begin_epoch(session, NULL);
+    session_resume(session);
+    return error;
+}
+
+struct error *session_regenerate_metadata(struct session *session)
+{
+    const int64_t offset = measure_clock_offset();
+
+    /*
+     * Only setting the clock changes the offset. Noise must not, as readers order the packets of
+     * all chunks by it. A live viewer keeps the offset that it has, whatever happens.
+     */
+    if (session->config->mode != SESSION_LIVE &&
+        llabs(offset - session->state.clock_offset) > LEAST_CLOCK_STEP_NS)
+        session->state.clock_offset = offset;
+    VECTOR_FOR_EACH(trace, &session->traces)
+        UNLOCKED(trace_redeclare(*trace, session->state.clock_offset));
+    TRY(session_save(session));
+    return session->output.store && session->state.chunk_is_used ? declare_traces(session) : NULL;
+}
+
+struct error *session_regenerate_statedump(struct session *session)
+{
+    session->state.state_dump++;
+    kernel_channels_dump_state(session);
+    return engine_publish(session->engine);
+}
+
+void session_set_schedule(struct session *session)
+{
+    const struct session_config *config = session->config;
+    const bool runs = session->state.is_active && session->output.store;
+    const uint64_t now = monotonic_now();
+
+    session->next_rotation =
+        runs && config->rotate_every_us ? now + 1000 * config->rotate_every_us : 0;
+    session->next_live_flush =
+        runs && config->live_timer_us ? now + 1000 * config->live_timer_us : 0;
+    STORE(&session->output.byte_limit, runs ? config->rotate_every_bytes : 0, RELAXED);
+    if (runs && config->rotate_every_bytes)
+        eventfd_write(session->engine->alarm, 1);
+    engine_set_timer(session->engine);
+}
+
+/* Viewers merge streams by time, so they need to know that nothing earlier is still to come. */
+static void flush_for_viewers(struct session *session)
+{
+    struct store *store = session->output.store;
+    const uint64_t now = monotonic_now();
+    uint64_t horizon = now;
+
+    session_sweep(session);
+    kernel_channels_flush(session);
+    FOR_EACH_BUFFER(buffer, session)
+        drain_raise_floor(&buffer->drain, now);
+    UNLOCKED(usleep(FLOOR_MARGIN_US));
+    FOR_EACH_BUFFER(buffer, session) {
+        UNLOCKED(drain_pause(&buffer->drain));
+        horizon = UNLOCKED(drain_flush_up_to(&buffer->drain, horizon));
+        drain_resume(&buffer->drain);
+    }
+    if (now - horizon > LONGEST_HOLD_NS)
+        horizon = now - LONGEST_HOLD_NS;
+    if (store->kind->idle)
+        store->kind->idle(store, NULL, horizon);
+}
+
+static bool chunk_is_full(const struct drain_output *output)
+{
+    return output->byte_limit && LOAD(&output->bytes, RELAXED) >= output->byte_limit;
+}
+
+bool session_is_due(const struct session *session)
+{
+    const uint64_t now = monotonic_now();
+
+    return (session->next_rotation && now >= session->next_rotation) ||
+           (session->next_live_flush && now >= session->next_live_flush) ||
+           chunk_is_full(&session->output);
+}
+
+void session_keep_time(struct session *session)
+{
+    const uint64_t now = monotonic_now();
+    const bool time_is_up = session->next_rotation && now >= session->next_rotation;
+
+    if (session->next_live_flush && now >= session->next_live_flush) {
+        session->next_live_flush = now + 1000 * session->config->live_timer_us;
+        flush_for_viewers(session);
+    }
+    if (time_is_up)
+        session->next_rotation = now + 1000 * session->config->rotate_every_us;
+    if (time_is_up || chunk_is_full(&session->output)) {
+        AUTO_FREE char *chunk = NULL;
+
+        session_note(session, rotate(session, &(uint64_t){0}, &chunk));
+    }
+}

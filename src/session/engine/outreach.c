@@ -1,0 +1,470 @@
+#include "session/discovery/filters.h"
+#include "session/engine/internal.h"
+#include "shared/recording.h"
+#include "shared/ring/clock.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
+
+#define CONTAINERS_MARK "containers"
+#define MILLISECONDS(count) ((count)*UINT64_C(1000000))
+
+enum {
+    /* Each costs a thread and two descriptors. */
+    MOST_CONTAINERS = 4096,
+    MOST_PASSES = 8,
+};
+
+struct round {
+    struct engine *engine;
+    bool is_first; /* the rules are new, so no program has missed anything yet */
+    struct map
+        late_registries; /* by container and segment: those that were there before the rules */
+    bool has_cleared_late, has_woken_standin;
+};
+
+static struct ipc_space *find_space(const struct engine *engine, uint32_t container)
+{
+    VECTOR_FOR_EACH(space, &engine->spaces) {
+        if ((*space)->container == container)
+            return *space;
+    }
+    return NULL;
+}
+
+/* Programs believe only rules that their own user or root has made. A registry can be told
+ * directly. */
+static bool must_tell_again(const struct round *round, struct ipc_space *space,
+                            const struct sighting *sighting)
+{
+    if (space->table.owner_is_provisional &&
+        segment_table_choose_owner(&space->table, sighting->pid))
+        return true;
+    if (sighting->probe.registry < 0)
+        return false;
+    registries_refresh_in(round->engine, space);
+    return sighting->is_repeated &&
+           registry_lacks_rules(round->engine, space, sighting->probe.registry);
+}
+
+/* Once the rules are there, a program that has waited for them makes a registry too. */
+static void note_late_registries(struct round *round, struct ipc_space *space)
+{
+    registries_refresh_in(round->engine, space);
+    VECTOR_FOR_EACH(known, &round->engine->registries) {
+        if (known->space == space)
+            map_set(&round->late_registries, map_pair(space->container, known->segment), 1);
+    }
+}
+
+static struct error *enter(struct round *round, const struct sighting *sighting)
+{
+    struct engine *engine = round->engine;
+    struct ipc_space *space = find_space(engine, sighting->container);
+    struct segment_table table;
+
+    if (space && !space->is_left && !must_tell_again(round, space, sighting))
+        return NULL;
+    if (!space) {
+        const int failure = engine->spaces.count > MOST_CONTAINERS
+                                ? EMFILE
+                                : segment_table_open(sighting->pid, &table);
+
+        /* It may have ended or moved, and its id may even be another's by now. */
+        if (procfs_ipc_namespace(sighting->pid) != sighting->container) {
+            if (!failure)
+                segment_table_close(&table);
+            return NULL;
+        }
+        if (failure)
+            return explain_closed_container(sighting->pid, failure);
+        TRY(space_open_container(&table, sighting->pid, sighting->container, engine->alarm,
+                                 &space));
+        *VECTOR_ADD(&engine->spaces) = space;
+        engine->has_new_space = true;
+    }
+    space->is_left = space->is_empty = false;
+    note_late_registries(round, space);
+    return engine_publish_in(engine, space);
+}
+
+/* Container runtimes give each container a small tmpfs there, which goes with it. */
+static void offer_arrival_pipe(struct engine *engine, const struct sighting *sighting)
+{
+    struct ipc_space *space = find_space(engine, sighting->container);
+    struct stat theirs, own;
+    struct statfs system;
+
+    if (!space || space->arrivals.folder >= 0 || engine->outreach.notifier < 0)
+        return;
+
+    const int folder = procfs_open(sighting->pid, "root/dev", O_PATH | O_DIRECTORY | O_NOFOLLOW);
+    if (folder >= 0 && fstatfs(folder, &system) == 0 && system.f_type == TMPFS_MAGIC &&
+        fstat(folder, &theirs) == 0 && stat("/dev", &own) == 0 && theirs.st_dev != own.st_dev)
+        arrival_pipe_open(&space->arrivals, engine->outreach.notifier, folder, ARRIVALS_DEVICE_NAME,
+                          space->table.owner);
+    else
+        close_cleanup(&folder);
+}
+
+static struct error *explain_lateness(const struct engine *engine, const struct sighting *sighting)
+{
+    AUTO_FREE char *who = procfs_describe(sighting->pid);
+    struct error *error = error_new(
+        "%s was found in its container or sandbox only after it had begun, so its first events "
+        "are missing",
+        who);
+
+    return engine->run_directory && !sighting->sees_run_directory
+               ? error_remedy(error, "It waits for the daemon if it can see %s, even read-only.",
+                              engine->run_directory)
+               : error;
+}
+
+/*
+ * A program that moved into a container after it had begun still has its registry outside. A
+ * `record` inside this one hands the rules on, but only in its own IPC namespace.
+ */
+static bool is_in_recording(struct engine *engine, const struct sighting *sighting)
+{
+    const struct ipc_space *space = find_space(engine, sighting->container);
+    struct shmid_ds status;
+
+    if (space)
+        registries_refresh_in(engine, space);
+    return !space || registries_include(engine, space, sighting->probe.registry) ||
+           !segment_table_status(&space->table, sighting->probe.registry, &status) ||
+           !looks_like_registry(status.shm_segsz) ||
+           (!space->container && status.shm_segsz == REGISTRY_RECORDER_SIZE &&
+            space_admits(space, &status));
+}
+
+static struct error *explain_stray(const struct sighting *sighting)
+{
+    AUTO_FREE char *who = procfs_describe(sighting->pid);
+
+    if (sighting->is_other_users)
+        return error_remedy(error_new("%s runs as another user, so neither it nor what it starts "
+                                      "is traced",
+                                      who),
+                            "Run `sillage record` as root.");
+    return error_remedy(error_new("%s is not traced, because it has lost both " RECORDING_VARIABLE
+                                  " and its limit on file locks, or is in another recording",
+                                  who),
+                        "Let it keep one of the two, or put `sillage record` nearer to it.");
+}
+
+static bool visit(const struct sighting *sighting, void *data)
+{
+    struct round *round = data;
+    struct engine *engine = round->engine;
+    const struct probe_mappings *probe = &sighting->probe;
+    const bool is_recorder = engine->outreach.survey.scope == SURVEY_DESCENDANTS;
+    enum clearance_outcome outcome = CLEARANCE_IS_MOOT;
+    struct error *error = sighting->container ? enter(round, sighting) : NULL;
+
+    engine->outreach.last_find = monotonic_now();
+    if (error && !is_recorder && !probe->has_library && probe->registry < 0 &&
+        !probe->clearance_page) {
+        error_free(error);
+        return true;
+    }
+    if (!error && sighting->container && sighting->is_filtered && !sighting->sees_run_directory)
+        offer_arrival_pipe(engine, sighting);
+    /* A program that waits must be answered even if it cannot be traced. */
+    if (probe->clearance_page && engine->outreach.is_on) {
+        struct error *refusal = filters_clear(sighting->pid, probe->clearance_page, &outcome);
+
+        error_free(error ? refusal : NULL);
+        error = error ?: refusal;
+    }
+    if (!error && is_recorder &&
+        (sighting->is_other_users ? geteuid() != 0
+                                  : probe->registry >= 0 && !is_in_recording(engine, sighting))) {
+        /* A program that is starting may be passing through another's registry. */
+        if (!sighting->is_repeated)
+            return false;
+        error = explain_stray(sighting);
+    }
+    if (error) {
+        engine_note_missed(engine, error);
+        return false;
+    }
+    /* It may still be looking for them. */
+    if (sighting->container && engine->outreach.is_on &&
+        registry_lacks_rules(engine, find_space(engine, sighting->container), probe->registry))
+        return false;
+    round->has_cleared_late |= outcome == CLEARED_LATE;
+    round->has_woken_standin |= outcome == CLEARED_LATE && probe->has_standin;
+    if (!round->is_first &&
+        (outcome == CLEARED_LATE ||
+         map_get(&round->late_registries, map_pair(sighting->container, probe->registry))))
+        engine_note_missed(engine, explain_lateness(engine, sighting));
+    return engine->outreach.is_on;
+}
+
+/* A recorder's descendants wait for its next round, so it is quick while they are changing. */
+static uint64_t rest_between_rounds(const struct survey *survey, uint64_t now, uint64_t cost)
+{
+    const uint64_t calm = (now - survey->news_at) / 8;
+    const uint64_t wanted = survey->scope == SURVEY_MACHINE         ? MILLISECONDS(200)
+                            : survey->scope == SURVEY_RUN_DIRECTORY ? MILLISECONDS(1000)
+                            : calm < MILLISECONDS(3)                ? MILLISECONDS(3)
+                            : calm < MILLISECONDS(50)               ? calm
+                                                                    : MILLISECONDS(50);
+    const uint64_t affordable = 50 * cost;
+
+    if (survey->scope == SURVEY_DESCENDANTS && affordable > ARRIVAL_PATIENCE_NS / 8)
+        return ARRIVAL_PATIENCE_NS / 8;
+    return wanted > affordable ? wanted : affordable;
+}
+
+static void make_round(struct engine *engine, bool is_first, bool is_thorough)
+{
+    struct outreach *outreach = &engine->outreach;
+    struct round round = {engine, is_first, {0}, false, false};
+    const uint64_t start = monotonic_now(), work = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+    /* Process ids may have been used again since. */
+    if (start - outreach->last_round > MILLISECONDS(60000))
+        survey_forget(&outreach->survey);
+    survey_run(&outreach->survey, is_thorough, visit, &round);
+    map_free(&round.late_registries);
+    /* A program that had been traced before its new filter asks again only when the rules change.
+     */
+    if (round.has_cleared_late)
+        registries_publish(engine, NULL);
+    if (round.has_woken_standin && is_first)
+        usleep(2 * CLEARANCE_LOOK_NS / 1000);
+
+    const uint64_t now = outreach->last_round = monotonic_now();
+    const uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - work;
+    /* Programs that share the run directory call by themselves, but a container ends unheard. */
+    const bool needs_rounds = outreach->is_on && (outreach->survey.scope != SURVEY_RUN_DIRECTORY ||
+                                                  engine->spaces.count > 1);
+    outreach->next_round =
+        needs_rounds ? now + rest_between_rounds(&outreach->survey, now, cost) : 0;
+}
+
+static void leave_containers(struct engine *engine)
+{
+    struct outreach *outreach = &engine->outreach;
+
+    for (size_t index = engine->spaces.count; index-- > 1;) {
+        struct ipc_space *space = engine->spaces.items[index];
+
+        /* One that was left at a stop may have ended since. No registry of it may be taken again.
+         */
+        space->is_empty |= outreach->is_on &&
+                           !map_get(&outreach->survey.namespaces, space->container) &&
+                           (space->is_left || !registries_have_programs(engine, space));
+        if (!space->is_left && (space->is_empty || !outreach->is_on)) {
+            space->is_left = true;
+            arrival_pipe_close(&space->arrivals, outreach->notifier);
+            engine_withdraw_from(engine, space);
+            registries_leave(engine, space);
+            /* Its last program may have left a buffer that the engine has not heard of yet. */
+            engine_find_buffers_in(engine, space);
+            eventfd_write(engine->alarm, 1);
+            if (!outreach->is_on)
+                survey_forget(&outreach->survey);
+        }
+        if (space->is_left && !space->buffers) {
+            space_close(space);
+            VECTOR_REMOVE(&engine->spaces, index);
+        }
+    }
+}
+
+static void open_arrival_pipe(struct engine *engine)
+{
+    struct outreach *outreach = &engine->outreach;
+
+    if (outreach->notifier < 0) {
+        outreach->notifier = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+        epoll_ctl(engine->events, EPOLL_CTL_ADD, outreach->notifier,
+                  &(struct epoll_event){.events = EPOLLIN});
+    }
+    if (outreach->notifier >= 0)
+        arrival_pipe_open(&outreach->arrivals, outreach->notifier,
+                          open(engine->run_directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
+                          ARRIVALS_NAME, geteuid());
+}
+
+void outreach_prepare(struct engine *engine, bool has_rules)
+{
+    struct outreach *outreach = &engine->outreach;
+
+    if (has_rules && !outreach->is_on && engine->run_directory)
+        open_arrival_pipe(engine);
+    if (!has_rules) {
+        arrival_pipe_close(&outreach->arrivals, outreach->notifier);
+        outreach->next_round = 0;
+    }
+    outreach->is_on = has_rules;
+}
+
+void outreach_follow_up(struct engine *engine, bool had_rules)
+{
+    if (engine->outreach.is_on)
+        make_round(engine, !had_rules, !had_rules);
+    engine_set_timer(engine);
+    /* Containers are left at the next dispatch, as the report of a stop still reads their
+     * registries. */
+    if (!engine->outreach.is_on && engine->spaces.count > 1)
+        eventfd_write(engine->alarm, 1);
+}
+
+static struct arrival_pipe *find_pipe(struct engine *engine, int watch)
+{
+    VECTOR_FOR_EACH(space, &engine->spaces) {
+        if ((*space)->arrivals.pipe >= 0 && (*space)->arrivals.watch == watch)
+            return &(*space)->arrivals;
+    }
+    return engine->outreach.arrivals.pipe >= 0 && engine->outreach.arrivals.watch == watch
+               ? &engine->outreach.arrivals
+               : NULL;
+}
+
+/* True if anybody is waiting. The watches are of files, so their events have no names. */
+static bool turn_pipes(struct engine *engine)
+{
+    struct inotify_event events[64];
+    const int notifier = engine->outreach.notifier;
+    const ssize_t size = notifier < 0 ? 0 : read(notifier, events, sizeof events);
+    bool is_awaited = false;
+
+    for (ssize_t index = 0; index < size / (ssize_t)sizeof *events; index++) {
+        struct arrival_pipe *pipe =
+            events[index].mask & IN_OPEN ? find_pipe(engine, events[index].wd) : NULL;
+
+        if (pipe)
+            arrival_pipe_turn(pipe, notifier);
+        is_awaited |= pipe != NULL;
+    }
+    return is_awaited;
+}
+
+void outreach_dispatch(struct engine *engine)
+{
+    struct outreach *outreach = &engine->outreach;
+    const bool is_awaited = turn_pipes(engine);
+
+    if (!is_awaited && (!outreach->next_round || monotonic_now() < outreach->next_round)) {
+        if (!outreach->is_on)
+            leave_containers(engine);
+        return;
+    }
+    make_round(engine, false, is_awaited);
+    /* The round before may have found this program already. */
+    if (is_awaited && outreach->last_round - outreach->last_find > ARRIVAL_PATIENCE_NS)
+        engine_note_missed(
+            engine, error_remedy(error_new("A program that shares %s is not traced, because the "
+                                           "daemon cannot see into its container",
+                                           engine->run_directory),
+                                 "Run the session commands in that container."));
+    arrival_pipe_release(&outreach->arrivals);
+    VECTOR_FOR_EACH(space, &engine->spaces)
+        arrival_pipe_release(&(*space)->arrivals);
+    leave_containers(engine);
+}
+
+void outreach_look(struct engine *engine)
+{
+    const struct outreach *outreach = &engine->outreach;
+
+    if (!outreach->is_on || monotonic_now() - outreach->last_round > MILLISECONDS(20))
+        make_round(engine, !outreach->is_on, false);
+    if (!outreach->is_on)
+        eventfd_write(engine->alarm, 1);
+}
+
+static char *mark_path(const struct engine *engine)
+{
+    return format_string("%s/" CONTAINERS_MARK, engine->run_directory);
+}
+
+void outreach_note_container_in_use(const struct engine *engine)
+{
+    AUTO_FREE char *path = engine->run_directory ? mark_path(engine) : NULL;
+
+    if (path)
+        mknod(path, S_IFREG | 0600, 0);
+}
+
+void outreach_resume(struct engine *engine)
+{
+    AUTO_FREE char *path = mark_path(engine);
+
+    if (unlink(path) != 0)
+        return;
+    engine_note_missed(engine, error_remedy(error_new("Any container that began or ended while no "
+                                                      "daemon ran has events missing"),
+                                            "A service manager can restart the daemon at once."));
+    make_round(engine, true, true);
+}
+
+void outreach_open(struct engine *engine, const struct home *home)
+{
+    struct outreach *outreach = &engine->outreach;
+
+    *outreach = (struct outreach){
+        .survey = {SURVEY_DESCENDANTS, *home}, .notifier = -1, .arrivals = ARRIVAL_PIPE_CLOSED};
+    if (!engine->run_directory)
+        return;
+
+    AUTO_FREE char *shared = copy_bytes(home->run_directory, home->shared_length);
+    outreach->survey.scope = survey_scope_of_daemon(home);
+    outreach->verdict_file = filters_publish_own(shared);
+}
+
+static bool mark_recording_ended(pid_t pid, uint64_t recording)
+{
+    struct rlimit limit;
+
+    return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 &&
+           recording_of_token(limit.rlim_cur) == recording &&
+           prlimit(pid, RLIMIT_LOCKS, &(struct rlimit){RECORDING_HAS_ENDED, limit.rlim_max},
+                   NULL) == 0;
+}
+
+/* A process may fork just before it is told, so this goes on until nobody is left to tell. */
+void outreach_end_recording(const struct engine *engine, void (*list)(pid_vector *))
+{
+    bool has_told = engine->recording && procfs_is_own();
+
+    for (unsigned pass = 0; has_told && pass < MOST_PASSES; pass++) {
+        pid_vector pids = {0};
+
+        has_told = false;
+        list(&pids);
+        VECTOR_FOR_EACH(pid, &pids)
+            has_told |= mark_recording_ended(*pid, engine->recording);
+        VECTOR_FREE(&pids);
+    }
+}
+
+void outreach_close(struct engine *engine)
+{
+    struct outreach *outreach = &engine->outreach;
+
+    outreach_end_recording(engine, procfs_list_descendants);
+    if (engine->run_directory && engine->spaces.count && !engine->spaces.items[0]->rules) {
+        AUTO_FREE char *path = mark_path(engine);
+
+        unlink(path);
+    }
+    VECTOR_FOR_EACH(space, &engine->spaces)
+        arrival_pipe_close(&(*space)->arrivals, outreach->notifier);
+    arrival_pipe_close(&outreach->arrivals, outreach->notifier);
+    close_cleanup(&outreach->notifier);
+    if (outreach->verdict_file)
+        unlink(outreach->verdict_file);
+    free(outreach->verdict_file);
+    survey_forget(&outreach->survey);
+}

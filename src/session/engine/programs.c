@@ -1,0 +1,170 @@
+/* What an engine learns from registries about programs: which are running, and what events they
+ * have. */
+#include "session/engine/internal.h"
+#include "session/engine/tap.h"
+#include "shared/unflatten.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+enum {
+    /* Of flat descriptions, for one command. Programs can forge any amount. */
+    MOST_DESCRIBED_BYTES = 64 << 20,
+};
+
+/* `wanted` has a bit for each id, or is NULL for all. */
+static void describe(const struct registry *registry, const uint32_t *wanted,
+                     description_vector *events, size_t *budget)
+{
+    size_t size;
+
+    for (uint32_t id = 0; id < catalog_count(&registry->catalog); id++) {
+        const void *flat = !wanted || wanted[id / 32] >> id % 32 & 1
+                               ? catalog_entry(&registry->catalog, id, &size)
+                               : NULL;
+
+        if (!flat || size > *budget)
+            continue;
+        *budget -= size;
+
+        struct sillage_description *description = description_unflatten(flat, size);
+        if (description)
+            *VECTOR_ADD(events) = description;
+    }
+}
+
+void registries_describe_events(const struct engine *engine, description_vector *events)
+{
+    size_t budget = MOST_DESCRIBED_BYTES;
+
+    VECTOR_FOR_EACH(known, &engine->registries)
+        describe(known->registry, NULL, events, &budget);
+}
+
+static bool is_attached(pid_t pid, int segment)
+{
+    AUTO_CLOSE int maps = procfs_open(pid, "maps", O_RDONLY);
+
+    /* A program that is not dumpable hides its maps, but still exists. */
+    return maps < 0 ? errno == EACCES : procfs_find_probe(pid).registry == segment;
+}
+
+/* From a container and a process id inside it, to the id that the process has out here. */
+static struct map find_outer_pids(const struct engine *engine)
+{
+    struct map outer = {0};
+    pid_vector pids = {0};
+
+    if (engine->spaces.count > 1)
+        procfs_list_all(&pids);
+    VECTOR_FOR_EACH(pid, &pids) {
+        const uint32_t container = procfs_ipc_namespace(*pid);
+
+        if (container && container != engine->outreach.survey.home.ipc_namespace)
+            map_set(&outer, map_pair(container, procfs_inner_pid(*pid)), *pid);
+    }
+    VECTOR_FREE(&pids);
+    return outer;
+}
+
+/* 0 if the place is free. */
+static pid_t pid_at(const struct known_registry *known, size_t place, const struct map *outer_pids)
+{
+    const pid_t pid = LOAD(&known->registry->programs[place].pid, ACQUIRE);
+
+    if (pid <= 0 || !known->space->container)
+        return pid > 0 ? pid : 0;
+    return (pid_t)map_get(outer_pids, map_pair(known->space->container, pid));
+}
+
+static char *program_name(pid_t pid)
+{
+    AUTO_FREE char *path = format_string("/proc/%d/cmdline", pid);
+    FILE *file = fopen(path, "re");
+    char name[PATH_MAX] = "";
+
+    if (file) {
+        name[fread(name, 1, sizeof name - 1, file)] = 0;
+        fclose(file);
+    }
+    return copy_string(name);
+}
+
+static bool is_listed(const program_vector *programs, pid_t pid)
+{
+    VECTOR_FOR_EACH(program, programs) {
+        if (program->pid == pid)
+            return true;
+    }
+    return false;
+}
+
+void engine_list_programs(struct engine *engine, program_vector *programs)
+{
+    size_t budget = MOST_DESCRIBED_BYTES;
+
+    outreach_look(engine);
+    registries_refresh(engine);
+
+    __attribute__((cleanup(map_free))) struct map outer_pids = find_outer_pids(engine);
+    VECTOR_FOR_EACH(known, &engine->registries) {
+        for (size_t place = 0; place < REGISTRY_PROGRAMS; place++) {
+            const struct registry_program *listed = &known->registry->programs[place];
+            const pid_t pid = pid_at(known, place, &outer_pids);
+            description_vector events = {0};
+
+            if (!pid || is_listed(programs, pid) || !is_attached(pid, known->segment))
+                continue;
+            describe(known->registry, listed->events, &events, &budget);
+            *VECTOR_ADD(programs) = (struct program){
+                pid, program_name(pid), {events.items, events.count, events.capacity}};
+        }
+    }
+}
+
+void engine_list_arrivals(const struct engine *engine, arrival_vector *arrivals)
+{
+    __attribute__((cleanup(map_free))) struct map outer_pids = find_outer_pids(engine);
+
+    VECTOR_FOR_EACH(known, &engine->registries) {
+        for (uint32_t place = 0; place < REGISTRY_PROGRAMS; place++) {
+            const pid_t pid = pid_at(known, place, &outer_pids);
+
+            if (pid)
+                *VECTOR_ADD(arrivals) = (struct arrival){pid, known->segment, place};
+        }
+    }
+}
+
+bool arrival_is_present(const struct arrival *arrival)
+{
+    return is_attached(arrival->pid, arrival->registry);
+}
+
+void program_vector_free(program_vector *programs)
+{
+    VECTOR_FOR_EACH(program, programs) {
+        free(program->name);
+        VECTOR_FOR_EACH(event, &program->events)
+            free(*event);
+        VECTOR_FREE(&program->events);
+    }
+    VECTOR_FREE(programs);
+}
+
+struct engine_census engine_census(const struct engine *engine)
+{
+    struct engine_census census = {0};
+    description_vector events = {0};
+
+    VECTOR_FOR_EACH(known, &engine->registries)
+        census.started += LOAD(&known->registry->programs_started, RELAXED);
+    registries_describe_events(engine, &events);
+    VECTOR_FOR_EACH(event, &events) {
+        census.events += !is_library_event((*event)->name);
+        free(*event);
+    }
+    VECTOR_FREE(&events);
+    return census;
+}

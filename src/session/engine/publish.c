@@ -1,0 +1,358 @@
+/* Encodes the active sessions as a snapshot of rules, and tells every registry about it. */
+#include "session/engine/internal.h"
+#include "shared/context/context.h"
+#include "shared/filter/filter.h"
+#include "shared/ring/futex.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static uint32_t put(struct buffer *out, const void *bytes, size_t size)
+{
+    buffer_append(out, (char[8]){0}, -out->size % 8);
+
+    const uint32_t offset = out->size;
+    if (size)
+        buffer_append(out, bytes, size);
+    return offset;
+}
+
+static uint32_t put_string(struct buffer *out, const char *text)
+{
+    return put(out, text, strlen(text) + 1);
+}
+
+/* Consumes a list that was collected apart, because its items put things of their own. */
+static struct rules_list put_list(struct buffer *out, struct buffer *items, size_t item_size)
+{
+    const struct rules_list list = {put(out, items->data, items->size), items->size / item_size};
+
+    buffer_free(items);
+    *items = (struct buffer){0};
+    return list;
+}
+
+static struct error *put_rule(struct buffer *out, const struct rule_config *config,
+                              struct rule *rule)
+{
+    AUTO_BUFFER struct buffer items = {0};
+
+    *rule = (struct rule){
+        .pattern = put_string(out, config->name),
+        .most_severe = config->level_match == LEVEL_EXACTLY ? config->level : 0,
+        .least_severe = config->level_match == LEVEL_ANY ? UINT16_MAX : config->level,
+    };
+    VECTOR_FOR_EACH(exclusion, &config->exclusions)
+        buffer_append(&items, &(uint32_t){put_string(out, *exclusion)}, sizeof(uint32_t));
+    rule->exclusions = put_list(out, &items, sizeof(uint32_t));
+    if (config->filter)
+        TRY(filter_compile(config->filter, &items));
+    rule->filter = put_list(out, &items, 1);
+    return NULL;
+}
+
+static void put_trackers(struct buffer *out, const struct session *session,
+                         struct rules_channel *channel)
+{
+    static const enum tracked_id ids[TRACK_COUNT] = {TRACKED_VPID, TRACKED_VUID, TRACKED_VGID};
+
+    for (unsigned kind = 0; kind < TRACK_COUNT; kind++) {
+        const struct tracker_config *tracker =
+            &session_config(session)->trackers[DOMAIN_USER][ids[kind]];
+        struct buffer items = {0};
+
+        VECTOR_FOR_EACH(value, &tracker->values)
+            buffer_append(&items, &value->id, sizeof value->id);
+        channel->trackers[kind] =
+            (struct rules_tracker){tracker->restricted, put_list(out, &items, sizeof(uint32_t))};
+    }
+}
+
+static uint32_t channel_flags(const struct engine *engine, const struct channel_config *config)
+{
+    return (config->overwrite ? CHANNEL_OVERWRITES : 0) |
+           (config->per_process ? CHANNEL_PER_PROCESS : 0) |
+           (engine->clock_is_counter && !config->ordered_clock ? CHANNEL_USES_COUNTER : 0) |
+           (config->prefault ? CHANNEL_PREFAULTS : 0) |
+           (engine->run_directory ? 0 : CHANNEL_OUTLASTS_USER);
+}
+
+/* Nobody should wait for room that nothing will make. */
+static uint64_t patience(const struct session *session, const struct channel_config *config)
+{
+    if (!session->output.store && !(session->is_being_adopted && !session_keeps_buffers(session)))
+        return 0;
+    return (uint64_t)config->blocking_timeout_us > WAIT_FOREVER / 1000
+               ? WAIT_FOREVER
+               : 1000 * (uint64_t)config->blocking_timeout_us;
+}
+
+static struct error *put_channel(struct buffer *out, const struct ipc_space *space,
+                                 const struct session *session, size_t index,
+                                 struct rules_channel *channel)
+{
+    const struct channel_config *config = &session_config(session)->channels.items[index];
+    AUTO_FREE char *folder =
+        session->config->shm_path && !space->container ? ring_folder(session) : NULL;
+    AUTO_FREE char *file = folder ? ring_file_path(session, index, folder) : NULL;
+    const struct channel_buffer *own = space->container ? NULL : channel_own_buffer(session, index);
+    AUTO_BUFFER struct buffer items = {0};
+
+    *channel = (struct rules_channel){
+        .serial = session->state.channels.items[index].serial,
+        .state_dump = session->state.tap_note ? 0 : session->state.state_dump,
+        .patience_ns = patience(session, config),
+        .stall_limit_ns = config->stall_limit_us * 1000,
+        .geometry = channel_geometry(session, index),
+        .flags = channel_flags(session->engine, config) |
+                 (session->state.tap_note ? CHANNEL_IS_URGENT : 0),
+        .segment = own ? own->segment : -1,
+        .file = file ? put_string(out, file) : 0,
+    };
+    VECTOR_FOR_EACH(name, &config->contexts) {
+        struct context_spec spec;
+
+        TRY(context_parse(*name, &spec));
+        buffer_append(&items, &spec, sizeof spec);
+    }
+    channel->contexts = put_list(out, &items, sizeof(struct context_spec));
+
+    VECTOR_FOR_EACH(rule_config, &config->rules) {
+        struct rule rule;
+
+        if (!rule_config->enabled)
+            continue;
+        TRY(put_rule(out, rule_config, &rule));
+        buffer_append(&items, &rule, sizeof rule);
+    }
+    channel->rules = put_list(out, &items, sizeof(struct rule));
+    put_trackers(out, session, channel);
+    return NULL;
+}
+
+static struct error *encode(const struct engine *engine, const struct ipc_space *space,
+                            struct buffer *out)
+{
+    struct rules rules = {.magic = RULES_MAGIC,
+                          .version = CONTROL_VERSION,
+                          .serial = engine->rules_serial,
+                          .owner = engine->identity,
+                          .time_offset = engine->time_offset,
+.pid_ns = context_pid_namespace(),
+                          .owner_life = space->life,
+                          .bell = space->bell_segment,
+                          .place = engine_place_in(engine, space),
+                          .audience = engine->place == TRACER_SYSTEM_DAEMON ? 0
+                                      : engine->recording ?: engine->home};
+    AUTO_BUFFER struct buffer channels = {0};
+
+    put(out, &rules, sizeof rules);
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        const struct session_config *in_force = session_config(*session);
+
+        if (!session_is_active(*session))
+            continue;
+        rules.wants_arrivals |= (*session)->state.wants_arrivals;
+        for (size_t index = 0; index < in_force->channels.count; index++) {
+            const struct channel_config *config = &in_force->channels.items[index];
+            struct rules_channel channel;
+
+            if (config->domain != DOMAIN_USER || !config->enabled)
+                continue;
+            TRY(put_channel(out, space, *session, index, &channel));
+            buffer_append(&channels, &channel, sizeof channel);
+        }
+    }
+    rules.channels = put_list(out, &channels, sizeof(struct rules_channel));
+    rules.size = out->size;
+    memcpy(out->data, &rules, sizeof rules);
+    return NULL;
+}
+
+bool session_traces_programs(const struct session *session)
+{
+    VECTOR_FOR_EACH(channel, &session_config(session)->channels) {
+        if (channel->domain == DOMAIN_USER && channel->enabled)
+            return session_is_active(session);
+    }
+    return false;
+}
+
+static bool has_rules(const struct engine *engine)
+{
+    VECTOR_FOR_EACH(session, &engine->sessions) {
+        if (session_traces_programs(*session) ||
+            (session_is_active(*session) && (*session)->state.wants_arrivals))
+            return true;
+    }
+    return false;
+}
+
+/* A hint that cannot be written must at least not mislead. Registries that exist are told directly.
+ */
+static void write_hint(const struct engine *engine, bool wanted)
+{
+    AUTO_FREE char *path = format_string("%s/" HINT_NAME, engine->run_directory);
+    AUTO_FREE char *draft = format_string("%s.new", path);
+    AUTO_FREE char *text = format_string(HINT_FORMAT, engine->spaces.items[0]->rules_word,
+                                         engine->registries.items->segment,
+                                         engine->outreach.survey.home.ipc_namespace);
+
+    unlink(draft);
+    if (!wanted || symlink(text, draft) != 0 || rename(draft, path) != 0)
+        unlink(path);
+}
+
+/* A space's rules before they were replaced. Programs may be on their way to them until told. */
+struct old_rules {
+    struct ipc_space *space;
+    struct rules *rules;
+    int segment;
+};
+
+static struct old_rules put_in_place(const struct engine *engine, struct ipc_space *space,
+                                     struct rules *rules, int segment)
+{
+    const struct old_rules old = {space, space->rules, rules_word_segment(space->rules_word)};
+
+    space->rules = rules;
+    space->rules_word = rules_word(segment, engine->rules_serial);
+    if (rules)
+        STORE(&rules->is_current, true, SEQ_CST);
+    if (old.rules)
+        STORE(&old.rules->is_current, false, SEQ_CST);
+    return old;
+}
+
+static void discard(const struct old_rules *old)
+{
+    if (!old->rules)
+        return;
+    segment_table_remove(&old->space->table, old->segment);
+    shmdt(old->rules);
+}
+
+static struct error *replace_rules(const struct engine *engine, struct ipc_space *space,
+                                   struct old_rules *old)
+{
+    AUTO_BUFFER struct buffer encoded = {0};
+    struct rules *rules = NULL;
+    int segment = -1;
+
+    if (has_rules(engine)) {
+        TRY(encode(engine, space, &encoded));
+
+        const size_t mark =
+            space->container || !engine->run_directory ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
+        /* A daemon's rules outlive it, so programs that start while it is dead are traced. */
+        const struct segment_order order = {
+            IPC_PRIVATE, (encoded.size / RULES_SIZE_STEP + 1) * RULES_SIZE_STEP + mark,
+            space->is_open_to_all ? 0644 : 0600, space->table.owner, engine->run_directory};
+
+        rules = segment_table_create(&space->table, &order, &segment);
+        if (!rules)
+            return shared_memory_error(errno, "the rules");
+        memcpy(rules, encoded.data, encoded.size);
+    }
+    *old = put_in_place(engine, space, rules, segment);
+    return NULL;
+}
+
+static void tell_registries(struct engine *engine, const struct ipc_space *space)
+{
+    registries_refresh_in(engine, space);
+    registries_publish(engine, space);
+}
+
+/* A container that has no room for the rules is no reason to fail the others. */
+static struct old_rules replace_rules_of_container(struct engine *engine, struct ipc_space *space)
+{
+    struct old_rules old;
+    struct error *error = replace_rules(engine, space, &old);
+
+    if (!error)
+        return old;
+    engine_note_missed(engine, error_prefix(error, "Container %s is not traced", space->name));
+    return put_in_place(engine, space, NULL, -1);
+}
+
+struct error *engine_publish(struct engine *engine)
+{
+    const bool had_rules = engine->outreach.is_on;
+    struct old_rules own;
+    VECTOR(struct old_rules) olds = {0};
+
+    engine->rules_serial = engine->rules_serial + 1 ?: 1;
+    TRY(replace_rules(engine, engine->spaces.items[0], &own));
+    *VECTOR_ADD(&olds) = own;
+    engine->has_published = true;
+    outreach_prepare(engine, has_rules(engine));
+    if (engine->run_directory)
+        write_hint(engine, true);
+    VECTOR_FOR_EACH(space, &engine->spaces) {
+        if ((*space)->container && !(*space)->is_left)
+            *VECTOR_ADD(&olds) = replace_rules_of_container(engine, *space);
+    }
+    tell_registries(engine, NULL);
+    VECTOR_FOR_EACH(old, &olds)
+        discard(old);
+    VECTOR_FREE(&olds);
+    outreach_follow_up(engine, had_rules);
+    return NULL;
+}
+
+struct error *engine_publish_in(struct engine *engine, struct ipc_space *space)
+{
+    struct old_rules old;
+
+    /* A successor enters containers for their buffers before it knows what to publish. */
+    if (!engine->has_published)
+        return NULL;
+    TRY(replace_rules(engine, space, &old));
+    tell_registries(engine, space);
+    discard(&old);
+    remove_stale_rules(engine, space);
+    return NULL;
+}
+
+void engine_withdraw_from(struct engine *engine, struct ipc_space *space)
+{
+    const struct old_rules old = put_in_place(engine, space, NULL, -1);
+
+    tell_registries(engine, space);
+    discard(&old);
+}
+
+void engine_unpublish(struct engine *engine)
+{
+    if (engine->run_directory)
+        write_hint(engine, false);
+    VECTOR_FOR_EACH(space, &engine->spaces)
+        engine_withdraw_from(engine, *space);
+}
+
+void remove_stale_rules(const struct engine *engine, const struct ipc_space *space)
+{
+    const size_t mark = space->container ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
+    segment_vector segments = {0};
+
+    if (engine->run_directory)
+        segment_table_list(&space->table, &segments);
+    VECTOR_FOR_EACH(entry, &segments) {
+        const bool is_abandoned = segment_is_abandoned(&entry->status);
+        struct rules *rules = NULL;
+
+        if (entry->status.shm_segsz % RULES_SIZE_STEP == mark &&
+            (space->container || entry->status.shm_perm.cuid == geteuid()) &&
+            entry->id != rules_word_segment(space->rules_word))
+            rules = segment_table_attach(&space->table, entry->id, &entry->status);
+        if (!rules)
+            continue;
+        if (entry->status.shm_segsz % RULES_SIZE_STEP == mark &&
+            (rules->magic == RULES_MAGIC ? rules->owner == engine->identity
+                                         : !rules->magic && is_abandoned))
+            segment_table_remove(&space->table, entry->id);
+        shmdt(rules);
+    }
+    VECTOR_FREE(&segments);
+}

@@ -1,0 +1,357 @@
+/* An engine's registries: finding them, giving them its rules, and hearing of programs' troubles.
+ */
+#include "session/discovery/filters.h"
+#include "session/engine/internal.h"
+#include "shared/recording.h"
+#include "shared/ring/clock.h"
+#include "shared/ring/futex.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+enum {
+    MOST_INVALID_EVENTS = 64,
+    /* A user has one, and another for each `record` that is running. */
+    MOST_REGISTRIES_OF_A_USER = 256,
+    /* For all registries together, so that no user can hold a command up for longer. */
+    WATCHER_PATIENCE_NS = 500000000,
+};
+
+/* A `record` inside another gives its command the outer one's rules as well as its own. */
+static struct error *inherit_recorders(struct engine *engine, struct registry *registry,
+                                       uint32_t namespace)
+{
+    const uint64_t recording = recording_of_token(recording_token_inherited(true));
+    const bool is_near =
+        recording && recording_token_unpack(recording).ipc_namespace == (uint16_t) namespace;
+    struct shmid_ds status;
+    struct registry *outer = is_near ? registry_of_recorder(recording, &status) : NULL;
+
+    /* One outside this container, or of another user, still has its place. */
+    engine->place = TRACER_FIRST_RECORDER;
+    if (recording && (outer || !is_near || errno == EACCES))
+        engine->place += recording_token_unpack(recording).depth + 1;
+    for (unsigned place = TRACER_FIRST_RECORDER; outer && status.shm_perm.cuid == geteuid() &&
+                                                 place < engine->place && place < TRACER_COUNT;
+         place++)
+        registry->rules[place] = outer->rules[place];
+    if (outer)
+        shmdt(outer);
+    if (engine->place >= TRACER_COUNT)
+        return error_new("`record` can be nested no more than %d deep",
+                         TRACER_COUNT - TRACER_FIRST_RECORDER);
+    return NULL;
+}
+
+static struct error *begin_recording(struct engine *engine, const struct known_registry *own,
+                                     uint32_t namespace)
+{
+    struct recording_token token = {own->segment, (uint16_t) namespace, 0, 0, FILTER_UNREAD};
+    uint32_t filters;
+
+    TRY(inherit_recorders(engine, own->registry, namespace));
+    token.depth = engine->place - TRACER_FIRST_RECORDER;
+
+    const enum filter_verdict verdict = filters_try_own(&filters);
+    if (filters <= RECORDING_MOST_FILTERS) {
+        token.filters = filters;
+        token.verdict = verdict;
+    }
+    engine->token = recording_token_pack(&token);
+    engine->outreach.survey.recording = engine->recording = recording_of_token(engine->token);
+    STORE(&own->registry->recording, engine->recording, SEQ_CST);
+    STORE(&own->registry->home, engine->home, SEQ_CST);
+    return NULL;
+}
+
+struct error *registries_open(struct engine *engine, const struct home *home)
+{
+    struct known_registry own = {
+        .space = engine->spaces.items[0], .segment = -1, .user = geteuid()};
+
+    if (engine->run_directory) {
+        own.registry = registry_join(engine->home, 0, &own.segment);
+    } else {
+        /* A program of another recording may take it for a registry that is waiting to be claimed.
+         */
+        do {
+            if (own.registry)
+                shmdt(own.registry);
+            own.registry =
+                segment_create(IPC_PRIVATE, REGISTRY_RECORDER_SIZE, 0600, false, &own.segment);
+        } while (own.registry &&
+                 !__atomic_compare_exchange_n(&own.registry->recording, &(uint64_t){0}, 1, false,
+                                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
+    }
+    if (!own.registry)
+        return shared_memory_error(errno, "programs to find their rules");
+    *VECTOR_ADD(&engine->registries) = own;
+    return engine->run_directory ? NULL : begin_recording(engine, &own, home->ipc_namespace);
+}
+
+void registries_close(struct engine *engine)
+{
+    VECTOR_FOR_EACH(known, &engine->registries)
+        shmdt(known->registry);
+    VECTOR_FREE(&engine->registries);
+    string_vector_free(&engine->invalid_events);
+}
+
+unsigned engine_place_in(const struct engine *engine, const struct ipc_space *space)
+{
+    if (!space->container || !engine->run_directory)
+        return engine->place;
+    return engine->place == TRACER_SYSTEM_DAEMON ? TRACER_OUTER_SYSTEM_DAEMON
+                                                 : TRACER_OUTER_USER_DAEMON;
+}
+
+static const struct registry *find_known(const struct engine *engine, const struct ipc_space *space,
+                                         int segment)
+{
+    VECTOR_FOR_EACH(known, &engine->registries) {
+        if (known->space == space && known->segment == segment)
+            return known->registry;
+    }
+    return NULL;
+}
+
+bool registries_include(const struct engine *engine, const struct ipc_space *space, int segment)
+{
+    return find_known(engine, space, segment);
+}
+
+bool registry_lacks_rules(const struct engine *engine, const struct ipc_space *space, int segment)
+{
+    const struct registry *registry = find_known(engine, space, segment);
+
+    return registry &&
+           LOAD(&registry->rules[engine_place_in(engine, space)], SEQ_CST) != space->rules_word;
+}
+
+static bool may_be_registry_for(const struct engine *engine, const struct ipc_space *space,
+                                const struct shmid_ds *status)
+{
+    return (engine->recording ? status->shm_segsz == REGISTRY_RECORDER_SIZE
+                              : looks_like_registry(status->shm_segsz)) &&
+           space_admits(space, status);
+}
+
+static bool is_registry_for(const struct engine *engine, const struct registry *registry)
+{
+    return engine->recording ? LOAD(&registry->recording, SEQ_CST) == engine->recording
+                             : engine->place == TRACER_SYSTEM_DAEMON ||
+                                   LOAD(&registry->home, SEQ_CST) == engine->home;
+}
+
+static bool has_too_many(const struct engine *engine, const struct ipc_space *space, uid_t user)
+{
+    size_t count = 0;
+
+    VECTOR_FOR_EACH(known, &engine->registries)
+        count += known->space == space && known->user == user;
+    return count >= MOST_REGISTRIES_OF_A_USER;
+}
+
+static void take_registry(struct engine *engine, struct ipc_space *space,
+                          struct segment_entry *entry)
+{
+    struct registry *registry = segment_table_attach(&space->table, entry->id, &entry->status);
+
+    if (!registry)
+        return;
+    if (!may_be_registry_for(engine, space, &entry->status) || !is_registry_for(engine, registry)) {
+        shmdt(registry);
+        return;
+    }
+    /* In case its maker was killed just before doing this. */
+    if (!(entry->status.shm_perm.mode & SHM_DEST))
+        segment_table_remove(&space->table, entry->id);
+    /* A copy of the recorder would pass for one of its programs. */
+    madvise(registry, entry->status.shm_segsz, MADV_DONTFORK);
+    *VECTOR_ADD(&engine->registries) = (struct known_registry){.registry = registry,
+                                                               .space = space,
+                                                               .segment = entry->id,
+                                                               .user = entry->status.shm_perm.cuid};
+    if (space->container)
+        outreach_note_container_in_use(engine);
+}
+
+static void find_registries(struct engine *engine, struct ipc_space *space)
+{
+    segment_vector segments = {0};
+
+    /* Beside a recorder, only programs of other users make a registry of their own. */
+    if (engine->run_directory || space->is_open_to_all)
+        segment_table_list(&space->table, &segments);
+    VECTOR_FOR_EACH(entry, &segments) {
+        if (may_be_registry_for(engine, space, &entry->status) &&
+            !registries_include(engine, space, entry->id) &&
+            !has_too_many(engine, space, entry->status.shm_perm.cuid))
+            take_registry(engine, space, entry);
+        else if (engine->run_directory && space_admits(space, &entry->status) &&
+                 entry->status.shm_segsz - RELEASE_1_REGISTRY_SIZE <= 1 && entry->status.shm_nattch)
+            engine_note_missed(
+                engine,
+                error_remedy(error_new("Programs of user %u are not traced, because they have the "
+                                       "library of Sillage 1.0",
+                                       entry->status.shm_perm.cuid),
+                             "Restart them, and link those that are static again."));
+    }
+    VECTOR_FREE(&segments);
+}
+
+/* A frozen program costs the whole wait once, and reports itself if it has then missed anything. */
+static void await_watchers(const struct known_registry *known, uint64_t deadline)
+{
+    for (;; usleep(200)) {
+        const bool is_last_look = monotonic_now() >= deadline;
+
+        if (watchers_have_applied(&known->registry->watchers, known->change, is_last_look) ||
+            is_last_look)
+            return;
+    }
+}
+
+void registries_publish(struct engine *engine, const struct ipc_space *space)
+{
+    VECTOR_FOR_EACH(known, &engine->registries) {
+        if (!space || known->space == space)
+            known->change = registry_publish(known->registry, engine_place_in(engine, known->space),
+                                             known->space->rules_word);
+    }
+
+    const uint64_t deadline = monotonic_now() + WATCHER_PATIENCE_NS;
+    VECTOR_FOR_EACH(known, &engine->registries) {
+        if (!space || known->space == space)
+            await_watchers(known, deadline);
+    }
+}
+
+/* An event is declared once, perhaps long before the session that asks for it. */
+static void note_invalid_event(struct engine *engine, const char *name)
+{
+    VECTOR_FOR_EACH(known, &engine->invalid_events) {
+        if (strcmp(*known, name) == 0)
+            return;
+    }
+    if (engine->invalid_events.count < MOST_INVALID_EVENTS)
+        *VECTOR_ADD(&engine->invalid_events) = copy_string(name);
+}
+
+static void note_refusal(struct engine *engine, const struct trouble *trouble)
+{
+    for (size_t at = 0; at < engine->refusal_count && at < COUNT_OF(engine->refusals); at++) {
+        if (strcmp(engine->refusals[at].detail, trouble->detail) == 0)
+            return;
+    }
+    engine->refusals[engine->refusal_count++ % COUNT_OF(engine->refusals)] = *trouble;
+}
+
+static void deliver(struct engine *engine, const struct trouble *trouble)
+{
+    if (trouble->kind == TROUBLE_DESCRIPTION && trouble->number) {
+        note_refusal(engine, trouble);
+        return;
+    }
+    if (trouble->kind == TROUBLE_DESCRIPTION) {
+        note_invalid_event(engine, trouble->detail);
+        return;
+    }
+    VECTOR_FOR_EACH(place, &engine->sessions) {
+        struct session *session = *place;
+
+        if (!trouble->channel && session->state.is_active)
+            session_note(session, trouble_explain(trouble, session, NULL));
+        for (size_t index = 0; trouble->channel && index < session->channels.count; index++) {
+            if (session->state.channels.items[index].serial != trouble->channel)
+                continue;
+            session->channels.items[index].lacks_ids |= trouble->kind == TROUBLE_CATALOG;
+            session_note(session, trouble_explain(trouble, session,
+                                                  &session->config->channels.items[index]));
+        }
+    }
+}
+
+static void read_troubles(struct engine *engine, struct known_registry *known)
+{
+    const uint32_t count = LOAD(&known->registry->trouble_count, ACQUIRE);
+
+    if (count - known->troubles_read > REGISTRY_TROUBLES)
+        known->troubles_read = count - REGISTRY_TROUBLES;
+    while (known->troubles_read != count) {
+        const struct trouble *shared =
+            &known->registry->troubles[known->troubles_read % REGISTRY_TROUBLES];
+        const bool is_whole = LOAD(&shared->sequence, ACQUIRE) == known->troubles_read + 1;
+        struct trouble trouble = *shared;
+
+        /* The newest may still be on its way. An older one that is not whole never will be. */
+        if (!is_whole && known->troubles_read + 1 == count)
+            break;
+        known->troubles_read++;
+        trouble.program[sizeof trouble.program - 1] = trouble.detail[sizeof trouble.detail - 1] = 0;
+        if (is_whole)
+            deliver(engine, &trouble);
+    }
+}
+
+static void read_bell(struct engine *engine, const struct ipc_space *space)
+{
+    struct trouble trouble = {.kind = TROUBLE_BUFFER};
+
+    trouble.number = __atomic_exchange_n(&space->bell->failure, 0, __ATOMIC_ACQUIRE);
+    snprintf(trouble.detail, sizeof trouble.detail, "A program of user %u%s%s",
+             LOAD(&space->bell->failed_user, RELAXED), space->name ? " in " : "",
+             space->name ?: "");
+    if (trouble.number)
+        deliver(engine, &trouble);
+}
+
+static void let_go(struct engine *engine, size_t index)
+{
+    read_troubles(engine, &engine->registries.items[index]);
+    shmdt(engine->registries.items[index].registry);
+    VECTOR_REMOVE(&engine->registries, index);
+}
+
+void registries_refresh_in(struct engine *engine, const struct ipc_space *only)
+{
+    for (size_t index = engine->registries.count; index-- > 1;) {
+        const struct known_registry *known = &engine->registries.items[index];
+
+        if ((!only || known->space == only) && !space_count_users(known->space, known->segment, 1))
+            let_go(engine, index);
+    }
+    /* Only now, as a program may have joined a registry just as it was let go, and needs new rules.
+     */
+    VECTOR_FOR_EACH(space, &engine->spaces) {
+        if (only ? *space != only : (*space)->is_left)
+            continue;
+        find_registries(engine, *space);
+        read_bell(engine, *space);
+    }
+    VECTOR_FOR_EACH(known, &engine->registries)
+        read_troubles(engine, known);
+}
+
+void registries_refresh(struct engine *engine)
+{
+    registries_refresh_in(engine, NULL);
+}
+
+bool registries_have_programs(struct engine *engine, struct ipc_space *space)
+{
+    registries_refresh_in(engine, space);
+    VECTOR_FOR_EACH(known, &engine->registries) {
+        if (known->space == space)
+            return true;
+    }
+    return false;
+}
+
+void registries_leave(struct engine *engine, const struct ipc_space *space)
+{
+    for (size_t index = engine->registries.count; index-- > 1;) {
+        if (engine->registries.items[index].space == space)
+            let_go(engine, index);
+    }
+}

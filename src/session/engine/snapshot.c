@@ -1,0 +1,169 @@
+/* Writes what a session's buffers hold now, be they in memory or left in files by a crash. */
+#include "session/drain/snapshot.h"
+
+#include "base/units.h"
+#include "session/engine/internal.h"
+#include "session/engine/snapshot_moment.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <time.h>
+
+/* The most that the rings in use hold in their newest `blocks` blocks. */
+static uint64_t size_with(const struct session *session, uint64_t blocks)
+{
+    uint64_t size = 0;
+
+    FOR_EACH_BUFFER(buffer, session) {
+        const struct ring_map *map = &buffer->drain.group.map;
+        const uint64_t taken =
+            blocks < map->geometry.block_count ? blocks : map->geometry.block_count;
+
+        for (uint32_t ring = 0; ring < ring_count(&map->geometry); ring++)
+            size +=
+                LOAD(&map->set->rings[ring].head, RELAXED) ? taken * map->geometry.block_size : 0;
+    }
+    return size;
+}
+
+static struct error *blocks_within(const struct session *session, uint64_t max_size,
+                                   uint32_t *blocks)
+{
+    *blocks = max_size ? 0 : UINT32_MAX;
+    for (uint32_t bit = 1U << 31; max_size && bit; bit >>= 1) {
+        if (size_with(session, *blocks | bit) <= max_size)
+            *blocks |= bit;
+    }
+    if (*blocks)
+        return NULL;
+    return error_remedy(error_new("A snapshot of %s cannot hold a sub-buffer of each stream",
+                                  show_size(max_size).text),
+                        "Allow at least %s.", show_size(size_with(session, 1)).text);
+}
+
+typedef VECTOR(struct snapshot) snapshot_vector;
+
+static struct error *write_trace(struct trace_writer *original, snapshot_vector *snapshots,
+                                 const char *moment, struct drain_output *output)
+{
+    struct trace_writer *trace = trace_copy(original, random_number());
+
+    trace->identity.more_environment = moment;
+
+    struct error *error = trace_declare(trace, output);
+
+    VECTOR_FOR_EACH(snapshot, snapshots) {
+        if (!error && snapshot->group.trace == original)
+            error = snapshot_write(snapshot, trace, output);
+    }
+    trace_free(trace);
+    return error;
+}
+
+/*
+ * Every ring is copied before any is written, so that they all end at nearly the same moment. With
+ * a wanted name the snapshot gets a new folder in the destination, and `*name` is that folder's.
+ */
+static struct error *take_snapshot(struct session *session, const char *destination,
+                                   const char *wanted, uint64_t max_size,
+                                   const struct snapshot_cause *cause, char **name)
+{
+    struct drain_output output = {.prefix = "", .epoch = 1};
+    snapshot_vector snapshots = {0};
+    uint32_t blocks;
+
+    session_sweep(session);
+    kernel_channels_flush(session);
+    TRY(blocks_within(session, max_size, &blocks));
+
+    /* Before the copies, so that a call which has no end in them was still open then. */
+    AUTO_FREE char *moment = cause ? snapshot_moment(session, cause) : NULL;
+    FOR_EACH_BUFFER(buffer, session) {
+        UNLOCKED(drain_pause(&buffer->drain));
+        UNLOCKED(snapshot_take(VECTOR_ADD(&snapshots), &buffer->drain, blocks));
+        drain_resume(&buffer->drain);
+    }
+
+    struct error *error = wanted ? destination_claim(session, destination, wanted, name) : NULL;
+    error = error ?: destination_open(session, destination, wanted ? *name : NULL, &output.store);
+    VECTOR_FOR_EACH(trace, &session->traces)
+        error = error ?: UNLOCKED(write_trace(*trace, &snapshots, moment, &output));
+    error = error ?: output_settle(&output);
+    VECTOR_FOR_EACH(snapshot, &snapshots)
+        snapshot_free(snapshot);
+    VECTOR_FREE(&snapshots);
+    if (output.store && output.store->kind->finish)
+        output.store->kind->finish(output.store);
+    if (output.store)
+        store_close(output.store);
+    return error;
+}
+
+struct error *session_snapshot_into(struct session *session, const char *folder,
+                                    const struct snapshot_cause *cause)
+{
+    return take_snapshot(session, folder, NULL, 0, cause, NULL);
+}
+
+struct error *session_snapshot(struct session *session, const struct snapshot_output *output,
+                               const struct snapshot_cause *cause, char **path)
+{
+    const struct shown date = show_stamp(time(NULL));
+    AUTO_FREE char *name = NULL;
+    AUTO_FREE char *wanted = format_string("%s-%s-%" PRIu64, output->name ?: "snapshot", date.text,
+                                           session->state.snapshots_taken);
+    TRY(take_snapshot(session, output->destination, wanted, output->max_size, cause, &name));
+    session->state.snapshots_taken++;
+    session_note(session, session_save(session));
+    *path = destination_below(output->destination, name);
+    return NULL;
+}
+
+static struct error *salvage_session(const char *state_path, const char *output)
+{
+    AUTO_FREE char *folder = copy_bytes(state_path, strrchr(state_path, '/') - state_path);
+    struct ipc_space *no_space = &(struct ipc_space){.table = segment_table_own()};
+    struct engine engine = {.cpu_count = 1, .spaces = {&no_space, 1, 1}, .alarm = -1};
+    struct session *session;
+
+    TRY(session_load(&engine, state_path, true, &session));
+    session->config->owner_uid = 0;
+    chunk_point_output(session);
+
+    AUTO_FREE char *name = NULL;
+    struct error *error = NULL;
+    for (size_t index = 0; index < session->channels.count; index++)
+        error = error ?: channel_adopt_file(session, index, folder, O_RDONLY);
+    error = error ?: take_snapshot(session, output, strrchr(folder, '/') + 1, 0, NULL, &name);
+    session_free(session);
+    return error;
+}
+
+struct error *engine_salvage(const char *shm_path, const char *output)
+{
+    AUTO_FREE char *root = realpath(shm_path, NULL);
+    AUTO_FREE char *target = NULL;
+    struct error *error = NULL;
+    bool found = false;
+
+    if (!root)
+        return error_system(errno, "Cannot open %s", shm_path);
+    TRY(make_folders(output, 0770));
+    if (!(target = realpath(output, NULL)))
+        return error_system(errno, "Cannot open %s", output);
+
+    FTS *walk = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    for (FTSENT *entry; walk && !error && (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_F && strcmp(entry->fts_name, SALVAGE_FILE) == 0) {
+            found = true;
+            error = salvage_session(entry->fts_path, target);
+        }
+    }
+    if (walk)
+        fts_close(walk);
+    if (!found)
+        return error_remedy(error_new("There are no buffers in %s", shm_path),
+                            "Name the --shm-path of a session that was running, or a copy of it.");
+    return error;
+}

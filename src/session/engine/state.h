@@ -1,0 +1,68 @@
+/* What a daemon saves of a session beside its configuration, so that the next one can adopt it. */
+#pragma once
+
+#include "session/drain/stream.h"
+
+#define SESSION_STATE_VERSION 1
+
+struct saved_event {
+    uint32_t id;
+    char *flat; /* in hexadecimal */
+};
+
+/* Where one user's streams of a channel ended at the last stop, and the ids that they used. */
+struct history {
+    uint32_t user;
+    VECTOR(struct stream_place) places;
+    VECTOR(struct saved_event) events;
+};
+
+struct channel_state {
+    uint64_t serial; /* of its buffers, while it has any */
+    bool has_begun;
+    uint32_t common_contexts;    /* that it had when it began */
+    struct stream_totals totals; /* of the buffers that have gone */
+    VECTOR(struct history) histories;
+};
+
+struct session_state {
+    uint64_t number; /* in order of creation */
+    uint64_t seed;   /* of its traces' UUIDs */
+    int64_t clock_offset;
+    bool was_started, is_active;
+    bool has_buffers;  /* a stop that was cut short leaves this without is_active */
+    bool was_orphaned; /* it was active while no daemon ran, since its totals began */
+    uint64_t start_time;
+    uint64_t state_dump;
+    uint64_t snapshots_taken;
+    VECTOR(struct channel_state) channels;
+
+    char *subfolder;         /* of the output, if another trace was there first */
+    uint64_t epoch, cleared; /* as in struct drain_output */
+    uint64_t chunk_id;
+    char *chunk_date; /* when it began, as its folder has it */
+    bool chunk_is_used;
+    /* A chunk that is still to be moved to `archive`, or removed if that is NULL. */
+    char *retiring;
+    char *archive;
+
+    char *tap_note; /* NULL unless the session is a tap */
+    bool wants_arrivals;
+};
+
+struct engine;
+struct session;
+
+/* These do nothing for `record`. */
+MUST_CHECK struct error *session_save(const struct session *session);
+void session_forget(const struct session *session);
+
+/* NULL, with no error, if the session is from an earlier boot and `any_boot` is false. */
+MUST_CHECK struct error *session_load(struct engine *engine, const char *path, bool any_boot,
+                                      struct session **session);
+MUST_CHECK struct error *engine_load_sessions(struct engine *engine);
+void session_state_clear(struct session_state *state);
+void channel_state_clear(struct channel_state *state);
+
+/* Under --shm-path, beside the ring files. */
+#define SALVAGE_FILE "session.json"

@@ -1,0 +1,59 @@
+/* Lets a forked copy of the process finish a session that the original was killed in. */
+#include "session/engine/internal.h"
+
+pid_t session_fork(struct session *session)
+{
+    /* The copy must not catch another thread in mid-change. None holds these while a disk stalls.
+     */
+    kernel_channels_lock(session);
+    VECTOR_FOR_EACH(trace, &session->traces)
+        pthread_mutex_lock(&(*trace)->lock);
+
+    const pid_t pid = fork();
+    const int number = errno;
+
+    VECTOR_FOR_EACH(trace, &session->traces)
+        pthread_mutex_unlock(&(*trace)->lock);
+    kernel_channels_unlock(session);
+    FOR_EACH_BUFFER(buffer, session)
+        buffer->has_standby |= pid >= 0;
+    session->engine->has_new_space = false;
+    errno = number;
+    return pid;
+}
+
+bool session_has_new_buffers(const struct session *session)
+{
+    FOR_EACH_BUFFER(buffer, session) {
+        if (!buffer->has_standby)
+            return true;
+    }
+    return session->engine->has_new_space;
+}
+
+void session_forget_standby(struct session *session)
+{
+    FOR_EACH_BUFFER(buffer, session)
+        buffer->has_standby = false;
+}
+
+struct error *session_take_over(struct session *session)
+{
+    /* The command's processes are no descendants of this copy. */
+    outreach_end_recording(session->engine, procfs_list_all);
+    /* The copy of the store counts files that the original's threads had open. */
+    if (session->output.store)
+        TRY(destination_open(session, session->config->output, NULL, &session->output.store));
+    session_forget_standby(session);
+    /* The copy has only the recorder's own registry attached. */
+    session->engine->registries.count = 1;
+    VECTOR_FOR_EACH(trace, &session->traces)
+        trace_take_over(*trace);
+    FOR_EACH_BUFFER(buffer, session)
+        drain_take_over(&buffer->drain);
+    /* The metadata may end in part of a declaration. Its replacement must have every event. */
+    FOR_EACH_BUFFER(buffer, session)
+        session_note(session, buffer_start(session, buffer));
+    kernel_channels_take_over(session);
+    return NULL;
+}

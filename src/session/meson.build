@@ -1,0 +1,33 @@
+session_needs = [analysis, kernel]
+session = declare_dependency(
+  link_with: static_library(
+    'session',
+    'discovery/arrivals.c', 'discovery/filters.c', 'discovery/procfs.c',
+    'discovery/segment_table.c', 'discovery/side_process.c', 'discovery/survey.c', 'drain/drain.c',
+    'drain/snapshot.c', 'drain/stream.c', 'drain/trace.c', 'engine/adoption.c', 'engine/buffer.c',
+    'engine/chunk.c', 'engine/engine.c', 'engine/free_memory.c', 'engine/idle_rules.c',
+    'engine/kernel_channel.c', 'engine/misfit.c', 'engine/output.c', 'engine/outreach.c',
+    'engine/programs.c', 'engine/publish.c', 'engine/registries.c', 'engine/report.c',
+    'engine/ring_file.c', 'engine/session.c', 'engine/snapshot.c', 'engine/snapshot_moment.c',
+    'engine/space.c', 'engine/state.c', 'engine/sweep.c', 'engine/take_over.c', 'engine/tap.c',
+    'engine/tap_reader.c', 'engine/traces.c', 'engine/trouble.c', 'engine/watched_store.c',
+    'engine/worker.c', 'locate.c', 'store/folder.c', 'store/owned.c', 'trigger/actions.c',
+    'trigger/armed.c', 'trigger/capture.c', 'trigger/conditions.c', 'trigger/deaths.c',
+    'trigger/definition.c', 'trigger/spans.c', 'trigger/triggers.c',
+    dependencies: session_needs,
+  ),
+  dependencies: session_needs,
+)
+
+# It is loaded into programs that have no sanitizer.
+shared_module(
+  'filter-watch',
+  'discovery/filter_watch.c',
+  '../shared/recording.c',
+  '../shared/seccomp.c',
+  include_directories: includes,
+  dependencies: dependency('dl'),
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: private_dir,
+)

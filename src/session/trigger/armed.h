@@ -1,0 +1,61 @@
+/* One trigger at work: the tap that feeds it, and the judging of its condition. */
+#pragma once
+
+#include "session/trigger/capture.h"
+#include "session/trigger/deaths.h"
+#include "session/trigger/spans.h"
+#include "session/trigger/triggers.h"
+
+struct performer {
+    action_performer *perform;
+    void *owner;
+    uint64_t *latest_serial;
+};
+
+struct armed {
+    struct trigger trigger;
+    struct performer performer;
+    struct tap *tap;
+    bool is_unsaved;
+
+    VECTOR(struct capture) captures;
+    string_vector contexts; /* of the tap's channel */
+    struct open_spans spans;
+    size_t pid_ns_context; /* its place among those, or 0 */
+    uint64_t ambiguous_spans;
+
+    uint64_t next_look; /* at a buffer's usage or at an open span; 0 if there is no need */
+    bool was_met;
+
+    /* Those with actions left, oldest first, and how far the oldest has got. */
+    VECTOR(struct firing) firings;
+    size_t next_action;
+};
+
+/* Both take over the trigger. They use a new tap, or one that an earlier daemon left. */
+MUST_CHECK struct error *armed_create(struct engine *engine, struct trigger *trigger,
+                                      struct armed **armed);
+MUST_CHECK struct error *armed_adopt(struct tap *tap, struct armed **armed);
+/* Leaves the tap. */
+void armed_free(struct armed *armed);
+void armed_save(struct armed *armed);
+
+/* Consumes the firing, whose time is the monotonic clock's on entry. */
+void armed_fire(struct armed *armed, struct firing *firing);
+/* Performs actions until one has to be waited for. True if none is left. */
+bool armed_act(struct armed *armed);
+void armed_conclude_action(struct armed *armed, const struct error *error);
+bool action_is_due(const struct action *action, uint64_t firings);
+
+/* Judges events until none is left or an action takes time, which give true, or the deadline. */
+bool armed_read_events(struct armed *armed, uint64_t deadline);
+void armed_hear_of_death(struct armed *armed, const struct death *death);
+/* Takes a sample if one is due, and sets the time of the next. */
+void armed_sample_usage(struct armed *armed, const struct engine *engine);
+
+/* The contexts that every tap has come first. */
+enum {
+    TAP_PID,
+    TAP_TID,
+    TAP_PROGRAM,
+};

@@ -1,0 +1,238 @@
+/* When each kind of condition is met. */
+#include "base/glob.h"
+#include "session/trigger/armed.h"
+#include "shared/ring/clock.h"
+
+#include <sys/wait.h>
+
+enum {
+    USUAL_SAMPLE_PERIOD_US = 1000000,
+    LEAST_SAMPLE_PERIOD_US = 1000,
+};
+
+/* Counts a firing. If no action is due, nothing need be gathered for it. */
+static bool count_firing(struct armed *armed)
+{
+    armed->trigger.firings++;
+    armed->is_unsaved = true;
+    VECTOR_FOR_EACH(action, &armed->trigger.actions) {
+        if (action_is_due(action, armed->trigger.firings))
+            return true;
+    }
+    return false;
+}
+
+static struct event_source source_of(const struct tapped_event *event)
+{
+    struct event_source source = {0};
+
+    memcpy(&source.pid, event->contexts[TAP_PID], sizeof source.pid);
+    memcpy(&source.tid, event->contexts[TAP_TID], sizeof source.tid);
+    memcpy(source.program, event->contexts[TAP_PROGRAM], sizeof source.program);
+    return source;
+}
+
+static void add_source(value_vector *facts, struct event_source source)
+{
+    values_add(facts, "program", VALUE_TEXT, copy_bytes(source.program, sizeof source.program));
+    values_add_number(facts, "pid", source.pid);
+    values_add_number(facts, "tid", source.tid);
+}
+
+static void take_captures(const struct armed *armed, const struct tapped_event *event,
+                          value_vector *values)
+{
+    for (size_t index = 0; index < armed->captures.count; index++)
+        capture_take(&armed->captures.items[index], armed->trigger.condition.captures.items[index],
+                     &armed->contexts, event, values);
+}
+
+static void judge_event(struct armed *armed, const struct tapped_event *event)
+{
+    struct firing firing = {.time = event->time};
+
+    if (!count_firing(armed))
+        return;
+    values_add(&firing.facts, "event", VALUE_TEXT, copy_string(event->description->name));
+    add_source(&firing.facts, source_of(event));
+    take_captures(armed, event, &firing.captures);
+    armed_fire(armed, &firing);
+}
+
+static bool is_overdue(const struct armed *armed, const struct open_span *span, uint64_t time)
+{
+    return time > span->begun && time - span->begun > armed->trigger.condition.limit_ns;
+}
+
+static void fire_for_span(struct armed *armed, struct open_span *span, uint64_t time,
+                          bool has_ended)
+{
+    struct firing firing = {.time = time, .captures = span->captures};
+
+    if (!count_firing(armed))
+        return;
+    span->captures = (value_vector){0};
+    firing.cause = (struct snapshot_cause){
+        span->source.pid, span->source.tid, span->source.pid_ns, .begin = span->begun, time,
+        has_ended};
+    memcpy(firing.cause.span, span->name, strnlen(span->name, sizeof firing.cause.span - 1));
+    values_add(&firing.facts, "span", VALUE_TEXT, copy_string(span->name));
+    values_add_number(&firing.facts, "duration_ns", time - span->begun);
+    values_add(&firing.facts, "ended", VALUE_LITERAL, copy_string(has_ended ? "true" : "false"));
+    add_source(&firing.facts, span->source);
+    armed_fire(armed, &firing);
+}
+
+/* A field that only the end has is captured from there. */
+static void complete_captures(const struct armed *armed, const struct tapped_event *end,
+                              value_vector *values)
+{
+    value_vector later = {0};
+
+    take_captures(armed, end, &later);
+    for (size_t index = 0; index < later.count; index++) {
+        if (values->items[index].kind == VALUE_UNAVAILABLE) {
+            values->items[index].kind = later.items[index].kind;
+            values->items[index].text = TAKE(later.items[index].text);
+        }
+    }
+    shape_clear(&firing_shape, &(struct firing){.captures = later});
+}
+
+static void judge_span(struct armed *armed, const struct tapped_event *event)
+{
+    struct event_source source = source_of(event);
+
+    if (event->contexts[armed->pid_ns_context])
+        memcpy(&source.pid_ns, event->contexts[armed->pid_ns_context], sizeof source.pid_ns);
+    /* Across a gap, an end might be paired with the beginning of an earlier span. */
+    armed->trigger.dropped += spans_follow_thread(&armed->spans, event, &source);
+    /* A thread that has lost an end and then falls silent would seem to hang. */
+    if (event->is_beside_loss && armed->trigger.condition.while_open) {
+        armed->trigger.dropped += spans_forget(&armed->spans) + 1;
+        armed->is_unsaved = true;
+    } else if (event_begins_span(event->description)) {
+        take_captures(
+            armed, event,
+            &spans_begin(&armed->spans, event, &source, &armed->trigger.dropped)->captures);
+    } else {
+        AUTO(open_span_free) struct open_span *span = spans_end(&armed->spans, event, &source);
+
+        armed->ambiguous_spans += span && span->opening.is_ambiguous;
+        if (span && spans_has_gap(&armed->spans, span, &source)) {
+            armed->trigger.dropped++;
+        } else if (span && !span->has_fired && is_overdue(armed, span, event->time)) {
+            complete_captures(armed, event, &span->captures);
+            fire_for_span(armed, span, event->time, true);
+        }
+    }
+}
+
+/* Every event up to `time` has been judged, so these spans really were open then. */
+static bool judge_open_spans(struct armed *armed, uint64_t time, uint64_t deadline)
+{
+    struct open_span *oldest;
+
+    while ((oldest = TAILQ_FIRST(&armed->spans.unfired)) && is_overdue(armed, oldest, time)) {
+        spans_mark_fired(&armed->spans, oldest);
+        fire_for_span(armed, oldest, time, false);
+        if (armed->firings.count)
+            return true;
+        if (monotonic_now() >= deadline)
+            return false;
+    }
+    if (!oldest || __builtin_add_overflow(oldest->begun + 1, armed->trigger.condition.limit_ns,
+                                          &armed->next_look))
+        armed->next_look = 0;
+    return true;
+}
+
+bool armed_read_events(struct armed *armed, uint64_t deadline)
+{
+    const uint64_t start = monotonic_now();
+
+    /* The event that fired stays in the tap meanwhile, so a daemon's successor would see it. */
+    if (!armed_act(armed))
+        return true;
+    for (struct tapped_event event = {0}; tap_next(armed->tap, &event);) {
+        if (armed->trigger.condition.kind == CONDITION_SLOW_SPAN)
+            judge_span(armed, &event);
+        else
+            judge_event(armed, &event);
+        if (armed->firings.count)
+            return true;
+        if (monotonic_now() >= deadline)
+            return false;
+    }
+    return !armed->trigger.condition.while_open || judge_open_spans(armed, start, deadline);
+}
+
+void armed_hear_of_death(struct armed *armed, const struct death *death)
+{
+    const struct condition *condition = &armed->trigger.condition;
+    struct firing firing = {.time = monotonic_now(), .cause = {death->pid, .end = monotonic_now()}};
+
+    if (condition->kind != CONDITION_KILLED || (death->is_known && !WIFSIGNALED(death->status)) ||
+        (death->is_known && condition->signals &&
+         !(condition->signals & signal_bit(WTERMSIG(death->status)))))
+        return;
+
+    const bool matches = glob_matches(condition->rule.name, death->name, strlen(death->name));
+    if (matches ? !death->is_known : !*death->name) {
+        armed->trigger.dropped++;
+        armed->is_unsaved = true;
+    }
+    if (!matches || !death->is_known || !count_firing(armed))
+        return;
+    values_add(&firing.facts, "program", VALUE_TEXT, copy_string(death->name));
+    values_add_number(&firing.facts, "pid", death->pid);
+    values_add(&firing.facts, "signal", VALUE_TEXT, signal_name(WTERMSIG(death->status)));
+    armed_fire(armed, &firing);
+}
+
+static void judge_usage(struct armed *armed, uint64_t used, uint64_t capacity)
+{
+    const struct condition *condition = &armed->trigger.condition;
+    const uint64_t threshold =
+        condition->is_percentage ? capacity * condition->threshold / 100 : condition->threshold;
+    const bool was_met = armed->was_met;
+    struct firing firing = {.time = monotonic_now()};
+
+    armed->was_met =
+        condition->kind == CONDITION_USAGE_HIGH ? used >= threshold : used <= threshold;
+    armed->is_unsaved |= armed->was_met != was_met;
+    if (was_met || !armed->was_met || !count_firing(armed))
+        return;
+    values_add(&firing.facts, "channel", VALUE_TEXT, copy_string(condition->channel));
+    values_add(&firing.facts, "session", VALUE_TEXT, copy_string(condition->session));
+    values_add_number(&firing.facts, "used_bytes", used);
+    values_add_number(&firing.facts, "capacity_bytes", capacity);
+    armed_fire(armed, &firing);
+}
+
+void armed_sample_usage(struct armed *armed, const struct engine *engine)
+{
+    const struct condition *condition = &armed->trigger.condition;
+    const struct session *session = engine_find_session(engine, condition->session);
+    const struct session_config *config = session ? session_config(session) : NULL;
+    const uint32_t owner = armed->trigger.owner_uid;
+    const struct channel_config *channel =
+        session && session_is_active(session) &&
+                (!owner || owner == geteuid() || owner == config->owner_uid)
+            ? session_config_find_channel(config, condition->domain, condition->channel)
+            : NULL;
+
+    if (!channel) {
+        armed->next_look = 0;
+        armed->was_met = false;
+    }
+    if (!channel || monotonic_now() < armed->next_look)
+        return;
+
+    uint64_t period_us = channel->monitor_timer_us ?: USUAL_SAMPLE_PERIOD_US;
+    period_us = period_us < CONFIG_MAX_TIMER_US ? period_us : CONFIG_MAX_TIMER_US;
+    period_us = period_us > LEAST_SAMPLE_PERIOD_US ? period_us : LEAST_SAMPLE_PERIOD_US;
+    armed->next_look = monotonic_now() + period_us * 1000;
+    judge_usage(armed, session_buffer_usage(session, channel - config->channels.items),
+                channel->block_size * channel->block_count);
+}

@@ -1,0 +1,192 @@
+#include "session/trigger/definition.h"
+
+#include "base/buffer.h"
+#include "config/refusal.h"
+#include "session/trigger/capture.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+#define INVALID(...) REFUSE(REFUSED_INVALID, __VA_ARGS__)
+
+const char *const condition_names[] = {
+    "event-rule-matches", "span-exceeds",     "program-killed",
+    "buffer-usage-high",  "buffer-usage-low", NULL,
+};
+const char *const action_names[] = {
+    "notify", "start-session", "stop-session", "rotate-session", "snapshot-session", NULL,
+};
+static const char *const value_kind_names[] = {"unavailable", "literal", "text", NULL};
+
+/* clang-format off */
+static const struct shape condition_shape = STRUCT_SHAPE(struct condition,
+    MEMBER(struct condition, kind, ENUM_OF(condition_names)),
+    MEMBER(struct condition, rule, &rule_config_shape),
+    MEMBER(struct condition, captures, &strings_shape),
+    MEMBER(struct condition, limit_ns, &uint64_shape),
+    MEMBER(struct condition, while_open, &bool_shape),
+    MEMBER(struct condition, signals, &uint64_shape),
+    MEMBER(struct condition, session, &string_shape),
+    MEMBER(struct condition, channel, &string_shape),
+    MEMBER(struct condition, domain, ENUM_OF(domain_names)),
+    MEMBER(struct condition, threshold, &uint64_shape),
+    MEMBER(struct condition, is_percentage, &bool_shape));
+
+static const struct shape action_shape = STRUCT_SHAPE(struct action,
+    MEMBER(struct action, kind, ENUM_OF(action_names)),
+    MEMBER(struct action, session, &string_shape),
+    MEMBER(struct action, output, &snapshot_output_shape),
+    MEMBER(struct action, period, &uint64_shape),
+    MEMBER(struct action, only_once, &bool_shape),
+    MEMBER(struct action, failures, &uint64_shape),
+    MEMBER(struct action, last_failure, &string_shape));
+
+const struct shape trigger_shape = STRUCT_SHAPE(struct trigger,
+    MEMBER(struct trigger, name, &string_shape),
+    MEMBER(struct trigger, owner_uid, &uint32_shape),
+    MEMBER(struct trigger, condition, &condition_shape),
+    MEMBER(struct trigger, actions, VECTOR_OF(&action_shape)),
+    MEMBER(struct trigger, firings, &uint64_shape),
+    MEMBER(struct trigger, dropped, &uint64_shape),
+    MEMBER(struct trigger, problems, &strings_shape));
+
+static const struct shape value_shape = STRUCT_SHAPE(struct named_value,
+    MEMBER(struct named_value, name, &string_shape),
+    MEMBER(struct named_value, kind, ENUM_OF(value_kind_names)),
+    MEMBER(struct named_value, text, &string_shape));
+
+const struct shape firing_shape = STRUCT_SHAPE(struct firing,
+    MEMBER(struct firing, trigger, &string_shape),
+    MEMBER(struct firing, condition, ENUM_OF(condition_names)),
+    MEMBER(struct firing, number, &uint64_shape),
+    MEMBER(struct firing, time, &uint64_shape),
+    MEMBER(struct firing, facts, VECTOR_OF(&value_shape)),
+    MEMBER(struct firing, captures, VECTOR_OF(&value_shape)));
+/* clang-format on */
+
+void trigger_clear(struct trigger *trigger)
+{
+    shape_clear(&trigger_shape, trigger);
+}
+
+struct trigger trigger_copy(const struct trigger *trigger)
+{
+    AUTO_JSON struct json_object *json = shape_to_json(&trigger_shape, trigger);
+    struct trigger copy = {0};
+
+    error_free(shape_from_json(&trigger_shape, json, &copy));
+    return copy;
+}
+
+static struct error *check_name(const char *name, const char *what)
+{
+    if (name && *name && strlen(name) <= CONFIG_MAX_NAME)
+        return NULL;
+    return REFUSE(REFUSED_NAME, "%s must have 1 to %d bytes", what, CONFIG_MAX_NAME);
+}
+
+static struct error *check_condition(const struct condition *condition)
+{
+    if (condition->captures.count > TRIGGER_MAX_CAPTURES)
+        return REFUSE(REFUSED_LIMIT, "The limit is %d captures", TRIGGER_MAX_CAPTURES);
+    VECTOR_FOR_EACH(text, &condition->captures) {
+        AUTO_CAPTURE struct capture capture = {0};
+
+        TRY(check_name(*text, "A capture"));
+        TRY(capture_parse(*text, &capture));
+    }
+    if (!condition_is_on_usage(condition))
+        return check_name(condition->rule.name, "The pattern of a condition");
+    TRY(check_name(condition->session, "The name of a condition's session"));
+    TRY(check_name(condition->channel, "The name of a condition's channel"));
+    if (condition->is_percentage && condition->threshold > 100)
+        return INVALID("A threshold cannot be above 100%%");
+    return NULL;
+}
+
+static struct error *check_action(const struct action *action)
+{
+    struct snapshot_output output = action->output;
+
+    if (!action->period)
+        return INVALID("The count of a rate policy must be above 0");
+    if (action->kind != ACTION_NOTIFY)
+        TRY(check_name(action->session, "The name of an action's session"));
+    output.name = output.name ?: "snapshot";
+    output.destination = output.destination ?: "/";
+    return snapshot_output_check(&output);
+}
+
+struct error *trigger_check(const struct trigger *trigger)
+{
+    TRY(check_name(trigger->name, "A trigger's name"));
+    TRY(check_condition(&trigger->condition));
+    if (!trigger->actions.count)
+        return INVALID("Need at least one --action");
+    if (trigger->actions.count > TRIGGER_MAX_ACTIONS)
+        return REFUSE(REFUSED_LIMIT, "The limit is %d actions", TRIGGER_MAX_ACTIONS);
+    VECTOR_FOR_EACH(action, &trigger->actions)
+        TRY(check_action(action));
+    return NULL;
+}
+
+uint64_t crash_signals(void)
+{
+    /* SIGKILL is how a lack of memory ends a program. */
+    static const int numbers[] = {SIGILL,  SIGTRAP, SIGABRT, SIGBUS,  SIGFPE,
+                                  SIGKILL, SIGSEGV, SIGXCPU, SIGXFSZ, SIGSYS};
+    uint64_t signals = 0;
+
+    for (size_t index = 0; index < COUNT_OF(numbers); index++)
+        signals |= signal_bit(numbers[index]);
+    return signals;
+}
+
+char *signal_name(int number)
+{
+    const char *name = sigabbrev_np(number);
+
+    return name ? format_string("SIG%s", name) : format_string("%d", number);
+}
+
+void values_add(value_vector *values, const char *name, enum value_kind kind, char *text)
+{
+    struct named_value *value = VECTOR_ADD(values);
+
+    value->name = copy_string(name);
+    value->kind = kind;
+    value->text = text;
+}
+
+void values_add_number(value_vector *values, const char *name, uint64_t number)
+{
+    values_add(values, name, VALUE_LITERAL, format_string("%" PRIu64, number));
+}
+
+static void append_values(struct buffer *out, const struct named_value *values, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        const bool is_text = values[index].kind == VALUE_TEXT;
+
+        buffer_printf(out, "%s%s = %s", index ? ", " : " { ", values[index].name,
+                      is_text ? "\"" : "");
+        for (const char *at = values[index].text ?: "(unavailable)"; *at; at++) {
+            if (is_text && (*at == '"' || *at == '\\'))
+                buffer_append_string(out, "\\");
+            buffer_append(out, at, 1);
+        }
+        buffer_printf(out, "%s%s", is_text ? "\"" : "", index + 1 == count ? " }" : "");
+    }
+}
+
+char *firing_describe(const struct firing *firing)
+{
+    struct buffer out = {0};
+
+    if (!firing->facts.count)
+        return copy_string("");
+    buffer_printf(&out, "%s %s:", firing->facts.items->name, firing->facts.items->text);
+    append_values(&out, firing->facts.items + 1, firing->facts.count - 1);
+    append_values(&out, firing->captures.items, firing->captures.count);
+    return buffer_take(&out);
+}

@@ -1,0 +1,290 @@
+#include "base/units.h"
+#include "config/refusal.h"
+#include "session/trigger/armed.h"
+#include "shared/ring/clock.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+
+enum {
+    /* A trigger with a backlog then makes way for the others, and for the owner's clients. */
+    TURN_NS = 1000000,
+    SAVE_DELAY_NS = 100000000,
+};
+
+struct triggers {
+    struct engine *engine;
+    struct performer performer;
+    VECTOR(struct armed *) armed;
+    struct deathwatch *deathwatch; /* while a trigger needs it */
+    pid_t ignored;
+    int poller, timer;
+    uint64_t next_save; /* or 0 */
+    uint64_t latest_serial;
+};
+
+static struct error *poll_too(const struct triggers *triggers, int descriptor)
+{
+    if (epoll_ctl(triggers->poller, EPOLL_CTL_ADD, descriptor,
+                  &(struct epoll_event){.events = EPOLLIN}) == 0)
+        return NULL;
+    return error_system(errno, "Cannot set up triggers");
+}
+
+static struct error *fit_deathwatch(struct triggers *triggers)
+{
+    bool is_needed = false;
+
+    VECTOR_FOR_EACH(armed, &triggers->armed)
+        is_needed |= (*armed)->trigger.condition.kind == CONDITION_KILLED;
+    if (!is_needed && triggers->deathwatch)
+        deathwatch_close(TAKE(triggers->deathwatch));
+    if (!is_needed || triggers->deathwatch)
+        return NULL;
+    TRY(deathwatch_open(triggers->engine, &triggers->deathwatch));
+    return poll_too(triggers, deathwatch_descriptor(triggers->deathwatch));
+}
+
+static void enlist(struct triggers *triggers, struct armed *armed)
+{
+    armed->performer = triggers->performer;
+    *VECTOR_ADD(&triggers->armed) = armed;
+    triggers_review(triggers);
+}
+
+DEFINE_CLEANUP(struct triggers *, triggers_close)
+
+struct error *triggers_open(struct engine *engine, action_performer *perform, void *owner,
+                            struct triggers **opened)
+{
+    AUTO(triggers_close) struct triggers *triggers = NEW(struct triggers);
+
+    triggers->engine = engine;
+    triggers->performer = (struct performer){perform, owner, &triggers->latest_serial};
+    triggers->poller = epoll_create1(EPOLL_CLOEXEC);
+    triggers->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    TRY(poll_too(triggers, triggers->timer));
+    TRY(poll_too(triggers, engine_tap_alarm(engine)));
+    for (size_t index = 0; index < engine_tap_count(engine);) {
+        struct tap *tap = engine_tap_at(engine, index);
+        struct armed *armed = NULL;
+
+        error_warn(error_prefix(armed_adopt(tap, &armed), "A saved trigger is removed"));
+        if (armed) {
+            enlist(triggers, armed);
+            index++;
+        } else {
+            tap_close(tap);
+        }
+    }
+    TRY(fit_deathwatch(triggers));
+    *opened = TAKE(triggers);
+    return NULL;
+}
+
+void triggers_close(struct triggers *triggers)
+{
+    VECTOR_FOR_EACH(armed, &triggers->armed)
+        armed_free(*armed);
+    VECTOR_FREE(&triggers->armed);
+    if (triggers->deathwatch)
+        deathwatch_close(triggers->deathwatch);
+    close_cleanup(&triggers->poller);
+    close_cleanup(&triggers->timer);
+    free(triggers);
+}
+
+int triggers_descriptor(const struct triggers *triggers)
+{
+    return triggers->poller;
+}
+
+void triggers_review(struct triggers *triggers)
+{
+    if (triggers->armed.count)
+        eventfd_write(engine_tap_alarm(triggers->engine), 1);
+}
+
+static bool awaits_single_action(const struct armed *armed)
+{
+    VECTOR_FOR_EACH(action, &armed->trigger.actions) {
+        if (action->only_once && action->period >= armed->firings.items->number &&
+            action->period <= armed->trigger.firings)
+            return true;
+    }
+    return false;
+}
+
+/* Counts are saved a little late, so that a busy trigger does not rewrite its file all the time. */
+static void save_counts(struct triggers *triggers)
+{
+    const bool is_due = triggers->next_save && monotonic_now() >= triggers->next_save;
+
+    if (is_due)
+        triggers->next_save = 0;
+    VECTOR_FOR_EACH(armed, &triggers->armed) {
+        /* A count that is saved before its action has ended would keep a successor from it. */
+        if ((*armed)->firings.count && awaits_single_action(*armed))
+            continue;
+        if ((*armed)->is_unsaved && is_due)
+            armed_save(*armed);
+        if ((*armed)->is_unsaved && !triggers->next_save)
+            triggers->next_save = monotonic_now() + SAVE_DELAY_NS;
+    }
+}
+
+/* This also makes the timer unreadable again. */
+static void set_timer(const struct triggers *triggers)
+{
+    uint64_t earliest = triggers->next_save;
+
+    VECTOR_FOR_EACH(armed, &triggers->armed) {
+        /* The end of its action wakes a trigger that waits for one. */
+        if ((*armed)->firings.count)
+            continue;
+        if ((*armed)->next_look && (!earliest || (*armed)->next_look < earliest))
+            earliest = (*armed)->next_look;
+    }
+
+    const struct itimerspec when = {
+        .it_value = {(time_t)(earliest / 1000000000), (long)(earliest % 1000000000)}};
+    timerfd_settime(triggers->timer, TFD_TIMER_ABSTIME, &when, NULL);
+}
+
+void triggers_ignore_process(struct triggers *triggers, pid_t pid)
+{
+    triggers->ignored = pid;
+}
+
+static bool report_deaths(struct triggers *triggers, uint64_t deadline)
+{
+    for (struct death death; deathwatch_next(triggers->deathwatch, &death);) {
+        if (death.pid == triggers->ignored)
+            continue;
+        VECTOR_FOR_EACH(armed, &triggers->armed)
+            armed_hear_of_death(*armed, &death);
+        if (monotonic_now() >= deadline)
+            return false;
+    }
+    return true;
+}
+
+bool triggers_dispatch(struct triggers *triggers)
+{
+    bool is_done = true;
+
+    eventfd_read(engine_tap_alarm(triggers->engine), &(eventfd_t){0});
+    VECTOR_FOR_EACH(armed, &triggers->armed) {
+        is_done &= armed_read_events(*armed, monotonic_now() + TURN_NS);
+        if (condition_is_on_usage(&(*armed)->trigger.condition))
+            armed_sample_usage(*armed, triggers->engine);
+    }
+    if (triggers->deathwatch)
+        is_done &= report_deaths(triggers, monotonic_now() + TURN_NS);
+    save_counts(triggers);
+    set_timer(triggers);
+    if (!is_done)
+        triggers_review(triggers);
+    return !is_done;
+}
+
+void triggers_conclude_action(struct triggers *triggers, uint64_t serial, const char *fact,
+                              const char *path, const struct error *error)
+{
+    VECTOR_FOR_EACH(armed, &triggers->armed) {
+        struct firing *firing = (*armed)->firings.items;
+
+        if (!(*armed)->firings.count || firing->serial != serial)
+            continue;
+        if (path)
+            values_add(&firing->facts, fact, VALUE_TEXT, copy_string(path));
+        armed_conclude_action(*armed, error);
+        triggers_review(triggers);
+    }
+}
+
+uint64_t triggers_latest_firing(const struct triggers *triggers)
+{
+    return triggers->latest_serial;
+}
+
+bool triggers_are_acting(const struct triggers *triggers, uint64_t serial)
+{
+    VECTOR_FOR_EACH(armed, &triggers->armed) {
+        if ((*armed)->firings.count && (*armed)->firings.items->serial <= serial)
+            return true;
+    }
+    return false;
+}
+
+bool triggers_find(const struct triggers *triggers, uint32_t owner_uid, const char *name,
+                   size_t *index)
+{
+    for (*index = 0; *index < triggers->armed.count; ++*index) {
+        const struct trigger *trigger = &triggers->armed.items[*index]->trigger;
+
+        if (trigger->owner_uid == owner_uid && strcmp(trigger->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static char *unused_name(const struct triggers *triggers, uint32_t owner_uid)
+{
+    for (size_t number = 0, index;; number++) {
+        AUTO_FREE char *name = format_string("trigger%zu", number);
+
+        if (!triggers_find(triggers, owner_uid, name, &index))
+            return TAKE(name);
+    }
+}
+
+struct error *triggers_add(struct triggers *triggers, const struct trigger *wanted)
+{
+    AUTO_TRIGGER struct trigger trigger = trigger_copy(wanted);
+    struct armed *armed;
+    size_t index;
+
+    if (triggers->armed.count >= TRIGGER_MAX_COUNT)
+        return REFUSE(REFUSED_LIMIT, "The limit is %d triggers", TRIGGER_MAX_COUNT);
+    trigger.name = trigger.name ?: unused_name(triggers, trigger.owner_uid);
+    if (triggers_find(triggers, trigger.owner_uid, trigger.name, &index))
+        return error_remedy(error_new("Failed to register trigger: Trigger already registered"),
+                            "Choose another name than %s, or remove that trigger.", trigger.name);
+    TRY(armed_create(triggers->engine, &trigger, &armed));
+    enlist(triggers, armed);
+
+    struct error *error = fit_deathwatch(triggers);
+    if (error)
+        triggers_remove(triggers, triggers->armed.count - 1);
+    return error;
+}
+
+void triggers_remove(struct triggers *triggers, size_t index)
+{
+    tap_close(triggers->armed.items[index]->tap);
+    armed_free(triggers->armed.items[index]);
+    VECTOR_REMOVE(&triggers->armed, index);
+    error_warn(fit_deathwatch(triggers));
+}
+
+size_t triggers_count(const struct triggers *triggers)
+{
+    return triggers->armed.count;
+}
+
+struct trigger triggers_describe(const struct triggers *triggers, size_t index)
+{
+    const struct armed *armed = triggers->armed.items[index];
+    struct trigger trigger = trigger_copy(&armed->trigger);
+
+    trigger.dropped += tap_lost(armed->tap);
+    tap_problems(armed->tap, &trigger.problems);
+    if (armed->ambiguous_spans)
+        *VECTOR_ADD(&trigger.problems) = format_string(
+            "%s spans were open beside a namesake, and no field tells which end is whose, so a "
+            "slow one may have been missed. Give both halves a field `id`",
+            show_count(armed->ambiguous_spans).text);
+    return trigger;
+}

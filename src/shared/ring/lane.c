@@ -1,0 +1,137 @@
+#include "shared/ring/lane.h"
+
+#include "shared/ring/futex.h"
+#include "shared/ring/life.h"
+
+enum {
+    MOST_SEARCHES = 8,
+    /* Taking another CPU's lane wastes the rest of a block, so only the last searches do. */
+    SEARCHES_AMONG_OWN_LANES = 5,
+};
+
+struct lane_search {
+    const struct ring_map *map;
+    uint32_t life;
+    uint32_t cpu_tag;
+    bool takes_from_the_dead, takes_from_other_cpus;
+    bool process_holds_one;
+};
+
+static uint32_t own_life(const struct ring_writer *writer)
+{
+    uint32_t token = LOAD(writer->life, RELAXED);
+
+    if (token)
+        return token;
+    if (LOAD(&system_calls_forbidden, RELAXED))
+        return LIFE_UNKNOWN;
+
+    /* A thread that loses this race keeps a spare token, which is as true as the winner's. */
+    token = life_token_create();
+    STORE(writer->life, token, RELAXED);
+    return token;
+}
+
+/*
+ * A process may be frozen while its threads hold lanes. So that others can still write, the last
+ * lanes go only to a process that was not seen to hold any. There are up to as many as CPUs.
+ */
+static bool is_reserved(const struct ring_geometry *geometry, uint32_t lane)
+{
+    return lane + 1 == geometry->lane_count ||
+           (lane >= 2 * geometry->cpu_count && lane + geometry->cpu_count >= geometry->lane_count);
+}
+
+static bool try_lane(struct lane_search *search, uint32_t lane)
+{
+    const struct ring_geometry *geometry = &search->map->geometry;
+    struct ring *const ring = &search->map->set->rings[geometry->cpu_count + lane];
+    const uint32_t tag = LOAD(&ring->lane_cpu_tag, RELAXED);
+    uint32_t holder = LOAD(&ring->holder, RELAXED);
+
+    search->process_holds_one |= holder == search->life;
+    if ((tag != search->cpu_tag && tag && !search->takes_from_other_cpus) ||
+        (search->process_holds_one && is_reserved(geometry, lane)))
+        return false;
+    if (holder &&
+        (!search->takes_from_the_dead || holder == search->life || !life_has_ended(holder)))
+        return false;
+    return __atomic_compare_exchange_n(&ring->holder, &holder, search->life, false,
+                                       __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+}
+
+/* Each CPU has lanes that it tries first, so that CPUs seldom meet. */
+static bool claim_lane(struct lane_search *search, uint32_t cpu, uint32_t *lane)
+{
+    const struct ring_geometry *geometry = &search->map->geometry;
+
+    search->process_holds_one = false;
+    for (*lane = cpu; *lane < geometry->lane_count; *lane += geometry->cpu_count) {
+        if (try_lane(search, *lane))
+            return true;
+    }
+    for (*lane = 0; *lane < geometry->lane_count; ++*lane) {
+        if (try_lane(search, *lane))
+            return true;
+    }
+    return false;
+}
+
+static uint32_t own_cpu(void)
+{
+    const int cpu = sched_getcpu();
+
+    return cpu < 0 ? 0 : cpu;
+}
+
+/* The caller may be on another CPU by the time it has a lane. */
+static bool search_for_lane(const struct ring_map *map, uint32_t life, uint32_t *cpu,
+                            uint32_t *lane)
+{
+    struct lane_search search = {.map = map, .life = life};
+
+    for (int searches = 1;; searches++) {
+        search.cpu_tag = *cpu + 1;
+        if (claim_lane(&search, *cpu, lane))
+            return true;
+
+        const bool may_yield = !LOAD(&system_calls_forbidden, RELAXED);
+        if (may_yield ? searches == MOST_SEARCHES : search.takes_from_other_cpus)
+            return false;
+        /* The holders of this CPU's lanes were most likely preempted on it. */
+        if (may_yield && searches > 1)
+            sched_yield();
+        *cpu = own_cpu();
+        search.takes_from_the_dead = may_yield;
+        search.takes_from_other_cpus = !may_yield || searches >= SEARCHES_AMONG_OWN_LANES;
+    }
+}
+
+enum append_result lane_search_and_append(const struct ring_writer *writer,
+                                          struct ring_record *record, uint32_t *index)
+{
+    const struct ring_map *map = &writer->map;
+    const uint32_t life = own_life(writer);
+    uint32_t cpu = own_cpu(), lane;
+
+    if (!search_for_lane(map, life, &cpu, &lane)) {
+        *index = cpu % map->geometry.cpu_count;
+        return APPEND_INTERRUPTED;
+    }
+    *index = map->geometry.cpu_count + lane;
+
+    struct ring *const ring = &map->set->rings[*index];
+    const bool changes_cpu = LOAD(&ring->lane_cpu_tag, RELAXED) != cpu + 1;
+    /* A writer that is killed after its commit must not leave the old CPU's tag on its block. */
+    if (changes_cpu) {
+        STORE(&ring->lane_cpu_tag, 0, RELAXED);
+        record->cpu_tag = cpu + 1;
+    }
+
+    const enum append_result result = ring_append(map, *index, NULL, record, TIME_FROM_CLOCK);
+    if (changes_cpu && (result == APPENDED || result == APPENDED_IN_NEW_BLOCK))
+        STORE(&ring->lane_cpu_tag, cpu + 1, RELEASE);
+    record->cpu_tag = 0;
+    STORE(&ring->holder, 0, RELEASE);
+    return result;
+}

@@ -1,0 +1,25 @@
+/* What a channel's rules come to on this kernel: the events to turn on, each with its filter. */
+#pragma once
+
+#include "base/buffer.h"
+#include "sources/kernel/contexts.h"
+#include "sources/kernel/instance.h"
+
+struct selected_event {
+    char *name;      /* in traces */
+    char *directory; /* below events/; NULL for an event of the state dump */
+    struct kernel_layout layout;
+    bool shown;      /* a rule wants it */
+    bool needed;     /* the contexts want it */
+    bool unfiltered; /* if shown and not this, `filter` has the rules' filters */
+    struct buffer filter;
+};
+
+typedef VECTOR(struct selected_event) selection_vector;
+
+/* Defines the probes that it needs. Some of the events that it gives may be wanted by nobody. */
+MUST_CHECK struct error *selection_make(const struct instance *instance,
+                                        const struct channel_config *channel,
+                                        const struct contexts *contexts,
+                                        selection_vector *selection);
+void selection_free(selection_vector *selection);

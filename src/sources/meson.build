@@ -1,0 +1,21 @@
+kernel_needs = [
+  config,
+  shared_for_tools,
+  dependency('dl'),
+  dependency('libelf').partial_dependency(compile_args: true, includes: true),
+  dependency('libtraceevent'),
+]
+kernel = declare_dependency(
+  link_with: static_library(
+    'kernel',
+    'kernel/condition.c', 'kernel/contexts.c', 'kernel/elf_sites.c', 'kernel/instance.c',
+    'kernel/layout.c', 'kernel/names.c', 'kernel/offer.c', 'kernel/paths.c', 'kernel/probes.c',
+    'kernel/pump.c', 'kernel/recipe.c', 'kernel/selection.c', 'kernel/source.c',
+    'kernel/statedump.c', 'kernel/tasks.c', 'kernel/tracefs.c', 'kernel/tracking.c',
+    'kernel/transcoder.c',
+    dependencies: kernel_needs,
+  ),
+  dependencies: kernel_needs,
+)
+
+subdir('preload')

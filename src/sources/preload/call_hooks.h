@@ -1,0 +1,398 @@
+/*
+ * The hooks of -finstrument-functions, for the two libraries that record them. Each stack's calls
+ * are followed here, which gives the exits that a jump skips, and an event for each switch of
+ * stack. jumps.c tells of the C library's jumps and switches as they happen. Any other is inferred
+ * from the stack pointer, at the next entry or exit.
+ *
+ * Whoever includes this has defined PROVIDER, the sites `entered` and `left`, and the functions
+ * emit_entry() and emit_exit(), which are thus inlined.
+ */
+#pragma once
+
+#include "shared/recording.h"
+#include "shared/span_role.h"
+#include "sources/preload/announce.h"
+#include "sources/preload/call_stack.h"
+#include "sources/preload/call_tracking.h"
+#include "sources/preload/function_hooks.h"
+#include "sources/preload/next.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
+
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* An `inferred` switch took place at some time since the previous entry or exit. */
+BUILTIN_EVENT(switched, PROVIDER CALL_SWITCH_SUFFIX, LEVEL_FUNCTION, BUILTIN_SIZE(from),
+              BUILTIN_SIZE(to), BUILTIN_FLAG(inferred));
+BUILTIN_EVENT(program_ends, PROVIDER CALL_PROGRAM_END_SUFFIX, LEVEL_FUNCTION);
+
+/* Under `record`, calls have no process id. This event, in another channel, has each thread's. */
+BUILTIN_EVENT(thread_began, "lttng_ust_statedump:thread", SILLAGE_TRACE);
+static bool is_under_record;
+
+enum {
+    THREAD_CALLS = 16384,
+    FIBER_CALLS = 1600,
+    /* Two stack pointers that are this close are on one stack. */
+    NEAR = 4 << 10,
+    /* The small stacks of fibers may lie side by side. A thread's is far from any other. */
+    FIBER_REACH = 12 << 10,
+    THREAD_REACH = 4 << 20,
+    /* How far below its latest call a stack may have been left, by code that is not traced. */
+    SWITCH_DEPTH = 16 << 10,
+};
+
+/* The first four repeat the running stack's, so that a call reads no other memory. */
+static THREAD_LOCAL struct {
+    struct open_call *calls;
+    size_t capacity;
+    size_t depth; /* may pass the capacity */
+    uintptr_t reach;
+    struct open_calls *running, *spare;
+    uint64_t deep_verdict; /* of the latest call past the capacity */
+    bool has_begun;
+    bool is_fresh;     /* it was switched to a new stack, which has had no call yet */
+    bool is_switching; /* so a signal handler's calls can't be placed, and are left out */
+} thread;
+
+static pthread_key_t end_of_thread;
+static bool has_key;
+static uintptr_t top_of_first_stack;
+
+static inline size_t known_depth(void)
+{
+    return MIN(thread.depth, thread.capacity);
+}
+
+static inline void leave(const void *function, const void *call_site, uint64_t verdict)
+{
+    thread.depth -= thread.depth > 0;
+    if (sillage_site_enabled(&left))
+        emit_exit(function, call_site, verdict);
+}
+
+static inline void unwind_to(size_t depth)
+{
+    while (thread.depth > depth) {
+        if (thread.depth <= thread.capacity)
+            leave(thread.calls[thread.depth - 1].function, thread.calls[thread.depth - 1].call_site,
+                  thread.calls[thread.depth - 1].verdict);
+        else
+            leave(NULL, NULL, thread.deep_verdict);
+    }
+}
+
+/* Gives the stack that was running, or NULL. */
+static struct open_calls *step_off(void)
+{
+    struct open_calls *calls = thread.running;
+    const size_t depth = thread.depth;
+
+    thread.is_switching = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread.depth = thread.capacity = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread.running = NULL;
+    if (calls)
+        calls->depth = depth;
+    return calls;
+}
+
+static void step_on(struct open_calls *calls)
+{
+    if ((thread.running = calls)) {
+        thread.calls = calls->calls;
+        thread.reach = calls->reach;
+        thread.capacity = calls->capacity;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        thread.depth = calls->depth;
+    }
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread.is_switching = false;
+}
+
+static struct open_calls *new_stack(size_t capacity, uintptr_t reach)
+{
+    static uint64_t latest_number;
+    struct open_calls *calls = thread.spare ?: open_calls_new(capacity);
+
+    thread.spare = NULL;
+    if (calls)
+        *calls =
+            (struct open_calls){calls->capacity, .reach = reach,
+                                .number = __atomic_add_fetch(&latest_number, 1, __ATOMIC_RELAXED)};
+    return calls;
+}
+
+/* With no `next`, it goes to a new stack. `left_at` is 0 if the switch was not announced. */
+static void switch_to(struct open_calls *next, uintptr_t left_at)
+{
+    struct open_calls *previous = step_off();
+    const uint64_t from = previous ? previous->number : 0;
+    const bool is_excursion = !next && !left_at;
+
+    if (previous && previous->depth) {
+        previous->left_at =
+            left_at ?: previous->calls[MIN(previous->depth, previous->capacity) - 1].stack;
+        previous->is_excursion = false;
+        waiting_stacks_put(previous);
+    } else if (previous) {
+        open_calls_free(thread.spare);
+        thread.spare = previous;
+    }
+    thread.is_fresh = !next && left_at;
+    next = next ?: new_stack(FIBER_CALLS, is_excursion ? FIBER_REACH : THREAD_REACH);
+    if (next)
+        next->is_excursion = is_excursion;
+    BUILTIN_EMIT(&switched, NULL, {from}, {next ? next->number : 0}, {!left_at});
+    step_on(next);
+}
+
+/* Static thread-local storage would come out of every thread's stack, so this maps its own. */
+static void begin_thread(uintptr_t stack)
+{
+    /* libc puts a thread's storage at the top of its stack. */
+    const bool is_own =
+        top_of_first_stack - stack < THREAD_REACH || (uintptr_t)&thread - stack < 2 * SWITCH_DEPTH;
+
+    step_off();
+    thread.has_begun = true;
+    pthread_setspecific(end_of_thread, &thread);
+    if (is_under_record)
+        BUILTIN_EMIT(&thread_began, NULL, {0});
+    step_on(new_stack(THREAD_CALLS, is_own ? THREAD_REACH : FIBER_REACH));
+}
+
+/* pthread_exit() and cancellation leave calls open, unless they were built for exceptions. */
+static void end_thread(void *unused)
+{
+    (void)unused;
+    calls_end_all();
+    open_calls_free(step_off());
+    open_calls_free(thread.spare);
+    thread.spare = NULL;
+    thread.has_begun = false;
+    step_on(NULL);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    top_of_first_stack = getauxval(AT_RANDOM);
+    is_under_record = getenv(RECORDING_VARIABLE);
+    has_key = !pthread_key_create(&end_of_thread, end_thread);
+    BUILTIN_REGISTER(&entered, &left);
+}
+
+/* For a program that libc itself ends, as err() does. */
+__attribute__((destructor)) void calls_end_all(void)
+{
+    unwind_to(0);
+}
+
+void calls_mark_end_of_program(void)
+{
+    if (thread.depth)
+        BUILTIN_EMIT(&program_ends, NULL, {0});
+}
+
+/* A call can't begin above one that still runs, unless both were inlined into one frame. */
+static void unwind_before(const struct open_call *call)
+{
+    size_t alive = thread.depth;
+
+    for (size_t depth = known_depth(); depth && thread.calls[depth - 1].stack <= call->stack;
+         depth--) {
+        const struct open_call *other = &thread.calls[depth - 1];
+
+        if (other->call_site != call->call_site || other->hook_site == call->hook_site)
+            alive = depth - 1;
+    }
+    unwind_to(alive);
+}
+
+static uintptr_t latest_stack_of(const struct open_calls *calls)
+{
+    return calls->calls[MIN(calls->depth, calls->capacity) - 1].stack;
+}
+
+/* For a call that does not plainly come from the latest one. False if it can't be recorded. */
+static __attribute__((noinline)) bool place_entry(const struct open_call *call)
+{
+    const size_t depth = known_depth();
+
+    if (thread.is_switching)
+        return false;
+    if (!thread.has_begun && has_key && !thread.depth)
+        begin_thread(call->stack);
+    if (depth && thread.calls[depth - 1].stack <= call->stack &&
+        call->stack <= thread.calls[0].stack + NEAR) {
+        unwind_before(call);
+        return true;
+    }
+    if (thread.depth > thread.capacity || thread.is_fresh) {
+        thread.is_fresh = false;
+        return true;
+    }
+
+    struct open_calls *other = waiting_stacks_take(call->stack, SWITCH_DEPTH, NEAR);
+    if (other && latest_stack_of(other) - call->stack > NEAR) {
+        waiting_stacks_put(other);
+        other = NULL;
+    }
+    if (other || depth)
+        switch_to(other, 0);
+    return true;
+}
+
+void __cyg_profile_func_enter(void *function, void *call_site)
+{
+    if (!sillage_site_enabled(&entered))
+        return;
+
+    const struct open_call call = {STACK_OF_CALLER, function, call_site, CALLER, 0};
+    if (UNLIKELY(!known_depth() ||
+                 thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach) &&
+        !place_entry(&call))
+        return;
+
+    const size_t depth = thread.depth;
+    struct open_call *const kept = depth < thread.capacity ? &thread.calls[depth] : NULL;
+    if (kept)
+        *kept = call;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread.depth = depth + 1;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    /* A signal handler may have used the place before it was counted. */
+    if (kept && kept->stack != call.stack)
+        *kept = call;
+
+    announce(function);
+    *(kept ? &kept->verdict : &thread.deep_verdict) = emit_entry(function, call_site);
+}
+
+/*
+ * The depth of the call that is returning, or zero. Of a recursive function's calls, those below
+ * `stack` can't outlive this moment, so it is the outermost of them.
+ */
+static size_t find_returning(const struct open_call *calls, size_t depth, const void *function,
+                             uintptr_t stack)
+{
+    size_t found = 0;
+
+    for (; depth; depth--) {
+        const struct open_call *call = &calls[depth - 1];
+
+        if (found && call->stack > stack)
+            break;
+        if (call->function == function && (!found || call->stack > calls[found - 1].stack))
+            found = depth;
+    }
+    return found;
+}
+
+static uintptr_t distance_to(const struct open_call *calls, size_t depth, uintptr_t stack)
+{
+    if (!depth)
+        return UINTPTR_MAX;
+    return MAX(calls[depth - 1].stack, stack) - MIN(calls[depth - 1].stack, stack);
+}
+
+/* The call may be on a stack that was waiting. Gives its depth on the one that then runs. */
+static __attribute__((noinline)) size_t place_exit(const void *function, uintptr_t stack,
+                                                   size_t depth)
+{
+    struct open_calls *other =
+        thread.is_switching ? NULL : waiting_stacks_take(stack, SWITCH_DEPTH, NEAR);
+
+    if (!other)
+        return depth;
+
+    const size_t other_depth =
+        find_returning(other->calls, MIN(other->depth, other->capacity), function, stack);
+    if (distance_to(other->calls, other_depth, stack) >= distance_to(thread.calls, depth, stack)) {
+        waiting_stacks_put(other);
+        return depth;
+    }
+    switch_to(other, 0);
+    return other_depth;
+}
+
+void __cyg_profile_func_exit(void *function, void *call_site)
+{
+    /* When the function jumps here after its epilogue, the stack is already its caller's. */
+    const uintptr_t stack = STACK_OF_CALLER - (CALLER == call_site);
+
+    if (UNLIKELY(thread.depth > thread.capacity) &&
+        (!thread.capacity || stack <= thread.calls[thread.capacity - 1].stack)) {
+        leave(function, call_site, thread.deep_verdict);
+        return;
+    }
+
+    size_t depth = find_returning(thread.calls, known_depth(), function, stack);
+    if (UNLIKELY(distance_to(thread.calls, depth, stack) > NEAR))
+        depth = place_exit(function, stack, depth);
+    if (depth)
+        unwind_to(depth - 1);
+    else if (!thread.depth && !thread.is_switching && !waiting_stack_count)
+        leave(function, call_site, 0); /* it was entered before tracing began */
+}
+
+static void unwind_below(uintptr_t stack, enum transfer transfer)
+{
+    const struct open_call *calls = thread.calls;
+    size_t depth = known_depth();
+
+    while (depth && calls[depth - 1].stack < stack)
+        depth--;
+    /* A function that calls setjmp() is never inlined, so those inlined into it are left too. */
+    while (transfer == TRANSFER_LONGJMP && depth > 1 &&
+           calls[depth - 1].stack == calls[depth - 2].stack)
+        depth--;
+    if (depth < known_depth())
+        unwind_to(depth);
+}
+
+/* A new fiber starts above the calls that an abandoned one left on the same memory. */
+static struct open_calls *take_stack_around(uintptr_t stack, uintptr_t below)
+{
+    struct open_calls *other = waiting_stacks_take(stack, below, NEAR);
+
+    if (!other || stack <= other->calls[0].stack)
+        return other;
+    waiting_stacks_put(other);
+    return NULL;
+}
+
+void calls_transfer(enum transfer transfer, uintptr_t from, uintptr_t to)
+{
+    const bool is_jump = transfer == TRANSFER_LONGJMP || transfer == TRANSFER_EXCEPTION;
+
+    /* A handler that had interrupted a switch does not return to it. */
+    thread.is_switching = false;
+    if (!thread.has_begun && (!sillage_site_enabled(&entered) || (is_jump && !waiting_stack_count)))
+        return;
+    if (!thread.has_begun && has_key)
+        begin_thread(from);
+
+    /* A fiber that returns goes on at its `uc_link` unannounced. */
+    struct open_calls *linked = thread.depth ? NULL : take_stack_around(from, SWITCH_DEPTH);
+    if (linked)
+        switch_to(linked, 0);
+
+    const uintptr_t outermost = known_depth() ? thread.calls[0].stack : from;
+    const bool is_within = transfer != TRANSFER_SWAP && from <= to && to <= outermost;
+    /* A fiber's stack may be an array in a frame of the running one. */
+    struct open_calls *other = take_stack_around(to, is_within ? 0 : SWITCH_DEPTH);
+
+    if (!other && (is_within || (is_jump && to - from < outermost - from + thread.reach))) {
+        unwind_below(to, transfer);
+        return;
+    }
+    if (is_jump && thread.running && thread.running->is_excursion)
+        unwind_to(0);
+    switch_to(other, from);
+    unwind_below(to, transfer);
+}

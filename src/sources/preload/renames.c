@@ -1,0 +1,36 @@
+/*
+ * Passes a thread's new name on. libsillage does this itself for a program that links it, but when
+ * another library brings it in, libc's functions come before its own.
+ */
+#include "probe/private.h"
+#include "sources/preload/next.h"
+
+#include <stdarg.h>
+#include <sys/prctl.h>
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+SILLAGE_API int pthread_setname_np(pthread_t thread, const char *name)
+{
+    const int status = NEXT(pthread_setname_np)(thread, name);
+
+    if (!status)
+        sillage_private_note_rename(thread, name);
+    return status;
+}
+
+/* Like libc's, it reads every argument that might be there. */
+__attribute__((no_sanitize_address)) SILLAGE_API int prctl(int option, ...)
+{
+    unsigned long given[4];
+    va_list list;
+
+    va_start(list, option);
+    for (int index = 0; index < 4; index++)
+        given[index] = va_arg(list, unsigned long);
+    va_end(list);
+
+    const int result = NEXT(prctl)(option, given[0], given[1], given[2], given[3]);
+    if (option == PR_SET_NAME && result == 0)
+        sillage_private_note_rename(pthread_self(), "");
+    return result;
+}

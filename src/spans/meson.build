@@ -1,4 +1,0 @@
-spans = declare_dependency(
-  link_with: static_library('spans', 'pairing.c', dependencies: memory),
-  dependencies: memory,
-)

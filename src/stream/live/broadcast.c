@@ -1,0 +1,111 @@
+#include "stream/live/broadcast.h"
+
+#include "stream/live/watch.h"
+
+#include <sys/param.h>
+
+struct broadcast *broadcast_join(struct broadcasts *all, const char *host, const char *session,
+                                 const char *folder, uint64_t timer_us)
+{
+    VECTOR_FOR_EACH(known, &all->list) {
+        if (!(*known)->has_sender && !(*known)->ended && strcmp((*known)->folder, folder) == 0) {
+            (*known)->has_sender = true;
+            return *known;
+        }
+    }
+
+    struct broadcast *broadcast = NEW(struct broadcast);
+
+    *broadcast = (struct broadcast){
+        .all = all,
+        .id = ++all->last_id,
+        .host = copy_string(host),
+        .session = copy_string(session),
+        .folder = copy_string(folder),
+        .timer_us = timer_us,
+        .has_sender = true,
+    };
+    return *VECTOR_ADD(&all->list) = broadcast;
+}
+
+static void free_if_unused(struct broadcast *broadcast)
+{
+    struct broadcasts *all = broadcast->all;
+    size_t index = 0;
+
+    if (broadcast->has_sender || broadcast->watches.count)
+        return;
+    while (all->list.items[index] != broadcast)
+        index++;
+    VECTOR_REMOVE(&all->list, index);
+    if (!all->list.count)
+        VECTOR_FREE(&all->list);
+    VECTOR_FREE(&broadcast->watches);
+    free(broadcast->host);
+    free(broadcast->session);
+    free(broadcast->folder);
+    free(broadcast);
+}
+
+void broadcast_leave(struct broadcast *broadcast, bool ended)
+{
+    free(TAKE(broadcast->busy_path));
+    broadcast->has_sender = false;
+    broadcast->ended = ended;
+    free_if_unused(broadcast);
+}
+
+void broadcast_begin_append(struct broadcast *broadcast, const char *path, uint64_t size)
+{
+    broadcast->busy_path = copy_string(path);
+    broadcast->busy_size = size;
+    broadcast->metadata_epoch += !size && strcmp(basename(path), "metadata") == 0;
+}
+
+void broadcast_end_append(struct broadcast *broadcast, const struct ctf_packet *start,
+                          uint64_t size)
+{
+    AUTO_FREE char *path = TAKE(broadcast->busy_path);
+
+    if (size >= sizeof *start && start->magic == CTF_PACKET_MAGIC)
+        VECTOR_FOR_EACH(watch, &broadcast->watches)
+            watch_add_packet(*watch, path, broadcast->busy_size, size, start);
+}
+
+void broadcast_truncate(struct broadcast *broadcast, const char *path, uint64_t size)
+{
+    VECTOR_FOR_EACH(watch, &broadcast->watches)
+        watch_truncate(*watch, path, size);
+}
+
+void broadcast_move(struct broadcast *broadcast, const char *from, const char *to)
+{
+    broadcast->metadata_epoch += to != NULL;
+    VECTOR_FOR_EACH(watch, &broadcast->watches)
+        watch_move(*watch, from, to);
+}
+
+void broadcast_idle(struct broadcast *broadcast, const char *path, uint64_t time)
+{
+    if (!*path)
+        broadcast->horizon = MAX(broadcast->horizon, time);
+    else if (time == UINT64_MAX)
+        VECTOR_FOR_EACH(watch, &broadcast->watches)
+            watch_end_stream(*watch, path);
+}
+
+struct watch *broadcast_attach(struct broadcast *broadcast)
+{
+    return *VECTOR_ADD(&broadcast->watches) = watch_new(broadcast);
+}
+
+void broadcast_detach(struct broadcast *broadcast, struct watch *watch)
+{
+    size_t index = 0;
+
+    while (broadcast->watches.items[index] != watch)
+        index++;
+    VECTOR_REMOVE(&broadcast->watches, index);
+    watch_free(watch);
+    free_if_unused(broadcast);
+}

@@ -1,0 +1,53 @@
+/* A live session, as the relay offers it to viewers. It keeps nothing for a packet itself. */
+#pragma once
+
+#include "base/vector.h"
+#include "ctf/packet.h"
+
+#include <stdbool.h>
+
+struct watch;
+
+struct broadcast {
+    struct broadcasts *all;
+    uint64_t id;
+    char *host, *session;
+    char *folder; /* absolute; the same after its sender connects again */
+    uint64_t timer_us;
+    bool has_sender, ended;
+    uint64_t horizon;        /* every event before this time has arrived */
+    uint64_t metadata_epoch; /* moves on whenever a metadata file may have been replaced */
+    /* The file that is being appended to, or NULL, and its size before that. */
+    char *busy_path;
+    uint64_t busy_size;
+    VECTOR(struct watch *) watches;
+};
+
+struct broadcasts {
+    VECTOR(struct broadcast *) list;
+    uint64_t last_id;      /* of sessions, traces and streams alike */
+    unsigned pinned_files; /* descriptors that all the watches hold */
+};
+
+enum {
+    LIVE_MAX_PINNED_FILES = 128
+};
+
+/* The sender's side. Paths are relative to the folder. */
+struct broadcast *broadcast_join(struct broadcasts *all, const char *host, const char *session,
+                                 const char *folder, uint64_t timer_us);
+/* Its viewers wait for the sender to come back, unless the session has ended. */
+void broadcast_leave(struct broadcast *broadcast, bool ended);
+void broadcast_begin_append(struct broadcast *broadcast, const char *path, uint64_t size);
+/* `start` is the first bytes that were appended, with zeroes after them. */
+void broadcast_end_append(struct broadcast *broadcast, const struct ctf_packet *start,
+                          uint64_t size);
+void broadcast_truncate(struct broadcast *broadcast, const char *path, uint64_t size);
+/* `to` is NULL if the file or folder was removed. */
+void broadcast_move(struct broadcast *broadcast, const char *from, const char *to);
+/* An empty path moves the horizon. Any other says that the stream in that file has ended. */
+void broadcast_idle(struct broadcast *broadcast, const char *path, uint64_t time);
+
+/* The viewers' side. */
+struct watch *broadcast_attach(struct broadcast *broadcast);
+void broadcast_detach(struct broadcast *broadcast, struct watch *watch);

@@ -1,0 +1,277 @@
+#include "stream/live/viewer.h"
+
+#include "stream/live/abi.h"
+#include "stream/live/watch.h"
+
+#include <endian.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+/*
+ * babeltrace2 sleeps for 100 ms when it is told "nothing yet", so the relay holds its request
+ * instead. But it takes two such replies to push the events that it has decoded through its graph.
+ */
+enum {
+    EMPTY_REPLIES_BEFORE_HOLDING = 2
+};
+
+union viewer_arguments {
+    uint64_t id;
+    struct live_connect connect;
+    struct live_attach attach;
+    struct live_packet_request packet;
+};
+
+struct viewer {
+    struct broadcasts *broadcasts;
+    VECTOR(struct watch *) watches;
+    bool greeted, held;
+    unsigned empty_replies; /* since the last index that said something */
+    struct {
+        struct live_request header;
+        union viewer_arguments arguments;
+    } request;
+    size_t filled;
+};
+
+static void put_number(struct buffer *reply, uint32_t number)
+{
+    number = htobe32(number);
+    buffer_append(reply, &number, sizeof number);
+}
+
+static void put_no_streams(struct buffer *reply, uint32_t status)
+{
+    put_number(reply, status);
+    put_number(reply, 0);
+}
+
+static struct watch **find_watch(struct viewer *viewer, uint64_t session_id)
+{
+    VECTOR_FOR_EACH(watch, &viewer->watches)
+        if (watch_broadcast(*watch)->id == session_id)
+            return watch;
+    return NULL;
+}
+
+static void greet(struct viewer *viewer, const union viewer_arguments *arguments,
+                  struct buffer *reply)
+{
+    struct live_connect answer = {
+        .viewer_id = htobe64(++viewer->broadcasts->last_id),
+        .major = htobe32(LIVE_MAJOR),
+        .minor = htobe32(MIN(be32toh(arguments->connect.minor), LIVE_MINOR)),
+        .type = arguments->connect.type,
+    };
+
+    viewer->greeted = be32toh(arguments->connect.major) == LIVE_MAJOR;
+    buffer_append(reply, &answer, sizeof answer);
+}
+
+static void list_sessions(struct viewer *viewer, const union viewer_arguments *arguments,
+                          struct buffer *reply)
+{
+    uint32_t count = 0;
+
+    (void)arguments;
+    VECTOR_FOR_EACH(item, &viewer->broadcasts->list)
+        count += !(*item)->ended;
+    put_number(reply, count);
+    VECTOR_FOR_EACH(item, &viewer->broadcasts->list) {
+        const struct broadcast *broadcast = *item;
+        size_t watches = broadcast->watches.count;
+        struct live_session entry = {
+            .id = htobe64(broadcast->id),
+            .timer_us = htobe32(MIN(broadcast->timer_us, UINT32_MAX)),
+            .viewers = htobe32(watches),
+            .streams = htobe32(watches ? watch_stream_count(broadcast->watches.items[0]) : 0),
+        };
+
+        snprintf(entry.host, sizeof entry.host, "%s", broadcast->host);
+        snprintf(entry.name, sizeof entry.name, "%s", broadcast->session);
+        if (!broadcast->ended)
+            buffer_append(reply, &entry, sizeof entry);
+    }
+}
+
+static uint32_t try_attach(struct viewer *viewer, uint64_t session_id, uint32_t seek)
+{
+    if (find_watch(viewer, session_id))
+        return LIVE_ATTACH_ALREADY;
+    if (seek != LIVE_SEEK_LAST)
+        return LIVE_ATTACH_BAD_SEEK;
+    VECTOR_FOR_EACH(broadcast, &viewer->broadcasts->list) {
+        if ((*broadcast)->id == session_id) {
+            *VECTOR_ADD(&viewer->watches) = broadcast_attach(*broadcast);
+            return LIVE_OK;
+        }
+    }
+    return LIVE_ATTACH_UNKNOWN;
+}
+
+/* A stream is announced with its next packet, so there is none to list yet. */
+static void attach(struct viewer *viewer, const union viewer_arguments *arguments,
+                   struct buffer *reply)
+{
+    put_no_streams(reply, try_attach(viewer, be64toh(arguments->attach.session_id),
+                                     be32toh(arguments->attach.seek)));
+}
+
+static void detach(struct viewer *viewer, const union viewer_arguments *arguments,
+                   struct buffer *reply)
+{
+    struct watch **watch = find_watch(viewer, be64toh(arguments->id));
+
+    put_number(reply, watch ? LIVE_OK : LIVE_DETACH_UNKNOWN);
+    if (watch) {
+        broadcast_detach(watch_broadcast(*watch), *watch);
+        VECTOR_REMOVE(&viewer->watches, watch - viewer->watches.items);
+    }
+}
+
+static void create_session(struct viewer *viewer, const union viewer_arguments *arguments,
+                           struct buffer *reply)
+{
+    (void)viewer, (void)arguments;
+    put_number(reply, LIVE_OK);
+}
+
+static void get_new_streams(struct viewer *viewer, const union viewer_arguments *arguments,
+                            struct buffer *reply)
+{
+    struct watch **watch = find_watch(viewer, be64toh(arguments->id));
+
+    if (watch)
+        watch_list_new_streams(*watch, reply);
+    else
+        put_no_streams(reply, LIVE_STREAMS_FAILED);
+}
+
+static void get_next_index(struct viewer *viewer, const union viewer_arguments *arguments,
+                           struct buffer *reply)
+{
+    struct live_index unknown = {.status = htobe32(LIVE_INDEX_FAILED)};
+
+    VECTOR_FOR_EACH(watch, &viewer->watches)
+        if (watch_next_index(*watch, be64toh(arguments->id), reply))
+            return;
+    buffer_append(reply, &unknown, sizeof unknown);
+}
+
+static void get_packet(struct viewer *viewer, const union viewer_arguments *arguments,
+                       struct buffer *reply)
+{
+    const struct live_packet_request *request = &arguments->packet;
+    struct live_packet_reply unknown = {.status = htobe32(LIVE_PACKET_FAILED)};
+
+    VECTOR_FOR_EACH(watch, &viewer->watches)
+        if (watch_read_packet(*watch, be64toh(request->stream_id), be64toh(request->offset),
+                              be32toh(request->size), reply))
+            return;
+    buffer_append(reply, &unknown, sizeof unknown);
+}
+
+static void get_metadata(struct viewer *viewer, const union viewer_arguments *arguments,
+                         struct buffer *reply)
+{
+    struct live_metadata_reply unknown = {.status = htobe32(LIVE_METADATA_FAILED)};
+
+    VECTOR_FOR_EACH(watch, &viewer->watches)
+        if (watch_read_metadata(*watch, be64toh(arguments->id), reply))
+            return;
+    buffer_append(reply, &unknown, sizeof unknown);
+}
+
+/* Some viewers leave a request's own size at zero, so this table alone says how long it is. */
+static const struct viewer_handler {
+    size_t size;
+    void (*run)(struct viewer *viewer, const union viewer_arguments *arguments,
+                struct buffer *reply);
+} handlers[] = {
+    [LIVE_CONNECT] = {sizeof(struct live_connect), greet},
+    [LIVE_LIST_SESSIONS] = {0, list_sessions},
+    [LIVE_ATTACH_SESSION] = {sizeof(struct live_attach), attach},
+    [LIVE_GET_NEXT_INDEX] = {sizeof(uint64_t), get_next_index},
+    [LIVE_GET_PACKET] = {sizeof(struct live_packet_request), get_packet},
+    [LIVE_GET_METADATA] = {sizeof(uint64_t), get_metadata},
+    [LIVE_GET_NEW_STREAMS] = {sizeof(uint64_t), get_new_streams},
+    [LIVE_CREATE_SESSION] = {0, create_session},
+    [LIVE_DETACH_SESSION] = {sizeof(uint64_t), detach},
+};
+
+struct viewer *viewer_new(struct broadcasts *broadcasts)
+{
+    struct viewer *viewer = NEW(struct viewer);
+
+    viewer->broadcasts = broadcasts;
+    viewer->empty_replies = EMPTY_REPLIES_BEFORE_HOLDING;
+    return viewer;
+}
+
+void viewer_free(struct viewer *viewer)
+{
+    VECTOR_FOR_EACH(watch, &viewer->watches)
+        broadcast_detach(watch_broadcast(*watch), *watch);
+    VECTOR_FREE(&viewer->watches);
+    free(viewer);
+}
+
+bool viewer_has_greeted(const struct viewer *viewer)
+{
+    return viewer->greeted;
+}
+
+size_t viewer_appetite(const struct viewer *viewer)
+{
+    size_t size = sizeof viewer->request.header;
+
+    if (viewer->filled >= size)
+        size += handlers[be32toh(viewer->request.header.command)].size;
+    return size - viewer->filled;
+}
+
+bool viewer_is_held(const struct viewer *viewer)
+{
+    return viewer->held;
+}
+
+void viewer_answer(struct viewer *viewer, bool now, struct buffer *reply)
+{
+    uint32_t command = be32toh(viewer->request.header.command);
+    uint64_t id = be64toh(viewer->request.arguments.id);
+    /* A viewer of several sessions must not wait for one of them. */
+    const struct watch *watch = viewer->watches.count == 1 ? viewer->watches.items[0] : NULL;
+    bool empty = watch && (command == LIVE_GET_NEXT_INDEX
+                               ? watch_awaits_index(watch, id)
+                               : command == LIVE_GET_NEW_STREAMS && watch_awaits_streams(watch));
+
+    viewer->held = empty && !now;
+    if (viewer->held)
+        return;
+    if (empty)
+        viewer->empty_replies++;
+    else if (command == LIVE_GET_NEXT_INDEX)
+        viewer->empty_replies = 0;
+    handlers[command].run(viewer, &viewer->request.arguments, reply);
+}
+
+struct error *viewer_feed(struct viewer *viewer, const char *bytes, size_t size,
+                          struct buffer *reply)
+{
+    memcpy((char *)&viewer->request + viewer->filled, bytes, size);
+    viewer->filled += size;
+    if (viewer->filled < sizeof viewer->request.header)
+        return NULL;
+
+    uint32_t command = be32toh(viewer->request.header.command);
+
+    if (command >= COUNT_OF(handlers) || !handlers[command].run ||
+        (!viewer->greeted && command != LIVE_CONNECT))
+        return error_new("The peer does not speak version %d of the lttng-live protocol",
+                         LIVE_MAJOR);
+    if (!viewer_appetite(viewer)) {
+        viewer->filled = 0;
+        viewer_answer(viewer, viewer->empty_replies < EMPTY_REPLIES_BEFORE_HOLDING, reply);
+    }
+    return NULL;
+}

@@ -1,0 +1,33 @@
+# What `sillage` itself links. OpenSSL is slow to load, so the rest is apart.
+stream_needs = [session]
+stream = declare_dependency(
+  link_with: static_library(
+    'stream',
+    'live/client.c', 'live/source.c', 'relay/loader.c',
+    dependencies: stream_needs,
+  ),
+  dependencies: stream_needs,
+)
+
+relay_needs = [session, dependency('openssl', version: '>= 3.0')]
+relay = declare_dependency(
+  link_with: static_library(
+    'relay',
+    'live/broadcast.c', 'live/cursor.c', 'live/declarations.c', 'live/viewer.c', 'live/watch.c',
+    'relay/archive.c', 'relay/call.c', 'relay/intake.c', 'relay/link.c', 'relay/peer.c',
+    'relay/protocol.c', 'relay/quota.c', 'relay/server.c', 'relay/spool.c',
+    dependencies: relay_needs,
+  ),
+  dependencies: relay_needs,
+)
+
+# The daemon's end.
+shared_module(
+  'relay-sender',
+  'relay/sender.c',
+  'relay/uplink.c',
+  name_prefix: '',
+  dependencies: relay,
+  install: true,
+  install_dir: private_dir,
+)

@@ -1,0 +1,35 @@
+page = custom_target(
+  input: [
+    'page/index.html',
+    'page/style.css',
+    'page/elements.js',
+    'page/timeline.js',
+    'page/flame.js',
+    'page/tables.js',
+    'page/main.js',
+  ],
+  output: 'page.inc',
+  command: [find_program('page/embed.sh'), '@INPUT@'],
+  capture: true,
+)
+
+views_needs = [analysis]
+views = declare_dependency(
+  link_with: static_library(
+    'views',
+    'folded.c', 'json.c', 'lock_tables.c', 'page.c', 'perfetto.c', 'tables.c', 'terminal.c',
+    'text/append.c', 'text/csv.c', 'text/json.c', 'text/press.c', 'text/pretty.c',
+    'text/pretty_value.c',
+    page,
+    dependencies: views_needs,
+  ),
+  dependencies: views_needs,
+)
+
+executable(
+  'sillage-clickhouse',
+  'clickhouse/loader.c', 'clickhouse/main.c', 'clickhouse/row.c', 'clickhouse/server.c',
+  dependencies: [dependency('libcurl', version: '>= 7.62'), views],
+  install: true,
+  install_dir: private_dir,
+)

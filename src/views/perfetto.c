@@ -1,0 +1,287 @@
+/* A trace in the trace-event JSON that Perfetto's viewer opens, written as it is read. */
+#include "views/json.h"
+#include "views/text/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    BATCH_SIZE = 1 << 16,
+    /* Above any id that Linux gives. CPUs are shown as the threads of this process. */
+    CPU_PROCESS = 1 << 23,
+    /* A viewer may read numbers as doubles, which are exact up to here. */
+    EXACT_BITS = 53,
+};
+
+struct exporter {
+    struct findings findings;
+    FILE *out;
+    struct buffer json;
+    struct map call_fields; /* of the system calls that are under way */
+    uint64_t apart_count;
+};
+
+static void exporter_free(struct exporter *exporter)
+{
+    for (size_t i = 0; i < exporter->call_fields.capacity; i++)
+        free((void *)(uintptr_t)exporter->call_fields.entries[i].value);
+    map_free(&exporter->call_fields);
+    buffer_free(&exporter->json);
+    findings_free(&exporter->findings);
+}
+
+static void put_microseconds(struct buffer *json, const char *key, uint64_t nanoseconds)
+{
+    buffer_printf(json, ",\"%s\":%" PRIu64 ".%03u", key, nanoseconds / 1000,
+                  (unsigned)(nanoseconds % 1000));
+}
+
+static void open_item(struct exporter *exporter, char phase, const char *name, uint32_t pid,
+                      uint32_t tid)
+{
+    if (exporter->json.size >= BATCH_SIZE) {
+        fwrite(exporter->json.data, 1, exporter->json.size - 1, exporter->out);
+        exporter->json.size = 0;
+        buffer_append_string(&exporter->json, ",");
+    }
+    buffer_printf(&exporter->json, "\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"name\":", phase, pid,
+                  tid);
+    json_put_text(&exporter->json, name, SIZE_MAX);
+}
+
+static void put_time(struct exporter *exporter, int64_t time)
+{
+    int64_t begin = exporter->findings.analysis->start;
+
+    put_microseconds(&exporter->json, "ts", time > begin ? (uint64_t)time - begin : 0);
+}
+
+static bool is_too_large(const struct field *field, const struct value *value)
+{
+    bool is_negative = field->is_signed && (int64_t)value->integer < 0;
+
+    return field->kind == FIELD_INTEGER && !field->labels &&
+           (is_negative ? -value->integer : value->integer) >> EXACT_BITS;
+}
+
+/* A line for each field, as a member of a JSON object. */
+static char *describe(const struct ctf_event *event)
+{
+    const struct field *payload = event->class->scopes[SCOPE_PAYLOAD];
+    AUTO_BUFFER struct buffer json = {0};
+
+    buffer_append_string(&json, "\n");
+    for (size_t i = 0; payload && i < payload->member_count; i++) {
+        const struct field *field = &payload->members[i];
+        const char *quote = is_too_large(field, event_value(event, field)) ? "\"" : "";
+
+        json_put_text(&json, field->name, SIZE_MAX);
+        buffer_printf(&json, ":%s", quote);
+        json_append_value(&json, field, event_value(event, field));
+        buffer_printf(&json, "%s\n", quote);
+    }
+    return buffer_take(&json);
+}
+
+/* Adds the lines of describe(). One that `earlier` has with another value is renamed NAME_end. */
+static void put_members(struct buffer *json, const char *lines, const char *earlier)
+{
+    for (const char *line = lines, *end; line && (end = strchr(line + 1, '\n')); line = end) {
+        const char *name_end = strstr(line, "\":");
+        const size_t earlier_size = earlier ? strlen(earlier) : 0;
+
+        if (earlier && memmem(earlier, earlier_size, line, end + 1 - line))
+            continue;
+        buffer_append(json, line + 1, name_end - line - 1);
+        if (earlier && memmem(earlier, earlier_size, line, name_end + 2 - line))
+            buffer_append_string(json, "_end");
+        buffer_append(json, name_end, end - name_end);
+        buffer_append_string(json, ",");
+    }
+}
+
+static void put_arguments(struct buffer *json, const char *begin_fields,
+                          const struct ctf_event *event, const char *remark)
+{
+    AUTO_FREE char *fields = event ? describe(event) : NULL;
+
+    buffer_append_string(json, ",\"args\":{");
+    put_members(json, begin_fields, NULL);
+    put_members(json, fields, begin_fields);
+    if (remark)
+        buffer_printf(json, "\"sillage_remark\":\"%s\"", remark);
+    json_close(json, "}");
+}
+
+static uint64_t call_key(const struct traced_thread *thread, const struct activity *call,
+                         int64_t begin)
+{
+    return begin ^ map_pair(thread->tid, call->index) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static char *take_call_fields(struct exporter *exporter, uint64_t key)
+{
+    return (char *)(uintptr_t)map_remove(&exporter->call_fields, key);
+}
+
+static void put_counter(struct exporter *exporter, const struct traced_thread *thread,
+                        const struct meaning *meaning, const struct ctf_event *event)
+{
+    const struct value *value = event_value(event, meaning->counter);
+
+    if (meaning->counter->kind == FIELD_REAL && !isfinite(value->real))
+        return;
+    open_item(exporter, 'C', meaning->event->name, thread->pid, thread->tid);
+    put_time(exporter, exporter->findings.analysis->now);
+    buffer_append_string(&exporter->json, ",\"args\":{\"value\":");
+    json_append_value(&exporter->json, meaning->counter, value);
+    buffer_append_string(&exporter->json, "}},");
+}
+
+static void put_instant(void *context, const struct traced_thread *thread,
+                        const struct meaning *meaning, const struct ctf_event *event)
+{
+    struct exporter *exporter = context;
+
+    open_item(exporter, 'i', meaning->event->name, thread->pid, thread->tid);
+    put_time(exporter, exporter->findings.analysis->now);
+    put_arguments(&exporter->json, NULL, event, NULL);
+    buffer_append_string(&exporter->json, ",\"s\":\"t\"},");
+}
+
+static void on_event(void *context, const struct traced_thread *thread,
+                     const struct meaning *meaning, const struct ctf_event *event)
+{
+    struct exporter *exporter = context;
+    int64_t now = exporter->findings.analysis->now;
+
+    if (meaning->counter) {
+        put_counter(exporter, thread, meaning, event);
+    } else if (meaning->opens_subject && thread->tid) {
+        /* The slice is written when it ends. */
+        uint64_t key = call_key(thread, meaning->subject, now);
+
+        free(take_call_fields(exporter, key));
+        map_set_pointer(&exporter->call_fields, key, describe(event));
+    } else if (!meaning->becomes_slice) {
+        put_instant(exporter, thread, meaning, event);
+    }
+}
+
+static const char *remark_on(const struct slice *slice)
+{
+    if (slice->is_ambiguous)
+        return "ambiguous: this end may be that of another span of this name";
+    if (slice->is_unfinished)
+        return "no end was recorded";
+    return slice->is_restored ? "the cause of the save; its beginning was overwritten" : NULL;
+}
+
+/* The viewer gives each such pair a row of its own, since a thread's slices must nest. */
+static void put_apart(struct exporter *exporter, const struct slice *slice)
+{
+    exporter->apart_count++;
+    for (const char *phase = "be"; *phase; phase++) {
+        open_item(exporter, *phase, slice->activity->name, slice->thread->pid, slice->thread->tid);
+        put_time(exporter, *phase == 'b' ? slice->begin : slice->end);
+        buffer_printf(&exporter->json, ",\"cat\":\"span\",\"id\":\"0x%" PRIx64 "\"",
+                      exporter->apart_count);
+        if (*phase == 'b')
+            put_arguments(&exporter->json, slice->begin_fields, slice->end_event, remark_on(slice));
+        buffer_append_string(&exporter->json, "},");
+    }
+}
+
+static void on_slice(void *context, const struct slice *slice)
+{
+    static const char *const categories[] = {
+        [TRACK_FUNCTIONS] = "function", [TRACK_SPANS] = "span", [TRACK_SYSCALLS] = "syscall",
+        [TRACK_STATE] = "wait",         [TRACK_CPU] = "cpu",
+    };
+    struct exporter *exporter = context;
+    const struct traced_thread *thread = slice->thread;
+    bool is_cpu = slice->track == TRACK_CPU;
+
+    /* A thread's slices must nest. Its waits do, and its runs show on the CPUs. */
+    if (slice->track == TRACK_STATE &&
+        (slice->activity->kind != ACTIVITY_WAIT || !thread->has_own_events))
+        return;
+    if (slice->is_apart) {
+        put_apart(exporter, slice);
+        return;
+    }
+
+    AUTO_FREE char *fields =
+        take_call_fields(exporter, call_key(thread, slice->activity, slice->begin));
+    open_item(exporter, 'X', slice->activity->name, is_cpu ? CPU_PROCESS : thread->pid,
+              is_cpu ? CPU_PROCESS + slice->level : thread->tid);
+    put_time(exporter, slice->begin);
+    put_microseconds(&exporter->json, "dur", slice->end - slice->begin);
+    buffer_printf(&exporter->json, ",\"cat\":\"%s\"", categories[slice->track]);
+    if (fields || slice->begin_fields)
+        put_arguments(&exporter->json, fields ?: slice->begin_fields, slice->end_event,
+                      remark_on(slice));
+    buffer_append_string(&exporter->json, "},");
+}
+
+static void on_loss(void *context, int64_t begin, int64_t end)
+{
+    struct exporter *exporter = context;
+
+    (void)begin;
+    open_item(exporter, 'i', "events were lost before this", 0, 0);
+    put_time(exporter, end);
+    buffer_append_string(&exporter->json, ",\"s\":\"g\"},");
+}
+
+static void put_name(struct exporter *exporter, const char *what, uint32_t pid, uint32_t tid,
+                     const char *name)
+{
+    open_item(exporter, 'M', what, pid, tid);
+    buffer_append_string(&exporter->json, ",\"args\":{\"name\":");
+    json_put_text(&exporter->json, name, SIZE_MAX);
+    buffer_append_string(&exporter->json, "}},");
+}
+
+static void put_names(struct exporter *exporter)
+{
+    const struct analysis *analysis = exporter->findings.analysis;
+    struct map named_processes = {0};
+
+    VECTOR_FOR_EACH(each, &analysis->threads) {
+        const struct traced_thread *thread = *each;
+        const struct traced_thread *first = map_get_pointer(&analysis->threads_by_tid, thread->pid);
+
+        if (!thread_was_followed(analysis, thread))
+            continue;
+        if (*thread->name)
+            put_name(exporter, "thread_name", thread->pid, thread->tid, thread->name);
+        if (first && *first->name && !map_get(&named_processes, thread->pid)) {
+            map_set(&named_processes, thread->pid, true);
+            put_name(exporter, "process_name", thread->pid, first->tid, first->name);
+        }
+    }
+    map_free(&named_processes);
+    for (uint32_t cpu = 0; cpu < analysis->cpus.count; cpu++) {
+        AUTO_FREE char *name = format_string("CPU %u", cpu);
+
+        put_name(exporter, "thread_name", CPU_PROCESS, CPU_PROCESS + cpu, name);
+    }
+    if (analysis->cpus.count)
+        put_name(exporter, "process_name", CPU_PROCESS, CPU_PROCESS, "CPUs");
+}
+
+struct error *report_as_perfetto(const struct report_request *request, FILE *out)
+{
+    __attribute__((cleanup(exporter_free))) struct exporter exporter = {.out = out};
+    const struct observer observer = {&exporter, on_event, on_slice,
+                                      on_loss,   describe, put_instant};
+
+    buffer_append_string(&exporter.json, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+    TRY(findings_gather(request, &observer, &exporter.findings));
+    findings_warn(&exporter.findings);
+    put_names(&exporter);
+    json_close(&exporter.json, "\n]}\n");
+    fwrite(exporter.json.data, 1, exporter.json.size, out);
+    return NULL;
+}

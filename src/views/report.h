@@ -1,0 +1,31 @@
+/* What `sillage report` and two of the formats of `sillage export` make of a trace. */
+#pragma once
+
+#include "ctf/reader/reader.h"
+
+#include <stdio.h>
+
+struct report_request {
+    const string_vector *paths;
+    struct reader_options reading; /* its range */
+    const char *extractor;         /* the path of SYMBOL_EXTRACTOR */
+    const char *sort;              /* a column's key, or NULL */
+    size_t most_rows;              /* of each table */
+    bool with_tree;
+    bool names_trace; /* the user did not, so the only path is the latest recording's */
+    /* If set, it chooses events. A span is kept if either half is chosen, a call if its entry is.
+     */
+    bool (*admits)(void *context, const struct ctf_event *event);
+    void *admits_context;
+};
+
+/* Refuses a key that no table has a column for. */
+MUST_CHECK struct error *report_check_sort(const char *key);
+
+/* Errors of writing are left in `out`, for whoever closes it. */
+typedef struct error *report_writer(const struct report_request *request, FILE *out);
+
+/* These state loss and other caveats at their top. */
+MUST_CHECK report_writer report_as_text, report_as_json, report_as_page;
+/* These have no place for caveats, and print them as warnings. */
+MUST_CHECK report_writer report_as_perfetto, report_as_folded;

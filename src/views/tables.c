@@ -1,0 +1,274 @@
+#include "views/tables.h"
+
+#include "analysis/heap.h"
+#include "analysis/locks.h"
+#include "base/buffer.h"
+
+#define LATENCY_COLUMNS                                                     \
+    {"median", "Median", COLUMN_DURATION}, {"p99", "99%", COLUMN_DURATION}, \
+    {                                                                       \
+        "max", "Max", COLUMN_DURATION                                       \
+    }
+#define LATENCY_CELLS(histogram) \
+    percentile(histogram, 50), percentile(histogram, 99), percentile(histogram, 100)
+
+static union table_cell percentile(const struct histogram *histogram, unsigned percent)
+{
+    return (union table_cell)NUMBER(histogram->count ? histogram_percentile(histogram, percent)
+                                                     : NO_NUMBER);
+}
+
+static void add_event(struct analysis *analysis, struct table *table, const struct activity *event)
+{
+    double seconds = analysis_duration(analysis) / 1e9;
+
+    ADD_ROW(table, NUMBER(event->count),
+            NUMBER(seconds > 0 ? (uint64_t)(event->count / seconds + 0.5) : NO_NUMBER),
+            TEXT(event->name));
+}
+
+static void add_call(struct analysis *analysis, struct table *table, const struct activity *call)
+{
+    /* The spans that overlapped others are the long ones, so the rest would give a wrong picture.
+     */
+    const struct histogram *durations = call->ambiguous ? &(struct histogram){0} : &call->durations;
+
+    (void)analysis;
+    ADD_ROW(table, NUMBER(call->self), NUMBER(call->total), NUMBER(call->count),
+            LATENCY_CELLS(durations), TEXT(call->name), TEXT(call->source));
+}
+
+static void add_open(struct analysis *analysis, struct table *table)
+{
+    VECTOR_FOR_EACH(open, &analysis->open) {
+        const char *doubt = open->beginning == BEGINNING_DOUBTFUL ? ", unless it ended unseen" : "";
+
+        ADD_ROW(table, TEXT(table_keep(table, thread_label(analysis, open->thread))),
+                NUMBER(open->duration),
+                TEXT(table_keep(table, format_string("%s%s", open->kind, doubt))),
+                TEXT(open->activity->name));
+    }
+}
+
+static void add_syscall(struct analysis *analysis, struct table *table, const struct activity *call)
+{
+    (void)analysis;
+    ADD_ROW(table, NUMBER(call->total), NUMBER(call->count), NUMBER(call->errors),
+            LATENCY_CELLS(&call->durations), TEXT(call->name));
+}
+
+static void add_threads(struct analysis *analysis, struct table *table)
+{
+    VECTOR_FOR_EACH(each, &analysis->threads) {
+        const struct traced_thread *thread = *each;
+
+        if (thread->switches && thread_was_followed(analysis, thread))
+            ADD_ROW(table, NUMBER(thread->on_cpu), NUMBER(thread->blocked),
+                    NUMBER(thread->runnable), NUMBER(thread->switches),
+                    TEXT(table_keep(table, thread_label(analysis, thread))));
+    }
+}
+
+static void add_wake_ups(struct analysis *analysis, struct table *table)
+{
+    VECTOR_FOR_EACH(each, &analysis->threads) {
+        const struct traced_thread *thread = *each;
+
+        if (thread->wake_ups.count && thread_was_followed(analysis, thread))
+            ADD_ROW(table, NUMBER(thread->wake_ups.count), LATENCY_CELLS(&thread->wake_ups),
+                    TEXT(table_keep(table, thread_label(analysis, thread))));
+    }
+}
+
+static void add_stalls(struct analysis *analysis, struct table *table)
+{
+    VECTOR_FOR_EACH(stall, &analysis->stalls)
+        ADD_ROW(table, NUMBER(stall->total), NUMBER(stall->count), NUMBER(stall->longest),
+                TEXT(stall->activity->name), TEXT(stall->reason->name));
+}
+
+static const struct table_layout time_tables[] = {
+    {"events",
+     "Events",
+     {{"count", "Count", COLUMN_COUNT},
+      {"rate", "Per second", COLUMN_COUNT},
+      {"name", "Event", COLUMN_TEXT}},
+     ACTIVITY_EVENT,
+     .add_activity = add_event},
+    {"spans",
+     "Spans",
+     {{"self", "Self", COLUMN_DURATION},
+      {"total", "Total", COLUMN_DURATION},
+      {"calls", "Calls", COLUMN_COUNT},
+      LATENCY_COLUMNS,
+      {"name", "Span", COLUMN_TEXT}},
+     ACTIVITY_SPAN,
+     .add_activity = add_call},
+    {"functions",
+     "Functions",
+     {{"self", "Self", COLUMN_DURATION},
+      {"total", "Total", COLUMN_DURATION},
+      {"calls", "Calls", COLUMN_COUNT},
+      LATENCY_COLUMNS,
+      {"name", "Function", COLUMN_TEXT},
+      {"source", "Source", COLUMN_TEXT}},
+     ACTIVITY_FUNCTION,
+     .add_activity = add_call},
+    {"open",
+     "Still open at the end",
+     {{"thread", "Thread", COLUMN_TEXT},
+      {"duration", "For at least", COLUMN_DURATION},
+      {"kind", "Kind", COLUMN_TEXT},
+      {"name", "Name", COLUMN_TEXT}},
+     .fill = add_open},
+    {0},
+};
+
+static const struct table_layout kernel_tables[] = {
+    {"syscalls",
+     "System calls",
+     {{"total", "Total", COLUMN_DURATION},
+      {"calls", "Calls", COLUMN_COUNT},
+      {"errors", "Errors", COLUMN_COUNT},
+      LATENCY_COLUMNS,
+      {"name", "System call", COLUMN_TEXT}},
+     ACTIVITY_SYSCALL,
+     .add_activity = add_syscall},
+    {"threads",
+     "Time on and off the CPU",
+     {{"running", "On CPU", COLUMN_DURATION},
+      {"blocked", "Blocked", COLUMN_DURATION},
+      {"runnable", "Runnable", COLUMN_DURATION},
+      {"switches", "Switches", COLUMN_COUNT},
+      {"name", "Thread", COLUMN_TEXT}},
+     .fill = add_threads},
+    {"wakeups",
+     "Wake-up latency",
+     {{"count", "Wake-ups", COLUMN_COUNT}, LATENCY_COLUMNS, {"name", "Thread", COLUMN_TEXT}},
+     .fill = add_wake_ups},
+    {"waits",
+     "Why spans and functions waited",
+     {{"total", "Off CPU", COLUMN_DURATION},
+      {"waits", "Waits", COLUMN_COUNT},
+      {"max", "Max", COLUMN_DURATION},
+      {"name", "In", COLUMN_TEXT},
+      {"reason", "Reason", COLUMN_TEXT}},
+     .fill = add_stalls},
+    {0},
+};
+
+static const struct table_layout *const layout_lists[] = {time_tables, heap_tables, lock_tables,
+                                                          kernel_tables};
+
+/* In the order in which tables are shown. NULL past the last. */
+static const struct table_layout *layout_at(size_t index)
+{
+    for (size_t list = 0; list < COUNT_OF(layout_lists); list++)
+        for (const struct table_layout *layout = layout_lists[list]; layout->key; layout++)
+            if (index-- == 0)
+                return layout;
+    return NULL;
+}
+
+static int find_column(const struct table_column *columns, const char *key)
+{
+    for (int i = 0; key && columns[i].key; i++)
+        if (strcmp(columns[i].key, key) == 0)
+            return i;
+    return -1;
+}
+
+struct error *report_check_sort(const char *key)
+{
+    AUTO_BUFFER struct buffer keys = {0};
+
+    for (size_t i = 0; layout_at(i); i++) {
+        const struct table_layout *layout = layout_at(i);
+
+        if (!key || find_column(layout->columns, key) >= 0)
+            return NULL;
+        for (const struct table_column *column = layout->columns; column->key; column++) {
+            AUTO_FREE char *word = format_string(" %s,", column->key);
+
+            if (!keys.size || !strstr(keys.data, word))
+                buffer_append_string(&keys, word);
+        }
+    }
+    return error_remedy(error_new("No table has a column `%s` to sort by", key),
+                        "The columns are%.*s.", (int)keys.size - 1, keys.data);
+}
+
+struct order {
+    const struct table_column *columns;
+    int first;
+};
+
+static int compare_cells(const struct table_column *column, union table_cell a, union table_cell b)
+{
+    if (column->type == COLUMN_TEXT)
+        return strcmp(a.text ?: "", b.text ?: "");
+    /* The greatest first. Adding one takes NO_NUMBER to the end. */
+    return (a.number + 1 < b.number + 1) - (a.number + 1 > b.number + 1);
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct order *order = context;
+    const union table_cell *a = left, *b = right;
+    int result = compare_cells(&order->columns[order->first], a[order->first], b[order->first]);
+
+    for (int i = 0; !result && order->columns[i].key; i++)
+        result = compare_cells(&order->columns[i], a[i], b[i]);
+    return result;
+}
+
+static void build_tables(struct findings *findings, const char *sort)
+{
+    struct analysis *analysis = findings->analysis;
+
+    for (size_t i = 0; layout_at(i); i++) {
+        const struct table_layout *layout = layout_at(i);
+        struct table table = {layout->key, layout->title, .columns = layout->columns};
+        int sorted_by = find_column(layout->columns, sort);
+
+        if (layout->fill)
+            layout->fill(analysis, &table);
+        else
+            VECTOR_FOR_EACH(activity, &analysis->activities.all)
+                if ((*activity)->kind == layout->kind && (*activity)->count)
+                    layout->add_activity(analysis, &table, *activity);
+        if (!table.rows.count)
+            continue;
+        qsort_r(table.rows.items, table.rows.count, sizeof(struct table_row), compare_rows,
+                &(struct order){layout->columns, sorted_by < 0 ? 0 : sorted_by});
+        *VECTOR_ADD(&findings->tables) = table;
+    }
+}
+
+struct error *findings_gather(const struct report_request *request, const struct observer *observer,
+                              struct findings *findings)
+{
+    TRY(analysis_run(request, observer, &findings->analysis));
+    build_tables(findings, request->sort);
+    /* Last, because naming a mutex may find that symbols are missing. */
+    analysis_caveats(findings->analysis, &findings->caveats);
+    return NULL;
+}
+
+void findings_warn(const struct findings *findings)
+{
+    VECTOR_FOR_EACH(caveat, &findings->caveats)
+        error_print(&(struct error){.cause = *caveat}, "Warning");
+}
+
+void findings_free(struct findings *findings)
+{
+    VECTOR_FOR_EACH(table, &findings->tables) {
+        VECTOR_FREE(&table->rows);
+        string_vector_free(&table->texts);
+    }
+    VECTOR_FREE(&findings->tables);
+    string_vector_free(&findings->caveats);
+    if (findings->analysis)
+        analysis_free(findings->analysis);
+}

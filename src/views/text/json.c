@@ -1,0 +1,206 @@
+#include "views/text/json.h"
+
+#include "views/text/append.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* The length of the well-formed UTF-8 sequence that starts with a byte above 0x7f, or 0. */
+static size_t sequence_length(const unsigned char *bytes, size_t size)
+{
+    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    unsigned char least = bytes[0] == 0xe0 ? 0xa0 : bytes[0] == 0xf0 ? 0x90 : 0x80;
+    unsigned char most = bytes[0] == 0xed ? 0x9f : bytes[0] == 0xf4 ? 0x8f : 0xbf;
+
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || length > size || bytes[1] < least || bytes[1] > most)
+        return 0;
+    for (size_t i = 2; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+    }
+    return length;
+}
+
+void json_append_text(struct buffer *out, const char *text, size_t length)
+{
+    const unsigned char *at = (const unsigned char *)text, *end = at + length;
+    char *to = make_room(out, 6 * length + 2);
+
+    *to++ = '"';
+    while (at < end) {
+        size_t count = *at < 0x80 ? 1 : sequence_length(at, end - at);
+
+        if (!count) {
+            to = mempcpy(to, "\\ufffd", 6);
+            count = 1;
+        } else if (*at < 0x20 || *at == 0x7f || (*at == 0xc2 && at[1] < 0xa0)) {
+            /* JSON allows the last two kinds bare, but a terminal would act on them. */
+            to += sprintf(to, "\\u%04x", at[count - 1]);
+        } else if (count > 1) {
+            to = mempcpy(to, at, count);
+        } else {
+            if (*at == '"' || *at == '\\')
+                *to++ = '\\';
+            *to++ = (char)*at;
+        }
+        at += count;
+    }
+    *to++ = '"';
+    out->size = to - out->data;
+}
+
+/* Takes more digits only where the usual number would not read back the same. */
+static void append_real(struct buffer *out, double real, bool is_single)
+{
+    if (!isfinite(real)) {
+        append_string(out, isnan(real) ? "\"NaN\"" : real < 0 ? "\"-Infinity\"" : "\"Infinity\"");
+        return;
+    }
+
+    char *to = make_room(out, 32);
+    int length = snprintf(to, 32, "%.*g", is_single ? 7 : 15, real);
+    if ((is_single ? strtof(to, NULL) : strtod(to, NULL)) != real)
+        length = snprintf(to, 32, "%.*g", is_single ? 9 : 17, real);
+    out->size += length;
+}
+
+/* Every item of a list is followed by a comma, and this replaces the last. */
+static void close_list(struct buffer *out, const char *closer)
+{
+    out->size -= out->data[out->size - 1] == ',';
+    append_bytes(out, closer, 1);
+}
+
+static void append_enumeration(struct buffer *out, const struct field *field, uint64_t integer)
+{
+    append_string(out, "{\"value\":");
+    append_decimal(out, integer, field->is_signed);
+    append_string(out, ",\"labels\":[");
+    for (size_t i = 0; i < field->label_count; i++) {
+        if (label_covers(field, &field->labels[i], integer)) {
+            json_append_text(out, field->labels[i].name, strlen(field->labels[i].name));
+            append_string(out, ",");
+        }
+    }
+    close_list(out, "]");
+    append_string(out, "}");
+}
+
+static void append_member(struct buffer *out, const struct field *field, const struct value *value,
+                          const struct field *member)
+{
+    json_append_text(out, member->name, strlen(member->name));
+    append_string(out, ":");
+    json_append_value(out, member, member_value(field, value, member));
+    append_string(out, ",");
+}
+
+void json_append_value(struct buffer *out, const struct field *field, const struct value *value)
+{
+    struct value scratch;
+
+    switch (field ? field->kind : FIELD_STRUCT) {
+    case FIELD_INTEGER:
+        if (field->labels)
+            append_enumeration(out, field, value->integer);
+        else
+            append_decimal(out, value->integer, field->is_signed);
+        break;
+    case FIELD_REAL:
+        append_real(out, value->real, field->bits == 32);
+        break;
+    case FIELD_TEXT:
+        json_append_text(out, value->text, value->length);
+        break;
+    case FIELD_ARRAY:
+        append_string(out, "[");
+        for (uint64_t i = 0; i < value->length; i++) {
+            json_append_value(out, field->members, element_value(field, value, i, &scratch));
+            append_string(out, ",");
+        }
+        close_list(out, "]");
+        break;
+    case FIELD_STRUCT:
+        append_string(out, "{");
+        for (size_t i = 0; field && i < field->member_count; i++)
+            append_member(out, field, value, &field->members[i]);
+        close_list(out, "}");
+        break;
+    case FIELD_VARIANT:
+        append_string(out, "{");
+        append_member(out, field, value, &field->members[value->integer]);
+        close_list(out, "}");
+        break;
+    }
+}
+
+void json_append_payload(struct buffer *out, const struct ctf_event *event)
+{
+    const struct field *payload = event->class->scopes[SCOPE_PAYLOAD];
+
+    json_append_value(out, payload, payload ? event_value(event, payload) : NULL);
+}
+
+bool context_is_shown(const struct event_class *class, enum scope scope, const struct field *field)
+{
+    if (scope == SCOPE_PACKET_CONTEXT && field->is_internal)
+        return false;
+    while (++scope < SCOPE_PAYLOAD) {
+        if (field_member(class->scopes[scope], field->name))
+            return false;
+    }
+    return true;
+}
+
+void json_append_context(struct buffer *out, const struct ctf_event *event)
+{
+    append_string(out, "{");
+    for (enum scope i = 0; i < SCOPE_PAYLOAD; i++) {
+        const struct field *scope = event->class->scopes[i];
+
+        for (size_t j = 0; scope && j < scope->member_count; j++) {
+            if (context_is_shown(event->class, i, &scope->members[j]))
+                append_member(out, scope, event_value(event, scope), &scope->members[j]);
+        }
+    }
+    close_list(out, "}");
+}
+
+const char *trace_host(const struct opened_trace *trace)
+{
+    const struct env_entry *host = trace_env(trace, "hostname");
+
+    return host && host->text ? host->text : "";
+}
+
+static void append_name(struct buffer *out, const char *key, const char *name)
+{
+    if (!name)
+        return;
+    append_string(out, key);
+    json_append_text(out, name, strlen(name));
+}
+
+void json_append_event(struct buffer *out, const struct ctf_event *event,
+                       struct emitter_names names)
+{
+    const struct event_class *class = event->class;
+    const char *host = trace_host(class->trace);
+
+    append_string(out, "{\"time\":");
+    if (class->has_time)
+        append_decimal(out, event->time, true);
+    else
+        append_string(out, "null");
+    append_string(out, ",\"host\":");
+    json_append_text(out, host, strlen(host));
+    append_string(out, ",\"event\":");
+    json_append_text(out, class->name, strlen(class->name));
+    append_string(out, ",\"context\":");
+    json_append_context(out, event);
+    append_string(out, ",\"fields\":");
+    json_append_payload(out, event);
+    append_name(out, ",\"process\":", names.process);
+    append_name(out, ",\"thread\":", names.thread);
+    append_string(out, "}\n");
+}
