@@ -109,7 +109,7 @@ static void create_thread(void)
                       pthread_create(&watcher.thread, NULL, watch, NULL) == 0;
     pthread_attr_destroy(&small);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    /* For any change that came while the owners knew of no thread to wait for. */
+    /* For any change that came while the tracers knew of no thread to wait for. */
     update_states();
 }
 

@@ -1,4 +1,4 @@
-/* What LTTng's tracepoints, and the stand-in's watcher, have to tell the owners through the
+/* What LTTng's tracepoints, and the stand-in's watcher, have to tell the tracers through the
  * registry. */
 #include "probe/private.h"
 #include "probe/process.h"

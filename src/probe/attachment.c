@@ -12,13 +12,13 @@
 static struct attachment attachments[4096];
 
 /* Only a buffer that this user made, for this user alone, may see its events. */
-static struct channel_memory *attach_own(int id, size_t size, bool from_owner)
+static struct channel_memory *attach_own(int id, size_t size, bool from_tracer)
 {
     struct shmid_ds status;
     struct channel_memory *memory = id < 0 ? NULL : segment_attach(id, 0, &status);
 
     if (memory && (status.shm_segsz != size || (status.shm_perm.mode & 077) ||
-                   (!from_owner && status.shm_perm.cuid != geteuid()))) {
+                   (!from_tracer && status.shm_perm.cuid != geteuid()))) {
         shmdt(memory);
         errno = EINVAL;
         return NULL;
@@ -41,7 +41,7 @@ static struct channel_memory *map_file(const char *path, size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-void ring_owner(const struct rules *rules, int failure)
+void ring_tracer(const struct rules *rules, int failure)
 {
     struct shmid_ds status;
     struct bell *bell = segment_attach(rules->bell, 0, &status);
@@ -49,7 +49,7 @@ void ring_owner(const struct rules *rules, int failure)
     if (!bell)
         return;
     if (status.shm_segsz == BELL_SIZE) {
-        if (failure && geteuid() != rules->owner_uid) {
+        if (failure && geteuid() != rules->tracer_uid) {
             bell->failed_user = geteuid();
             STORE(&bell->failure, failure, RELEASE);
         }
@@ -58,7 +58,7 @@ void ring_owner(const struct rules *rules, int failure)
     shmdt(bell);
 }
 
-/* It must outlive this process until the owner has drained it, so the owner removes it. */
+/* It must outlive this process until the tracer has drained it, so the tracer removes it. */
 static struct channel_memory *create(const struct rules *rules, const struct rules_channel *channel,
                                      size_t size)
 {
@@ -75,18 +75,18 @@ static struct channel_memory *create(const struct rules *rules, const struct rul
         memory = segment_create(IPC_PRIVATE, size, 0600, true, &id);
 
     if (memory && !LOAD(&memory->channel, ACQUIRE)) {
-        memory->owner = rules->owner;
+        memory->tracer = rules->tracer;
         memory->created = (int64_t)(clock_read(CLOCK_REALTIME) / 1000000000);
         prctl(PR_GET_NAME, memory->program);
 
         struct ring_set *set = channel_rings(memory, &channel->geometry, false).set;
-        set->drain_life = rules->owner_life;
+        set->drain_life = rules->tracer_life;
         set->stall_limit_ns = channel->stall_limit_ns;
         STORE(&memory->channel, channel->serial, SEQ_CST);
     }
 
     const int failure = memory ? 0 : errno;
-    ring_owner(rules, failure);
+    ring_tracer(rules, failure);
     errno = failure;
     return memory;
 }
@@ -102,16 +102,16 @@ static void detach(const struct attachment *attachment)
 static bool map_buffer(const struct rules *rules, const struct rules_channel *channel,
                        struct attachment *attachment)
 {
-    const bool tries_owners =
+    const bool tries_tracers =
         (channel->segment >= 0 || channel->file) &&
-        (attachment->user == rules->owner_uid || (channel->flags & CHANNEL_OUTLASTS_USER));
+        (attachment->user == rules->tracer_uid || (channel->flags & CHANNEL_OUTLASTS_USER));
 
-    attachment->is_file = tries_owners && channel->file;
+    attachment->is_file = tries_tracers && channel->file;
     if (attachment->is_file)
         attachment->memory = map_file(rules_at(rules, channel->file), attachment->size);
-    else if (tries_owners)
+    else if (tries_tracers)
         attachment->memory = attach_own(channel->segment, attachment->size, true);
-    if (!attachment->memory && (!tries_owners || errno == EACCES)) {
+    if (!attachment->memory && (!tries_tracers || errno == EACCES)) {
         attachment->is_file = false;
         attachment->memory = create(rules, channel, attachment->size);
     }

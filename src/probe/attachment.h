@@ -17,7 +17,7 @@ struct attachment {
 };
 
 /* `failure` is the errno with which a buffer could not be made, or 0. */
-void ring_owner(const struct rules *rules, int failure);
+void ring_tracer(const struct rules *rules, int failure);
 
 /* Finds or creates the buffer for this process. NULL and errno on failure. */
 struct attachment *attachment_open(const struct rules *rules, const struct rules_channel *channel);

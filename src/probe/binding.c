@@ -36,8 +36,8 @@ void *binding_allocate(struct binding *binding, size_t size)
 
 static bool has_current_rules(const struct binding *binding)
 {
-    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
-        if (binding->sources[owner].word != LOAD(&process.registry->rules[owner], SEQ_CST))
+    for (unsigned tracer = 0; tracer < TRACER_COUNT; tracer++) {
+        if (binding->sources[tracer].word != LOAD(&process.registry->rules[tracer], SEQ_CST))
             return false;
     }
     return true;
@@ -50,22 +50,22 @@ static bool is_current(const struct binding *binding)
 
 bool binding_has_rules(void)
 {
-    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
-        if (rules_word_segment(LOAD(&process.registry->rules[owner], SEQ_CST)) >= 0)
+    for (unsigned tracer = 0; tracer < TRACER_COUNT; tracer++) {
+        if (rules_word_segment(LOAD(&process.registry->rules[tracer], SEQ_CST)) >= 0)
             return true;
     }
     return false;
 }
 
 /* Root has no number in some user namespaces. The user's own daemon always has theirs. */
-static bool may_make_rules(uid_t creator, unsigned owner)
+static bool may_make_rules(uid_t creator, unsigned tracer)
 {
     return !creator || creator == geteuid() ||
-           (creator == UNMAPPED_USER && owner != TRACER_USER_DAEMON);
+           (creator == UNMAPPED_USER && tracer != TRACER_USER_DAEMON);
 }
 
 /* Gives 0, or why the rules could not be read: EXDEV if the word leads to none. */
-static int attach_rules(struct rules_source *source, unsigned owner)
+static int attach_rules(struct rules_source *source, unsigned tracer)
 {
     const uint64_t word = source->word;
     struct shmid_ds status;
@@ -76,7 +76,7 @@ static int attach_rules(struct rules_source *source, unsigned owner)
         return id < 0 ? 0 : errno == EINVAL || errno == EIDRM ? EXDEV : errno;
 
     const bool genuine = status.shm_segsz >= sizeof *rules && !(status.shm_perm.mode & 022) &&
-                         may_make_rules(status.shm_perm.cuid, owner) &&
+                         may_make_rules(status.shm_perm.cuid, tracer) &&
                          rules->magic == RULES_MAGIC && rules->serial == word >> 32;
     if (genuine && rules->version == CONTROL_VERSION) {
         *source = (struct rules_source){word, rules, rules->size, status.shm_perm.cuid};
@@ -174,7 +174,7 @@ static void add_rules(struct binding *binding, const struct binding *old,
         memcpy(binding_allocate(binding, source->size), source->rules, source->size);
     const struct rules_channel *channels = rules_at(rules, rules->channels.offset);
 
-    rules->owner_uid = source->creator;
+    rules->tracer_uid = source->creator;
     source->rules = rules;
     for (uint32_t index = 0; index < rules->channels.count; index++) {
         struct bound_channel *bound = &binding->channels[binding->channel_count++];
@@ -186,30 +186,30 @@ static void add_rules(struct binding *binding, const struct binding *old,
 
 /*
  * Rules that have not changed come from the old binding, as the process may have lost access.
- * False if it has, and the old binding's rules from that owner are the best there are.
+ * False if it has, and the old binding's rules from that tracer are the best there are.
  */
-static bool find_rules(struct binding *draft, const struct binding *old, unsigned owner)
+static bool find_rules(struct binding *draft, const struct binding *old, unsigned tracer)
 {
-    struct rules_source *source = &draft->sources[owner];
+    struct rules_source *source = &draft->sources[tracer];
 
-    source->word = LOAD(&process.registry->rules[owner], SEQ_CST);
-    if (source->word == old->sources[owner].word && old->sources[owner].rules) {
-        *source = old->sources[owner];
+    source->word = LOAD(&process.registry->rules[tracer], SEQ_CST);
+    if (source->word == old->sources[tracer].word && old->sources[tracer].rules) {
+        *source = old->sources[tracer];
         return true;
     }
 
-    const int failure = attach_rules(source, owner);
+    const int failure = attach_rules(source, tracer);
     /*
      * A word may lead nowhere because the registry has a newer one by now, or because it came from
-     * a hint older than the last boot. Otherwise the process has left the owner's IPC namespace.
+     * a hint older than the last boot. Otherwise the process has left the tracer's IPC namespace.
      */
     if (!failure ||
-        (failure == EXDEV && (source->word != LOAD(&process.registry->rules[owner], SEQ_CST) ||
-                              source->word == process.hinted_rules[owner])))
+        (failure == EXDEV && (source->word != LOAD(&process.registry->rules[tracer], SEQ_CST) ||
+                              source->word == process.hinted_rules[tracer])))
         return true;
     process_report(TROUBLE_RULES, 0, failure, "");
     draft->lacks_rules = true;
-    return !old->sources[owner].rules;
+    return !old->sources[tracer].rules;
 }
 
 static struct binding *build(const struct binding *old)
@@ -222,11 +222,11 @@ static struct binding *build(const struct binding *old)
     size_t channels_size = 0;
     bool is_better = true;
 
-    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
-        is_better &= find_rules(&draft, old, owner);
-        if (draft.sources[owner].rules) {
-            draft.size += draft.sources[owner].size + 8;
-            channels_size += draft.sources[owner].rules->channels.count * sizeof *draft.channels;
+    for (unsigned tracer = 0; tracer < TRACER_COUNT; tracer++) {
+        is_better &= find_rules(&draft, old, tracer);
+        if (draft.sources[tracer].rules) {
+            draft.size += draft.sources[tracer].size + 8;
+            channels_size += draft.sources[tracer].rules->channels.count * sizeof *draft.channels;
         }
     }
     draft.size += channels_size;
@@ -238,12 +238,12 @@ static struct binding *build(const struct binding *old)
     } else if (is_better) {
         process_report(TROUBLE_MEMORY, 0, errno, "");
     }
-    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
-        const struct rules *rules = draft.sources[owner].rules;
+    for (unsigned tracer = 0; tracer < TRACER_COUNT; tracer++) {
+        const struct rules *rules = draft.sources[tracer].rules;
 
         if (rules && binding)
-            add_rules(binding, old, &binding->sources[owner]);
-        if (rules && rules != old->sources[owner].rules)
+            add_rules(binding, old, &binding->sources[tracer]);
+        if (rules && rules != old->sources[tracer].rules)
             shmdt(rules);
     }
     return binding;
@@ -330,8 +330,8 @@ struct binding *binding_current(void)
             if (replace(binding))
                 continue;
         } else if (!has_current_rules(binding)) {
-            process_report(seal.reasons & SEAL_NO_CLOCK ? TROUBLE_NO_CLOCK : TROUBLE_SEALED, 0, 0,
-                           "");
+            process_report(seal.reasons & SEAL_NO_CLOCK ? TROUBLE_NO_CLOCK : TROUBLE_NO_SYSCALLS, 0,
+                           0, "");
         }
         STORE(&failed_at, change, RELAXED);
         return keep(binding);

@@ -15,7 +15,7 @@ struct bound_channel {
     struct attachment *attachment; /* NULL if the channel does not record this process */
     int64_t clock_shift;
     uint32_t
-        foreign_pid_ns; /* this process's, if the channel records ids that are not its owner's */
+        foreign_pid_ns; /* this process's, if the channel records ids that are not its tracer's */
     struct catalog_share share;
     uint32_t reported; /* a bit for each kind of trouble that is told once, not at every event */
 };
@@ -25,7 +25,7 @@ static inline bool is_first_trouble(struct bound_channel *channel, enum trouble_
     return !(__atomic_fetch_or(&channel->reported, 1U << kind, __ATOMIC_RELAXED) & 1U << kind);
 }
 
-/* One owner's rules. */
+/* One tracer's rules. */
 struct rules_source {
     uint64_t word;
     const struct rules *rules; /* NULL if it has none */

@@ -3,9 +3,11 @@
 #include "base/starts_with.h"
 #include "shared/held_files.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 static struct sockaddr_un recorder = {.sun_family = AF_UNIX};
 static size_t name_length;
@@ -38,8 +40,7 @@ void handover_send(struct object *object, int file)
 {
     /* The system's own files stay, and there are many of them in every process. */
     if (!name_length || starts_with(object->path, "/usr/") || starts_with(object->path, "/lib") ||
-        seccomp_filter_count((char *)object->sections, sizeof object->sections) !=
-            recorders_filters)
+        seccomp_count_exactly() != recorders_filters)
         return;
 
     uint8_t id_size = object->build_id_size;

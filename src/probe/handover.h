@@ -5,5 +5,5 @@
 
 /* Reads the environment. */
 void handover_start(void);
-/* Does nothing unless a recorder has asked. It uses the object's working space. */
+/* Does nothing unless a recorder has asked. */
 void handover_send(struct object *object, int file);

@@ -13,13 +13,13 @@ SILLAGE_API uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_
 /* Ends such a wait early, if it has begun. */
 SILLAGE_API void sillage_private_interrupt_wait(void);
 
-/* Before the stand-in creates its thread, for which owners wait from then on. */
+/* Before the stand-in creates its thread, for which tracers wait from then on. */
 SILLAGE_API void sillage_private_expect_watcher(void);
 /* From that thread, once the tracepoints follow the rules as they were at `change`. */
 SILLAGE_API void sillage_private_confirm_change(uint32_t change, bool has_switched_on);
 
 /*
- * Tells the owners that a provider's events can't be recorded. The cause is EPROTO for an unknown
+ * Tells the tracers that a provider's events can't be recorded. The cause is EPROTO for an unknown
  * interface, ENOMEM, or EINVAL for one event whose callers pass other parameters than it takes.
  */
 SILLAGE_API void sillage_private_report_refusal(const char *name, int cause);

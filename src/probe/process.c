@@ -44,11 +44,11 @@ void *process_map(size_t size)
 /* For a process that has no other thread in the library, so that its binding stays. */
 static void announce_arrival(void)
 {
-    for (unsigned owner = 0; owner < TRACER_COUNT; owner++) {
-        const struct rules *rules = process.binding->sources[owner].rules;
+    for (unsigned tracer = 0; tracer < TRACER_COUNT; tracer++) {
+        const struct rules *rules = process.binding->sources[tracer].rules;
 
         if (rules && rules->wants_arrivals && !system_calls_forbidden)
-            ring_owner(rules, 0);
+            ring_tracer(rules, 0);
     }
 }
 
@@ -82,8 +82,8 @@ static bool join(void)
     if (!process.registry)
         return false;
     life_set_landmark(segment);
-    for (unsigned owner = 0; owner < TRACER_COUNT; owner++)
-        process.hinted_rules[owner] = LOAD(&process.registry->rules[owner], RELAXED);
+    for (unsigned tracer = 0; tracer < TRACER_COUNT; tracer++)
+        process.hinted_rules[tracer] = LOAD(&process.registry->rules[tracer], RELAXED);
     __atomic_add_fetch(&process.registry->programs_started, 1, __ATOMIC_RELAXED);
 
     struct fork_page *page = process_map(sizeof *page);

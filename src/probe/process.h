@@ -42,7 +42,7 @@ int64_t process_time_offset(void);
 /* Private zeroed memory that takes no lock of malloc's, or NULL. */
 void *process_map(size_t size);
 
-/* Tells the owners why this process is missing from a channel, or from all if that is 0. */
+/* Tells the tracers why this process is missing from a channel, or from all if that is 0. */
 void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail);
 void process_report_to(struct registry *registry, enum trouble_kind kind, uint64_t channel,
                        int number, const char *detail);

@@ -14,11 +14,12 @@
 /* Not on the stack, as a tracepoint may get here on a small one. */
 static struct home home;
 
-/* A word that is already there came from its owner, or from somewhere that the owner follows up. */
-static void learn_rules(struct registry *registry, unsigned owner, uint64_t word)
+/* A word that is already there came from its tracer, or from somewhere that the tracer follows up.
+ */
+static void learn_rules(struct registry *registry, unsigned tracer, uint64_t word)
 {
-    if (word && !LOAD(&registry->rules[owner], SEQ_CST))
-        __atomic_compare_exchange_n(&registry->rules[owner], &(uint64_t){0}, word, false,
+    if (word && !LOAD(&registry->rules[tracer], SEQ_CST))
+        __atomic_compare_exchange_n(&registry->rules[tracer], &(uint64_t){0}, word, false,
                                     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
@@ -29,10 +30,10 @@ static bool are_unhinted_rules(const struct shmid_ds *status)
            !(status->shm_perm.mode & 022);
 }
 
-/* Gives a bit for each owner whose rules are in this IPC namespace. Tells the registry, if any. */
+/* Gives a bit for each tracer whose rules are in this IPC namespace. Tells the registry, if any. */
 static unsigned look_for_rules(struct registry *registry, uint64_t recording)
 {
-    unsigned owners = 0;
+    unsigned tracers = 0;
 
     for (struct segment_scan scan = {0}; segment_scan_next(&scan);) {
         const struct rules *rules = are_unhinted_rules(&scan.status)
@@ -45,13 +46,13 @@ static unsigned look_for_rules(struct registry *registry, uint64_t recording)
             rules->version == CONTROL_VERSION && rules->place < TRACER_COUNT &&
             (!rules->audience || rules->audience == home.identity ||
              rules->audience == recording)) {
-            owners |= 1U << rules->place;
+            tracers |= 1U << rules->place;
             if (registry)
                 learn_rules(registry, rules->place, rules_word(scan.id, rules->serial));
         }
         shmdt(rules);
     }
-    return owners;
+    return tracers;
 }
 
 /* A recorder looks among its descendants by itself, as a container may share no file with it. */
@@ -98,23 +99,23 @@ static bool is_from_outside(const struct hint *hint)
 }
 
 /* False if that daemon is not outside the program's container, or has nothing for programs. */
-static bool meet_outer_daemon(const struct hint *hint, const char *run_directory, unsigned owner)
+static bool meet_outer_daemon(const struct hint *hint, const char *run_directory, unsigned tracer)
 {
     if (!is_from_outside(hint) || rules_word_segment(hint->rules) < 0)
         return false;
-    if (!(look_for_rules(NULL, 0) >> owner & 1))
+    if (!(look_for_rules(NULL, 0) >> tracer & 1))
         await_daemon(run_directory, ARRIVALS_NAME, true);
     return true;
 }
 
-static void follow_hint(struct registry *registry, unsigned owner, const char *run_directory)
+static void follow_hint(struct registry *registry, unsigned tracer, const char *run_directory)
 {
-    if (LOAD(&registry->rules[owner], SEQ_CST))
+    if (LOAD(&registry->rules[tracer], SEQ_CST))
         return;
 
     const struct hint hint = hint_read(run_directory);
     if (!is_from_outside(&hint))
-        learn_rules(registry, owner, hint.rules);
+        learn_rules(registry, tracer, hint.rules);
 }
 
 struct registry *rendezvous(int *segment)
@@ -128,7 +129,7 @@ struct registry *rendezvous(int *segment)
     struct registry *registry = recording ? meet_recorder(&recording) : NULL;
     bool must_look = recording && !registry;
 
-    /* Waiting comes first, so an owner that finds a registry on its first visit knows that it is
+    /* Waiting comes first, so a tracer that finds a registry on its first visit knows that it is
      * late.
      */
     if (!home_is_system(&home))
@@ -148,7 +149,7 @@ struct registry *rendezvous(int *segment)
     if (registry->home == home.identity && !home_is_system(&home))
         follow_hint(registry, TRACER_USER_DAEMON, home.run_directory);
     follow_hint(registry, TRACER_SYSTEM_DAEMON, SYSTEM_RUN_DIRECTORY);
-    /* An owner that comes after this look finds the registry by itself. */
+    /* A tracer that comes after this look finds the registry by itself. */
     if (must_look || (may_be_contained && !LOAD(&registry->has_looked, ACQUIRE))) {
         look_for_rules(registry, recording);
         STORE(&registry->has_looked, true, RELEASE);

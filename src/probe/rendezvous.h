@@ -1,4 +1,4 @@
-/* How a program finds its registry, and the rules of the owners that don't know of that registry
+/* How a program finds its registry, and the rules of the tracers that don't know of that registry
  * yet. */
 #pragma once
 

@@ -42,7 +42,7 @@ uint32_t catalog_add(struct event_catalog *catalog, const struct sillage_descrip
                      unsigned context_count, struct catalog_share *share, uint32_t *gates);
 bool catalog_is_half_full(const struct event_catalog *catalog);
 
-/* For an owner, before any program can see the catalog: makes an earlier id hold again. */
+/* For a tracer, before any program can see the catalog: makes an earlier id hold again. */
 void catalog_restore(struct event_catalog *catalog, uint32_t id,
                      const struct flat_description *flat);
 

@@ -8,11 +8,11 @@
 #include <sys/shm.h>
 
 struct channel_memory {
-    uint64_t owner;
+    uint64_t tracer;
     uint64_t channel;   /* its serial; written last */
     int64_t created;    /* seconds since 1970 */
     char program[16];   /* that created it */
-    uint32_t folder;    /* the owner's note of which of several like-named folders it goes to */
+    uint32_t folder;    /* the tracer's note of which of several like-named folders it goes to */
     char container[48]; /* and of the name that it has for the container */
     struct event_catalog catalog;
 };
@@ -20,7 +20,7 @@ struct channel_memory {
 #define CHANNEL_RINGS_OFFSET \
     ((sizeof(struct channel_memory) + RING_DATA_ALIGNMENT - 1) & -(size_t)RING_DATA_ALIGNMENT)
 
-/* Owners recognise buffers in the system's table by the low bits of their size. */
+/* Tracers recognise buffers in the system's table by the low bits of their size. */
 #define CHANNEL_SIZE_MARK 0x5b1d
 
 static inline uint64_t channel_memory_size(const struct ring_geometry *geometry)
@@ -43,7 +43,7 @@ static inline struct ring_map channel_rings(struct channel_memory *memory,
     return ring_map((char *)memory + CHANNEL_RINGS_OFFSET, geometry, overwrite);
 }
 
-/* Under which the processes of a user other than the owner's find the buffer that they share. */
+/* Under which the processes of a user other than the tracer's find the buffer that they share. */
 static inline key_t channel_key(uint64_t serial, uid_t user)
 {
     return (key_t)(hash_pair(serial, user) | 1);

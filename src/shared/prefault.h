@@ -1,4 +1,4 @@
-/* Takes page faults ahead of time, for owners and programs alike. */
+/* Takes page faults ahead of time, for tracers and programs alike. */
 #pragma once
 
 #include <errno.h>

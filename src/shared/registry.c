@@ -120,9 +120,9 @@ uint32_t *registry_take_spare_gate(struct registry *registry)
     return gate;
 }
 
-uint32_t registry_publish(struct registry *registry, unsigned owner, uint64_t word)
+uint32_t registry_publish(struct registry *registry, unsigned tracer, uint64_t word)
 {
-    STORE(&registry->rules[owner], word, SEQ_CST);
+    STORE(&registry->rules[tracer], word, SEQ_CST);
 
     /* In the range that neither a closed gate, a newborn one nor an unregistered site uses. */
     const uint32_t token =

@@ -1,12 +1,12 @@
 /*
- * The registry is the segment in which a user's programs meet the owners of sessions. Whoever comes
+ * The registry is the segment in which a user's programs meet the tracers. Whoever comes
  * first creates it, already marked for removal, so it lasts as long as somebody is attached. A
- * race may make two; owners look for all of them, by their size. Zeroed memory is an empty
+ * race may make two; tracers look for all of them, by their size. Zeroed memory is an empty
  * registry.
  *
- * Gates: an owner stores its rules word, then a fresh token in every gate. A program that finds a
+ * Gates: a tracer stores its rules word, then a fresh token in every gate. A program that finds a
  * token which it has not seen reads the rules words. If no rule could match the event in any
- * process, it swaps that same token for zero, which fails if an owner has been there since.
+ * process, it swaps that same token for zero, which fails if a tracer has been there since.
  */
 #pragma once
 
@@ -41,7 +41,7 @@ enum trouble_kind {
     TROUBLE_CATALOG,      /* `detail` got no id, so its records are counted as lost */
     TROUBLE_TOO_LARGE,    /* a record of `detail`, of `number` bytes, did not fit in a block */
     TROUBLE_COUNTER,      /* a perf counter failed, and a marker was recorded in its place */
-    TROUBLE_SEALED,       /* the rules have changed, and it may make no system call to read them */
+    TROUBLE_NO_SYSCALLS,  /* the rules have changed, and it may make no system call to read them */
     TROUBLE_NO_CLOCK,     /* it has forbidden itself the cycle counter */
     TROUBLE_OTHER_USER,   /* it descends from the recorder, but may not follow its user's rules */
     TROUBLE_LATE_WATCHER, /* the program `detail` switched its tracepoints on too late */
@@ -58,7 +58,7 @@ struct trouble {
     char detail[88];
 };
 
-/* For listing only, so it is enough that an owner can check it against /proc. */
+/* For listing only, so it is enough that a tracer can check it against /proc. */
 struct registry_program {
     int32_t pid; /* 0 if the place is free */
     uint32_t events[CATALOG_CAPACITY / 32];
@@ -68,11 +68,11 @@ struct registry {
     uint64_t home;       /* the identity of the run directory whose daemon may trace here */
     uint64_t recording;  /* the token of the recording that it is for, if any */
     uint32_t changes;    /* the source of tokens, and a futex */
-    uint32_t has_looked; /* a program has looked for the rules of owners outside the container */
+    uint32_t has_looked; /* a program has looked for the rules of tracers outside the container */
     uint32_t spare_gates_taken;
     uint32_t trouble_count;
     uint32_t programs_started;
-    uint64_t rules[TRACER_COUNT];     /* a rules_word(), or 0 if that owner has never been */
+    uint64_t rules[TRACER_COUNT];     /* a rules_word(), or 0 if that tracer has never been */
     uint32_t gates[CATALOG_CAPACITY]; /* by id */
     struct trouble troubles[REGISTRY_TROUBLES];
     struct watcher_table watchers;
@@ -94,7 +94,7 @@ static inline bool looks_like_registry(size_t size)
     return size == REGISTRY_SHARED_SIZE || size == REGISTRY_RECORDER_SIZE;
 }
 
-/* Names one immutable snapshot of an owner's rules. `segment` is -1 if it has none. */
+/* Names one immutable snapshot of a tracer's rules. `segment` is -1 if it has none. */
 static inline uint64_t rules_word(int segment, uint32_t serial)
 {
     return (uint64_t)serial << 32 | (uint32_t)segment;
@@ -116,7 +116,7 @@ struct registry *registry_join(uint64_t home, uint64_t recording, int *id);
 uint32_t *registry_take_spare_gate(struct registry *registry);
 
 /* Gives the change that watchers will have applied once they follow these rules. */
-uint32_t registry_publish(struct registry *registry, unsigned owner, uint64_t word);
+uint32_t registry_publish(struct registry *registry, unsigned tracer, uint64_t word);
 
 /*
  * A daemon's hint is a symbolic link in its run directory, whose text is its rules word, its

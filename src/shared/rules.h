@@ -1,5 +1,5 @@
 /*
- * One snapshot of an owner's rules, in a segment that does not change once it is published.
+ * One snapshot of a tracer's rules, in a segment that does not change once it is published.
  * Programs follow only their own user's and root's. Offsets count from the start of the snapshot.
  */
 #pragma once
@@ -52,22 +52,22 @@ struct rules_channel {
     uint64_t stall_limit_ns;
     struct ring_geometry geometry;
     uint32_t flags;
-    int32_t segment;            /* the buffer for the owner's own user, or -1 */
+    int32_t segment;            /* the buffer for the tracer's own user, or -1 */
     uint32_t file;              /* the path of a file that holds that buffer instead, or 0 */
     struct rules_list contexts; /* struct context_spec */
     struct rules_list rules;
     struct rules_tracker trackers[TRACK_COUNT];
 };
 
-/* An owner's doorbell. Root's is open to all, so what it says is only a hint. */
+/* A tracer's doorbell. Root's is open to all, so what it says is only a hint. */
 struct bell {
     uint32_t rings; /* a futex */
-    /* For programs of other users, whose registries may vanish before the owner looks. */
+    /* For programs of other users, whose registries may vanish before the tracer looks. */
     int32_t failure; /* an errno */
     uint32_t failed_user;
 };
 
-/* Owners recognise these segments by their size, or by its low 16 bits. */
+/* Tracers recognise these segments by their size, or by its low 16 bits. */
 #define BELL_SIZE 0x5b2
 #define RULES_SIZE_MARK 0x5b59
 /* Of rules that no hint leads to: those in a container, and a recorder's. Programs look for them.
@@ -79,18 +79,18 @@ struct rules {
     uint64_t magic;
     uint32_t version; /* CONTROL_VERSION */
     uint32_t serial;
-    uint64_t owner;      /* what its buffers are marked with */
-    int64_t time_offset; /* of the owner's time namespace, whose times the rings hold */
+    uint64_t tracer;     /* what its buffers are marked with */
+    int64_t time_offset; /* of the tracer's time namespace, whose times the rings hold */
     uint32_t size;
-    uint32_t owner_uid;  /* left to each program, whose user namespace decides it */
-    uint32_t owner_life; /* a life token */
-    int32_t bell;        /* the segment that a program rings when it has made a buffer */
+    uint32_t tracer_uid;  /* left to each program, whose user namespace decides it */
+    uint32_t tracer_life; /* a life token */
+    int32_t bell;         /* the segment that a program rings when it has made a buffer */
     struct rules_list channels;
     uint32_t wants_arrivals; /* a program also rings the bell when it starts or forks */
-    uint32_t place;          /* the owner's, in a registry */
+    uint32_t place;          /* the tracer's, in a registry */
     uint64_t audience;       /* the home or the recording that they are for, or 0 for everybody */
     uint32_t is_current;     /* set last, and cleared before registries hear of the next rules */
-    uint32_t pid_ns;         /* the inode of the owner's PID namespace, or 0 */
+    uint32_t pid_ns;         /* the inode of the tracer's PID namespace, or 0 */
 };
 
 static inline const void *rules_at(const struct rules *rules, uint32_t offset)

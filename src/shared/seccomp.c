@@ -200,7 +200,7 @@ const struct sock_fprog *seccomp_filter_in_call(long number, const long argument
 }
 
 /* The list of groups, which comes before, has no useful bound. So the file is read in pieces. */
-uint32_t seccomp_count_filters(const char *status_path)
+static uint32_t read_filter_count(const char *status_path, bool *is_exact)
 {
     static const char key[] = "\nSeccomp_filters:";
     enum {
@@ -219,6 +219,7 @@ uint32_t seccomp_count_filters(const char *status_path)
         const char *found = strstr(text, key);
         if (found && strchr(found + 1, '\n')) {
             count = read_digits(&(const char *){found + sizeof key - 1}, 10);
+            *is_exact = true;
             break;
         }
         /* A kernel without seccomp has no such line, and one before 5.9 only gives the mode. */
@@ -228,4 +229,17 @@ uint32_t seccomp_count_filters(const char *status_path)
     }
     loader_close(file);
     return count;
+}
+
+uint32_t seccomp_count_filters(const char *status_path)
+{
+    return read_filter_count(status_path, &(bool){false});
+}
+
+long seccomp_count_exactly(void)
+{
+    bool is_exact = false;
+    const uint32_t count = read_filter_count("/proc/thread-self/status", &is_exact);
+
+    return is_exact || !count ? (long)count : -1;
 }

@@ -43,3 +43,5 @@ const struct sock_fprog *seccomp_filter_in_call(long number, const long argument
 
 /* How many filters a `status` file of /proc shows. Makes only the loader's calls. */
 uint32_t seccomp_count_filters(const char *status_path);
+/* The calling thread's, or -1 where the kernel only tells that it has some. */
+long seccomp_count_exactly(void);

@@ -1,5 +1,5 @@
 /*
- * System V shared memory in the caller's own IPC namespace, as programs use it. Owners go through
+ * System V shared memory in the caller's own IPC namespace, as programs use it. Tracers go through
  * segment_table.h, which also reaches other namespaces and users. These calls may change errno.
  */
 #pragma once

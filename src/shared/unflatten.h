@@ -1,4 +1,4 @@
-/* The owner's side of description.h. */
+/* The tracer's side of description.h. */
 #pragma once
 
 #include "shared/description.h"

@@ -40,7 +40,7 @@ struct watcher_place *watcher_claim(struct watcher_table *table, uint32_t applie
         struct watcher_place *place = &table->places[index];
         const uint32_t thread = LOAD(&place->thread, RELAXED);
 
-        /* A lapsed place is left to the owners while there are others, as its thread may come. */
+        /* A lapsed place is left to the tracers while there are others, as its thread may come. */
         if (!is_free(place, thread, now) || (thread == STARTING && index < MOST_WATCHERS / 2))
             continue;
         STORE(&place->claimed_ms, now, RELAXED);

@@ -20,7 +20,7 @@ struct watcher_place {
     uint32_t thread;
     uint32_t applied;    /* a value of the registry's `changes` */
     uint32_t claimed_ms; /* on the monotonic clock */
-    uint32_t is_overdue; /* an owner gave up on it, and none waits again until it has caught up */
+    uint32_t is_overdue; /* a tracer gave up on it, and none waits again until it has caught up */
 };
 
 struct watcher_table {
@@ -30,7 +30,7 @@ struct watcher_table {
 
 /* For a thread that is about to be created. NULL if the table is full. */
 struct watcher_place *watcher_claim(struct watcher_table *table, uint32_t applied);
-/* Makes a claimed place the calling thread's. False if an owner has given up on it meanwhile. */
+/* Makes a claimed place the calling thread's. False if a tracer has given up on it meanwhile. */
 bool watcher_occupy(struct watcher_place *place);
 /* Frees a place whose thread has yet to run. */
 void watcher_withdraw(struct watcher_place *place);

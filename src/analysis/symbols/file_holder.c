@@ -8,9 +8,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 /* Well within the usual limit of 1,024 descriptors, which the trace's own files need too. */
 enum {
@@ -34,15 +36,13 @@ struct error *file_holder_open(struct file_holder **opened)
     AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     socklen_t size = sizeof address;
-    char status[8192];
 
     /* Given no name, the kernel picks an abstract one of five hexadecimal digits. */
     if (listener < 0 || bind(listener, (void *)&address, sizeof address.sun_family) != 0 ||
         listen(listener, SOMAXCONN) != 0 || getsockname(listener, (void *)&address, &size) != 0)
         return error_system(errno, "Files that are deleted while they run will have no symbols");
 
-    AUTO_FREE char *value =
-        format_string("%ld:%s", seccomp_filter_count(status, sizeof status), address.sun_path + 1);
+    AUTO_FREE char *value = format_string("%ld:%s", seccomp_count_exactly(), address.sun_path + 1);
     setenv(HELD_FILES_VARIABLE, value, 1);
     *opened = NEW(struct file_holder);
     (*opened)->listener = listener;

@@ -156,7 +156,7 @@ static struct error *create_buffer(struct session *session, size_t index, uid_t 
     } else {
         TRY(map_segment(session, index, &buffer));
     }
-    buffer.memory->owner = session->engine->identity;
+    buffer.memory->tracer = session->engine->identity;
     buffer.memory->created = time(NULL);
     buffer.memory->channel = session->state.channels.items[index].serial;
     trace_teach(trace_of_user(session, index, user), index, &buffer.memory->catalog);

@@ -136,10 +136,10 @@ static struct error *encode(const struct engine *engine, const struct ipc_space 
     struct rules rules = {.magic = RULES_MAGIC,
                           .version = CONTROL_VERSION,
                           .serial = engine->rules_serial,
-                          .owner = engine->identity,
+                          .tracer = engine->identity,
                           .time_offset = engine->time_offset,
 .pid_ns = context_pid_namespace(),
-                          .owner_life = space->life,
+                          .tracer_life = space->life,
                           .bell = space->bell_segment,
                           .place = engine_place_in(engine, space),
                           .audience = engine->place == TRACER_SYSTEM_DAEMON ? 0
@@ -349,7 +349,7 @@ void remove_stale_rules(const struct engine *engine, const struct ipc_space *spa
         if (!rules)
             continue;
         if (entry->status.shm_segsz % RULES_SIZE_STEP == mark &&
-            (rules->magic == RULES_MAGIC ? rules->owner == engine->identity
+            (rules->magic == RULES_MAGIC ? rules->tracer == engine->identity
                                          : !rules->magic && is_abandoned))
             segment_table_remove(&space->table, entry->id);
         shmdt(rules);

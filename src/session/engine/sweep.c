@@ -128,7 +128,7 @@ static void examine(struct engine *engine, struct ipc_space *space, struct segme
     }
     if (looks_like_channel_memory(&entry->status)) {
         const uint64_t serial = LOAD(&memory->channel, SEQ_CST);
-        const bool is_ours = serial && LOAD(&memory->owner, RELAXED) == engine->identity;
+        const bool is_ours = serial && LOAD(&memory->tracer, RELAXED) == engine->identity;
 
         if (is_ours && find_channel(engine, serial, &session, &index) &&
             adopt(session, index, memory, space, entry))

@@ -80,7 +80,7 @@ static struct error *explain(const struct trouble *trouble, const struct session
 
     /* The program goes on with the rules that it has, and those of this session are still right. */
     if (session->changed_at - session->engine->time_offset < trouble->rules_read_at &&
-        (trouble->kind == TROUBLE_SEALED || trouble->kind == TROUBLE_RULES ||
+        (trouble->kind == TROUBLE_NO_SYSCALLS || trouble->kind == TROUBLE_RULES ||
          (trouble->kind == TROUBLE_MEMORY && !*trouble->detail)))
         return NULL;
     switch (trouble->kind) {
@@ -121,7 +121,7 @@ static struct error *explain(const struct trouble *trouble, const struct session
         return error_remedy(
             error_new("%s could not read a perf counter, so its events have 2^64 - 1 there", who),
             "Check the program's `ulimit -n`, its sandbox, and kernel.perf_event_paranoid.");
-    case TROUBLE_SEALED:
+    case TROUBLE_NO_SYSCALLS:
         return error_remedy(error_new("%s is in a sandbox or in real-time mode, so it keeps the "
                                       "rules that it had on entering",
                                       who),
