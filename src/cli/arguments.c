@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <stdio.h>
 
 /* getopt_long returns a row's letter, or its index above this. */
 enum {
@@ -188,4 +189,14 @@ struct error *options_exclusive(const struct arguments *arguments, ...)
         return NULL;
     return error_remedy(error_new("--%s and --%s exclude each other", first, second),
                         "Give only one of them.");
+}
+
+void print_option_names(const struct command *command)
+{
+    for (const struct command_option *option = command->options; option && option->name; option++) {
+        if (!option->refusal)
+            printf("--%s\n", option->name);
+        if (!option->refusal && option->letter)
+            printf("-%c\n", option->letter);
+    }
 }

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* What a shell should offer for an argument. */
 enum completion {
@@ -76,6 +77,12 @@ static inline bool option_given(const struct arguments *arguments, const char *n
     return option_value(arguments, name);
 }
 
+/* `given` points at each use of one option in turn. */
+#define FOR_EACH_GIVEN(given, arguments, wanted)                                     \
+    for (const struct given_option *given = (arguments)->options;                    \
+         given && given < (arguments)->options + (arguments)->option_count; given++) \
+        if (strcmp(given->option->name, wanted) == 0)
+
 /* These leave their result alone if the option is absent. */
 MUST_CHECK struct error *option_count(const struct arguments *arguments, const char *name,
                                       uint64_t *count);
@@ -87,6 +94,7 @@ MUST_CHECK struct error *option_duration(const struct arguments *arguments, cons
 MUST_CHECK struct error *options_exclusive(const struct arguments *arguments, ...)
     __attribute__((sentinel));
 
+void print_option_names(const struct command *command);
 void print_command_list(void);
 void print_command_help(const struct command *command);
 MUST_CHECK struct error *write_manual_pages(const char *folder);

@@ -1,10 +1,8 @@
+#include "base/prefix.h"
 #include "base/starts_with.h"
-#include "cli/command.h"
-#include "cli/general.h"
-#include "cli/prefix.h"
+#include "cli/result.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* Under these names, the program is one command. */
 static const struct {
@@ -13,17 +11,6 @@ static const struct {
     {"lttng-crash", "crash"},
     {"lttng-sessiond", "daemon"},
 };
-
-static void print_option_names(const struct command *command)
-{
-    puts("--help\n-h");
-    for (const struct command_option *option = command->options; option && option->name; option++) {
-        if (!option->refusal)
-            printf("--%s\n", option->name);
-        if (!option->refusal && option->letter)
-            printf("-%c\n", option->letter);
-    }
-}
 
 static struct error *run_parsed(const struct command *command, char **argv,
                                 struct arguments *arguments)
@@ -57,6 +44,7 @@ static struct error *run_command(const char *name, int argc, char **argv,
         return error;
     }
     if (argc == 2 && strcmp(argv[1], "--list-options") == 0) {
+        puts("--help\n-h");
         print_option_names(command);
         return NULL;
     }
@@ -86,6 +74,7 @@ static struct error *run(int argc, char **argv, struct arguments *before,
     if (option_given(before, "version"))
         return run_command("version", 1, (char *[]){"version", NULL}, arguments);
     if (option_given(before, "list-options")) {
+        puts("--help\n-h");
         print_option_names(&program);
         return NULL;
     }

@@ -1,17 +1,20 @@
 sillage = executable(
   'sillage',
-  'arguments.c', 'commands.c', 'complete.c', 'env.c', 'event_choice.c', 'event_filter.c',
-  'export.c', 'general.c', 'help.c', 'main.c', 'manual.c', 'moment.c', 'output.c', 'prefix.c',
-  'record/child.c', 'record/folder.c', 'record/launcher.c', 'record/preloads.c', 'record/record.c',
-  'record/saves.c', 'record/settings.c', 'record/slow_finish.c', 'record/standby.c',
-  'record/summary.c', 'record/thread_notes.c', 'record/trace_files.c', 'relay/command.c',
-  'report.c', 'selection.c', 'session/channel.c', 'session/context.c', 'session/crash.c',
-  'session/create.c', 'session/daemon.c', 'session/describe.c', 'session/doctor.c',
-  'session/event.c', 'session/lifecycle.c', 'session/list.c', 'session/load.c',
-  'session/local_relay.c', 'session/rotation.c', 'session/save.c', 'session/session.c',
-  'session/show.c', 'session/snapshot.c', 'session/track.c', 'session/version.c', 'trigger/add.c',
-  'trigger/describe.c', 'trigger/list.c', 'trigger/watch.c', 'unfinished.c', 'view.c',
-  dependencies: [daemon, saved, stream, views],
+  'arguments.c', 'command_table.c', 'commands/add_context.c', 'commands/add_remove_trigger.c',
+  'commands/crash.c', 'commands/create.c', 'commands/daemon.c', 'commands/destroy_clear.c',
+  'commands/doctor.c', 'commands/enable_disable_channel.c', 'commands/enable_disable_event.c',
+  'commands/enable_disable_rotation.c', 'commands/env.c', 'commands/export.c', 'commands/help.c',
+  'commands/list_status.c', 'commands/list_triggers.c', 'commands/load.c', 'commands/record.c',
+  'commands/regenerate.c', 'commands/relay.c', 'commands/report.c', 'commands/rotate.c',
+  'commands/save.c', 'commands/set_session.c', 'commands/snapshot.c', 'commands/start_stop.c',
+  'commands/track_untrack.c', 'commands/version.c', 'commands/view.c', 'commands/watch.c',
+  'completion.c', 'general_options.c', 'main.c', 'manual_pages.c', 'output.c', 'record_summary.c',
+  'result.c', 'session/batch.c', 'session/current.c', 'session/listing_mi.c',
+  'session/listing_text.c', 'session/local_relay.c', 'session/options.c', 'session/requests.c',
+  'session/trigger_mi.c', 'trace_arguments.c',
+  '../base/prefix.c',
+  '../session/machine_checks.c',
+  dependencies: [daemon, recorder, saved, stream, views],
   install: true,
 )
 foreach name : ['lttng', 'lttng-crash', 'lttng-sessiond']
@@ -19,10 +22,11 @@ foreach name : ['lttng', 'lttng-crash', 'lttng-sessiond']
 endforeach
 
 # `sillage relay` executes this, so that no other command loads OpenSSL.
-relay_settings = files('arguments.c', 'relay/command.c', 'relay/settings.c')
+relay_settings = files('arguments.c', 'commands/relay.c', 'relay/settings.c')
 executable(
   'sillage-relay',
   'relay/main.c',
+  '../stream/relay/service.c',
   relay_settings,
   dependencies: [relay],
   install: true,

@@ -20,6 +20,11 @@ char *default_trace_root(void)
                     : format_string("/tmp/lttng-traces-%u", geteuid());
 }
 
+char *lttng_home_path(const char *name)
+{
+    return format_string("%s/.lttng/%s", getenv("LTTNG_HOME") ?: getenv("HOME") ?: "", name);
+}
+
 char *unused_stamped_name(const char *root, const char *name, time_t time)
 {
     for (;; time++) {

@@ -21,3 +21,5 @@ void remember_latest(const char *name);
 char *default_trace_root(void);
 /* NAME-DATE-TIME, with a later time if a trace made in the same second is in the way. */
 char *unused_stamped_name(const char *root, const char *name, time_t time);
+/* $LTTNG_HOME/.lttng/NAME, or the same in $HOME, to be freed. */
+char *lttng_home_path(const char *name);

@@ -1,7 +1,7 @@
 #include "cli/session/local_relay.h"
 
-#include "cli/general.h"
-#include "cli/prefix.h"
+#include "base/prefix.h"
+#include "cli/result.h"
 #include "daemon/client/child.h"
 #include "stream/relay/protocol.h"
 

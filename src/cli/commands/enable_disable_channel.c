@@ -1,0 +1,231 @@
+#include "cli/session/batch.h"
+#include "cli/session/listing_mi.h"
+
+#include <inttypes.h>
+
+struct channel_edit {
+    const struct arguments *arguments;
+    enum domain domain;
+    string_vector names;
+    struct channel_config attributes;
+    bool has_attributes;
+};
+
+static void channel_edit_free(struct channel_edit *edit)
+{
+    string_vector_free(&edit->names);
+}
+
+static struct error *read_timer(const struct arguments *arguments, const char *name,
+                                uint64_t *microseconds)
+{
+    uint64_t nanoseconds = *microseconds * 1000;
+
+    TRY(option_duration(arguments, name, 1000, &nanoseconds));
+    *microseconds = nanoseconds / 1000 + (nanoseconds % 1000 != 0);
+    return NULL;
+}
+
+static void raise_to(uint64_t *value, uint64_t least, const char *option, const char *reason)
+{
+    if (*value >= least)
+        return;
+
+    AUTO(error_free)
+    struct error *warning = error_new("--%s is rounded up from %" PRIu64 " to %" PRIu64 ", %s",
+                                      option, *value, least, reason);
+
+    warn(warning);
+    *value = least;
+}
+
+static struct error *round_up(uint64_t *value, uint64_t least, const char *option)
+{
+    if (!*value)
+        return error_new("--%s cannot be 0", option);
+    while (least < *value && least <= CONFIG_MAX_RING_SIZE)
+        least *= 2;
+    if (least > CONFIG_MAX_RING_SIZE)
+        *value = least;
+    raise_to(value, least, option, "a power of 2");
+    return NULL;
+}
+
+static struct error *read_sizes(const struct arguments *arguments, struct channel_config *channel)
+{
+    TRY(option_size(arguments, "subbuf-size", &channel->block_size));
+    TRY(option_count(arguments, "num-subbuf", &channel->block_count));
+    TRY(option_size(arguments, "tracefile-size", &channel->file_size));
+    TRY(option_count(arguments, "tracefile-count", &channel->file_count));
+    TRY(round_up(&channel->block_size, CONFIG_MIN_BLOCK_SIZE, "subbuf-size"));
+    TRY(round_up(&channel->block_count, 2, "num-subbuf"));
+    if (channel->file_size)
+        raise_to(&channel->file_size, channel->block_size, "tracefile-size", "a sub-buffer's size");
+    return NULL;
+}
+
+static struct error *read_blocking(const struct arguments *arguments,
+                                   struct channel_config *channel)
+{
+    const char *text = option_value(arguments, "blocking-timeout") ?: "";
+    uint64_t microseconds = 0;
+
+    if (strcmp(text, "inf") == 0) {
+        channel->blocking_timeout_us = BLOCK_FOREVER;
+        return NULL;
+    }
+    TRY(read_timer(arguments, "blocking-timeout", &microseconds));
+    channel->blocking_timeout_us = (int64_t)microseconds;
+    return NULL;
+}
+
+static struct error *read_attributes(const struct arguments *arguments,
+                                     const struct session_config *config, enum domain domain,
+                                     struct channel_config *channel)
+{
+    const char *output = option_value(arguments, "output") ?: "mmap";
+    bool per_process = option_given(arguments, "buffers-pid");
+    bool chose_user_buffers = per_process || option_given(arguments, "buffers-uid");
+
+    TRY(options_exclusive(arguments, "buffers-uid", "buffers-pid", "buffers-global", NULL));
+    TRY(options_exclusive(arguments, "discard", "overwrite", NULL));
+    if (domain == DOMAIN_KERNEL ? chose_user_buffers : option_given(arguments, "buffers-global"))
+        return error_new("The kernel domain has global buffers, and user space does not");
+    if (strcmp(output, "mmap") != 0 && (strcmp(output, "splice") != 0 || domain == DOMAIN_USER))
+        return error_remedy(
+            error_new("--output cannot be \"%s\"", output),
+            "Give mmap or, for the kernel, splice. To name a folder, see `create`.");
+
+    *channel = chose_user_buffers ? channel_config_default(config->mode, domain, per_process)
+                                  : config_next_channel(config, domain);
+    channel->overwrite = option_given(arguments, "overwrite") ||
+                         (channel->overwrite && !option_given(arguments, "discard"));
+    channel->prefault = option_given(arguments, "prefault");
+    channel->ordered_clock = option_given(arguments, "ordered-clock");
+    TRY(read_timer(arguments, "switch-timer", &channel->switch_timer_us));
+    TRY(read_timer(arguments, "read-timer", &channel->read_timer_us));
+    TRY(read_timer(arguments, "monitor-timer", &channel->monitor_timer_us));
+    TRY(read_blocking(arguments, channel));
+    return read_sizes(arguments, channel);
+}
+
+static struct error *enable_one(struct session_config *config, size_t item, void *data)
+{
+    struct channel_edit *edit = data;
+
+    if (!edit->has_attributes)
+        TRY(read_attributes(edit->arguments, config, edit->domain, &edit->attributes));
+    edit->has_attributes = true;
+    return config_enable_channel(config, edit->names.items[item], &edit->attributes);
+}
+
+static struct error *disable_one(struct session_config *config, size_t item, void *data)
+{
+    struct channel_edit *edit = data;
+
+    return config_disable_channel(config, edit->domain, edit->names.items[item]);
+}
+
+static struct error *set_enabled(struct arguments *arguments, bool enabled)
+{
+    __attribute__((cleanup(channel_edit_free))) struct channel_edit edit = {.arguments = arguments};
+    AUTO_BATCH struct batch batch = {enabled ? enable_one : disable_one, .data = &edit};
+    AUTO_REPLY struct reply reply = {0};
+
+    TRY(choose_domain(arguments, &edit.domain));
+    TRY(split_list(arguments->operands[0], "channel name", &edit.names));
+    batch.count = edit.names.count;
+
+    struct error *error = batch_run(arguments, &batch);
+
+    if (batch.refusal || (error && !enabled && error->code))
+        arguments->exit_status = EXIT_WARNING;
+    TRY(error);
+    if (enabled && general.format != FORMAT_TEXT)
+        TRY(ask_about(REQUEST_GET, batch.session, &reply));
+
+    struct element *channels = add_list(result(), "channels");
+
+    for (size_t i = 0; i < batch.count; i++) {
+        const char *name = edit.names.items[i];
+        const struct session_config *config = reply.session.config;
+        const struct channel_config *added =
+            config ? session_config_find_channel(config, edit.domain, name) : NULL;
+        struct element *channel = add_object(channels, "channel");
+
+        add_text(channel, "name", name);
+        add_bool(channel, "enabled", enabled);
+        if (added)
+            describe_attributes(channel, config, added, &(struct channel_report){0});
+        add_bool(channel, "success", !batch.skipped[i]);
+        if (!batch.skipped[i])
+            say("%s channel %s %s for session %s", domain_label(edit.domain), name,
+                enabled ? "enabled" : "disabled", batch.session);
+    }
+    return NULL;
+}
+
+static struct error *run_enable_channel(struct arguments *arguments)
+{
+    return set_enabled(arguments, true);
+}
+
+static struct error *run_disable_channel(struct arguments *arguments)
+{
+    return set_enabled(arguments, false);
+}
+
+static const struct command_option enable_options[] = {
+    DOMAIN_OPTIONS,
+    SESSION_OPTION,
+    {"discard", .help = "When the buffers are full, drop new events and count them (the default)"},
+    {"overwrite", .help = "When they are full, drop the oldest (the default for snapshots)"},
+    {"blocking-timeout", 0, "TIME",
+     .help = "When they are full, make the program wait this long, or `inf`"},
+    {"subbuf-size", 0, "SIZE",
+     .help = "Of each sub-buffer (512k; 16k per process; 1M for the kernel)"},
+    {"num-subbuf", 0, "COUNT", .help = "Sub-buffers for each CPU (4)"},
+    {"buffers-uid", .help = "One set of buffers for each user (the default)"},
+    {"buffers-pid", .help = "One set of buffers for each process"},
+    {"buffers-global", .help = "One set of buffers, as the kernel always has"},
+    {"switch-timer", 0, "PERIOD", .help = "Write out unfinished sub-buffers this often"},
+    {"read-timer", 0, "PERIOD",
+     .help = "Look for full sub-buffers this often, so that programs never make a system call to "
+             "announce one"},
+    {"monitor-timer", 0, "PERIOD",
+     .help = "Sample the buffers' fill this often, for triggers (1 s)"},
+    {"tracefile-size", 'C', "SIZE", .help = "Start a new file when one would pass this size"},
+    {"tracefile-count", 'W', "COUNT", .help = "Keep only this many files for each CPU"},
+    {"prefault", .help = "Touch the buffers at start, so that events take no page faults"},
+    {"ordered-clock",
+     .help = "Never stamp an effect before its cause on another CPU, at some cost to each event"},
+    {"output", 0, "TYPE", .help = "mmap or, for the kernel, splice; both give the same trace"},
+    JSON_OPTION,
+    {0},
+};
+
+const struct command enable_channel_command = {
+    .name = "enable-channel",
+    .synopsis = "(--userspace | --kernel) [OPTION]... CHANNEL[,CHANNEL]...",
+    .summary = "Create channels, or enable disabled ones",
+    .description =
+        "A channel is a set of buffers with its own rules, contexts and files. It can be "
+        "added at any time, and its attributes then stay as they are. A time or a "
+        "period is in microseconds, unless it ends with ms, s, m or h.",
+    .options = enable_options,
+    .most_operands = 1,
+    .operand_completion = COMPLETE_CHANNEL,
+    .has_result = true,
+    .run = run_enable_channel,
+};
+
+const struct command disable_channel_command = {
+    .name = "disable-channel",
+    .synopsis = "(--userspace | --kernel) CHANNEL[,CHANNEL]...",
+    .summary = "Keep channels from recording",
+    .options = (const struct command_option[]){DOMAIN_OPTIONS, SESSION_OPTION, JSON_OPTION, {0}},
+    .most_operands = 1,
+    .operand_completion = COMPLETE_CHANNEL,
+    .has_result = true,
+    .run = run_disable_channel,
+};

@@ -1,0 +1,165 @@
+/* `sillage record`: turns its options into the settings of session/record/recorder.h. */
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/record_summary.h"
+
+static const struct command_option options[] = {
+    {"output", 'o', "DIR", "Write the trace to DIR, not to a new folder in ~/lttng-traces",
+     .completion = COMPLETE_PATH},
+    {"force", .help = "Replace the trace that is in DIR, once the command has started"},
+    {"event", 'e', "PATTERN", "Record only the events that match; may be a list, and repeated",
+     .completion = COMPLETE_EVENT},
+    {"exclude", 'x', "PATTERN", "Leave out the events that match", .completion = COMPLETE_EVENT},
+    {"filter", 'f', "EXPRESSION", .help = "Record only the events for which this is true"},
+    {"context", 't', "TYPE", .help = "Add a context to each event, as `add-context` does"},
+    {"functions", .help = "Record each call of a program built with -finstrument-functions"},
+    {"malloc", .help = "Record each allocation and release of memory"},
+    {"locks", .help = "Record each use of a lock, and each wait for a condition"},
+    {"kernel", 'k', .help = "Record the command's system calls and scheduling too (needs root)"},
+    {"no-ids", .help = "Leave out the process and thread ids"},
+    {"discard", .help = "When a buffer is full, drop and count events instead of waiting"},
+    {"wait-forever", .help = "Wait for room even if the recorder is stuck, not just for 5 s"},
+    {"flight-recorder", .help = "Keep only the newest events, and write them at the end"},
+    {"save-on-crash", .help = "Keep only the newest events, and write them if a program crashes"},
+    {"save-on-slow", 0, "TIME|SPAN=TIME", .help = "The same if a span lasts longer than TIME"},
+    {"save-on-hang", 0, "TIME|SPAN=TIME", .help = "The same without waiting for the span's end"},
+    {"save-on-event", 0, "PATTERN", "The same if an event that matches happens",
+     .completion = COMPLETE_EVENT},
+    {"max-saves", 0, "COUNT", .help = "Stop saving on spans and events after this many, not 10"},
+    {"buffer-size", 0, "SIZE", .help = "Each CPU's buffer; an event may fill an eighth of it"},
+    {"prefault", .help = "Map the buffers at start-up, so that events take no page faults"},
+    {"ordered-clock", .help = "Never stamp an effect before its cause on another CPU"},
+    {"quiet", 'q', .help = "Show no progress and no summary, only problems"},
+    {0},
+};
+
+/* Adds each item of every comma-separated value of an option. */
+static struct error *collect(const struct arguments *arguments, const char *name,
+                             string_vector *items)
+{
+    FOR_EACH_GIVEN(given, arguments, name) {
+        AUTO_FREE char *list = copy_string(given->value);
+        char *rest = list;
+        const char *item = strtok_r(list, ", \t\r\n", &rest);
+        if (!item)
+            return error_new("--%s needs a value that is not empty", name);
+        for (; item; item = strtok_r(NULL, ", \t\r\n", &rest))
+            *VECTOR_ADD(items) = copy_string(item);
+    }
+    return NULL;
+}
+
+static struct error *add_slow_span(struct record_settings *settings,
+                                   const struct given_option *given)
+{
+    const char *text = given->value;
+    const char *equals = strrchr(text, '=');
+    struct condition *condition = record_settings_save_on(
+        settings, CONDITION_SLOW_SPAN, equals ? copy_bytes(text, equals - text) : copy_string("*"));
+
+    condition->while_open = strcmp(given->option->name, "save-on-hang") == 0;
+    const char *time = equals ? equals + 1 : text;
+    const bool is_time = parse_duration(time, 1000, &condition->limit_ns);
+
+    if (is_time && condition->limit_ns && !time[strspn(time, "0123456789. ")])
+        return error_remedy(error_new("--%s=%s has no unit", given->option->name, text),
+                            "Write %sms for milliseconds, or %sus for microseconds.", text, text);
+    if (is_time)
+        return NULL;
+    return error_remedy(error_new("--%s cannot be \"%s\"", given->option->name, text),
+                        "Give a time such as 50ms, or a span and a time: shop:checkout=50ms");
+}
+
+static struct error *read_save_options(const struct arguments *arguments,
+                                       struct record_settings *settings)
+{
+    for (int index = 0; index < arguments->option_count; index++) {
+        const struct given_option *given = &arguments->options[index];
+
+        if (strcmp(given->option->name, "save-on-slow") == 0 ||
+            strcmp(given->option->name, "save-on-hang") == 0)
+            TRY(add_slow_span(settings, given));
+        if (strcmp(given->option->name, "save-on-event") == 0)
+            record_settings_save_on(settings, CONDITION_EVENT, copy_string(given->value));
+    }
+    if (!settings->save_on.count && option_given(arguments, "max-saves"))
+        return error_new("--max-saves needs --save-on-slow, --save-on-hang or --save-on-event");
+    settings->saves_at_end = option_given(arguments, "flight-recorder");
+    settings->saves_on_crash = option_given(arguments, "save-on-crash");
+    if (settings->saves_on_crash)
+        record_settings_save_on(settings, CONDITION_KILLED, copy_string("*"))->signals =
+            crash_signals();
+    if (settings->save_on.count && (settings->discards || settings->waits_forever))
+        return error_new("--%s and the --save-on options exclude each other",
+                         settings->discards ? "discard" : "wait-forever");
+    return option_count(arguments, "max-saves", &settings->most_saves);
+}
+
+static struct error *read_options(const struct arguments *arguments,
+                                  struct record_settings *settings)
+{
+    settings->command = arguments->operands;
+    settings->output = option_value(arguments, "output");
+    settings->replaces_trace = option_given(arguments, "force");
+    settings->filter = option_value(arguments, "filter");
+    settings->with_kernel = option_given(arguments, "kernel");
+    settings->without_ids = option_given(arguments, "no-ids");
+    settings->discards = option_given(arguments, "discard");
+    settings->waits_forever = option_given(arguments, "wait-forever");
+    settings->prefaults = option_given(arguments, "prefault");
+    settings->orders_clock = option_given(arguments, "ordered-clock");
+    TRY(options_exclusive(arguments, "discard", "wait-forever", "flight-recorder", NULL));
+    TRY(option_size(arguments, "buffer-size", &settings->buffer_size));
+    TRY(collect(arguments, "event", &settings->events));
+    TRY(collect(arguments, "exclude", &settings->exclusions));
+    TRY(collect(arguments, "context", &settings->contexts));
+    for (const struct preload *preload = preloads; preload->option; preload++) {
+        TRY(options_exclusive(arguments, preload->option, "no-ids", NULL));
+        if (option_given(arguments, preload->option))
+            settings->preloads |= preload_bit(preload);
+    }
+    return read_save_options(arguments, settings);
+}
+
+static struct error *run_record(struct arguments *arguments)
+{
+    __attribute__((cleanup(record_settings_clear))) struct record_settings settings =
+        record_settings_default();
+    __attribute__((cleanup(recording_clear))) struct recording recording = {0};
+    const bool quiet = option_given(arguments, "quiet");
+
+    if (!arguments->operand_count)
+        return error_remedy(error_new("There is no command to record"),
+                            "Put it after the options: sillage record -- ./program");
+    TRY(read_options(arguments, &settings));
+
+    struct error *error = recording_start(&recording, &settings);
+    arguments->exit_status = recording.child.exec_status;
+    TRY(error);
+    recording_follow_command(&recording, !quiet && progress_is_wanted() ? progress_show : NULL);
+    progress_erase();
+    recording_follow_descendants(&recording, quiet ? NULL : tell_of_traced_children);
+    TRY(recording_finish(&recording));
+    summary_print(&recording, quiet);
+    recording_clear(&recording);
+    arguments->exit_status = child_pass_on_status(&recording.child);
+    return NULL;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .synopsis = "[-o DIR] [-e PATTERN]... [OPTION]... -- COMMAND [ARGUMENT]...",
+    .summary = "Run a command and record its events, and its children's",
+    .description =
+        "Needs no daemon and no root. By default it records every event with its process and "
+        "thread ids, and loses none: a program whose buffer is full waits for the recorder. Only "
+        "if that is stuck for 5 s are events dropped and counted, until it moves again.\n\n"
+        "The command keeps its input and output, gets the signals that are sent to `record`, and "
+        "gives it its exit status. If traced children outlive the command, recording goes on until "
+        "they end or you press Ctrl-C.",
+    .options = options,
+    .most_operands = ANY_OPERANDS,
+    .operand_completion = COMPLETE_PROGRAM,
+    .options_end_at_operand = true,
+    .run = run_record,
+};

@@ -1,0 +1,246 @@
+#include "cli/session/listing_mi.h"
+
+#include "config/edit.h"
+#include "config/level.h"
+#include "saved/vocabulary.h"
+
+#include <ctype.h>
+
+const char *const tracked_id_titles[] = {
+    "process ID",      "virtual process ID", "user ID",
+    "virtual user ID", "group ID",           "virtual group ID",
+};
+
+const struct channel_report *report_of(const struct reply *reply,
+                                       const struct channel_config *channel)
+{
+    static const struct channel_report nothing;
+    size_t index = channel - reply->session.config->channels.items;
+
+    return index < reply->report.channels.count ? &reply->report.channels.items[index] : &nothing;
+}
+
+struct channel_report session_report_total(const struct session_report *report)
+{
+    struct channel_report sum = {0};
+
+    VECTOR_FOR_EACH(channel, &report->channels) {
+        sum.recorded += channel->recorded;
+        sum.lost += channel->lost;
+        sum.overwritten += channel->overwritten;
+        sum.bytes_written += channel->bytes_written;
+        sum.waited_ns += channel->waited_ns;
+    }
+    return sum;
+}
+
+bool listing_has_domain(const struct listing *listing, const struct session_config *config,
+                        enum domain domain)
+{
+    return listing->domains[domain] && config_uses_domain(config, domain);
+}
+
+bool listing_has_channel(const struct listing *listing, const struct channel_config *channel,
+                         enum domain domain)
+{
+    return channel->domain == domain &&
+           (!listing->channel || strcmp(listing->channel, channel->name) == 0);
+}
+
+struct element *describe_session(struct element *parent, const struct session_status *state)
+{
+    struct element *session = add_object(parent, "session");
+
+    add_text(session, "name", state->config->name);
+    add_text(session, "path", state->trace ?: state->config->output);
+    add_bool(session, "enabled", state->active);
+    add_number(session, "snapshot_mode", state->config->mode == SESSION_SNAPSHOT);
+    add_number(session, "live_timer_interval", state->config->live_timer_us);
+    return session;
+}
+
+void describe_counts(struct element *parent, const struct channel_report *report)
+{
+    add_number(parent, "recorded_events", report->recorded)->json_only = true;
+    add_number(parent, "lost_events", report->lost)->json_only = true;
+    add_number(parent, "overwritten_events", report->overwritten)->json_only = true;
+}
+
+void describe_attributes(struct element *parent, const struct session_config *config,
+                         const struct channel_config *channel, const struct channel_report *report)
+{
+    struct element *attributes = add_object(parent, "attributes");
+
+    add_channel_numbers(attributes, channel, config->live_timer_us);
+    add_number(attributes, "discarded_events", report->lost);
+    add_number(attributes, "lost_packets", report->overwritten_blocks);
+    add_bool(attributes, "prefault", channel->prefault)->json_only = true;
+    add_bool(attributes, "ordered_clock", channel->ordered_clock)->json_only = true;
+}
+
+struct element *describe_rule(struct element *parent, const struct rule_config *rule)
+{
+    struct element *event = add_object(parent, "event");
+
+    add_text(event, "name", rule->name);
+    add_text(event, "type", rule_kind_words[rule->kind]);
+    add_bool(event, "enabled", rule->enabled);
+    if (rule->filter)
+        add_text(event, "filter_expression", rule->filter);
+    if (rule->level_match != LEVEL_ANY) {
+        add_text(event, "loglevel", level_name(rule->level));
+        add_text(event, "loglevel_type", level_match_words[rule->level_match]);
+    }
+    if (rule->kind == RULE_TRACEPOINT || rule->exclusions.count)
+        add_exclusions(event, rule);
+    if (rule->location)
+        add_probe_attributes(event, rule)->json_only = rule->kind == RULE_USERSPACE_PROBE;
+    return event;
+}
+
+struct element *describe_tracker(struct element *parent, enum tracked_id id)
+{
+    return add_list(add_object(parent, tracker_words[id]), "process_attr_values");
+}
+
+struct element *describe_tracked(struct element *values, enum tracked_id id,
+                                 const struct tracked_value *value)
+{
+    struct element *entry = add_object(values, tracked_id_names[id]);
+    struct element *type = add_object(entry, "type");
+
+    if (!value)
+        add_bool(type, "all", true);
+    else if (value->name)
+        add_text(type, "name", value->name);
+    else
+        add_number(type, "id", value->id);
+    return entry;
+}
+
+static void describe_trackers(struct element *domain, const struct tracker_config *trackers)
+{
+    struct element *parent = add_object(domain, "process_attr_trackers");
+
+    for (int id = 0; id < TRACKED_ID_COUNT; id++) {
+        struct element *values = trackers[id].restricted ? describe_tracker(parent, id) : NULL;
+
+        VECTOR_FOR_EACH(value, &trackers[id].values)
+            if (values)
+                describe_tracked(values, id, value);
+    }
+}
+
+static void describe_channel(struct element *parent, const struct reply *reply,
+                             const struct channel_config *config)
+{
+    const struct channel_report *report = report_of(reply, config);
+    struct element *channel = add_object(parent, "channel");
+
+    add_text(channel, "name", config->name);
+    add_bool(channel, "enabled", config->enabled);
+    describe_attributes(channel, reply->session.config, config, report);
+    describe_counts(channel, report);
+    add_number(channel, "bytes_written", report->bytes_written)->json_only = true;
+    add_number(channel, "fill_percent", report->fill_percent)->json_only = true;
+
+    struct element *events = add_list(channel, "events");
+    struct element *contexts = add_list(channel, "contexts");
+
+    contexts->json_only = true;
+    VECTOR_FOR_EACH(rule, &config->rules)
+        describe_rule(events, rule);
+    VECTOR_FOR_EACH(context, &config->contexts)
+        add_text(contexts, "context", *context);
+}
+
+static struct element *describe_domain(struct element *domains, enum domain kind, bool per_process)
+{
+    struct element *domain = add_object(domains, "domain");
+
+    add_text(domain, "type", domain_words[kind]);
+    add_text(domain, "buffer_type", buffer_type_word(kind, per_process));
+    return domain;
+}
+
+void describe_session_fully(struct element *parent, const struct reply *reply,
+                            const struct listing *listing)
+{
+    const struct session_config *config = reply->session.config;
+    struct element *session = describe_session(parent, &reply->session);
+
+    add_number(session, "programs", reply->report.programs)->json_only = true;
+    add_rotation_schedules(session, config);
+
+    struct element *domains = add_list(session, "domains");
+
+    for (int kind = DOMAIN_COUNT - 1; kind >= 0; kind--) {
+        if (!listing_has_domain(listing, config, kind))
+            continue;
+
+        struct element *domain =
+            describe_domain(domains, kind, config_next_channel(config, kind).per_process);
+
+        if (listing->only_domains)
+            continue;
+        describe_trackers(domain, config->trackers[kind]);
+
+        struct element *channels = add_list(domain, "channels");
+
+        VECTOR_FOR_EACH(channel, &config->channels)
+            if (listing_has_channel(listing, channel, kind))
+                describe_channel(channels, reply, channel);
+    }
+}
+
+static void describe_fields(struct element *event, const struct listed_event *listed)
+{
+    struct element *fields = add_list(event, "event_fields");
+
+    VECTOR_FOR_EACH(listed_field, &listed->fields) {
+        struct element *field = add_object(fields, "event_field");
+
+        add_text(field, "name", listed_field->name);
+        for (char *at = add_text(field, "type", listed_field->type)->text; *at; at++)
+            *at = (char)toupper(*at);
+        add_number(field, "nowrite", listed_field->filter_only);
+    }
+}
+
+void describe_programs(struct element *domains, const struct reply *reply, bool with_fields)
+{
+    struct element *programs = add_list(describe_domain(domains, DOMAIN_USER, true), "pids");
+
+    VECTOR_FOR_EACH(listed, &reply->programs) {
+        struct element *program = add_object(programs, "pid");
+
+        add_signed(program, "id", listed->pid);
+        add_text(program, "name", listed->name);
+
+        struct element *events = add_list(program, "events");
+
+        VECTOR_FOR_EACH(listed_event, &listed->events) {
+            struct element *event = add_object(events, "event");
+
+            add_text(event, "name", listed_event->name);
+            add_text(event, "type", rule_kind_words[RULE_TRACEPOINT]);
+            add_bool(event, "enabled", true);
+            add_text(event, "loglevel", level_name(listed_event->level));
+            add_text(event, "loglevel_type", level_match_words[LEVEL_ANY]);
+            add_list(event, "exclusions");
+            if (with_fields)
+                describe_fields(event, listed_event);
+        }
+    }
+}
+
+void describe_kernel_events(struct element *domains, const struct reply *reply, bool syscalls)
+{
+    struct element *events = add_list(describe_domain(domains, DOMAIN_KERNEL, false), "events");
+
+    VECTOR_FOR_EACH(name, &reply->names)
+        describe_rule(events,
+                      &(struct rule_config){.kind = syscalls ? RULE_SYSCALL : RULE_TRACEPOINT,
+                                            .name = *name,
+                                            .enabled = true});
+}

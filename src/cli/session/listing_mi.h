@@ -1,0 +1,40 @@
+/* Sessions and programs as the machine interface has them. Each gives the element that it adds. */
+#pragma once
+
+#include "base/element.h"
+#include "daemon/protocol/messages.h"
+
+/* Such as "virtual process ID". */
+extern const char *const tracked_id_titles[];
+
+/* What a `list` is narrowed to. */
+struct listing {
+    bool domains[DOMAIN_COUNT];
+    bool only_domains;
+    const char *channel; /* or NULL */
+};
+
+/* What the report has for a channel of that configuration. */
+const struct channel_report *report_of(const struct reply *reply,
+                                       const struct channel_config *channel);
+struct channel_report session_report_total(const struct session_report *report);
+bool listing_has_domain(const struct listing *listing, const struct session_config *config,
+                        enum domain domain);
+bool listing_has_channel(const struct listing *listing, const struct channel_config *channel,
+                         enum domain domain);
+
+struct element *describe_session(struct element *parent, const struct session_status *state);
+/* Of a reply that has a session and its report. */
+void describe_session_fully(struct element *parent, const struct reply *reply,
+                            const struct listing *listing);
+void describe_counts(struct element *parent, const struct channel_report *report);
+void describe_attributes(struct element *parent, const struct session_config *config,
+                         const struct channel_config *channel, const struct channel_report *report);
+struct element *describe_rule(struct element *parent, const struct rule_config *rule);
+/* Gives the list for describe_tracked(). */
+struct element *describe_tracker(struct element *parent, enum tracked_id id);
+/* A NULL value means all. */
+struct element *describe_tracked(struct element *values, enum tracked_id id,
+                                 const struct tracked_value *value);
+void describe_programs(struct element *domains, const struct reply *reply, bool with_fields);
+void describe_kernel_events(struct element *domains, const struct reply *reply, bool syscalls);

@@ -1,0 +1,35 @@
+/* The options that several session commands take. */
+#pragma once
+
+#include "cli/result.h"
+#include "config/edit.h"
+
+#define NO_AGENTS "Sillage has no Java or Python logging agent. Use --userspace or --kernel."
+
+/* Rows for a command's table of options. */
+/* clang-format off */
+#define SESSION_OPTION \
+    {"session", 's', "SESSION", "Act on this session, not the current one", \
+     .completion = COMPLETE_SESSION}
+#define DOMAIN_OPTIONS \
+    {"userspace", 'u', .help = "In the user-space domain"}, \
+    {"kernel", 'k', .help = "In the kernel domain"}, \
+    {"jul", 'j', .refusal = NO_AGENTS}, \
+    {"log4j", 'l', .refusal = NO_AGENTS}
+#define PYTHON_OPTION {"python", 'p', .refusal = NO_AGENTS}
+#define NO_WAIT_OPTION \
+    {"no-wait", 'n', .help = "The same as without it: the trace is whole when the daemon answers"}
+/* clang-format on */
+
+/* Members of a `struct command` whose operand is a session. */
+#define TAKES_A_SESSION \
+    .most_operands = 1, .operand_completion = COMPLETE_SESSION, .has_result = true
+
+MUST_CHECK struct error *choose_domain(const struct arguments *arguments, enum domain *domain);
+/* As LTTng's messages call it. */
+const char *domain_label(enum domain domain);
+/* Splits at the commas that no backslash escapes. `what` is for the error if there is nothing. */
+MUST_CHECK struct error *split_list(const char *list, const char *what, string_vector *items);
+/* From --ctrl-url and --data-url, or else `other`. NULL if there is neither. */
+MUST_CHECK struct error *choose_destination(const struct arguments *arguments, const char *other,
+                                            char **destination);

@@ -1,0 +1,178 @@
+#include "cli/session/trigger_mi.h"
+
+#include "session/trigger/capture.h"
+
+char *signal_list(uint64_t signals)
+{
+    AUTO_BUFFER struct buffer list = {0};
+
+    for (int number = 1; signal_bit(number); number++) {
+        AUTO_FREE char *name = signal_name(number);
+
+        if (signals & signal_bit(number))
+            buffer_printf(&list, "%s%s", list.size ? "," : "", name);
+    }
+    return copy_string(list.data ?: "any");
+}
+
+static void describe_count(struct element *parent, const char *name, const char *description,
+                           uint64_t count)
+{
+    struct element *item =
+        add_object(add_list(parent, "error_query_results"), "error_query_result");
+
+    add_text(item, "name", name);
+    add_text(item, "description", description);
+    add_number(add_object(item, "error_query_result_counter"), "value", count);
+}
+
+static void describe_capture(struct element *parent, const char *text)
+{
+    AUTO_CAPTURE struct capture capture = {0};
+    struct element *expression = add_object(parent, "event_expr");
+
+    error_free(capture_parse(text, &capture));
+    add_text(expression, "text", text)->json_only = true;
+    if (capture.has_index) {
+        expression = add_object(expression, "event_expr_array_field_element");
+        add_number(expression, "index", capture.index);
+        expression = add_object(expression, "event_expr");
+    }
+    if (capture.source == CAPTURE_APPLICATION) {
+        char *type = capture.name;
+
+        expression = add_object(expression, "event_expr_app_specific_context_field");
+        add_text(expression, "provider_name", strsep(&type, ":"));
+        add_text(expression, "type_name", type);
+        return;
+    }
+    add_text(add_object(expression, capture.source == CAPTURE_FIELD
+                                        ? "event_expr_payload_field"
+                                        : "event_expr_channel_context_field"),
+             "name", capture.name);
+}
+
+static void describe_selection(struct element *parent, const struct rule_config *rule)
+{
+    add_text(parent, "name_pattern", rule->name);
+    if (rule->filter)
+        add_text(parent, "filter_expression", rule->filter);
+    if (rule->level_match != LEVEL_ANY)
+        add_number(add_object(add_object(parent, "log_level_rule"),
+                              rule->level_match == LEVEL_EXACTLY
+                                  ? "log_level_rule_exactly"
+                                  : "log_level_rule_at_least_as_severe_as"),
+                   "level", rule->level);
+    if (!rule->exclusions.count)
+        return;
+
+    struct element *exclusions = add_list(parent, "name_pattern_exclusions");
+    VECTOR_FOR_EACH(name, &rule->exclusions)
+        add_text(exclusions, "name_pattern_exclusion", *name);
+}
+
+static void describe_usage(struct element *element, const struct condition *condition)
+{
+    AUTO_FREE char *ratio = format_string("%f", (double)condition->threshold / 100);
+
+    add_text(element, "session_name", condition->session);
+    add_text(element, "channel_name", condition->channel);
+    add_text(element, "domain", condition->domain == DOMAIN_KERNEL ? "KERNEL" : "UST");
+    if (condition->is_percentage)
+        add_text(element, "threshold_ratio", ratio)->kind = ELEMENT_LITERAL;
+    else
+        add_number(element, "threshold_bytes", condition->threshold);
+}
+
+static void describe_condition(struct element *parent, const struct condition *condition)
+{
+    static const char *const names[] = {
+        [CONDITION_EVENT] = "condition_event_rule_matches",
+        [CONDITION_SLOW_SPAN] = "condition_span_exceeds",
+        [CONDITION_KILLED] = "condition_program_killed",
+        [CONDITION_USAGE_HIGH] = "condition_buffer_usage_high",
+        [CONDITION_USAGE_LOW] = "condition_buffer_usage_low",
+    };
+    struct element *element = add_object(parent, names[condition->kind]);
+    AUTO_FREE char *signals = signal_list(condition->signals);
+
+    if (condition_is_on_usage(condition)) {
+        describe_usage(element, condition);
+        return;
+    }
+    describe_selection(
+        condition->kind == CONDITION_EVENT
+            ? add_object(add_object(element, "event_rule"), "event_rule_user_tracepoint")
+            : element,
+        &condition->rule);
+    if (condition->kind == CONDITION_KILLED) {
+        add_text(element, "signals", signals);
+        return;
+    }
+    if (condition->kind == CONDITION_SLOW_SPAN) {
+        add_number(element, "duration_ns", condition->limit_ns);
+        add_bool(element, "while_open", condition->while_open);
+    }
+
+    struct element *captures = add_list(element, "capture_descriptors");
+    VECTOR_FOR_EACH(text, &condition->captures)
+        describe_capture(captures, *text);
+}
+
+static void describe_action(struct element *parent, const struct action *action)
+{
+    static const char *const names[] = {
+        [ACTION_NOTIFY] = "action_notify",
+        [ACTION_START] = "action_start_session",
+        [ACTION_STOP] = "action_stop_session",
+        [ACTION_ROTATE] = "action_rotate_session",
+        [ACTION_SNAPSHOT] = "action_snapshot_session",
+    };
+    const struct snapshot_output *wanted = &action->output;
+    struct element *element = add_object(parent, names[action->kind]);
+
+    if (action->session)
+        add_text(element, "session_name", action->session);
+    if (wanted->name || wanted->destination || wanted->max_size) {
+        struct element *output = add_object(element, "output");
+
+        if (wanted->name)
+            add_text(output, "name", wanted->name);
+        if (wanted->destination)
+            add_text(output, "ctrl_url", wanted->destination);
+        if (wanted->max_size)
+            add_number(output, "max_size", wanted->max_size);
+    }
+    add_number(add_object(add_object(element, "rate_policy"),
+                          action->only_once ? "rate_policy_once_after_n" : "rate_policy_every_n"),
+               action->only_once ? "threshold" : "interval", action->period);
+}
+
+void describe_trigger(struct element *parent, const struct trigger *trigger, bool with_counts)
+{
+    struct element *element = add_object(parent, "trigger");
+
+    add_text(element, "name", trigger->name);
+    add_number(element, "owner_uid", trigger->owner_uid);
+
+    struct element *condition = add_object(element, "condition");
+    struct element *actions = add_list(add_object(element, "action"), "action_list");
+
+    describe_condition(condition, &trigger->condition);
+    VECTOR_FOR_EACH(action, &trigger->actions) {
+        struct element *item = add_object(actions, "action");
+
+        describe_action(item, action);
+        if (with_counts)
+            describe_count(item, FAILURES_LABEL, "Times that the action failed", action->failures);
+        if (action->last_failure)
+            add_text(item, "last_failure", action->last_failure)->json_only = true;
+    }
+    add_number(element, "firings", trigger->firings)->json_only = true;
+    add_number(element, "dropped", trigger->dropped)->json_only = true;
+    if (!with_counts)
+        return;
+    describe_count(condition, DROPPED_LABEL, "Events or deaths that could not be judged",
+                   trigger->dropped);
+    add_list(element, "error_query_results");
+}

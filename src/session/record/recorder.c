@@ -1,0 +1,267 @@
+#include "session/record/recorder.h"
+
+#include "analysis/symbols/symbols.h"
+#include "base/prefix.h"
+#include "session/discovery/procfs.h"
+#include "session/locate.h"
+#include "session/record/trace_files.h"
+#include "shared/ring/clock.h"
+
+#include <poll.h>
+
+enum {
+    TICK_MS = 250,
+    /* Time for a child that was just started in the background to load the library. */
+    GRACE_NS = 1000000000,
+};
+
+static struct error *set_environment(const struct engine *engine)
+{
+    engine_mark_process(engine);
+    for (const struct search_path *path = search_paths; path->variable; path++) {
+        AUTO_FREE char *folders = NULL;
+
+        TRY(search_path_value(path, &folders));
+        setenv(path->variable, folders, 1);
+    }
+    return NULL;
+}
+
+static void wait_for_news(struct recording *recording, int timeout_ms)
+{
+    struct triggers *triggers = recording->saves.triggers;
+    struct pollfd sources[] = {{recording->child.signals, POLLIN, 0},
+                               {engine_descriptor(recording->engine), POLLIN, 0},
+                               {triggers ? triggers_descriptor(triggers) : -1, POLLIN, 0},
+                               {file_holder_descriptor(recording->file_holder), POLLIN, 0}};
+    const size_t saves = recording->saves.made.count;
+
+    poll(sources, COUNT_OF(sources), timeout_ms);
+    if (sources[1].revents)
+        engine_dispatch(recording->engine);
+    if (sources[2].revents)
+        triggers_dispatch(triggers);
+    if (sources[3].revents)
+        file_holder_take_in(recording->file_holder);
+    child_check(&recording->child);
+    standby_update(&recording->standby, recording->saves.made.count != saves);
+}
+
+void recording_follow_command(struct recording *recording, void (*on_tick)(struct session *))
+{
+    uint64_t next_tick = monotonic_now() + GRACE_NS / 2;
+
+    while (!recording->child.has_ended) {
+        wait_for_news(recording, on_tick ? TICK_MS : -1);
+        if (on_tick && monotonic_now() >= next_tick) {
+            on_tick(recording->session);
+            next_tick = monotonic_now() + TICK_MS * UINT64_C(900000);
+        }
+    }
+}
+
+static unsigned traced_programs(struct session *session)
+{
+    struct session_report report;
+
+    session_count(session, &report);
+
+    const unsigned programs = report.programs;
+    session_report_free(&report);
+    return programs;
+}
+
+/* One that has no events so far may yet start a program that has. */
+static void name_survivors(struct recording *recording)
+{
+    pid_vector pids = {0};
+
+    procfs_list_descendants(&pids);
+
+    AUTO_FREE char *first = pids.count ? procfs_describe(pids.items[0]) : copy_string("a child");
+    session_note_missed(
+        recording->session,
+        error_remedy(error_new("The recording ended while %s%s still running, so nothing later is "
+                               "traced there",
+                               first, pids.count > 1 ? " and others were" : " was"),
+                     "To record what a child does later, have the command wait for it."));
+    VECTOR_FREE(&pids);
+}
+
+void recording_follow_descendants(struct recording *recording, void (*on_long_wait)(void))
+{
+    struct child *child = &recording->child;
+    const uint64_t start = monotonic_now();
+    uint64_t last_needed = start;
+
+    while (child->has_descendants && monotonic_now() - last_needed < GRACE_NS) {
+        wait_for_news(recording, TICK_MS);
+        if (child->user_gave_up || !traced_programs(recording->session))
+            continue;
+        last_needed = monotonic_now();
+        if (on_long_wait && last_needed - start >= GRACE_NS)
+            TAKE(on_long_wait)();
+    }
+    if (child->has_descendants)
+        name_survivors(recording);
+}
+
+static struct error *begin(struct recording *recording, struct session_config *config,
+                           char **command)
+{
+    if (config->mode != SESSION_SNAPSHOT)
+        config->output = copy_string(recording->folder.path);
+    TRY(engine_open_private(&recording->engine));
+    TRY(set_environment(recording->engine));
+    TRY(child_fork(&recording->child, command));
+    if (config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted)
+        VECTOR_ADD(&config->trackers[DOMAIN_KERNEL][TRACKED_PID].values)->id = recording->child.pid;
+    TRY(session_create(recording->engine, config, &recording->session));
+    TRY(session_start(recording->session));
+    recording->saves.session = recording->session;
+    recording->saves.folder = &recording->folder;
+    recording->saves.child = &recording->child;
+    return saves_begin(&recording->saves, recording->engine);
+}
+
+/* `end` is when the trace ends, since the Epoch, or 0 if the trace itself says. */
+static struct error *keep_names(const struct recording *recording, const char *trace, int64_t end)
+{
+    AUTO_FREE char *extractor = NULL;
+
+    error_warn(thread_notes_keep(recording->thread_notes, trace, end, &recording->child));
+    TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
+    file_holder_take_in(recording->file_holder);
+    return symbols_keep(trace, extractor, recording->file_holder);
+}
+
+static void keep_names_of_saves(const struct recording *recording)
+{
+    VECTOR_FOR_EACH(save, &recording->saves.made) {
+        AUTO_FREE char *path = format_string("%s/%s", recording->folder.path, save->path);
+
+        error_warn(keep_names(recording, path, 0));
+        remember_trace(NULL, path);
+    }
+}
+
+static struct error *finish_saving(struct recording *recording)
+{
+    TRY(saves_finish(&recording->saves, recording->engine));
+    keep_names_of_saves(recording);
+    if (recording->saves.made.count)
+        trace_folder_finish(&recording->folder, false);
+    else
+        trace_folder_abandon(&recording->folder);
+    return NULL;
+}
+
+struct error *recording_finish(struct recording *recording)
+{
+    const int64_t end = clock_read(CLOCK_REALTIME);
+
+    if (recording->standby.process)
+        slow_finish_begin(&recording->slow_finish, recording->folder.shown);
+    session_stop(recording->session);
+    if (recording->saves.triggers)
+        return finish_saving(recording);
+    if (session_config(recording->session)->mode == SESSION_SNAPSHOT)
+        TRY(session_snapshot_into(
+            recording->session, recording->folder.path,
+            &(struct snapshot_cause){recording->child.pid, .end = recording->child.ended_at}));
+    error_warn(keep_names(recording, recording->folder.path, end));
+    trace_folder_finish(&recording->folder, false);
+    remember_trace(NULL, recording->folder.path);
+    return NULL;
+}
+
+static struct error *write_out_buffers(struct recording *recording)
+{
+    const int64_t end = clock_read(CLOCK_REALTIME);
+
+    TRY(session_take_over(recording->session));
+    session_stop(recording->session);
+
+    const bool is_snapshot = session_config(recording->session)->mode == SESSION_SNAPSHOT;
+    AUTO_FREE char *path =
+        recording->saves.triggers
+            ? format_string("%s/saves/%zu", recording->folder.path, recording->saves.made.count + 1)
+            : copy_string(recording->folder.path);
+    if (is_snapshot) {
+        /* The kill may have interrupted this very snapshot. */
+        TRY(trace_files_remove(path));
+        TRY(session_snapshot_into(recording->session, path, 0));
+    }
+    keep_names_of_saves(recording);
+    error_warn(keep_names(recording, path, end));
+    remember_trace(NULL, path);
+    return NULL;
+}
+
+/* In the standby process, when the recorder has been killed. */
+static void rescue(void *context, bool command_has_started)
+{
+    struct recording *recording = context;
+    AUTO_FREE char *last_chunk = NULL;
+    struct error *error = write_out_buffers(recording);
+
+    if (command_has_started)
+        trace_folder_drop_old_trace(&recording->folder);
+    if (!error)
+        trace_folder_finish(&recording->folder, true);
+    error_warn(error_prefix(error, "`record` was killed, and its trace could not be finished"));
+    session_destroy(recording->session, &last_chunk);
+}
+
+static struct error *start_command(struct recording *recording, const char *program)
+{
+    recording->standby =
+        (struct standby){.session = recording->session, .rescue = rescue, .context = recording};
+    standby_update(&recording->standby, true);
+    TRY(child_release(&recording->child, program));
+    standby_note_command_started(&recording->standby);
+    if (session_config(recording->session)->mode != SESSION_SNAPSHOT)
+        remember_trace(NULL, recording->folder.path);
+    trace_folder_drop_old_trace(&recording->folder);
+    return NULL;
+}
+
+struct error *recording_start(struct recording *recording, const struct record_settings *settings)
+{
+    AUTO(session_config_free) struct session_config *config = NULL;
+
+    recording->saves.settings = settings;
+    TRY(record_session_config(settings, &config));
+    TRY(preloads_export(settings->preloads));
+    if (!settings->without_ids)
+        error_warn(thread_notes_open(&recording->thread_notes));
+    if (settings->preloads)
+        error_warn(file_holder_open(&recording->file_holder));
+    TRY(child_prepare(&recording->child));
+    TRY(trace_folder_claim(settings->output, settings->replaces_trace, config->name,
+                           &recording->folder));
+
+    struct error *error = begin(recording, config, settings->command)
+                              ?: start_command(recording, settings->command[0]);
+    if (error) {
+        standby_dismiss(&recording->standby);
+        trace_folder_abandon(&recording->folder);
+    }
+    return error;
+}
+
+void recording_clear(struct recording *recording)
+{
+    AUTO_FREE char *last_chunk = NULL;
+
+    slow_finish_end(&recording->slow_finish);
+    standby_dismiss(&recording->standby);
+    saves_clear(&recording->saves);
+    if (recording->session)
+        session_destroy(TAKE(recording->session), &last_chunk);
+    if (recording->engine)
+        engine_close(TAKE(recording->engine));
+    trace_folder_clear(&recording->folder);
+    thread_notes_close(TAKE(recording->thread_notes));
+    file_holder_close(TAKE(recording->file_holder));
+}

@@ -1,0 +1,35 @@
+/* The recorder behind `sillage record`: a private engine with one session, for one command. */
+#pragma once
+
+#include "analysis/symbols/file_holder.h"
+#include "session/record/saves.h"
+#include "session/record/slow_finish.h"
+#include "session/record/standby.h"
+#include "session/record/thread_notes.h"
+
+struct recording {
+    struct engine *engine;
+    struct session *session;
+    struct trace_folder folder;
+    struct child child;
+    struct standby standby;
+    struct slow_finish slow_finish;
+    struct saves saves;
+    struct thread_notes *thread_notes; /* or NULL */
+    struct file_holder *file_holder;   /* or NULL */
+};
+
+/* Starts the command. If that fails, nothing is left on disk. The settings must stay alive. */
+MUST_CHECK struct error *recording_start(struct recording *recording,
+                                         const struct record_settings *settings);
+/* Returns when the command has ended. Calls `on_tick`, unless that is NULL, four times a second. */
+void recording_follow_command(struct recording *recording, void (*on_tick)(struct session *));
+/*
+ * Waits for the children that outlive the command, if they are traced, but for no other daemon.
+ * Calls `on_long_wait` once, unless that is NULL, if this takes more than a moment.
+ */
+void recording_follow_descendants(struct recording *recording, void (*on_long_wait)(void));
+/* Stops the session, and completes the trace or the saves. */
+MUST_CHECK struct error *recording_finish(struct recording *recording);
+/* Leaves `child`, for its status. */
+void recording_clear(struct recording *recording);

@@ -1,0 +1,16 @@
+/* Collects the names of the command's threads, and keeps them with its trace. */
+#pragma once
+
+#include "base/error.h"
+#include "session/record/child.h"
+#include "shared/thread_notes.h"
+
+/* Also tells this process's children where the notes are. */
+MUST_CHECK struct error *thread_notes_open(struct thread_notes **notes);
+void thread_notes_close(struct thread_notes *notes);
+/*
+ * Writes them beside each `metadata` of user space below the folder, with the time since the Epoch
+ * at which the trace ends, unless that is 0, and that at which a signal ended the command.
+ */
+MUST_CHECK struct error *thread_notes_keep(struct thread_notes *notes, const char *folder,
+                                           int64_t end, const struct child *command);

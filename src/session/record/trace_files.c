@@ -1,0 +1,177 @@
+#include "session/record/trace_files.h"
+
+#include "analysis/symbols/table.h"
+#include "analysis/symbols/thread_names.h"
+#include "base/starts_with.h"
+#include "ctf/packet.h"
+#include "session/store/store.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define NUMBER "+([0-9])"
+#define RECORDING "?(saves/" NUMBER "/)"
+/* A folder that may hold `metadata` and streams. */
+#define CTF_FOLDER RECORDING "@(kernel|ust)?(/*)"
+
+/* LTTng's, whose folders may be replaced too. */
+#define METADATA_PACKET_MAGIC 0x75D11D57
+#define INDEX_MAGIC 0xC1F1DCC1
+
+struct file_start {
+    char bytes[32];
+    ssize_t size;
+};
+
+static bool matches(const char *pattern, const char *path)
+{
+    return fnmatch(pattern, path, FNM_EXTMATCH) == 0;
+}
+
+static struct file_start read_start(const char *path)
+{
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    struct file_start start = {"", -1};
+
+    if (file >= 0)
+        start.size = read(file, start.bytes, sizeof start.bytes - 1);
+    return start;
+}
+
+static bool has_magic(const struct file_start *start, uint32_t magic)
+{
+    uint32_t word;
+
+    memcpy(&word, start->bytes, sizeof word);
+    return start->size >= 0 && (word == magic || word == __builtin_bswap32(magic));
+}
+
+static bool is_metadata(const struct file_start *start)
+{
+    return starts_with(start->bytes, "/* CTF ") || has_magic(start, METADATA_PACKET_MAGIC);
+}
+
+static bool is_beside_metadata(const char *path)
+{
+    AUTO_FREE char *metadata =
+        format_string("%.*s/metadata", (int)(strrchr(path, '/') - path), path);
+    const struct file_start start = read_start(metadata);
+
+    return is_metadata(&start);
+}
+
+static bool is_part_of_trace(const char *path, const char *relative)
+{
+    if (!strchr(relative, '/'))
+        return strcmp(relative, CTF_KILLED_MARK) == 0;
+
+    const struct file_start start = read_start(path);
+    if (matches(CTF_FOLDER "/?(.)metadata", relative))
+        return is_metadata(&start) || !start.size;
+    if (matches(CTF_FOLDER "/@(" CTF_STREAM_LIST "|" THREAD_NAMES_FILE "|" CTF_ABANDONED_MARK ")",
+                relative))
+        return true;
+    if (matches(CTF_FOLDER "/index/*.idx", relative))
+        return has_magic(&start, INDEX_MAGIC);
+    /* A crash of the machine can leave a stream empty, or filled with zeros. */
+    if (matches(CTF_FOLDER "/*_" NUMBER "?(." NUMBER ")", relative))
+        return has_magic(&start, CTF_PACKET_MAGIC) ||
+               (has_magic(&start, 0) && is_beside_metadata(path));
+    return matches(RECORDING "symbols/?(path-)+([0-9a-f])", relative) &&
+           starts_with(start.bytes, SYMBOL_TABLE_MAGIC);
+}
+
+static bool may_hold_parts(const char *relative)
+{
+    return matches("@(" CTF_FOLDER "|" RECORDING "symbols|saves?(/" NUMBER "))", relative);
+}
+
+/* Of something that is neither a folder nor part of a trace. */
+static bool is_in_the_way(const char *relative)
+{
+    return matches("@(saves?(/" NUMBER ")|" RECORDING
+                   "@(symbols|kernel?(/metadata)|ust|ust/@(uid|container)|"
+                   "ust/uid/" NUMBER "?(/" NUMBER "-bit?(/metadata))))",
+                   relative);
+}
+
+DEFINE_CLEANUP(FTS *, fts_close)
+
+struct error *trace_files_find(const char *folder, struct trace_files *files)
+{
+    AUTO(fts_close)
+    FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+
+    if (!walk)
+        return error_system(errno, "Cannot read %s", folder);
+    for (FTSENT *entry; (entry = fts_read(walk));) {
+        if (entry->fts_level == FTS_ROOTLEVEL || entry->fts_info == FTS_DP)
+            continue;
+
+        const char *relative = entry->fts_path + strlen(folder);
+        relative += *relative == '/';
+        if (entry->fts_info == FTS_D) {
+            if (!may_hold_parts(relative))
+                fts_set(walk, entry, FTS_SKIP);
+        } else if (entry->fts_info == FTS_F && is_part_of_trace(entry->fts_path, relative)) {
+            *VECTOR_ADD(&files->paths) = copy_string(relative);
+        } else if (!files->obstacle && is_in_the_way(relative)) {
+            files->obstacle = copy_string(relative);
+        }
+    }
+    return NULL;
+}
+
+void trace_files_clear(struct trace_files *files)
+{
+    string_vector_free(&files->paths);
+    free(files->obstacle);
+}
+
+static void remove_empty_parents(const char *folder, const char *relative)
+{
+    AUTO_FREE char *path = format_string("%s/%s", folder, relative);
+
+    for (char *slash; (slash = strrchr(path, '/')) > path + strlen(folder);) {
+        *slash = 0;
+        if (rmdir(path) != 0)
+            return;
+    }
+}
+
+struct error *trace_files_move(const char *from, const char *to)
+{
+    AUTO_TRACE_FILES struct trace_files files = {0};
+
+    TRY(trace_files_find(from, &files));
+    VECTOR_FOR_EACH(relative, &files.paths) {
+        AUTO_FREE char *source = format_string("%s/%s", from, *relative);
+        AUTO_FREE char *target = format_string("%s/%s", to, *relative);
+        AUTO_FREE char *parent = copy_string(target);
+
+        TRY(make_folders(dirname(parent), 0770));
+        if (rename(source, target) != 0)
+            return error_system(errno, "Cannot move %s", source);
+        remove_empty_parents(from, *relative);
+    }
+    return NULL;
+}
+
+struct error *trace_files_remove(const char *from)
+{
+    AUTO_TRACE_FILES struct trace_files files = {0};
+
+    TRY(trace_files_find(from, &files));
+    VECTOR_FOR_EACH(relative, &files.paths) {
+        AUTO_FREE char *path = format_string("%s/%s", from, *relative);
+
+        if (unlink(path) != 0)
+            return error_system(errno, "Cannot remove %s", path);
+        remove_empty_parents(from, *relative);
+    }
+    return NULL;
+}

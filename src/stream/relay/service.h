@@ -1,0 +1,15 @@
+/* The life of a relay's process: it opens its folder and ports, may detach, and then serves. */
+#pragma once
+
+#include "stream/relay/intake.h"
+
+struct relay_options {
+    const char *output, *quota, *control_url, *live_url;
+    const char *data_url, *tls_folder, *pid_file; /* each may be NULL */
+    uint64_t most_descriptors;
+    bool detaches, closes_streams;
+    struct depot depot; /* but for its root and quotas */
+};
+
+/* Returns on SIGINT or SIGTERM. */
+MUST_CHECK struct error *relay_serve(struct relay_options *options);
