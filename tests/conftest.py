@@ -18,6 +18,9 @@ def pytest_collection_finish(session):
         stock_kernel("amd64", NEWER_SERIES)
     if any(item.get_closest_marker("cross") for item in guests):
         stock_kernel("arm64")
+        cross_root("arm64")
+    if any(item.get_closest_marker("cross") and item.get_closest_marker("manual")
+           for item in guests):
         for architecture in PROCESSORS:
             cross_root(architecture)
 

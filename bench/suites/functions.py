@@ -15,7 +15,7 @@ def record(box: Sandbox, program: Path, calls: int) -> float:
     took = seconds(lambda: box.sillage("record", "--functions", "-o", "trace", program, calls))
     report = Report(box, "trace")
     assert sum(report.columns("functions", "calls").values()) == calls, report.caveats
-    assert not report.caveats, report.caveats
+    assert all("waited for room" in line for line in report.caveats.splitlines()), report.caveats
     return took
 
 

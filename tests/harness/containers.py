@@ -87,8 +87,8 @@ class Host:
         binds = [word for path in self.visible() for word in ("--bind", path, path)]
         links = [word for name in ("bin", "lib", "lib64") for word in
                  ("--symlink", f"usr/{name}", f"/{name}")]
-        return ["bwrap", "--unshare-all", "--proc", "/proc", "--dev", "/dev", *binds, *links,
-                *options]
+        return ["bwrap", "--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev",
+                *binds, *links, *options]
 
     def crun(self, *command: Word, sees_daemon: bool = False, remapped: bool = False) -> list[Word]:
         """A container with Docker's defaults, whose environment is its own."""

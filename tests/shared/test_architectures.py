@@ -7,7 +7,7 @@ from harness import Sandbox, read_trace
 from harness.cross import CrossBuild
 from harness.guest import Guest
 
-pytestmark = [pytest.mark.guest, pytest.mark.manual, pytest.mark.cross]
+pytestmark = [pytest.mark.guest, pytest.mark.cross]
 WRITERS, VFORKS = 4, 20
 
 
@@ -41,6 +41,7 @@ def test_arm64_sequences_restart_under_preemption(program_cache):
         assert restarts and in_both_sequences
 
 
+@pytest.mark.manual
 def test_a_third_architecture_runs_on_lanes(program_cache):
     count, cross = 20_000, CrossBuild("s390x")
     with Sandbox(program_cache) as box:
