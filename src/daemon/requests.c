@@ -7,7 +7,8 @@
 #include "daemon/admission.h"
 #include "daemon/programs.h"
 #include "daemon/triggers.h"
-#include "session/engine/delivery.h"
+#include "session/engine/chunk.h"
+#include "session/engine/output.h"
 #include "session/store/store.h"
 #include "sources/kernel/kernel.h"
 

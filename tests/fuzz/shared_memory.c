@@ -4,7 +4,8 @@
  */
 #include "fuzz.h"
 #include "session/drain/snapshot.h"
-#include "session/engine/internal.h"
+#include "session/engine/engine.h"
+#include "session/engine/idle_rules.h"
 #include "shared/ring/feed.h"
 
 #include <sys/mman.h>
@@ -100,9 +101,10 @@ static void read_registry(struct registry *registry)
     struct channel_config channel = channel_config_default(SESSION_NORMAL, DOMAIN_USER, false);
     struct rule_config rule = {.name = "a:c", .enabled = true};
     struct session_config config = {.name = "s", .channels = {&channel, 1, 1}};
-    struct ipc_space *space = &(struct ipc_space){segment_table_own(), .bell = &(struct bell){0}};
-    struct known_registry known = {.registry = registry, .space = space, .segment = -1};
-    struct engine engine = {.spaces = {&space, 1, 1}, .registries = {&known, 1, 1}, .alarm = -1};
+    struct ipc_namespace *ipc =
+        &(struct ipc_namespace){segment_table_own(), .bell = &(struct bell){0}};
+    struct known_registry known = {.registry = registry, .ipc = ipc, .segment = -1};
+    struct engine engine = {.namespaces = {&ipc, 1, 1}, .registries = {&known, 1, 1}, .alarm = -1};
     struct session_report report = {0};
     program_vector programs = {0};
 

@@ -1,8 +1,12 @@
-/*
- * Takes up the sessions that an earlier daemon saved. Each does so on its own worker, as its first
- * job, so the daemon serves the others while one waits for its disk.
- */
-#include "session/engine/internal.h"
+#include "session/engine/adoption.h"
+
+#include "session/engine/chunk.h"
+#include "session/engine/collect.h"
+#include "session/engine/event_queue.h"
+#include "session/engine/kernel_channel.h"
+#include "session/engine/output.h"
+#include "session/engine/publish.h"
+#include "session/engine/ring_file.h"
 #include "sources/kernel/kernel.h"
 
 #include <fcntl.h>
@@ -83,6 +87,6 @@ void engine_adopt_sessions(struct engine *engine)
         job->run = adopt;
         session_submit(*session, job);
     }
-    taps_close_stopped(engine);
+    queues_close_stopped(engine);
     count_adoption(engine);
 }

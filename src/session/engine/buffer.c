@@ -1,7 +1,13 @@
-/* The buffers of a channel: making them, handing them to a drain, and ending them. */
+#include "session/engine/buffer.h"
+
 #include "base/units.h"
 #include "session/engine/free_memory.h"
-#include "session/engine/internal.h"
+#include "session/engine/idle_rules.h"
+#include "session/engine/kernel_channel.h"
+#include "session/engine/queue_reader.h"
+#include "session/engine/ring_file.h"
+#include "session/engine/traces.h"
+#include "session/engine/trouble.h"
 #include "shared/prefault.h"
 
 #include <fcntl.h>
@@ -44,7 +50,7 @@ struct channel_buffer *channel_user_buffer(const struct session *session, size_t
         if (!buffer_stands_alone(*buffer) && (*buffer)->user == user)
             return *buffer;
     }
-    VECTOR_FOR_EACH(buffer, &session->channels.items[index].arrivals) {
+    VECTOR_FOR_EACH(buffer, &session->channels.items[index].unadopted) {
         if (!buffer_stands_alone(*buffer) && (*buffer)->user == user)
             return *buffer;
     }
@@ -68,7 +74,7 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
     const struct history *history =
         buffer_stands_alone(buffer) ? NULL : history_find(session, index, buffer->user);
 
-    buffer->space->buffers++;
+    buffer->ipc->buffers++;
     buffer->channel_name = copy_string(config->name);
     buffer->drain = (struct drain){
         .group = {.map = channel_rings(buffer->memory, &geometry, config->overwrite),
@@ -84,7 +90,7 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
     };
     traces_describe_channel(session, index, trace);
     trace_learn(trace, index, buffer->drain.catalog);
-    STORE(&buffer->drain.group.map.set->drain_life, buffer->space->life, RELAXED);
+    STORE(&buffer->drain.group.map.set->drain_life, buffer->ipc->life, RELAXED);
     STORE(&buffer->drain.group.map.set->stall_limit_ns, config->stall_limit_us * 1000, RELAXED);
     drain_open(&buffer->drain, history ? history->places.items : NULL,
                history ? history->places.count : 0, session->state.start_time);
@@ -93,8 +99,8 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
 
 struct error *buffer_start(struct session *session, struct channel_buffer *buffer)
 {
-    if (session->state.tap_note && !buffer->reader)
-        return tap_reader_open(session, buffer);
+    if (session->state.queue_note && !buffer->reader)
+        return queue_reader_open(session, buffer);
     if (!session->output.store || buffer->drain.has_thread)
         return NULL;
     TRY(drain_start(&buffer->drain));
@@ -131,7 +137,7 @@ static struct error *map_segment(const struct session *session, size_t index,
         channel_key(session->state.channels.items[index].serial, buffer->user), buffer->size, 0600,
         buffer->user, session->engine->run_directory || buffer->user != geteuid()};
 
-    buffer->memory = segment_table_create(&buffer->space->table, &order, &buffer->segment);
+    buffer->memory = segment_table_create(&buffer->ipc->table, &order, &buffer->segment);
     if (buffer->memory)
         return NULL;
 
@@ -145,7 +151,7 @@ static struct error *create_buffer(struct session *session, size_t index, uid_t 
 {
     const struct ring_geometry geometry = channel_geometry(session, index);
     struct channel_buffer buffer = {.size = channel_memory_size(&geometry),
-                                    .space = session->engine->spaces.items[0],
+                                    .ipc = session->engine->namespaces.items[0],
                                     .segment = -1,
                                     .user = user};
 
@@ -199,7 +205,7 @@ struct error *channel_adopt_file(struct session *session, size_t index, const ch
 {
     const struct ring_geometry geometry = channel_geometry(session, index);
     struct channel_buffer buffer = {.size = channel_memory_size(&geometry),
-                                    .space = session->engine->spaces.items[0],
+                                    .ipc = session->engine->namespaces.items[0],
                                     .segment = -1,
                                     .user = geteuid()};
 
@@ -229,13 +235,13 @@ void buffer_finish(struct session *session, struct channel_buffer *buffer)
 void buffer_detach(struct channel_buffer *buffer)
 {
     if (buffer->reader)
-        tap_reader_close(buffer->reader);
+        queue_reader_close(buffer->reader);
     drain_close(&buffer->drain);
     if (buffer->file)
         ring_file_unmap(buffer);
     else
         shmdt(buffer->memory);
-    space_let_go(buffer->space);
+    namespace_let_go(buffer->ipc);
     free(buffer->file);
     free(buffer->channel_name);
     free(buffer);
@@ -258,19 +264,19 @@ void buffer_remove(struct channel_buffer *buffer)
         FILE_CALL("remove", buffer->file, (drop_pages(map), unlink(buffer->file)));
     } else {
         drop_pages(map);
-        segment_table_remove(&buffer->space->table, buffer->segment);
+        segment_table_remove(&buffer->ipc->table, buffer->segment);
     }
     buffer_detach(buffer);
 }
 
-void channel_drop_arrivals(struct channel *channel)
+void channel_drop_unadopted(struct channel *channel)
 {
-    VECTOR_FOR_EACH(arrival, &channel->arrivals) {
-        shmdt((*arrival)->memory);
-        space_let_go((*arrival)->space);
-        free(*arrival);
+    VECTOR_FOR_EACH(found, &channel->unadopted) {
+        shmdt((*found)->memory);
+        namespace_let_go((*found)->ipc);
+        free(*found);
     }
-    VECTOR_FREE(&channel->arrivals);
+    VECTOR_FREE(&channel->unadopted);
 }
 
 void channel_remove_buffers(struct channel *channel)
@@ -279,14 +285,14 @@ void channel_remove_buffers(struct channel *channel)
     for (; channel->buffers.count; channel->buffers.count--)
         buffer_remove(channel->buffers.items[channel->buffers.count - 1]);
     VECTOR_FREE(&channel->buffers);
-    VECTOR_FOR_EACH(arrival, &channel->arrivals) {
-        ring_set_close(&(*arrival)->drain.group.map);
-        segment_table_remove(&(*arrival)->space->table, (*arrival)->segment);
+    VECTOR_FOR_EACH(found, &channel->unadopted) {
+        ring_set_close(&(*found)->drain.group.map);
+        segment_table_remove(&(*found)->ipc->table, (*found)->segment);
     }
-    channel_drop_arrivals(channel);
+    channel_drop_unadopted(channel);
 }
 
 unsigned buffer_users(const struct channel_buffer *buffer)
 {
-    return space_count_users(buffer->space, buffer->segment, 1 + buffer->has_standby);
+    return namespace_count_users(buffer->ipc, buffer->segment, 1 + buffer->has_standby);
 }

@@ -1,11 +1,10 @@
-/*
- * What makes a session's files start afresh: rotation and clearing. The first chunk lies at the
- * store's root and each later one in a folder of its own, as in LTTng. The new epoch is saved
- * before the old files are touched, so a killed daemon's successor can finish the job.
- */
+#include "session/engine/chunk.h"
+
 #include "config/refusal.h"
-#include "session/engine/delivery.h"
-#include "session/engine/internal.h"
+#include "session/engine/collect.h"
+#include "session/engine/kernel_channel.h"
+#include "session/engine/output.h"
+#include "session/engine/publish.h"
 #include "shared/ring/clock.h"
 
 #include <inttypes.h>
@@ -156,7 +155,7 @@ static struct error *rotate(struct session *session, uint64_t *id, char **chunk)
                                    session->state.was_started ? "last rotated" : "created"),
                          "Start it first."),
             session->state.was_started ? REFUSED_CANNOT_ROTATE : REFUSED_NEVER_STARTED);
-    session_sweep(session);
+    session_collect_buffers(session);
     *id = session->state.chunk_id;
     return chunk_archive(session, chunk);
 }
@@ -177,7 +176,7 @@ struct error *session_clear(struct session *session)
         TRY(store->kind->check_clear(store));
     if (!session->state.was_started)
         return NULL;
-    session_sweep(session);
+    session_collect_buffers(session);
     session_pause(session);
     FOR_EACH_BUFFER(buffer, session)
         drain_clear(&buffer->drain);
@@ -237,7 +236,7 @@ static void flush_for_viewers(struct session *session)
     const uint64_t now = monotonic_now();
     uint64_t horizon = now;
 
-    session_sweep(session);
+    session_collect_buffers(session);
     kernel_channels_flush(session);
     FOR_EACH_BUFFER(buffer, session)
         drain_raise_floor(&buffer->drain, now);

@@ -1,6 +1,13 @@
 /* An engine's own life, and the clock and bell that wake its owner. */
+#include "session/engine/engine.h"
+
 #include "base/first_line.h"
-#include "session/engine/internal.h"
+#include "session/engine/adoption.h"
+#include "session/engine/chunk.h"
+#include "session/engine/collect.h"
+#include "session/engine/event_queue.h"
+#include "session/engine/output.h"
+#include "session/engine/publish.h"
 #include "shared/home.h"
 #include "shared/recording.h"
 #include "shared/ring/clock.h"
@@ -58,7 +65,7 @@ static struct error *open_descriptors(struct engine *engine)
 
     if ((engine->events = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
         (engine->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
-        (engine->tap_alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+        (engine->queue_alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
         (engine->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) < 0 ||
         epoll_ctl(engine->events, EPOLL_CTL_ADD, engine->alarm, &readable) != 0 ||
         epoll_ctl(engine->events, EPOLL_CTL_ADD, engine->timer, &readable) != 0)
@@ -69,7 +76,7 @@ static struct error *open_descriptors(struct engine *engine)
 static struct error *engine_new(const char *run_directory, struct engine **made)
 {
     struct engine *engine = *made = NEW(struct engine);
-    struct ipc_space *own;
+    struct ipc_namespace *own;
     struct home home;
 
     home_find(&home);
@@ -84,14 +91,14 @@ static struct error *engine_new(const char *run_directory, struct engine **made)
         .rules_serial = (uint32_t)random_number(),
         .events = -1,
         .alarm = -1,
-        .tap_alarm = -1,
+        .queue_alarm = -1,
         .timer = -1,
     };
-    outreach_open(engine, &home);
+    scanner_open(engine, &home);
     TRY(open_descriptors(engine));
-    TRY(space_open_own(run_directory ? engine->place == TRACER_SYSTEM_DAEMON : geteuid() == 0,
-                       engine->alarm, &own));
-    *VECTOR_ADD(&engine->spaces) = own;
+    TRY(namespace_open_own(run_directory ? engine->place == TRACER_SYSTEM_DAEMON : geteuid() == 0,
+                           engine->alarm, &own));
+    *VECTOR_ADD(&engine->namespaces) = own;
     return registries_open(engine, &home);
 }
 
@@ -128,11 +135,11 @@ struct error *engine_open(const char *run_directory, const struct remote_kind *r
     if (engine->place == TRACER_SYSTEM_DAEMON && stat(run_directory, &status) == 0)
         chmod(run_directory, status.st_mode | 0111);
     TRY(engine_load_sessions(engine));
-    outreach_resume(engine);
+    scanner_resume(engine);
     engine_adopt_sessions(engine);
     TRY(engine_publish(engine));
-    VECTOR_FOR_EACH(space, &engine->spaces)
-        remove_stale_rules(engine, *space);
+    VECTOR_FOR_EACH(ipc, &engine->namespaces)
+        remove_stale_rules(engine, *ipc);
     deliver_leftover_spools(engine);
     engine_set_timer(engine);
     *opened = TAKE(engine);
@@ -153,14 +160,14 @@ void engine_close(struct engine *engine)
     VECTOR_FREE(&engine->sessions);
     if (engine->has_published && !any_active)
         engine_unpublish(engine);
-    outreach_close(engine);
+    scanner_close(engine);
     registries_close(engine);
-    VECTOR_FOR_EACH(space, &engine->spaces)
-        space_close(*space);
-    VECTOR_FREE(&engine->spaces);
+    VECTOR_FOR_EACH(ipc, &engine->namespaces)
+        namespace_close(*ipc);
+    VECTOR_FREE(&engine->namespaces);
     close_cleanup(&engine->events);
     close_cleanup(&engine->alarm);
-    close_cleanup(&engine->tap_alarm);
+    close_cleanup(&engine->queue_alarm);
     close_cleanup(&engine->timer);
     free(engine->run_directory);
     free(engine);
@@ -177,11 +184,11 @@ void engine_set_timer(struct engine *engine)
     uint64_t earliest = 0;
 
     if (!engine_awaits_exits(engine))
-        engine->next_sweep = 0;
-    else if (!engine->next_sweep)
-        engine->next_sweep = monotonic_now() + EXIT_CHECK_NS;
-    bring_forward(&earliest, engine->next_sweep);
-    bring_forward(&earliest, engine->outreach.next_round);
+        engine->next_exit_check = 0;
+    else if (!engine->next_exit_check)
+        engine->next_exit_check = monotonic_now() + EXIT_CHECK_NS;
+    bring_forward(&earliest, engine->next_exit_check);
+    bring_forward(&earliest, engine->scanner.next_round);
     VECTOR_FOR_EACH(session, &engine->sessions) {
         /* Its worker sets the timer again when it gets there. */
         if ((*session)->is_tending_queued)
@@ -204,16 +211,16 @@ void engine_dispatch(struct engine *engine)
 {
     eventfd_t count;
 
-    outreach_dispatch(engine);
+    scanner_dispatch(engine);
 
     const bool rang = eventfd_read(engine->alarm, &count) == 0;
-    if (rang || (engine->next_sweep && monotonic_now() >= engine->next_sweep)) {
-        engine->next_sweep = 0;
+    if (rang || (engine->next_exit_check && monotonic_now() >= engine->next_exit_check)) {
+        engine->next_exit_check = 0;
         registries_refresh(engine);
-        engine_sweep(engine);
+        engine_collect_buffers(engine);
         engine->arrivals++;
-        if (engine->tap_count)
-            eventfd_write(engine->tap_alarm, 1);
+        if (engine->queue_count)
+            eventfd_write(engine->queue_alarm, 1);
     }
     VECTOR_FOR_EACH(session, &engine->sessions) {
         if (session_is_due(*session))
@@ -225,17 +232,17 @@ void engine_dispatch(struct engine *engine)
 
 void engine_add_session(struct engine *engine, struct session *session)
 {
-    const size_t later = session->state.tap_note ? 0 : engine->tap_count;
+    const size_t later = session->state.queue_note ? 0 : engine->queue_count;
     struct session **place = VECTOR_ADD(&engine->sessions) - later;
 
     memmove(place + 1, place, later * sizeof(struct session *));
     *place = session;
-    engine->tap_count += session->state.tap_note != NULL;
+    engine->queue_count += session->state.queue_note != NULL;
 }
 
 size_t engine_session_count(const struct engine *engine)
 {
-    return engine->sessions.count - engine->tap_count;
+    return engine->sessions.count - engine->queue_count;
 }
 
 struct session *engine_session_at(const struct engine *engine, size_t index)
@@ -246,7 +253,7 @@ struct session *engine_session_at(const struct engine *engine, size_t index)
 struct session *engine_find_session(const struct engine *engine, const char *name)
 {
     VECTOR_FOR_EACH(session, &engine->sessions) {
-        if (!(*session)->state.tap_note && strcmp((*session)->config->name, name) == 0)
+        if (!(*session)->state.queue_note && strcmp((*session)->config->name, name) == 0)
             return *session;
     }
     return NULL;

@@ -6,15 +6,43 @@
  */
 #pragma once
 
-#include "config/config.h"
+#include "session/engine/registries.h"
+#include "session/engine/scanner.h"
+#include "session/engine/session.h"
 #include "session/engine/snapshot_cause.h"
 
-#include <sillage/event.h>
-#include <sys/types.h>
+struct engine {
+    char *run_directory;             /* NULL for `record` */
+    const struct remote_kind *relay; /* the same */
+    unsigned place;                  /* among a registry's owners */
+    uint64_t home;
+    uint64_t token, recording; /* of `record`, or 0: see shared/recording.h */
+    uint64_t identity; /* marks its segments; the same for every daemon of one user and home */
+    uint32_t cpu_count;
+    bool clock_is_counter;
+    int64_t time_offset; /* of its time namespace */
+    VECTOR(struct session *) sessions;
+    /* Event queues come last, so a program writes an event to its sessions before any queue hears
+     * of it. */
+    size_t queue_count;
+    uint64_t sessions_made;
+    size_t adoptions_left;
 
-struct engine;
-struct remote_kind;
-struct session;
+    VECTOR(struct ipc_namespace *) namespaces; /* the first is its own */
+    struct scanner scanner;
+    VECTOR(struct known_registry) registries; /* the first is its own */
+    string_vector invalid_events;
+    struct trouble refusals[16]; /* the latest providers that programs could not take in */
+    size_t refusal_count;
+    uint32_t rules_serial;
+    bool has_published;
+    bool has_new_namespace; /* since the last session_fork() */
+
+    int events, alarm, timer; /* an epoll set of the other two */
+    uint64_t next_exit_check;
+    int queue_alarm;
+    uint64_t arrivals;
+};
 
 /* For `record`: only programs that inherit engine_mark_process() see it, and nothing outlives it.
  */
@@ -36,36 +64,15 @@ DEFINE_CLEANUP(struct engine *, engine_close)
 int engine_descriptor(const struct engine *engine);
 void engine_dispatch(struct engine *engine);
 
+uint64_t random_number(void);
+void engine_set_timer(struct engine *engine);
+void engine_add_session(struct engine *engine, struct session *session);
+
 /* In order of creation. */
 size_t engine_session_count(const struct engine *engine);
 struct session *engine_session_at(const struct engine *engine, size_t index);
 struct session *engine_find_session(const struct engine *engine, const char *name);
 
-/* These copy the configuration, which the caller has checked against the limits. */
-MUST_CHECK struct error *session_create(struct engine *engine, const struct session_config *config,
-                                        struct session **session);
-/* session_create() in two steps, of which only the second touches a disk. Its failure destroys. */
-struct session *session_reserve(struct engine *engine, const struct session_config *config);
-MUST_CHECK struct error *session_open(struct session *session);
-/* Takes effect at once, whether or not the session is active. */
-MUST_CHECK struct error *session_reconfigure(struct session *session,
-                                             const struct session_config *config);
-const struct session_config *session_config(const struct session *session);
-bool session_is_active(const struct session *session);
-bool session_was_started(const struct session *session);
-/* Where its trace is, to be freed: its output, or a folder in that. NULL if it has none. */
-char *session_trace_path(const struct session *session);
-
-MUST_CHECK struct error *session_start(struct session *session);
-/* Returns once everything is in the trace or counted as lost. The report says what went wrong. */
-void session_stop(struct session *session);
-/* For a stop that has to wait for its turn: no program waits for room any more. Needs no job. */
-void session_release_writers(struct session *session);
-/* Stops it if need be. `*last_chunk` is the chunk that this archived, to be freed, or NULL. */
-void session_destroy(struct session *session, char **last_chunk);
-MUST_CHECK struct error *session_clear(struct session *session);
-/* Gives the archived chunk's number and its path, to be freed. */
-MUST_CHECK struct error *session_rotate(struct session *session, uint64_t *id, char **chunk);
 /* Writes a new folder, DESTINATION/NAME-DATE-TIME-N, and gives that path, to be freed. */
 MUST_CHECK struct error *session_snapshot(struct session *session,
                                           const struct snapshot_output *output,
@@ -73,8 +80,6 @@ MUST_CHECK struct error *session_snapshot(struct session *session,
 /* The same, straight into a folder. */
 MUST_CHECK struct error *session_snapshot_into(struct session *session, const char *folder,
                                                const struct snapshot_cause *cause);
-MUST_CHECK struct error *session_regenerate_metadata(struct session *session);
-MUST_CHECK struct error *session_regenerate_statedump(struct session *session);
 
 /*
  * For `record`: fork(), for a copy that stands by with the session's buffers attached. If the
@@ -86,39 +91,6 @@ bool session_has_new_buffers(const struct session *session);
 /* Call it when no copy is left. */
 void session_forget_standby(struct session *session);
 MUST_CHECK struct error *session_take_over(struct session *session);
-
-struct channel_report {
-    uint64_t recorded;    /* events in the trace, or in the buffers on their way there */
-    uint64_t lost;        /* events that are counted in the trace as discarded */
-    uint64_t overwritten; /* events, in a channel that overwrites */
-    uint64_t overwritten_blocks;
-    uint64_t bytes_written;
-    uint64_t waited_ns;    /* for room, by all threads together */
-    unsigned fill_percent; /* of the fullest ring */
-};
-
-/* The code of a problem that kept a whole program, or a stretch of it, out with no count. */
-#define PROBLEM_PROGRAM_MISSED 1000
-
-struct session_report {
-    VECTOR(struct channel_report) channels; /* in the configuration's order */
-    unsigned programs;                      /* attached to the session's buffers now */
-    /* Whatever kept events out: a full disk, overflow, a program that could not attach. */
-    VECTOR(struct error *) problems;
-    /* Rules that matched no event of any program so far. For `stop`, `destroy` and `record`. */
-    VECTOR(struct error *) idle_rules;
-};
-
-/* For such a problem that the caller knows of. Takes the error. */
-void session_note_missed(struct session *session, struct error *cause);
-
-void session_report(struct session *session, struct session_report *report);
-/* The same with no job and no wait. It misses the buffers that the session has yet to adopt. */
-void session_report_at_once(struct session *session, struct session_report *report);
-/* Cheaper, for a progress line: no problems and no idle rules. */
-void session_count(struct session *session, struct session_report *report);
-bool session_report_has_missed_programs(const struct session_report *report);
-void session_report_free(struct session_report *report);
 
 struct program {
     pid_t pid;

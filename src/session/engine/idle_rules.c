@@ -1,10 +1,11 @@
-/* Finds the rules that came to nothing, and why. */
+#include "session/engine/idle_rules.h"
+
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/nearest.h"
 #include "base/starts_with.h"
-#include "session/engine/internal.h"
-#include "session/engine/misfit.h"
+#include "session/engine/engine.h"
+#include "shared/filter/filter.h"
 #include "shared/span_selection.h"
 #include "sources/kernel/kernel.h"
 
@@ -106,6 +107,55 @@ static struct error *explain_name(const struct rule_config *rule, const descript
     return suggest(error, rule->name, events);
 }
 
+static struct error *find_unknown_field(const struct filter_node *node,
+                                        struct sillage_description *const *events, size_t count)
+{
+    if (!node)
+        return NULL;
+    TRY(find_unknown_field(node->left, events, count));
+    TRY(find_unknown_field(node->right, events, count));
+    if (node->kind != FILTER_FIELD)
+        return NULL;
+
+    struct nearest nearest = {.typed = node->text};
+
+    for (size_t event = 0; event < count; event++) {
+        for (size_t field = 0; field < events[event]->field_count; field++) {
+            if (strcmp(events[event]->fields[field].name, node->text) == 0)
+                return NULL;
+            nearest_offer(&nearest, events[event]->fields[field].name);
+        }
+    }
+
+    struct error *error = error_new("none has the field `%s`", node->text);
+
+    return nearest.best ? error_remedy(error, "Did you mean `%s`?", nearest.best)
+                        : error_remedy(error, "A context is written as in $ctx.vpid. `sillage list "
+                                              "-u --fields` shows the fields of running programs.");
+}
+
+/* Why a filter rejects all of these events whatever their values, or NULL if it may pass one. */
+static struct error *explain_mismatch(const char *filter, struct sillage_description *const *events,
+                                      size_t count)
+{
+    AUTO(filter_node_free) struct filter_node *tree = NULL;
+    AUTO_BUFFER struct buffer program = {0};
+    uint32_t contexts = 0;
+
+    TRY(filter_compile(filter, &program));
+
+    AUTO_FREE void *linked = allocate(1, filter_linked_size(program.data, program.size));
+
+    for (size_t event = 0; event < count; event++)
+        if (filter_link(program.data, program.size, events[event], linked, &contexts))
+            return NULL;
+    TRY(filter_parse(filter, &tree));
+    TRY(find_unknown_field(tree, events, count));
+    return error_remedy(error_new("none has all of its fields, with the types that it needs"),
+                        "Compare strings with strings and numbers with numbers, and give each "
+                        "kind of event a rule of its own.");
+}
+
 static struct error *explain_filter(const struct rule_config *rule,
                                     const description_vector *events)
 {
@@ -117,7 +167,7 @@ static struct error *explain_filter(const struct rule_config *rule,
             *VECTOR_ADD(&matched) = *event;
 
     struct error *error =
-        matched.count ? explain_misfit(rule->filter, matched.items, matched.count) : NULL;
+        matched.count ? explain_mismatch(rule->filter, matched.items, matched.count) : NULL;
 
     VECTOR_FREE(&matched);
     return error_prefix(error, "The filter of the rule \"%s\" fits none of its events", rule->name);

@@ -1,6 +1,7 @@
-/* A kernel channel is an ordinary buffer whose only writer is a kernel source. */
+#include "session/engine/kernel_channel.h"
+
 #include "config/refusal.h"
-#include "session/engine/internal.h"
+#include "session/engine/engine.h"
 #include "shared/ring/clock.h"
 #include "shared/ring/feed.h"
 #include "shared/ring/futex.h"

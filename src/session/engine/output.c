@@ -1,7 +1,8 @@
-/* Turns a destination, as the user gave it, into a store that no other trace is in. */
+#include "session/engine/output.h"
+
 #include "base/units.h"
-#include "session/engine/delivery.h"
-#include "session/engine/internal.h"
+#include "session/engine/chunk.h"
+#include "session/engine/engine.h"
 
 #include <inttypes.h>
 #include <time.h>

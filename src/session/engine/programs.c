@@ -1,7 +1,7 @@
 /* What an engine learns from registries about programs: which are running, and what events they
  * have. */
-#include "session/engine/internal.h"
-#include "session/engine/tap.h"
+#include "session/engine/event_queue.h"
+#include "session/engine/idle_rules.h"
 #include "shared/unflatten.h"
 
 #include <fcntl.h>
@@ -56,12 +56,12 @@ static struct map find_outer_pids(const struct engine *engine)
     struct map outer = {0};
     pid_vector pids = {0};
 
-    if (engine->spaces.count > 1)
+    if (engine->namespaces.count > 1)
         procfs_list_all(&pids);
     VECTOR_FOR_EACH(pid, &pids) {
         const uint32_t container = procfs_ipc_namespace(*pid);
 
-        if (container && container != engine->outreach.survey.home.ipc_namespace)
+        if (container && container != engine->scanner.survey.home.ipc_namespace)
             map_set(&outer, map_pair(container, procfs_inner_pid(*pid)), *pid);
     }
     VECTOR_FREE(&pids);
@@ -73,9 +73,9 @@ static pid_t pid_at(const struct known_registry *known, size_t place, const stru
 {
     const pid_t pid = LOAD(&known->registry->programs[place].pid, ACQUIRE);
 
-    if (pid <= 0 || !known->space->container)
+    if (pid <= 0 || !known->ipc->container)
         return pid > 0 ? pid : 0;
-    return (pid_t)map_get(outer_pids, map_pair(known->space->container, pid));
+    return (pid_t)map_get(outer_pids, map_pair(known->ipc->container, pid));
 }
 
 static char *program_name(pid_t pid)
@@ -104,7 +104,7 @@ void engine_list_programs(struct engine *engine, program_vector *programs)
 {
     size_t budget = MOST_DESCRIBED_BYTES;
 
-    outreach_look(engine);
+    scanner_look(engine);
     registries_refresh(engine);
 
     __attribute__((cleanup(map_free))) struct map outer_pids = find_outer_pids(engine);

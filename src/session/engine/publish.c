@@ -1,5 +1,9 @@
-/* Encodes the active sessions as a snapshot of rules, and tells every registry about it. */
-#include "session/engine/internal.h"
+#include "session/engine/publish.h"
+
+#include "session/engine/collect.h"
+#include "session/engine/event_queue.h"
+#include "session/engine/ring_file.h"
+#include "session/engine/trouble.h"
 #include "shared/context/context.h"
 #include "shared/filter/filter.h"
 #include "shared/ring/futex.h"
@@ -87,25 +91,25 @@ static uint64_t patience(const struct session *session, const struct channel_con
                : 1000 * (uint64_t)config->blocking_timeout_us;
 }
 
-static struct error *put_channel(struct buffer *out, const struct ipc_space *space,
+static struct error *put_channel(struct buffer *out, const struct ipc_namespace *ipc,
                                  const struct session *session, size_t index,
                                  struct rules_channel *channel)
 {
     const struct channel_config *config = &session_config(session)->channels.items[index];
     AUTO_FREE char *folder =
-        session->config->shm_path && !space->container ? ring_folder(session) : NULL;
+        session->config->shm_path && !ipc->container ? ring_folder(session) : NULL;
     AUTO_FREE char *file = folder ? ring_file_path(session, index, folder) : NULL;
-    const struct channel_buffer *own = space->container ? NULL : channel_own_buffer(session, index);
+    const struct channel_buffer *own = ipc->container ? NULL : channel_own_buffer(session, index);
     AUTO_BUFFER struct buffer items = {0};
 
     *channel = (struct rules_channel){
         .serial = session->state.channels.items[index].serial,
-        .state_dump = session->state.tap_note ? 0 : session->state.state_dump,
+        .state_dump = session->state.queue_note ? 0 : session->state.state_dump,
         .patience_ns = patience(session, config),
         .stall_limit_ns = config->stall_limit_us * 1000,
         .geometry = channel_geometry(session, index),
         .flags = channel_flags(session->engine, config) |
-                 (session->state.tap_note ? CHANNEL_IS_URGENT : 0),
+                 (session->state.queue_note ? CHANNEL_IS_URGENT : 0),
         .segment = own ? own->segment : -1,
         .file = file ? put_string(out, file) : 0,
     };
@@ -130,7 +134,7 @@ static struct error *put_channel(struct buffer *out, const struct ipc_space *spa
     return NULL;
 }
 
-static struct error *encode(const struct engine *engine, const struct ipc_space *space,
+static struct error *encode(const struct engine *engine, const struct ipc_namespace *ipc,
                             struct buffer *out)
 {
     struct rules rules = {.magic = RULES_MAGIC,
@@ -139,9 +143,9 @@ static struct error *encode(const struct engine *engine, const struct ipc_space 
                           .tracer = engine->identity,
                           .time_offset = engine->time_offset,
 .pid_ns = context_pid_namespace(),
-                          .tracer_life = space->life,
-                          .bell = space->bell_segment,
-                          .place = engine_place_in(engine, space),
+                          .tracer_life = ipc->life,
+                          .bell = ipc->bell_segment,
+                          .place = engine_place_in(engine, ipc),
                           .audience = engine->place == TRACER_SYSTEM_DAEMON ? 0
                                       : engine->recording ?: engine->home};
     AUTO_BUFFER struct buffer channels = {0};
@@ -159,7 +163,7 @@ static struct error *encode(const struct engine *engine, const struct ipc_space 
 
             if (config->domain != DOMAIN_USER || !config->enabled)
                 continue;
-            TRY(put_channel(out, space, *session, index, &channel));
+            TRY(put_channel(out, ipc, *session, index, &channel));
             buffer_append(&channels, &channel, sizeof channel);
         }
     }
@@ -194,29 +198,30 @@ static void write_hint(const struct engine *engine, bool wanted)
 {
     AUTO_FREE char *path = format_string("%s/" HINT_NAME, engine->run_directory);
     AUTO_FREE char *draft = format_string("%s.new", path);
-    AUTO_FREE char *text = format_string(HINT_FORMAT, engine->spaces.items[0]->rules_word,
-                                         engine->registries.items->segment,
-                                         engine->outreach.survey.home.ipc_namespace);
+    AUTO_FREE char *text =
+        format_string(HINT_FORMAT, engine->namespaces.items[0]->rules_word,
+                      engine->registries.items->segment, engine->scanner.survey.home.ipc_namespace);
 
     unlink(draft);
     if (!wanted || symlink(text, draft) != 0 || rename(draft, path) != 0)
         unlink(path);
 }
 
-/* A space's rules before they were replaced. Programs may be on their way to them until told. */
+/* A namespace's rules before they were replaced. Programs may be on their way to them until told.
+ */
 struct old_rules {
-    struct ipc_space *space;
+    struct ipc_namespace *ipc;
     struct rules *rules;
     int segment;
 };
 
-static struct old_rules put_in_place(const struct engine *engine, struct ipc_space *space,
+static struct old_rules put_in_place(const struct engine *engine, struct ipc_namespace *ipc,
                                      struct rules *rules, int segment)
 {
-    const struct old_rules old = {space, space->rules, rules_word_segment(space->rules_word)};
+    const struct old_rules old = {ipc, ipc->rules, rules_word_segment(ipc->rules_word)};
 
-    space->rules = rules;
-    space->rules_word = rules_word(segment, engine->rules_serial);
+    ipc->rules = rules;
+    ipc->rules_word = rules_word(segment, engine->rules_serial);
     if (rules)
         STORE(&rules->is_current, true, SEQ_CST);
     if (old.rules)
@@ -228,11 +233,11 @@ static void discard(const struct old_rules *old)
 {
     if (!old->rules)
         return;
-    segment_table_remove(&old->space->table, old->segment);
+    segment_table_remove(&old->ipc->table, old->segment);
     shmdt(old->rules);
 }
 
-static struct error *replace_rules(const struct engine *engine, struct ipc_space *space,
+static struct error *replace_rules(const struct engine *engine, struct ipc_namespace *ipc,
                                    struct old_rules *old)
 {
     AUTO_BUFFER struct buffer encoded = {0};
@@ -240,86 +245,86 @@ static struct error *replace_rules(const struct engine *engine, struct ipc_space
     int segment = -1;
 
     if (has_rules(engine)) {
-        TRY(encode(engine, space, &encoded));
+        TRY(encode(engine, ipc, &encoded));
 
         const size_t mark =
-            space->container || !engine->run_directory ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
+            ipc->container || !engine->run_directory ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
         /* A daemon's rules outlive it, so programs that start while it is dead are traced. */
         const struct segment_order order = {
             IPC_PRIVATE, (encoded.size / RULES_SIZE_STEP + 1) * RULES_SIZE_STEP + mark,
-            space->is_open_to_all ? 0644 : 0600, space->table.owner, engine->run_directory};
+            ipc->is_open_to_all ? 0644 : 0600, ipc->table.owner, engine->run_directory};
 
-        rules = segment_table_create(&space->table, &order, &segment);
+        rules = segment_table_create(&ipc->table, &order, &segment);
         if (!rules)
             return shared_memory_error(errno, "the rules");
         memcpy(rules, encoded.data, encoded.size);
     }
-    *old = put_in_place(engine, space, rules, segment);
+    *old = put_in_place(engine, ipc, rules, segment);
     return NULL;
 }
 
-static void tell_registries(struct engine *engine, const struct ipc_space *space)
+static void tell_registries(struct engine *engine, const struct ipc_namespace *ipc)
 {
-    registries_refresh_in(engine, space);
-    registries_publish(engine, space);
+    registries_refresh_in(engine, ipc);
+    registries_publish(engine, ipc);
 }
 
 /* A container that has no room for the rules is no reason to fail the others. */
-static struct old_rules replace_rules_of_container(struct engine *engine, struct ipc_space *space)
+static struct old_rules replace_rules_of_container(struct engine *engine, struct ipc_namespace *ipc)
 {
     struct old_rules old;
-    struct error *error = replace_rules(engine, space, &old);
+    struct error *error = replace_rules(engine, ipc, &old);
 
     if (!error)
         return old;
-    engine_note_missed(engine, error_prefix(error, "Container %s is not traced", space->name));
-    return put_in_place(engine, space, NULL, -1);
+    engine_note_missed(engine, error_prefix(error, "Container %s is not traced", ipc->name));
+    return put_in_place(engine, ipc, NULL, -1);
 }
 
 struct error *engine_publish(struct engine *engine)
 {
-    const bool had_rules = engine->outreach.is_on;
+    const bool had_rules = engine->scanner.is_on;
     struct old_rules own;
     VECTOR(struct old_rules) olds = {0};
 
     engine->rules_serial = engine->rules_serial + 1 ?: 1;
-    TRY(replace_rules(engine, engine->spaces.items[0], &own));
+    TRY(replace_rules(engine, engine->namespaces.items[0], &own));
     *VECTOR_ADD(&olds) = own;
     engine->has_published = true;
-    outreach_prepare(engine, has_rules(engine));
+    scanner_prepare(engine, has_rules(engine));
     if (engine->run_directory)
         write_hint(engine, true);
-    VECTOR_FOR_EACH(space, &engine->spaces) {
-        if ((*space)->container && !(*space)->is_left)
-            *VECTOR_ADD(&olds) = replace_rules_of_container(engine, *space);
+    VECTOR_FOR_EACH(ipc, &engine->namespaces) {
+        if ((*ipc)->container && !(*ipc)->is_left)
+            *VECTOR_ADD(&olds) = replace_rules_of_container(engine, *ipc);
     }
     tell_registries(engine, NULL);
     VECTOR_FOR_EACH(old, &olds)
         discard(old);
     VECTOR_FREE(&olds);
-    outreach_follow_up(engine, had_rules);
+    scanner_follow_up(engine, had_rules);
     return NULL;
 }
 
-struct error *engine_publish_in(struct engine *engine, struct ipc_space *space)
+struct error *engine_publish_in(struct engine *engine, struct ipc_namespace *ipc)
 {
     struct old_rules old;
 
     /* A successor enters containers for their buffers before it knows what to publish. */
     if (!engine->has_published)
         return NULL;
-    TRY(replace_rules(engine, space, &old));
-    tell_registries(engine, space);
+    TRY(replace_rules(engine, ipc, &old));
+    tell_registries(engine, ipc);
     discard(&old);
-    remove_stale_rules(engine, space);
+    remove_stale_rules(engine, ipc);
     return NULL;
 }
 
-void engine_withdraw_from(struct engine *engine, struct ipc_space *space)
+void engine_withdraw_from(struct engine *engine, struct ipc_namespace *ipc)
 {
-    const struct old_rules old = put_in_place(engine, space, NULL, -1);
+    const struct old_rules old = put_in_place(engine, ipc, NULL, -1);
 
-    tell_registries(engine, space);
+    tell_registries(engine, ipc);
     discard(&old);
 }
 
@@ -327,31 +332,31 @@ void engine_unpublish(struct engine *engine)
 {
     if (engine->run_directory)
         write_hint(engine, false);
-    VECTOR_FOR_EACH(space, &engine->spaces)
-        engine_withdraw_from(engine, *space);
+    VECTOR_FOR_EACH(ipc, &engine->namespaces)
+        engine_withdraw_from(engine, *ipc);
 }
 
-void remove_stale_rules(const struct engine *engine, const struct ipc_space *space)
+void remove_stale_rules(const struct engine *engine, const struct ipc_namespace *ipc)
 {
-    const size_t mark = space->container ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
+    const size_t mark = ipc->container ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
     segment_vector segments = {0};
 
     if (engine->run_directory)
-        segment_table_list(&space->table, &segments);
+        segment_table_list(&ipc->table, &segments);
     VECTOR_FOR_EACH(entry, &segments) {
         const bool is_abandoned = segment_is_abandoned(&entry->status);
         struct rules *rules = NULL;
 
         if (entry->status.shm_segsz % RULES_SIZE_STEP == mark &&
-            (space->container || entry->status.shm_perm.cuid == geteuid()) &&
-            entry->id != rules_word_segment(space->rules_word))
-            rules = segment_table_attach(&space->table, entry->id, &entry->status);
+            (ipc->container || entry->status.shm_perm.cuid == geteuid()) &&
+            entry->id != rules_word_segment(ipc->rules_word))
+            rules = segment_table_attach(&ipc->table, entry->id, &entry->status);
         if (!rules)
             continue;
         if (entry->status.shm_segsz % RULES_SIZE_STEP == mark &&
             (rules->magic == RULES_MAGIC ? rules->tracer == engine->identity
                                          : !rules->magic && is_abandoned))
-            segment_table_remove(&space->table, entry->id);
+            segment_table_remove(&ipc->table, entry->id);
         shmdt(rules);
     }
     VECTOR_FREE(&segments);

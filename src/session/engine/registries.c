@@ -1,7 +1,8 @@
-/* An engine's registries: finding them, giving them its rules, and hearing of programs' troubles.
- */
+#include "session/engine/registries.h"
+
 #include "session/discovery/filters.h"
-#include "session/engine/internal.h"
+#include "session/engine/engine.h"
+#include "session/engine/trouble.h"
 #include "shared/recording.h"
 #include "shared/ring/clock.h"
 #include "shared/ring/futex.h"
@@ -58,7 +59,7 @@ static struct error *begin_recording(struct engine *engine, const struct known_r
         token.verdict = verdict;
     }
     engine->token = recording_token_pack(&token);
-    engine->outreach.survey.recording = engine->recording = recording_of_token(engine->token);
+    engine->scanner.survey.recording = engine->recording = recording_of_token(engine->token);
     STORE(&own->registry->recording, engine->recording, SEQ_CST);
     STORE(&own->registry->home, engine->home, SEQ_CST);
     return NULL;
@@ -67,7 +68,7 @@ static struct error *begin_recording(struct engine *engine, const struct known_r
 struct error *registries_open(struct engine *engine, const struct home *home)
 {
     struct known_registry own = {
-        .space = engine->spaces.items[0], .segment = -1, .user = geteuid()};
+        .ipc = engine->namespaces.items[0], .segment = -1, .user = geteuid()};
 
     if (engine->run_directory) {
         own.registry = registry_join(engine->home, 0, &own.segment);
@@ -97,43 +98,43 @@ void registries_close(struct engine *engine)
     string_vector_free(&engine->invalid_events);
 }
 
-unsigned engine_place_in(const struct engine *engine, const struct ipc_space *space)
+unsigned engine_place_in(const struct engine *engine, const struct ipc_namespace *ipc)
 {
-    if (!space->container || !engine->run_directory)
+    if (!ipc->container || !engine->run_directory)
         return engine->place;
     return engine->place == TRACER_SYSTEM_DAEMON ? TRACER_OUTER_SYSTEM_DAEMON
                                                  : TRACER_OUTER_USER_DAEMON;
 }
 
-static const struct registry *find_known(const struct engine *engine, const struct ipc_space *space,
-                                         int segment)
+static const struct registry *find_known(const struct engine *engine,
+                                         const struct ipc_namespace *ipc, int segment)
 {
     VECTOR_FOR_EACH(known, &engine->registries) {
-        if (known->space == space && known->segment == segment)
+        if (known->ipc == ipc && known->segment == segment)
             return known->registry;
     }
     return NULL;
 }
 
-bool registries_include(const struct engine *engine, const struct ipc_space *space, int segment)
+bool registries_include(const struct engine *engine, const struct ipc_namespace *ipc, int segment)
 {
-    return find_known(engine, space, segment);
+    return find_known(engine, ipc, segment);
 }
 
-bool registry_lacks_rules(const struct engine *engine, const struct ipc_space *space, int segment)
+bool registry_lacks_rules(const struct engine *engine, const struct ipc_namespace *ipc, int segment)
 {
-    const struct registry *registry = find_known(engine, space, segment);
+    const struct registry *registry = find_known(engine, ipc, segment);
 
     return registry &&
-           LOAD(&registry->rules[engine_place_in(engine, space)], SEQ_CST) != space->rules_word;
+           LOAD(&registry->rules[engine_place_in(engine, ipc)], SEQ_CST) != ipc->rules_word;
 }
 
-static bool may_be_registry_for(const struct engine *engine, const struct ipc_space *space,
+static bool may_be_registry_for(const struct engine *engine, const struct ipc_namespace *ipc,
                                 const struct shmid_ds *status)
 {
     return (engine->recording ? status->shm_segsz == REGISTRY_RECORDER_SIZE
                               : looks_like_registry(status->shm_segsz)) &&
-           space_admits(space, status);
+           namespace_admits(ipc, status);
 }
 
 static bool is_registry_for(const struct engine *engine, const struct registry *registry)
@@ -143,52 +144,52 @@ static bool is_registry_for(const struct engine *engine, const struct registry *
                                    LOAD(&registry->home, SEQ_CST) == engine->home;
 }
 
-static bool has_too_many(const struct engine *engine, const struct ipc_space *space, uid_t user)
+static bool has_too_many(const struct engine *engine, const struct ipc_namespace *ipc, uid_t user)
 {
     size_t count = 0;
 
     VECTOR_FOR_EACH(known, &engine->registries)
-        count += known->space == space && known->user == user;
+        count += known->ipc == ipc && known->user == user;
     return count >= MOST_REGISTRIES_OF_A_USER;
 }
 
-static void take_registry(struct engine *engine, struct ipc_space *space,
+static void take_registry(struct engine *engine, struct ipc_namespace *ipc,
                           struct segment_entry *entry)
 {
-    struct registry *registry = segment_table_attach(&space->table, entry->id, &entry->status);
+    struct registry *registry = segment_table_attach(&ipc->table, entry->id, &entry->status);
 
     if (!registry)
         return;
-    if (!may_be_registry_for(engine, space, &entry->status) || !is_registry_for(engine, registry)) {
+    if (!may_be_registry_for(engine, ipc, &entry->status) || !is_registry_for(engine, registry)) {
         shmdt(registry);
         return;
     }
     /* In case its maker was killed just before doing this. */
     if (!(entry->status.shm_perm.mode & SHM_DEST))
-        segment_table_remove(&space->table, entry->id);
+        segment_table_remove(&ipc->table, entry->id);
     /* A copy of the recorder would pass for one of its programs. */
     madvise(registry, entry->status.shm_segsz, MADV_DONTFORK);
     *VECTOR_ADD(&engine->registries) = (struct known_registry){.registry = registry,
-                                                               .space = space,
+                                                               .ipc = ipc,
                                                                .segment = entry->id,
                                                                .user = entry->status.shm_perm.cuid};
-    if (space->container)
-        outreach_note_container_in_use(engine);
+    if (ipc->container)
+        scanner_note_container_in_use(engine);
 }
 
-static void find_registries(struct engine *engine, struct ipc_space *space)
+static void find_registries(struct engine *engine, struct ipc_namespace *ipc)
 {
     segment_vector segments = {0};
 
     /* Beside a recorder, only programs of other users make a registry of their own. */
-    if (engine->run_directory || space->is_open_to_all)
-        segment_table_list(&space->table, &segments);
+    if (engine->run_directory || ipc->is_open_to_all)
+        segment_table_list(&ipc->table, &segments);
     VECTOR_FOR_EACH(entry, &segments) {
-        if (may_be_registry_for(engine, space, &entry->status) &&
-            !registries_include(engine, space, entry->id) &&
-            !has_too_many(engine, space, entry->status.shm_perm.cuid))
-            take_registry(engine, space, entry);
-        else if (engine->run_directory && space_admits(space, &entry->status) &&
+        if (may_be_registry_for(engine, ipc, &entry->status) &&
+            !registries_include(engine, ipc, entry->id) &&
+            !has_too_many(engine, ipc, entry->status.shm_perm.cuid))
+            take_registry(engine, ipc, entry);
+        else if (engine->run_directory && namespace_admits(ipc, &entry->status) &&
                  entry->status.shm_segsz - RELEASE_1_REGISTRY_SIZE <= 1 && entry->status.shm_nattch)
             engine_note_missed(
                 engine,
@@ -212,17 +213,17 @@ static void await_watchers(const struct known_registry *known, uint64_t deadline
     }
 }
 
-void registries_publish(struct engine *engine, const struct ipc_space *space)
+void registries_publish(struct engine *engine, const struct ipc_namespace *ipc)
 {
     VECTOR_FOR_EACH(known, &engine->registries) {
-        if (!space || known->space == space)
-            known->change = registry_publish(known->registry, engine_place_in(engine, known->space),
-                                             known->space->rules_word);
+        if (!ipc || known->ipc == ipc)
+            known->change = registry_publish(known->registry, engine_place_in(engine, known->ipc),
+                                             known->ipc->rules_word);
     }
 
     const uint64_t deadline = monotonic_now() + WATCHER_PATIENCE_NS;
     VECTOR_FOR_EACH(known, &engine->registries) {
-        if (!space || known->space == space)
+        if (!ipc || known->ipc == ipc)
             await_watchers(known, deadline);
     }
 }
@@ -294,14 +295,13 @@ static void read_troubles(struct engine *engine, struct known_registry *known)
     }
 }
 
-static void read_bell(struct engine *engine, const struct ipc_space *space)
+static void read_bell(struct engine *engine, const struct ipc_namespace *ipc)
 {
     struct trouble trouble = {.kind = TROUBLE_BUFFER};
 
-    trouble.number = __atomic_exchange_n(&space->bell->failure, 0, __ATOMIC_ACQUIRE);
+    trouble.number = __atomic_exchange_n(&ipc->bell->failure, 0, __ATOMIC_ACQUIRE);
     snprintf(trouble.detail, sizeof trouble.detail, "A program of user %u%s%s",
-             LOAD(&space->bell->failed_user, RELAXED), space->name ? " in " : "",
-             space->name ?: "");
+             LOAD(&ipc->bell->failed_user, RELAXED), ipc->name ? " in " : "", ipc->name ?: "");
     if (trouble.number)
         deliver(engine, &trouble);
 }
@@ -313,21 +313,21 @@ static void let_go(struct engine *engine, size_t index)
     VECTOR_REMOVE(&engine->registries, index);
 }
 
-void registries_refresh_in(struct engine *engine, const struct ipc_space *only)
+void registries_refresh_in(struct engine *engine, const struct ipc_namespace *only)
 {
     for (size_t index = engine->registries.count; index-- > 1;) {
         const struct known_registry *known = &engine->registries.items[index];
 
-        if ((!only || known->space == only) && !space_count_users(known->space, known->segment, 1))
+        if ((!only || known->ipc == only) && !namespace_count_users(known->ipc, known->segment, 1))
             let_go(engine, index);
     }
     /* Only now, as a program may have joined a registry just as it was let go, and needs new rules.
      */
-    VECTOR_FOR_EACH(space, &engine->spaces) {
-        if (only ? *space != only : (*space)->is_left)
+    VECTOR_FOR_EACH(ipc, &engine->namespaces) {
+        if (only ? *ipc != only : (*ipc)->is_left)
             continue;
-        find_registries(engine, *space);
-        read_bell(engine, *space);
+        find_registries(engine, *ipc);
+        read_bell(engine, *ipc);
     }
     VECTOR_FOR_EACH(known, &engine->registries)
         read_troubles(engine, known);
@@ -338,20 +338,20 @@ void registries_refresh(struct engine *engine)
     registries_refresh_in(engine, NULL);
 }
 
-bool registries_have_programs(struct engine *engine, struct ipc_space *space)
+bool registries_have_programs(struct engine *engine, struct ipc_namespace *ipc)
 {
-    registries_refresh_in(engine, space);
+    registries_refresh_in(engine, ipc);
     VECTOR_FOR_EACH(known, &engine->registries) {
-        if (known->space == space)
+        if (known->ipc == ipc)
             return true;
     }
     return false;
 }
 
-void registries_leave(struct engine *engine, const struct ipc_space *space)
+void registries_leave(struct engine *engine, const struct ipc_namespace *ipc)
 {
     for (size_t index = engine->registries.count; index-- > 1;) {
-        if (engine->registries.items[index].space == space)
+        if (engine->registries.items[index].ipc == ipc)
             let_go(engine, index);
     }
 }

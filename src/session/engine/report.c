@@ -1,6 +1,9 @@
-/* What became of a session's events. */
+#include "session/engine/report.h"
+
 #include "base/units.h"
-#include "session/engine/internal.h"
+#include "session/engine/collect.h"
+#include "session/engine/idle_rules.h"
+#include "session/engine/kernel_channel.h"
 
 #include <inttypes.h>
 
@@ -105,9 +108,9 @@ void session_report(struct session *session, struct session_report *report)
 {
     if (session->state.has_buffers) {
         if (session_traces_programs(session))
-            outreach_look(session->engine);
+            scanner_look(session->engine);
         registries_refresh(session->engine);
-        session_sweep(session);
+        session_collect_buffers(session);
         engine_set_timer(session->engine);
         kernel_channels_flush(session);
     }

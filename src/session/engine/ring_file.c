@@ -1,9 +1,4 @@
-/*
- * Buffers that are files, under --shm-path. Whoever truncates such a file would make the daemon's
- * next access to it a SIGBUS. Zeroed memory is a valid, empty buffer, so the handler maps that in
- * the file's place and the daemon carries on.
- */
-#include "session/engine/internal.h"
+#include "session/engine/ring_file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

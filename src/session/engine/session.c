@@ -1,9 +1,12 @@
-/*
- * A session's life. Each step is saved before programs can see it and undone after they no longer
- * can, so that wherever the daemon is killed, the next one finds a state that it can finish.
- */
-#include "session/engine/delivery.h"
-#include "session/engine/internal.h"
+#include "session/engine/session.h"
+
+#include "session/engine/chunk.h"
+#include "session/engine/collect.h"
+#include "session/engine/kernel_channel.h"
+#include "session/engine/output.h"
+#include "session/engine/publish.h"
+#include "session/engine/ring_file.h"
+#include "session/engine/traces.h"
 #include "shared/ring/clock.h"
 
 #include <time.h>
@@ -26,7 +29,7 @@ static void drop_last_channel(struct session *session)
 
     kernel_channel_free(channel);
     session->channels.count--;
-    channel_drop_arrivals(channel);
+    channel_drop_unadopted(channel);
     VECTOR_FREE(&channel->buffers);
     string_vector_free(&channel->fired_rules);
     channel_state_clear(&session->state.channels.items[--session->state.channels.count]);
@@ -310,8 +313,8 @@ void session_release_writers(struct session *session)
     FOR_EACH_BUFFER(buffer, session)
         ring_set_close(&buffer->drain.group.map);
     VECTOR_FOR_EACH(channel, &session->channels) {
-        VECTOR_FOR_EACH(arrival, &channel->arrivals)
-            ring_set_close(&(*arrival)->drain.group.map);
+        VECTOR_FOR_EACH(found, &channel->unadopted)
+            ring_set_close(&(*found)->drain.group.map);
     }
 }
 
@@ -343,14 +346,14 @@ void session_stop(struct session *session)
         return;
     /* A container that began since the last round can still be named. */
     if (session->engine->run_directory && session_traces_programs(session))
-        outreach_look(session->engine);
+        scanner_look(session->engine);
     registries_refresh(session->engine);
     kernel_channels_end(session);
     session->state.is_active = false;
     mark_stopped(session, true);
     session_note(session, session_save(session));
     session_note(session, engine_publish(session->engine));
-    session_sweep(session);
+    session_collect_buffers(session);
     if (!session_keeps_buffers(session))
         session_finish_buffers(session);
     session_set_schedule(session);

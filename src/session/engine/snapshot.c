@@ -1,8 +1,10 @@
 /* Writes what a session's buffers hold now, be they in memory or left in files by a crash. */
 #include "session/drain/snapshot.h"
-
 #include "base/units.h"
-#include "session/engine/internal.h"
+#include "session/engine/chunk.h"
+#include "session/engine/collect.h"
+#include "session/engine/kernel_channel.h"
+#include "session/engine/output.h"
 #include "session/engine/snapshot_moment.h"
 
 #include <fcntl.h>
@@ -73,7 +75,7 @@ static struct error *take_snapshot(struct session *session, const char *destinat
     snapshot_vector snapshots = {0};
     uint32_t blocks;
 
-    session_sweep(session);
+    session_collect_buffers(session);
     kernel_channels_flush(session);
     TRY(blocks_within(session, max_size, &blocks));
 
@@ -123,8 +125,8 @@ struct error *session_snapshot(struct session *session, const struct snapshot_ou
 static struct error *salvage_session(const char *state_path, const char *output)
 {
     AUTO_FREE char *folder = copy_bytes(state_path, strrchr(state_path, '/') - state_path);
-    struct ipc_space *no_space = &(struct ipc_space){.table = segment_table_own()};
-    struct engine engine = {.cpu_count = 1, .spaces = {&no_space, 1, 1}, .alarm = -1};
+    struct ipc_namespace *no_namespace = &(struct ipc_namespace){.table = segment_table_own()};
+    struct engine engine = {.cpu_count = 1, .namespaces = {&no_namespace, 1, 1}, .alarm = -1};
     struct session *session;
 
     TRY(session_load(&engine, state_path, true, &session));

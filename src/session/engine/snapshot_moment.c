@@ -1,7 +1,6 @@
 #include "session/engine/snapshot_moment.h"
 
-#include "session/engine/internal.h"
-#include "session/engine/tap.h"
+#include "session/engine/event_queue.h"
 #include "shared/context/runtime.h"
 #include "shared/ring/clock.h"
 

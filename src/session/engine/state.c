@@ -1,5 +1,9 @@
+#include "session/engine/state.h"
+
 #include "config/shape.h"
-#include "session/engine/internal.h"
+#include "session/engine/event_queue.h"
+#include "session/engine/ring_file.h"
+#include "session/engine/traces.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -48,7 +52,8 @@ static const struct shape state_shape = STRUCT_SHAPE(
     MEMBER(struct session_state, subfolder, &string_shape),
     MEMBER(struct session_state, retiring, &string_shape),
     MEMBER(struct session_state, archive, &string_shape),
-    MEMBER(struct session_state, tap_note, &string_shape), FLAG(session_state, wants_arrivals));
+    {"tap_note", offsetof(struct session_state, queue_note), &string_shape} /* as released */,
+    FLAG(session_state, wants_arrivals));
 
 void session_state_clear(struct session_state *state)
 {

@@ -46,7 +46,7 @@ struct session_state {
     char *retiring;
     char *archive;
 
-    char *tap_note; /* NULL unless the session is a tap */
+    char *queue_note; /* NULL unless the session is a queue */
     bool wants_arrivals;
 };
 

@@ -1,5 +1,7 @@
 /* Lets a forked copy of the process finish a session that the original was killed in. */
-#include "session/engine/internal.h"
+#include "session/engine/engine.h"
+#include "session/engine/kernel_channel.h"
+#include "session/engine/output.h"
 
 pid_t session_fork(struct session *session)
 {
@@ -17,7 +19,7 @@ pid_t session_fork(struct session *session)
     kernel_channels_unlock(session);
     FOR_EACH_BUFFER(buffer, session)
         buffer->has_standby |= pid >= 0;
-    session->engine->has_new_space = false;
+    session->engine->has_new_namespace = false;
     errno = number;
     return pid;
 }
@@ -28,7 +30,7 @@ bool session_has_new_buffers(const struct session *session)
         if (!buffer->has_standby)
             return true;
     }
-    return session->engine->has_new_space;
+    return session->engine->has_new_namespace;
 }
 
 void session_forget_standby(struct session *session)
@@ -40,7 +42,7 @@ void session_forget_standby(struct session *session)
 struct error *session_take_over(struct session *session)
 {
     /* The command's processes are no descendants of this copy. */
-    outreach_end_recording(session->engine, procfs_list_all);
+    scanner_end_recording(session->engine, procfs_list_all);
     /* The copy of the store counts files that the original's threads had open. */
     if (session->output.store)
         TRY(destination_open(session, session->config->output, NULL, &session->output.store));

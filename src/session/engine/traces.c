@@ -1,6 +1,7 @@
-/* Which trace a buffer's events go to, and what of a trace outlasts its buffers. */
+#include "session/engine/traces.h"
+
 #include "base/units.h"
-#include "session/engine/internal.h"
+#include "session/engine/engine.h"
 #include "shared/context/context.h"
 #include "sources/kernel/kernel.h"
 
@@ -76,8 +77,8 @@ struct trace_writer *trace_of_process(struct session *session, size_t index,
     const uint32_t noted = LOAD(&label->folder, RELAXED);
 
     /* The next daemon may know the container by another of its programs, but needs this folder. */
-    if (buffer->space->container && !noted)
-        snprintf(label->container, sizeof label->container, "%s", buffer->space->name);
+    if (buffer->ipc->container && !noted)
+        snprintf(label->container, sizeof label->container, "%s", buffer->ipc->name);
 
     AUTO_FREE char *program = copy_bytes(label->program, sizeof label->program);
     AUTO_FREE char *name = name_for_path(program, strlen(program));
@@ -86,14 +87,13 @@ struct trace_writer *trace_of_process(struct session *session, size_t index,
                                                  : format_string("ust/pid/%s-%d-%s", name, pid,
                                                                  show_stamp(label->created).text);
     /* The folders of another user or a container end in a mark, which no name can imitate. */
-    AUTO_FREE char *mark =
-        buffer->space->container
-            ? format_string("-ipc%u-uid%u", buffer->space->container, buffer->user)
-        : buffer->user == geteuid() ? copy_string("")
-                                    : format_string("-uid%u", buffer->user);
+    AUTO_FREE char *mark = buffer->ipc->container
+                               ? format_string("-ipc%u-uid%u", buffer->ipc->container, buffer->user)
+                           : buffer->user == geteuid() ? copy_string("")
+                                                       : format_string("-uid%u", buffer->user);
     const struct ctf_trace identity = {.user = buffer->user,
-                                       .container = buffer->space->container ? container : NULL,
-                                       .ipc_namespace = buffer->space->container,
+                                       .container = buffer->ipc->container ? container : NULL,
+                                       .ipc_namespace = buffer->ipc->container,
                                        .program = buffer->is_containers ? NULL : program,
                                        .pid = pid};
 

@@ -1,6 +1,7 @@
-/* Puts what kept events out into words, with what the user can do about it. */
+#include "session/engine/trouble.h"
+
 #include "base/units.h"
-#include "session/engine/internal.h"
+#include "session/engine/engine.h"
 
 void session_note_missed(struct session *session, struct error *cause)
 {

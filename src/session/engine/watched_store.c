@@ -1,5 +1,5 @@
 /* Any call of a store may hang, so a daemon's sessions make all of them through this one. */
-#include "session/engine/waiting.h"
+#include "session/engine/worker.h"
 
 struct watched_store {
     struct store store;

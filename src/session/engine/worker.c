@@ -1,5 +1,7 @@
+#include "session/engine/worker.h"
+
 #include "config/refusal.h"
-#include "session/engine/internal.h"
+#include "session/engine/event_queue.h"
 #include "shared/ring/clock.h"
 
 #include <inttypes.h>
@@ -158,7 +160,7 @@ void session_submit(struct session *session, struct session_job *job)
     worker->is_running = true;
     running_workers++;
     /* Without threads to spare, `destroy` must still work, as it is what frees some. */
-    if (!session->engine->run_directory || session->state.tap_note || !find_thread(worker))
+    if (!session->engine->run_directory || session->state.queue_note || !find_thread(worker))
         run_jobs(worker, NULL);
 }
 

@@ -3,7 +3,7 @@
 #include "shared/ring/clock.h"
 
 enum {
-    /* Events wait in their tap. Deaths and samples have no such place, so their firings wait. */
+    /* Events wait in their queue. Deaths and samples have no such place, so their firings wait. */
     MOST_WAITING_FIRINGS = 4096,
 };
 

@@ -1,4 +1,4 @@
-/* A trigger is saved as its tap's note, so the two begin and end in one step. */
+/* A trigger is saved as its queue's note, so the two begin and end in one step. */
 #include "session/trigger/armed.h"
 
 #include "config/refusal.h"
@@ -7,8 +7,8 @@
 
 enum {
     NOTE_VERSION = 1,
-    TAP_BLOCK_SIZE = 128 << 10,
-    TAP_BLOCK_COUNT = 8,
+    QUEUE_BLOCK_SIZE = 128 << 10,
+    QUEUE_BLOCK_COUNT = 8,
 };
 
 /* Gives its place. */
@@ -41,7 +41,7 @@ static struct error *prepare(struct armed *armed)
         if (!unknown)
             add_context(armed, capture->name);
     }
-    /* Two containers have the same ids. It comes last, since the taps of 1.0 lack it. */
+    /* Two containers have the same ids. It comes last, since the queues of 1.0 lack it. */
     if (armed->trigger.condition.kind == CONDITION_SLOW_SPAN)
         armed->pid_ns_context = add_context(armed, "pid_ns");
     return NULL;
@@ -72,8 +72,8 @@ static struct error *add_channel(const struct armed *armed, struct session_confi
     *channel = channel_config_default(SESSION_NORMAL, DOMAIN_USER, false);
     channel->name = copy_string("trigger");
     channel->enabled = true;
-    channel->block_size = TAP_BLOCK_SIZE;
-    channel->block_count = TAP_BLOCK_COUNT;
+    channel->block_size = QUEUE_BLOCK_SIZE;
+    channel->block_count = QUEUE_BLOCK_COUNT;
     VECTOR_FOR_EACH(name, &armed->contexts) {
         *VECTOR_ADD(&channel->contexts) = copy_string(*name);
         TRY(error_code(context_check(*name), REFUSED_CONTEXT));
@@ -115,24 +115,24 @@ struct error *armed_create(struct engine *engine, struct trigger *trigger, struc
         TRY(add_channel(armed, config));
 
     AUTO_JSON struct json_object *note = note_of(armed);
-    const struct tap_settings settings = {config, kind == CONDITION_KILLED,
-                                          json_object_to_json_string(note)};
-    TRY(tap_open(engine, &settings, &armed->tap));
+    const struct queue_settings settings = {config, kind == CONDITION_KILLED,
+                                            json_object_to_json_string(note)};
+    TRY(queue_open(engine, &settings, &armed->queue));
     *created = TAKE(armed);
     return NULL;
 }
 
-struct error *armed_adopt(struct tap *tap, struct armed **adopted)
+struct error *armed_adopt(struct event_queue *queue, struct armed **adopted)
 {
     AUTO(armed_free) struct armed *armed = NEW(struct armed);
-    AUTO_JSON struct json_object *note = json_tokener_parse(tap_note(tap));
+    AUTO_JSON struct json_object *note = json_tokener_parse(queue_note(queue));
 
     if (json_object_get_int(json_object_object_get(note, "version")) != NOTE_VERSION)
         return error_new("It is damaged, or from a later release");
     TRY(shape_from_json(&trigger_shape, note, &armed->trigger));
     TRY(prepare(armed));
     armed->was_met = json_object_get_boolean(json_object_object_get(note, "was_met"));
-    armed->tap = tap;
+    armed->queue = queue;
     *adopted = TAKE(armed);
     return NULL;
 }
@@ -142,7 +142,7 @@ void armed_save(struct armed *armed)
     AUTO_JSON struct json_object *note = note_of(armed);
 
     armed->is_unsaved = false;
-    error_warn(tap_set_note(armed->tap, json_object_to_json_string(note)));
+    error_warn(queue_set_note(armed->queue, json_object_to_json_string(note)));
 }
 
 void armed_free(struct armed *armed)

@@ -1,4 +1,4 @@
-/* One trigger at work: the tap that feeds it, and the judging of its condition. */
+/* One trigger at work: the queue that feeds it, and the judging of its condition. */
 #pragma once
 
 #include "session/trigger/capture.h"
@@ -15,11 +15,11 @@ struct performer {
 struct armed {
     struct trigger trigger;
     struct performer performer;
-    struct tap *tap;
+    struct event_queue *queue;
     bool is_unsaved;
 
     VECTOR(struct capture) captures;
-    string_vector contexts; /* of the tap's channel */
+    string_vector contexts; /* of the queue's channel */
     struct open_spans spans;
     size_t pid_ns_context; /* its place among those, or 0 */
     uint64_t ambiguous_spans;
@@ -32,11 +32,11 @@ struct armed {
     size_t next_action;
 };
 
-/* Both take over the trigger. They use a new tap, or one that an earlier daemon left. */
+/* Both take over the trigger. They use a new queue, or one that an earlier daemon left. */
 MUST_CHECK struct error *armed_create(struct engine *engine, struct trigger *trigger,
                                       struct armed **armed);
-MUST_CHECK struct error *armed_adopt(struct tap *tap, struct armed **armed);
-/* Leaves the tap. */
+MUST_CHECK struct error *armed_adopt(struct event_queue *queue, struct armed **armed);
+/* Leaves the queue. */
 void armed_free(struct armed *armed);
 void armed_save(struct armed *armed);
 
@@ -53,9 +53,9 @@ void armed_hear_of_death(struct armed *armed, const struct death *death);
 /* Takes a sample if one is due, and sets the time of the next. */
 void armed_sample_usage(struct armed *armed, const struct engine *engine);
 
-/* The contexts that every tap has come first. */
+/* The contexts that every queue has come first. */
 enum {
-    TAP_PID,
-    TAP_TID,
-    TAP_PROGRAM,
+    QUEUE_PID,
+    QUEUE_TID,
+    QUEUE_PROGRAM,
 };

@@ -52,7 +52,7 @@ void capture_clear(struct capture *capture)
     free(TAKE(capture->name));
 }
 
-uint64_t tapped_bits(const struct sillage_field *field, const char *bytes)
+uint64_t queued_bits(const struct sillage_field *field, const char *bytes)
 {
     const bool is_big =
         __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ || (field->flags & SILLAGE_FIELD_BIG_ENDIAN);
@@ -88,7 +88,7 @@ static void append_real(struct buffer *out, uint64_t bits, bool is_single)
 
 static void append_element(struct buffer *out, const struct sillage_field *field, const char *bytes)
 {
-    const uint64_t bits = tapped_bits(field, bytes);
+    const uint64_t bits = queued_bits(field, bytes);
     const unsigned spare = 64 - 8 * field->size;
 
     if (field->type == SILLAGE_TYPE_FLOAT)
@@ -102,7 +102,7 @@ static void append_element(struct buffer *out, const struct sillage_field *field
 }
 
 static enum value_kind format(const struct capture *capture, const struct sillage_field *field,
-                              const struct tapped_value *value, struct buffer *out)
+                              const struct queued_value *value, struct buffer *out)
 {
     const bool is_single = field->shape == SILLAGE_SHAPE_SINGLE;
 
@@ -135,11 +135,11 @@ static enum value_kind format_context(const struct capture *capture, const char 
     free((char *)field.name);
     return format(
         capture, &field,
-        &(struct tapped_value){bytes, field.shape == SILLAGE_SHAPE_ARRAY ? field.count : 1}, out);
+        &(struct queued_value){bytes, field.shape == SILLAGE_SHAPE_ARRAY ? field.count : 1}, out);
 }
 
 void capture_take(const struct capture *capture, const char *label, const string_vector *contexts,
-                  const struct tapped_event *event, value_vector *values)
+                  const struct queued_event *event, value_vector *values)
 {
     const struct sillage_description *description = event->description;
     enum value_kind kind = VALUE_UNAVAILABLE;

@@ -22,13 +22,13 @@ static bool count_firing(struct armed *armed)
     return false;
 }
 
-static struct event_source source_of(const struct tapped_event *event)
+static struct event_source source_of(const struct queued_event *event)
 {
     struct event_source source = {0};
 
-    memcpy(&source.pid, event->contexts[TAP_PID], sizeof source.pid);
-    memcpy(&source.tid, event->contexts[TAP_TID], sizeof source.tid);
-    memcpy(source.program, event->contexts[TAP_PROGRAM], sizeof source.program);
+    memcpy(&source.pid, event->contexts[QUEUE_PID], sizeof source.pid);
+    memcpy(&source.tid, event->contexts[QUEUE_TID], sizeof source.tid);
+    memcpy(source.program, event->contexts[QUEUE_PROGRAM], sizeof source.program);
     return source;
 }
 
@@ -39,7 +39,7 @@ static void add_source(value_vector *facts, struct event_source source)
     values_add_number(facts, "tid", source.tid);
 }
 
-static void take_captures(const struct armed *armed, const struct tapped_event *event,
+static void take_captures(const struct armed *armed, const struct queued_event *event,
                           value_vector *values)
 {
     for (size_t index = 0; index < armed->captures.count; index++)
@@ -47,7 +47,7 @@ static void take_captures(const struct armed *armed, const struct tapped_event *
                      &armed->contexts, event, values);
 }
 
-static void judge_event(struct armed *armed, const struct tapped_event *event)
+static void judge_event(struct armed *armed, const struct queued_event *event)
 {
     struct firing firing = {.time = event->time};
 
@@ -84,7 +84,7 @@ static void fire_for_span(struct armed *armed, struct open_span *span, uint64_t 
 }
 
 /* A field that only the end has is captured from there. */
-static void complete_captures(const struct armed *armed, const struct tapped_event *end,
+static void complete_captures(const struct armed *armed, const struct queued_event *end,
                               value_vector *values)
 {
     value_vector later = {0};
@@ -99,7 +99,7 @@ static void complete_captures(const struct armed *armed, const struct tapped_eve
     shape_clear(&firing_shape, &(struct firing){.captures = later});
 }
 
-static void judge_span(struct armed *armed, const struct tapped_event *event)
+static void judge_span(struct armed *armed, const struct queued_event *event)
 {
     struct event_source source = source_of(event);
 
@@ -151,10 +151,10 @@ bool armed_read_events(struct armed *armed, uint64_t deadline)
 {
     const uint64_t start = monotonic_now();
 
-    /* The event that fired stays in the tap meanwhile, so a daemon's successor would see it. */
+    /* The event that fired stays in the queue meanwhile, so a daemon's successor would see it. */
     if (!armed_act(armed))
         return true;
-    for (struct tapped_event event = {0}; tap_next(armed->tap, &event);) {
+    for (struct queued_event event = {0}; queue_next(armed->queue, &event);) {
         if (armed->trigger.condition.kind == CONDITION_SLOW_SPAN)
             judge_span(armed, &event);
         else

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "session/engine/tap.h"
+#include "session/engine/event_queue.h"
 
 struct death {
     pid_t pid;
@@ -18,6 +18,6 @@ struct deathwatch;
 /* Starts with the programs that are running. */
 MUST_CHECK struct error *deathwatch_open(struct engine *engine, struct deathwatch **watch);
 void deathwatch_close(struct deathwatch *watch);
-/* Readable when a program has ended. The engine's tap alarm tells when one may have started. */
+/* Readable when a program has ended. The engine's queue alarm tells when one may have started. */
 int deathwatch_descriptor(const struct deathwatch *watch);
 bool deathwatch_next(struct deathwatch *watch, struct death *death);

@@ -15,7 +15,7 @@ bool event_begins_span(const struct sillage_description *event)
 }
 
 /* As a reader of the trace would have it. False for a field that can't tell spans apart. */
-static bool value_of(const struct sillage_field *field, const struct tapped_value *tapped,
+static bool value_of(const struct sillage_field *field, const struct queued_value *tapped,
                      uint64_t *value)
 {
     if (!tapped->bytes)
@@ -29,11 +29,11 @@ static bool value_of(const struct sillage_field *field, const struct tapped_valu
         return false;
 
     const unsigned spare = field->type == SILLAGE_TYPE_SIGNED ? 64 - 8 * field->size : 0;
-    *value = (int64_t)(tapped_bits(field, tapped->bytes) << spare) >> spare;
+    *value = (int64_t)(queued_bits(field, tapped->bytes) << spare) >> spare;
     return true;
 }
 
-static struct span_half half_of(const struct tapped_event *event, const struct event_source *source,
+static struct span_half half_of(const struct queued_event *event, const struct event_source *source,
                                 struct span_field *fields)
 {
     const struct sillage_description *description = event->description;
@@ -68,7 +68,7 @@ static void forget(struct open_spans *spans, struct open_span *span)
     open_span_free(span);
 }
 
-struct open_span *spans_begin(struct open_spans *spans, const struct tapped_event *event,
+struct open_span *spans_begin(struct open_spans *spans, const struct queued_event *event,
                               const struct event_source *source, uint64_t *forgotten)
 {
     const char *name = event->description->name;
@@ -90,7 +90,7 @@ struct open_span *spans_begin(struct open_spans *spans, const struct tapped_even
     return span;
 }
 
-struct open_span *spans_end(struct open_spans *spans, const struct tapped_event *event,
+struct open_span *spans_end(struct open_spans *spans, const struct queued_event *event,
                             const struct event_source *source)
 {
     struct span_field fields[SILLAGE_MAX_FIELDS];
@@ -112,7 +112,7 @@ static uint64_t thread_key(const struct event_source *source)
     return hash_pair(source->pid_ns, map_pair(source->pid, source->tid));
 }
 
-size_t spans_follow_thread(struct open_spans *spans, const struct tapped_event *event,
+size_t spans_follow_thread(struct open_spans *spans, const struct queued_event *event,
                            const struct event_source *source)
 {
     const uint64_t key = thread_key(source);

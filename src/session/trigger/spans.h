@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/spans/pairing.h"
-#include "session/engine/tap.h"
+#include "session/engine/event_queue.h"
 #include "session/trigger/definition.h"
 
 struct event_source {
@@ -27,22 +27,22 @@ struct open_spans {
     TAILQ_HEAD(, open_span) unfired; /* oldest first */
     struct map threads;              /* the number of each one's latest event, plus one */
     struct map gaps;                 /* when each was last found to have lost events */
-    bool has_lost;                   /* the tap has, at some time */
+    bool has_lost;                   /* the queue has, at some time */
 };
 
 /* LTTng's tracepoints have no role, so their names tell. */
 bool event_begins_span(const struct sillage_description *event);
 /* Adds to `*forgotten` the spans that it gives up to make room. */
-struct open_span *spans_begin(struct open_spans *spans, const struct tapped_event *event,
+struct open_span *spans_begin(struct open_spans *spans, const struct queued_event *event,
                               const struct event_source *source, uint64_t *forgotten);
 /* NULL if it is not known to have begun. The caller frees it. */
-struct open_span *spans_end(struct open_spans *spans, const struct tapped_event *event,
+struct open_span *spans_end(struct open_spans *spans, const struct queued_event *event,
                             const struct event_source *source);
 /*
  * Takes note of each event first. If its thread has lost some, this gives up the spans that began
  * there, and gives their number.
  */
-size_t spans_follow_thread(struct open_spans *spans, const struct tapped_event *event,
+size_t spans_follow_thread(struct open_spans *spans, const struct queued_event *event,
                            const struct event_source *source);
 /* Whether the thread that ends a span has lost events since that began. */
 bool spans_has_gap(const struct open_spans *spans, const struct open_span *span,

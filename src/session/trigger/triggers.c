@@ -65,17 +65,17 @@ struct error *triggers_open(struct engine *engine, action_performer *perform, vo
     triggers->poller = epoll_create1(EPOLL_CLOEXEC);
     triggers->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     TRY(poll_too(triggers, triggers->timer));
-    TRY(poll_too(triggers, engine_tap_alarm(engine)));
-    for (size_t index = 0; index < engine_tap_count(engine);) {
-        struct tap *tap = engine_tap_at(engine, index);
+    TRY(poll_too(triggers, engine_queue_alarm(engine)));
+    for (size_t index = 0; index < engine_queue_count(engine);) {
+        struct event_queue *queue = engine_queue_at(engine, index);
         struct armed *armed = NULL;
 
-        error_warn(error_prefix(armed_adopt(tap, &armed), "A saved trigger is removed"));
+        error_warn(error_prefix(armed_adopt(queue, &armed), "A saved trigger is removed"));
         if (armed) {
             enlist(triggers, armed);
             index++;
         } else {
-            tap_close(tap);
+            queue_close(queue);
         }
     }
     TRY(fit_deathwatch(triggers));
@@ -103,7 +103,7 @@ int triggers_descriptor(const struct triggers *triggers)
 void triggers_review(struct triggers *triggers)
 {
     if (triggers->armed.count)
-        eventfd_write(engine_tap_alarm(triggers->engine), 1);
+        eventfd_write(engine_queue_alarm(triggers->engine), 1);
 }
 
 static bool awaits_single_action(const struct armed *armed)
@@ -174,7 +174,7 @@ bool triggers_dispatch(struct triggers *triggers)
 {
     bool is_done = true;
 
-    eventfd_read(engine_tap_alarm(triggers->engine), &(eventfd_t){0});
+    eventfd_read(engine_queue_alarm(triggers->engine), &(eventfd_t){0});
     VECTOR_FOR_EACH(armed, &triggers->armed) {
         is_done &= armed_read_events(*armed, monotonic_now() + TURN_NS);
         if (condition_is_on_usage(&(*armed)->trigger.condition))
@@ -263,7 +263,7 @@ struct error *triggers_add(struct triggers *triggers, const struct trigger *want
 
 void triggers_remove(struct triggers *triggers, size_t index)
 {
-    tap_close(triggers->armed.items[index]->tap);
+    queue_close(triggers->armed.items[index]->queue);
     armed_free(triggers->armed.items[index]);
     VECTOR_REMOVE(&triggers->armed, index);
     error_warn(fit_deathwatch(triggers));
@@ -279,8 +279,8 @@ struct trigger triggers_describe(const struct triggers *triggers, size_t index)
     const struct armed *armed = triggers->armed.items[index];
     struct trigger trigger = trigger_copy(&armed->trigger);
 
-    trigger.dropped += tap_lost(armed->tap);
-    tap_problems(armed->tap, &trigger.problems);
+    trigger.dropped += queue_lost(armed->queue);
+    queue_problems(armed->queue, &trigger.problems);
     if (armed->ambiguous_spans)
         *VECTOR_ADD(&trigger.problems) = format_string(
             "%s spans were open beside a namesake, and no field tells which end is whose, so a "

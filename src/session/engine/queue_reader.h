@@ -1,22 +1,21 @@
-/* What stands in for the drain of a tap's buffer. */
+/* What stands in for the drain of a queue's buffer. */
 #pragma once
 
-#include "session/engine/internal.h"
-#include "session/engine/tap.h"
+#include "session/engine/event_queue.h"
 #include "shared/ring/read.h"
 
-struct tap_cursor {
+struct queue_cursor {
     struct ring_mark next, head;
     uint64_t resume_at; /* records before this position were read by an earlier daemon */
     bool is_catching_up;
     bool follows_loss;
 };
 
-struct tap_reader {
+struct queue_reader {
     const struct ring_map *map;
     const struct event_catalog *catalog;
-    struct tap_cursor *cursors; /* one for each ring */
-    struct tap_cursor *unreleased;
+    struct queue_cursor *cursors; /* one for each ring */
+    struct queue_cursor *unreleased;
     uint64_t horizon; /* no record up to this time still waits for an earlier one of its thread */
     description_vector descriptions; /* by id, as far as they have been needed */
     size_t description_bytes;
@@ -28,10 +27,12 @@ struct tap_reader {
     bool is_listening, closing;
 };
 
-static inline struct session *tap_session(const struct tap *tap)
+static inline struct session *queue_session(const struct event_queue *queue)
 {
-    return (struct session *)tap;
+    return (struct session *)queue;
 }
 
 /* Points the cursors at the rings' tails. */
-void tap_reader_resume(struct tap_reader *reader, const struct channel_config *channel);
+void queue_reader_resume(struct queue_reader *reader, const struct channel_config *channel);
+MUST_CHECK struct error *queue_reader_open(struct session *session, struct channel_buffer *buffer);
+void queue_reader_close(struct queue_reader *reader);

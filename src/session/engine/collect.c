@@ -1,9 +1,8 @@
-/*
- * Programs make their own buffers where the engine cannot know them beforehand. The system's table
- * of segments is the only list of those, and of the buffers that a killed daemon left.
- */
-#include "session/engine/delivery.h"
-#include "session/engine/internal.h"
+#include "session/engine/collect.h"
+
+#include "session/engine/chunk.h"
+#include "session/engine/output.h"
+#include "session/engine/traces.h"
 #include "shared/ring/life.h"
 
 #include <poll.h>
@@ -39,9 +38,9 @@ static bool has_too_many(const struct channel *channel, const struct channel_buf
     size_t count = 0;
 
     VECTOR_FOR_EACH(buffer, &channel->buffers)
-        count += (*buffer)->user == another->user && (*buffer)->space == another->space;
-    VECTOR_FOR_EACH(arrival, &channel->arrivals)
-        count += (*arrival)->user == another->user && (*arrival)->space == another->space;
+        count += (*buffer)->user == another->user && (*buffer)->ipc == another->ipc;
+    VECTOR_FOR_EACH(found, &channel->unadopted)
+        count += (*found)->user == another->user && (*found)->ipc == another->ipc;
     return count >= MOST_BUFFERS_OF_A_USER;
 }
 
@@ -62,7 +61,7 @@ static bool find_channel(const struct engine *engine, uint64_t serial, struct se
 
 /* False if it is not this channel's after all. The segment's creator says whose events it holds. */
 static bool adopt(struct session *session, size_t index, struct channel_memory *memory,
-                  struct ipc_space *space, const struct segment_entry *entry)
+                  struct ipc_namespace *ipc, const struct segment_entry *entry)
 {
     const struct shmid_ds *status = &entry->status;
     const struct channel_config *config = &session->config->channels.items[index];
@@ -72,19 +71,19 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
     struct channel_buffer buffer = {
         .memory = memory,
         .size = status->shm_segsz,
-        .space = space,
+        .ipc = ipc,
         .segment = entry->id,
         .user = user,
         .creator = status->shm_cpid,
         /* A container's programs work the key out from their own number for the user. */
-        .is_containers = space->container && status->shm_perm.__key != IPC_PRIVATE,
+        .is_containers = ipc->container && status->shm_perm.__key != IPC_PRIVATE,
     };
 
-    buffer.is_private = space->container ? !buffer.is_containers
-                                         : config->per_process || status->shm_perm.__key != key ||
-                                               channel_user_buffer(session, index, user);
+    buffer.is_private = ipc->container ? !buffer.is_containers
+                                       : config->per_process || status->shm_perm.__key != key ||
+                                             channel_user_buffer(session, index, user);
     if (buffer.size != channel_memory_size(&geometry) ||
-        (config->domain == DOMAIN_KERNEL && (user != geteuid() || space->container)))
+        (config->domain == DOMAIN_KERNEL && (user != geteuid() || ipc->container)))
         return false;
     buffer.drain.group.map = channel_rings(memory, &geometry, false);
     if (has_too_many(&session->channels.items[index], &buffer)) {
@@ -97,8 +96,8 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
                                   "Use per-user buffers."));
         return false;
     }
-    space->buffers++;
-    *VECTOR_ADD(&session->channels.items[index].arrivals) = copy_bytes(&buffer, sizeof buffer);
+    ipc->buffers++;
+    *VECTOR_ADD(&session->channels.items[index].unadopted) = copy_bytes(&buffer, sizeof buffer);
     return true;
 }
 
@@ -114,10 +113,10 @@ static void report_unmapped(struct engine *engine)
     }
 }
 
-static void examine(struct engine *engine, struct ipc_space *space, struct segment_entry *entry)
+static void examine(struct engine *engine, struct ipc_namespace *ipc, struct segment_entry *entry)
 {
     const bool is_abandoned = segment_is_abandoned(&entry->status);
-    struct channel_memory *memory = segment_table_attach(&space->table, entry->id, &entry->status);
+    struct channel_memory *memory = segment_table_attach(&ipc->table, entry->id, &entry->status);
     struct session *session;
     size_t index;
 
@@ -131,10 +130,10 @@ static void examine(struct engine *engine, struct ipc_space *space, struct segme
         const bool is_ours = serial && LOAD(&memory->tracer, RELAXED) == engine->identity;
 
         if (is_ours && find_channel(engine, serial, &session, &index) &&
-            adopt(session, index, memory, space, entry))
+            adopt(session, index, memory, ipc, entry))
             return;
         if (is_ours || (!serial && is_abandoned))
-            segment_table_remove(&space->table, entry->id);
+            segment_table_remove(&ipc->table, entry->id);
     }
     shmdt(memory);
 }
@@ -146,40 +145,40 @@ static bool should_end_with_its_users(const struct shmid_ds *status)
             looks_like_registry(status->shm_segsz));
 }
 
-static void note_known(struct map *known, const struct ipc_space *space,
+static void note_known(struct map *known, const struct ipc_namespace *ipc,
                        const struct channel_buffer *buffer)
 {
-    if (buffer->space == space)
+    if (buffer->ipc == ipc)
         map_set(known, (uint32_t)buffer->segment, true);
 }
 
-void engine_find_buffers_in(struct engine *engine, struct ipc_space *space)
+void engine_find_buffers_in(struct engine *engine, struct ipc_namespace *ipc)
 {
     segment_vector segments = {0};
     struct map known = {0};
 
     /* Beside a recorder, only programs of other users make a buffer of their own. */
-    if (!engine->run_directory && !space->is_open_to_all)
+    if (!engine->run_directory && !ipc->is_open_to_all)
         return;
     VECTOR_FOR_EACH(session, &engine->sessions) {
         FOR_EACH_BUFFER(buffer, *session)
-            note_known(&known, space, buffer);
+            note_known(&known, ipc, buffer);
         VECTOR_FOR_EACH(channel, &(*session)->channels) {
-            VECTOR_FOR_EACH(arrival, &channel->arrivals)
-                note_known(&known, space, *arrival);
+            VECTOR_FOR_EACH(found, &channel->unadopted)
+                note_known(&known, ipc, *found);
         }
     }
-    segment_table_list(&space->table, &segments);
+    segment_table_list(&ipc->table, &segments);
     VECTOR_FOR_EACH(entry, &segments) {
         const struct shmid_ds *status = &entry->status;
 
         /* One that is marked for removal is a recorder's, or has been finished already. */
-        if ((status->shm_perm.mode & SHM_DEST) || !space_admits(space, status))
+        if ((status->shm_perm.mode & SHM_DEST) || !namespace_admits(ipc, status))
             continue;
         if (looks_like_channel_memory(status) && !map_get(&known, entry->id))
-            examine(engine, space, entry);
+            examine(engine, ipc, entry);
         else if (should_end_with_its_users(status) && segment_is_abandoned(status))
-            segment_table_remove(&space->table, entry->id);
+            segment_table_remove(&ipc->table, entry->id);
     }
     VECTOR_FREE(&segments);
     map_free(&known);
@@ -187,8 +186,8 @@ void engine_find_buffers_in(struct engine *engine, struct ipc_space *space)
 
 void engine_find_buffers(struct engine *engine)
 {
-    VECTOR_FOR_EACH(space, &engine->spaces)
-        engine_find_buffers_in(engine, *space);
+    VECTOR_FOR_EACH(ipc, &engine->namespaces)
+        engine_find_buffers_in(engine, *ipc);
 }
 
 static void end_streams(struct session *session, const struct channel_buffer *buffer)
@@ -208,7 +207,7 @@ static void end_streams(struct session *session, const struct channel_buffer *bu
 
 static bool may_have_ended(const struct channel_buffer *buffer)
 {
-    return buffer->is_private || buffer->space->is_empty;
+    return buffer->is_private || buffer->ipc->is_empty;
 }
 
 /* Whether its programs have gone, and the store has all that they left. */
@@ -218,7 +217,7 @@ static bool is_spent(struct channel_buffer *buffer)
         buffer->has_ended = true;
         /* A process that enters the container after all must not find it by its key. */
         if (buffer->is_containers)
-            segment_table_remove(&buffer->space->table, buffer->segment);
+            segment_table_remove(&buffer->ipc->table, buffer->segment);
     }
     if (!buffer->has_ended)
         return false;
@@ -268,26 +267,27 @@ static void reap_buffers(struct session *session)
     traces_drop_unused(session);
 }
 
-static bool has_arrivals(const struct session *session)
+static bool has_unadopted(const struct session *session)
 {
     VECTOR_FOR_EACH(channel, &session->channels) {
-        if (channel->arrivals.count)
+        if (channel->unadopted.count)
             return true;
     }
     return false;
 }
 
-/* Each stays on the list until it is among the buffers, or a sweep would find it a second time. */
-static void adopt_arrivals(struct session *session, size_t index)
+/* Each stays on the list until it is among the buffers, or the next search would find it a second
+ * time. */
+static void adopt_found(struct session *session, size_t index)
 {
     struct channel *channel = &session->channels.items[index];
 
-    while (channel->arrivals.count) {
-        AUTO_FREE struct channel_buffer *arrival = channel->arrivals.items[0];
+    while (channel->unadopted.count) {
+        AUTO_FREE struct channel_buffer *found = channel->unadopted.items[0];
 
-        buffer_adopt(session, index, arrival);
-        space_let_go(arrival->space);
-        VECTOR_REMOVE(&channel->arrivals, 0);
+        buffer_adopt(session, index, found);
+        namespace_let_go(found->ipc);
+        VECTOR_REMOVE(&channel->unadopted, 0);
     }
 }
 
@@ -296,9 +296,9 @@ void session_tend_buffers(struct session *session)
     if (!session->state.has_buffers)
         return;
     /* No drain starts before all are adopted, so that any metadata it writes is complete. */
-    while (has_arrivals(session)) {
+    while (has_unadopted(session)) {
         for (size_t index = 0; index < session->channels.count; index++)
-            adopt_arrivals(session, index);
+            adopt_found(session, index);
     }
     FOR_EACH_BUFFER(buffer, session)
         session_note(session, buffer_start(session, buffer));
@@ -336,21 +336,21 @@ static bool awaits_exits(const struct session *session)
     return false;
 }
 
-void session_sweep(struct session *session)
+void session_collect_buffers(struct session *session)
 {
     engine_find_buffers(session->engine);
     VECTOR_FOR_EACH(other, &session->engine->sessions) {
-        if (*other != session && has_arrivals(*other))
+        if (*other != session && has_unadopted(*other))
             session_ask_tending(*other);
     }
     session_tend_buffers(session);
 }
 
-void engine_sweep(struct engine *engine)
+void engine_collect_buffers(struct engine *engine)
 {
     engine_find_buffers(engine);
     VECTOR_FOR_EACH(session, &engine->sessions) {
-        if (has_arrivals(*session) || awaits_exits(*session))
+        if (has_unadopted(*session) || awaits_exits(*session))
             session_ask_tending(*session);
     }
 }

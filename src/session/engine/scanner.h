@@ -10,7 +10,7 @@
 
 struct engine;
 
-struct outreach {
+struct scanner {
     struct survey survey;
     bool is_on;
     int notifier; /* inotify, or -1 */
@@ -20,21 +20,21 @@ struct outreach {
     uint64_t last_find;              /* of a process in a container or under a filter */
 };
 
-void outreach_open(struct engine *engine, const struct home *home);
-void outreach_close(struct engine *engine);
+void scanner_open(struct engine *engine, const struct home *home);
+void scanner_close(struct engine *engine);
 
 /* Before programs can learn of new rules, and after all that the engine knows of have been told. */
-void outreach_prepare(struct engine *engine, bool has_rules);
-void outreach_follow_up(struct engine *engine, bool had_rules);
+void scanner_prepare(struct engine *engine, bool has_rules);
+void scanner_follow_up(struct engine *engine, bool had_rules);
 
 /* Makes a round if one is due, or a program waits. Leaves containers that it has no use for. */
-void outreach_dispatch(struct engine *engine);
+void scanner_dispatch(struct engine *engine);
 /* For a report or a listing. It enters containers even while the engine has no rules. */
-void outreach_look(struct engine *engine);
+void scanner_look(struct engine *engine);
 
 /* Tells those of the listed processes that are in the recording to wait for it no more. */
-void outreach_end_recording(const struct engine *engine, void (*list)(pid_vector *));
+void scanner_end_recording(const struct engine *engine, void (*list)(pid_vector *));
 
 /* Has the successor of a killed daemon say that containers may have come and gone meanwhile. */
-void outreach_note_container_in_use(const struct engine *engine);
-void outreach_resume(struct engine *engine);
+void scanner_note_container_in_use(const struct engine *engine);
+void scanner_resume(struct engine *engine);

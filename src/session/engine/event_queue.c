@@ -1,81 +1,86 @@
-/* A tap's life, and the threads that turn its writers' bells into a descriptor. */
-#include "session/engine/tap_reader.h"
+/* A queue's life, and the threads that turn its writers' bells into a descriptor. */
+#include "session/engine/event_queue.h"
+
+#include "session/engine/chunk.h"
+#include "session/engine/idle_rules.h"
+#include "session/engine/queue_reader.h"
 #include "shared/ring/futex.h"
 
 #include <sys/eventfd.h>
 
 enum {
-    /* While a listener rests no writer rings, so a busy tap costs them few system calls. */
+    /* While a listener rests no writer rings, so a busy queue costs them few system calls. */
     REST_US = 1000,
     /* For writers that may make no system call. */
     POLL_NS = 5000000,
 };
 
-struct error *tap_open(struct engine *engine, const struct tap_settings *settings, struct tap **tap)
+struct error *queue_open(struct engine *engine, const struct queue_settings *settings,
+                         struct event_queue **queue)
 {
     struct session *session = session_new(engine, session_config_copy(settings->config));
     session->state.number = engine->sessions_made++;
     session->state.epoch = 1;
-    session->state.tap_note = copy_string(settings->note);
+    session->state.queue_note = copy_string(settings->note);
     session->state.wants_arrivals = settings->wants_arrivals;
     chunk_point_output(session);
     engine_add_session(engine, session);
 
     struct error *error = session_start(session);
-    *tap = (struct tap *)session;
+    *queue = (struct event_queue *)session;
     if (error)
-        tap_close(TAKE(*tap));
+        queue_close(TAKE(*queue));
     return error;
 }
 
-void tap_close(struct tap *tap)
+void queue_close(struct event_queue *queue)
 {
-    struct engine *engine = tap_session(tap)->engine;
+    struct engine *engine = queue_session(queue)->engine;
     AUTO_FREE char *no_chunk = NULL;
 
-    session_destroy(tap_session(tap), &no_chunk);
-    engine->tap_count--;
+    session_destroy(queue_session(queue), &no_chunk);
+    engine->queue_count--;
 }
 
-size_t engine_tap_count(const struct engine *engine)
+size_t engine_queue_count(const struct engine *engine)
 {
-    return engine->tap_count;
+    return engine->queue_count;
 }
 
-struct tap *engine_tap_at(const struct engine *engine, size_t index)
+struct event_queue *engine_queue_at(const struct engine *engine, size_t index)
 {
-    return (struct tap *)engine->sessions.items[engine_session_count(engine) + index];
+    return (struct event_queue *)engine->sessions.items[engine_session_count(engine) + index];
 }
 
-void taps_close_stopped(struct engine *engine)
+void queues_close_stopped(struct engine *engine)
 {
-    for (size_t index = engine->tap_count; index--;) {
-        struct tap *tap = engine_tap_at(engine, index);
+    for (size_t index = engine->queue_count; index--;) {
+        struct event_queue *queue = engine_queue_at(engine, index);
 
-        if (!session_is_active(tap_session(tap)))
-            tap_close(tap);
+        if (!session_is_active(queue_session(queue)))
+            queue_close(queue);
     }
 }
 
-const char *tap_note(const struct tap *tap)
+const char *queue_note(const struct event_queue *queue)
 {
-    return tap_session(tap)->state.tap_note;
+    return queue_session(queue)->state.queue_note;
 }
 
-struct error *tap_set_note(struct tap *tap, const char *note)
+struct error *queue_set_note(struct event_queue *queue, const char *note)
 {
-    struct session *session = tap_session(tap);
+    struct session *session = queue_session(queue);
 
-    free(session->state.tap_note);
-    session->state.tap_note = copy_string(note);
+    free(session->state.queue_note);
+    session->state.queue_note = copy_string(note);
     return session_save(session);
 }
 
-uint64_t tap_lost(const struct tap *tap)
+uint64_t queue_lost(const struct event_queue *queue)
 {
     uint64_t lost = 0;
 
-    FOR_EACH_BUFFER(buffer, tap_session(tap)) {
+    FOR_EACH_BUFFER(buffer, queue_session(queue)) {
         const struct ring_map *map = &buffer->drain.group.map;
 
         for (uint32_t index = 0; index < ring_count(&map->geometry); index++)
@@ -85,23 +90,23 @@ uint64_t tap_lost(const struct tap *tap)
     return lost;
 }
 
-void tap_problems(const struct tap *tap, string_vector *problems)
+void queue_problems(const struct event_queue *queue, string_vector *problems)
 {
     struct session_report report = {0};
 
     /* A daemon's programs may be yet to start, but `record` knows all of its own. */
-    if (!tap_session(tap)->engine->run_directory)
-        find_idle_rules(tap_session(tap), &report);
+    if (!queue_session(queue)->engine->run_directory)
+        find_idle_rules(queue_session(queue), &report);
     VECTOR_FOR_EACH(idle, &report.idle_rules)
         *VECTOR_ADD(problems) = format_string("%s. %s", (*idle)->cause, (*idle)->remedy ?: "");
     session_report_free(&report);
-    VECTOR_FOR_EACH(problem, &tap_session(tap)->problems)
+    VECTOR_FOR_EACH(problem, &queue_session(queue)->problems)
         *VECTOR_ADD(problems) = copy_string((*problem)->cause);
 }
 
-int engine_tap_alarm(const struct engine *engine)
+int engine_queue_alarm(const struct engine *engine)
 {
-    return engine->tap_alarm;
+    return engine->queue_alarm;
 }
 
 uint64_t engine_arrivals(const struct engine *engine)
@@ -120,7 +125,7 @@ static uint64_t sum_heads(const struct ring_map *map)
 
 static void *listen_to_writers(void *argument)
 {
-    struct tap_reader *reader = argument;
+    struct queue_reader *reader = argument;
     struct ring_set *set = reader->map->set;
 
     for (uint64_t announced = 0, sleeps = 0;; sleeps++) {
@@ -144,21 +149,21 @@ static void *listen_to_writers(void *argument)
     }
 }
 
-struct error *tap_reader_open(struct session *session, struct channel_buffer *buffer)
+struct error *queue_reader_open(struct session *session, struct channel_buffer *buffer)
 {
-    struct tap_reader *reader = buffer->reader = NEW(struct tap_reader);
+    struct queue_reader *reader = buffer->reader = NEW(struct queue_reader);
 
     reader->map = &buffer->drain.group.map;
     reader->catalog = buffer->drain.catalog;
-    reader->alarm = session->engine->tap_alarm;
-    tap_reader_resume(reader, session->config->channels.items);
+    reader->alarm = session->engine->queue_alarm;
+    queue_reader_resume(reader, session->config->channels.items);
 
     const int failure = start_quiet_thread(&reader->listener, listen_to_writers, reader);
     reader->is_listening = !failure;
     return failure ? error_system(failure, "Cannot start a thread") : NULL;
 }
 
-void tap_reader_close(struct tap_reader *reader)
+void queue_reader_close(struct queue_reader *reader)
 {
     STORE(&reader->closing, true, SEQ_CST);
     /* A program can put the bell back, so one ring may not do. */

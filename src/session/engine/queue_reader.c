@@ -1,5 +1,5 @@
-/* Merges a tap's rings by time and finds the fields of their records. It trusts none of them. */
-#include "session/engine/tap_reader.h"
+/* Merges a queue's rings by time and finds the fields of their records. It trusts none of them. */
+#include "session/engine/queue_reader.h"
 
 #include "shared/context/context.h"
 #include "shared/unflatten.h"
@@ -16,15 +16,15 @@ struct unread {
 };
 
 struct record_start {
-    struct tap_reader *reader;
-    struct tap_cursor *cursor;
+    struct queue_reader *reader;
+    struct queue_cursor *cursor;
     struct ring_run run;
     struct unread rest; /* after the header */
     uint32_t id;
     uint64_t time;
 };
 
-void tap_reader_resume(struct tap_reader *reader, const struct channel_config *channel)
+void queue_reader_resume(struct queue_reader *reader, const struct channel_config *channel)
 {
     const struct ring_map *map = reader->map;
 
@@ -38,7 +38,7 @@ void tap_reader_resume(struct tap_reader *reader, const struct channel_config *c
     for (uint32_t index = 0; index < ring_count(&map->geometry); index++) {
         const uint64_t tail = LOAD(&map->set->rings[index].tail, RELAXED);
         const struct block_note *note = ring_note(map, index, tail);
-        struct tap_cursor *cursor = &reader->cursors[index];
+        struct queue_cursor *cursor = &reader->cursors[index];
 
         /* A record's time depends on those before it, so reading starts at the block's note. */
         if (ring_block_start(map, tail))
@@ -87,9 +87,9 @@ static bool take_header(struct record_start *start)
 }
 
 static bool take_field(struct unread *unread, const struct sillage_field *field,
-                       struct tapped_value *value)
+                       struct queued_value *value)
 {
-    *value = (struct tapped_value){NULL, field->shape == SILLAGE_SHAPE_ARRAY ? field->count : 1};
+    *value = (struct queued_value){NULL, field->shape == SILLAGE_SHAPE_ARRAY ? field->count : 1};
     if (field->flags & SILLAGE_FIELD_FILTER_ONLY)
         return true;
     if (field->type == SILLAGE_TYPE_STRING) {
@@ -103,7 +103,7 @@ static bool take_field(struct unread *unread, const struct sillage_field *field,
     return value->bytes;
 }
 
-static const struct sillage_description *describe(struct tap_reader *reader, uint32_t id)
+static const struct sillage_description *describe(struct queue_reader *reader, uint32_t id)
 {
     size_t size;
 
@@ -119,9 +119,9 @@ static const struct sillage_description *describe(struct tap_reader *reader, uin
     return reader->descriptions.items[id] = description_unflatten(flat, size);
 }
 
-static bool take_body(struct record_start *start, struct tapped_event *event)
+static bool take_body(struct record_start *start, struct queued_event *event)
 {
-    struct tap_reader *reader = start->reader;
+    struct queue_reader *reader = start->reader;
 
     event->time = start->time;
     event->description = describe(reader, start->id);
@@ -142,14 +142,14 @@ static bool take_body(struct record_start *start, struct tapped_event *event)
     return true;
 }
 
-static void release(struct tap_reader *reader, const struct tap_cursor *cursor)
+static void release(struct queue_reader *reader, const struct queue_cursor *cursor)
 {
     if (!cursor->is_catching_up)
         ring_release(reader->map, cursor - reader->cursors, cursor->next.position);
 }
 
 /* Passes over what is left before a mark, which in a sound ring is no record. */
-static void skip_to(struct tap_reader *reader, struct tap_cursor *cursor,
+static void skip_to(struct queue_reader *reader, struct queue_cursor *cursor,
                     const struct ring_mark *mark)
 {
     const uint64_t skipped = mark->count - cursor->next.count;
@@ -161,7 +161,8 @@ static void skip_to(struct tap_reader *reader, struct tap_cursor *cursor,
     release(reader, cursor);
 }
 
-static bool peek(struct tap_reader *reader, struct tap_cursor *cursor, struct record_start *start)
+static bool peek(struct queue_reader *reader, struct queue_cursor *cursor,
+                 struct record_start *start)
 {
     while (cursor->next.position != cursor->head.position) {
         *start = (struct record_start){.reader = reader, .cursor = cursor};
@@ -182,7 +183,7 @@ static bool peek(struct tap_reader *reader, struct tap_cursor *cursor, struct re
  * A thread may move between rings while their heads are read. But whatever it wrote before a
  * record that a first reading saw is there for a second, so the first gives the horizon.
  */
-static void read_heads(struct tap_reader *reader)
+static void read_heads(struct queue_reader *reader)
 {
     reader->horizon = 0;
     for (int reading = 0; reading < 2; reading++) {
@@ -196,7 +197,7 @@ static void read_heads(struct tap_reader *reader)
     }
 }
 
-static bool offer_earliest(struct tap_reader *reader, struct record_start *earliest)
+static bool offer_earliest(struct queue_reader *reader, struct record_start *earliest)
 {
     bool found = false;
 
@@ -213,9 +214,9 @@ static bool offer_earliest(struct tap_reader *reader, struct record_start *earli
 }
 
 /* False for a record that is not to be handed on. */
-static bool consume(struct record_start *start, struct tapped_event *event)
+static bool consume(struct record_start *start, struct queued_event *event)
 {
-    struct tap_cursor *cursor = start->cursor;
+    struct queue_cursor *cursor = start->cursor;
     const bool was_read = cursor->is_catching_up;
 
     if (!take_body(start, event)) {
@@ -238,13 +239,13 @@ static bool consume(struct record_start *start, struct tapped_event *event)
     return !was_read;
 }
 
-bool tap_next(struct tap *tap, struct tapped_event *event)
+bool queue_next(struct event_queue *queue, struct queued_event *event)
 {
     for (uint32_t passed = 0; passed < MOST_PASSED_OVER; passed++) {
         struct record_start earliest = {0};
 
-        FOR_EACH_BUFFER(buffer, tap_session(tap)) {
-            struct tap_reader *reader = buffer->reader;
+        FOR_EACH_BUFFER(buffer, queue_session(queue)) {
+            struct queue_reader *reader = buffer->reader;
 
             if (reader->unreleased)
                 release(reader, TAKE(reader->unreleased));
@@ -258,6 +259,6 @@ bool tap_next(struct tap *tap, struct tapped_event *event)
         if (consume(&earliest, event))
             return true;
     }
-    eventfd_write(tap_session(tap)->engine->tap_alarm, 1);
+    eventfd_write(queue_session(queue)->engine->queue_alarm, 1);
     return false;
 }

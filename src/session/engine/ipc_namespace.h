@@ -12,7 +12,7 @@
 
 #include <pthread.h>
 
-struct ipc_space {
+struct ipc_namespace {
     struct segment_table table;
     uint32_t container;  /* the namespace's inode, or 0 for the engine's own */
     char *name;          /* of the container, as traces show it */
@@ -35,20 +35,21 @@ struct ipc_space {
 };
 
 /* Its bell makes the eventfd `alarm` readable. The second takes the table. */
-MUST_CHECK struct error *space_open_own(bool is_open_to_all, int alarm, struct ipc_space **space);
-MUST_CHECK struct error *space_open_container(struct segment_table *table, pid_t resident,
-                                              uint32_t container, int alarm,
-                                              struct ipc_space **space);
+MUST_CHECK struct error *namespace_open_own(bool is_open_to_all, int alarm,
+                                            struct ipc_namespace **ipc);
+MUST_CHECK struct error *namespace_open_container(struct segment_table *table, pid_t resident,
+                                                  uint32_t container, int alarm,
+                                                  struct ipc_namespace **ipc);
 /* For a buffer that the engine has detached. */
-void space_let_go(struct ipc_space *space);
+void namespace_let_go(struct ipc_namespace *ipc);
 /* Its rules are left in place. */
-void space_close(struct ipc_space *space);
+void namespace_close(struct ipc_namespace *ipc);
 
 /* Whether the engine may take what that user has made there. */
-static inline bool space_admits(const struct ipc_space *space, const struct shmid_ds *status)
+static inline bool namespace_admits(const struct ipc_namespace *ipc, const struct shmid_ds *status)
 {
-    return space->is_open_to_all || status->shm_perm.cuid == geteuid();
+    return ipc->is_open_to_all || status->shm_perm.cuid == geteuid();
 }
 
 /* How many attachments a segment has besides the engine's own `held`. */
-unsigned space_count_users(const struct ipc_space *space, int segment, unsigned held);
+unsigned namespace_count_users(const struct ipc_namespace *ipc, int segment, unsigned held);

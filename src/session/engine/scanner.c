@@ -1,5 +1,9 @@
+#include "session/engine/scanner.h"
+
 #include "session/discovery/filters.h"
-#include "session/engine/internal.h"
+#include "session/engine/collect.h"
+#include "session/engine/publish.h"
+#include "session/engine/trouble.h"
 #include "shared/recording.h"
 #include "shared/ring/clock.h"
 
@@ -28,50 +32,49 @@ struct round {
     bool has_cleared_late, has_woken_standin;
 };
 
-static struct ipc_space *find_space(const struct engine *engine, uint32_t container)
+static struct ipc_namespace *find_namespace(const struct engine *engine, uint32_t container)
 {
-    VECTOR_FOR_EACH(space, &engine->spaces) {
-        if ((*space)->container == container)
-            return *space;
+    VECTOR_FOR_EACH(ipc, &engine->namespaces) {
+        if ((*ipc)->container == container)
+            return *ipc;
     }
     return NULL;
 }
 
 /* Programs believe only rules that their own user or root has made. A registry can be told
  * directly. */
-static bool must_tell_again(const struct round *round, struct ipc_space *space,
+static bool must_tell_again(const struct round *round, struct ipc_namespace *ipc,
                             const struct sighting *sighting)
 {
-    if (space->table.owner_is_provisional &&
-        segment_table_choose_owner(&space->table, sighting->pid))
+    if (ipc->table.owner_is_provisional && segment_table_choose_owner(&ipc->table, sighting->pid))
         return true;
     if (sighting->probe.registry < 0)
         return false;
-    registries_refresh_in(round->engine, space);
+    registries_refresh_in(round->engine, ipc);
     return sighting->is_repeated &&
-           registry_lacks_rules(round->engine, space, sighting->probe.registry);
+           registry_lacks_rules(round->engine, ipc, sighting->probe.registry);
 }
 
 /* Once the rules are there, a program that has waited for them makes a registry too. */
-static void note_late_registries(struct round *round, struct ipc_space *space)
+static void note_late_registries(struct round *round, struct ipc_namespace *ipc)
 {
-    registries_refresh_in(round->engine, space);
+    registries_refresh_in(round->engine, ipc);
     VECTOR_FOR_EACH(known, &round->engine->registries) {
-        if (known->space == space)
-            map_set(&round->late_registries, map_pair(space->container, known->segment), 1);
+        if (known->ipc == ipc)
+            map_set(&round->late_registries, map_pair(ipc->container, known->segment), 1);
     }
 }
 
 static struct error *enter(struct round *round, const struct sighting *sighting)
 {
     struct engine *engine = round->engine;
-    struct ipc_space *space = find_space(engine, sighting->container);
+    struct ipc_namespace *ipc = find_namespace(engine, sighting->container);
     struct segment_table table;
 
-    if (space && !space->is_left && !must_tell_again(round, space, sighting))
+    if (ipc && !ipc->is_left && !must_tell_again(round, ipc, sighting))
         return NULL;
-    if (!space) {
-        const int failure = engine->spaces.count > MOST_CONTAINERS
+    if (!ipc) {
+        const int failure = engine->namespaces.count > MOST_CONTAINERS
                                 ? EMFILE
                                 : segment_table_open(sighting->pid, &table);
 
@@ -83,31 +86,31 @@ static struct error *enter(struct round *round, const struct sighting *sighting)
         }
         if (failure)
             return explain_closed_container(sighting->pid, failure);
-        TRY(space_open_container(&table, sighting->pid, sighting->container, engine->alarm,
-                                 &space));
-        *VECTOR_ADD(&engine->spaces) = space;
-        engine->has_new_space = true;
+        TRY(namespace_open_container(&table, sighting->pid, sighting->container, engine->alarm,
+                                     &ipc));
+        *VECTOR_ADD(&engine->namespaces) = ipc;
+        engine->has_new_namespace = true;
     }
-    space->is_left = space->is_empty = false;
-    note_late_registries(round, space);
-    return engine_publish_in(engine, space);
+    ipc->is_left = ipc->is_empty = false;
+    note_late_registries(round, ipc);
+    return engine_publish_in(engine, ipc);
 }
 
 /* Container runtimes give each container a small tmpfs there, which goes with it. */
 static void offer_arrival_pipe(struct engine *engine, const struct sighting *sighting)
 {
-    struct ipc_space *space = find_space(engine, sighting->container);
+    struct ipc_namespace *ipc = find_namespace(engine, sighting->container);
     struct stat theirs, own;
     struct statfs system;
 
-    if (!space || space->arrivals.folder >= 0 || engine->outreach.notifier < 0)
+    if (!ipc || ipc->arrivals.folder >= 0 || engine->scanner.notifier < 0)
         return;
 
     const int folder = procfs_open(sighting->pid, "root/dev", O_PATH | O_DIRECTORY | O_NOFOLLOW);
     if (folder >= 0 && fstatfs(folder, &system) == 0 && system.f_type == TMPFS_MAGIC &&
         fstat(folder, &theirs) == 0 && stat("/dev", &own) == 0 && theirs.st_dev != own.st_dev)
-        arrival_pipe_open(&space->arrivals, engine->outreach.notifier, folder, ARRIVALS_DEVICE_NAME,
-                          space->table.owner);
+        arrival_pipe_open(&ipc->arrivals, engine->scanner.notifier, folder, ARRIVALS_DEVICE_NAME,
+                          ipc->table.owner);
     else
         close_cleanup(&folder);
 }
@@ -132,16 +135,16 @@ static struct error *explain_lateness(const struct engine *engine, const struct 
  */
 static bool is_in_recording(struct engine *engine, const struct sighting *sighting)
 {
-    const struct ipc_space *space = find_space(engine, sighting->container);
+    const struct ipc_namespace *ipc = find_namespace(engine, sighting->container);
     struct shmid_ds status;
 
-    if (space)
-        registries_refresh_in(engine, space);
-    return !space || registries_include(engine, space, sighting->probe.registry) ||
-           !segment_table_status(&space->table, sighting->probe.registry, &status) ||
+    if (ipc)
+        registries_refresh_in(engine, ipc);
+    return !ipc || registries_include(engine, ipc, sighting->probe.registry) ||
+           !segment_table_status(&ipc->table, sighting->probe.registry, &status) ||
            !looks_like_registry(status.shm_segsz) ||
-           (!space->container && status.shm_segsz == REGISTRY_RECORDER_SIZE &&
-            space_admits(space, &status));
+           (!ipc->container && status.shm_segsz == REGISTRY_RECORDER_SIZE &&
+            namespace_admits(ipc, &status));
 }
 
 static struct error *explain_stray(const struct sighting *sighting)
@@ -164,11 +167,11 @@ static bool visit(const struct sighting *sighting, void *data)
     struct round *round = data;
     struct engine *engine = round->engine;
     const struct probe_mappings *probe = &sighting->probe;
-    const bool is_recorder = engine->outreach.survey.scope == SURVEY_DESCENDANTS;
+    const bool is_recorder = engine->scanner.survey.scope == SURVEY_DESCENDANTS;
     enum clearance_outcome outcome = CLEARANCE_IS_MOOT;
     struct error *error = sighting->container ? enter(round, sighting) : NULL;
 
-    engine->outreach.last_find = monotonic_now();
+    engine->scanner.last_find = monotonic_now();
     if (error && !is_recorder && !probe->has_library && probe->registry < 0 &&
         !probe->clearance_page) {
         error_free(error);
@@ -177,7 +180,7 @@ static bool visit(const struct sighting *sighting, void *data)
     if (!error && sighting->container && sighting->is_filtered && !sighting->sees_run_directory)
         offer_arrival_pipe(engine, sighting);
     /* A program that waits must be answered even if it cannot be traced. */
-    if (probe->clearance_page && engine->outreach.is_on) {
+    if (probe->clearance_page && engine->scanner.is_on) {
         struct error *refusal = filters_clear(sighting->pid, probe->clearance_page, &outcome);
 
         error_free(error ? refusal : NULL);
@@ -196,8 +199,8 @@ static bool visit(const struct sighting *sighting, void *data)
         return false;
     }
     /* It may still be looking for them. */
-    if (sighting->container && engine->outreach.is_on &&
-        registry_lacks_rules(engine, find_space(engine, sighting->container), probe->registry))
+    if (sighting->container && engine->scanner.is_on &&
+        registry_lacks_rules(engine, find_namespace(engine, sighting->container), probe->registry))
         return false;
     round->has_cleared_late |= outcome == CLEARED_LATE;
     round->has_woken_standin |= outcome == CLEARED_LATE && probe->has_standin;
@@ -205,7 +208,7 @@ static bool visit(const struct sighting *sighting, void *data)
         (outcome == CLEARED_LATE ||
          map_get(&round->late_registries, map_pair(sighting->container, probe->registry))))
         engine_note_missed(engine, explain_lateness(engine, sighting));
-    return engine->outreach.is_on;
+    return engine->scanner.is_on;
 }
 
 /* A recorder's descendants wait for its next round, so it is quick while they are changing. */
@@ -226,14 +229,14 @@ static uint64_t rest_between_rounds(const struct survey *survey, uint64_t now, u
 
 static void make_round(struct engine *engine, bool is_first, bool is_thorough)
 {
-    struct outreach *outreach = &engine->outreach;
+    struct scanner *scanner = &engine->scanner;
     struct round round = {engine, is_first, {0}, false, false};
     const uint64_t start = monotonic_now(), work = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
     /* Process ids may have been used again since. */
-    if (start - outreach->last_round > MILLISECONDS(60000))
-        survey_forget(&outreach->survey);
-    survey_run(&outreach->survey, is_thorough, visit, &round);
+    if (start - scanner->last_round > MILLISECONDS(60000))
+        survey_forget(&scanner->survey);
+    survey_run(&scanner->survey, is_thorough, visit, &round);
     map_free(&round.late_registries);
     /* A program that had been traced before its new filter asks again only when the rules change.
      */
@@ -242,92 +245,90 @@ static void make_round(struct engine *engine, bool is_first, bool is_thorough)
     if (round.has_woken_standin && is_first)
         usleep(2 * CLEARANCE_LOOK_NS / 1000);
 
-    const uint64_t now = outreach->last_round = monotonic_now();
+    const uint64_t now = scanner->last_round = monotonic_now();
     const uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - work;
     /* Programs that share the run directory call by themselves, but a container ends unheard. */
-    const bool needs_rounds = outreach->is_on && (outreach->survey.scope != SURVEY_RUN_DIRECTORY ||
-                                                  engine->spaces.count > 1);
-    outreach->next_round =
-        needs_rounds ? now + rest_between_rounds(&outreach->survey, now, cost) : 0;
+    const bool needs_rounds = scanner->is_on && (scanner->survey.scope != SURVEY_RUN_DIRECTORY ||
+                                                 engine->namespaces.count > 1);
+    scanner->next_round = needs_rounds ? now + rest_between_rounds(&scanner->survey, now, cost) : 0;
 }
 
 static void leave_containers(struct engine *engine)
 {
-    struct outreach *outreach = &engine->outreach;
+    struct scanner *scanner = &engine->scanner;
 
-    for (size_t index = engine->spaces.count; index-- > 1;) {
-        struct ipc_space *space = engine->spaces.items[index];
+    for (size_t index = engine->namespaces.count; index-- > 1;) {
+        struct ipc_namespace *ipc = engine->namespaces.items[index];
 
         /* One that was left at a stop may have ended since. No registry of it may be taken again.
          */
-        space->is_empty |= outreach->is_on &&
-                           !map_get(&outreach->survey.namespaces, space->container) &&
-                           (space->is_left || !registries_have_programs(engine, space));
-        if (!space->is_left && (space->is_empty || !outreach->is_on)) {
-            space->is_left = true;
-            arrival_pipe_close(&space->arrivals, outreach->notifier);
-            engine_withdraw_from(engine, space);
-            registries_leave(engine, space);
+        ipc->is_empty |= scanner->is_on && !map_get(&scanner->survey.namespaces, ipc->container) &&
+                         (ipc->is_left || !registries_have_programs(engine, ipc));
+        if (!ipc->is_left && (ipc->is_empty || !scanner->is_on)) {
+            ipc->is_left = true;
+            arrival_pipe_close(&ipc->arrivals, scanner->notifier);
+            engine_withdraw_from(engine, ipc);
+            registries_leave(engine, ipc);
             /* Its last program may have left a buffer that the engine has not heard of yet. */
-            engine_find_buffers_in(engine, space);
+            engine_find_buffers_in(engine, ipc);
             eventfd_write(engine->alarm, 1);
-            if (!outreach->is_on)
-                survey_forget(&outreach->survey);
+            if (!scanner->is_on)
+                survey_forget(&scanner->survey);
         }
-        if (space->is_left && !space->buffers) {
-            space_close(space);
-            VECTOR_REMOVE(&engine->spaces, index);
+        if (ipc->is_left && !ipc->buffers) {
+            namespace_close(ipc);
+            VECTOR_REMOVE(&engine->namespaces, index);
         }
     }
 }
 
 static void open_arrival_pipe(struct engine *engine)
 {
-    struct outreach *outreach = &engine->outreach;
+    struct scanner *scanner = &engine->scanner;
 
-    if (outreach->notifier < 0) {
-        outreach->notifier = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-        epoll_ctl(engine->events, EPOLL_CTL_ADD, outreach->notifier,
+    if (scanner->notifier < 0) {
+        scanner->notifier = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+        epoll_ctl(engine->events, EPOLL_CTL_ADD, scanner->notifier,
                   &(struct epoll_event){.events = EPOLLIN});
     }
-    if (outreach->notifier >= 0)
-        arrival_pipe_open(&outreach->arrivals, outreach->notifier,
+    if (scanner->notifier >= 0)
+        arrival_pipe_open(&scanner->arrivals, scanner->notifier,
                           open(engine->run_directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
                           ARRIVALS_NAME, geteuid());
 }
 
-void outreach_prepare(struct engine *engine, bool has_rules)
+void scanner_prepare(struct engine *engine, bool has_rules)
 {
-    struct outreach *outreach = &engine->outreach;
+    struct scanner *scanner = &engine->scanner;
 
-    if (has_rules && !outreach->is_on && engine->run_directory)
+    if (has_rules && !scanner->is_on && engine->run_directory)
         open_arrival_pipe(engine);
     if (!has_rules) {
-        arrival_pipe_close(&outreach->arrivals, outreach->notifier);
-        outreach->next_round = 0;
+        arrival_pipe_close(&scanner->arrivals, scanner->notifier);
+        scanner->next_round = 0;
     }
-    outreach->is_on = has_rules;
+    scanner->is_on = has_rules;
 }
 
-void outreach_follow_up(struct engine *engine, bool had_rules)
+void scanner_follow_up(struct engine *engine, bool had_rules)
 {
-    if (engine->outreach.is_on)
+    if (engine->scanner.is_on)
         make_round(engine, !had_rules, !had_rules);
     engine_set_timer(engine);
     /* Containers are left at the next dispatch, as the report of a stop still reads their
      * registries. */
-    if (!engine->outreach.is_on && engine->spaces.count > 1)
+    if (!engine->scanner.is_on && engine->namespaces.count > 1)
         eventfd_write(engine->alarm, 1);
 }
 
 static struct arrival_pipe *find_pipe(struct engine *engine, int watch)
 {
-    VECTOR_FOR_EACH(space, &engine->spaces) {
-        if ((*space)->arrivals.pipe >= 0 && (*space)->arrivals.watch == watch)
-            return &(*space)->arrivals;
+    VECTOR_FOR_EACH(ipc, &engine->namespaces) {
+        if ((*ipc)->arrivals.pipe >= 0 && (*ipc)->arrivals.watch == watch)
+            return &(*ipc)->arrivals;
     }
-    return engine->outreach.arrivals.pipe >= 0 && engine->outreach.arrivals.watch == watch
-               ? &engine->outreach.arrivals
+    return engine->scanner.arrivals.pipe >= 0 && engine->scanner.arrivals.watch == watch
+               ? &engine->scanner.arrivals
                : NULL;
 }
 
@@ -335,7 +336,7 @@ static struct arrival_pipe *find_pipe(struct engine *engine, int watch)
 static bool turn_pipes(struct engine *engine)
 {
     struct inotify_event events[64];
-    const int notifier = engine->outreach.notifier;
+    const int notifier = engine->scanner.notifier;
     const ssize_t size = notifier < 0 ? 0 : read(notifier, events, sizeof events);
     bool is_awaited = false;
 
@@ -350,37 +351,37 @@ static bool turn_pipes(struct engine *engine)
     return is_awaited;
 }
 
-void outreach_dispatch(struct engine *engine)
+void scanner_dispatch(struct engine *engine)
 {
-    struct outreach *outreach = &engine->outreach;
+    struct scanner *scanner = &engine->scanner;
     const bool is_awaited = turn_pipes(engine);
 
-    if (!is_awaited && (!outreach->next_round || monotonic_now() < outreach->next_round)) {
-        if (!outreach->is_on)
+    if (!is_awaited && (!scanner->next_round || monotonic_now() < scanner->next_round)) {
+        if (!scanner->is_on)
             leave_containers(engine);
         return;
     }
     make_round(engine, false, is_awaited);
     /* The round before may have found this program already. */
-    if (is_awaited && outreach->last_round - outreach->last_find > ARRIVAL_PATIENCE_NS)
+    if (is_awaited && scanner->last_round - scanner->last_find > ARRIVAL_PATIENCE_NS)
         engine_note_missed(
             engine, error_remedy(error_new("A program that shares %s is not traced, because the "
                                            "daemon cannot see into its container",
                                            engine->run_directory),
                                  "Run the session commands in that container."));
-    arrival_pipe_release(&outreach->arrivals);
-    VECTOR_FOR_EACH(space, &engine->spaces)
-        arrival_pipe_release(&(*space)->arrivals);
+    arrival_pipe_release(&scanner->arrivals);
+    VECTOR_FOR_EACH(ipc, &engine->namespaces)
+        arrival_pipe_release(&(*ipc)->arrivals);
     leave_containers(engine);
 }
 
-void outreach_look(struct engine *engine)
+void scanner_look(struct engine *engine)
 {
-    const struct outreach *outreach = &engine->outreach;
+    const struct scanner *scanner = &engine->scanner;
 
-    if (!outreach->is_on || monotonic_now() - outreach->last_round > MILLISECONDS(20))
-        make_round(engine, !outreach->is_on, false);
-    if (!outreach->is_on)
+    if (!scanner->is_on || monotonic_now() - scanner->last_round > MILLISECONDS(20))
+        make_round(engine, !scanner->is_on, false);
+    if (!scanner->is_on)
         eventfd_write(engine->alarm, 1);
 }
 
@@ -389,7 +390,7 @@ static char *mark_path(const struct engine *engine)
     return format_string("%s/" CONTAINERS_MARK, engine->run_directory);
 }
 
-void outreach_note_container_in_use(const struct engine *engine)
+void scanner_note_container_in_use(const struct engine *engine)
 {
     AUTO_FREE char *path = engine->run_directory ? mark_path(engine) : NULL;
 
@@ -397,7 +398,7 @@ void outreach_note_container_in_use(const struct engine *engine)
         mknod(path, S_IFREG | 0600, 0);
 }
 
-void outreach_resume(struct engine *engine)
+void scanner_resume(struct engine *engine)
 {
     AUTO_FREE char *path = mark_path(engine);
 
@@ -409,18 +410,18 @@ void outreach_resume(struct engine *engine)
     make_round(engine, true, true);
 }
 
-void outreach_open(struct engine *engine, const struct home *home)
+void scanner_open(struct engine *engine, const struct home *home)
 {
-    struct outreach *outreach = &engine->outreach;
+    struct scanner *scanner = &engine->scanner;
 
-    *outreach = (struct outreach){
+    *scanner = (struct scanner){
         .survey = {SURVEY_DESCENDANTS, *home}, .notifier = -1, .arrivals = ARRIVAL_PIPE_CLOSED};
     if (!engine->run_directory)
         return;
 
     AUTO_FREE char *shared = copy_bytes(home->run_directory, home->shared_length);
-    outreach->survey.scope = survey_scope_of_daemon(home);
-    outreach->verdict_file = filters_publish_own(shared);
+    scanner->survey.scope = survey_scope_of_daemon(home);
+    scanner->verdict_file = filters_publish_own(shared);
 }
 
 static bool mark_recording_ended(pid_t pid, uint64_t recording)
@@ -434,7 +435,7 @@ static bool mark_recording_ended(pid_t pid, uint64_t recording)
 }
 
 /* A process may fork just before it is told, so this goes on until nobody is left to tell. */
-void outreach_end_recording(const struct engine *engine, void (*list)(pid_vector *))
+void scanner_end_recording(const struct engine *engine, void (*list)(pid_vector *))
 {
     bool has_told = engine->recording && procfs_is_own();
 
@@ -449,22 +450,22 @@ void outreach_end_recording(const struct engine *engine, void (*list)(pid_vector
     }
 }
 
-void outreach_close(struct engine *engine)
+void scanner_close(struct engine *engine)
 {
-    struct outreach *outreach = &engine->outreach;
+    struct scanner *scanner = &engine->scanner;
 
-    outreach_end_recording(engine, procfs_list_descendants);
-    if (engine->run_directory && engine->spaces.count && !engine->spaces.items[0]->rules) {
+    scanner_end_recording(engine, procfs_list_descendants);
+    if (engine->run_directory && engine->namespaces.count && !engine->namespaces.items[0]->rules) {
         AUTO_FREE char *path = mark_path(engine);
 
         unlink(path);
     }
-    VECTOR_FOR_EACH(space, &engine->spaces)
-        arrival_pipe_close(&(*space)->arrivals, outreach->notifier);
-    arrival_pipe_close(&outreach->arrivals, outreach->notifier);
-    close_cleanup(&outreach->notifier);
-    if (outreach->verdict_file)
-        unlink(outreach->verdict_file);
-    free(outreach->verdict_file);
-    survey_forget(&outreach->survey);
+    VECTOR_FOR_EACH(ipc, &engine->namespaces)
+        arrival_pipe_close(&(*ipc)->arrivals, scanner->notifier);
+    arrival_pipe_close(&scanner->arrivals, scanner->notifier);
+    close_cleanup(&scanner->notifier);
+    if (scanner->verdict_file)
+        unlink(scanner->verdict_file);
+    free(scanner->verdict_file);
+    survey_forget(&scanner->survey);
 }

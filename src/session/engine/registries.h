@@ -1,0 +1,36 @@
+/* An engine's registries: finding them, giving them its rules, and hearing of programs' troubles.
+ */
+#pragma once
+
+#include "session/engine/ipc_namespace.h"
+#include "shared/home.h"
+#include "shared/registry.h"
+
+struct engine;
+
+struct known_registry {
+    struct registry *registry;
+    struct ipc_namespace *ipc;
+    int segment;
+    uid_t user;
+    uint32_t troubles_read;
+    uint32_t change; /* that the last publication made */
+};
+
+MUST_CHECK struct error *registries_open(struct engine *engine, const struct home *home);
+/* Finds new registries, hands programs' troubles to the sessions, and lets go of deserted
+ * registries. */
+void registries_refresh(struct engine *engine);
+void registries_refresh_in(struct engine *engine, const struct ipc_namespace *only);
+/* Gives the registries of a namespace, or of all if that is NULL, the rules of their namespace. */
+void registries_publish(struct engine *engine, const struct ipc_namespace *ipc);
+bool registries_include(const struct engine *engine, const struct ipc_namespace *ipc, int segment);
+bool registry_lacks_rules(const struct engine *engine, const struct ipc_namespace *ipc,
+                          int segment);
+bool registries_have_programs(struct engine *engine, struct ipc_namespace *ipc);
+void registries_leave(struct engine *engine, const struct ipc_namespace *ipc);
+void registries_close(struct engine *engine);
+/* The engine's place among the owners of a registry there. */
+unsigned engine_place_in(const struct engine *engine, const struct ipc_namespace *ipc);
+typedef VECTOR(struct sillage_description *) description_vector;
+void registries_describe_events(const struct engine *engine, description_vector *events);

@@ -1,0 +1,15 @@
+/*
+ * Buffers that are files, under --shm-path. Whoever truncates such a file would make the daemon's
+ * next access to it a SIGBUS. Zeroed memory is a valid, empty buffer, so the handler maps that in
+ * the file's place and the daemon carries on.
+ */
+#pragma once
+
+#include "session/engine/session.h"
+
+char *ring_folder(const struct session *session);
+char *ring_file_path(const struct session *session, size_t index, const char *folder);
+MUST_CHECK struct error *ring_file_open(const struct session *session, size_t index,
+                                        const char *folder, int flags,
+                                        struct channel_buffer *buffer);
+void ring_file_unmap(struct channel_buffer *buffer);

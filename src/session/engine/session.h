@@ -1,0 +1,81 @@
+/*
+ * A session's life. Each step is saved before programs can see it and undone after they no longer
+ * can, so that wherever the daemon is killed, the next one finds a state that it can finish.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "session/engine/buffer.h"
+#include "session/engine/report.h"
+#include "session/engine/state.h"
+#include "session/engine/worker.h"
+
+typedef VECTOR(struct trace_writer *) trace_vector;
+
+struct session {
+    struct engine *engine;
+    struct session_config *config;
+    struct session_state state;
+    VECTOR(struct channel) channels; /* as the configuration's, and as state.channels */
+    trace_vector traces;
+    struct drain_output output;
+    error_vector problems; /* since the last start */
+    uint64_t changed_at;   /* when it was last started or configured */
+    uint64_t next_rotation, next_live_flush;
+
+    struct session_worker *worker;
+    bool is_tending_queued;
+    /* While a change is not saved yet, programs and clients must go on seeing what was before. */
+    const struct session_config *previous_config;
+    bool is_starting;
+    bool is_being_adopted; /* its store is not open yet */
+};
+
+/* `buffer` is each of the session's buffers in turn. */
+#define FOR_EACH_BUFFER(buffer, session)            \
+    VECTOR_FOR_EACH(channel_, &(session)->channels) \
+        VECTOR_FOR_EACH(place_, &channel_->buffers) \
+            for (struct channel_buffer *buffer = *place_; buffer; buffer = NULL)
+
+struct session *session_new(struct engine *engine, struct session_config *config);
+void session_free(struct session *session);
+/* Buffers that nothing drains are what a snapshot reads, so they outlast a stop. */
+bool session_keeps_buffers(const struct session *session);
+/* Stores what all its buffers hold, and removes them. */
+void session_finish_buffers(struct session *session);
+/* Keeps the error for the next report, unless it is there already. Accepts NULL. */
+void session_note(struct session *session, struct error *problem);
+void session_pause(struct session *session);
+void session_resume(struct session *session);
+/* Notes a problem that kept a whole program out. Takes the error. */
+void session_note_missed(struct session *session, struct error *cause);
+/* Whether it is active and has a channel for programs. */
+bool session_traces_programs(const struct session *session);
+
+/* These copy the configuration, which the caller has checked against the limits. */
+MUST_CHECK struct error *session_create(struct engine *engine, const struct session_config *config,
+                                        struct session **session);
+/* session_create() in two steps, of which only the second touches a disk. Its failure destroys. */
+struct session *session_reserve(struct engine *engine, const struct session_config *config);
+MUST_CHECK struct error *session_open(struct session *session);
+/* Takes effect at once, whether or not the session is active. */
+MUST_CHECK struct error *session_reconfigure(struct session *session,
+                                             const struct session_config *config);
+const struct session_config *session_config(const struct session *session);
+bool session_is_active(const struct session *session);
+bool session_was_started(const struct session *session);
+/* Where its trace is, to be freed: its output, or a folder in that. NULL if it has none. */
+char *session_trace_path(const struct session *session);
+
+MUST_CHECK struct error *session_start(struct session *session);
+/* Returns once everything is in the trace or counted as lost. The report says what went wrong. */
+void session_stop(struct session *session);
+/* For a stop that has to wait for its turn: no program waits for room any more. Needs no job. */
+void session_release_writers(struct session *session);
+/* Stops it if need be. `*last_chunk` is the chunk that this archived, to be freed, or NULL. */
+void session_destroy(struct session *session, char **last_chunk);
+/*
+ * The first half of session_destroy(), with the same `last_chunk`. It is done in any case: an
+ * error says that the session's relay does not have the whole trace.
+ */
+MUST_CHECK struct error *session_complete(struct session *session, char **last_chunk);
