@@ -1,17 +1,14 @@
 #include "tracepoint/stuck.h"
 
 #include "probe/private.h"
+#include "shared/loader_calls.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #ifdef __GLIBC__
 #include <execinfo.h>
@@ -54,21 +51,13 @@ static bool may_be_unloading(void)
 }
 
 /* The last but one word of this file, for a thread that is not running. Otherwise 0. */
-static uintptr_t stack_pointer_of(int tasks, const char *thread)
+static uintptr_t stack_pointer_of(const char *thread)
 {
-    char path[32], text[256] = "";
+    char path[48], text[256];
 
-    snprintf(path, sizeof path, "%.16s/syscall", thread);
+    snprintf(path, sizeof path, "/proc/self/task/%.16s/syscall", thread);
 
-    const int file = syscall(SYS_openat, tasks, path, O_RDONLY | O_CLOEXEC);
-
-    if (file < 0)
-        return 0;
-    syscall(SYS_read, file, text, sizeof text - 1);
-    syscall(SYS_close, file);
-
-    char *space = strrchr(text, ' ');
-
+    char *space = strrchr(loader_read_text(path, text, sizeof text), ' ');
     if (space)
         *space = '\0';
     space = strrchr(text, ' ');
@@ -77,8 +66,7 @@ static uintptr_t stack_pointer_of(int tasks, const char *thread)
 
 static bool some_thread_is_between(uintptr_t low, uintptr_t high)
 {
-    const int tasks =
-        syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int tasks = loader_open("/proc/self/task", O_DIRECTORY);
     _Alignas(struct dirent64) char entries[1024];
     bool is_found = false;
 
@@ -87,13 +75,12 @@ static bool some_thread_is_between(uintptr_t low, uintptr_t high)
     for (long size; (size = syscall(SYS_getdents64, tasks, entries, sizeof entries)) > 0;) {
         for (const char *at = entries; at < entries + size;
              at += ((const struct dirent64 *)at)->d_reclen) {
-            const uintptr_t pointer =
-                stack_pointer_of(tasks, ((const struct dirent64 *)at)->d_name);
+            const uintptr_t pointer = stack_pointer_of(((const struct dirent64 *)at)->d_name);
 
             is_found |= low < pointer && pointer < high;
         }
     }
-    syscall(SYS_close, tasks);
+    loader_close(tasks);
     return is_found;
 }
 

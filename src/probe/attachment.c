@@ -2,7 +2,6 @@
 
 #include "probe/process.h"
 #include "shared/ring/clock.h"
-#include "shared/ring/futex.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +18,7 @@ static struct channel_memory *attach_own(int id, size_t size, bool from_tracer)
 
     if (memory && (status.shm_segsz != size || (status.shm_perm.mode & 077) ||
                    (!from_tracer && status.shm_perm.cuid != geteuid()))) {
-        shmdt(memory);
+        segment_detach(memory);
         errno = EINVAL;
         return NULL;
     }
@@ -41,7 +40,7 @@ static struct channel_memory *map_file(const char *path, size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-void ring_tracer(const struct rules *rules, int failure)
+void ring_doorbell(const struct rules *rules, int failure)
 {
     struct shmid_ds status;
     struct bell *bell = segment_attach(rules->bell, 0, &status);
@@ -55,7 +54,7 @@ void ring_tracer(const struct rules *rules, int failure)
         }
         futex_ring(&bell->rings);
     }
-    shmdt(bell);
+    segment_detach(bell);
 }
 
 /* It must outlive this process until the tracer has drained it, so the tracer removes it. */
@@ -65,11 +64,9 @@ static struct channel_memory *create(const struct rules *rules, const struct rul
     struct channel_memory *memory = NULL;
     int id;
 
-    if (!(channel->flags & CHANNEL_PER_PROCESS)) {
-        id =
-            shmget(channel_key(channel->serial, geteuid()), size, IPC_CREAT | SHM_NORESERVE | 0600);
-        memory = attach_own(id, size, false);
-    }
+    if (!(channel->flags & CHANNEL_PER_PROCESS))
+        memory =
+            attach_own(segment_of_key(channel_key(channel->serial, geteuid()), size), size, false);
     /* Also if another user has taken the key. */
     if (!memory)
         memory = segment_create(IPC_PRIVATE, size, 0600, true, &id);
@@ -86,7 +83,7 @@ static struct channel_memory *create(const struct rules *rules, const struct rul
     }
 
     const int failure = memory ? 0 : errno;
-    ring_tracer(rules, failure);
+    ring_doorbell(rules, failure);
     errno = failure;
     return memory;
 }
@@ -96,22 +93,22 @@ static void detach(const struct attachment *attachment)
     if (attachment->is_file)
         munmap(attachment->memory, attachment->size);
     else
-        shmdt(attachment->memory);
+        segment_detach(attachment->memory);
 }
 
 static bool map_buffer(const struct rules *rules, const struct rules_channel *channel,
                        struct attachment *attachment)
 {
-    const bool tries_tracers =
+    const bool tries_tracers_buffer =
         (channel->segment >= 0 || channel->file) &&
         (attachment->user == rules->tracer_uid || (channel->flags & CHANNEL_OUTLASTS_USER));
 
-    attachment->is_file = tries_tracers && channel->file;
+    attachment->is_file = tries_tracers_buffer && channel->file;
     if (attachment->is_file)
         attachment->memory = map_file(rules_at(rules, channel->file), attachment->size);
-    else if (tries_tracers)
+    else if (tries_tracers_buffer)
         attachment->memory = attach_own(channel->segment, attachment->size, true);
-    if (!attachment->memory && (!tries_tracers || errno == EACCES)) {
+    if (!attachment->memory && (!tries_tracers_buffer || errno == EACCES)) {
         attachment->is_file = false;
         attachment->memory = create(rules, channel, attachment->size);
     }
@@ -159,8 +156,7 @@ struct attachment *attachment_open(const struct rules *rules, const struct rules
 
     for (size_t index = 0; index < sizeof attachments / sizeof *attachments; index++) {
         if (!LOAD(&attachments[index].references, RELAXED) &&
-            __atomic_compare_exchange_n(&attachments[index].references, &(uint32_t){0}, 1, false,
-                                        __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
+            CAS(&attachments[index].references, &(uint32_t){0}, 1, ACQUIRE, RELAXED)) {
             attachments[index] = opened;
             return &attachments[index];
         }

@@ -16,8 +16,8 @@ struct attachment {
     size_t size;
 };
 
-/* `failure` is the errno with which a buffer could not be made, or 0. */
-void ring_tracer(const struct rules *rules, int failure);
+/* Wakes the tracer. `failure` is the errno with which a buffer could not be made, or 0. */
+void ring_doorbell(const struct rules *rules, int failure);
 
 /* Finds or creates the buffer for this process. NULL and errno on failure. */
 struct attachment *attachment_open(const struct rules *rules, const struct rules_channel *channel);

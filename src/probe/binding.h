@@ -5,17 +5,16 @@
  */
 #pragma once
 
-#include "probe/attachment.h"
 #include "probe/plan.h"
-#include "probe/process.h"
+#include "shared/registry.h"
+#include "shared/rules.h"
 
 struct bound_channel {
     const struct rules *rules;
     const struct rules_channel *published;
     struct attachment *attachment; /* NULL if the channel does not record this process */
     int64_t clock_shift;
-    uint32_t
-        foreign_pid_ns; /* this process's, if the channel records ids that are not its tracer's */
+    uint32_t foreign_pid_ns; /* this process's, if it differs from the tracer's and ids are kept */
     struct catalog_share share;
     uint32_t reported; /* a bit for each kind of trouble that is told once, not at every event */
 };
@@ -48,27 +47,16 @@ struct binding {
     struct site_plan unwanted, wanted_elsewhere;
 };
 
-/* Matches no site, thread or epoch. */
-extern struct binding no_binding __attribute__((visibility("hidden")));
+/* Zeroed and aligned to 8, or NULL. Called between thread_enter() and thread_leave(). */
+static inline void *binding_allocate(struct binding *binding, size_t size)
+{
+    uint32_t used = LOAD(&binding->used, RELAXED);
 
-/* These are called between thread_enter() and thread_leave(). */
-
-/* The binding for the rules as they are now, or failing that the last one, or NULL. */
-struct binding *binding_current(void);
-/* Whether any of the plan's sessions is recording now, which outdated rules don't tell. */
-bool binding_admits(const struct binding *binding, const struct site_plan *plan);
-/* Replaces a binding that has no room left. False if a new one would have no more. */
-bool binding_outgrow(struct binding *binding);
-/* Zeroed and aligned to 8, or NULL. */
-void *binding_allocate(struct binding *binding, size_t size);
-
-/* These are called outside. */
-
-bool binding_has_rules(void);
-void binding_update(void);
-/* Replaces the binding with a current one that has at least this much room for plans. */
-void binding_reserve(uint32_t room);
-/* Sends every site back to its slow path. Only for a process whose binding is never replaced. */
-void binding_forget_plans(void);
-/* Does what new bindings left to do: frees the old ones if it can, and dumps the state. */
-void binding_settle(void);
+    size = (size + 7) & -(size_t)8;
+    do {
+        if (size > binding->size - used)
+            return NULL;
+    } while (!__atomic_compare_exchange_n(&binding->used, &used, used + size, true,
+                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    return (char *)binding + used;
+}

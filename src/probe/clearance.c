@@ -1,13 +1,11 @@
 #include "probe/clearance.h"
 
 #include "probe/environment.h"
-#include "shared/context/runtime.h"
+#include "probe/process.h"
 #include "shared/home.h"
 #include "shared/loader_calls.h"
 #include "shared/recording.h"
 #include "shared/ring/clock.h"
-#include "shared/ring/layout.h"
-#include "shared/segment.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -151,9 +149,8 @@ static bool show_page(void)
         return mprotect(page, sizeof *page, PROT_WRITE) == 0;
     }
 
-    struct clearance_page *fresh =
-        mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (fresh == MAP_FAILED)
+    struct clearance_page *fresh = process_map(sizeof *page);
+    if (!fresh)
         return false;
     *fresh = (struct clearance_page){CLEARANCE_MAGIC, CONTROL_VERSION, .state = CLEARANCE_AWAITED};
     STORE(&page, fresh, RELEASE);
@@ -208,8 +205,7 @@ bool clearance_obtain(void)
         return true;
     /* A daemon in a container may have no right to write here, so the program looks for itself. */
     if (page && *verdict_file.name)
-        __atomic_compare_exchange_n(&page->gate, &(uint32_t){0}, GATE_OF_A_LOOKER, false,
-                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        CAS(&page->gate, &(uint32_t){0}, GATE_OF_A_LOOKER, RELAXED, RELAXED);
     return false;
 }
 
@@ -238,7 +234,7 @@ bool clearance_has_come(void)
     const uint32_t filters = count_filters();
     if (filters <= LOAD(&filters_cleared, RELAXED) || accept_answer(filters))
         return true;
-    __atomic_compare_exchange_n(&page->gate, &gate, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    CAS(&page->gate, &gate, 0, RELAXED, RELAXED);
     return false;
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "probe/binding.h"
+#include "probe/process.h"
 #include "probe/thread.h"
 
 _Static_assert(offsetof(struct site_plan, first.route) == 0 &&

@@ -1,9 +1,9 @@
 /* Small values are staged on the stack. Strings and arrays are copied once, by the commit. */
 #include "probe/encode.h"
 
-#include "probe/binding.h"
+#include "probe/planner.h"
+#include "probe/process.h"
 #include "probe/thread.h"
-#include "shared/ring/futex.h"
 
 #include <errno.h>
 

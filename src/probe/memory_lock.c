@@ -2,7 +2,8 @@
  * mlockall() counts every mapping against `ulimit -l` and allocates every page, and buffers are
  * large and mostly untouched. So the library stands in front of it, and locks the program alone.
  */
-#include "probe/seal.h"
+#include "probe/attachment.h"
+#include "probe/process.h"
 #include "probe/thread.h"
 #include "probe/thread_names.h"
 
@@ -107,7 +108,7 @@ static void lock(struct mapping_walk *survey, struct range range, bool is_ours)
     if (!is_ours)
         syscall(SYS_mlock2, range.start, range.end - range.start,
                 survey->flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
-    else if (!(seal.reasons & SEAL_REAL_TIME))
+    else if (!(syscall_ban.reasons & BAN_REAL_TIME))
         syscall(SYS_munlock, range.start, range.end - range.start);
 }
 
@@ -123,7 +124,7 @@ __attribute__((weak)) SILLAGE_API int mlockall(int flags)
     const int saved = errno;
     struct mapping_walk survey = {.visit = measure, .flags = flags};
 
-    if (!(flags & MCL_CURRENT) || !process.registry || seal.reasons & SEAL_SANDBOX)
+    if (!(flags & MCL_CURRENT) || !process.registry || syscall_ban.reasons & BAN_SANDBOX)
         return (int)syscall(SYS_mlockall, flags);
     find_private_parts(&survey);
     if (!for_each_mapping(&survey)) {

@@ -1,10 +1,20 @@
+# The files from the bottom up. Each includes only those that are named before it.
+#   Declarations:     private call_events builtin environment plan binding
+#   State:            syscall_ban process thread thread_names attachment program_entry
+#   Meeting tracers:  clearance rendezvous join
+#   Loaded objects:   object held_files statedump
+#   Following rules:  binder planner site
+#   Writing events:   encode span_filter direct_x86_64 emit scope api
+#   Hard places:      real_time sandbox memory_lock vfork
+#   Loading, forking: standin_support lifecycle
 subdir('libc')
 
 probe_sources = files(
-  'api/emitter.c', 'api/message.c', 'api/printf.c', 'api/signature.c', 'attachment.c', 'binding.c',
-  'clearance.c', 'emit.c', 'encode.c', 'handover.c', 'listing.c', 'memory_lock.c', 'object.c',
-  'plan.c', 'process.c', 'rendezvous.c', 'sandbox.c', 'scope.c', 'seal.c', 'site.c',
-  'span_filter.c', 'statedump.c', 'thread.c', 'thread_names.c', 'vfork.c',
+  'api/emitter.c', 'api/message.c', 'api/printf.c', 'api/signature.c', 'attachment.c', 'binder.c',
+  'clearance.c', 'emit.c', 'encode.c', 'held_files.c', 'join.c', 'lifecycle.c', 'memory_lock.c',
+  'object.c', 'planner.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
+  'sandbox.c', 'scope.c', 'site.c', 'span_filter.c', 'standin_support.c', 'statedump.c',
+  'thread.c', 'thread_names.c', 'vfork.c',
 )
 
 probe_dependencies = [shared, real_libc]

@@ -1,6 +1,7 @@
 #include "probe/object.h"
 
 #include "base/hash.h"
+#include "shared/digits.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -290,18 +291,15 @@ void object_read_file(struct object *object, void (*share)(struct object *, int 
         find_mapped_path(object);
     unmark_deleted(object);
 
-    static const char folder[] = "/proc/thread-self/fd/";
     const int file = *object->path == '[' ? -1
                                           : syscall(SYS_openat, AT_FDCWD, object->path,
                                                     O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    char link[sizeof folder + 10] = "", *start = link + sizeof link - 1;
+    char link[32];
 
     if (file < 0)
         return;
-    for (int rest = file; rest || !*start; rest /= 10)
-        *--start = '0' + rest % 10;
-    start -= sizeof folder - 1;
-    read_link(object, memcpy(start, folder, sizeof folder - 1));
+    write_decimal(stpcpy(link, "/proc/thread-self/fd/"), file);
+    read_link(object, link);
     unmark_deleted(object);
     find_debug_link(object, file);
     if (share)

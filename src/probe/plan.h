@@ -47,13 +47,3 @@ struct site_plan {
     uint32_t staging_size; /* for the contexts and fields, but for what they point to */
     uint32_t piece_count;
 };
-
-struct binding;
-
-/* The id of the event with a note's fields after its own, or CATALOG_FULL. */
-uint32_t target_noted_id(const struct target *target, const struct sillage_description *description,
-                         enum note_kind kind);
-
-/* NULL if the binding has no room for it. The description must be valid. */
-const struct site_plan *plan_make(struct binding *binding,
-                                  const struct sillage_description *description);

@@ -1,7 +1,11 @@
-/* What the probe keeps for the whole process. */
+/*
+ * What the probe keeps for the whole process, and how it reports trouble to the tracers. The
+ * functions of this folder may change errno unless they are public; those restore it.
+ */
 #pragma once
 
-#include "shared/registry.h"
+#include "probe/binding.h"
+#include "probe/syscall_ban.h"
 
 /* The kernel zeroes this page in a child, however the child was made. */
 struct fork_page {
@@ -19,22 +23,16 @@ struct process {
 };
 
 extern struct process process __attribute__((visibility("hidden")));
+/* Matches no site, thread or epoch. */
+extern struct binding no_binding __attribute__((visibility("hidden")));
 
 /* From the linker: the library's first byte, and the start and the end of its zeroed data. */
 #pragma GCC visibility push(hidden)
 extern char __ehdr_start[], __bss_start[], _end[];
 #pragma GCC visibility pop
 
-/*
- * Joins the registry on the first call. False if there is none, if the program is dormant, or if
- * this thread is already in that call. The functions of this folder may change errno unless they
- * are public; those restore it.
- */
-bool process_is_ready(void);
-/* True while it awaits a verdict on its seccomp filters, and may make only the loader's calls. */
-bool process_is_dormant(void);
-/* True if process_is_ready() can never become true. */
-bool process_has_no_registry(void);
+/* Whether any tracer has published rules in the registry, which the process must have joined. */
+bool process_has_rules(void);
 uint32_t process_epoch(void);
 /* Of its time namespace. The first call reads /proc, which a program with no rules is spared. */
 int64_t process_time_offset(void);

@@ -19,8 +19,7 @@ static struct home home;
 static void learn_rules(struct registry *registry, unsigned tracer, uint64_t word)
 {
     if (word && !LOAD(&registry->rules[tracer], SEQ_CST))
-        __atomic_compare_exchange_n(&registry->rules[tracer], &(uint64_t){0}, word, false,
-                                    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+        CAS(&registry->rules[tracer], &(uint64_t){0}, word, SEQ_CST, RELAXED);
 }
 
 static bool are_unhinted_rules(const struct shmid_ds *status)
@@ -50,7 +49,7 @@ static unsigned look_for_rules(struct registry *registry, uint64_t recording)
             if (registry)
                 learn_rules(registry, rules->place, rules_word(scan.id, rules->serial));
         }
-        shmdt(rules);
+        segment_detach(rules);
     }
     return tracers;
 }
@@ -85,7 +84,7 @@ static struct registry *meet_recorder(uint64_t *recording)
         return registry;
     if (registry) {
         process_report_to(registry, TROUBLE_OTHER_USER, 0, 0, "");
-        shmdt(registry);
+        segment_detach(registry);
     }
     /* Root's recorder has rules that other users can read, and takes the buffers that they make. */
     if (registry || is_privileged || (errno != EACCES && home.ipc_namespace))

@@ -1,16 +1,16 @@
 /*
  * Nothing but a system call can tell whether a system call is allowed, and a seccomp filter may
  * kill the process for asking. So the library stands in front of the two functions through which
- * filters are installed, reads each one first, and seals the process if need be.
+ * filters are installed, reads each one first, and stops its own system calls if need be.
  */
 #include "probe/clearance.h"
 #include "probe/private.h"
-#include "probe/seal.h"
+#include "probe/real_time.h"
 #include "probe/thread.h"
+#include "shared/variadic.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>
-#include <stdarg.h>
 #include <sys/prctl.h>
 
 #if defined(__x86_64__) && defined(__LP64__)
@@ -61,23 +61,23 @@ static enum filter_verdict judge(long number, const long arguments[6], unsigned 
 
     if (is_strict ||
         (number == SYS_prctl && first == PR_SET_TSC && (int)arguments[1] == PR_TSC_SIGSEGV))
-        *reasons = SEAL_SANDBOX | SEAL_NO_CLOCK;
+        *reasons = BAN_SANDBOX | BAN_NO_CLOCK;
     else if (verdict == FILTER_FORBIDS_TRACING)
-        *reasons = SEAL_SANDBOX;
+        *reasons = BAN_SANDBOX;
     return verdict;
 }
 
 static long pass_on(long number, const long arguments[6])
 {
     unsigned reasons = 0;
-    /* The child of vfork would seal its parent, whose memory it shares. */
+    /* The child of vfork would put the ban on its parent, whose memory it shares. */
     const enum filter_verdict verdict =
         (number == SYS_prctl || number == SYS_seccomp) && !this_thread.vfork_depth
             ? judge(number, arguments, &reasons)
             : FILTER_UNREAD;
 
     if (reasons)
-        seal_process(reasons);
+        stop_system_calls(reasons);
     else if (verdict == FILTER_FORBIDS_COUNTERS)
         STORE(&counters_forbidden, true, SEQ_CST);
 
@@ -93,28 +93,19 @@ static long pass_on(long number, const long arguments[6])
     return result;
 }
 
-/* Like libc's, these two read every argument that might be there. */
 __attribute__((weak, no_sanitize_address)) SILLAGE_API long syscall(long sysno, ...)
 {
     long arguments[6];
-    va_list list;
 
-    va_start(list, sysno);
-    for (int index = 0; index < 6; index++)
-        arguments[index] = va_arg(list, long);
-    va_end(list);
+    READ_ARGUMENTS(sysno, arguments, 6);
     return pass_on(sysno, arguments);
 }
 
 __attribute__((weak)) SILLAGE_API int prctl(int option, ...)
 {
     long arguments[6] = {option};
-    va_list list;
 
-    va_start(list, option);
-    for (int index = 1; index < 5; index++)
-        arguments[index] = va_arg(list, long);
-    va_end(list);
+    READ_ARGUMENTS(option, arguments + 1, 4);
     return (int)pass_on(SYS_prctl, arguments);
 }
 #endif

@@ -1,3 +1,11 @@
+/*
+ * What a thread knows of its open scopes, the spans that follow a block.
+ *
+ * Among the scopes of one name that a thread began, those that carry no identity always nest, so a
+ * reader pairs them by order. A scope that begins while a namesake is open gets an identity, unless
+ * it is plainly inside that one, as in a recursion. An end that is out of order, after a jump or on
+ * another thread, says where its beginning is.
+ */
 #include "probe/emit.h"
 
 enum {

@@ -2,8 +2,11 @@
 #include "probe/site.h"
 
 #include "probe/clearance.h"
-#include "probe/listing.h"
+#include "probe/join.h"
+#include "probe/planner.h"
+#include "probe/program_entry.h"
 #include "probe/thread.h"
+#include "probe/thread_names.h"
 
 #include <errno.h>
 
@@ -23,8 +26,7 @@ static void register_site(struct sillage_site *site)
     if (!process_is_ready()) {
         /* The swap fails if the program has woken since, and another thread has registered it. */
         if (process_is_dormant() && before != clearance_gate())
-            __atomic_compare_exchange_n(&site->gate, &before, clearance_gate(), false,
-                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+            CAS(&site->gate, &before, clearance_gate(), RELEASE, RELAXED);
         if (!process_has_no_registry())
             return;
     } else if (description_is_valid(description)) {
@@ -36,7 +38,7 @@ static void register_site(struct sillage_site *site)
         } else {
             gate = &process.registry->gates[id];
             registry_id = id + 1;
-            listing_add(id);
+            program_entry_add_event(id);
         }
     } else {
         process_report(TROUBLE_DESCRIPTION, 0, 0,
@@ -56,7 +58,7 @@ void sillage_register(struct sillage_site *const *sites, size_t count)
         if (!id)
             register_site(sites[index]);
         else if (id != NOT_LISTED)
-            listing_add(id - 1);
+            program_entry_add_event(id - 1);
     }
     errno = saved;
 }
@@ -67,8 +69,24 @@ void sillage_unregister(struct sillage_site *const *sites, size_t count)
         const uint32_t id = sites[index] ? LOAD(&sites[index]->registry_id, ACQUIRE) : NOT_LISTED;
 
         if (id && id != NOT_LISTED)
-            listing_remove(id - 1);
+            program_entry_remove_event(id - 1);
     }
+}
+
+static void catch_thread_up(const struct binding *binding)
+{
+    if (this_thread.epoch != binding->epoch) {
+        context_after_fork(&this_thread.contexts);
+        this_thread.epoch = binding->epoch;
+        thread_names_note_self();
+    }
+    this_thread.own_area = this_thread.vfork_depth ? &no_rseq_area : rseq_area_of_thread();
+    this_thread.area = this_thread.own_area;
+    this_thread.unrecorded_wait_ns = 0;
+    this_thread.contexts_expire = 0;
+    thread_need_contexts(binding->context_bits);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    this_thread.generation = binding->generation;
 }
 
 const struct site_plan *site_plan(struct sillage_site *site, bool *is_new)
@@ -77,7 +95,7 @@ const struct site_plan *site_plan(struct sillage_site *site, bool *is_new)
         const uint64_t word = LOAD(&site->plan, ACQUIRE);
 
         if (this_thread.generation != binding->generation) {
-            thread_catch_up(binding);
+            catch_thread_up(binding);
             /* This thread may have made the binding, and another the plan. */
             *is_new = true;
         }
@@ -104,7 +122,7 @@ const struct site_plan *site_plan(struct sillage_site *site, bool *is_new)
 static void close_gate(uint32_t *gate, uint32_t token)
 {
     if (gate != &process.registry->spare_gates[REGISTRY_SPARE_GATES])
-        __atomic_compare_exchange_n(gate, &token, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        CAS(gate, &token, 0, RELAXED, RELAXED);
 }
 
 /*
@@ -120,7 +138,7 @@ static bool refresh(struct sillage_site *site)
     if (!token)
         return false;
     /* So a program that has never been traced makes no system call once it has started. */
-    if (LOAD(&process.binding, RELAXED) == &no_binding && !binding_has_rules()) {
+    if (LOAD(&process.binding, RELAXED) == &no_binding && !process_has_rules()) {
         close_gate(gate, token);
         return false;
     }

@@ -1,7 +1,7 @@
 /* How a site finds its plan. */
 #pragma once
 
-#include "probe/binding.h"
+#include "probe/binder.h"
 
 /* Set unless the plan is direct. With it, the word matches no generation in write_direct(). */
 #define PLAN_WORD_INDIRECT (UINT64_C(1) << 63)

@@ -90,11 +90,9 @@ void span_filter_begin(uint32_t key, const struct emitted_event *event, bool is_
         uint32_t used = LOAD(&places_used, RELAXED);
 
         if (LOAD(&keys[at], RELAXED) != FREE ||
-            !__atomic_compare_exchange_n(&keys[at], &(uint32_t){FREE}, CHANGING, false,
-                                         __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            !CAS(&keys[at], &(uint32_t){FREE}, CHANGING, ACQUIRE, RELAXED))
             continue;
-        while (used <= at && !__atomic_compare_exchange_n(&places_used, &used, at + 1, false,
-                                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        while (used <= at && !CAS(&places_used, &used, at + 1, RELAXED, RELAXED)) {
         }
         kept[at] = (struct kept_span){&this_thread,
                                       __atomic_add_fetch(&latest_number, 1, __ATOMIC_RELAXED),
@@ -140,8 +138,7 @@ static bool take_one(uint32_t *count)
 {
     uint32_t seen = LOAD(count, RELAXED);
 
-    while (seen && !__atomic_compare_exchange_n(count, &seen, seen - 1, false, __ATOMIC_RELAXED,
-                                                __ATOMIC_RELAXED)) {
+    while (seen && !CAS(count, &seen, seen - 1, RELAXED, RELAXED)) {
     }
     return seen;
 }
@@ -165,8 +162,7 @@ enum span_fate span_filter_end(uint32_t key, const struct emitted_event *event)
         }
     }
     if (best_fit) {
-        __atomic_compare_exchange_n(&keys[best], &(uint32_t){key_in_use(key)}, FREE, false,
-                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+        CAS(&keys[best], &(uint32_t){key_in_use(key)}, FREE, RELEASE, RELAXED);
         return SPAN_KEPT;
     }
     if (*rejections(key)) {

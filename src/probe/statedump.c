@@ -1,9 +1,8 @@
 #include "probe/statedump.h"
 
-#include "probe/handover.h"
+#include "probe/held_files.h"
 #include "probe/object.h"
-#include "probe/private.h"
-#include "probe/seal.h"
+#include "probe/syscall_ban.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -47,7 +46,7 @@ void statedump_register(void)
 {
     without_objects = secure_getenv("LTTNG_UST_WITHOUT_BADDR_STATEDUMP");
     without_name = secure_getenv("LTTNG_UST_WITHOUT_PROCNAME_STATEDUMP");
-    handover_start();
+    held_files_start();
     BUILTIN_REGISTER(&dump_start, &dump_procname, &dump_object, &dump_build_id, &dump_debug_link,
                      &dump_end, &lib_load, &lib_build_id, &lib_debug_link, &lib_unload);
 }
@@ -62,7 +61,7 @@ static bool hold_announced(void)
 
 static void release_announced(void)
 {
-    __atomic_store_n(&announced.holder, 0, __ATOMIC_RELEASE);
+    STORE(&announced.holder, 0, RELEASE);
 }
 
 static void forget(struct announced *entry)
@@ -96,7 +95,7 @@ static void dump(struct object *object, void *holds_announced)
 {
     if (*(bool *)holds_announced)
         remember(object);
-    object_read_file(object, handover_send);
+    object_read_file(object, held_files_send);
     BUILTIN_EMIT(&dump_object, HERE, {object->base}, {object->size}, {.string = object->path},
                  {object->is_pic}, {object->build_id_size != 0}, {*object->debug_link != 0});
     object_emit_details(object, &dump_build_id, &dump_debug_link, HERE);
@@ -107,7 +106,7 @@ static void announce_if_new(struct object *object, void *unused)
     (void)unused;
     if (!remember(object))
         return;
-    object_read_file(object, handover_send);
+    object_read_file(object, held_files_send);
     BUILTIN_EMIT(&lib_load, HERE, {object->base}, {object->size}, {.string = object->path},
                  {object->build_id_size != 0}, {*object->debug_link != 0});
     object_emit_details(object, &lib_build_id, &lib_debug_link, HERE);
@@ -173,22 +172,11 @@ int sillage_statedump_update(const void *address)
 {
     const int saved = errno;
 
-    if (without_objects || !changes_are_wanted() || !seal_hold_off())
+    if (without_objects || !changes_are_wanted() || !system_calls_begin())
         return true;
 
     const bool is_done = update(address);
-    seal_let_go();
+    system_calls_end();
     errno = saved;
     return is_done;
-}
-
-void sillage_private_make_system_calls(void (*work)(void *), void *argument)
-{
-    const int saved = errno;
-
-    if (!seal_hold_off())
-        return;
-    work(argument);
-    seal_let_go();
-    errno = saved;
 }

@@ -1,6 +1,7 @@
 /*
  * Tells traces which objects are loaded where, so that viewers can name addresses. Safe in a signal
- * handler and after a fork; errno is left alone.
+ * handler and after a fork; errno is left alone. It emits through the public API, as a program
+ * does.
  */
 #pragma once
 

@@ -1,7 +1,6 @@
 #include "probe/thread.h"
 
-#include "probe/seal.h"
-#include "probe/thread_names.h"
+#include "probe/process.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -50,8 +49,7 @@ static __thread struct holder *own_holder __attribute__((tls_model("initial-exec
 
 static bool take_holder(struct holder *holder, int32_t from)
 {
-    if (!__atomic_compare_exchange_n(&holder->thread_id, &from, context_thread_id(), false,
-                                     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+    if (!CAS(&holder->thread_id, &from, context_thread_id(), SEQ_CST, RELAXED))
         return false;
     STORE(&holder->storage, &this_thread, RELAXED);
     own_holder = holder;
@@ -75,8 +73,7 @@ static struct presence *reuse_presence(void)
 /* The storage is cleared first, so that no thread takes the next holder for its predecessor. */
 static void free_holder(struct holder *holder, struct presence *presence, int32_t dead)
 {
-    if (!__atomic_compare_exchange_n(&holder->thread_id, &dead, BEING_FREED, false,
-                                     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+    if (!CAS(&holder->thread_id, &dead, BEING_FREED, SEQ_CST, RELAXED))
         return;
     STORE(&holder->storage, NULL, RELAXED);
     STORE(&presence->depth, 0, RELAXED);
@@ -114,8 +111,7 @@ static bool make_room(void)
 
     uint32_t used = LOAD(&table->used, SEQ_CST);
     if (used < TABLE_SIZE) {
-        __atomic_compare_exchange_n(&table->used, &used, used + 1, false, __ATOMIC_SEQ_CST,
-                                    __ATOMIC_RELAXED);
+        CAS(&table->used, &used, used + 1, SEQ_CST, RELAXED);
         return true;
     }
     if (LOAD(&system_calls_forbidden, ACQUIRE))
@@ -124,8 +120,7 @@ static bool make_room(void)
         return true;
     if (!(fresh = process_map(sizeof *fresh)))
         return false;
-    if (!__atomic_compare_exchange_n(&table->next, &(struct presence_table *){NULL}, fresh, false,
-                                     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+    if (!CAS(&table->next, &(struct presence_table *){NULL}, fresh, SEQ_CST, RELAXED))
         munmap(fresh, sizeof *fresh);
     return true;
 }
@@ -151,7 +146,7 @@ void thread_need_contexts(uint32_t bits)
 {
     if (LOAD(&system_calls_forbidden, ACQUIRE)) {
         if (bits & ~this_thread.contexts.valid)
-            context_inherit(&this_thread.contexts, &seal.identity);
+            context_inherit(&this_thread.contexts, &syscall_ban.identity);
         return;
     }
 
@@ -166,22 +161,6 @@ void thread_need_contexts(uint32_t bits)
         context_refresh(&this_thread.contexts, bits);
         errno = saved;
     }
-}
-
-void thread_catch_up(const struct binding *binding)
-{
-    if (this_thread.epoch != binding->epoch) {
-        context_after_fork(&this_thread.contexts);
-        this_thread.epoch = binding->epoch;
-        thread_names_note_self();
-    }
-    this_thread.own_area = this_thread.vfork_depth ? &no_rseq_area : rseq_area_of_thread();
-    this_thread.area = this_thread.own_area;
-    this_thread.unrecorded_wait_ns = 0;
-    this_thread.contexts_expire = 0;
-    thread_need_contexts(binding->context_bits);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    this_thread.generation = binding->generation;
 }
 
 /* The command that registers for a barrier is the next bit. */

@@ -7,11 +7,24 @@
  */
 #pragma once
 
-#include "probe/scope.h"
 #include "shared/context/runtime.h"
 #include "shared/ring/write.h"
 
-/* Apart from thread-local storage, which may be unmapped once its thread has ended. */
+enum {
+    SCOPE_SLOTS = 32
+};
+
+/* The open scopes of one name that have no identity. A name's own slot follows from its number. */
+struct scope_slot {
+    uint32_t innermost; /* the low half of its address */
+    uint16_t name;
+    uint16_t use; /* how many they are, and above that how many names this slot has turned away */
+};
+
+/*
+ * Says whether a thread is using a binding, like a reader's counter in RCU. It is apart from
+ * thread-local storage, which may be unmapped once its thread has ended.
+ */
 struct presence {
     _Alignas(64) uint32_t depth;
 };
@@ -52,8 +65,6 @@ ALWAYS_INLINE void thread_leave(struct presence *presence, uint32_t depth)
 
 struct presence *thread_presence(void);
 
-struct binding;
-void thread_catch_up(const struct binding *binding);
 /* Makes the cached contexts of `bits` valid and recent. Leaves errno alone. */
 void thread_need_contexts(uint32_t bits);
 

@@ -1,7 +1,7 @@
 #include "probe/thread_names.h"
 
 #include "probe/private.h"
-#include "probe/seal.h"
+#include "probe/syscall_ban.h"
 #include "probe/thread.h"
 #include "shared/segment.h"
 #include "shared/thread_notes.h"
@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -45,9 +46,8 @@ static void attach(void)
 
     /* The recorder may be long gone, and its id given to another segment. */
     if (found && (status.shm_segsz != sizeof *found || found->nonce != nonce ||
-                  !__atomic_compare_exchange_n(&notes, &none, found, false, __ATOMIC_RELEASE,
-                                               __ATOMIC_RELAXED)))
-        shmdt(found);
+                  !CAS(&notes, &none, found, RELEASE, RELAXED)))
+        segment_detach(found);
     if (id >= 0)
         STORE(&segment, -1, RELEASE);
 }
@@ -91,7 +91,7 @@ static void add_note(uint32_t tid, const char *name, bool is_start)
 /* The child of vfork shares its parent's memory, and is noted when it has become a program. */
 static bool may_note(void)
 {
-    return LOAD(&notes, ACQUIRE) && !this_thread.vfork_depth && seal_hold_off();
+    return LOAD(&notes, ACQUIRE) && !this_thread.vfork_depth && system_calls_begin();
 }
 
 static void note_own_name(bool even_if_noted)
@@ -108,7 +108,7 @@ static void note_own_name(bool even_if_noted)
     noted_tid = tid;
     if ((is_start || even_if_noted) && prctl(PR_GET_NAME, name, 0, 0, 0) == 0)
         add_note(tid, name, is_start);
-    seal_let_go();
+    system_calls_end();
     errno = saved;
 }
 
@@ -116,9 +116,9 @@ void thread_names_note_self(void)
 {
     const int saved = errno;
 
-    if (LOAD(&segment, ACQUIRE) >= 0 && !this_thread.vfork_depth && seal_hold_off()) {
+    if (LOAD(&segment, ACQUIRE) >= 0 && !this_thread.vfork_depth && system_calls_begin()) {
         attach();
-        seal_let_go();
+        system_calls_end();
     }
     note_own_name(false);
     errno = saved;
@@ -140,7 +140,7 @@ void sillage_private_note_rename(pthread_t thread, const char *name)
         note_own_name(true);
     } else if (may_note()) {
         add_note(tid_of(thread), name, false);
-        seal_let_go();
+        system_calls_end();
     }
     errno = saved;
 }

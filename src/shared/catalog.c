@@ -104,9 +104,7 @@ uint32_t catalog_add(struct event_catalog *catalog, const struct sillage_descrip
         if (!found) {
             if (own == CATALOG_FULL && (is_modest || !catalog_is_half_full(catalog)))
                 own = publish(catalog, description, &head, gates);
-            if (own == CATALOG_FULL ||
-                __atomic_compare_exchange_n(slot, &found, own + 1, false, __ATOMIC_ACQ_REL,
-                                            __ATOMIC_ACQUIRE))
+            if (own == CATALOG_FULL || CAS(slot, &found, own + 1, ACQ_REL, ACQUIRE))
                 return own;
         }
 

@@ -27,7 +27,7 @@ static struct registry *registry_attach(int id, size_t size)
     struct registry *registry = id < 0 ? NULL : segment_attach(id, 0, &status);
 
     if (registry && !is_own_registry(&status, size)) {
-        shmdt(registry);
+        segment_detach(registry);
         return NULL;
     }
     return registry;
@@ -41,7 +41,7 @@ struct registry *registry_of_recorder(uint64_t recording, struct shmid_ds *statu
     /* The recorder may be long gone, and its id given to another segment. */
     if (registry &&
         (status->shm_segsz != REGISTRY_RECORDER_SIZE || registry->recording != recording)) {
-        shmdt(registry);
+        segment_detach(registry);
         errno = EINVAL;
         return NULL;
     }
@@ -53,9 +53,7 @@ static bool claim(uint64_t *purpose, uint64_t own)
 {
     uint64_t found = 0;
 
-    return __atomic_compare_exchange_n(purpose, &found, own, false, __ATOMIC_SEQ_CST,
-                                       __ATOMIC_SEQ_CST) ||
-           found == own;
+    return CAS(purpose, &found, own, SEQ_CST, SEQ_CST) || found == own;
 }
 
 struct registry_search {
@@ -78,7 +76,7 @@ static struct registry *admit(struct registry *registry, struct registry_search 
         claim(&registry->home, search->home);
         return registry;
     }
-    shmdt(registry);
+    segment_detach(registry);
     return NULL;
 }
 
@@ -95,7 +93,7 @@ struct registry *registry_join(uint64_t home, uint64_t recording, int *id)
         registry = admit(registry_attach(*id, size), &search);
         /* In case its maker was killed just before doing this. */
         if (registry)
-            shmctl(*id, IPC_RMID, NULL);
+            segment_mark_for_removal(*id);
     }
     while (!registry) {
         registry = segment_create(IPC_PRIVATE, size, 0600, false, id);
@@ -115,8 +113,7 @@ uint32_t *registry_take_spare_gate(struct registry *registry)
 
     uint32_t *const gate =
         &registry->spare_gates[index < REGISTRY_SPARE_GATES ? index : REGISTRY_SPARE_GATES];
-    __atomic_compare_exchange_n(gate, &(uint32_t){0}, GATE_NEWBORN, false, __ATOMIC_RELAXED,
-                                __ATOMIC_RELAXED);
+    CAS(gate, &(uint32_t){0}, GATE_NEWBORN, RELAXED, RELAXED);
     return gate;
 }
 

@@ -39,6 +39,11 @@ void *segment_create(key_t key, size_t size, int mode, bool persist, int *id)
     return address;
 }
 
+int segment_of_key(key_t key, size_t size)
+{
+    return shmget(key, size, IPC_CREAT | SHM_NORESERVE | 0600);
+}
+
 /* The kernel takes a place in its table from the low bits, and gives the id that is there now. */
 bool segment_status(int id, struct shmid_ds *status)
 {

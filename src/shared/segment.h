@@ -18,6 +18,20 @@ void *segment_attach(int id, int flags, struct shmid_ds *status);
 /* A new zeroed segment, attached. Unless it is to persist, it goes when its last user does. */
 void *segment_create(key_t key, size_t size, int mode, bool persist, int *id);
 
+/* The id of the segment with that key, which is made for this user if there is none. Or -1. */
+int segment_of_key(key_t key, size_t size);
+
+static inline void segment_detach(const void *address)
+{
+    shmdt(address);
+}
+
+/* It then goes when its last user does. */
+static inline void segment_mark_for_removal(int id)
+{
+    shmctl(id, IPC_RMID, NULL);
+}
+
 /* Whether or not the caller may attach it. False if there is no such segment. */
 bool segment_status(int id, struct shmid_ds *status);
 

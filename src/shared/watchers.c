@@ -22,8 +22,7 @@ static uint32_t now_ms(void)
 
 static bool change_thread(struct watcher_place *place, uint32_t from, uint32_t to)
 {
-    return __atomic_compare_exchange_n(&place->thread, &from, to, false, __ATOMIC_SEQ_CST,
-                                       __ATOMIC_RELAXED);
+    return CAS(&place->thread, &from, to, SEQ_CST, RELAXED);
 }
 
 static bool is_free(const struct watcher_place *place, uint32_t thread, uint32_t now)

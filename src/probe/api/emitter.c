@@ -1,3 +1,4 @@
+/* Events that a program defines as it runs, from a signature: sillage_emitter_*(). */
 #include "probe/api/signature.h"
 
 #include <errno.h>

@@ -4,10 +4,10 @@
  * verdict goes into the recording's token, which the programs under the filter inherit.
  */
 #include "shared/recording.h"
+#include "shared/variadic.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -66,28 +66,18 @@ static long pass_on(long number, const long arguments[6])
     return result;
 }
 
-/* Like libc's, these two read every argument that might be there. */
 EXPORTED long syscall(long sysno, ...)
 {
     long arguments[6];
-    va_list list;
 
-    va_start(list, sysno);
-    for (int index = 0; index < 6; index++)
-        arguments[index] = va_arg(list, long);
-    va_end(list);
+    READ_ARGUMENTS(sysno, arguments, 6);
     return pass_on(sysno, arguments);
 }
 
 EXPORTED int prctl(int option, ...)
 {
-    va_list list;
-
-    va_start(list, option);
-
     long arguments[6] = {option};
-    for (int index = 1; index < 5; index++)
-        arguments[index] = va_arg(list, long);
-    va_end(list);
+
+    READ_ARGUMENTS(option, arguments + 1, 4);
     return (int)pass_on(SYS_prctl, arguments);
 }

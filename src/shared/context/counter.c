@@ -1,5 +1,7 @@
 #include "shared/context/counter.h"
 
+#include "shared/ring/layout.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -120,7 +122,7 @@ static size_t ring_size(void)
 
 static struct perf_event_mmap_page *ring_of(const struct counter *counter)
 {
-    struct perf_event_mmap_page **list = __atomic_load_n(&rings, __ATOMIC_ACQUIRE);
+    struct perf_event_mmap_page **list = LOAD(&rings, ACQUIRE);
 
     return list ? list[counter - counters] : NULL;
 }
@@ -130,18 +132,16 @@ static bool make_list_of_rings(void)
     const size_t size = MAX_OPEN_COUNTERS * sizeof(void *);
     struct perf_event_mmap_page **none = NULL;
 
-    if (__atomic_load_n(&rings, __ATOMIC_ACQUIRE))
+    if (LOAD(&rings, ACQUIRE))
         return true;
 
     void *list = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (list == MAP_FAILED)
         return false;
-    if (madvise(list, size, MADV_WIPEONFORK) != 0 ||
-        !__atomic_compare_exchange_n(&rings, &none, list, false, __ATOMIC_ACQ_REL,
-                                     __ATOMIC_ACQUIRE))
+    if (madvise(list, size, MADV_WIPEONFORK) != 0 || !CAS(&rings, &none, list, ACQ_REL, ACQUIRE))
         munmap(list, size);
-    return __atomic_load_n(&rings, __ATOMIC_ACQUIRE);
+    return LOAD(&rings, ACQUIRE);
 }
 
 /* Rings are locked memory, of which a user may have only so much. A read-only one never fills. */
@@ -183,8 +183,7 @@ static bool start(struct counter *counter)
 
 static bool change_owner(struct counter *counter, int32_t from, int32_t to)
 {
-    return __atomic_compare_exchange_n(&counter->owner, &from, to, false, __ATOMIC_ACQ_REL,
-                                       __ATOMIC_RELAXED);
+    return CAS(&counter->owner, &from, to, ACQ_REL, RELAXED);
 }
 
 static void release(struct counter *counter)
@@ -195,7 +194,7 @@ static void release(struct counter *counter)
     }
     if (still_open(counter))
         close_descriptor(counter->descriptor);
-    __atomic_store_n(&counter->owner, NO_OWNER, __ATOMIC_RELEASE);
+    STORE(&counter->owner, NO_OWNER, RELEASE);
 }
 
 /*
@@ -204,12 +203,12 @@ static void release(struct counter *counter)
  */
 static void sweep(void)
 {
-    const uint32_t used = __atomic_load_n(&counters_used, __ATOMIC_RELAXED);
+    const uint32_t used = LOAD(&counters_used, RELAXED);
 
     for (uint32_t seen = 0, living = 0; seen < used && living < SWEEP_LENGTH; seen++) {
         struct counter *counter =
             &counters[__atomic_fetch_add(&sweep_position, 1, __ATOMIC_RELAXED) % used];
-        const int32_t owner = __atomic_load_n(&counter->owner, __ATOMIC_RELAXED);
+        const int32_t owner = LOAD(&counter->owner, RELAXED);
 
         if (owner == NO_OWNER || owner == CHANGING_OWNER)
             continue;
@@ -230,7 +229,7 @@ static struct counter *claim(const struct context_spec *spec)
 
         if (!change_owner(counter, NO_OWNER, thread))
             continue;
-        uint32_t used = __atomic_load_n(&counters_used, __ATOMIC_RELAXED);
+        uint32_t used = LOAD(&counters_used, RELAXED);
         while (used <= index && !__atomic_compare_exchange_n(&counters_used, &used, index + 1, true,
                                                              __ATOMIC_RELAXED, __ATOMIC_RELAXED))
             ;
@@ -255,8 +254,7 @@ static struct counter *find(const struct context_spec *spec, struct context_cach
             if (!fresh)
                 break;
             /* A signal handler may have taken this place meanwhile. */
-            if (!__atomic_compare_exchange_n(listed, &empty, fresh - counters + 1, false,
-                                             __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+            if (!CAS(listed, &empty, fresh - counters + 1, SEQ_CST, SEQ_CST))
                 release(fresh);
         }
         struct counter *counter = &counters[*listed - 1];
@@ -284,8 +282,7 @@ static uint64_t read_clock(struct counter *counter)
 
 uint64_t counter_read(const struct context_spec *spec, struct context_cache *cache)
 {
-    struct counter *counter =
-        __atomic_load_n(&counters_forbidden, __ATOMIC_RELAXED) ? NULL : find(spec, cache);
+    struct counter *counter = LOAD(&counters_forbidden, RELAXED) ? NULL : find(spec, cache);
     uint64_t count;
 
     if (!counter)
@@ -300,8 +297,7 @@ uint64_t counter_read(const struct context_spec *spec, struct context_cache *cac
             return CONTEXT_COUNTER_FAILED;
     }
     if (ring_of(counter))
-        count = __atomic_load_n(&ring_of(counter)->data_head, __ATOMIC_RELAXED) /
-                sizeof(struct perf_event_header);
+        count = LOAD(&ring_of(counter)->data_head, RELAXED) / sizeof(struct perf_event_header);
     else if (syscall(SYS_read, counter->descriptor, &count, sizeof count) != sizeof count)
         return CONTEXT_COUNTER_FAILED;
     return counter->latest = counter->carried + count;

@@ -1,3 +1,4 @@
+/* Flattens a filter's tree into the program that is published with the rules. */
 #include "shared/filter/filter.h"
 #include "shared/filter/program.h"
 

@@ -1,3 +1,4 @@
+/* Evaluates a filter's tree on an event of a stored trace. */
 #include "shared/filter/syntax.h"
 
 struct outcome {

@@ -1,3 +1,4 @@
+/* Parses a filter expression into the tree of syntax.h. */
 #include "shared/filter/program.h"
 #include "shared/filter/token.h"
 

@@ -1,3 +1,4 @@
+/* Runs a linked filter on an event's values, in the traced program. */
 #include "shared/filter/program.h"
 #include "shared/filter/runtime.h"
 

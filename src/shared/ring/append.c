@@ -185,6 +185,5 @@ void ring_wake_listener(const struct ring_map *map)
     ring_wake_drain(map);
     /* That sleep is sure to end now, so later records need not ring while the listener waits for a
      * CPU. */
-    __atomic_compare_exchange_n(&map->set->drain_asleep, &sleep, 0, false, __ATOMIC_RELAXED,
-                                __ATOMIC_RELAXED);
+    CAS(&map->set->drain_asleep, &sleep, 0, RELAXED, RELAXED);
 }

@@ -56,8 +56,7 @@ static bool try_lane(struct lane_search *search, uint32_t lane)
     if (holder &&
         (!search->takes_from_the_dead || holder == search->life || !life_has_ended(holder)))
         return false;
-    return __atomic_compare_exchange_n(&ring->holder, &holder, search->life, false,
-                                       __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+    return CAS(&ring->holder, &holder, search->life, SEQ_CST, RELAXED);
 }
 
 /* Each CPU has lanes that it tries first, so that CPUs seldom meet. */

@@ -24,8 +24,7 @@ ALWAYS_INLINE enum append_result lane_append(const struct ring_writer *writer,
     /* Nearly always, the CPU's first lane is free and was last used here. */
     struct ring *const ring = &map->set->rings[ *index = map->geometry.cpu_count + cpu];
     if (LOAD(&ring->lane_cpu_tag, RELAXED) != cpu + 1 ||
-        !__atomic_compare_exchange_n(&ring->holder, &(uint32_t){0}, life, false, __ATOMIC_SEQ_CST,
-                                     __ATOMIC_RELAXED))
+        !CAS(&ring->holder, &(uint32_t){0}, life, SEQ_CST, RELAXED))
         return lane_search_and_append(writer, record, index);
     if (LOAD(&ring->lane_cpu_tag, RELAXED) != cpu + 1) {
         STORE(&ring->holder, 0, RELEASE);

@@ -95,6 +95,10 @@ struct ring_map {
 
 #define LOAD(word, order) __atomic_load_n(word, __ATOMIC_##order)
 #define STORE(word, value, order) __atomic_store_n(word, value, __ATOMIC_##order)
+/* Compare-and-swap. It fails only if the word is not `*expected`, which it then updates. */
+#define CAS(word, expected, value, order, failure_order)                        \
+    __atomic_compare_exchange_n(word, expected, value, false, __ATOMIC_##order, \
+                                __ATOMIC_##failure_order)
 
 static inline uint32_t ring_count(const struct ring_geometry *geometry)
 {

@@ -28,6 +28,14 @@ bool life_can_be_seen(void)
             status.shm_segsz == landmark.size && status.shm_cpid == landmark.creator);
 }
 
+uint32_t life_token_of(int segment, void *mapping)
+{
+    if (!mapping)
+        return LIFE_UNKNOWN;
+    madvise(mapping, 1, MADV_DONTFORK);
+    return (uint32_t)segment + 1;
+}
+
 uint32_t life_token_create(void)
 {
     const int id = life_can_be_seen() ? shmget(IPC_PRIVATE, LIFE_TOKEN_SIZE, 0400) : -1;
@@ -37,10 +45,7 @@ uint32_t life_token_create(void)
 
     void *address = shmat(id, NULL, SHM_RDONLY);
     shmctl(id, IPC_RMID, NULL);
-    if (address == (void *)-1)
-        return LIFE_UNKNOWN;
-    madvise(address, 1, MADV_DONTFORK);
-    return (uint32_t)id + 1;
+    return life_token_of(id, address == (void *)-1 ? NULL : address);
 }
 
 bool life_has_ended(uint32_t token)

@@ -16,6 +16,8 @@
 
 /* Never 0. A child made by fork does not share the token. These calls may change errno. */
 uint32_t life_token_create(void);
+/* The same, of a segment that the caller has made, attached (or NULL) and marked for removal. */
+uint32_t life_token_of(int segment, void *mapping);
 /* False if the caller cannot tell. */
 bool life_has_ended(uint32_t token);
 

@@ -28,12 +28,3 @@ static inline void announce(const void *address)
                          0))
         announce_page(address);
 }
-
-/* As BUILTIN_EMIT(), for an event that is about the code at `address`. */
-#define EMIT_ABOUT(address, site, caller, ...)                                                \
-    do {                                                                                      \
-        if (sillage_site_enabled(site)) {                                                     \
-            announce(address);                                                                \
-            sillage_site_emit_from(site, (const union sillage_value[]){__VA_ARGS__}, caller); \
-        }                                                                                     \
-    } while (0)

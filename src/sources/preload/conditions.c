@@ -1,8 +1,8 @@
 /* Waits for something to happen: condition variables, barriers, joins, once-calls and futexes. */
+#include "shared/variadic.h"
 #include "sources/preload/waiting.h"
 
 #include <linux/futex.h>
-#include <stdarg.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -228,17 +228,13 @@ SILLAGE_API void call_once(once_flag *once, void (*routine)(void))
 
 /*
  * C++'s futures, latches, semaphores, atomics and static initializers wait through this, and so do
- * Rust's locks. Like libc's, it reads every argument that might be there.
+ * Rust's locks.
  */
 __attribute__((no_sanitize_address)) SILLAGE_API long syscall(long number, ...)
 {
     long given[6];
-    va_list list;
 
-    va_start(list, number);
-    for (int index = 0; index < 6; index++)
-        given[index] = va_arg(list, long);
-    va_end(list);
+    READ_ARGUMENTS(number, given, 6);
 
     const int command = number == SYS_futex ? (int)given[1] & FUTEX_CMD_MASK : -1;
     const bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;

@@ -3,9 +3,9 @@
  * another library brings it in, libc's functions come before its own.
  */
 #include "probe/private.h"
+#include "shared/variadic.h"
 #include "sources/preload/next.h"
 
-#include <stdarg.h>
 #include <sys/prctl.h>
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
@@ -18,16 +18,11 @@ SILLAGE_API int pthread_setname_np(pthread_t thread, const char *name)
     return status;
 }
 
-/* Like libc's, it reads every argument that might be there. */
 __attribute__((no_sanitize_address)) SILLAGE_API int prctl(int option, ...)
 {
-    unsigned long given[4];
-    va_list list;
+    long given[4];
 
-    va_start(list, option);
-    for (int index = 0; index < 4; index++)
-        given[index] = va_arg(list, unsigned long);
-    va_end(list);
+    READ_ARGUMENTS(option, given, 4);
 
     const int result = NEXT(prctl)(option, given[0], given[1], given[2], given[3]);
     if (option == PR_SET_NAME && result == 0)

@@ -4,6 +4,6 @@
 #include "probe/object.h"
 
 /* Reads the environment. */
-void handover_start(void);
+void held_files_start(void);
 /* Does nothing unless a recorder has asked. */
-void handover_send(struct object *object, int file);
+void held_files_send(struct object *object, int file);

@@ -1,6 +1,8 @@
-#include "probe/seal.h"
+#include "probe/real_time.h"
 
+#include "probe/binder.h"
 #include "probe/clearance.h"
+#include "probe/join.h"
 #include "probe/thread.h"
 #include "shared/ring/life.h"
 
@@ -10,11 +12,9 @@
 
 enum {
     /* Plans are made as sites first fire, and their room can't grow. This holds thousands. */
-    SEALED_PLAN_ROOM = 1 << 20,
+    FINAL_PLAN_ROOM = 1 << 20,
     MOST_PAUSES = 1000,
 };
-
-struct seal seal;
 
 static void ask_for_polling(const struct binding *binding)
 {
@@ -58,25 +58,11 @@ static void prefault(struct binding *binding)
     prefault_library();
 }
 
-bool seal_hold_off(void)
-{
-    __atomic_add_fetch(&seal.held_off, 1, __ATOMIC_SEQ_CST);
-    if (!LOAD(&system_calls_forbidden, SEQ_CST) && process_is_ready())
-        return true;
-    seal_let_go();
-    return false;
-}
-
-void seal_let_go(void)
-{
-    __atomic_sub_fetch(&seal.held_off, 1, __ATOMIC_RELEASE);
-}
-
 /* Another thread may have found calls allowed just before. One that is frozen is given up on. */
 static void let_threads_finish(void)
 {
     threads_have_left(MOST_PAUSES);
-    for (int pauses = 0; pauses < MOST_PAUSES && LOAD(&seal.held_off, SEQ_CST); pauses++)
+    for (int pauses = 0; pauses < MOST_PAUSES && LOAD(&syscall_ban.callers, SEQ_CST); pauses++)
         thread_pause();
 }
 
@@ -90,27 +76,27 @@ static void forbid_system_calls(unsigned reasons)
     }
     /* A report needs it, and /proc is about to be out of reach. */
     process_time_offset();
-    binding_reserve(SEALED_PLAN_ROOM);
-    context_refresh(&seal.identity, UINT32_MAX);
+    binding_reserve(FINAL_PLAN_ROOM);
+    context_refresh(&syscall_ban.identity, UINT32_MAX);
     STORE(&system_calls_forbidden, true, SEQ_CST);
     let_threads_finish();
 
     struct binding *binding = LOAD(&process.binding, SEQ_CST);
     ask_for_polling(binding);
-    if (reasons & SEAL_REAL_TIME && binding != &no_binding)
+    if (reasons & BAN_REAL_TIME && binding != &no_binding)
         prefault(binding);
     if (binding->channel_count && rseq_area_of_thread() == &no_rseq_area && !process.page->life)
         process.page->life = life_token_create();
 }
 
-void seal_process(unsigned reasons)
+void stop_system_calls(unsigned reasons)
 {
     const int saved = errno;
 
     if (!LOAD(&system_calls_forbidden, ACQUIRE))
         forbid_system_calls(reasons);
-    __atomic_fetch_or(&seal.reasons, reasons, __ATOMIC_SEQ_CST);
-    if (reasons & SEAL_NO_CLOCK && process.registry) {
+    __atomic_fetch_or(&syscall_ban.reasons, reasons, __ATOMIC_SEQ_CST);
+    if (reasons & BAN_NO_CLOCK && process.registry) {
         binding_forget_plans();
         process_report(TROUBLE_NO_CLOCK, 0, 0, "");
     }
@@ -119,5 +105,5 @@ void seal_process(unsigned reasons)
 
 void sillage_enter_real_time(void)
 {
-    seal_process(SEAL_REAL_TIME);
+    stop_system_calls(BAN_REAL_TIME);
 }

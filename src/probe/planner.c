@@ -1,7 +1,8 @@
-#include "probe/plan.h"
+#include "probe/planner.h"
 
 #include "base/hash.h"
-#include "probe/binding.h"
+#include "probe/attachment.h"
+#include "probe/process.h"
 #include "shared/filter/runtime.h"
 
 struct planning {

@@ -1,7 +1,6 @@
-#include "probe/binding.h"
+#include "probe/binder.h"
 
 #include "probe/clearance.h"
-#include "probe/seal.h"
 #include "probe/statedump.h"
 #include "probe/thread.h"
 
@@ -14,25 +13,10 @@ enum {
     MOST_PLAN_ROOM = 64 << 20,
 };
 
-struct binding no_binding = {.generation = UINT32_MAX, .epoch = UINT32_MAX};
-
 static uint32_t generations;
 static uint32_t plan_room = LEAST_PLAN_ROOM;
 static struct binding *retired;
 static bool state_dump_due;
-
-void *binding_allocate(struct binding *binding, size_t size)
-{
-    uint32_t used = LOAD(&binding->used, RELAXED);
-
-    size = (size + 7) & -(size_t)8;
-    do {
-        if (size > binding->size - used)
-            return NULL;
-    } while (!__atomic_compare_exchange_n(&binding->used, &used, used + size, true,
-                                          __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-    return (char *)binding + used;
-}
 
 static bool has_current_rules(const struct binding *binding)
 {
@@ -46,15 +30,6 @@ static bool has_current_rules(const struct binding *binding)
 static bool is_current(const struct binding *binding)
 {
     return has_current_rules(binding) && binding->epoch == process_epoch();
-}
-
-bool binding_has_rules(void)
-{
-    for (unsigned tracer = 0; tracer < TRACER_COUNT; tracer++) {
-        if (rules_word_segment(LOAD(&process.registry->rules[tracer], SEQ_CST)) >= 0)
-            return true;
-    }
-    return false;
 }
 
 /* Root has no number in some user namespaces. The user's own daemon always has theirs. */
@@ -82,7 +57,7 @@ static int attach_rules(struct rules_source *source, unsigned tracer)
         *source = (struct rules_source){word, rules, rules->size, status.shm_perm.cuid};
         return 0;
     }
-    shmdt(rules);
+    segment_detach(rules);
     return genuine ? EPROTO : EXDEV;
 }
 
@@ -244,7 +219,7 @@ static struct binding *build(const struct binding *old)
         if (rules && binding)
             add_rules(binding, old, &binding->sources[tracer]);
         if (rules && rules != old->sources[tracer].rules)
-            shmdt(rules);
+            segment_detach(rules);
     }
     return binding;
 }
@@ -274,8 +249,7 @@ static bool replace(struct binding *old)
 
     if (!fresh)
         return false;
-    if (!__atomic_compare_exchange_n(&process.binding, &old, fresh, false, __ATOMIC_SEQ_CST,
-                                     __ATOMIC_SEQ_CST)) {
+    if (!CAS(&process.binding, &old, fresh, SEQ_CST, SEQ_CST)) {
         destroy(fresh);
         return true;
     }
@@ -330,8 +304,9 @@ struct binding *binding_current(void)
             if (replace(binding))
                 continue;
         } else if (!has_current_rules(binding)) {
-            process_report(seal.reasons & SEAL_NO_CLOCK ? TROUBLE_NO_CLOCK : TROUBLE_NO_SYSCALLS, 0,
-                           0, "");
+            process_report(syscall_ban.reasons & BAN_NO_CLOCK ? TROUBLE_NO_CLOCK
+                                                              : TROUBLE_NO_SYSCALLS,
+                           0, 0, "");
         }
         STORE(&failed_at, change, RELAXED);
         return keep(binding);
@@ -340,7 +315,7 @@ struct binding *binding_current(void)
 
 bool binding_admits(const struct binding *binding, const struct site_plan *plan)
 {
-    if (!plan->has_targets || LOAD(&seal.reasons, RELAXED) & SEAL_NO_CLOCK)
+    if (!plan->has_targets || LOAD(&syscall_ban.reasons, RELAXED) & BAN_NO_CLOCK)
         return false;
     for (const struct target *target = &plan->first; target; target = target->next) {
         if (!LOAD(&binding->is_outdated, RELAXED) ||
@@ -380,7 +355,7 @@ void binding_reserve(uint32_t room)
     struct presence *const presence = thread_presence();
     const uint32_t depth = thread_enter(presence);
 
-    if (LOAD(&plan_room, RELAXED) < room && binding_has_rules())
+    if (LOAD(&plan_room, RELAXED) < room && process_has_rules())
         STORE(&plan_room, room, RELAXED);
     replace(LOAD(&process.binding, SEQ_CST));
     thread_leave(presence, depth);
@@ -395,7 +370,7 @@ void binding_forget_plans(void)
 
 void binding_settle(void)
 {
-    if (!seal_hold_off())
+    if (!system_calls_begin())
         return;
 
     struct binding *list =
@@ -411,5 +386,5 @@ void binding_settle(void)
     }
     if (LOAD(&state_dump_due, RELAXED) && __atomic_exchange_n(&state_dump_due, 0, __ATOMIC_RELAXED))
         statedump_emit();
-    seal_let_go();
+    system_calls_end();
 }

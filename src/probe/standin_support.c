@@ -1,9 +1,8 @@
-/* What LTTng's tracepoints, and the stand-in's watcher, have to tell the tracers through the
- * registry. */
+/* How Sillage's other libraries wait for new rules, and what they tell the tracers: see private.h.
+ */
+#include "probe/join.h"
 #include "probe/private.h"
-#include "probe/process.h"
-#include "shared/ring/futex.h"
-#include "shared/ring/layout.h"
+#include "shared/clearance.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,6 +11,35 @@
 /* Guarded by the stand-in's lock. */
 static struct watcher_place *place;
 static bool is_occupied;
+
+static const uint32_t *change_counter(void)
+{
+    static uint32_t never;
+
+    return process_is_ready() ? &process.registry->changes : &never;
+}
+
+void sillage_private_interrupt_wait(void)
+{
+    const int saved = errno;
+
+    futex_wake(change_counter());
+    errno = saved;
+}
+
+uint32_t sillage_private_wait_for_change(uint32_t seen, int timeout_ms)
+{
+    const int saved = errno;
+    const uint32_t *changes = change_counter();
+
+    /* A tracer that clears a dormant program has no way to wake its threads. */
+    if (process_is_dormant() && (unsigned)timeout_ms > CLEARANCE_LOOK_NS / 1000000)
+        timeout_ms = CLEARANCE_LOOK_NS / 1000000;
+    if (timeout_ms)
+        futex_wait(changes, seen, timeout_ms < 0 ? WAIT_FOREVER : timeout_ms * UINT64_C(1000000));
+    errno = saved;
+    return LOAD(changes, ACQUIRE);
+}
 
 void sillage_private_expect_watcher(void)
 {

@@ -1,9 +1,6 @@
-#include "probe/listing.h"
+#include "probe/program_entry.h"
 
-#include "probe/binding.h"
-#include "shared/context/runtime.h"
-#include "shared/ring/futex.h"
-#include "shared/ring/layout.h"
+#include "probe/process.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -30,8 +27,7 @@ static struct registry_program *claim_place(int32_t pid, bool from_the_dead)
 
         if ((found <= 0 || found == pid ||
              (from_the_dead && kill(found, 0) != 0 && errno == ESRCH)) &&
-            __atomic_compare_exchange_n(&program->pid, &found, pid, false, __ATOMIC_ACQUIRE,
-                                        __ATOMIC_RELAXED)) {
+            CAS(&program->pid, &found, pid, ACQUIRE, RELAXED)) {
             /* No program has had a later id, and the pages beyond need not be touched. */
             const uint32_t words = (catalog_count(&process.registry->catalog) + 31) / 32;
 
@@ -56,7 +52,7 @@ static struct registry_program *own_place(void)
     return LOAD(&place, RELAXED);
 }
 
-void listing_add(uint32_t id)
+void program_entry_add_event(uint32_t id)
 {
     struct registry_program *program = own_place();
 
@@ -70,21 +66,21 @@ static bool has_place(void)
     return place && place_epoch == process_epoch();
 }
 
-void listing_remove(uint32_t id)
+void program_entry_remove_event(uint32_t id)
 {
     __atomic_fetch_and(&events[id / 32], ~(1U << id % 32), __ATOMIC_RELAXED);
     if (has_place())
         __atomic_fetch_and(&place->events[id / 32], ~(1U << id % 32), __ATOMIC_RELAXED);
 }
 
-void listing_after_fork(void)
+void program_entry_after_fork(void)
 {
     const int32_t pid = context_thread_id();
 
     if (!place)
         return;
     /* The parent may have installed a filter unseen, so system calls are the last resort. */
-    place = claim_place(pid, false) ?: binding_has_rules() ? claim_place(pid, true) : NULL;
+    place = claim_place(pid, false) ?: process_has_rules() ? claim_place(pid, true) : NULL;
     place_epoch = process_epoch();
 }
 

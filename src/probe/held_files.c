@@ -1,4 +1,4 @@
-#include "probe/handover.h"
+#include "probe/held_files.h"
 
 #include "base/starts_with.h"
 #include "shared/held_files.h"
@@ -13,7 +13,7 @@ static struct sockaddr_un recorder = {.sun_family = AF_UNIX};
 static size_t name_length;
 static long recorders_filters;
 
-void handover_start(void)
+void held_files_start(void)
 {
     const char *text = secure_getenv(HELD_FILES_VARIABLE);
     char *rest = NULL;
@@ -36,7 +36,7 @@ static bool is_own_user(long connection)
 }
 
 /* The C library's connect() and sendmsg() are cancellation points. */
-void handover_send(struct object *object, int file)
+void held_files_send(struct object *object, int file)
 {
     /* The system's own files stay, and there are many of them in every process. */
     if (!name_length || starts_with(object->path, "/usr/") || starts_with(object->path, "/lib") ||
