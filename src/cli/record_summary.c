@@ -156,10 +156,10 @@ static void print_saves(const struct saves *saves, bool quiet)
             "--max-saves sets how many are."));
     if (quiet)
         return;
-    VECTOR_FOR_EACH(made, &saves->made) {
+    for (size_t index = 0; index < saves->made.count; index++) {
         free(last);
-        last = format_string("%s/%s", saves->folder->shown, made->path);
-        buffer_printf(&text, "Saved %s: %s\n", last, made->reason);
+        last = save_path(saves->folder->shown, index);
+        buffer_printf(&text, "Saved %s: %s\n", last, saves->made.items[index]);
     }
     if (!last)
         buffer_append_string(&text, "Nothing happened that called for a save.\n");

@@ -1,7 +1,7 @@
 /* What every packet that Sillage writes starts with, in the machine's byte order. */
 #pragma once
 
-#include "ctf/markers.h"
+#include "ctf/folder_names.h"
 
 #include <stdint.h>
 

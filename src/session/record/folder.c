@@ -1,7 +1,7 @@
 #include "session/record/folder.h"
 
 #include "base/units.h"
-#include "ctf/markers.h"
+#include "ctf/folder_names.h"
 #include "session/locate.h"
 #include "session/record/trace_files.h"
 #include "session/store/store.h"
@@ -73,14 +73,15 @@ static void put_back_old_trace(struct trace_folder *folder)
 
 static struct error *make_way(struct trace_folder *folder, bool replace)
 {
-    AUTO_TRACE_FILES struct trace_files files = {0};
+    AUTO_STRINGS string_vector files = {0};
+    AUTO_FREE char *obstacle = NULL;
 
-    TRY(trace_files_find(folder->path, &files));
-    if (files.obstacle)
+    TRY(trace_files_find(folder->path, &files, &obstacle));
+    if (obstacle)
         return error_remedy(error_new("%s/%s is in the way, and is not from a recording",
-                                      folder->shown, files.obstacle),
+                                      folder->shown, obstacle),
                             "Name another folder.");
-    if (!files.paths.count)
+    if (!files.count)
         return NULL;
     if (!replace)
         return error_remedy(error_new("%s already holds a trace", folder->shown),

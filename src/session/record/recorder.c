@@ -137,8 +137,8 @@ static struct error *keep_names(const struct recording *recording, const char *t
 
 static void keep_names_of_saves(const struct recording *recording)
 {
-    VECTOR_FOR_EACH(save, &recording->saves.made) {
-        AUTO_FREE char *path = format_string("%s/%s", recording->folder.path, save->path);
+    for (size_t index = 0; index < recording->saves.made.count; index++) {
+        AUTO_FREE char *path = save_path(recording->folder.path, index);
 
         error_warn(keep_names(recording, path, 0));
         remember_trace(NULL, path);
@@ -185,7 +185,7 @@ static struct error *write_out_buffers(struct recording *recording)
     const bool is_snapshot = session_config(recording->session)->mode == SESSION_SNAPSHOT;
     AUTO_FREE char *path =
         recording->saves.triggers
-            ? format_string("%s/saves/%zu", recording->folder.path, recording->saves.made.count + 1)
+            ? save_path(recording->folder.path, recording->saves.made.count)
             : copy_string(recording->folder.path);
     if (is_snapshot) {
         /* The kill may have interrupted this very snapshot. */

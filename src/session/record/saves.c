@@ -1,6 +1,7 @@
 #include "session/record/saves.h"
 
 #include "base/units.h"
+#include "ctf/folder_names.h"
 
 #include <sys/wait.h>
 
@@ -11,14 +12,18 @@ enum {
     MOST_LAST_TURNS = 1000,
 };
 
+char *save_path(const char *folder, size_t index)
+{
+    return format_string("%s/" CTF_SAVES_FOLDER "/%zu", folder, index + 1);
+}
+
 static struct error *save(struct saves *saves, const char *reason,
                           const struct snapshot_cause *cause)
 {
-    AUTO_FREE char *below = format_string("saves/%zu", saves->made.count + 1);
-    AUTO_FREE char *path = format_string("%s/%s", saves->folder->path, below);
+    AUTO_FREE char *path = save_path(saves->folder->path, saves->made.count);
 
     TRY(session_snapshot_into(saves->session, path, cause));
-    *VECTOR_ADD(&saves->made) = (struct save){TAKE(below), copy_string(reason)};
+    *VECTOR_ADD(&saves->made) = copy_string(reason);
     return NULL;
 }
 
@@ -120,10 +125,6 @@ void saves_clear(struct saves *saves)
         triggers_remove(saves->triggers, left - 1);
     if (saves->triggers)
         triggers_close(saves->triggers);
-    VECTOR_FOR_EACH(made, &saves->made) {
-        free(made->path);
-        free(made->reason);
-    }
-    VECTOR_FREE(&saves->made);
+    string_vector_free(&saves->made);
     *saves = (struct saves){0};
 }

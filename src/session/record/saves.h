@@ -6,18 +6,13 @@
 #include "session/record/settings.h"
 #include "session/trigger/triggers.h"
 
-struct save {
-    char *path; /* below the recording's folder */
-    char *reason;
-};
-
 struct saves {
     const struct record_settings *settings;
     struct triggers *triggers; /* NULL if none is wanted */
     struct session *session;
     const struct trace_folder *folder;
     const struct child *child;
-    VECTOR(struct save) made;
+    string_vector made; /* the reason for each save so far */
     uint64_t limited, passed_over;
 };
 
@@ -25,4 +20,6 @@ struct saves {
 MUST_CHECK struct error *saves_begin(struct saves *saves, struct engine *engine);
 /* For a session that has stopped: acts on what is still to be judged, and on the command's end. */
 MUST_CHECK struct error *saves_finish(struct saves *saves, struct engine *engine);
+/* Where the save of that index goes in a recording's folder. To be freed. */
+char *save_path(const char *folder, size_t index);
 void saves_clear(struct saves *saves);

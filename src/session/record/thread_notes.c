@@ -2,6 +2,7 @@
 
 #include "analysis/symbols/thread_names.h"
 #include "base/buffer.h"
+#include "ctf/folder_names.h"
 #include "shared/ring/clock.h"
 #include "shared/segment.h"
 
@@ -72,7 +73,7 @@ struct error *thread_notes_keep(struct thread_notes *notes, const char *folder, 
                                 const struct child *command)
 {
     const uint64_t count = notes ? __atomic_load_n(&notes->count, __ATOMIC_RELAXED) : 0;
-    AUTO_FREE char *root = format_string("%s/ust", folder);
+    AUTO_FREE char *root = format_string("%s/" CTF_USER_FOLDER, folder);
     AUTO_BUFFER struct buffer text = {0};
 
     if (!count)

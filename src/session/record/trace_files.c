@@ -14,9 +14,11 @@
 #include <sys/stat.h>
 
 #define NUMBER "+([0-9])"
-#define RECORDING "?(saves/" NUMBER "/)"
+#define SAVES CTF_SAVES_FOLDER "?(/" NUMBER ")"
+#define RECORDING "?(" CTF_SAVES_FOLDER "/" NUMBER "/)"
+#define SYMBOLS RECORDING CTF_SYMBOLS_FOLDER
 /* A folder that may hold `metadata` and streams. */
-#define CTF_FOLDER RECORDING "@(kernel|ust)?(/*)"
+#define CTF_FOLDER RECORDING "@(" CTF_KERNEL_FOLDER "|" CTF_USER_FOLDER ")?(/*)"
 
 /* LTTng's, whose folders may be replaced too. */
 #define METADATA_PACKET_MAGIC 0x75D11D57
@@ -81,27 +83,22 @@ static bool is_part_of_trace(const char *path, const char *relative)
     if (matches(CTF_FOLDER "/*_" NUMBER "?(." NUMBER ")", relative))
         return has_magic(&start, CTF_PACKET_MAGIC) ||
                (has_magic(&start, 0) && is_beside_metadata(path));
-    return matches(RECORDING "symbols/?(path-)+([0-9a-f])", relative) &&
+    return matches(SYMBOLS "/?(path-)+([0-9a-f])", relative) &&
            starts_with(start.bytes, SYMBOL_TABLE_MAGIC);
-}
-
-static bool may_hold_parts(const char *relative)
-{
-    return matches("@(" CTF_FOLDER "|" RECORDING "symbols|saves?(/" NUMBER "))", relative);
 }
 
 /* Of something that is neither a folder nor part of a trace. */
 static bool is_in_the_way(const char *relative)
 {
-    return matches("@(saves?(/" NUMBER ")|" RECORDING
-                   "@(symbols|kernel?(/metadata)|ust|ust/@(uid|container)|"
-                   "ust/uid/" NUMBER "?(/" NUMBER "-bit?(/metadata))))",
-                   relative);
+    return matches("@(" SAVES "|" SYMBOLS ")", relative) ||
+           matches(RECORDING CTF_KERNEL_FOLDER "?(/metadata)", relative) ||
+           matches(RECORDING "@(" CTF_USER_FOLDER "|" CTF_PER_CONTAINER_FOLDER ")", relative) ||
+           matches(RECORDING CTF_PER_USER_FOLDER "?(/" NUMBER "?(/" NUMBER "-bit?(/metadata)))", relative);
 }
 
 DEFINE_CLEANUP(FTS *, fts_close)
 
-struct error *trace_files_find(const char *folder, struct trace_files *files)
+struct error *trace_files_find(const char *folder, string_vector *paths, char **obstacle)
 {
     AUTO(fts_close)
     FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -115,21 +112,15 @@ struct error *trace_files_find(const char *folder, struct trace_files *files)
         const char *relative = entry->fts_path + strlen(folder);
         relative += *relative == '/';
         if (entry->fts_info == FTS_D) {
-            if (!may_hold_parts(relative))
+            if (!matches("@(" CTF_FOLDER "|" SYMBOLS "|" SAVES ")", relative))
                 fts_set(walk, entry, FTS_SKIP);
         } else if (entry->fts_info == FTS_F && is_part_of_trace(entry->fts_path, relative)) {
-            *VECTOR_ADD(&files->paths) = copy_string(relative);
-        } else if (!files->obstacle && is_in_the_way(relative)) {
-            files->obstacle = copy_string(relative);
+            *VECTOR_ADD(paths) = copy_string(relative);
+        } else if (obstacle && !*obstacle && is_in_the_way(relative)) {
+            *obstacle = copy_string(relative);
         }
     }
     return NULL;
-}
-
-void trace_files_clear(struct trace_files *files)
-{
-    string_vector_free(&files->paths);
-    free(files->obstacle);
 }
 
 static void remove_empty_parents(const char *folder, const char *relative)
@@ -145,10 +136,10 @@ static void remove_empty_parents(const char *folder, const char *relative)
 
 struct error *trace_files_move(const char *from, const char *to)
 {
-    AUTO_TRACE_FILES struct trace_files files = {0};
+    AUTO_STRINGS string_vector paths = {0};
 
-    TRY(trace_files_find(from, &files));
-    VECTOR_FOR_EACH(relative, &files.paths) {
+    TRY(trace_files_find(from, &paths, NULL));
+    VECTOR_FOR_EACH(relative, &paths) {
         AUTO_FREE char *source = format_string("%s/%s", from, *relative);
         AUTO_FREE char *target = format_string("%s/%s", to, *relative);
         AUTO_FREE char *parent = copy_string(target);
@@ -163,10 +154,10 @@ struct error *trace_files_move(const char *from, const char *to)
 
 struct error *trace_files_remove(const char *from)
 {
-    AUTO_TRACE_FILES struct trace_files files = {0};
+    AUTO_STRINGS string_vector paths = {0};
 
-    TRY(trace_files_find(from, &files));
-    VECTOR_FOR_EACH(relative, &files.paths) {
+    TRY(trace_files_find(from, &paths, NULL));
+    VECTOR_FOR_EACH(relative, &paths) {
         AUTO_FREE char *path = format_string("%s/%s", from, *relative);
 
         if (unlink(path) != 0)

@@ -1,0 +1,28 @@
+/* The names of the folders and files that a session's or a recording's output is made of. */
+#pragma once
+
+#define CTF_KERNEL_FOLDER "kernel"
+#define CTF_USER_FOLDER "ust"
+#define CTF_PER_USER_FOLDER CTF_USER_FOLDER "/uid"
+#define CTF_PER_PROCESS_FOLDER CTF_USER_FOLDER "/pid"
+#define CTF_PER_CONTAINER_FOLDER CTF_USER_FOLDER "/container"
+#define CTF_SYMBOLS_FOLDER "symbols"
+/* These two hold a folder for each rotated chunk or each save, with those above in it. */
+#define CTF_ARCHIVES_FOLDER "archives"
+#define CTF_SAVES_FOLDER "saves"
+
+/* The files below are Sillage's own. They are hidden, so other readers pass over them. */
+
+/*
+ * Beside `metadata`: the stream files that were written there, so that a reader can tell when a
+ * copy lacks one. Each line is a size that the file had reached, a space and the file's name.
+ */
+#define CTF_STREAM_LIST ".streams"
+
+/* At the top of a recording until it is complete. Its recorder holds a write lock on it. */
+#define CTF_RECORDING_MARK ".recording"
+/* In place of that, if the recorder was killed and what the buffers held was then written out. */
+#define CTF_KILLED_MARK ".killed"
+
+/* Beside `metadata`, from a release whose killed recorder lost what the buffers held. */
+#define CTF_ABANDONED_MARK ".abandoned"
