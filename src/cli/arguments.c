@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "base/buffer.h"
 #include "base/nearest.h"
 #include "base/units.h"
 #include "base/vector.h"
@@ -8,30 +9,29 @@
 #include <getopt.h>
 #include <stdio.h>
 
-/* getopt_long returns a row's letter, or its index above this. */
+/* getopt_long returns a row's letter, or for those without one a number from this on. */
 enum {
     FIRST_LONG_ONLY = 256
 };
 
-static size_t count_options(const struct command *command)
+const struct command_option *next_option(const struct command *command,
+                                         const struct command_option *option)
 {
-    size_t count = 0;
+    static const struct command_option json = {"json", .help = JSON_HELP};
 
-    while (command->options && command->options[count].name)
-        count++;
-    return count;
-}
-
-static int option_key(const struct command *command, size_t index)
-{
-    return command->options[index].letter ?: FIRST_LONG_ONLY + (int)index;
+    if (option == &json)
+        return NULL;
+    option = option ? option + 1 : command->options;
+    return option && option->name ? option : command->has_result ? &json : NULL;
 }
 
 static const struct command_option *option_by_key(const struct command *command, int key)
 {
-    for (size_t i = 0; i < count_options(command); i++)
-        if (option_key(command, i) == key)
-            return &command->options[i];
+    int long_only = FIRST_LONG_ONLY;
+
+    FOR_EACH_OPTION(option, command)
+        if ((option->letter ?: long_only++) == key)
+            return option;
     return NULL;
 }
 
@@ -45,8 +45,8 @@ static struct error *unknown_option(const struct command *command, const char *w
     struct nearest nearest = {.typed = name};
     struct error *error = error_new("`%s` has no option --%s", command->name, name);
 
-    for (size_t i = 0; i < count_options(command); i++)
-        nearest_offer(&nearest, command->options[i].name);
+    FOR_EACH_OPTION(option, command)
+        nearest_offer(&nearest, option->name);
     return nearest.best ? error_remedy(error, "Did you mean --%s?", nearest.best)
                         : error_remedy(error, "See `sillage help %s`.", command->name);
 }
@@ -85,28 +85,26 @@ static const char *take_value(const struct command *command, const struct comman
 struct error *arguments_parse(const struct command *command, int argc, char **argv,
                               struct arguments *arguments, bool *wants_help)
 {
-    size_t count = count_options(command);
-    AUTO_FREE struct option *long_options = allocate(count + 2, sizeof *long_options);
-    AUTO_FREE char *letters = allocate(3 * count + 4, 1);
-    char *end = stpcpy(letters, command->options_end_at_operand ? "+:h" : ":h");
+    AUTO_BUFFER struct buffer rows = {0}, letters = {0};
     VECTOR(struct given_option) given = {0};
+    int long_only = FIRST_LONG_ONLY;
 
-    for (size_t i = 0; i < count; i++) {
-        const struct command_option *option = &command->options[i];
+    buffer_append_string(&letters, command->options_end_at_operand ? "+:h" : ":h");
+    FOR_EACH_OPTION(option, command) {
+        const struct option row = {option->name, argument_kind(option), NULL,
+                                   option->letter ?: long_only++};
 
-        long_options[i] =
-            (struct option){option->name, argument_kind(option), NULL, option_key(command, i)};
-        if (option->letter) {
-            *end++ = option->letter;
-            end = mempcpy(end, "::", argument_kind(option));
-        }
+        buffer_append(&rows, &row, sizeof row);
+        if (option->letter)
+            buffer_printf(&letters, "%c%.*s", option->letter, row.has_arg, "::");
     }
-    long_options[count] = (struct option){"help", no_argument, NULL, 'h'};
 
+    const struct option last_rows[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    buffer_append(&rows, last_rows, sizeof last_rows);
     *arguments = (struct arguments){0};
     *wants_help = false;
     optind = 0;
-    for (int key; (key = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
+    for (int key; (key = getopt_long(argc, argv, letters.data, (void *)rows.data, NULL)) != -1;) {
         const struct command_option *option = option_by_key(command, key);
 
         if (key == 'h') {
@@ -193,7 +191,7 @@ struct error *options_exclusive(const struct arguments *arguments, ...)
 
 void print_option_names(const struct command *command)
 {
-    for (const struct command_option *option = command->options; option && option->name; option++) {
+    FOR_EACH_OPTION(option, command) {
         if (!option->refusal)
             printf("--%s\n", option->name);
         if (!option->refusal && option->letter)

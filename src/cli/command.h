@@ -49,7 +49,7 @@ struct command {
     int most_operands; /* or ANY_OPERANDS */
     enum completion operand_completion;
     bool options_end_at_operand; /* the operands are another program's command line */
-    bool has_result; /* it fills in result(), for --mi and --json, and exits as LTTng does */
+    bool has_result; /* it takes --json and --mi, fills in result(), and exits as LTTng does */
     struct error *(*run)(struct arguments *arguments);
     /* In place of `run`: a private program that takes the same arguments and parses them again. */
     const char *program;
@@ -58,6 +58,14 @@ struct command {
 enum {
     ANY_OPERANDS = -1
 };
+
+#define JSON_HELP "Print the result as JSON"
+
+/* The row after `option`, or the first after NULL. A command with a result ends with --json. */
+const struct command_option *next_option(const struct command *command,
+                                         const struct command_option *option);
+#define FOR_EACH_OPTION(option, command) \
+    for (const struct command_option *option = NULL; (option = next_option(command, option));)
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

@@ -99,7 +99,7 @@ static const struct command_option *valued_option(const struct command *command,
     size_t length = strcspn(word, "=");
 
     for (const char *letter = word + 1; *letter; letter++) {
-        for (const struct command_option *row = command->options; row && row->name; row++) {
+        FOR_EACH_OPTION(row, command) {
             if (!row->value)
                 continue;
             if (word[1] != '-' && row->letter == *letter) {
@@ -140,7 +140,7 @@ static void offer_options(const struct command *command, const char *typed)
 {
     puts("words 0");
     offer(typed, "--help");
-    for (const struct command_option *row = command->options; row && row->name; row++) {
+    FOR_EACH_OPTION(row, command) {
         AUTO_FREE char *word = format_string("--%s", row->name);
 
         if (!row->refusal)

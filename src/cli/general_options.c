@@ -4,7 +4,7 @@
 
 const struct command_option general_options[] = {
     {"mi", 'm', "xml", .help = "Print the result as LTTng's machine interface does"},
-    JSON_OPTION,
+    {"json", .help = JSON_HELP},
     {"quiet", 'q', .help = "Print only errors"},
     {"verbose", 'v', .help = "Say which daemon answers"},
     {"no-sessiond", 'n', .help = "Fail rather than start the daemon"},

@@ -10,12 +10,6 @@ enum {
 extern const struct command_option general_options[];
 extern const struct command version_command;
 
-/* A row for each command that `has_result`. */
-#define JSON_OPTION                                \
-    {                                              \
-        "json", .help = "Print the result as JSON" \
-    }
-
 struct general {
     enum {
         FORMAT_TEXT,

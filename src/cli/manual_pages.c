@@ -66,7 +66,7 @@ static void put_options(FILE *page, const struct command *command, bool refused)
 {
     const char *heading = refused ? ".SH OPTIONS THAT ARE NOT SUPPORTED\n" : ".SH OPTIONS\n";
 
-    for (const struct command_option *option = command->options; option && option->name; option++) {
+    FOR_EACH_OPTION(option, command) {
         if (!!option->refusal == refused) {
             fputs(heading, page);
             heading = "";

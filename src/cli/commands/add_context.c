@@ -100,7 +100,6 @@ static const struct command_option options[] = {
     {"channel", 'c', "CHANNEL", "Only to this channel", .completion = COMPLETE_CHANNEL},
     {"type", 't', "TYPE", .help = "A context to add, such as vpid, vtid or procname"},
     {"list", .help = "Print the types"},
-    JSON_OPTION,
     {0},
 };
 

@@ -295,7 +295,6 @@ static const struct command_option add_options[] = {
     {"ctrl-url", 0, "URL", .help = "With --data-url, a relay as tcp://HOST:PORT"},
     {"data-url", 0, "URL", .help = "With --ctrl-url, that relay's data port"},
     {"max-size", 'm', "SIZE", .help = "Keep only the latest events that fit in this size"},
-    JSON_OPTION,
     {0},
 };
 
@@ -336,7 +335,7 @@ const struct command remove_trigger_command = {
     .synopsis = "[--owner-uid=UID] NAME",
     .summary = "Remove a trigger",
     .description = "Events that it has not yet acted on go with it.",
-    .options = (const struct command_option[]){OWNER_OPTION, JSON_OPTION, {0}},
+    .options = (const struct command_option[]){OWNER_OPTION, {0}},
     .most_operands = 1,
     .has_result = true,
     .run = run_remove_trigger,

@@ -1,16 +1,21 @@
+#include "base/prefix.h"
 #include "cli/session/current.h"
 #include "cli/session/listing_mi.h"
-#include "cli/session/local_relay.h"
 #include "config/url.h"
+#include "daemon/client/child.h"
 #include "session/locate.h"
+#include "stream/relay/protocol.h"
 
 #include <inttypes.h>
+#include <netinet/in.h>
 #include <time.h>
 
 #define AUTOMATIC_NAME "auto"
+#define LOCAL_RELAY_URL "net://127.0.0.1"
 
 enum {
-    DEFAULT_LIVE_TIMER_NS = 1000000000
+    DEFAULT_LIVE_TIMER_NS = 1000000000,
+    RELAY_START_TIMEOUT_MS = 30000,
 };
 
 static struct error *choose_mode(const struct arguments *arguments, struct session_config *config)
@@ -94,6 +99,39 @@ static void announce(const struct session_config *config)
         say("Shared memory path set to %s", config->shm_path);
 }
 
+static bool is_port_closed(void)
+{
+    AUTO_CLOSE int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_port = htons(RELAY_PORT),
+                                        .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+
+    return connect(connection, (const struct sockaddr *)&address, sizeof address) != 0 &&
+           errno == ECONNREFUSED;
+}
+
+/* Starts a relay at LOCAL_RELAY_URL, unless something listens there already. */
+static struct error *ensure_local_relay(void)
+{
+    AUTO_FREE char *own = NULL;
+    AUTO_BUFFER struct buffer output = {0};
+
+    if (!is_port_closed())
+        return NULL;
+    TRY(prefix_path(COMPAT_DIRECTORY "/bin/lttng-relayd", &own));
+
+    char *const command[] = {(char *)general.relay_path ?: own, "--daemonize", NULL};
+    AUTO(error_free)
+    struct error *error = spawn_and_gather(command, RELAY_START_TIMEOUT_MS, &output);
+
+    /* A start also fails when another command's start comes first. */
+    if (error && is_port_closed())
+        return error_prefix(TAKE(error), "Cannot start a relay");
+    if (!error)
+        say("Started a relay on this machine. It goes on running after the session.");
+    return NULL;
+}
+
 static struct error *run_create(struct arguments *arguments)
 {
     AUTO(session_config_free) struct session_config *config = NEW(struct session_config);
@@ -134,7 +172,6 @@ const struct command create_command = {
             {"data-url", 'D', "URL", .help = "With --ctrl-url, that relay's data port"},
             {"shm-path", 0, "FOLDER", "Keep the buffers in files here, which `crash` can read",
              .completion = COMPLETE_PATH},
-            JSON_OPTION,
             {0},
         },
     .most_operands = 1,

@@ -92,8 +92,7 @@ const struct command destroy_command = {
     .synopsis = "[SESSION | --all]",
     .summary = "Stop a session and forget it; its trace stays",
     .options =
-        (const struct command_option[]){
-            {"all", 'a', .help = "Every session"}, NO_WAIT_OPTION, JSON_OPTION, {0}},
+        (const struct command_option[]){{"all", 'a', .help = "Every session"}, NO_WAIT_OPTION, {0}},
     TAKES_A_SESSION,
     .run = run_destroy,
 };
@@ -102,8 +101,7 @@ const struct command clear_command = {
     .name = "clear",
     .synopsis = "[SESSION | --all]",
     .summary = "Delete what a session has recorded since its last rotation",
-    .options =
-        (const struct command_option[]){{"all", 'a', .help = "Every session"}, JSON_OPTION, {0}},
+    .options = (const struct command_option[]){{"all", 'a', .help = "Every session"}, {0}},
     TAKES_A_SESSION,
     .run = run_clear,
 };

@@ -58,7 +58,6 @@ const struct command doctor_command = {
     .description = "A `note` means that something is slower or missing, and a `problem` that "
                    "nothing can be traced. Each comes with its remedy. It exits with 1 if there "
                    "is a problem.",
-    .options = (const struct command_option[]){JSON_OPTION, {0}},
     .has_result = true,
     .run = run_doctor,
 };

@@ -6,15 +6,10 @@
 struct channel_edit {
     const struct arguments *arguments;
     enum domain domain;
-    string_vector names;
+    const string_vector *names;
     struct channel_config attributes;
     bool has_attributes;
 };
-
-static void channel_edit_free(struct channel_edit *edit)
-{
-    string_vector_free(&edit->names);
-}
 
 static struct error *read_timer(const struct arguments *arguments, const char *name,
                                 uint64_t *microseconds)
@@ -116,25 +111,26 @@ static struct error *enable_one(struct session_config *config, size_t item, void
     if (!edit->has_attributes)
         TRY(read_attributes(edit->arguments, config, edit->domain, &edit->attributes));
     edit->has_attributes = true;
-    return config_enable_channel(config, edit->names.items[item], &edit->attributes);
+    return config_enable_channel(config, edit->names->items[item], &edit->attributes);
 }
 
 static struct error *disable_one(struct session_config *config, size_t item, void *data)
 {
     struct channel_edit *edit = data;
 
-    return config_disable_channel(config, edit->domain, edit->names.items[item]);
+    return config_disable_channel(config, edit->domain, edit->names->items[item]);
 }
 
 static struct error *set_enabled(struct arguments *arguments, bool enabled)
 {
-    __attribute__((cleanup(channel_edit_free))) struct channel_edit edit = {.arguments = arguments};
+    AUTO_STRINGS string_vector names = {0};
+    struct channel_edit edit = {arguments, .names = &names};
     AUTO_BATCH struct batch batch = {enabled ? enable_one : disable_one, .data = &edit};
     AUTO_REPLY struct reply reply = {0};
 
     TRY(choose_domain(arguments, &edit.domain));
-    TRY(split_list(arguments->operands[0], "channel name", &edit.names));
-    batch.count = edit.names.count;
+    TRY(split_list(arguments->operands[0], "channel name", &names));
+    batch.count = names.count;
 
     struct error *error = batch_run(arguments, &batch);
 
@@ -147,7 +143,7 @@ static struct error *set_enabled(struct arguments *arguments, bool enabled)
     struct element *channels = add_list(result(), "channels");
 
     for (size_t i = 0; i < batch.count; i++) {
-        const char *name = edit.names.items[i];
+        const char *name = names.items[i];
         const struct session_config *config = reply.session.config;
         const struct channel_config *added =
             config ? session_config_find_channel(config, edit.domain, name) : NULL;
@@ -200,7 +196,6 @@ static const struct command_option enable_options[] = {
     {"ordered-clock",
      .help = "Never stamp an effect before its cause on another CPU, at some cost to each event"},
     {"output", 0, "TYPE", .help = "mmap or, for the kernel, splice; both give the same trace"},
-    JSON_OPTION,
     {0},
 };
 
@@ -223,7 +218,7 @@ const struct command disable_channel_command = {
     .name = "disable-channel",
     .synopsis = "(--userspace | --kernel) CHANNEL[,CHANNEL]...",
     .summary = "Keep channels from recording",
-    .options = (const struct command_option[]){DOMAIN_OPTIONS, SESSION_OPTION, JSON_OPTION, {0}},
+    .options = (const struct command_option[]){DOMAIN_OPTIONS, SESSION_OPTION, {0}},
     .most_operands = 1,
     .operand_completion = COMPLETE_CHANNEL,
     .has_result = true,

@@ -248,7 +248,6 @@ static const struct command_option enable_options[] = {
     {"function", 0, "PLACE", .help = "Probe a kernel function's entry and return"},
     {"userspace-probe", 0, "PLACE",
      .help = "Have the kernel probe PATH:SYMBOL or sdt:PATH:PROVIDER:NAME"},
-    JSON_OPTION,
     {0},
 };
 
@@ -275,7 +274,6 @@ static const struct command_option disable_options[] = {
     {"probe", .help = "Only kernel probes"},
     {"function", .help = "Only kernel function probes"},
     {"userspace-probe", .help = "Only user-space probes"},
-    JSON_OPTION,
     {0},
 };
 

@@ -95,7 +95,6 @@ static const struct command_option enable_options[] = {
     SESSION_OPTION,
     {"timer", 0, "PERIOD", .help = "This often: microseconds, or with ms, s, m or h"},
     {"size", 0, "SIZE", .help = "Whenever this much has been written"},
-    JSON_OPTION,
     {0},
 };
 
@@ -112,7 +111,6 @@ static const struct command_option disable_options[] = {
     SESSION_OPTION,
     {"timer", .help = "The schedule by time"},
     {"size", .help = "The schedule by size"},
-    JSON_OPTION,
     {0},
 };
 

@@ -56,9 +56,9 @@ void print_command_help(const struct command *command)
     }
     putchar('\n');
     print_folded(command->description ?: command->summary, 0);
-    if (command->options)
+    if (next_option(command, NULL))
         putchar('\n');
-    for (const struct command_option *option = command->options; option && option->name; option++)
+    FOR_EACH_OPTION(option, command)
         if (!option->refusal)
             print_option(option);
 }

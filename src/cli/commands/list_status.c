@@ -99,7 +99,6 @@ static const struct command_option options[] = {
     {"syscall", 'S', .help = "With --kernel, the system calls"},
     {"channel", 'c', "CHANNEL", "Only this channel of the session", .completion = COMPLETE_CHANNEL},
     {"domain", 'd', .help = "Only the session's domains"},
-    JSON_OPTION,
     {0},
 };
 
@@ -120,7 +119,6 @@ const struct command status_command = {
     .description = "Shows the channels and rules, the events recorded and lost, how full the "
                    "buffers are, and the programs attached. Whatever keeps events out, such as a "
                    "full disk or a program that could not attach, is a warning with its remedy.",
-    .options = (const struct command_option[]){JSON_OPTION, {0}},
     TAKES_A_SESSION,
     .run = run_status,
 };

@@ -136,7 +136,6 @@ const struct command list_triggers_command = {
     .synopsis = "[--json]",
     .summary = "Show the triggers, how often they fired and what they missed",
     .description = "Root sees every user's.",
-    .options = (const struct command_option[]){JSON_OPTION, {0}},
     .has_result = true,
     .run = run_list_triggers,
 };

@@ -256,7 +256,6 @@ static const struct command_option options[] = {
      .completion = COMPLETE_PATH},
     {"override-name", 0, "NAME", .help = "Give the session this name"},
     {"override-url", 0, "URL", .help = "Send its trace here"},
-    JSON_OPTION,
     {0},
 };
 

@@ -27,7 +27,7 @@ static struct error *run_metadata(struct arguments *arguments)
     return run_regenerate(arguments);
 }
 
-static const struct command_option options[] = {SESSION_OPTION, JSON_OPTION, {0}};
+static const struct command_option options[] = {SESSION_OPTION, {0}};
 
 const struct command regenerate_command = {
     .name = "regenerate",

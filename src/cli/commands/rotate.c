@@ -44,7 +44,7 @@ const struct command rotate_command = {
     .summary = "Archive what a session has recorded, and go on recording",
     .description = "The archive is a whole trace in the session's `archives` folder, which you may "
                    "read, move or delete.",
-    .options = (const struct command_option[]){NO_WAIT_OPTION, JSON_OPTION, {0}},
+    .options = (const struct command_option[]){NO_WAIT_OPTION, {0}},
     TAKES_A_SESSION,
     .run = run_rotate,
 };

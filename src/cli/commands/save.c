@@ -90,7 +90,6 @@ static const struct command_option options[] = {
     {"force", 'f', .help = "Replace files that exist"},
     {"output-path", 'o', "FOLDER", "Write here, not in ~/.lttng/sessions",
      .completion = COMPLETE_PATH},
-    JSON_OPTION,
     {0},
 };
 

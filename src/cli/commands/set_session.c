@@ -17,7 +17,6 @@ const struct command set_session_command = {
     .name = "set-session",
     .synopsis = "SESSION",
     .summary = "Choose the session that commands act on",
-    .options = (const struct command_option[]){JSON_OPTION, {0}},
     TAKES_A_SESSION,
     .run = run_set_session,
 };

@@ -191,7 +191,6 @@ static const struct command_option options[] = {
     {"max-size", 'm', "SIZE", .help = "Keep only the latest events that fit in this size"},
     {"ctrl-url", 'C', "URL", .help = "With --data-url, a relay as tcp://HOST:PORT"},
     {"data-url", 'D', "URL", .help = "With --ctrl-url, that relay's data port"},
-    JSON_OPTION,
     {0},
 };
 

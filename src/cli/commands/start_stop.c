@@ -51,7 +51,6 @@ const struct command start_command = {
     .summary = "Start recording",
     .description = "Allocates the session's buffers. Programs that are already running, and any "
                    "that start later, then record the events that its rules match.",
-    .options = (const struct command_option[]){JSON_OPTION, {0}},
     TAKES_A_SESSION,
     .run = run_start,
 };
@@ -62,7 +61,7 @@ const struct command stop_command = {
     .summary = "Stop recording, and complete the trace",
     .description = "Returns once every event is in the trace or counted as lost. It names whatever "
                    "kept events out, and each rule that matched nothing.",
-    .options = (const struct command_option[]){NO_WAIT_OPTION, JSON_OPTION, {0}},
+    .options = (const struct command_option[]){NO_WAIT_OPTION, {0}},
     TAKES_A_SESSION,
     .run = run_stop,
 };

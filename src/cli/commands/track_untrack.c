@@ -120,7 +120,6 @@ static const struct command_option options[] = {
     {"uid", 0, "[=USERS]", .help = "Users, for the kernel"},
     {"gid", 0, "[=GROUPS]", .help = "Groups, for the kernel"},
     {"all", 'a', .help = "Every value of the attributes given"},
-    JSON_OPTION,
     {0},
 };
 

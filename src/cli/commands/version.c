@@ -33,7 +33,6 @@ static struct error *run_version(struct arguments *arguments)
 const struct command version_command = {
     .name = "version",
     .summary = "Print the version",
-    .options = (const struct command_option[]){JSON_OPTION, {0}},
     .has_result = true,
     .run = run_version,
 };

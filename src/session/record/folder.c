@@ -78,9 +78,9 @@ static struct error *make_way(struct trace_folder *folder, bool replace)
 
     TRY(trace_files_find(folder->path, &files, &obstacle));
     if (obstacle)
-        return error_remedy(error_new("%s/%s is in the way, and is not from a recording",
-                                      folder->shown, obstacle),
-                            "Name another folder.");
+        return error_remedy(
+            error_new("%s/%s is in the way, and is not from a recording", folder->shown, obstacle),
+            "Name another folder.");
     if (!files.count)
         return NULL;
     if (!replace)

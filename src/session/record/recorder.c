@@ -183,10 +183,9 @@ static struct error *write_out_buffers(struct recording *recording)
     session_stop(recording->session);
 
     const bool is_snapshot = session_config(recording->session)->mode == SESSION_SNAPSHOT;
-    AUTO_FREE char *path =
-        recording->saves.triggers
-            ? save_path(recording->folder.path, recording->saves.made.count)
-            : copy_string(recording->folder.path);
+    AUTO_FREE char *path = recording->saves.triggers
+                               ? save_path(recording->folder.path, recording->saves.made.count)
+                               : copy_string(recording->folder.path);
     if (is_snapshot) {
         /* The kill may have interrupted this very snapshot. */
         TRY(trace_files_remove(path));

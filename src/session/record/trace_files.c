@@ -93,7 +93,8 @@ static bool is_in_the_way(const char *relative)
     return matches("@(" SAVES "|" SYMBOLS ")", relative) ||
            matches(RECORDING CTF_KERNEL_FOLDER "?(/metadata)", relative) ||
            matches(RECORDING "@(" CTF_USER_FOLDER "|" CTF_PER_CONTAINER_FOLDER ")", relative) ||
-           matches(RECORDING CTF_PER_USER_FOLDER "?(/" NUMBER "?(/" NUMBER "-bit?(/metadata)))", relative);
+           matches(RECORDING CTF_PER_USER_FOLDER "?(/" NUMBER "?(/" NUMBER "-bit?(/metadata)))",
+                   relative);
 }
 
 DEFINE_CLEANUP(FTS *, fts_close)
