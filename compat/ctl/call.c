@@ -184,9 +184,11 @@ struct error *edit(const char *session, config_editor *editor, void *data)
 
 struct error *domain_of(enum lttng_domain_type type, enum domain *domain)
 {
-    *domain = type == LTTNG_DOMAIN_KERNEL ? DOMAIN_KERNEL : DOMAIN_USER;
-    if (type == LTTNG_DOMAIN_KERNEL || type == LTTNG_DOMAIN_UST)
-        return NULL;
+    FOR_EACH_DOMAIN(known) {
+        *domain = known;
+        if (domain_table[known].ctl_type == (int)type)
+            return NULL;
+    }
     if (type >= LTTNG_DOMAIN_JUL && type <= LTTNG_DOMAIN_PYTHON)
         return CTL_ERROR(LTTNG_ERR_UNSUPPORTED_DOMAIN, "Sillage has no Java or Python agent");
     return CTL_ERROR(LTTNG_ERR_UNKNOWN_DOMAIN, "There is no domain %d", type);

@@ -7,11 +7,10 @@ struct channel_extras {
     int64_t blocking_timeout_us;
 };
 
-static struct error *check_buffers(const struct lttng_domain *domain)
+static struct error *check_buffers(enum domain domain, enum lttng_buffer_type type)
 {
-    if (domain->type == LTTNG_DOMAIN_KERNEL
-            ? domain->buf_type == LTTNG_BUFFER_GLOBAL
-            : domain->buf_type == LTTNG_BUFFER_PER_PID || domain->buf_type == LTTNG_BUFFER_PER_UID)
+    if (domain_is_in_programs(domain) ? type == LTTNG_BUFFER_PER_PID || type == LTTNG_BUFFER_PER_UID
+                                      : type == LTTNG_BUFFER_GLOBAL)
         return NULL;
     return CTL_ERROR(LTTNG_ERR_BUFFER_NOT_SUPPORTED,
                      "The kernel domain has global buffers, and user space does not");
@@ -27,7 +26,7 @@ static void describe(const struct channel_config *config, struct lttng_channel_a
         .num_subbuf = config->block_count,
         .switch_timer_interval = config->switch_timer_us,
         .read_timer_interval = config->read_timer_us,
-        .output = config->domain == DOMAIN_KERNEL ? LTTNG_EVENT_SPLICE : LTTNG_EVENT_MMAP,
+        .output = domain_is_in_programs(config->domain) ? LTTNG_EVENT_MMAP : LTTNG_EVENT_SPLICE,
         .tracefile_size = config->file_size,
         .tracefile_count = config->file_count,
         .extended.ptr = extras,
@@ -45,14 +44,18 @@ void lttng_channel_set_default_attr(struct lttng_domain *domain, struct lttng_ch
         return;
 
     const struct channel_config usual = channel_config_default(
-        SESSION_NORMAL, known, known == DOMAIN_USER && domain->buf_type != LTTNG_BUFFER_PER_UID);
+        SESSION_NORMAL, known,
+        domain_is_in_programs(known) && domain->buf_type != LTTNG_BUFFER_PER_UID);
     describe(&usual, attr);
     attr->overwrite = -1;
 }
 
 struct lttng_channel *lttng_channel_create(struct lttng_domain *domain)
 {
-    if (!domain || status_of(domain_of(domain->type, &(enum domain){0}) ?: check_buffers(domain)))
+    enum domain known;
+
+    if (!domain ||
+        status_of(domain_of(domain->type, &known) ?: check_buffers(known, domain->buf_type)))
         return NULL;
 
     struct lttng_channel *channel = allocate(1, sizeof *channel + sizeof(struct channel_extras));
@@ -78,9 +81,10 @@ static struct error *enable_in(struct session_config *config, void *data)
     const struct ctl_channel_edit *wanted = data;
     const struct lttng_channel_attr *attr = wanted->attr;
     const struct channel_extras *extras = attr->extended.ptr;
-    struct channel_config channel = channel_config_default(
-        config->mode, wanted->domain,
-        wanted->domain == DOMAIN_USER && wanted->handle->domain.buf_type == LTTNG_BUFFER_PER_PID);
+    struct channel_config channel =
+        channel_config_default(config->mode, wanted->domain,
+                               domain_is_in_programs(wanted->domain) &&
+                                   wanted->handle->domain.buf_type == LTTNG_BUFFER_PER_PID);
 
     if (attr->overwrite != -1)
         channel.overwrite = attr->overwrite;
@@ -104,8 +108,8 @@ static struct error *enable(const struct lttng_handle *handle, const struct lttn
     TRY(open_handle(handle, &wanted.domain));
     if (!channel || !IS_TERMINATED(channel->name))
         return BAD_ARGUMENT;
-    if (wanted.domain == DOMAIN_USER)
-        TRY(check_buffers(&handle->domain));
+    if (domain_is_in_programs(wanted.domain))
+        TRY(check_buffers(wanted.domain, handle->domain.buf_type));
     wanted.name = *channel->name ? channel->name : DEFAULT_CHANNEL_NAME;
     wanted.attr = &channel->attr;
 

@@ -86,7 +86,8 @@ static struct error *define_rule(const struct lttng_event *event, struct ctl_rul
                                                            .offset = probe->offset}
                                 : &(struct probe_location){.offset = probe->addr});
     }
-    if (event->loglevel_type == LTTNG_EVENT_LOGLEVEL_ALL || wanted->domain == DOMAIN_KERNEL)
+    if (event->loglevel_type == LTTNG_EVENT_LOGLEVEL_ALL ||
+        !domain_table[wanted->domain].has_log_levels)
         return NULL;
     if (event->loglevel_type != LTTNG_EVENT_LOGLEVEL_RANGE &&
         event->loglevel_type != LTTNG_EVENT_LOGLEVEL_SINGLE)
@@ -104,7 +105,7 @@ static struct error *enable_in(struct session_config *config, void *data)
 
     TRY(imply_first_channel(config, wanted->handle, wanted->channel));
     TRY(config_enable_rule(config, wanted->domain, wanted->channel, &wanted->rule));
-    if (wanted->domain != DOMAIN_KERNEL || wanted->kind != ANY_RULE_KIND)
+    if (!domain_takes(wanted->domain, RULE_SYSCALL) || wanted->kind != ANY_RULE_KIND)
         return NULL;
     of_syscalls.kind = RULE_SYSCALL;
     return config_enable_rule(config, wanted->domain, wanted->channel, &of_syscalls);

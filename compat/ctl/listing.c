@@ -153,7 +153,7 @@ static struct error *ask_for_programs(const struct lttng_handle *handle, struct 
     enum domain domain;
 
     TRY(open_handle(handle, &domain));
-    if (domain == DOMAIN_KERNEL)
+    if (!domain_is_in_programs(domain))
         return CTL_ERROR(LTTNG_ERR_NOT_SUPPORTED, "Fields are listed for user space only");
     return ask(&(struct request){.kind = REQUEST_LIST_PROGRAMS}, reply);
 }

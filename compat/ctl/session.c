@@ -293,7 +293,6 @@ enum lttng_error_code lttng_session_get_creation_time(const struct lttng_session
 
 int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
 {
-    static const enum domain order[] = {DOMAIN_KERNEL, DOMAIN_USER};
     AUTO_REPLY struct reply reply = {0};
     const int status =
         status_of(domains ? ask_about(REQUEST_GET, session_name, &reply) : BAD_ARGUMENT);
@@ -301,15 +300,13 @@ int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
 
     if (status || !domains)
         return status;
-    *domains = allocate(COUNT_OF(order), sizeof **domains);
-    for (const enum domain *domain = order; domain < order + COUNT_OF(order); domain++) {
-        const bool is_kernel = *domain == DOMAIN_KERNEL;
-
-        if (config_uses_domain(reply.session.config, *domain))
+    *domains = allocate(DOMAIN_COUNT, sizeof **domains);
+    FOR_EACH_DOMAIN(domain) {
+        if (config_uses_domain(reply.session.config, domain))
             (*domains)[count++] = (struct lttng_domain){
-                .type = is_kernel ? LTTNG_DOMAIN_KERNEL : LTTNG_DOMAIN_UST,
-                .buf_type = is_kernel ? LTTNG_BUFFER_GLOBAL
-                            : config_next_channel(reply.session.config, *domain).per_process
+                .type = domain_table[domain].ctl_type,
+                .buf_type = !domain_is_in_programs(domain) ? LTTNG_BUFFER_GLOBAL
+                            : config_next_channel(reply.session.config, domain).per_process
                                 ? LTTNG_BUFFER_PER_PID
                                 : LTTNG_BUFFER_PER_UID,
             };

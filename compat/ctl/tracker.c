@@ -100,8 +100,7 @@ static struct error *open_tracker(const char *session, enum lttng_domain_type do
         return BAD_ARGUMENT;
     COPY_INTO(handle->session, session);
     TRY(domain_of(domain, &handle->domain));
-    if (handle->domain == DOMAIN_USER && id != TRACKED_VPID && id != TRACKED_VUID &&
-        id != TRACKED_VGID)
+    if (!domain_tracks(handle->domain, id))
         return REFUSE(REFUSED_INVALID, "User space tracks only virtual ids");
     handle->values.id = id;
     TRY(fetch(handle, &handle->values.tracker));
@@ -285,8 +284,8 @@ static struct error *open_pid_tracker(const struct lttng_handle *handle,
     enum domain domain;
 
     TRY(open_handle(handle, &domain));
-    return open_tracker(handle->session_name, handle->domain.type,
-                        domain == DOMAIN_KERNEL ? TRACKED_PID : TRACKED_VPID, tracker);
+    return open_tracker(handle->session_name, handle->domain.type, domain_pid_tracker(domain),
+                        tracker);
 }
 
 static struct error *change_pid(const struct lttng_handle *handle, int pid, bool removes)

@@ -59,7 +59,7 @@ static void read_rule(struct node_reader *reader, const xmlNode *event,
     FOR_EACH_NODE(exclusion, node_child(event, "exclusions"), "exclusion")
         *VECTOR_ADD(&rule.exclusions) = node_text(exclusion) ?: copy_string("");
     *VECTOR_ADD(&channel->rules) = rule;
-    if (channel->domain == DOMAIN_KERNEL && strcmp(types[type], "ALL") == 0) {
+    if (domain_takes(channel->domain, RULE_SYSCALL) && strcmp(types[type], "ALL") == 0) {
         rule.kind = RULE_SYSCALL;
         *VECTOR_ADD(&channel->rules) = rule_config_copy(&rule);
     }
@@ -167,7 +167,7 @@ static void read_trackers(struct node_reader *reader, const xmlNode *domain, enu
 
     /* As LTTng wrote it before 2.12. */
     const xmlNode *old = node_child(node_child(domain, "trackers"), "pid_tracker");
-    enum tracked_id id = kind == DOMAIN_KERNEL ? TRACKED_PID : TRACKED_VPID;
+    enum tracked_id id = domain_pid_tracker(kind);
 
     trackers[id].restricted |= old != NULL;
     FOR_EACH_NODE(target, node_child(old, "targets"), "pid_target")
@@ -178,20 +178,25 @@ static void read_domain(struct node_reader *reader, const xmlNode *domain,
                         struct session_config *config)
 {
     const char *const *types = WORDS("UST", "KERNEL", "JUL", "LOG4J", "LOG4J2", "PYTHON");
-    int kind = child_word(reader, domain, "type", types, -1);
+    int type = child_word(reader, domain, "type", types, -1);
     int buffers =
         child_word(reader, domain, "buffer_type", WORDS("PER_UID", "PER_PID", "GLOBAL"), 0);
     const xmlNode *channels = node_child(domain, "channels");
 
-    if (kind < 0) {
+    if (type < 0) {
         node_fail(reader, domain, error_new("A <domain> needs a <type>"));
         return;
     }
+
+    enum domain kind = 0;
+
+    while (kind < DOMAIN_COUNT && strcmp(domain_table[kind].xml_name, types[type]) != 0)
+        kind++;
     /* LTTng writes the logging domains whether or not they were used. */
-    if (kind >= DOMAIN_COUNT) {
+    if (kind == DOMAIN_COUNT) {
         if (node_child(channels, "channel"))
             node_fail(reader, domain,
-                      error_remedy(error_new("The %s domain is not supported", types[kind]),
+                      error_remedy(error_new("The %s domain is not supported", types[type]),
                                    "Remove its channels from the file to load the rest."));
         return;
     }

@@ -21,14 +21,9 @@ const char *const tracker_words[] = {
 
 const char *buffer_type_word(enum domain domain, bool per_process)
 {
-    if (domain == DOMAIN_KERNEL)
+    if (!domain_is_in_programs(domain))
         return "GLOBAL";
     return per_process ? "PER_PID" : "PER_UID";
-}
-
-bool domain_tracks(enum domain domain, enum tracked_id id)
-{
-    return domain == DOMAIN_KERNEL || tracked_id_names[id][0] == 'v';
 }
 
 char *perf_context_word(const char *context)

@@ -11,8 +11,6 @@ extern const char *const level_match_words[];
 extern const char *const tracker_words[];
 
 const char *buffer_type_word(enum domain domain, bool per_process);
-/* Whether `track` takes that attribute in that domain. */
-bool domain_tracks(enum domain domain, enum tracked_id id);
 
 /* How LTTng spells a perf context in XML, to be freed. */
 char *perf_context_word(const char *context);

@@ -25,7 +25,7 @@ static void add_rule(struct element *events, const struct rule_config *rule, enu
     add_text(event, "name", rule->name);
     add_bool(event, "enabled", rule->enabled);
     add_text(event, "type", rule_kind_words[rule->kind]);
-    if (domain == DOMAIN_USER)
+    if (domain_table[domain].has_log_levels)
         add_text(event, "loglevel_type", level_match_words[rule->level_match]);
     if (rule->level_match != LEVEL_ANY)
         add_signed(event, "loglevel", rule->level);
@@ -82,7 +82,7 @@ static void add_domain(struct element *domains, const struct session_config *con
     const struct channel_config *first = config_first_channel(config, kind);
     struct element *domain = add_object(domains, "domain");
 
-    add_text(domain, "type", domain_words[kind]);
+    add_text(domain, "type", domain_table[kind].xml_name);
     add_text(domain, "buffer_type", buffer_type_word(kind, first && first->per_process));
 
     struct element *channels = add_list(domain, "channels");
@@ -149,7 +149,7 @@ struct error *saved_write(const struct saved_session *saved, struct buffer *out)
 
     struct element *domains = add_list(session, "domains");
 
-    for (int domain = DOMAIN_COUNT - 1; domain >= 0; domain--)
+    FOR_EACH_DOMAIN(domain)
         if (config_uses_domain(config, domain))
             add_domain(domains, config, domain);
     add_bool(session, "started", saved->started);

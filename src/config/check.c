@@ -56,11 +56,11 @@ static struct error *check_rule(const struct rule_config *rule, enum domain doma
     bool is_probe = rule->kind != RULE_TRACEPOINT && rule->kind != RULE_SYSCALL;
 
     TRY(check_length(rule->name, CONFIG_MAX_NAME, "An event's name"));
-    if (domain == DOMAIN_USER && rule->kind != RULE_TRACEPOINT)
+    if (!domain_takes(domain, rule->kind))
         return error_remedy(INVALID("--%s needs the kernel domain", rule_kind_names[rule->kind]),
                             "Give --kernel.");
-    if (domain == DOMAIN_KERNEL && rule->level_match != LEVEL_ANY)
-        return INVALID("Kernel events have no log level");
+    if (!domain_table[domain].has_log_levels && rule->level_match != LEVEL_ANY)
+        return INVALID("%s events have no log level", domain_table[domain].label);
     if (rule->level_match != LEVEL_ANY && (rule->level < 0 || rule->level > 14))
         return INVALID("There is no log level %d", rule->level);
     if (is_probe)
@@ -101,10 +101,12 @@ static struct error *check_buffers(const struct channel_config *channel)
         return INVALID("The blocking timeout cannot be negative");
     if (channel->blocking_timeout_us && channel->overwrite)
         return INVALID("A channel that overwrites cannot have a blocking timeout");
-    if (channel->domain == DOMAIN_KERNEL && channel->blocking_timeout_us)
-        return INVALID("A kernel channel cannot have a blocking timeout");
-    if (channel->domain == DOMAIN_KERNEL && channel->per_process)
-        return REFUSE(REFUSED_BUFFER_TYPE, "A kernel channel cannot have per-process buffers");
+    if (!domain_is_in_programs(channel->domain) && channel->blocking_timeout_us)
+        return INVALID("A %s channel cannot have a blocking timeout",
+                       domain_names[channel->domain]);
+    if (!domain_is_in_programs(channel->domain) && channel->per_process)
+        return REFUSE(REFUSED_BUFFER_TYPE, "A %s channel cannot have per-process buffers",
+                      domain_names[channel->domain]);
     if (channel->file_count && !channel->file_size)
         return INVALID("A trace file count needs a trace file size");
     if (channel->file_size && channel->file_size < channel->block_size)
@@ -168,7 +170,7 @@ struct error *session_config_check(const struct session_config *config)
             return REFUSE(REFUSED_CHANNEL_EXISTS, "There are two channels named %s", channel->name);
         rules += channel->rules.count;
     }
-    for (int domain = 0; domain < DOMAIN_COUNT; domain++)
+    FOR_EACH_DOMAIN(domain)
         for (int id = 0; id < TRACKED_ID_COUNT; id++)
             TRY(check_count(config->trackers[domain][id].values.count, CONFIG_MAX_TRACKED,
                             "values in a tracker"));

@@ -1,6 +1,5 @@
 #include "config/config.h"
 
-const char *const domain_names[] = {"userspace", "kernel", NULL};
 const char *const rule_kind_names[] = {"tracepoint", "syscall",         "probe",
                                        "function",   "userspace-probe", NULL};
 const char *const level_match_names[] = {"any", "loglevel", "loglevel-only", NULL};
@@ -10,17 +9,14 @@ const char *const session_mode_names[] = {"normal", "snapshot", "live", NULL};
 struct channel_config channel_config_default(enum session_mode mode, enum domain domain,
                                              bool per_process)
 {
-    bool kernel = domain == DOMAIN_KERNEL;
-    uint64_t user_block_size = per_process ? 16 << 10 : 512 << 10;
-
     return (struct channel_config){
         .domain = domain,
         .enabled = true,
         .overwrite = mode == SESSION_SNAPSHOT,
         .per_process = per_process,
-        .block_size = kernel ? 1 << 20 : user_block_size,
+        .block_size = per_process ? 16 << 10 : domain_table[domain].block_size,
         .block_count = 4,
-        .read_timer_us = kernel ? 200000 : 0,
+        .read_timer_us = domain_table[domain].read_timer_us,
         .monitor_timer_us = 1000000,
     };
 }
@@ -148,7 +144,7 @@ struct session_config *session_config_copy(const struct session_config *config)
         *VECTOR_ADD(&copy->snapshot_outputs) =
             (struct snapshot_output){output->id, copy_string(output->name),
                                      copy_string(output->destination), output->max_size};
-    for (int domain = 0; domain < DOMAIN_COUNT; domain++)
+    FOR_EACH_DOMAIN(domain)
         for (int id = 0; id < TRACKED_ID_COUNT; id++)
             copy->trackers[domain][id] = tracker_config_copy(&config->trackers[domain][id]);
     return copy;
@@ -167,7 +163,7 @@ void session_config_free(struct session_config *config)
     VECTOR_FOR_EACH(output, &config->snapshot_outputs)
         snapshot_output_clear(output);
     VECTOR_FREE(&config->snapshot_outputs);
-    for (int domain = 0; domain < DOMAIN_COUNT; domain++)
+    FOR_EACH_DOMAIN(domain)
         for (int id = 0; id < TRACKED_ID_COUNT; id++)
             tracker_config_clear(&config->trackers[domain][id]);
     free(config);

@@ -3,15 +3,7 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-
-enum domain {
-    DOMAIN_USER,
-    DOMAIN_KERNEL,
-    DOMAIN_COUNT,
-};
+#include "config/domain.h"
 
 enum rule_kind {
     RULE_TRACEPOINT,
@@ -124,11 +116,15 @@ struct session_config {
 #define DEFAULT_CHANNEL_NAME "channel0"
 
 /* These end with NULL, and are spelt as the commands' options are. */
-extern const char *const domain_names[];
 extern const char *const rule_kind_names[];
 extern const char *const level_match_names[];
 extern const char *const tracked_id_names[];
 extern const char *const session_mode_names[];
+
+bool domain_takes(enum domain domain, enum rule_kind kind);
+bool domain_tracks(enum domain domain, enum tracked_id id);
+/* What "pid" means there. Before LTTng had vpid, it meant that in user space. */
+enum tracked_id domain_pid_tracker(enum domain domain);
 
 /* A relay's URL, as opposed to a path. */
 static inline bool destination_is_remote(const char *destination)
