@@ -1,4 +1,4 @@
-#include "ctl/call.h"
+#include "ctl/library.h"
 
 /* Behind a channel's `extended`, in the same allocation. */
 struct channel_extras {

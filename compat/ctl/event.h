@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ctl/call.h"
+#include "ctl/library.h"
 
 /* LTTng's type for each kind of rule. */
 extern const enum lttng_event_type event_types[RULE_USERSPACE_PROBE + 1];

@@ -1,12 +1,13 @@
 # liblttng-ctl: LTTng's control interface, as one more client of the daemon.
 shared_library(
   'lttng-ctl',
-  'call.c',
   'channel.c',
+  'completion.c',
   'context.c',
+  'errors.c',
   'event.c',
+  'library.c',
   'listing.c',
-  'outcome.c',
   'rotation.c',
   'session.c',
   'snapshot.c',

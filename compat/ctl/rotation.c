@@ -1,5 +1,5 @@
 /* Schedules of rotation. */
-#include "ctl/call.h"
+#include "ctl/library.h"
 
 #define BY_SIZE LTTNG_ROTATION_SCHEDULE_TYPE_SIZE_THRESHOLD
 #define BY_TIME LTTNG_ROTATION_SCHEDULE_TYPE_PERIODIC

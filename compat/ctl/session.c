@@ -1,6 +1,6 @@
 /* The life of a session. */
 #include "config/url.h"
-#include "ctl/call.h"
+#include "ctl/library.h"
 #include "session/locate.h"
 
 #include <time.h>

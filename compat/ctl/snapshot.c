@@ -1,5 +1,5 @@
 #include "config/url.h"
-#include "ctl/call.h"
+#include "ctl/library.h"
 #include "session/locate.h"
 
 struct lttng_snapshot_output {
@@ -179,12 +179,11 @@ static struct error *list_outputs(const char *session_name,
         struct lttng_snapshot_output *output = &(*list)->outputs[(*list)->count++];
         AUTO_FREE char *control_url = NULL, *data_url = NULL;
 
-        if (destination_is_remote(source->destination))
-            destination_split(source->destination, &control_url, &data_url);
+        destination_split(source->destination, &control_url, &data_url);
         output->id = source->id;
         output->max_size = source->max_size;
         COPY_INTO(output->name, source->name);
-        COPY_INTO(output->control_url, control_url ?: source->destination);
+        COPY_INTO(output->control_url, control_url);
         COPY_INTO(output->data_url, data_url);
     }
     return NULL;

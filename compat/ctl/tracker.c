@@ -1,4 +1,4 @@
-#include "ctl/call.h"
+#include "ctl/library.h"
 
 #define STATUS(name) LTTNG_PROCESS_ATTR_TRACKER_HANDLE_STATUS_##name
 

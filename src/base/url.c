@@ -6,46 +6,46 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *after_scheme(const char *text)
+bool is_network_url(const char *text)
 {
     static const char *const schemes[] = {"net://", "net4://", "net6://",
                                           "tcp://", "tcp4://", "tcp6://"};
 
     for (size_t i = 0; i < COUNT_OF(schemes); i++)
         if (starts_with(text, schemes[i]))
-            return text + strlen(schemes[i]);
-    return NULL;
+            return true;
+    return false;
 }
 
-bool is_network_url(const char *text)
+struct url_parts url_split(const char *text)
 {
-    return after_scheme(text);
+    const char *start = strstr(text, "://") + 3;
+    const size_t length = strcspn(start, "/?");
+    char *host = copy_bytes(start, length), *ports = *host == '[' ? strchrnul(host, ']') : host;
+
+    strsep(&ports, ":");
+
+    const char *port = strsep(&ports, ":");
+
+    return (struct url_parts){host, port, ports, start + length};
 }
 
 static bool parse_port(const char *text, uint64_t *port)
 {
-    return parse_count(text, port) && *port && *port <= UINT16_MAX;
+    return !text || (parse_count(text, port) && *port && *port <= UINT16_MAX);
 }
 
-static struct error *parse_authority(char *text, uint64_t port, struct url *url)
+static struct error *parse_authority(const struct url_parts *parts, uint64_t port, struct url *url)
 {
-    char *host = text, *ports = text;
-    uint64_t data_port;
+    const bool is_ipv6 = *parts->host == '[';
 
-    if (*text == '[') {
-        host = strsep(&ports, "]") + 1;
-        if (!ports || (*ports && *ports != ':'))
-            return error_new("its IPv6 address is not of the form [ADDRESS]");
-    }
-    strsep(&ports, ":");
-    if (!*host)
+    if (is_ipv6 && strcmp(strchrnul(parts->host, ']'), "]") != 0)
+        return error_new("its IPv6 address is not of the form [ADDRESS]");
+    url->host = copy_bytes(parts->host + is_ipv6, strlen(parts->host) - 2 * is_ipv6);
+    if (!*url->host)
         return error_new("it names no host (an IPv6 address goes in square brackets)");
-
-    const char *first = strsep(&ports, ":");
-
-    if ((first && !parse_port(first, &port)) || (ports && !parse_port(ports, &data_port)))
+    if (!parse_port(parts->port, &port) || !parse_port(parts->data_port, &(uint64_t){0}))
         return error_new("a port is a number from 1 to 65535");
-    url->host = copy_string(host);
     snprintf(url->port, sizeof url->port, "%hu", (uint16_t)port);
     return NULL;
 }
@@ -75,8 +75,9 @@ static struct error *parse(const char *text, uint16_t default_port, struct url *
     if (!is_network_url(text))
         return error_new("it does not start with net:// or tcp://");
 
-    AUTO_FREE char *copy = copy_string(after_scheme(text));
-    char *settings = copy, *path = strsep(&settings, "?"), *authority = strsep(&path, "/");
+    const struct url_parts parts = url_split(text);
+    AUTO_FREE char *host = parts.host, *rest = copy_string(parts.rest);
+    char *settings = rest, *path = strsep(&settings, "?");
     AUTO_FREE char *joined = allocate(strlen(text), 1);
     char *end = joined;
 
@@ -84,7 +85,7 @@ static struct error *parse(const char *text, uint16_t default_port, struct url *
         if (*name)
             end = stpcpy(stpcpy(end, *joined ? "/" : ""), name);
     url->path = TAKE(joined);
-    TRY(parse_authority(authority, default_port, url));
+    TRY(parse_authority(&parts, default_port, url));
     return parse_settings(settings, url);
 }
 

@@ -1,4 +1,4 @@
-/* SCHEME://HOST[:PORT[:DATAPORT]][/PATH][?spool=SIZE&tls=FOLDER] */
+/* The URL of a relay: SCHEME://HOST[:PORT[:DATAPORT]][/PATH][?spool=SIZE&tls=FOLDER] */
 #pragma once
 
 #include "base/error.h"
@@ -6,6 +6,16 @@
 #include <netdb.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+/* As they were typed, and not checked. */
+struct url_parts {
+    char *host;                   /* with any brackets; to be freed */
+    const char *port, *data_port; /* in the same allocation, or NULL */
+    const char *rest;             /* the path and the settings, within the URL */
+};
+
+/* The text must have "://". */
+struct url_parts url_split(const char *text);
 
 struct url {
     char *host; /* without the brackets of an IPv6 address */

@@ -38,7 +38,7 @@ extern const struct domain_row domain_table[DOMAIN_COUNT];
 extern const char *const domain_names[];
 
 /* In the order of LTTng's listings, which is the kernel first. */
-#define FOR_EACH_DOMAIN(domain) for (enum domain domain = DOMAIN_COUNT; domain--;)
+#define FOR_EACH_DOMAIN(each) for (enum domain each = DOMAIN_COUNT; each--;)
 
 /* If not, each channel has one global buffer, which a source in the tracer fills. */
 static inline bool domain_is_in_programs(enum domain domain)

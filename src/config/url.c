@@ -1,10 +1,9 @@
 #include "config/url.h"
 
 #include "base/starts_with.h"
+#include "base/url.h"
+#include "config/config.h"
 #include "config/refusal.h"
-
-#include <stdbool.h>
-#include <string.h>
 
 #define CONTROL_PORT "5342"
 #define DATA_PORT "5343"
@@ -32,102 +31,71 @@ struct error *absolute_path(const char *path, char **absolute)
     return NULL;
 }
 
-static bool has_scheme(const char *text, const char *scheme)
-{
-    return starts_with(text, scheme) && strncmp(text + strlen(scheme), "://", 3) == 0;
-}
-
 struct error *destination_parse(const char *text, char **destination)
 {
-    static const char *const relay_schemes[] = {"net", "net4", "net6", "tcp", "tcp4", "tcp6"};
     size_t scheme_length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789");
 
     if (strlen(text) >= 4096)
         return REFUSE(REFUSED_LIMIT, "A destination cannot be longer than 4,095 bytes");
-    if (has_scheme(text, "file"))
+    if (starts_with(text, "file://"))
         return absolute_path(text + strlen("file://"), destination);
     if (strncmp(text + scheme_length, "://", 3) != 0)
         return absolute_path(text, destination);
-    for (size_t i = 0; i < COUNT_OF(relay_schemes); i++) {
-        if (has_scheme(text, relay_schemes[i])) {
-            *destination = copy_string(text);
-            return NULL;
-        }
-    }
-    return error_remedy(REFUSE(REFUSED_INVALID, "Cannot send traces to %s", text),
-                        "Give a path, file://PATH or net://HOST[:PORT][/FOLDER].");
+    if (!is_network_url(text))
+        return error_remedy(REFUSE(REFUSED_INVALID, "Cannot send traces to %s", text),
+                            "Give a path, file://PATH or net://HOST[:PORT][/FOLDER].");
+    *destination = copy_string(text);
+    return NULL;
 }
 
-/* Each is a piece of the URL. */
-struct relay_url {
-    struct url_piece {
-        const char *text;
-        int length;
-    } host, port, data_port;
-    const char *rest; /* the folder and the options */
-};
-
-static struct url_piece take_port(const char **at, const char *usual)
+static const char *port_or(const char *port, const char *usual)
 {
-    struct url_piece port = {*at + 1, **at == ':' ? (int)strcspn(*at + 1, ":/?") : 0};
-
-    if (**at == ':')
-        *at += 1 + port.length;
-    return port.length ? port : (struct url_piece){usual, (int)strlen(usual)};
+    return port && *port ? port : usual;
 }
-
-static struct relay_url split(const char *url, const char *usual_port)
-{
-    const char *host = strstr(url, "://") + 3;
-    const char *at = *host == '[' ? strchrnul(host, ']') : host;
-    struct relay_url parts;
-
-    at += strcspn(at, ":/?");
-    parts.host = (struct url_piece){host, (int)(at - host)};
-    parts.port = take_port(&at, usual_port);
-    parts.data_port = take_port(&at, DATA_PORT);
-    parts.rest = at;
-    return parts;
-}
-
-#define PIECE(piece) (piece).length, (piece).text
 
 struct error *destination_join(const char *control_url, const char *data_url, char **destination)
 {
     if (!control_url || !data_url || !strstr(control_url, "://") || !strstr(data_url, "://") ||
-        strncmp(control_url, "tcp", 3) != 0 || strncmp(data_url, "tcp", 3) != 0)
+        !starts_with(control_url, "tcp") || !starts_with(data_url, "tcp"))
         return error_remedy(REFUSE(REFUSED_INVALID, "A control URL and a data URL go together"),
                             "Give both as tcp://HOST:PORT.");
 
-    struct relay_url control = split(control_url, CONTROL_PORT), data = split(data_url, DATA_PORT);
+    const struct url_parts control = url_split(control_url), data = url_split(data_url);
+    AUTO_FREE char *host = control.host, *data_host = data.host;
 
-    if (control.host.length != data.host.length ||
-        memcmp(control.host.text, data.host.text, data.host.length) != 0)
+    if (strcmp(host, data_host) != 0)
         return REFUSE(REFUSED_INVALID, "The control URL and the data URL must name one host");
-    *destination =
-        format_string("%s://%.*s:%.*s:%.*s%s", control_url[3] == '6' ? "net6" : "net",
-                      PIECE(control.host), PIECE(control.port), PIECE(data.port), control.rest);
+    *destination = format_string("%s://%s:%s:%s%s", control_url[3] == '6' ? "net6" : "net", host,
+                                 port_or(control.port, CONTROL_PORT), port_or(data.port, DATA_PORT),
+                                 control.rest);
     return NULL;
 }
 
 void destination_split(const char *destination, char **control_url, char **data_url)
 {
-    struct relay_url url = split(destination, CONTROL_PORT);
-    const char *scheme = destination[3] == '6' || *url.host.text == '[' ? "tcp6" : "tcp4";
+    if (!destination_is_remote(destination)) {
+        *control_url = copy_string(destination);
+        *data_url = NULL;
+        return;
+    }
 
-    *control_url = format_string("%s://%.*s:%.*s%s", scheme, PIECE(url.host), PIECE(url.port),
+    const struct url_parts url = url_split(destination);
+    AUTO_FREE char *host = url.host;
+    const char *scheme = destination[3] == '6' || *host == '[' ? "tcp6" : "tcp4";
+
+    *control_url = format_string("%s://%s:%s%s", scheme, host, port_or(url.port, CONTROL_PORT),
                                  *url.rest ? url.rest : "/");
-    *data_url = format_string("%s://%.*s:%.*s/", scheme, PIECE(url.host), PIECE(url.data_port));
+    *data_url = format_string("%s://%s:%s/", scheme, host, port_or(url.data_port, DATA_PORT));
 }
 
 void relay_address_parse(const char *url, struct relay_address *address)
 {
-    struct relay_url parts = split(url, CONTROL_PORT);
+    const struct url_parts parts = url_split(url);
 
     *address = (struct relay_address){
-        .host = copy_bytes(parts.host.text, parts.host.length),
+        .host = parts.host,
         .folder = parts.rest + (*parts.rest == '/'),
-        .control_port = strtoul(parts.port.text, NULL, 10),
-        .data_port = strtoul(parts.data_port.text, NULL, 10),
+        .control_port = strtoul(port_or(parts.port, CONTROL_PORT), NULL, 10),
+        .data_port = strtoul(port_or(parts.data_port, DATA_PORT), NULL, 10),
     };
 }

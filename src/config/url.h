@@ -13,7 +13,7 @@ MUST_CHECK struct error *destination_parse(const char *text, char **destination)
 /* From LTTng's pair of tcp:// URLs, which must name one host. */
 MUST_CHECK struct error *destination_join(const char *control_url, const char *data_url,
                                           char **destination);
-/* To that pair, both to be freed. */
+/* To that pair, both to be freed. A path is its own control URL, and has no data URL. */
 void destination_split(const char *destination, char **control_url, char **data_url);
 
 struct relay_address {

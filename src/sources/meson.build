@@ -9,8 +9,8 @@ kernel = declare_dependency(
   link_with: static_library(
     'kernel',
     'kernel/condition.c', 'kernel/contexts.c', 'kernel/elf_sites.c', 'kernel/instance.c',
-    'kernel/layout.c', 'kernel/names.c', 'kernel/offer.c', 'kernel/paths.c', 'kernel/probes.c',
-    'kernel/pump.c', 'kernel/recipe.c', 'kernel/selection.c', 'kernel/source.c',
+    'kernel/layout.c', 'kernel/names.c', 'kernel/available.c', 'kernel/paths.c', 'kernel/probes.c',
+    'kernel/page_reader.c', 'kernel/copy_plan.c', 'kernel/selection.c', 'kernel/source.c',
     'kernel/statedump.c', 'kernel/tasks.c', 'kernel/tracefs.c', 'kernel/tracking.c',
     'kernel/transcoder.c',
     dependencies: kernel_needs,

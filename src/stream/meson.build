@@ -13,8 +13,8 @@ relay_needs = [session, dependency('openssl', version: '>= 3.0')]
 relay = declare_dependency(
   link_with: static_library(
     'relay',
-    'live/broadcast.c', 'live/cursor.c', 'live/declarations.c', 'live/viewer.c', 'live/watch.c',
-    'relay/archive.c', 'relay/call.c', 'relay/intake.c', 'relay/link.c', 'relay/peer.c',
+    'live/broadcast.c', 'live/cursor.c', 'live/declarations.c', 'live/viewer.c', 'live/subscription.c',
+    'relay/archive.c', 'relay/client.c', 'relay/receiver.c', 'relay/link.c', 'relay/peer.c',
     'relay/protocol.c', 'relay/quota.c', 'relay/server.c', 'relay/spool.c',
     dependencies: relay_needs,
   ),
@@ -25,7 +25,7 @@ relay = declare_dependency(
 shared_module(
   'relay-sender',
   'relay/sender.c',
-  'relay/uplink.c',
+  'relay/uploader.c',
   name_prefix: '',
   dependencies: relay,
   install: true,

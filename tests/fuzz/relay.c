@@ -6,7 +6,7 @@
 
 #include "stream/live/viewer.h"
 #include "stream/relay/archive.h"
-#include "stream/relay/intake.h"
+#include "stream/relay/receiver.h"
 
 #include <sys/param.h>
 
@@ -62,14 +62,15 @@ struct error *__wrap_folder_store_open(const char *root, struct store **store)
     return NULL;
 }
 
-static void send_turn(struct depot *depot, struct intake **intake, const char *bytes, size_t size)
+static void send_turn(struct depot *depot, struct receiver **receiver, const char *bytes,
+                      size_t size)
 {
     AUTO_BUFFER struct buffer reply = {0};
 
-    *intake = *intake ?: intake_new(depot);
-    error_free(intake_feed(*intake, bytes, size, &reply));
-    if (!size || intake_phase(*intake) == INTAKE_OVER)
-        intake_free(TAKE(*intake));
+    *receiver = *receiver ?: receiver_new(depot);
+    error_free(receiver_feed(*receiver, bytes, size, &reply));
+    if (!size || receiver_phase(*receiver) == RECEIVER_OVER)
+        receiver_free(TAKE(*receiver));
 }
 
 static void view_turn(struct depot *depot, struct viewer **viewer, const char *bytes, size_t size)
@@ -82,7 +83,7 @@ static void view_turn(struct depot *depot, struct viewer **viewer, const char *b
 
         if (viewer_is_held(*viewer))
             viewer_answer(*viewer, true, &reply);
-        part = MIN(size - at, viewer_appetite(*viewer));
+        part = MIN(size - at, viewer_bytes_wanted(*viewer));
         error = viewer_feed(*viewer, bytes + at, part, &reply);
     }
     if (!size || error)
@@ -93,7 +94,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char root[] = "/dev/shm/sillage-fuzz-XXXXXX";
     struct depot depot = {.root = mkdtemp(root), .by_session = size % 2};
-    struct intake *senders[2] = {0};
+    struct receiver *senders[2] = {0};
     struct viewer *viewers[2] = {0};
 
     if (!depot.root || archives_recover(root))

@@ -75,7 +75,7 @@ struct mixed_record {
     uint8_t twice[2], thing[3];
     char text[3];
     uint32_t numbers[2];
-    char slack[RECIPE_SLACK];
+    char slack[COPY_SLACK];
 };
 #define MIXED_SIZE offsetof(struct mixed_record, slack)
 

@@ -1,7 +1,7 @@
 #include "sources/kernel/contexts.h"
 
+#include "sources/kernel/copy_plan.h"
 #include "sources/kernel/kernel.h"
-#include "sources/kernel/recipe.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -24,10 +24,10 @@ static const struct sillage_field context_fields[CONTEXT_KIND_COUNT] = {
 };
 
 /* The fields in which an event tells of a thread. Without `tid`, that is the current thread. */
-static const struct teacher {
+static const struct thread_event {
     const char *event, *tid, *name, *priority, *clone_flags;
     unsigned needed_by; /* a bit for each kind of context */
-} teachers[] = {
+} thread_events[] = {
     {"task_newtask", "pid", "comm", NULL, "clone_flags",
      1 << CONTEXT_PID | 1 << CONTEXT_NAME | 1 << CONTEXT_PRIORITY},
     {"task_rename", "pid", "newcomm", NULL, NULL, 1 << CONTEXT_NAME},
@@ -35,7 +35,7 @@ static const struct teacher {
     {"sched_switch", "next_tid", "next_comm", "next_prio", NULL, 1 << CONTEXT_PRIORITY},
 };
 
-struct lesson {
+struct thread_fields {
     size_t count;
     struct subject {
         const struct layout_field *tid, *name, *priority, *clone_flags;
@@ -116,8 +116,8 @@ bool contexts_need(const struct contexts *contexts, bool shows_forks, const char
 {
     const unsigned kinds = contexts->present | shows_forks << CONTEXT_PID;
 
-    for (size_t at = 0; at < COUNT_OF(teachers); at++)
-        if (teachers[at].needed_by & kinds && !strcmp(teachers[at].event, event))
+    for (size_t at = 0; at < COUNT_OF(thread_events); at++)
+        if (thread_events[at].needed_by & kinds && !strcmp(thread_events[at].event, event))
             return true;
     return false;
 }
@@ -128,19 +128,21 @@ static const struct layout_field *find_if_named(const struct kernel_layout *layo
     return name ? layout_find(layout, name) : NULL;
 }
 
-struct lesson *contexts_lesson(const char *event, const struct kernel_layout *layout)
+struct thread_fields *contexts_find_thread_fields(const char *event,
+                                                  const struct kernel_layout *layout)
 {
-    struct lesson lesson = {0};
+    struct thread_fields thread_fields = {0};
 
-    for (const struct teacher *row = teachers; row < teachers + COUNT_OF(teachers); row++)
+    for (const struct thread_event *row = thread_events;
+         row < thread_events + COUNT_OF(thread_events); row++)
         if (strcmp(row->event, event) == 0 && layout_find(layout, row->name))
-            lesson.subjects[lesson.count++] = (struct subject){
+            thread_fields.subjects[thread_fields.count++] = (struct subject){
                 .tid = layout_find(layout, row->tid),
                 .name = layout_find(layout, row->name),
                 .priority = find_if_named(layout, row->priority),
                 .clone_flags = find_if_named(layout, row->clone_flags),
             };
-    return lesson.count ? copy_bytes(&lesson, sizeof lesson) : NULL;
+    return thread_fields.count ? copy_bytes(&thread_fields, sizeof thread_fields) : NULL;
 }
 
 /* Brings a thread to the front of its set. One that was absent takes the oldest one's place. */
@@ -201,14 +203,15 @@ static int64_t read_field(const char *record, const struct layout_field *field)
     return read_integer(record, field->offset, field->size);
 }
 
-void contexts_learn(struct contexts *contexts, const struct lesson *lesson, const char *record,
-                    size_t size)
+void contexts_update(struct contexts *contexts, const struct thread_fields *thread_fields,
+                     const char *record, size_t size)
 {
     const int32_t current = read_integer(record, RECORD_TID_OFFSET, sizeof current);
 
     if (!contexts->tasks)
         return;
-    for (const struct subject *of = lesson->subjects; of < lesson->subjects + lesson->count; of++) {
+    for (const struct subject *of = thread_fields->subjects;
+         of < thread_fields->subjects + thread_fields->count; of++) {
         const int32_t tid = of->tid ? read_field(record, of->tid) : current;
 
         if (!tid)

@@ -15,7 +15,7 @@
 #define FORK_EVENT "sched_process_fork"
 
 struct contexts;
-struct lesson;
+struct thread_fields;
 
 MUST_CHECK struct error *contexts_check(const struct channel_config *channel);
 struct contexts *contexts_new(const struct channel_config *channel);
@@ -28,10 +28,12 @@ bool contexts_need(const struct contexts *contexts, bool shows_forks, const char
 /* Keeps the table of threads even if no context needs it, for contexts_process_of(). */
 void contexts_follow_forks(struct contexts *contexts);
 int32_t contexts_process_of(struct contexts *contexts, int32_t tid);
-/* What an event teaches, to be freed, or NULL. It points into the layout. */
-struct lesson *contexts_lesson(const char *event, const struct kernel_layout *layout);
-void contexts_learn(struct contexts *contexts, const struct lesson *lesson, const char *record,
-                    size_t size);
+/* The fields in which an event tells of threads, to be freed, or NULL. It points into the layout.
+ */
+struct thread_fields *contexts_find_thread_fields(const char *event,
+                                                  const struct kernel_layout *layout);
+void contexts_update(struct contexts *contexts, const struct thread_fields *thread_fields,
+                     const char *record, size_t size);
 void contexts_remember(struct contexts *contexts, const struct task *task);
 /* For a table that is out of date. Each thread is then looked up afresh. */
 void contexts_forget(struct contexts *contexts);

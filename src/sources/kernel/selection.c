@@ -4,9 +4,9 @@
 #include "base/map.h"
 #include "base/nearest.h"
 #include "config/refusal.h"
+#include "sources/kernel/available.h"
 #include "sources/kernel/condition.h"
 #include "sources/kernel/kernel.h"
-#include "sources/kernel/offer.h"
 #include "sources/kernel/paths.h"
 #include "sources/kernel/statedump.h"
 
@@ -15,7 +15,7 @@
 
 struct selector {
     const struct instance *instance;
-    offer_vector offer;
+    available_vector available;
     selection_vector *selection;
     struct map places; /* from the hash of an event's name in the kernel to its index, plus one */
 };
@@ -31,7 +31,7 @@ struct application {
 
 static void selector_free(struct selector *selector)
 {
-    offer_free(&selector->offer);
+    available_free(&selector->available);
     map_free(&selector->places);
 }
 #define AUTO_SELECTOR __attribute__((cleanup(selector_free)))
@@ -136,7 +136,7 @@ static struct error *select_rule(struct selector *selector, const struct rule_co
 
         TRY(apply(selector, &application, PROBE_GROUP, probes.items[at].event, name));
     }
-    VECTOR_FOR_EACH(event, &selector->offer)
+    VECTOR_FOR_EACH(event, &selector->available)
         if (rule_matches(rule, event))
             TRY(apply(selector, &application, event->system, event->event, event->name));
     return application.absent && !application.applied ? filter_fits_nothing(&application) : NULL;
@@ -148,7 +148,7 @@ struct error *selection_make(const struct instance *instance, const struct chann
     AUTO_SELECTOR struct selector selector = {.instance = instance, .selection = selection};
     struct selected_event *selected;
 
-    TRY(offer_read(instance->root, &selector.offer));
+    TRY(available_read(instance->root, &selector.available));
     VECTOR_FOR_EACH(rule, &channel->rules)
         if (rule->enabled)
             TRY(select_rule(&selector, rule));
@@ -157,7 +157,7 @@ struct error *selection_make(const struct instance *instance, const struct chann
 
     VECTOR_FOR_EACH(event, selection)
         shows_forks |= event->shown && strcmp(event->name, FORK_EVENT) == 0;
-    VECTOR_FOR_EACH(event, &selector.offer) {
+    VECTOR_FOR_EACH(event, &selector.available) {
         if (contexts_need(contexts, shows_forks, event->name)) {
             TRY(select_event(&selector, event->system, event->event, event->name, &selected));
             selected->needed = true;
@@ -204,8 +204,8 @@ static struct error *try_rules(struct instance *trial, const struct channel_conf
     for (size_t at = first; at < channel->rules.count; at++) {
         const struct rule_config *rule = &channel->rules.items[at];
 
-        if (rule->filter && !selector.offer.count)
-            TRY(offer_read(trial->root, &selector.offer));
+        if (rule->filter && !selector.available.count)
+            TRY(available_read(trial->root, &selector.available));
         if (rule->filter || rule->location)
             TRY(select_rule(&selector, rule));
     }

@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "shared/ring/clock.h"
+#include "sources/kernel/page_reader.h"
 #include "sources/kernel/probes.h"
-#include "sources/kernel/pump.h"
 #include "sources/kernel/selection.h"
 #include "sources/kernel/statedump.h"
 #include "sources/kernel/tracefs.h"
@@ -43,7 +43,7 @@ struct kernel_source {
     /* Whoever waits for the lock holds the queue, so a busy feeder cannot starve a command. */
     pthread_mutex_t queue, lock;
     struct transcoder transcoder;
-    struct pump *pump;
+    struct page_reader *reader;
     struct kernel_tracking tracking;
     struct statedump statedump;
     VECTOR(struct switched_event) switches;
@@ -145,7 +145,7 @@ struct error *kernel_source_apply(struct kernel_source *source,
         TRY(selection_make(&source->instance, channel, source->transcoder.contexts, &selection));
     kernel_source_lock(source);
     if (source->feeding)
-        pump_until(source->pump, monotonic_now());
+        page_reader_read_until(source->reader, monotonic_now());
 
     struct error *error = apply_selection(source, &selection, trackers);
 
@@ -157,7 +157,7 @@ void kernel_source_flush(struct kernel_source *source)
 {
     kernel_source_lock(source);
     if (!source->stopped)
-        pump_until(source->pump, monotonic_now());
+        page_reader_read_until(source->reader, monotonic_now());
     kernel_source_unlock(source);
 }
 
@@ -180,7 +180,7 @@ static void dump_state(struct kernel_source *source, bool first)
     kernel_source_lock(source);
     for (size_t at = 0; first && at < threads.count; at++)
         contexts_remember(source->transcoder.contexts, &threads.items[at].task);
-    pump_until(source->pump, time_ns);
+    page_reader_read_until(source->reader, time_ns);
     statedump_emit(&source->statedump, &source->transcoder, threads.items, threads.count, time_ns);
     kernel_source_unlock(source);
     VECTOR_FREE(&threads);
@@ -199,7 +199,7 @@ static void *feed(void *argument)
     struct pollfd *stop = &watched[source->cpu_count];
 
     for (unsigned cpu = 0; cpu < source->cpu_count; cpu++)
-        watched[cpu] = (struct pollfd){pump_descriptor(source->pump, cpu), POLLIN, 0};
+        watched[cpu] = (struct pollfd){page_reader_descriptor(source->reader, cpu), POLLIN, 0};
     *stop = (struct pollfd){source->stop_signal, POLLIN, 0};
 
     while (!stop->revents) {
@@ -211,7 +211,7 @@ static void *feed(void *argument)
                 watched[cpu].fd = -1;
         kernel_source_lock(source);
 
-        const size_t pages = pump_until(source->pump, monotonic_now());
+        const size_t pages = page_reader_read_until(source->reader, monotonic_now());
 
         kernel_source_unlock(source);
         /* Kernels before 6.1 wake a reader for every event, and those may be its own. */
@@ -278,8 +278,8 @@ static struct error *start(struct kernel_source *source,
     TRY(open_state(source, &state, &key));
     TRY(instance_open(&source->instance, options->run_directory, key,
                       size < LARGEST_KERNEL_BUFFER ? size : LARGEST_KERNEL_BUFFER));
-    TRY(pump_open(source->instance.directory, state, source->instance.adopted, options->cpu_count,
-                  &source->transcoder, &source->pump));
+    TRY(page_reader_open(source->instance.directory, state, source->instance.adopted,
+                         options->cpu_count, &source->transcoder, &source->reader));
     TRY(kernel_source_apply(source, channel, options->trackers));
     TRY(tracefs_set(source->instance.directory, "tracing_on", "1"));
     if (!source->instance.adopted)
@@ -321,7 +321,7 @@ void kernel_source_take_over(struct kernel_source *source)
     pthread_mutex_init(&source->queue, NULL);
     source->feeding = false;
     contexts_forget(source->transcoder.contexts);
-    pump_resume(source->pump);
+    page_reader_resume(source->reader);
 }
 
 void kernel_source_stop(struct kernel_source *source)
@@ -330,7 +330,7 @@ void kernel_source_stop(struct kernel_source *source)
         return;
     tracefs_write(source->instance.directory, "tracing_on", "0");
     stop_feeder(source);
-    pump_until(source->pump, monotonic_now());
+    page_reader_read_until(source->reader, monotonic_now());
 
     const uint64_t missed = probes_missed(&source->instance);
 
@@ -344,7 +344,7 @@ void kernel_source_close(struct kernel_source *source)
     if (!source)
         return;
     stop_feeder(source);
-    pump_close(source->pump);
+    page_reader_close(source->reader);
     if (source->stopped || !source->state_path) {
         instance_remove(&source->instance);
         if (source->state_path)

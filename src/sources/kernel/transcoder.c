@@ -25,8 +25,8 @@ static void transcoding_free(struct transcoding *transcoding)
         return;
     free(transcoding->name);
     layout_free(&transcoding->layout);
-    recipe_free(&transcoding->recipe);
-    free(transcoding->lesson);
+    copy_plan_free(&transcoding->plan);
+    free(transcoding->thread_fields);
     free(transcoding);
 }
 
@@ -63,13 +63,13 @@ struct transcoding *transcoder_add(struct transcoder *transcoder, const char *na
     transcoder->by_type[layout->type] = transcoding;
     *transcoding = (struct transcoding){.name = copy_string(name), .layout = *layout};
     *layout = (struct kernel_layout){0};
-    recipe_compile(&transcoding->layout, &transcoding->recipe);
-    transcoding->lesson = contexts_lesson(name, &transcoding->layout);
+    copy_plan_compile(&transcoding->layout, &transcoding->plan);
+    transcoding->thread_fields = contexts_find_thread_fields(name, &transcoding->layout);
     if (strcmp(name, FORK_EVENT) == 0)
         transcoding->forked = layout_find(&transcoding->layout, "child_tid");
     if (transcoding->forked)
         contexts_follow_forks(transcoder->contexts);
-    make_room(transcoder, recipe_payload_limit(&transcoding->recipe, transcoder->record_limit) +
+    make_room(transcoder, copy_plan_payload_limit(&transcoding->plan, transcoder->record_limit) +
                               COUNT_OF(fork_fields) * sizeof(int32_t));
     return transcoding;
 }
@@ -129,15 +129,15 @@ void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, co
 
     const struct transcoding *transcoding = transcoder->by_type[type];
 
-    if (!transcoding || size < transcoding->recipe.fixed_size) {
+    if (!transcoding || size < transcoding->plan.fixed_size) {
         transcoder->sink.lose(transcoder->sink.owner, cpu, 1);
         return;
     }
-    if (transcoding->lesson)
-        contexts_learn(transcoder->contexts, transcoding->lesson, record, size);
+    if (transcoding->thread_fields)
+        contexts_update(transcoder->contexts, transcoding->thread_fields, record, size);
     if (transcoding->shown) {
         char *fields = contexts_write(transcoder->contexts, cpu, tid, transcoder->payload);
-        char *end = recipe_run(&transcoding->recipe, record, size, fields);
+        char *end = copy_plan_run(&transcoding->plan, record, size, fields);
 
         if (transcoding->forked)
             end = write_fork_fields(transcoder->contexts, tid, record + transcoding->forked->offset,

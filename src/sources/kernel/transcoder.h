@@ -2,17 +2,17 @@
 #pragma once
 
 #include "sources/kernel/contexts.h"
+#include "sources/kernel/copy_plan.h"
 #include "sources/kernel/kernel.h"
-#include "sources/kernel/recipe.h"
 
 /* What is done with the records of one type. */
 struct transcoding {
     char *name;
     struct kernel_layout layout;
-    struct recipe recipe;
-    struct lesson *lesson;             /* or NULL */
-    const struct layout_field *forked; /* FORK_EVENT's child_tid; otherwise NULL */
-    uint32_t id;                       /* the sink's, once it is declared */
+    struct copy_plan plan;
+    struct thread_fields *thread_fields; /* or NULL */
+    const struct layout_field *forked;   /* FORK_EVENT's child_tid; otherwise NULL */
+    uint32_t id;                         /* the sink's, once it is declared */
     bool declared;
     bool shown; /* otherwise only the contexts want it */
 };
@@ -37,7 +37,7 @@ struct transcoding *transcoder_add(struct transcoder *transcoder, const char *na
 MUST_CHECK struct error *transcoder_show(struct transcoder *transcoder,
                                          struct transcoding *transcoding);
 
-/* RECIPE_SLACK bytes after the record must be readable. */
+/* COPY_SLACK bytes after the record must be readable. */
 void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, const char *record,
                size_t size);
 /* Emits a short event of our own, as the calling thread's. */

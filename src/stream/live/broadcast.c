@@ -1,6 +1,6 @@
 #include "stream/live/broadcast.h"
 
-#include "stream/live/watch.h"
+#include "stream/live/subscription.h"
 
 #include <sys/param.h>
 
@@ -33,14 +33,14 @@ static void free_if_unused(struct broadcast *broadcast)
     struct broadcasts *all = broadcast->all;
     size_t index = 0;
 
-    if (broadcast->has_sender || broadcast->watches.count)
+    if (broadcast->has_sender || broadcast->subscriptions.count)
         return;
     while (all->list.items[index] != broadcast)
         index++;
     VECTOR_REMOVE(&all->list, index);
     if (!all->list.count)
         VECTOR_FREE(&all->list);
-    VECTOR_FREE(&broadcast->watches);
+    VECTOR_FREE(&broadcast->subscriptions);
     free(broadcast->host);
     free(broadcast->session);
     free(broadcast->folder);
@@ -68,21 +68,21 @@ void broadcast_end_append(struct broadcast *broadcast, const struct ctf_packet *
     AUTO_FREE char *path = TAKE(broadcast->busy_path);
 
     if (size >= sizeof *start && start->magic == CTF_PACKET_MAGIC)
-        VECTOR_FOR_EACH(watch, &broadcast->watches)
-            watch_add_packet(*watch, path, broadcast->busy_size, size, start);
+        VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
+            subscription_add_packet(*subscription, path, broadcast->busy_size, size, start);
 }
 
 void broadcast_truncate(struct broadcast *broadcast, const char *path, uint64_t size)
 {
-    VECTOR_FOR_EACH(watch, &broadcast->watches)
-        watch_truncate(*watch, path, size);
+    VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
+        subscription_truncate(*subscription, path, size);
 }
 
 void broadcast_move(struct broadcast *broadcast, const char *from, const char *to)
 {
     broadcast->metadata_epoch += to != NULL;
-    VECTOR_FOR_EACH(watch, &broadcast->watches)
-        watch_move(*watch, from, to);
+    VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
+        subscription_move(*subscription, from, to);
 }
 
 void broadcast_idle(struct broadcast *broadcast, const char *path, uint64_t time)
@@ -90,22 +90,22 @@ void broadcast_idle(struct broadcast *broadcast, const char *path, uint64_t time
     if (!*path)
         broadcast->horizon = MAX(broadcast->horizon, time);
     else if (time == UINT64_MAX)
-        VECTOR_FOR_EACH(watch, &broadcast->watches)
-            watch_end_stream(*watch, path);
+        VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
+            subscription_end_stream(*subscription, path);
 }
 
-struct watch *broadcast_attach(struct broadcast *broadcast)
+struct subscription *broadcast_attach(struct broadcast *broadcast)
 {
-    return *VECTOR_ADD(&broadcast->watches) = watch_new(broadcast);
+    return *VECTOR_ADD(&broadcast->subscriptions) = subscription_new(broadcast);
 }
 
-void broadcast_detach(struct broadcast *broadcast, struct watch *watch)
+void broadcast_detach(struct broadcast *broadcast, struct subscription *subscription)
 {
     size_t index = 0;
 
-    while (broadcast->watches.items[index] != watch)
+    while (broadcast->subscriptions.items[index] != subscription)
         index++;
-    VECTOR_REMOVE(&broadcast->watches, index);
-    watch_free(watch);
+    VECTOR_REMOVE(&broadcast->subscriptions, index);
+    subscription_free(subscription);
     free_if_unused(broadcast);
 }

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-struct watch;
+struct subscription;
 
 struct broadcast {
     struct broadcasts *all;
@@ -20,13 +20,13 @@ struct broadcast {
     /* The file that is being appended to, or NULL, and its size before that. */
     char *busy_path;
     uint64_t busy_size;
-    VECTOR(struct watch *) watches;
+    VECTOR(struct subscription *) subscriptions;
 };
 
 struct broadcasts {
     VECTOR(struct broadcast *) list;
     uint64_t last_id;      /* of sessions, traces and streams alike */
-    unsigned pinned_files; /* descriptors that all the watches hold */
+    unsigned pinned_files; /* descriptors that all the subscriptions hold */
 };
 
 enum {
@@ -49,5 +49,5 @@ void broadcast_move(struct broadcast *broadcast, const char *from, const char *t
 void broadcast_idle(struct broadcast *broadcast, const char *path, uint64_t time);
 
 /* The viewers' side. */
-struct watch *broadcast_attach(struct broadcast *broadcast);
-void broadcast_detach(struct broadcast *broadcast, struct watch *watch);
+struct subscription *broadcast_attach(struct broadcast *broadcast);
+void broadcast_detach(struct broadcast *broadcast, struct subscription *subscription);

@@ -1,7 +1,7 @@
 #include "stream/live/viewer.h"
 
 #include "stream/live/abi.h"
-#include "stream/live/watch.h"
+#include "stream/live/subscription.h"
 
 #include <endian.h>
 #include <stdio.h>
@@ -24,7 +24,7 @@ union viewer_arguments {
 
 struct viewer {
     struct broadcasts *broadcasts;
-    VECTOR(struct watch *) watches;
+    VECTOR(struct subscription *) subscriptions;
     bool greeted, held;
     unsigned empty_replies; /* since the last index that said something */
     struct {
@@ -46,11 +46,11 @@ static void put_no_streams(struct buffer *reply, uint32_t status)
     put_number(reply, 0);
 }
 
-static struct watch **find_watch(struct viewer *viewer, uint64_t session_id)
+static struct subscription **find_subscription(struct viewer *viewer, uint64_t session_id)
 {
-    VECTOR_FOR_EACH(watch, &viewer->watches)
-        if (watch_broadcast(*watch)->id == session_id)
-            return watch;
+    VECTOR_FOR_EACH(subscription, &viewer->subscriptions)
+        if (subscription_broadcast(*subscription)->id == session_id)
+            return subscription;
     return NULL;
 }
 
@@ -79,12 +79,13 @@ static void list_sessions(struct viewer *viewer, const union viewer_arguments *a
     put_number(reply, count);
     VECTOR_FOR_EACH(item, &viewer->broadcasts->list) {
         const struct broadcast *broadcast = *item;
-        size_t watches = broadcast->watches.count;
+        size_t subscriptions = broadcast->subscriptions.count;
         struct live_session entry = {
             .id = htobe64(broadcast->id),
             .timer_us = htobe32(MIN(broadcast->timer_us, UINT32_MAX)),
-            .viewers = htobe32(watches),
-            .streams = htobe32(watches ? watch_stream_count(broadcast->watches.items[0]) : 0),
+            .viewers = htobe32(subscriptions),
+            .streams = htobe32(
+                subscriptions ? subscription_stream_count(broadcast->subscriptions.items[0]) : 0),
         };
 
         snprintf(entry.host, sizeof entry.host, "%s", broadcast->host);
@@ -96,13 +97,13 @@ static void list_sessions(struct viewer *viewer, const union viewer_arguments *a
 
 static uint32_t try_attach(struct viewer *viewer, uint64_t session_id, uint32_t seek)
 {
-    if (find_watch(viewer, session_id))
+    if (find_subscription(viewer, session_id))
         return LIVE_ATTACH_ALREADY;
     if (seek != LIVE_SEEK_LAST)
         return LIVE_ATTACH_BAD_SEEK;
     VECTOR_FOR_EACH(broadcast, &viewer->broadcasts->list) {
         if ((*broadcast)->id == session_id) {
-            *VECTOR_ADD(&viewer->watches) = broadcast_attach(*broadcast);
+            *VECTOR_ADD(&viewer->subscriptions) = broadcast_attach(*broadcast);
             return LIVE_OK;
         }
     }
@@ -120,12 +121,12 @@ static void attach(struct viewer *viewer, const union viewer_arguments *argument
 static void detach(struct viewer *viewer, const union viewer_arguments *arguments,
                    struct buffer *reply)
 {
-    struct watch **watch = find_watch(viewer, be64toh(arguments->id));
+    struct subscription **subscription = find_subscription(viewer, be64toh(arguments->id));
 
-    put_number(reply, watch ? LIVE_OK : LIVE_DETACH_UNKNOWN);
-    if (watch) {
-        broadcast_detach(watch_broadcast(*watch), *watch);
-        VECTOR_REMOVE(&viewer->watches, watch - viewer->watches.items);
+    put_number(reply, subscription ? LIVE_OK : LIVE_DETACH_UNKNOWN);
+    if (subscription) {
+        broadcast_detach(subscription_broadcast(*subscription), *subscription);
+        VECTOR_REMOVE(&viewer->subscriptions, subscription - viewer->subscriptions.items);
     }
 }
 
@@ -139,10 +140,10 @@ static void create_session(struct viewer *viewer, const union viewer_arguments *
 static void get_new_streams(struct viewer *viewer, const union viewer_arguments *arguments,
                             struct buffer *reply)
 {
-    struct watch **watch = find_watch(viewer, be64toh(arguments->id));
+    struct subscription **subscription = find_subscription(viewer, be64toh(arguments->id));
 
-    if (watch)
-        watch_list_new_streams(*watch, reply);
+    if (subscription)
+        subscription_list_new_streams(*subscription, reply);
     else
         put_no_streams(reply, LIVE_STREAMS_FAILED);
 }
@@ -152,8 +153,8 @@ static void get_next_index(struct viewer *viewer, const union viewer_arguments *
 {
     struct live_index unknown = {.status = htobe32(LIVE_INDEX_FAILED)};
 
-    VECTOR_FOR_EACH(watch, &viewer->watches)
-        if (watch_next_index(*watch, be64toh(arguments->id), reply))
+    VECTOR_FOR_EACH(subscription, &viewer->subscriptions)
+        if (subscription_next_index(*subscription, be64toh(arguments->id), reply))
             return;
     buffer_append(reply, &unknown, sizeof unknown);
 }
@@ -164,9 +165,9 @@ static void get_packet(struct viewer *viewer, const union viewer_arguments *argu
     const struct live_packet_request *request = &arguments->packet;
     struct live_packet_reply unknown = {.status = htobe32(LIVE_PACKET_FAILED)};
 
-    VECTOR_FOR_EACH(watch, &viewer->watches)
-        if (watch_read_packet(*watch, be64toh(request->stream_id), be64toh(request->offset),
-                              be32toh(request->size), reply))
+    VECTOR_FOR_EACH(subscription, &viewer->subscriptions)
+        if (subscription_read_packet(*subscription, be64toh(request->stream_id),
+                                     be64toh(request->offset), be32toh(request->size), reply))
             return;
     buffer_append(reply, &unknown, sizeof unknown);
 }
@@ -176,8 +177,8 @@ static void get_metadata(struct viewer *viewer, const union viewer_arguments *ar
 {
     struct live_metadata_reply unknown = {.status = htobe32(LIVE_METADATA_FAILED)};
 
-    VECTOR_FOR_EACH(watch, &viewer->watches)
-        if (watch_read_metadata(*watch, be64toh(arguments->id), reply))
+    VECTOR_FOR_EACH(subscription, &viewer->subscriptions)
+        if (subscription_read_metadata(*subscription, be64toh(arguments->id), reply))
             return;
     buffer_append(reply, &unknown, sizeof unknown);
 }
@@ -210,9 +211,9 @@ struct viewer *viewer_new(struct broadcasts *broadcasts)
 
 void viewer_free(struct viewer *viewer)
 {
-    VECTOR_FOR_EACH(watch, &viewer->watches)
-        broadcast_detach(watch_broadcast(*watch), *watch);
-    VECTOR_FREE(&viewer->watches);
+    VECTOR_FOR_EACH(subscription, &viewer->subscriptions)
+        broadcast_detach(subscription_broadcast(*subscription), *subscription);
+    VECTOR_FREE(&viewer->subscriptions);
     free(viewer);
 }
 
@@ -221,7 +222,7 @@ bool viewer_has_greeted(const struct viewer *viewer)
     return viewer->greeted;
 }
 
-size_t viewer_appetite(const struct viewer *viewer)
+size_t viewer_bytes_wanted(const struct viewer *viewer)
 {
     size_t size = sizeof viewer->request.header;
 
@@ -240,10 +241,12 @@ void viewer_answer(struct viewer *viewer, bool now, struct buffer *reply)
     uint32_t command = be32toh(viewer->request.header.command);
     uint64_t id = be64toh(viewer->request.arguments.id);
     /* A viewer of several sessions must not wait for one of them. */
-    const struct watch *watch = viewer->watches.count == 1 ? viewer->watches.items[0] : NULL;
-    bool empty = watch && (command == LIVE_GET_NEXT_INDEX
-                               ? watch_awaits_index(watch, id)
-                               : command == LIVE_GET_NEW_STREAMS && watch_awaits_streams(watch));
+    const struct subscription *subscription =
+        viewer->subscriptions.count == 1 ? viewer->subscriptions.items[0] : NULL;
+    bool empty = subscription &&
+                 (command == LIVE_GET_NEXT_INDEX ? subscription_awaits_index(subscription, id)
+                                                 : command == LIVE_GET_NEW_STREAMS &&
+                                                       subscription_awaits_streams(subscription));
 
     viewer->held = empty && !now;
     if (viewer->held)
@@ -269,7 +272,7 @@ struct error *viewer_feed(struct viewer *viewer, const char *bytes, size_t size,
         (!viewer->greeted && command != LIVE_CONNECT))
         return error_new("The peer does not speak version %d of the lttng-live protocol",
                          LIVE_MAJOR);
-    if (!viewer_appetite(viewer)) {
+    if (!viewer_bytes_wanted(viewer)) {
         viewer->filled = 0;
         viewer_answer(viewer, viewer->empty_replies < EMPTY_REPLIES_BEFORE_HOLDING, reply);
     }

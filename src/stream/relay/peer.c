@@ -16,7 +16,7 @@ enum {
 /* Data goes from here straight to its file, so a peer's memory does not depend on its packets. */
 static char shared_input[TURN_SIZE];
 
-struct peer *peer_new(int socket, char *address, struct intake *intake, struct viewer *viewer,
+struct peer *peer_new(int socket, char *address, struct receiver *receiver, struct viewer *viewer,
                       SSL_CTX *tls)
 {
     struct peer *peer = NEW(struct peer);
@@ -24,7 +24,7 @@ struct peer *peer_new(int socket, char *address, struct intake *intake, struct v
     *peer = (struct peer){
         .link = link_open(socket),
         .address = address,
-        .intake = intake,
+        .receiver = receiver,
         .viewer = viewer,
         .tls = tls,
         .deadline_ms = monotonic_ms() + GREETING_MS,
@@ -34,8 +34,8 @@ struct peer *peer_new(int socket, char *address, struct intake *intake, struct v
 
 void peer_free(struct peer *peer)
 {
-    if (peer->intake)
-        intake_free(peer->intake);
+    if (peer->receiver)
+        receiver_free(peer->receiver);
     if (peer->viewer)
         viewer_free(peer->viewer);
     /* Closing with input unread would reset the link, and could take a refusal with it. */
@@ -48,8 +48,8 @@ void peer_free(struct peer *peer)
 
 bool peer_has_greeted(const struct peer *peer)
 {
-    return peer->intake ? intake_phase(peer->intake) != INTAKE_GREETING
-                        : viewer_has_greeted(peer->viewer);
+    return peer->receiver ? receiver_phase(peer->receiver) != RECEIVER_GREETING
+                          : viewer_has_greeted(peer->viewer);
 }
 
 /* Peers must not be able to fill a disk through the log. */
@@ -125,7 +125,7 @@ static struct error *serve_sender(struct peer *peer)
          size += done)
         read_error = link_read(&peer->link, shared_input + size, TURN_SIZE - size, &done);
 
-    struct error *error = intake_feed(peer->intake, shared_input, size, &peer->output);
+    struct error *error = receiver_feed(peer->receiver, shared_input, size, &peer->output);
 
     if (error) {
         error_free(read_error);
@@ -133,14 +133,14 @@ static struct error *serve_sender(struct peer *peer)
     }
     TRY(read_error);
 
-    enum intake_phase phase = intake_phase(peer->intake);
-    uint64_t position = intake_position(peer->intake), now = monotonic_ms();
+    enum receiver_phase phase = receiver_phase(peer->receiver);
+    uint64_t position = receiver_position(peer->receiver), now = monotonic_ms();
 
-    peer->done = phase == INTAKE_OVER;
-    if (!size || peer->done || phase == INTAKE_GREETING)
+    peer->done = phase == RECEIVER_OVER;
+    if (!size || peer->done || phase == RECEIVER_GREETING)
         return NULL;
     if (position != peer->acknowledged || now - peer->acknowledged_at_ms >= RELAY_ACK_PERIOD_MS) {
-        intake_put_ack(peer->intake, &peer->output);
+        receiver_put_ack(peer->receiver, &peer->output);
         peer->acknowledged = position;
         peer->acknowledged_at_ms = now;
     }
@@ -153,7 +153,7 @@ static struct error *serve_viewer(struct peer *peer)
     if (viewer_is_held(peer->viewer))
         viewer_answer(peer->viewer, true, &peer->output);
     for (size_t done = 1; done && !peer->output.size && !viewer_is_held(peer->viewer);) {
-        TRY(link_read(&peer->link, shared_input, viewer_appetite(peer->viewer), &done));
+        TRY(link_read(&peer->link, shared_input, viewer_bytes_wanted(peer->viewer), &done));
         TRY(viewer_feed(peer->viewer, shared_input, done, &peer->output));
     }
     return NULL;
@@ -166,7 +166,7 @@ static struct error *serve(struct peer *peer)
     if (peer->output.size)
         return NULL;
 
-    struct error *error = peer->intake ? serve_sender(peer) : serve_viewer(peer);
+    struct error *error = peer->receiver ? serve_sender(peer) : serve_viewer(peer);
 
     if (!error)
         return flush(peer);
@@ -182,8 +182,8 @@ void peer_take_turn(struct peer *peer)
         peer_drop(peer, error);
     } else if (peer_has_greeted(peer)) {
         /* A viewer may rest anywhere: its output may be paused in a pager. */
-        bool owes_more = peer->intake &&
-                         (peer->output.size || intake_phase(peer->intake) == INTAKE_INSIDE_FRAME);
+        bool owes_more = peer->receiver && (peer->output.size || receiver_phase(peer->receiver) ==
+                                                                     RECEIVER_INSIDE_FRAME);
 
         if (peer_is_held(peer))
             peer->deadline_ms = monotonic_ms() + HOLD_MS;

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "stream/live/viewer.h"
-#include "stream/relay/intake.h"
 #include "stream/relay/link.h"
+#include "stream/relay/receiver.h"
 
 struct peer {
     struct link link;
     char *address;
-    struct intake *intake; /* for a sender */
-    struct viewer *viewer; /* for a viewer */
-    SSL_CTX *tls;          /* until the peer's first byte has shown whether it uses it */
+    struct receiver *receiver; /* for a sender */
+    struct viewer *viewer;     /* for a viewer */
+    SSL_CTX *tls;              /* until the peer's first byte has shown whether it uses it */
     bool heard;
 
     struct buffer output;
@@ -21,8 +21,8 @@ struct peer {
     bool done;
 };
 
-/* Takes over the socket, the address, and whichever of the intake and the viewer is not NULL. */
-struct peer *peer_new(int socket, char *address, struct intake *intake, struct viewer *viewer,
+/* Takes over the socket, the address, and whichever of the receiver and the viewer is not NULL. */
+struct peer *peer_new(int socket, char *address, struct receiver *receiver, struct viewer *viewer,
                       SSL_CTX *tls);
 void peer_free(struct peer *peer);
 bool peer_has_greeted(const struct peer *peer);

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "base/url.h"
 #include "ctf/packet.h"
-#include "stream/relay/uplink.h"
+#include "stream/relay/uploader.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -23,8 +23,8 @@ enum {
 
 struct sender {
     struct store store;
-    struct uplink *uplink; /* NULL once finished */
-    struct spool *spool;   /* the uplink's */
+    struct uploader *uploader; /* NULL once finished */
+    struct spool *spool;       /* the uploader's */
     /* The relay's files as holes, which is how their sizes outlive a killed daemon. */
     struct store *outline;
     pthread_mutex_t lock; /* of the outline and the spool's head */
@@ -82,7 +82,8 @@ static struct error *add_locked(struct sender *sender, const struct spool_record
     frame_put(&bytes, record->kind, record->value, data_size, record->path, record->second_path,
               NULL);
     memcpy(&frame, bytes.data, bytes.size);
-    TRY(uplink_make_room(sender->uplink, bytes.size + data_size, record->expendable ? 0 : RESERVE));
+    TRY(uploader_make_room(sender->uploader, bytes.size + data_size,
+                           record->expendable ? 0 : RESERVE));
     /* Making a file can fail, so it comes before the record, which cannot be taken back. */
     if (record->kind == FRAME_APPEND && !record->value)
         TRY(sender->outline->kind->append(sender->outline, record->path, 0, NULL, 0));
@@ -90,7 +91,7 @@ static struct error *add_locked(struct sender *sender, const struct spool_record
     error_warn(update_outline(sender, &frame));
     sender->head += bytes.size + data_size;
     sender->ends_with_horizon = record->kind == FRAME_IDLE && !record->path;
-    uplink_advance(sender->uplink, sender->head);
+    uploader_advance(sender->uploader, sender->head);
     return NULL;
 }
 
@@ -163,24 +164,24 @@ static void sender_idle(struct store *store, const char *path, uint64_t time)
     struct sender *sender = (struct sender *)store;
 
     /* While the relay is away, one promise after the latest data is enough. */
-    if (path || !sender->ends_with_horizon || uplink_is_connected(sender->uplink))
+    if (path || !sender->ends_with_horizon || uploader_is_connected(sender->uploader))
         error_free(
             add(store, &(struct spool_record){.kind = FRAME_IDLE, .value = time, .path = path}));
 }
 
 static struct error *sender_settle(struct store *store)
 {
-    return uplink_settle(((struct sender *)store)->uplink);
+    return uploader_settle(((struct sender *)store)->uploader);
 }
 
 static struct error *sender_problem(struct store *store)
 {
-    return uplink_problem(((struct sender *)store)->uplink);
+    return uploader_problem(((struct sender *)store)->uploader);
 }
 
 static struct error *sender_check_clear(struct store *store)
 {
-    if (uplink_may_clear(((struct sender *)store)->uplink))
+    if (uploader_may_clear(((struct sender *)store)->uploader))
         return NULL;
     return error_remedy(error_new("The relay does not allow clearing"),
                         "Rotate the session instead, or run the relay without --disallow-clear.");
@@ -188,15 +189,15 @@ static struct error *sender_check_clear(struct store *store)
 
 static void sender_finish(struct store *store)
 {
-    uplink_finish(TAKE(((struct sender *)store)->uplink));
+    uploader_finish(TAKE(((struct sender *)store)->uploader));
 }
 
 static void sender_close(struct store *store)
 {
     struct sender *sender = (struct sender *)store;
 
-    if (sender->uplink)
-        uplink_stop(sender->uplink);
+    if (sender->uploader)
+        uploader_stop(sender->uploader);
     if (sender->outline)
         store_close(sender->outline);
     free(sender);
@@ -250,7 +251,7 @@ static struct error *resume(struct sender *sender, struct spool *opened)
         TRY(update_outline(sender, &last));
     }
     sender->head = found->head;
-    TRY(uplink_start(spool, &sender->uplink));
+    TRY(uploader_start(spool, &sender->uploader));
     sender->spool = TAKE(spool);
     return NULL;
 }
@@ -260,7 +261,7 @@ static struct error *begin(struct sender *sender, const struct remote_target *ta
     AUTO_BUFFER struct buffer label = {0};
     struct spool *spool;
 
-    if (target->snapshot && uplinks_finishing() >= MAX_WAITING_SNAPSHOTS)
+    if (target->snapshot && uploaders_finishing() >= MAX_WAITING_SNAPSHOTS)
         return error_remedy(error_new("%d traces are already waiting for a relay that is away",
                                       MAX_WAITING_SNAPSHOTS),
                             "Bring the relay back, or record the snapshot to a folder.");
@@ -268,7 +269,7 @@ static struct error *begin(struct sender *sender, const struct remote_target *ta
     TRY(spool_create(target->spool, &label));
     TRY(spool_open(target->spool, &spool));
     TRY(resume(sender, spool));
-    return uplink_check(sender->uplink);
+    return uploader_check(sender->uploader);
 }
 
 static struct error *open_store(const struct remote_target *target, struct store **store)
@@ -300,12 +301,12 @@ static struct error *open_store(const struct remote_target *target, struct store
 static struct error *deliver_leftover(const char *path)
 {
     AUTO(spool_close) struct spool *spool = NULL;
-    struct uplink *uplink;
+    struct uploader *uploader;
 
     TRY(spool_open(path, &spool));
-    TRY(uplink_start(spool, &uplink));
+    TRY(uploader_start(spool, &uploader));
     spool = NULL;
-    uplink_finish(uplink);
+    uploader_finish(uploader);
     return NULL;
 }
 

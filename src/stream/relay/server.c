@@ -157,7 +157,7 @@ static void sweep(struct relay_server *server)
 
         if (!peer->done && !peer_is_held(peer) && peer->deadline_ms && now >= peer->deadline_ms)
             peer_drop(peer, error_new("It fell silent"));
-        if (peer->done || (peer->intake && intake_phase(peer->intake) == INTAKE_OVER)) {
+        if (peer->done || (peer->receiver && receiver_phase(peer->receiver) == RECEIVER_OVER)) {
             peer_free(peer);
             continue;
         }
@@ -205,7 +205,7 @@ static void admit(struct relay_server *server, const struct relay_listener *list
 
     bool sends = listener->kind == PEER_SENDER, has_room = make_room(server, listener->kind);
     struct peer *peer = peer_new(
-        descriptor, describe_address(&address, size), sends ? intake_new(server->depot) : NULL,
+        descriptor, describe_address(&address, size), sends ? receiver_new(server->depot) : NULL,
         sends ? NULL : viewer_new(&server->depot->broadcasts), server->tls);
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = peer};
 

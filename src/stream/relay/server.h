@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "stream/relay/intake.h"
+#include "stream/relay/receiver.h"
 
 #include <openssl/types.h>
 

@@ -1,4 +1,4 @@
-#include "sources/kernel/pump.h"
+#include "sources/kernel/page_reader.h"
 
 #include "sources/kernel/tracefs.h"
 
@@ -34,7 +34,7 @@ struct page_cursor {
     bool has_read; /* since its losses were last looked at */
 };
 
-struct pump {
+struct page_reader {
     int instance;
     struct transcoder *transcoder;
     size_t page_size, pages_read;
@@ -45,10 +45,10 @@ struct pump {
     struct page_cursor **heap; /* those with a record that is due, the earliest first */
 };
 
-static void begin_call(const struct pump *pump, const struct page_cursor *cursor, uint64_t *next,
-                       uint64_t value)
+static void begin_call(const struct page_reader *reader, const struct page_cursor *cursor,
+                       uint64_t *next, uint64_t value)
 {
-    const struct kernel_sink *sink = &pump->transcoder->sink;
+    const struct kernel_sink *sink = &reader->transcoder->sink;
 
     cursor->progress->tally_before = sink->tally(sink->owner, cursor->cpu);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -56,9 +56,10 @@ static void begin_call(const struct pump *pump, const struct page_cursor *cursor
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-static void settle_interrupted_call(const struct pump *pump, const struct page_cursor *cursor)
+static void settle_interrupted_call(const struct page_reader *reader,
+                                    const struct page_cursor *cursor)
 {
-    const struct kernel_sink *sink = &pump->transcoder->sink;
+    const struct kernel_sink *sink = &reader->transcoder->sink;
     struct kernel_progress *progress = cursor->progress;
 
     if (sink->tally(sink->owner, cursor->cpu) != progress->tally_before) {
@@ -77,43 +78,44 @@ static void load_page(struct page_cursor *cursor)
 }
 
 /* The page is emptied before its count is, so no kill in between makes its records count again. */
-static bool read_page(struct pump *pump, struct page_cursor *cursor)
+static bool read_page(struct page_reader *reader, struct page_cursor *cursor)
 {
     memset(cursor->progress->page, 0, PAGE_HEADER_SIZE);
     cursor->progress->next_records_done = 0;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     cursor->progress->records_done = 0;
-    if (read(cursor->pipe, cursor->progress->page, pump->page_size) <= 0)
+    if (read(cursor->pipe, cursor->progress->page, reader->page_size) <= 0)
         return false;
-    pump->pages_read++;
+    reader->pages_read++;
     cursor->has_read = true;
     load_page(cursor);
     return true;
 }
 
-static bool is_due(struct pump *pump, struct page_cursor *cursor, uint64_t horizon_ns)
+static bool is_due(struct page_reader *reader, struct page_cursor *cursor, uint64_t until_ns)
 {
     while (!cursor->record)
-        if (!read_page(pump, cursor))
+        if (!read_page(reader, cursor))
             return false;
-    return cursor->time_ns <= horizon_ns;
+    return cursor->time_ns <= until_ns;
 }
 
-static void resume_cursor(const struct pump *pump, struct page_cursor *cursor)
+static void resume_cursor(const struct page_reader *reader, struct page_cursor *cursor)
 {
-    settle_interrupted_call(pump, cursor);
+    settle_interrupted_call(reader, cursor);
     cursor->has_read = true;
     load_page(cursor);
     for (uint64_t done = 0; cursor->record && done < cursor->progress->records_done; done++)
         cursor->record = kbuffer_next_event(cursor->decoder, &cursor->time_ns);
 }
 
-static struct error *open_cursor(struct pump *pump, struct page_cursor *cursor, bool resume)
+static struct error *open_cursor(struct page_reader *reader, struct page_cursor *cursor,
+                                 bool resume)
 {
     AUTO_FREE char *path = format_string("per_cpu/cpu%u/trace_pipe_raw", cursor->cpu);
 
     /* The numbers of possible CPUs may have gaps. */
-    cursor->pipe = openat(pump->instance, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    cursor->pipe = openat(reader->instance, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (cursor->pipe < 0 && errno != ENOENT && errno != ENODEV)
         return error_system(errno, "Cannot open the kernel's buffer for CPU %u", cursor->cpu);
     cursor->decoder = kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST);
@@ -124,20 +126,20 @@ static struct error *open_cursor(struct pump *pump, struct page_cursor *cursor, 
         cursor->progress->version = STATE_VERSION;
         return NULL;
     }
-    resume_cursor(pump, cursor);
+    resume_cursor(reader, cursor);
     return NULL;
 }
 
-void pump_resume(struct pump *pump)
+void page_reader_resume(struct page_reader *reader)
 {
-    for (unsigned cpu = 0; cpu < pump->cpu_count; cpu++)
-        resume_cursor(pump, &pump->cursors[cpu]);
+    for (unsigned cpu = 0; cpu < reader->cpu_count; cpu++)
+        resume_cursor(reader, &reader->cursors[cpu]);
 }
 
-struct error *pump_open(int instance, int state, bool resume, unsigned cpu_count,
-                        struct transcoder *transcoder, struct pump **opened)
+struct error *page_reader_open(int instance, int state, bool resume, unsigned cpu_count,
+                               struct transcoder *transcoder, struct page_reader **opened)
 {
-    const size_t stride = sizeof(struct kernel_progress) + transcoder->record_limit + RECIPE_SLACK;
+    const size_t stride = sizeof(struct kernel_progress) + transcoder->record_limit + COPY_SLACK;
     const size_t size = stride * cpu_count;
     const int number = state < 0 ? 0 : posix_fallocate(state, 0, size);
     char *mapped = number ? MAP_FAILED
@@ -147,51 +149,51 @@ struct error *pump_open(int instance, int state, bool resume, unsigned cpu_count
     if (mapped == MAP_FAILED)
         return error_system(number ?: errno, "Cannot keep the state of a kernel channel");
 
-    struct pump *pump = *opened = NEW(struct pump);
+    struct page_reader *reader = *opened = NEW(struct page_reader);
 
-    *pump = (struct pump){
+    *reader = (struct page_reader){
         .instance = instance,
         .transcoder = transcoder,
         .page_size = transcoder->record_limit,
         .state = mapped,
         .state_size = size,
-        .cursors = allocate(cpu_count, sizeof *pump->cursors),
-        .heap = allocate(cpu_count, sizeof *pump->heap),
+        .cursors = allocate(cpu_count, sizeof *reader->cursors),
+        .heap = allocate(cpu_count, sizeof *reader->heap),
     };
-    while (pump->cpu_count < cpu_count) {
-        struct page_cursor *cursor = &pump->cursors[pump->cpu_count];
+    while (reader->cpu_count < cpu_count) {
+        struct page_cursor *cursor = &reader->cursors[reader->cpu_count];
 
-        cursor->cpu = pump->cpu_count++;
+        cursor->cpu = reader->cpu_count++;
         cursor->progress = (struct kernel_progress *)(mapped + stride * cursor->cpu);
-        TRY(open_cursor(pump, cursor, resume));
+        TRY(open_cursor(reader, cursor, resume));
     }
     return NULL;
 }
 
-void pump_close(struct pump *pump)
+void page_reader_close(struct page_reader *reader)
 {
-    if (!pump)
+    if (!reader)
         return;
-    for (unsigned cpu = 0; cpu < pump->cpu_count; cpu++) {
-        close_cleanup(&pump->cursors[cpu].pipe);
-        kbuffer_free(pump->cursors[cpu].decoder);
+    for (unsigned cpu = 0; cpu < reader->cpu_count; cpu++) {
+        close_cleanup(&reader->cursors[cpu].pipe);
+        kbuffer_free(reader->cursors[cpu].decoder);
     }
-    munmap(pump->state, pump->state_size);
-    free(pump->cursors);
-    free(pump->heap);
-    free(pump);
+    munmap(reader->state, reader->state_size);
+    free(reader->cursors);
+    free(reader->heap);
+    free(reader);
 }
 
-int pump_descriptor(const struct pump *pump, unsigned cpu)
+int page_reader_descriptor(const struct page_reader *reader, unsigned cpu)
 {
-    return pump->cursors[cpu].pipe;
+    return reader->cursors[cpu].pipe;
 }
 
-static void report_losses(struct pump *pump, struct page_cursor *cursor)
+static void report_losses(struct page_reader *reader, struct page_cursor *cursor)
 {
     static const char *const counters[] = {"\noverrun:", "\ncommit overrun:", "\ndropped events:"};
-    AUTO_FREE char *stats = tracefs_read(pump->instance, "per_cpu/cpu%u/stats", cursor->cpu);
-    const struct kernel_sink *sink = &pump->transcoder->sink;
+    AUTO_FREE char *stats = tracefs_read(reader->instance, "per_cpu/cpu%u/stats", cursor->cpu);
+    const struct kernel_sink *sink = &reader->transcoder->sink;
     uint64_t total = 0;
 
     for (size_t at = 0; stats && at < COUNT_OF(counters); at++) {
@@ -200,7 +202,7 @@ static void report_losses(struct pump *pump, struct page_cursor *cursor)
         total += line ? strtoull(line + strlen(counters[at]), NULL, 10) : 0;
     }
     if (total > cursor->progress->losses_reported) {
-        begin_call(pump, cursor, &cursor->progress->next_losses_reported, total);
+        begin_call(reader, cursor, &cursor->progress->next_losses_reported, total);
         sink->lose(sink->owner, cursor->cpu, total - cursor->progress->losses_reported);
         cursor->progress->losses_reported = total;
     }
@@ -220,36 +222,36 @@ static void sift_down(struct page_cursor **heap, size_t count, size_t at)
     }
 }
 
-size_t pump_until(struct pump *pump, uint64_t horizon_ns)
+size_t page_reader_read_until(struct page_reader *reader, uint64_t until_ns)
 {
-    const bool in_order = contexts_follow_threads(pump->transcoder->contexts);
+    const bool in_order = contexts_follow_threads(reader->transcoder->contexts);
     size_t count = 0;
 
-    pump->pages_read = 0;
-    for (unsigned cpu = 0; cpu < pump->cpu_count; cpu++)
-        if (is_due(pump, &pump->cursors[cpu], horizon_ns))
-            pump->heap[count++] = &pump->cursors[cpu];
+    reader->pages_read = 0;
+    for (unsigned cpu = 0; cpu < reader->cpu_count; cpu++)
+        if (is_due(reader, &reader->cursors[cpu], until_ns))
+            reader->heap[count++] = &reader->cursors[cpu];
     for (size_t at = count / 2; at--;)
-        sift_down(pump->heap, count, at);
+        sift_down(reader->heap, count, at);
 
     while (count) {
-        struct page_cursor *cursor = pump->heap[0];
+        struct page_cursor *cursor = reader->heap[0];
 
-        begin_call(pump, cursor, &cursor->progress->next_records_done,
+        begin_call(reader, cursor, &cursor->progress->next_records_done,
                    cursor->progress->records_done + 1);
-        transcode(pump->transcoder, cursor->cpu, cursor->time_ns, cursor->record,
+        transcode(reader->transcoder, cursor->cpu, cursor->time_ns, cursor->record,
                   kbuffer_event_size(cursor->decoder));
         cursor->progress->records_done++;
         cursor->record = kbuffer_next_event(cursor->decoder, &cursor->time_ns);
-        if (!is_due(pump, cursor, horizon_ns))
-            pump->heap[0] = pump->heap[--count];
+        if (!is_due(reader, cursor, until_ns))
+            reader->heap[0] = reader->heap[--count];
         if (in_order)
-            sift_down(pump->heap, count, 0);
+            sift_down(reader->heap, count, 0);
     }
 
     /* The kernel drops events only from a buffer that has something to read. */
-    for (unsigned cpu = 0; cpu < pump->cpu_count; cpu++)
-        if (pump->cursors[cpu].has_read)
-            report_losses(pump, &pump->cursors[cpu]);
-    return pump->pages_read;
+    for (unsigned cpu = 0; cpu < reader->cpu_count; cpu++)
+        if (reader->cursors[cpu].has_read)
+            report_losses(reader, &reader->cursors[cpu]);
+    return reader->pages_read;
 }

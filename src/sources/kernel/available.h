@@ -3,18 +3,18 @@
 
 #include "config/config.h"
 
-struct offered_event {
+struct available_event {
     enum rule_kind kind;  /* RULE_TRACEPOINT or RULE_SYSCALL */
     char *system, *event; /* the kernel's names */
     char *name;           /* in traces */
     const char *matched;  /* the part of `name` that rules match: "read" of a system call */
 };
 
-typedef VECTOR(struct offered_event) offer_vector;
+typedef VECTOR(struct available_event) available_vector;
 
-MUST_CHECK struct error *offer_read(int root, offer_vector *offer);
-void offer_free(offer_vector *offer);
-#define AUTO_OFFER __attribute__((cleanup(offer_free)))
+MUST_CHECK struct error *available_read(int root, available_vector *available);
+void available_free(available_vector *available);
+#define AUTO_AVAILABLE __attribute__((cleanup(available_free)))
 
 /* By kind and name alone. */
-bool rule_matches(const struct rule_config *rule, const struct offered_event *event);
+bool rule_matches(const struct rule_config *rule, const struct available_event *event);

@@ -1,4 +1,4 @@
-#include "sources/kernel/offer.h"
+#include "sources/kernel/available.h"
 
 #include "base/glob.h"
 #include "base/nearest.h"
@@ -7,22 +7,22 @@
 #include "sources/kernel/statedump.h"
 #include "sources/kernel/tracefs.h"
 
-static void add(offer_vector *offer, const char *system, const char *event)
+static void add(available_vector *available, const char *system, const char *event)
 {
-    struct offered_event *offered = VECTOR_ADD(offer);
+    struct available_event *added = VECTOR_ADD(available);
 
-    offered->system = copy_string(system);
-    offered->event = copy_string(event);
-    offered->matched = offered->name = rename_event(system, event);
+    added->system = copy_string(system);
+    added->event = copy_string(event);
+    added->matched = added->name = rename_event(system, event);
     if (strcmp(system, SYSCALL_SYSTEM) == 0) {
-        const char *call = strchr(offered->name + strlen("syscall_"), '_');
+        const char *call = strchr(added->name + strlen("syscall_"), '_');
 
-        offered->kind = RULE_SYSCALL;
-        offered->matched = call ? call + 1 : offered->name;
+        added->kind = RULE_SYSCALL;
+        added->matched = call ? call + 1 : added->name;
     }
 }
 
-struct error *offer_read(int root, offer_vector *offer)
+struct error *available_read(int root, available_vector *available)
 {
     /* Probes come and go, and those that were there at either moment are left out. */
     AUTO_FREE char *probes_before = tracefs_read(root, "dynamic_events");
@@ -41,24 +41,24 @@ struct error *offer_read(int root, offer_vector *offer)
 
         if (probe && !strstr(probes_before ?: "", probe) && !strstr(probes_after ?: "", probe) &&
             strcmp(system, "synthetic") != 0 && strcmp(system, "user_events") != 0)
-            add(offer, system, line);
+            add(available, system, line);
     }
     for (enum statedump_event event = 0; event < STATEDUMP_EVENT_COUNT; event++)
-        add(offer, STATEDUMP_SYSTEM, statedump_events[event].name);
+        add(available, STATEDUMP_SYSTEM, statedump_events[event].name);
     return NULL;
 }
 
-void offer_free(offer_vector *offer)
+void available_free(available_vector *available)
 {
-    VECTOR_FOR_EACH(event, offer) {
+    VECTOR_FOR_EACH(event, available) {
         free(event->system);
         free(event->event);
         free(event->name);
     }
-    VECTOR_FREE(offer);
+    VECTOR_FREE(available);
 }
 
-bool rule_matches(const struct rule_config *rule, const struct offered_event *event)
+bool rule_matches(const struct rule_config *rule, const struct available_event *event)
 {
     if (rule->kind != event->kind)
         return false;
@@ -71,28 +71,28 @@ bool rule_matches(const struct rule_config *rule, const struct offered_event *ev
     return glob_matches(rule->name, event->matched, length);
 }
 
-static struct error *read_current(offer_vector *offer)
+static struct error *read_current(available_vector *available)
 {
     AUTO_CLOSE int root = -1;
 
     TRY(tracefs_open(&root));
-    return offer_read(root, offer);
+    return available_read(root, available);
 }
 
 static int compare_matched(const void *left, const void *right)
 {
-    return strcmp(((const struct offered_event *)left)->matched,
-                  ((const struct offered_event *)right)->matched);
+    return strcmp(((const struct available_event *)left)->matched,
+                  ((const struct available_event *)right)->matched);
 }
 
 struct error *kernel_list(enum rule_kind kind, string_vector *names)
 {
-    AUTO_OFFER offer_vector offer = {0};
+    AUTO_AVAILABLE available_vector available = {0};
     const char *last = "";
 
-    TRY(read_current(&offer));
-    qsort(offer.items, offer.count, sizeof *offer.items, compare_matched);
-    VECTOR_FOR_EACH(event, &offer) {
+    TRY(read_current(&available));
+    qsort(available.items, available.count, sizeof *available.items, compare_matched);
+    VECTOR_FOR_EACH(event, &available) {
         if (event->kind == kind && strcmp(event->matched, last) != 0) {
             last = event->matched;
             *VECTOR_ADD(names) = copy_string(last);
@@ -102,13 +102,13 @@ struct error *kernel_list(enum rule_kind kind, string_vector *names)
 }
 
 /* NULL if the rule matches an event. */
-static struct error *explain_idle(const struct rule_config *rule, const offer_vector *offer)
+static struct error *explain_idle(const struct rule_config *rule, const available_vector *available)
 {
     const bool syscall = rule->kind == RULE_SYSCALL;
     struct nearest nearest = {.typed = rule->name};
     const char *meant = NULL;
 
-    VECTOR_FOR_EACH(event, offer) {
+    VECTOR_FOR_EACH(event, available) {
         if (rule_matches(rule, event))
             return NULL;
         if (event->kind != rule->kind)
@@ -131,12 +131,12 @@ static struct error *explain_idle(const struct rule_config *rule, const offer_ve
 void kernel_find_idle_rules(const struct channel_config *channel,
                             void (*keep)(void *owner, struct error *explanation), void *owner)
 {
-    AUTO_OFFER offer_vector offer = {0};
-    AUTO(error_free) struct error *unavailable = read_current(&offer);
+    AUTO_AVAILABLE available_vector available = {0};
+    AUTO(error_free) struct error *unavailable = read_current(&available);
 
     VECTOR_FOR_EACH(rule, &channel->rules) {
         struct error *explanation =
-            unavailable || !rule->enabled || rule->location ? NULL : explain_idle(rule, &offer);
+            unavailable || !rule->enabled || rule->location ? NULL : explain_idle(rule, &available);
 
         if (explanation)
             keep(owner, explanation);
@@ -146,15 +146,15 @@ void kernel_find_idle_rules(const struct channel_config *channel,
 struct error *kernel_describe(char **summary)
 {
     AUTO_CLOSE int root = -1;
-    AUTO_OFFER offer_vector offer = {0};
+    AUTO_AVAILABLE available_vector available = {0};
     size_t syscall_events = 0;
 
     TRY(tracefs_open(&root));
-    TRY(offer_read(root, &offer));
-    VECTOR_FOR_EACH(event, &offer)
+    TRY(available_read(root, &available));
+    VECTOR_FOR_EACH(event, &available)
         syscall_events += event->kind == RULE_SYSCALL;
     *summary = format_string("%zu tracepoints, %zu system calls, %skprobes, %suprobes",
-                             offer.count - syscall_events, syscall_events / 2,
+                             available.count - syscall_events, syscall_events / 2,
                              tracefs_has(root, "kprobe_events") ? "" : "no ",
                              tracefs_has(root, "uprobe_events") ? "" : "no ");
     return NULL;

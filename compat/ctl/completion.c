@@ -3,7 +3,7 @@
  * daemon answers when the work is done, so here a handle only holds the outcome.
  */
 #include "config/url.h"
-#include "ctl/call.h"
+#include "ctl/library.h"
 
 struct lttng_trace_archive_location {
     char *path; /* or a relay's URL; NULL if nothing was archived */

@@ -1,14 +1,14 @@
-#include "sources/kernel/recipe.h"
+#include "sources/kernel/copy_plan.h"
 
 #include <endian.h>
 
 /* What the kernel's own tools show for a string that it could not read. */
 static const char unread_path[] = "(fault)";
 
-static struct recipe_step compile_field(const struct layout_field *field)
+static struct copy_step compile_field(const struct layout_field *field)
 {
     const struct sillage_field *shown = &field->shown;
-    struct recipe_step step = {STEP_COPY, field->storage, field->offset, field->size};
+    struct copy_step step = {STEP_COPY, field->storage, field->offset, field->size};
 
     if (shown->type == SILLAGE_TYPE_STRING) {
         step.kind = field->treatment == TREAT_PATH ? STEP_PATH : STEP_STRING;
@@ -27,36 +27,36 @@ static struct recipe_step compile_field(const struct layout_field *field)
     return step;
 }
 
-void recipe_compile(const struct kernel_layout *layout, struct recipe *recipe)
+void copy_plan_compile(const struct kernel_layout *layout, struct copy_plan *plan)
 {
-    struct recipe_step *last = NULL;
+    struct copy_step *last = NULL;
 
-    recipe->fixed_size = RECORD_HEADER_SIZE;
+    plan->fixed_size = RECORD_HEADER_SIZE;
     VECTOR_FOR_EACH(field, &layout->fields) {
-        const struct recipe_step step = compile_field(field);
+        const struct copy_step step = compile_field(field);
 
-        if (recipe->fixed_size < field->offset + field->size)
-            recipe->fixed_size = field->offset + field->size;
+        if (plan->fixed_size < field->offset + field->size)
+            plan->fixed_size = field->offset + field->size;
         if (last && last->kind == STEP_COPY && step.kind == STEP_COPY &&
             last->offset + last->size == step.offset) {
             last->size += step.size;
         } else {
-            last = VECTOR_ADD(&recipe->steps);
+            last = VECTOR_ADD(&plan->steps);
             *last = step;
         }
     }
 }
 
-void recipe_free(struct recipe *recipe)
+void copy_plan_free(struct copy_plan *plan)
 {
-    VECTOR_FREE(&recipe->steps);
+    VECTOR_FREE(&plan->steps);
 }
 
-size_t recipe_payload_limit(const struct recipe *recipe, size_t record_size)
+size_t copy_plan_payload_limit(const struct copy_plan *plan, size_t record_size)
 {
-    size_t limit = RECIPE_SLACK;
+    size_t limit = COPY_SLACK;
 
-    VECTOR_FOR_EACH(step, &recipe->steps)
+    VECTOR_FOR_EACH(step, &plan->steps)
         limit += step->storage == STORED_INLINE ? step->size : record_size + sizeof unread_path;
     return limit;
 }
@@ -83,7 +83,7 @@ const char *record_bytes(const struct layout_field *field, const char *record, s
     return record + field->offset;
 }
 
-static char *copy_dynamic(const struct recipe_step *step, const char *record, size_t record_size,
+static char *copy_dynamic(const struct copy_step *step, const char *record, size_t record_size,
                           char *payload)
 {
     size_t size;
@@ -101,16 +101,16 @@ static char *copy_dynamic(const struct recipe_step *step, const char *record, si
     return payload + 1;
 }
 
-char *recipe_run(const struct recipe *recipe, const char *record, size_t size, char *payload)
+char *copy_plan_run(const struct copy_plan *plan, const char *record, size_t size, char *payload)
 {
-    VECTOR_FOR_EACH(step, &recipe->steps) {
+    VECTOR_FOR_EACH(step, &plan->steps) {
         const char *from = record + step->offset;
         int32_t priority;
 
         switch (step->kind) {
         case STEP_COPY:
-            for (uint32_t at = 0; at < step->size; at += RECIPE_SLACK)
-                memcpy(payload + at, from + at, RECIPE_SLACK);
+            for (uint32_t at = 0; at < step->size; at += COPY_SLACK)
+                memcpy(payload + at, from + at, COPY_SLACK);
             break;
         case STEP_PRIORITY:
             memcpy(&priority, from, sizeof priority);

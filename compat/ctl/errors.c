@@ -1,47 +1,12 @@
-#include "ctl/call.h"
+/* From Sillage's errors to the codes and texts that liblttng-ctl gives. */
+#include "ctl/library.h"
 
-#include "config/url.h"
+#include "ctl/error_codes.h"
 #include "session/store/store.h"
 
 #include <stdio.h>
 
 static __thread char last_error[512];
-
-static const uint8_t codes[] = {
-    [REFUSED_INVALID] = LTTNG_ERR_INVALID,
-    [REFUSED_NAME] = LTTNG_ERR_INVALID,
-    [REFUSED_LIMIT] = LTTNG_ERR_INVALID,
-    [REFUSED_NO_DAEMON] = LTTNG_ERR_NO_SESSIOND,
-    [REFUSED_TIMED_OUT] = LTTNG_ERR_NO_SESSIOND,
-    [REFUSED_PROTOCOL] = LTTNG_ERR_INVALID_PROTOCOL,
-    [REFUSED_PERMISSION] = LTTNG_ERR_EPERM,
-    [REFUSED_SESSION_EXISTS] = LTTNG_ERR_EXIST_SESS,
-    [REFUSED_NO_SESSION] = LTTNG_ERR_SESS_NOT_FOUND,
-    [REFUSED_ALREADY_STARTED] = LTTNG_ERR_TRACE_ALREADY_STARTED,
-    [REFUSED_ALREADY_STOPPED] = LTTNG_ERR_TRACE_ALREADY_STOPPED,
-    [REFUSED_NEVER_STARTED] = LTTNG_ERR_START_SESSION_ONCE,
-    [REFUSED_CHANNEL_EXISTS] = LTTNG_ERR_UST_CHAN_EXIST,
-    [REFUSED_NO_CHANNEL] = LTTNG_ERR_UST_CHAN_NOT_FOUND,
-    [REFUSED_BUFFER_TYPE] = LTTNG_ERR_BUFFER_TYPE_MISMATCH,
-    [REFUSED_RULE_EXISTS] = LTTNG_ERR_UST_EVENT_EXIST,
-    [REFUSED_RULE_ENABLED] = LTTNG_ERR_UST_EVENT_ENABLED,
-    [REFUSED_NO_RULE] = LTTNG_ERR_UST_EVENT_NOT_FOUND,
-    [REFUSED_FILTER] = LTTNG_ERR_FILTER_INVAL,
-    [REFUSED_CONTEXT] = LTTNG_ERR_UST_CONTEXT_INVAL,
-    [REFUSED_CONTEXT_EXISTS] = LTTNG_ERR_UST_CONTEXT_EXIST,
-    [REFUSED_ALREADY_TRACKED] = LTTNG_ERR_PROCESS_ATTR_EXISTS,
-    [REFUSED_NOT_TRACKED] = LTTNG_ERR_PROCESS_ATTR_MISSING,
-    [REFUSED_TRACKING_ALL] = LTTNG_ERR_PROCESS_ATTR_MISSING,
-    [REFUSED_NOT_SNAPSHOT] = LTTNG_ERR_NOT_SNAPSHOT_SESSION,
-    [REFUSED_OUTPUT_EXISTS] = LTTNG_ERR_SNAPSHOT_OUTPUT_EXIST,
-    [REFUSED_NO_OUTPUT] = LTTNG_ERR_INVALID,
-    [REFUSED_CANNOT_ROTATE] = LTTNG_ERR_ROTATION_NOT_AVAILABLE,
-    [REFUSED_SCHEDULE_SET] = LTTNG_ERR_ROTATION_SCHEDULE_SET,
-    [REFUSED_NO_SCHEDULE] = LTTNG_ERR_ROTATION_SCHEDULE_NOT_SET,
-    [REFUSED_NO_KERNEL] = LTTNG_ERR_KERN_NA,
-    [REFUSED_NO_CHANNELS] = LTTNG_ERR_NO_CHANNEL,
-    [REFUSED_NOT_ACTIVE] = LTTNG_ERR_SESSION_NOT_STARTED,
-};
 
 static const uint8_t kernel_codes[LTTNG_ERR_NR] = {
     [LTTNG_ERR_UST_CHAN_EXIST] = LTTNG_ERR_KERN_CHAN_EXIST,
@@ -131,8 +96,8 @@ enum lttng_error_code code_of(struct error *error)
         return -failure->code;
     if (failure->code == STORE_INCOMPLETE)
         return LTTNG_ERR_RELAYD_CONNECT_FAIL;
-    if ((size_t)failure->code < COUNT_OF(codes) && codes[failure->code])
-        return codes[failure->code];
+    if (lttng_refusal(failure->code).code)
+        return lttng_refusal(failure->code).code;
     return failure->number == ENOMEM   ? LTTNG_ERR_NOMEM
            : failure->number == EACCES ? LTTNG_ERR_EPERM
                                        : LTTNG_ERR_UNK;
@@ -150,79 +115,4 @@ int status_in(const struct lttng_handle *handle, struct error *error)
     if (handle && handle->domain.type == LTTNG_DOMAIN_KERNEL && kernel_codes[-status])
         return -kernel_codes[-status];
     return status;
-}
-
-struct error *ask(const struct request *request, struct reply *reply)
-{
-    AUTO(client_close) struct client *client = NULL;
-
-    TRY(client_connect(NULL, &client));
-    return client_request(client, request, reply);
-}
-
-static struct error *check_session_name(const char *session)
-{
-    if (session && strnlen(session, LTTNG_NAME_MAX) < LTTNG_NAME_MAX)
-        return NULL;
-    return REFUSE(REFUSED_INVALID, "The session's name is missing or too long");
-}
-
-struct error *ask_about(enum request_kind kind, const char *session, struct reply *reply)
-{
-    TRY(check_session_name(session));
-    return ask(&(struct request){kind, .session = session}, reply);
-}
-
-struct error *edit(const char *session, config_editor *editor, void *data)
-{
-    AUTO(client_close) struct client *client = NULL;
-
-    TRY(check_session_name(session));
-    TRY(client_connect(NULL, &client));
-    return client_edit(client, session, editor, data);
-}
-
-struct error *domain_of(enum lttng_domain_type type, enum domain *domain)
-{
-    FOR_EACH_DOMAIN(known) {
-        *domain = known;
-        if (domain_table[known].ctl_type == (int)type)
-            return NULL;
-    }
-    if (type >= LTTNG_DOMAIN_JUL && type <= LTTNG_DOMAIN_PYTHON)
-        return CTL_ERROR(LTTNG_ERR_UNSUPPORTED_DOMAIN, "Sillage has no Java or Python agent");
-    return CTL_ERROR(LTTNG_ERR_UNKNOWN_DOMAIN, "There is no domain %d", type);
-}
-
-struct error *open_handle(const struct lttng_handle *handle, enum domain *domain)
-{
-    if (!handle)
-        return REFUSE(REFUSED_INVALID, "The handle is NULL");
-    return domain_of(handle->domain.type, domain);
-}
-
-struct lttng_handle *lttng_create_handle(const char *session_name, struct lttng_domain *domain)
-{
-    AUTO_FREE struct lttng_handle *handle = NEW(struct lttng_handle);
-
-    if (domain)
-        handle->domain = *domain;
-    return COPY_INTO(handle->session_name, session_name) ? TAKE(handle) : NULL;
-}
-
-void lttng_destroy_handle(struct lttng_handle *handle)
-{
-    free(handle);
-}
-
-bool copy_into(char *array, size_t size, const char *text)
-{
-    return (size_t)snprintf(array, size, "%s", text ?: "") < size;
-}
-
-struct error *destination_of(const char *url, const char *data_url, char **destination)
-{
-    if (data_url && *data_url)
-        return destination_join(url, data_url, destination);
-    return url && *url ? destination_parse(url, destination) : NULL;
 }

@@ -1,4 +1,4 @@
-#include "stream/relay/intake.h"
+#include "stream/relay/receiver.h"
 
 #include "base/escape.h"
 #include "base/starts_with.h"
@@ -11,7 +11,7 @@
 /* Positions and sizes stay below this, so that no sum of them overflows. */
 #define MAX_NUMBER (UINT64_C(1) << 61)
 
-struct intake {
+struct receiver {
     struct depot *depot;
     char id[RELAY_ID_LENGTH + 1];
     struct archive *archive;     /* NULL before the hello and once it is over */
@@ -24,70 +24,70 @@ struct intake {
     struct ctf_packet data_start; /* the first bytes of the frame's data */
 };
 
-struct intake *intake_new(struct depot *depot)
+struct receiver *receiver_new(struct depot *depot)
 {
-    struct intake *intake = NEW(struct intake);
+    struct receiver *receiver = NEW(struct receiver);
 
-    intake->depot = depot;
-    return *VECTOR_ADD(&depot->intakes) = intake;
+    receiver->depot = depot;
+    return *VECTOR_ADD(&depot->receivers) = receiver;
 }
 
-static void log_session(const struct intake *intake, const char *news)
+static void log_session(const struct receiver *receiver, const char *news)
 {
     AUTO_BUFFER struct buffer folder = {0};
 
-    if (!intake->depot->verbose)
+    if (!receiver->depot->verbose)
         return;
-    escape_for_terminal(&folder, intake->archive->folder, strlen(intake->archive->folder));
+    escape_for_terminal(&folder, receiver->archive->folder, strlen(receiver->archive->folder));
     fprintf(stderr, "%s: %s\n", folder.data, news);
 }
 
-static void let_go(struct intake *intake, bool ended)
+static void let_go(struct receiver *receiver, bool ended)
 {
-    if (intake->broadcast)
-        broadcast_leave(TAKE(intake->broadcast), ended);
-    if (intake->archive) {
-        log_session(intake, ended ? "ended" : "disconnected");
+    if (receiver->broadcast)
+        broadcast_leave(TAKE(receiver->broadcast), ended);
+    if (receiver->archive) {
+        log_session(receiver, ended ? "ended" : "disconnected");
         if (ended)
-            archive_forget(intake->archive);
-        archive_close(TAKE(intake->archive));
+            archive_forget(receiver->archive);
+        archive_close(TAKE(receiver->archive));
     }
-    intake->over = true;
+    receiver->over = true;
 }
 
-void intake_free(struct intake *intake)
+void receiver_free(struct receiver *receiver)
 {
-    struct depot *depot = intake->depot;
+    struct depot *depot = receiver->depot;
     size_t index = 0;
 
-    let_go(intake, false);
-    while (depot->intakes.items[index] != intake)
+    let_go(receiver, false);
+    while (depot->receivers.items[index] != receiver)
         index++;
-    VECTOR_REMOVE(&depot->intakes, index);
-    if (!depot->intakes.count)
-        VECTOR_FREE(&depot->intakes);
-    free(intake->host);
-    free(intake);
+    VECTOR_REMOVE(&depot->receivers, index);
+    if (!depot->receivers.count)
+        VECTOR_FREE(&depot->receivers);
+    free(receiver->host);
+    free(receiver);
 }
 
-uint64_t intake_position(const struct intake *intake)
+uint64_t receiver_position(const struct receiver *receiver)
 {
-    return intake->archive ? intake->archive->position : 0;
+    return receiver->archive ? receiver->archive->position : 0;
 }
 
-void intake_put_ack(const struct intake *intake, struct buffer *reply)
+void receiver_put_ack(const struct receiver *receiver, struct buffer *reply)
 {
-    const struct archive *archive = intake->archive;
+    const struct archive *archive = receiver->archive;
 
     frame_put(reply, FRAME_ACK, archive->position, 0,
               archive->has_lost_packets ? ACK_DELETED : NULL, NULL);
 }
 
-enum intake_phase intake_phase(const struct intake *intake)
+enum receiver_phase receiver_phase(const struct receiver *receiver)
 {
-    if (!intake->archive)
-        return intake->over ? INTAKE_OVER : INTAKE_GREETING;
-    return intake->frame.filled ? INTAKE_INSIDE_FRAME : INTAKE_BETWEEN_FRAMES;
+    if (!receiver->archive)
+        return receiver->over ? RECEIVER_OVER : RECEIVER_GREETING;
+    return receiver->frame.filled ? RECEIVER_INSIDE_FRAME : RECEIVER_BETWEEN_FRAMES;
 }
 
 void put_refusal(struct buffer *reply, const struct error *error)
@@ -129,10 +129,10 @@ static struct error *choose_folder(const struct depot *depot, const struct frame
     return folder->data[0] != '.' && relay_path_is_safe(folder->data) ? NULL : unsafe(folder->data);
 }
 
-static struct error *take_hello(struct intake *intake, struct buffer *reply)
+static struct error *take_hello(struct receiver *receiver, struct buffer *reply)
 {
-    const struct frame *hello = &intake->frame;
-    struct depot *depot = intake->depot;
+    const struct frame *hello = &receiver->frame;
+    struct depot *depot = receiver->depot;
     const char *id = frame_string(hello, HELLO_ID);
     AUTO_BUFFER struct buffer folder = {0};
     uint64_t oldest, timer_us;
@@ -145,29 +145,29 @@ static struct error *take_hello(struct intake *intake, struct buffer *reply)
     TRY(choose_folder(depot, hello, &folder));
 
     /* The sender may notice a dead link long before the relay does. */
-    VECTOR_FOR_EACH(other, &depot->intakes)
+    VECTOR_FOR_EACH(other, &depot->receivers)
         if (strcmp((*other)->id, id) == 0)
             let_go(*other, false);
     /* A folder that was deleted under a running session is still that session's. */
-    VECTOR_FOR_EACH(other, &depot->intakes)
+    VECTOR_FOR_EACH(other, &depot->receivers)
         if ((*other)->archive && starts_with((*other)->archive->folder, folder.data))
             error_free(archive_restore((*other)->archive));
-    memcpy(intake->id, id, sizeof intake->id);
-    intake->host = copy_string(frame_string(hello, HELLO_HOST));
-    intake->account =
-        (struct quota_account){&depot->quotas, depot->root, intake->host, depot->by_session};
-    TRY(archive_open(depot->root, id, folder.data, &intake->archive));
-    log_session(intake, "connected");
+    memcpy(receiver->id, id, sizeof receiver->id);
+    receiver->host = copy_string(frame_string(hello, HELLO_HOST));
+    receiver->account =
+        (struct quota_account){&depot->quotas, depot->root, receiver->host, depot->by_session};
+    TRY(archive_open(depot->root, id, folder.data, &receiver->archive));
+    log_session(receiver, "connected");
 
-    struct archive *archive = intake->archive;
+    struct archive *archive = receiver->archive;
     AUTO_FREE char *path = format_string("%s/%s", depot->root, archive->folder);
     uint64_t stored = archive->position;
 
     if (stored < oldest)
         TRY(archive_commit(archive, oldest));
     if (timer_us)
-        intake->broadcast = broadcast_join(&depot->broadcasts, frame_string(hello, HELLO_HOST),
-                                           frame_string(hello, HELLO_SESSION), path, timer_us);
+        receiver->broadcast = broadcast_join(&depot->broadcasts, frame_string(hello, HELLO_HOST),
+                                             frame_string(hello, HELLO_SESSION), path, timer_us);
     frame_put(reply, FRAME_WELCOME, stored, 0, RELAY_VERSION_TEXT,
               depot->no_clear ? POLICY_NO_CLEAR : "", NULL);
     return NULL;
@@ -180,22 +180,22 @@ static struct error *take_path(const struct frame *frame, unsigned index, const 
 }
 
 /* Each of these but an append can be done twice, which a kill before its commit leads to. */
-static struct error *take_record(struct intake *intake)
+static struct error *take_record(struct receiver *receiver)
 {
-    const struct frame *frame = &intake->frame;
-    struct store *store = intake->archive->store;
-    struct broadcast *broadcast = intake->broadcast;
+    const struct frame *frame = &receiver->frame;
+    struct store *store = receiver->archive->store;
+    struct broadcast *broadcast = receiver->broadcast;
     uint64_t value = frame->header.value;
     const char *path, *to = NULL;
 
     switch (frame->header.kind) {
     case FRAME_APPEND:
         TRY(take_path(frame, 0, &path));
-        TRY(quota_take(&intake->account, frame->header.data_size));
-        TRY(archive_begin_append(intake->archive, path, value));
-        intake->data_start = (struct ctf_packet){0};
+        TRY(quota_take(&receiver->account, frame->header.data_size));
+        TRY(archive_begin_append(receiver->archive, path, value));
+        receiver->data_start = (struct ctf_packet){0};
         if (broadcast)
-            broadcast_begin_append(broadcast, path, intake->archive->pending_size);
+            broadcast_begin_append(broadcast, path, receiver->archive->pending_size);
         return NULL;
     case FRAME_TRUNCATE:
         TRY(take_path(frame, 0, &path));
@@ -209,7 +209,7 @@ static struct error *take_record(struct intake *intake)
     case FRAME_REMOVE:
         TRY(take_path(frame, 0, &path));
         if (!to)
-            quota_give_back(&intake->account, store->kind->size(store, path));
+            quota_give_back(&receiver->account, store->kind->size(store, path));
         TRY(to ? store->kind->move(store, path, to) : store->kind->remove(store, path));
         if (broadcast)
             broadcast_move(broadcast, path, to);
@@ -223,35 +223,35 @@ static struct error *take_record(struct intake *intake)
     }
 }
 
-static struct error *take_frame(struct intake *intake, struct buffer *reply)
+static struct error *take_frame(struct receiver *receiver, struct buffer *reply)
 {
-    const struct frame_header *header = &intake->frame.header;
+    const struct frame_header *header = &receiver->frame.header;
 
     if (header->data_size > (header->kind == FRAME_APPEND ? MAX_NUMBER : 0))
         return error_new("A frame of kind %u cannot have so much data", header->kind);
-    if (!intake->archive) {
-        intake->frame.filled = 0;
-        return take_hello(intake, reply);
+    if (!receiver->archive) {
+        receiver->frame.filled = 0;
+        return take_hello(receiver, reply);
     }
     if (header->kind != FRAME_END)
-        return take_record(intake);
-    intake_put_ack(intake, reply);
-    let_go(intake, true);
+        return take_record(receiver);
+    receiver_put_ack(receiver, reply);
+    let_go(receiver, true);
     return NULL;
 }
 
-static struct error *take_data(struct intake *intake, const char **bytes, size_t *size)
+static struct error *take_data(struct receiver *receiver, const char **bytes, size_t *size)
 {
-    const struct frame_header *header = &intake->frame.header;
-    struct archive *archive = intake->archive;
+    const struct frame_header *header = &receiver->frame.header;
+    struct archive *archive = receiver->archive;
 
     if (header->kind == FRAME_APPEND) {
         uint64_t written = archive->written;
         size_t part = MIN(*size, header->data_size - written);
 
-        if (written < sizeof intake->data_start)
-            memcpy((char *)&intake->data_start + written, *bytes,
-                   MIN(part, sizeof intake->data_start - written));
+        if (written < sizeof receiver->data_start)
+            memcpy((char *)&receiver->data_start + written, *bytes,
+                   MIN(part, sizeof receiver->data_start - written));
         if (part)
             TRY(archive_write(archive, *bytes, part));
         *bytes += part;
@@ -259,44 +259,44 @@ static struct error *take_data(struct intake *intake, const char **bytes, size_t
         if (archive->written < header->data_size)
             return NULL;
     }
-    TRY(archive_commit(archive, archive->position + intake->frame.filled + header->data_size));
-    if (header->kind == FRAME_APPEND && intake->broadcast)
-        broadcast_end_append(intake->broadcast, &intake->data_start, header->data_size);
-    intake->frame.filled = 0;
+    TRY(archive_commit(archive, archive->position + receiver->frame.filled + header->data_size));
+    if (header->kind == FRAME_APPEND && receiver->broadcast)
+        broadcast_end_append(receiver->broadcast, &receiver->data_start, header->data_size);
+    receiver->frame.filled = 0;
     return NULL;
 }
 
-static struct error *feed(struct intake *intake, const char *bytes, size_t size,
+static struct error *feed(struct receiver *receiver, const char *bytes, size_t size,
                           struct buffer *reply)
 {
-    struct frame *frame = &intake->frame;
+    struct frame *frame = &receiver->frame;
 
-    while (size && !intake->over) {
+    while (size && !receiver->over) {
         if (!frame_is_whole(frame)) {
             TRY(frame_fill(frame, &bytes, &size));
-            if (!intake->archive && frame->filled >= sizeof frame->header.kind &&
+            if (!receiver->archive && frame->filled >= sizeof frame->header.kind &&
                 frame->header.kind != FRAME_HELLO)
                 return error_new("The peer does not speak Sillage's relay protocol");
             if (!frame_is_whole(frame))
                 break;
-            TRY(take_frame(intake, reply));
+            TRY(take_frame(receiver, reply));
         }
-        if (frame->filled && !intake->over)
-            TRY(take_data(intake, &bytes, &size));
+        if (frame->filled && !receiver->over)
+            TRY(take_data(receiver, &bytes, &size));
     }
     return NULL;
 }
 
-struct error *intake_feed(struct intake *intake, const char *bytes, size_t size,
-                          struct buffer *reply)
+struct error *receiver_feed(struct receiver *receiver, const char *bytes, size_t size,
+                            struct buffer *reply)
 {
-    struct error *error = feed(intake, bytes, size, reply);
+    struct error *error = feed(receiver, bytes, size, reply);
 
     if (error) {
-        if (intake->archive)
-            intake_put_ack(intake, reply);
+        if (receiver->archive)
+            receiver_put_ack(receiver, reply);
         put_refusal(reply, error);
-        let_go(intake, false);
+        let_go(receiver, false);
     }
     return error;
 }
