@@ -3,8 +3,6 @@
 
 #include "base/vector.h"
 
-#include <stdbool.h>
-
 /*
  * Appends the items between `separators`, without the spaces around them. "\," is a comma within
  * an item. Empty items are left out, and the result is false if there was one.

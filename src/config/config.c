@@ -1,5 +1,7 @@
 #include "config/config.h"
 
+#include "config/config_shape.h"
+
 const char *const rule_kind_names[] = {"tracepoint", "syscall",         "probe",
                                        "function",   "userspace-probe", NULL};
 const char *const level_match_names[] = {"any", "loglevel", "loglevel-only", NULL};
@@ -30,32 +32,17 @@ struct channel_config *session_config_find_channel(const struct session_config *
     return NULL;
 }
 
-static string_vector copy_strings(const string_vector *strings)
-{
-    string_vector copy = {0};
-
-    VECTOR_FOR_EACH(string, strings)
-        *VECTOR_ADD(&copy) = copy_string(*string);
-    return copy;
-}
-
 struct rule_config rule_config_copy(const struct rule_config *rule)
 {
     struct rule_config copy = *rule;
 
-    copy.name = copy_string(rule->name);
-    copy.location = copy_string(rule->location);
-    copy.filter = copy_string(rule->filter);
-    copy.exclusions = copy_strings(&rule->exclusions);
+    shape_unshare(&rule_config_shape, &copy);
     return copy;
 }
 
 void rule_config_clear(struct rule_config *rule)
 {
-    free(TAKE(rule->name));
-    free(TAKE(rule->location));
-    free(TAKE(rule->filter));
-    string_vector_free(&rule->exclusions);
+    shape_clear(&rule_config_shape, rule);
 }
 
 static bool same_text(const char *a, const char *b)
@@ -65,14 +52,9 @@ static bool same_text(const char *a, const char *b)
 
 static bool contains_all(const string_vector *set, const string_vector *members)
 {
-    VECTOR_FOR_EACH(member, members) {
-        size_t at = 0;
-
-        while (at < set->count && strcmp(set->items[at], *member) != 0)
-            at++;
-        if (at == set->count)
+    VECTOR_FOR_EACH(member, members)
+        if (!strings_contain(set, *member))
             return false;
-    }
     return true;
 }
 
@@ -84,36 +66,6 @@ bool rule_config_same(const struct rule_config *a, const struct rule_config *b)
            (a->level_match == LEVEL_ANY || a->level == b->level) &&
            contains_all(&a->exclusions, &b->exclusions) &&
            contains_all(&b->exclusions, &a->exclusions);
-}
-
-static struct channel_config channel_config_copy(const struct channel_config *channel)
-{
-    struct channel_config copy = *channel;
-
-    copy.name = copy_string(channel->name);
-    copy.contexts = copy_strings(&channel->contexts);
-    memset(&copy.rules, 0, sizeof copy.rules);
-    VECTOR_FOR_EACH(rule, &channel->rules)
-        *VECTOR_ADD(&copy.rules) = rule_config_copy(rule);
-    return copy;
-}
-
-static void channel_config_clear(struct channel_config *channel)
-{
-    free(TAKE(channel->name));
-    VECTOR_FOR_EACH(rule, &channel->rules)
-        rule_config_clear(rule);
-    VECTOR_FREE(&channel->rules);
-    string_vector_free(&channel->contexts);
-}
-
-static struct tracker_config tracker_config_copy(const struct tracker_config *tracker)
-{
-    struct tracker_config copy = {.restricted = tracker->restricted};
-
-    VECTOR_FOR_EACH(value, &tracker->values)
-        *VECTOR_ADD(&copy.values) = (struct tracked_value){value->id, copy_string(value->name)};
-    return copy;
 }
 
 void tracker_config_clear(struct tracker_config *tracker)
@@ -133,38 +85,13 @@ struct session_config *session_config_copy(const struct session_config *config)
 {
     struct session_config *copy = copy_bytes(config, sizeof *config);
 
-    copy->name = copy_string(config->name);
-    copy->output = copy_string(config->output);
-    copy->shm_path = copy_string(config->shm_path);
-    memset(&copy->channels, 0, sizeof copy->channels);
-    VECTOR_FOR_EACH(channel, &config->channels)
-        *VECTOR_ADD(&copy->channels) = channel_config_copy(channel);
-    memset(&copy->snapshot_outputs, 0, sizeof copy->snapshot_outputs);
-    VECTOR_FOR_EACH(output, &config->snapshot_outputs)
-        *VECTOR_ADD(&copy->snapshot_outputs) =
-            (struct snapshot_output){output->id, copy_string(output->name),
-                                     copy_string(output->destination), output->max_size};
-    FOR_EACH_DOMAIN(domain)
-        for (int id = 0; id < TRACKED_ID_COUNT; id++)
-            copy->trackers[domain][id] = tracker_config_copy(&config->trackers[domain][id]);
+    shape_unshare(&session_config_shape, copy);
     return copy;
 }
 
 void session_config_free(struct session_config *config)
 {
-    if (!config)
-        return;
-    free(config->name);
-    free(config->output);
-    free(config->shm_path);
-    VECTOR_FOR_EACH(channel, &config->channels)
-        channel_config_clear(channel);
-    VECTOR_FREE(&config->channels);
-    VECTOR_FOR_EACH(output, &config->snapshot_outputs)
-        snapshot_output_clear(output);
-    VECTOR_FREE(&config->snapshot_outputs);
-    FOR_EACH_DOMAIN(domain)
-        for (int id = 0; id < TRACKED_ID_COUNT; id++)
-            tracker_config_clear(&config->trackers[domain][id]);
+    if (config)
+        shape_clear(&session_config_shape, config);
     free(config);
 }

@@ -1,4 +1,7 @@
-/* The keys are the members' names, so renaming a member changes the format. */
+/*
+ * How a configuration is stored as JSON, copied and freed, so every member must be listed. The keys
+ * are the members' names, so renaming a member changes the format.
+ */
 #include "config/config_shape.h"
 
 enum {

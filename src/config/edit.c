@@ -169,15 +169,6 @@ struct error *config_disable_rules(struct session_config *config, enum domain do
                    &nearest, config);
 }
 
-static bool add_context(struct channel_config *channel, const char *context)
-{
-    VECTOR_FOR_EACH(other, &channel->contexts)
-        if (strcmp(*other, context) == 0)
-            return false;
-    *VECTOR_ADD(&channel->contexts) = copy_string(context);
-    return true;
-}
-
 struct error *config_add_context(struct session_config *config, enum domain domain,
                                  const char *channel_name, const char *context)
 {
@@ -188,9 +179,13 @@ struct error *config_add_context(struct session_config *config, enum domain doma
         find_or_add_channel(config, domain, DEFAULT_CHANNEL_NAME);
     if (channel_name)
         TRY(find_channel(config, domain, channel_name, &only));
-    VECTOR_FOR_EACH(channel, &config->channels)
-        if (only ? channel == only : channel->domain == domain)
-            added |= add_context(channel, context);
+    VECTOR_FOR_EACH(channel, &config->channels) {
+        if ((only ? channel == only : channel->domain == domain) &&
+            !strings_contain(&channel->contexts, context)) {
+            *VECTOR_ADD(&channel->contexts) = copy_string(context);
+            added = true;
+        }
+    }
     return added ? NULL : REFUSE(REFUSED_CONTEXT_EXISTS, "Context %s is already there", context);
 }
 

@@ -218,6 +218,32 @@ struct error *shape_from_json(const struct shape *shape, struct json_object *jso
     }
 }
 
+void shape_unshare(const struct shape *shape, void *value)
+{
+    struct shape_member member;
+
+    if (shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_TABLE) {
+        for (size_t i = 0; member_at(shape, i, &member); i++)
+            shape_unshare(member.shape, (char *)value + member.offset);
+    } else if (shape->kind == SHAPE_VECTOR) {
+        any_vector vector = load_vector(value);
+
+        vector.items =
+            vector.count ? copy_bytes(vector.items, vector.count * shape->item->size) : NULL;
+        vector.capacity = vector.count;
+        for (size_t i = 0; i < vector.count; i++)
+            shape_unshare(shape->item, vector.items + i * shape->item->size);
+        memcpy(value, &vector, sizeof vector);
+    } else if (shape->kind == SHAPE_STRING) {
+        *(char **)value = copy_string(load_pointer(value));
+    } else if (shape->kind == SHAPE_POINTER && load_pointer(value)) {
+        void *target = copy_bytes(load_pointer(value), shape->item->size);
+
+        shape_unshare(shape->item, target);
+        memcpy(value, &target, sizeof target);
+    }
+}
+
 void shape_clear(const struct shape *shape, void *value)
 {
     struct shape_member member;

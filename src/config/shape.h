@@ -1,7 +1,7 @@
 /*
- * Describes a C value once, so that it can be written as JSON, read back and freed. Strings keep
- * their bytes, UTF-8 or not. Reading skips keys that it does not know and leaves missing members
- * zero, so a later release may add members.
+ * Describes a C value once, so that it can be written as JSON, read back, copied and freed. Strings
+ * keep their bytes, UTF-8 or not. Reading skips keys that it does not know and leaves missing
+ * members zero, so a later release may add members.
  */
 #pragma once
 
@@ -69,5 +69,7 @@ struct json_object *shape_to_json(const struct shape *shape, const void *value);
 /* Fills a zeroed value, which needs shape_clear() even after a failure. */
 MUST_CHECK struct error *shape_from_json(const struct shape *shape, struct json_object *json,
                                          void *value);
+/* Turns a shallow copy into one that owns its own strings, vectors and pointers. */
+void shape_unshare(const struct shape *shape, void *value);
 /* Frees what the value owns, and zeroes it. */
 void shape_clear(const struct shape *shape, void *value);

@@ -1,7 +1,7 @@
 /* Any bytes, as a relay's replies to a sender, give whole frames and then an error. */
 #include "fuzz.h"
 
-#include "stream/relay/call.h"
+#include "stream/relay/client.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -15,13 +15,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     close(ends[1]);
 
-    struct relay_call call = {.link = link_open(ends[0]), .cancel = -1};
+    struct relay_client client = {.link = link_open(ends[0]), .cancel = -1};
     AUTO(error_free) struct error *error = NULL;
 
-    for (bool got; !(error = call_receive(&call, &got));) {
-        if (!got || strlen(frame_string(&call.reply, WELCOME_POLICY)) >= RELAY_MAX_TEXT)
+    for (bool got; !(error = relay_client_receive(&client, &got));) {
+        if (!got || strlen(frame_string(&client.reply, WELCOME_POLICY)) >= RELAY_MAX_TEXT)
             abort();
     }
-    link_close(&call.link);
+    link_close(&client.link);
     return 0;
 }
