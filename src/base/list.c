@@ -24,3 +24,11 @@ bool list_split(const char *list, const char *separators, string_vector *items)
             return none_is_empty;
     }
 }
+
+bool strings_contain(const string_vector *strings, const char *text)
+{
+    VECTOR_FOR_EACH(string, strings)
+        if (strcmp(*string, text) == 0)
+            return true;
+    return false;
+}

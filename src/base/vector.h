@@ -3,7 +3,6 @@
 
 #include "base/alloc.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #define VECTOR(type)            \
@@ -46,14 +45,6 @@
     } while (0)
 
 typedef VECTOR(char *) string_vector;
-
-static inline bool strings_contain(const string_vector *strings, const char *text)
-{
-    VECTOR_FOR_EACH(string, strings)
-        if (strcmp(*string, text) == 0)
-            return true;
-    return false;
-}
 
 static inline void string_vector_free(string_vector *strings)
 {

@@ -1,5 +1,6 @@
 #include "config/config.h"
 
+#include "base/list.h"
 #include "config/config_shape.h"
 
 const char *const rule_kind_names[] = {"tracepoint", "syscall",         "probe",

@@ -1,5 +1,6 @@
 #include "config/edit.h"
 
+#include "base/list.h"
 #include "base/nearest.h"
 #include "base/units.h"
 #include "config/refusal.h"

@@ -1,6 +1,7 @@
 #include "stream/relay/sender.h"
 
 #include "base/units.h"
+#include "base/list.h"
 #include "base/url.h"
 #include "ctf/packet.h"
 #include "stream/relay/uploader.h"
@@ -312,15 +313,6 @@ static struct error *deliver_leftover(const char *path)
 
 DEFINE_CLEANUP(DIR *, closedir)
 
-static bool is_among(const string_vector *paths, const char *path)
-{
-    VECTOR_FOR_EACH(other, paths) {
-        if (strcmp(*other, path) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void deliver_leftovers(const char *folder, const string_vector *kept)
 {
     AUTO(closedir) DIR *listing = opendir(folder);
@@ -330,7 +322,7 @@ static void deliver_leftovers(const char *folder, const string_vector *kept)
             continue;
 
         AUTO_FREE char *path = format_string("%s/%s", folder, entry->d_name);
-        AUTO(error_free) struct error *error = is_among(kept, path) ? NULL : deliver_leftover(path);
+        AUTO(error_free) struct error *error = strings_contain(kept, path) ? NULL : deliver_leftover(path);
 
         if (error && error->number == ENOENT)
             spool_delete(path);

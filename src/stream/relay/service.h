@@ -1,7 +1,7 @@
 /* The life of a relay's process: it opens its folder and ports, may detach, and then serves. */
 #pragma once
 
-#include "stream/relay/intake.h"
+#include "stream/relay/receiver.h"
 
 struct relay_options {
     const char *output, *quota, *control_url, *live_url;
