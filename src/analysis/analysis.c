@@ -1,9 +1,12 @@
 #include "analysis/calls.h"
-#include "analysis/handlers.h"
 #include "analysis/heap.h"
-#include "analysis/locks.h"
+#include "analysis/locks/lock_usage.h"
 #include "analysis/runs.h"
-#include "analysis/spans.h"
+#include "analysis/scheduling.h"
+#include "analysis/spans/spans.h"
+#include "analysis/threads.h"
+#include "analysis/unfinished.h"
+#include "base/hash.h"
 
 #include <sys/param.h>
 
@@ -62,19 +65,37 @@ static void pass_gaps(struct analysis *analysis, int64_t time)
     }
 }
 
+static uint64_t channel_key(const struct ctf_stream *stream)
+{
+    return hash_pair(stream->trace->index, stream->class_id);
+}
+
+/* The map holds a time's distance from INT64_MIN, so a channel that it lacks was always whole. */
+static int64_t whole_since(const struct analysis *analysis, const struct ctf_stream *stream)
+{
+    return (int64_t)(map_get(&analysis->whole_since, channel_key(stream)) + INT64_MIN);
+}
+
+/*
+ * In a snapshot, each CPU's buffer reaches back to another moment. Until all of a channel's have
+ * begun, a thread that moved between CPUs has gaps that nothing shows, so its events can't be
+ * paired.
+ */
 static void on_late_start(void *context, const struct ctf_stream *stream, int64_t begin)
 {
     struct analysis *analysis = context;
 
-    horizons_add(&analysis->horizons, stream, begin);
+    if (begin > whole_since(analysis, stream))
+        map_set(&analysis->whole_since, channel_key(stream), (uint64_t)begin - INT64_MIN);
+    analysis->all_whole_since = MAX(analysis->all_whole_since, begin);
     analysis->pairing.lacks_beginnings |= !is_kernel_trace(stream->trace);
 }
 
-static inline bool is_before_horizon(struct analysis *analysis, const struct meaning *meaning,
-                                     const struct ctf_event *event)
+static inline bool is_before_all_cpus(struct analysis *analysis, const struct class_info *info,
+                                      const struct ctf_event *event)
 {
-    return event->time < analysis->horizons.latest && meaning->handle != on_process_name &&
-           event->time < horizon_of(&analysis->horizons, event->stream);
+    return event->time < analysis->all_whole_since && info->handle != on_process_name &&
+           event->time < whole_since(analysis, event->stream);
 }
 
 static void on_warning(void *context, struct error *warning)
@@ -89,17 +110,17 @@ static void on_warning(void *context, struct error *warning)
 
 /* `last` is the thread of the event before, which is usually this one's too. */
 static inline struct traced_thread *thread_of(struct analysis *analysis,
-                                              const struct meaning *meaning,
+                                              const struct class_info *info,
                                               const struct ctf_event *event,
                                               struct traced_thread *last)
 {
-    const uint64_t origin = task_origin_key(&meaning->origin, event);
+    const uint64_t origin = task_origin_key(&info->origin, event);
     uint32_t tid = 0;
 
-    if (meaning->tid) {
-        tid = event_value(event, meaning->tid)->integer;
-    } else if (meaning->is_kernel) {
-        const struct cpu *cpu = cpu_of(analysis, meaning, event);
+    if (info->tid) {
+        tid = event_value(event, info->tid)->integer;
+    } else if (info->is_kernel) {
+        const struct cpu *cpu = cpu_of(analysis, info, event);
 
         tid = cpu && cpu->thread ? cpu->thread->own_tid : 0;
     }
@@ -109,14 +130,14 @@ static inline struct traced_thread *thread_of(struct analysis *analysis,
 }
 
 static inline void update_thread(struct analysis *analysis, struct traced_thread *thread,
-                                 const struct meaning *meaning, const struct ctf_event *event)
+                                 const struct class_info *info, const struct ctf_event *event)
 {
-    const uint32_t pid = meaning->pid ? event_value(event, meaning->pid)->integer : 0;
+    const uint32_t pid = info->pid ? event_value(event, info->pid)->integer : 0;
 
-    if (!meaning->is_kernel &&
+    if (!info->is_kernel &&
         (!thread->has_looked_for_life || (thread->life && event->time >= thread->life->until)))
         thread_look_up_life(analysis, thread, event);
-    if (meaning->pid && (pid != thread->own_pid || !thread->knows_pid)) {
+    if (info->pid && (pid != thread->own_pid || !thread->knows_pid)) {
         /* The id has gone to a thread of another process. */
         if (thread->knows_pid && thread->tid)
             thread_cut(analysis, thread);
@@ -124,9 +145,9 @@ static inline void update_thread(struct analysis *analysis, struct traced_thread
         thread->pid = task_number(task_ids_of(analysis), thread->origin, pid);
         thread->knows_pid = true;
     }
-    if (meaning->thread_name)
-        thread_rename(thread, event_value(event, meaning->thread_name));
-    if (!thread->has_own_events && (!meaning->is_kernel || meaning->subject))
+    if (info->thread_name)
+        thread_rename(thread, event_value(event, info->thread_name));
+    if (!thread->has_own_events && (!info->is_kernel || info->subject))
         analysis->has_own_events = thread->has_own_events = true;
 }
 
@@ -144,30 +165,30 @@ static void skip_wait(struct analysis *analysis, struct traced_thread *thread, u
 }
 
 static inline void take_event(struct analysis *analysis, struct traced_thread *thread,
-                              struct meaning *meaning, const struct ctf_event *event)
+                              struct class_info *info, const struct ctf_event *event)
 {
     const struct observer *observer = analysis->observer;
-    const bool is_doubtful = meaning->handle && is_before_horizon(analysis, meaning, event);
+    const bool is_doubtful = info->handle && is_before_all_cpus(analysis, info, event);
     const bool is_shown = analysis->is_selected && !analysis->is_before_range;
 
-    update_thread(analysis, thread, meaning, event);
+    update_thread(analysis, thread, info, event);
     analysis->latest_wait = 0;
     if (event_tracer_wait(event))
         skip_wait(analysis, thread, event_tracer_wait(event));
     if (observer && is_shown)
-        observer->on_event(observer->context, thread, meaning, event);
-    analysis->events_before_horizon += is_doubtful && is_shown;
+        observer->on_event(observer->context, thread, info, event);
+    analysis->events_before_all_cpus += is_doubtful && is_shown;
     analysis->beginning = is_doubtful                 ? BEGINNING_DOUBTFUL
                           : analysis->is_before_range ? BEGINNING_BEFORE_RANGE
                                                       : BEGINNING_KNOWN;
-    if (meaning->follows_calls || (meaning->handle && is_shown && !is_doubtful))
-        meaning->handle(analysis, thread, meaning, event);
+    if (info->follows_calls || (info->handle && is_shown && !is_doubtful))
+        info->handle(analysis, thread, info, event);
     thread->last_seen = analysis->now;
 }
 
 /* What is open at the end of the range lasts until then, if its process is seen again. */
 static void look_past_range(struct analysis *analysis, struct reader *reader,
-                            const struct meaning *meanings, const struct ctf_event *event)
+                            const struct class_info *infos, const struct ctf_event *event)
 {
     struct map awaited = {0};
     struct traced_thread *thread = NULL;
@@ -181,7 +202,7 @@ static void look_past_range(struct analysis *analysis, struct reader *reader,
             map_set(&awaited, (*each)->pid, true);
     }
     for (; event && awaited.count; event = reader_next(reader)) {
-        thread = thread_of(analysis, &meanings[event->class->index], event, thread);
+        thread = thread_of(analysis, &infos[event->class->index], event, thread);
         if (thread && map_remove(&awaited, thread->pid))
             map_set(&analysis->saves.running_until, thread->pid, INT64_MAX);
     }
@@ -206,8 +227,8 @@ static void set_beginning(struct analysis *analysis, const struct ctf_event *fir
     }
 }
 
-static void read_events(struct analysis *analysis, const struct report_request *request,
-                        struct reader *reader, struct meaning *meanings)
+static void read_events(struct analysis *analysis, const struct analysis_request *request,
+                        struct reader *reader, struct class_info *infos)
 {
     AUTO_FREE struct trace_extent *extents = allocate(reader_trace_count(reader), sizeof *extents);
     const struct ctf_event *event = reader_next(reader);
@@ -215,7 +236,7 @@ static void read_events(struct analysis *analysis, const struct report_request *
 
     set_beginning(analysis, event);
     for (; event && event->time <= analysis->range_end; event = reader_next(reader)) {
-        struct meaning *meaning = &meanings[event->class->index];
+        struct class_info *info = &infos[event->class->index];
         struct trace_extent *extent = &extents[event->class->trace->index];
 
         /* Durations stay positive even in a trace whose clock steps back, or leaps centuries. */
@@ -228,28 +249,28 @@ static void read_events(struct analysis *analysis, const struct report_request *
             *extent = (struct trace_extent){analysis->now, .has_events = true};
         extent->last = analysis->now;
         analysis->is_selected = !request->admits || request->admits(request->admits_context, event);
-        thread = thread_of(analysis, meaning, event, thread);
+        thread = thread_of(analysis, info, event, thread);
         if (thread)
-            take_event(analysis, thread, meaning, event);
+            take_event(analysis, thread, info, event);
         else
             analysis->events_past_thread_limit++;
-        meaning->count += analysis->is_selected && !analysis->is_before_range;
+        info->count += analysis->is_selected && !analysis->is_before_range;
     }
     if (event)
-        look_past_range(analysis, reader, meanings, event);
+        look_past_range(analysis, reader, infos, event);
     analysis->is_before_range = false;
     analysis->between_runs = runs_idle_time(reader, extents);
 }
 
 /* A call or a span that reaches into the range is known only from the events before it. */
-static struct error *open_reader(const struct report_request *request,
+static struct error *open_reader(const struct analysis_request *request,
                                  struct reader_options *options, struct reader **reader)
 {
     TRY(reader_open(request->paths, options, reader));
     for (size_t i = 0; i < reader_class_count(*reader); i++) {
         const struct event_class *class = reader_class(*reader, i);
 
-        if (span_role_of(class->model_uri).begins || strstr(class->name, ":func_entry"))
+        if (span_role_of(class->model_uri).begins || class_matches(class, FUNCTION_ENTRY))
             return NULL;
     }
     if (!request->reading.has_range)
@@ -261,7 +282,7 @@ static struct error *open_reader(const struct report_request *request,
     return reader_open(request->paths, options, reader);
 }
 
-struct error *analysis_run(const struct report_request *request, const struct observer *observer,
+struct error *analysis_run(const struct analysis_request *request, const struct observer *observer,
                            struct analysis **result)
 {
     struct analysis *analysis = *result = NEW(struct analysis);
@@ -278,10 +299,10 @@ struct error *analysis_run(const struct report_request *request, const struct ob
     analysis->range_begin = request->reading.has_range ? request->reading.begin : INT64_MIN;
     analysis->range_end = request->reading.has_range ? request->reading.end : INT64_MAX;
     analysis->next_gap_end = INT64_MAX;
-    analysis->horizons.latest = INT64_MIN;
+    analysis->all_whole_since = INT64_MIN;
     analysis->activities.extractor = request->extractor;
     analysis->heap = heap_usage_new();
-    analysis->locks = lock_usage_new();
+    analysis->locks = NEW(struct lock_usage);
     tree_start(&analysis->tree);
     TRY(modules_read(request->paths, &analysis->activities.modules));
     TRY(open_reader(request, &options, &reader));
@@ -289,21 +310,21 @@ struct error *analysis_run(const struct report_request *request, const struct ob
     thread_names_read(reader, &analysis->names);
 
     size_t class_count = reader_class_count(reader);
-    AUTO_FREE struct meaning *meanings = allocate(class_count, sizeof *meanings);
+    AUTO_FREE struct class_info *infos = allocate(class_count, sizeof *infos);
     for (size_t i = 0; i < class_count; i++)
-        meaning_of_class(analysis, reader_class(reader, i), &meanings[i]);
-    spans_prepare(meanings, class_count);
+        class_info_of(analysis, reader_class(reader, i), &infos[i]);
+    spans_prepare(infos, class_count);
     save_causes_read(analysis, reader, !request->reading.has_range && !request->admits);
 
-    read_events(analysis, request, reader, meanings);
+    read_events(analysis, request, reader, infos);
     locks_finish(analysis, reader_end_time(reader));
     cut(analysis, true);
     unfinished_close(analysis);
     tree_finish(&analysis->tree);
     for (size_t i = 0; i < class_count; i++) {
-        meanings[i].event->count += meanings[i].count;
-        analysis->event_count += meanings[i].count;
-        span_class_free(&meanings[i].span);
+        infos[i].event->count += infos[i].count;
+        analysis->event_count += infos[i].count;
+        span_class_free(&infos[i].span);
     }
     return reader_take_error(reader);
 }
@@ -328,7 +349,7 @@ void analysis_free(struct analysis *analysis)
     heap_usage_free(analysis->heap);
     lock_usage_free(analysis->locks);
     map_free(&analysis->stalls_by_pair);
-    horizons_free(&analysis->horizons);
+    map_free(&analysis->whole_since);
     tree_free(&analysis->tree);
     activities_free(&analysis->activities);
     free(analysis);

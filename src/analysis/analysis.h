@@ -4,12 +4,10 @@
  */
 #pragma once
 
-#include "analysis/horizon.h"
-#include "analysis/save_cause.h"
+#include "analysis/spans/save_cause.h"
+#include "analysis/spans/span_class.h"
 #include "analysis/symbols/thread_names.h"
 #include "analysis/tree.h"
-#include "ctf/reader/span_class.h"
-#include "views/report.h"
 
 enum {
     MOST_THREADS = 100000,
@@ -94,18 +92,19 @@ struct stall {
 };
 
 struct analysis;
-struct meaning;
+struct class_info;
 typedef void event_handler(struct analysis *analysis, struct traced_thread *thread,
-                           const struct meaning *meaning, const struct ctf_event *event);
+                           const struct class_info *info, const struct ctf_event *event);
 
 enum {
-    MOST_MEANINGFUL_FIELDS = 5
+    MOST_HANDLER_FIELDS = 5
 };
 
 /* What the events of one class tell. A field that the class lacks is NULL. */
-struct meaning {
+struct class_info {
     event_handler *handle; /* or NULL */
-    const struct field *fields[MOST_MEANINGFUL_FIELDS];
+    const struct field *fields[MOST_HANDLER_FIELDS];
+    const void *detail; /* for the handler */
     const struct field *tid, *pid, *cpu, *ip, *thread_name;
     struct task_origin origin;
     struct span_class span;
@@ -140,14 +139,14 @@ struct slice {
 struct observer {
     void *context;
     void (*on_event)(void *context, const struct traced_thread *thread,
-                     const struct meaning *meaning,
+                     const struct class_info *info,
                      const struct ctf_event *event); /* before the event has had its effect */
     void (*on_slice)(void *context, const struct slice *slice);
     void (*on_loss)(void *context, int64_t begin, int64_t end);
     /* These may be NULL. What `describe` gives for a span's beginning is freed after its slice. */
     char *(*describe)(const struct ctf_event *event);
     void (*on_lone_end)(void *context, const struct traced_thread *thread,
-                        const struct meaning *meaning, const struct ctf_event *event);
+                        const struct class_info *info, const struct ctf_event *event);
 };
 
 struct gap {
@@ -175,8 +174,9 @@ struct analysis {
     uint64_t lost_events, lost_packets, losses;
     VECTOR(struct gap) gaps; /* whose end is still to come */
     int64_t next_gap_end;
-    struct horizons horizons;
-    uint64_t events_before_horizon;
+    struct map whole_since; /* by channel: see on_late_start() */
+    int64_t all_whole_since;
+    uint64_t events_before_all_cpus;
     VECTOR(struct error *) warnings;
 
     VECTOR(struct traced_thread *) threads;
@@ -206,8 +206,17 @@ struct analysis {
     struct activities activities;
 };
 
+struct analysis_request {
+    const string_vector *paths;
+    struct reader_options reading; /* its range */
+    const char *extractor;         /* the path of SYMBOL_EXTRACTOR */
+    /* If set, chooses events. A span is kept if either half is chosen, a call if its entry is. */
+    bool (*admits)(void *context, const struct ctf_event *event);
+    void *admits_context;
+};
+
 /* `*analysis` is set before the observer is called. */
-MUST_CHECK struct error *analysis_run(const struct report_request *request,
+MUST_CHECK struct error *analysis_run(const struct analysis_request *request,
                                       const struct observer *observer, struct analysis **analysis);
 void analysis_free(struct analysis *analysis);
 DEFINE_CLEANUP(struct analysis *, analysis_free)

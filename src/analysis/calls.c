@@ -1,6 +1,6 @@
 #include "analysis/calls.h"
 
-#include "analysis/handlers.h"
+#include "analysis/unfinished.h"
 #include "base/hash.h"
 
 #include <sys/param.h>
@@ -70,10 +70,10 @@ place_in_tree(struct analysis *analysis, const struct call_stack *stack, struct 
 }
 
 void on_function_entry(struct analysis *analysis, struct traced_thread *thread,
-                       const struct meaning *meaning, const struct ctf_event *event)
+                       const struct class_info *info, const struct ctf_event *event)
 {
     struct call_stack *stack = thread->calls;
-    const uint64_t address = integer_field(meaning, event, 0);
+    const uint64_t address = integer_field(info, event, 0);
     struct activity *function =
         activity_at(&analysis->activities, ACTIVITY_FUNCTION, thread->pid, address, event->time);
     struct tree_place place = {.node = FUNCTION_ROOT};
@@ -88,7 +88,7 @@ void on_function_entry(struct analysis *analysis, struct traced_thread *thread,
     *VECTOR_ADD(&stack->frames) = (struct call_frame){
         .activity = function,
         .address = address,
-        .call_site = integer_field(meaning, event, 1),
+        .call_site = integer_field(info, event, 1),
         .begin = analysis->now,
         .waited_before = stack->waited,
         .node = place.node,
@@ -157,12 +157,12 @@ static size_t find_returning(const struct call_stack *stack, uint64_t address, u
 }
 
 void on_function_exit(struct analysis *analysis, struct traced_thread *thread,
-                      const struct meaning *meaning, const struct ctf_event *event)
+                      const struct class_info *info, const struct ctf_event *event)
 {
     struct call_stack *stack = thread->calls;
-    size_t returning = meaning->fields[0] ? find_returning(stack, integer_field(meaning, event, 0),
-                                                           integer_field(meaning, event, 1))
-                                          : stack->frames.count;
+    size_t returning = info->fields[0] ? find_returning(stack, integer_field(info, event, 0),
+                                                        integer_field(info, event, 1))
+                                       : stack->frames.count;
 
     if (!returning) {
         analysis->unstarted_calls +=
@@ -184,9 +184,9 @@ static void end_all(struct analysis *analysis, struct call_stack *stack)
 }
 
 void on_program_end(struct analysis *analysis, struct traced_thread *thread,
-                    const struct meaning *meaning, const struct ctf_event *event)
+                    const struct class_info *info, const struct ctf_event *event)
 {
-    (void)meaning, (void)event;
+    (void)info, (void)event;
     charge(analysis, thread->calls, analysis->now);
     thread->calls->is_leaving = true;
 }
@@ -222,10 +222,10 @@ static void suspend(struct analysis *analysis, struct call_stack *stack, uint64_
 }
 
 void on_stack_switch(struct analysis *analysis, struct traced_thread *thread,
-                     const struct meaning *meaning, const struct ctf_event *event)
+                     const struct class_info *info, const struct ctf_event *event)
 {
-    const uint64_t from = integer_field(meaning, event, 0), to = integer_field(meaning, event, 1);
-    const bool is_inferred = integer_field(meaning, event, 2);
+    const uint64_t from = integer_field(info, event, 0), to = integer_field(info, event, 1);
+    const bool is_inferred = integer_field(info, event, 2);
     const struct call_frame *top = top_of(thread->calls);
     struct call_stack fresh = {.is_fiber = true};
 

@@ -1,7 +1,7 @@
 /* What must be said before any total is shown. */
 #include "analysis/analysis.h"
 #include "analysis/heap.h"
-#include "analysis/locks.h"
+#include "analysis/locks/locks.h"
 #include "base/units.h"
 
 #define SAY(...) (*VECTOR_ADD(caveats) = format_string(__VA_ARGS__))
@@ -24,11 +24,11 @@ static void say_loss(const struct analysis *analysis, string_vector *caveats)
             show_count(analysis->lost_packets).text);
     if (analysis->losses && !analysis->lost_events && !analysis->lost_packets)
         SAY("LOST: the trace says that events may be missing, but not how many.");
-    if (analysis->horizons.times.count)
+    if (analysis->whole_since.count)
         SAY("The trace begins in mid-run: older events were overwritten, or are in another chunk.");
-    if (analysis->events_before_horizon)
+    if (analysis->events_before_all_cpus)
         SAY("The first %s events are only counted, because other CPUs' buffers begin after them.",
-            show_count(analysis->events_before_horizon).text);
+            show_count(analysis->events_before_all_cpus).text);
 }
 
 static void say_pairing(const struct analysis *analysis, string_vector *caveats)

@@ -36,10 +36,10 @@ static bool release(struct analysis *analysis, uint64_t key)
 }
 
 static void obtain(struct analysis *analysis, const struct traced_thread *thread,
-                   const struct meaning *meaning, const struct ctf_event *event, uint64_t size)
+                   const struct class_info *info, const struct ctf_event *event, uint64_t size)
 {
     struct heap_usage *heap = analysis->heap;
-    uint64_t address = integer_field(meaning, event, 0), key = block_key(thread, address);
+    uint64_t address = integer_field(info, event, 0), key = block_key(thread, address);
     bool has_block = address && size <= SIZE_MASK;
 
     /* The address is in use again, so its last block was freed even if no event has said so yet. */
@@ -50,7 +50,7 @@ static void obtain(struct analysis *analysis, const struct traced_thread *thread
         analysis->beginning == BEGINNING_DOUBTFUL)
         return;
 
-    struct activity *site = calling_site(analysis, thread, meaning, event);
+    struct activity *site = calling_site(analysis, thread, info, event);
     site->count++;
     if (!has_block)
         return;
@@ -81,68 +81,48 @@ static void release_reallocated(struct analysis *analysis, const struct traced_t
 }
 
 static void on_malloc(struct analysis *analysis, struct traced_thread *thread,
-                      const struct meaning *meaning, const struct ctf_event *event)
+                      const struct class_info *info, const struct ctf_event *event)
 {
-    obtain(analysis, thread, meaning, event, integer_field(meaning, event, 1));
+    obtain(analysis, thread, info, event, integer_field(info, event, 1));
 }
 
 static void on_calloc(struct analysis *analysis, struct traced_thread *thread,
-                      const struct meaning *meaning, const struct ctf_event *event)
+                      const struct class_info *info, const struct ctf_event *event)
 {
-    obtain(analysis, thread, meaning, event,
-           integer_field(meaning, event, 1) * integer_field(meaning, event, 2));
+    obtain(analysis, thread, info, event,
+           integer_field(info, event, 1) * integer_field(info, event, 2));
 }
 
 static void on_realloc(struct analysis *analysis, struct traced_thread *thread,
-                       const struct meaning *meaning, const struct ctf_event *event)
+                       const struct class_info *info, const struct ctf_event *event)
 {
-    bool failed = !integer_field(meaning, event, 0) && integer_field(meaning, event, 1);
+    bool failed = !integer_field(info, event, 0) && integer_field(info, event, 1);
 
     if (!failed)
-        release_reallocated(analysis, thread, integer_field(meaning, event, 2));
-    on_malloc(analysis, thread, meaning, event);
+        release_reallocated(analysis, thread, integer_field(info, event, 2));
+    on_malloc(analysis, thread, info, event);
 }
 
 static void on_posix_memalign(struct analysis *analysis, struct traced_thread *thread,
-                              const struct meaning *meaning, const struct ctf_event *event)
+                              const struct class_info *info, const struct ctf_event *event)
 {
-    if (integer_field(meaning, event, 2) == 0)
-        on_malloc(analysis, thread, meaning, event);
+    if (integer_field(info, event, 2) == 0)
+        on_malloc(analysis, thread, info, event);
 }
 
 static void on_free(struct analysis *analysis, struct traced_thread *thread,
-                    const struct meaning *meaning, const struct ctf_event *event)
+                    const struct class_info *info, const struct ctf_event *event)
 {
-    release(analysis, block_key(thread, integer_field(meaning, event, 0)));
+    release(analysis, block_key(thread, integer_field(info, event, 0)));
 }
 
 const struct known_event heap_events[] = {
-    {"lttng_ust_libc:malloc", on_malloc, {"ptr", "size"}},
-    {"lttng_ust_libc:memalign", on_malloc, {"ptr", "size"}},
-    {"lttng_ust_libc:calloc", on_calloc, {"ptr", "size", "nmemb"}},
-    {"lttng_ust_libc:realloc", on_realloc, {"ptr", "size", "in_ptr"}},
-    {"lttng_ust_libc:posix_memalign", on_posix_memalign, {"out_ptr", "size", "result"}},
-    {"lttng_ust_libc:free", on_free, {"ptr"}},
-    {0},
-};
-
-static void add_site(struct analysis *analysis, struct table *table, const struct activity *site)
-{
-    (void)analysis;
-    ADD_ROW(table, NUMBER(site->bytes), NUMBER(site->count), NUMBER(site->live_bytes),
-            TEXT(site->name), TEXT(site->source));
-}
-
-const struct table_layout heap_tables[] = {
-    {"allocations",
-     "Allocation sites",
-     {{"bytes", "Allocated", COLUMN_SIZE},
-      {"calls", "Calls", COLUMN_COUNT},
-      {"unfreed", "Not freed", COLUMN_SIZE},
-      {"name", "Function", COLUMN_TEXT},
-      {"source", "Source", COLUMN_TEXT}},
-     ACTIVITY_SITE,
-     .add_activity = add_site},
+    {HEAP_PROVIDER ":malloc", on_malloc, .fields = {"ptr", "size"}},
+    {HEAP_PROVIDER ":memalign", on_malloc, .fields = {"ptr", "size"}},
+    {HEAP_PROVIDER ":calloc", on_calloc, .fields = {"ptr", "size", "nmemb"}},
+    {HEAP_PROVIDER ":realloc", on_realloc, .fields = {"ptr", "size", "in_ptr"}},
+    {HEAP_PROVIDER ":posix_memalign", on_posix_memalign, .fields = {"out_ptr", "size", "result"}},
+    {HEAP_PROVIDER ":free", on_free, .fields = {"ptr"}},
     {0},
 };
 

@@ -1,5 +1,7 @@
-/* What the kernel's events tell: system calls, time on and off the CPU, and why a thread waited. */
-#include "analysis/handlers.h"
+#include "analysis/scheduling.h"
+
+#include "analysis/threads.h"
+#include "analysis/unfinished.h"
 
 #include <sys/param.h>
 
@@ -9,10 +11,10 @@ enum {
     SLEEPING_STATES = 0xff,
 };
 
-struct cpu *cpu_of(struct analysis *analysis, const struct meaning *meaning,
+struct cpu *cpu_of(struct analysis *analysis, const struct class_info *info,
                    const struct ctf_event *event)
 {
-    uint64_t number = meaning->cpu ? event_value(event, meaning->cpu)->integer : MOST_CPUS;
+    uint64_t number = info->cpu ? event_value(event, info->cpu)->integer : MOST_CPUS;
 
     if (number >= MOST_CPUS)
         return NULL;
@@ -34,14 +36,14 @@ static void end_syscall(struct analysis *analysis, struct traced_thread *thread,
 }
 
 void on_syscall_entry(struct analysis *analysis, struct traced_thread *thread,
-                      const struct meaning *meaning, const struct ctf_event *event)
+                      const struct class_info *info, const struct ctf_event *event)
 {
     (void)event;
-    meaning->subject->count++;
+    info->subject->count++;
     /* The calls of threads that are not known yet cannot be paired with their exits. */
     if (!thread->tid)
         return;
-    thread->syscall = meaning->subject;
+    thread->syscall = info->subject;
     thread->syscall_begin = analysis->now;
     if (thread->state == STATE_UNKNOWN) {
         thread->state = STATE_RUNNING;
@@ -50,9 +52,9 @@ void on_syscall_entry(struct analysis *analysis, struct traced_thread *thread,
 }
 
 void on_syscall_exit(struct analysis *analysis, struct traced_thread *thread,
-                     const struct meaning *meaning, const struct ctf_event *event)
+                     const struct class_info *info, const struct ctf_event *event)
 {
-    int64_t result = integer_field(meaning, event, 0);
+    int64_t result = integer_field(info, event, 0);
 
     /* With no entry, it is a new thread's return from clone, or the trace began in the call. */
     if (!thread->syscall)
@@ -140,13 +142,13 @@ static void observe_cpu(struct analysis *analysis, const struct cpu *cpu, int64_
 }
 
 void on_switch(struct analysis *analysis, struct traced_thread *thread,
-               const struct meaning *meaning, const struct ctf_event *event)
+               const struct class_info *info, const struct ctf_event *event)
 {
     struct traced_thread *previous =
-        thread_in(analysis, meaning->origin.place, integer_field(meaning, event, 0));
+        thread_in(analysis, info->origin.place, integer_field(info, event, 0));
     struct traced_thread *next =
-        thread_in(analysis, meaning->origin.place, integer_field(meaning, event, 1));
-    struct cpu *cpu = cpu_of(analysis, meaning, event);
+        thread_in(analysis, info->origin.place, integer_field(info, event, 1));
+    struct cpu *cpu = cpu_of(analysis, info, event);
 
     (void)thread;
     if (cpu) {
@@ -156,24 +158,24 @@ void on_switch(struct analysis *analysis, struct traced_thread *thread,
     }
     /* Thread 0 is the idle task of every CPU at once. */
     if (previous && previous->tid) {
-        bool sleeps = integer_field(meaning, event, 2) & SLEEPING_STATES;
+        bool sleeps = integer_field(info, event, 2) & SLEEPING_STATES;
 
-        thread_rename(previous, event_value(event, meaning->fields[3]));
+        thread_rename(previous, event_value(event, info->fields[3]));
         enter_state(analysis, previous, sleeps ? STATE_BLOCKED : STATE_PREEMPTED);
         previous->switches++;
     }
     if (next && next->tid) {
-        thread_rename(next, event_value(event, meaning->fields[4]));
+        thread_rename(next, event_value(event, info->fields[4]));
         enter_state(analysis, next, STATE_RUNNING);
     }
 }
 
 /* The first of sched_waking and sched_wakeup counts. A thread may be woken before it sleeps. */
 void on_wake_up(struct analysis *analysis, struct traced_thread *thread,
-                const struct meaning *meaning, const struct ctf_event *event)
+                const struct class_info *info, const struct ctf_event *event)
 {
     struct traced_thread *woken =
-        thread_in(analysis, meaning->origin.place, integer_field(meaning, event, 0));
+        thread_in(analysis, info->origin.place, integer_field(info, event, 0));
 
     (void)thread;
     if (woken && woken->tid && (woken->state == STATE_BLOCKED || woken->state == STATE_UNKNOWN))
@@ -181,11 +183,11 @@ void on_wake_up(struct analysis *analysis, struct traced_thread *thread,
 }
 
 /* The id may have been that of a thread that has ended. */
-void on_fork(struct analysis *analysis, struct traced_thread *thread, const struct meaning *meaning,
+void on_fork(struct analysis *analysis, struct traced_thread *thread, const struct class_info *info,
              const struct ctf_event *event)
 {
     struct traced_thread *child =
-        thread_in(analysis, meaning->origin.place, integer_field(meaning, event, 0));
+        thread_in(analysis, info->origin.place, integer_field(info, event, 0));
 
     (void)thread;
     if (child) {

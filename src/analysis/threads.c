@@ -1,5 +1,7 @@
+#include "analysis/threads.h"
+
 #include "analysis/calls.h"
-#include "analysis/handlers.h"
+#include "analysis/unfinished.h"
 
 #include <sys/param.h>
 
@@ -94,18 +96,18 @@ bool thread_was_followed(const struct analysis *analysis, const struct traced_th
 
 /* The calls that were open at an exec never return. */
 void on_dump_start(struct analysis *analysis, struct traced_thread *thread,
-                   const struct meaning *meaning, const struct ctf_event *event)
+                   const struct class_info *info, const struct ctf_event *event)
 {
-    (void)meaning;
+    (void)info;
     if (modules_replaced_at(&analysis->activities.modules, thread->pid, event->time))
         process_cut(analysis, thread);
 }
 
 void on_process_name(struct analysis *analysis, struct traced_thread *thread,
-                     const struct meaning *meaning, const struct ctf_event *event)
+                     const struct class_info *info, const struct ctf_event *event)
 {
     struct traced_thread *main_thread = thread_in(analysis, thread->origin, thread->own_pid);
 
     if (main_thread)
-        thread_rename(main_thread, event_value(event, meaning->fields[0]));
+        thread_rename(main_thread, event_value(event, info->fields[0]));
 }

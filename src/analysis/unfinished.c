@@ -1,8 +1,8 @@
-/* Calls and spans of which the trace shows only a part. */
+#include "analysis/unfinished.h"
+
 #include "analysis/calls.h"
-#include "analysis/handlers.h"
-#include "analysis/locks.h"
-#include "analysis/spans.h"
+#include "analysis/locks/locks.h"
+#include "analysis/spans/spans.h"
 
 #include <sys/param.h>
 

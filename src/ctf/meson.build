@@ -2,10 +2,10 @@ ctf_needs = [base]
 ctf = declare_dependency(
   link_with: static_library(
     'ctf',
-    'metadata.c', 'reader/catalog.c', 'reader/compile.c', 'reader/copies.c', 'reader/cursor.c',
+    'dialect.c', 'reader/catalog.c', 'reader/compile.c', 'reader/copies.c', 'reader/cursor.c',
     'reader/decode.c', 'reader/folder.c', 'reader/lookup.c', 'reader/markers.c', 'reader/plan.c',
-    'reader/reader.c', 'reader/span_class.c', 'reader/tsdl.c', 'reader/tsdl_lexer.c',
-    'reader/tsdl_types.c', 'reader/zero_fill.c',
+    'reader/reader.c', 'reader/zero_fill.c', 'tsdl/lexer.c', 'tsdl/metadata.c', 'tsdl/parser.c',
+    'tsdl/types.c',
     dependencies: ctf_needs,
   ),
   dependencies: ctf_needs,

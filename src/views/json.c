@@ -1,94 +1,97 @@
 /* The report as JSON, with exact numbers. */
 #include "views/json.h"
 
-#include "views/report.h"
 #include "views/text/json.h"
-
-#include <inttypes.h>
 
 enum {
     JSON_VERSION = 1
 };
 
-void json_put_text(struct buffer *out, const char *text, size_t most)
+json_object *json_of_pairs(const struct json_pair *pairs)
 {
-    if (!text) {
-        buffer_append_string(out, "null");
-        return;
-    }
+    json_object *object = json_object_new_object();
 
+    for (; pairs->key; pairs++)
+        json_object_object_add_ex(object, pairs->key, pairs->value, JSON_C_OBJECT_KEY_IS_CONSTANT);
+    return object;
+}
+
+json_object *json_number(uint64_t number)
+{
+    return number == NO_NUMBER ? NULL : json_object_new_uint64(number);
+}
+
+char *json_quote(const char *text, size_t most)
+{
+    struct buffer json = {0};
     size_t length = strnlen(text, most);
-    if (!text[length]) {
-        json_append_text(out, text, length);
-        return;
-    }
+
     while (length && (text[length] & 0xc0) == 0x80)
         length--;
-    json_append_text(out, text, length);
-    out->size--;
-    buffer_append_string(out, "…\"");
+    json_append_text(&json, text, length);
+    json.size--;
+    buffer_append_string(&json, text[length] ? "…\"" : "\"");
+    return buffer_take(&json);
 }
 
-void json_put_number(struct buffer *out, uint64_t number)
+json_object *json_verbatim(char *json)
 {
-    if (number == NO_NUMBER)
-        buffer_append_string(out, "null");
-    else
-        buffer_printf(out, "%" PRIu64, number);
+    json_object *value = json_object_new_boolean(true);
+
+    json_object_set_serializer(value, json_object_userdata_to_json_string, json,
+                               json_object_free_userdata);
+    return value;
 }
 
-void json_close(struct buffer *out, const char *closer)
+const char *json_text_of(json_object *value)
 {
-    out->size -= out->data[out->size - 1] == ',';
-    buffer_append_string(out, closer);
+    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
-static void put_table(struct buffer *json, const struct table *table, size_t most_rows)
+static json_object *whole_text(const char *text)
 {
-    buffer_printf(json, "\"%s\":[", table->key);
-    for (size_t row = 0; row < table->rows.count && row < most_rows; row++) {
-        buffer_append_string(json, "\n{");
-        for (int i = 0; table->columns[i].key; i++) {
-            union table_cell cell = table->rows.items[row].cells[i];
+    return text ? json_verbatim(json_quote(text, SIZE_MAX)) : NULL;
+}
 
-            buffer_printf(json, "\"%s\":", table->columns[i].key);
-            if (table->columns[i].type == COLUMN_TEXT)
-                json_put_text(json, cell.text, SIZE_MAX);
-            else
-                json_put_number(json, cell.number);
-            buffer_append_string(json, ",");
-        }
-        json_close(json, "},");
+/* Each row is kept as a line of text, which takes far less memory than its tree. */
+static json_object *rows_of(const struct table *table, size_t most_rows)
+{
+    json_object *rows = json_object_new_array();
+
+    for (size_t at = 0; at < table->rows.count && at < most_rows; at++) {
+        const union table_cell *cell = table->rows.items[at].cells;
+        AUTO(json_object_put) json_object *row = json_object_new_object();
+
+        for (const struct table_column *column = table->columns; column->key; column++, cell++)
+            json_object_object_add(row, column->key,
+                                   column->type == COLUMN_TEXT ? whole_text(cell->text)
+                                                               : json_number(cell->number));
+        json_object_array_add(rows, json_verbatim(format_string("\n%s", json_text_of(row))));
     }
-    json_close(json, "],");
+    return rows;
 }
 
 struct error *report_as_json(const struct report_request *request, FILE *out)
 {
     AUTO_FINDINGS struct findings findings = {0};
-    AUTO_BUFFER struct buffer json = {0};
 
     TRY(findings_gather(request, NULL, &findings));
 
     const struct analysis *analysis = findings.analysis;
-    buffer_printf(&json,
-                  "{\"version\":%d,\"lost_events\":%" PRIu64 ",\"lost_packets\":%" PRIu64
-                  ",\"event_count\":%" PRIu64 ",\"duration\":%" PRIu64 ",\"caveats\":[",
-                  JSON_VERSION, analysis->lost_events, analysis->lost_packets,
-                  analysis->event_count, analysis_duration(analysis));
-    VECTOR_FOR_EACH(caveat, &findings.caveats) {
-        json_put_text(&json, *caveat, SIZE_MAX);
-        buffer_append_string(&json, ",");
-    }
-    json_close(&json, "],");
-    if (request->names_trace) {
-        buffer_append_string(&json, "\"trace\":");
-        json_put_text(&json, request->paths->items[0], SIZE_MAX);
-        buffer_append_string(&json, ",");
-    }
+    json_object *caveats = json_object_new_array();
+    AUTO(json_object_put)
+    json_object *report =
+        JSON_OBJECT({"version", json_number(JSON_VERSION)},
+                    {"lost_events", json_object_new_uint64(analysis->lost_events)},
+                    {"lost_packets", json_object_new_uint64(analysis->lost_packets)},
+                    {"event_count", json_number(analysis->event_count)},
+                    {"duration", json_number(analysis_duration(analysis))}, {"caveats", caveats});
+    VECTOR_FOR_EACH(caveat, &findings.caveats)
+        json_object_array_add(caveats, whole_text(*caveat));
+    if (request->names_trace)
+        json_object_object_add(report, "trace", whole_text(request->analysis.paths->items[0]));
     VECTOR_FOR_EACH(table, &findings.tables)
-        put_table(&json, table, request->most_rows);
-    json_close(&json, "}\n");
-    fwrite(json.data, 1, json.size, out);
+        json_object_object_add(report, table->key, rows_of(table, request->most_rows));
+    fprintf(out, "%s\n", json_text_of(report));
     return NULL;
 }

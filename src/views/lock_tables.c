@@ -1,22 +1,12 @@
-#include "analysis/lock_usage.h"
-#include "base/units.h"
+/* The rows of the report's tables of locks, of conditions, and of waits that never ended. */
+#include "analysis/locks/lock_usage.h"
+#include "views/tables.h"
 
 static const char *const kind_names[] = {
     [LOCK_MUTEX] = "mutex",         [LOCK_READ_WRITE] = "rwlock",   [LOCK_SPIN] = "spinlock",
     [LOCK_SEMAPHORE] = "semaphore", [LOCK_CONDITION] = "condition", [LOCK_BARRIER] = "barrier",
     [LOCK_JOIN] = "join",           [LOCK_ONCE] = "once",           [LOCK_FUTEX] = "futex",
 };
-
-char *lock_name(struct analysis *analysis, const struct lock *lock, int64_t time)
-{
-    return variable_name(&analysis->activities, lock->pid, lock->address, time);
-}
-
-char *site_label(const struct activity *site)
-{
-    return site->source ? format_string("%s (%s)", site->name, site->source)
-                        : copy_string(site->name);
-}
 
 static union table_cell site_cell(struct table *table, const struct activity *site)
 {
@@ -33,7 +23,7 @@ static union table_cell name_cell(struct analysis *analysis, struct table *table
         wait->joined ? table_keep(table, thread_label(analysis, wait->joined)) : "a thread");
 }
 
-static void add_locks(struct analysis *analysis, struct table *table)
+void add_locks(struct analysis *analysis, struct table *table)
 {
     VECTOR_FOR_EACH(each, &analysis->locks->all) {
         const struct lock *lock = *each;
@@ -47,7 +37,7 @@ static void add_locks(struct analysis *analysis, struct table *table)
     }
 }
 
-static void add_conditions(struct analysis *analysis, struct table *table)
+void add_conditions(struct analysis *analysis, struct table *table)
 {
     VECTOR_FOR_EACH(each, &analysis->locks->all) {
         const struct lock *lock = *each;
@@ -73,7 +63,7 @@ static char *describe_blockers(const struct analysis *analysis, const struct stu
                          stuck->blockers.count > 1 ? " and other readers" : "");
 }
 
-static void add_stuck(struct analysis *analysis, struct table *table)
+void add_stuck(struct analysis *analysis, struct table *table)
 {
     VECTOR_FOR_EACH(stuck, &analysis->locks->stuck) {
         const struct lock_wait *wait = &stuck->wait;
@@ -88,48 +78,4 @@ static void add_stuck(struct analysis *analysis, struct table *table)
                     name_cell(analysis, table, wait->lock, &summary), site_cell(table, wait->site),
                     TEXT(table_keep(table, describe_blockers(analysis, stuck))));
     }
-}
-
-const struct table_layout lock_tables[] = {
-    {"locks",
-     "Contended locks",
-     {{"total", "Waited", COLUMN_DURATION},
-      {"waits", "Waits", COLUMN_COUNT},
-      {"calls", "Taken", COLUMN_COUNT},
-      {"max", "Max", COLUMN_DURATION},
-      {"kind", "Kind", COLUMN_TEXT},
-      {"name", "Lock", COLUMN_TEXT},
-      {"source", "Longest wait in", COLUMN_TEXT},
-      {"holder", "Held by", COLUMN_TEXT}},
-     .fill = add_locks},
-    {"conditions",
-     "Waits for something to happen",
-     {{"total", "Waited", COLUMN_DURATION},
-      {"waits", "Waits", COLUMN_COUNT},
-      {"max", "Max", COLUMN_DURATION},
-      {"kind", "Kind", COLUMN_TEXT},
-      {"name", "For", COLUMN_TEXT},
-      {"source", "Longest wait in", COLUMN_TEXT}},
-     .fill = add_conditions},
-    {"stuck",
-     "Waits that never ended",
-     {{"total", "Waited", COLUMN_DURATION},
-      {"cycle", "Cycle", COLUMN_COUNT},
-      {"thread", "Thread", COLUMN_TEXT},
-      {"kind", "Kind", COLUMN_TEXT},
-      {"name", "For", COLUMN_TEXT},
-      {"source", "In", COLUMN_TEXT},
-      {"holder", "Held by", COLUMN_TEXT}},
-     .fill = add_stuck},
-    {0},
-};
-
-void locks_caveats(const struct analysis *analysis, string_vector *caveats)
-{
-    VECTOR_FOR_EACH(deadlock, &analysis->locks->deadlocks)
-        *VECTOR_ADD(caveats) = copy_string(*deadlock);
-    if (analysis->locks->overflowed)
-        *VECTOR_ADD(caveats) =
-            format_string("Only the first %s locks, and as many conditions, are followed.",
-                          show_count(MOST_LOCKS).text);
 }

@@ -17,9 +17,9 @@ views_needs = [analysis]
 views = declare_dependency(
   link_with: static_library(
     'views',
-    'folded.c', 'json.c', 'lock_tables.c', 'page.c', 'perfetto.c', 'tables.c', 'terminal.c',
-    'text/append.c', 'text/csv.c', 'text/json.c', 'text/press.c', 'text/pretty.c',
-    'text/pretty_value.c',
+    'folded.c', 'json.c', 'lock_tables.c', 'page/page.c', 'perfetto.c', 'tables.c', 'terminal.c',
+    'text/append.c', 'text/csv.c', 'text/json.c', 'text/pretty.c', 'text/pretty_value.c',
+    'text/printer.c',
     page,
     dependencies: views_needs,
   ),

@@ -1,5 +1,5 @@
 /* A trace in the trace-event JSON that Perfetto's viewer opens, written as it is read. */
-#include "views/json.h"
+#include "views/tables.h"
 #include "views/text/json.h"
 
 #include <inttypes.h>
@@ -46,7 +46,7 @@ static void open_item(struct exporter *exporter, char phase, const char *name, u
     }
     buffer_printf(&exporter->json, "\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"name\":", phase, pid,
                   tid);
-    json_put_text(&exporter->json, name, SIZE_MAX);
+    json_append_string(&exporter->json, name);
 }
 
 static void put_time(struct exporter *exporter, int64_t time)
@@ -75,7 +75,7 @@ static char *describe(const struct ctf_event *event)
         const struct field *field = &payload->members[i];
         const char *quote = is_too_large(field, event_value(event, field)) ? "\"" : "";
 
-        json_put_text(&json, field->name, SIZE_MAX);
+        json_append_string(&json, field->name);
         buffer_printf(&json, ":%s", quote);
         json_append_value(&json, field, event_value(event, field));
         buffer_printf(&json, "%s\n", quote);
@@ -125,46 +125,46 @@ static char *take_call_fields(struct exporter *exporter, uint64_t key)
 }
 
 static void put_counter(struct exporter *exporter, const struct traced_thread *thread,
-                        const struct meaning *meaning, const struct ctf_event *event)
+                        const struct class_info *info, const struct ctf_event *event)
 {
-    const struct value *value = event_value(event, meaning->counter);
+    const struct value *value = event_value(event, info->counter);
 
-    if (meaning->counter->kind == FIELD_REAL && !isfinite(value->real))
+    if (info->counter->kind == FIELD_REAL && !isfinite(value->real))
         return;
-    open_item(exporter, 'C', meaning->event->name, thread->pid, thread->tid);
+    open_item(exporter, 'C', info->event->name, thread->pid, thread->tid);
     put_time(exporter, exporter->findings.analysis->now);
     buffer_append_string(&exporter->json, ",\"args\":{\"value\":");
-    json_append_value(&exporter->json, meaning->counter, value);
+    json_append_value(&exporter->json, info->counter, value);
     buffer_append_string(&exporter->json, "}},");
 }
 
 static void put_instant(void *context, const struct traced_thread *thread,
-                        const struct meaning *meaning, const struct ctf_event *event)
+                        const struct class_info *info, const struct ctf_event *event)
 {
     struct exporter *exporter = context;
 
-    open_item(exporter, 'i', meaning->event->name, thread->pid, thread->tid);
+    open_item(exporter, 'i', info->event->name, thread->pid, thread->tid);
     put_time(exporter, exporter->findings.analysis->now);
     put_arguments(&exporter->json, NULL, event, NULL);
     buffer_append_string(&exporter->json, ",\"s\":\"t\"},");
 }
 
 static void on_event(void *context, const struct traced_thread *thread,
-                     const struct meaning *meaning, const struct ctf_event *event)
+                     const struct class_info *info, const struct ctf_event *event)
 {
     struct exporter *exporter = context;
     int64_t now = exporter->findings.analysis->now;
 
-    if (meaning->counter) {
-        put_counter(exporter, thread, meaning, event);
-    } else if (meaning->opens_subject && thread->tid) {
+    if (info->counter) {
+        put_counter(exporter, thread, info, event);
+    } else if (info->opens_subject && thread->tid) {
         /* The slice is written when it ends. */
-        uint64_t key = call_key(thread, meaning->subject, now);
+        uint64_t key = call_key(thread, info->subject, now);
 
         free(take_call_fields(exporter, key));
         map_set_pointer(&exporter->call_fields, key, describe(event));
-    } else if (!meaning->becomes_slice) {
-        put_instant(exporter, thread, meaning, event);
+    } else if (!info->becomes_slice) {
+        put_instant(exporter, thread, info, event);
     }
 }
 
@@ -239,7 +239,7 @@ static void put_name(struct exporter *exporter, const char *what, uint32_t pid, 
 {
     open_item(exporter, 'M', what, pid, tid);
     buffer_append_string(&exporter->json, ",\"args\":{\"name\":");
-    json_put_text(&exporter->json, name, SIZE_MAX);
+    json_append_string(&exporter->json, name);
     buffer_append_string(&exporter->json, "}},");
 }
 

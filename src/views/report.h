@@ -1,22 +1,16 @@
 /* What `sillage report` and two of the formats of `sillage export` make of a trace. */
 #pragma once
 
-#include "ctf/reader/reader.h"
+#include "analysis/analysis.h"
 
 #include <stdio.h>
 
 struct report_request {
-    const string_vector *paths;
-    struct reader_options reading; /* its range */
-    const char *extractor;         /* the path of SYMBOL_EXTRACTOR */
-    const char *sort;              /* a column's key, or NULL */
-    size_t most_rows;              /* of each table */
+    struct analysis_request analysis;
+    const char *sort; /* a column's key, or NULL */
+    size_t most_rows; /* of each table */
     bool with_tree;
     bool names_trace; /* the user did not, so the only path is the latest recording's */
-    /* If set, it chooses events. A span is kept if either half is chosen, a call if its entry is.
-     */
-    bool (*admits)(void *context, const struct ctf_event *event);
-    void *admits_context;
 };
 
 /* Refuses a key that no table has a column for. */

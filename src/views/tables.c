@@ -1,7 +1,5 @@
 #include "views/tables.h"
 
-#include "analysis/heap.h"
-#include "analysis/locks.h"
 #include "base/buffer.h"
 
 #define LATENCY_COLUMNS                                                     \
@@ -9,6 +7,9 @@
     {                                                                       \
         "max", "Max", COLUMN_DURATION                                       \
     }
+#define CALL_COLUMNS                                                        \
+    {"self", "Self", COLUMN_DURATION}, {"total", "Total", COLUMN_DURATION}, \
+        {"calls", "Calls", COLUMN_COUNT}, LATENCY_COLUMNS
 #define LATENCY_CELLS(histogram) \
     percentile(histogram, 50), percentile(histogram, 99), percentile(histogram, 100)
 
@@ -87,7 +88,25 @@ static void add_stalls(struct analysis *analysis, struct table *table)
                 TEXT(stall->activity->name), TEXT(stall->reason->name));
 }
 
-static const struct table_layout time_tables[] = {
+static void add_site(struct analysis *analysis, struct table *table, const struct activity *site)
+{
+    (void)analysis;
+    ADD_ROW(table, NUMBER(site->bytes), NUMBER(site->count), NUMBER(site->live_bytes),
+            TEXT(site->name), TEXT(site->source));
+}
+
+/* A table has a row for each activity of one kind, or else fills itself. */
+struct table_layout {
+    const char *key, *title;
+    struct table_column columns[MOST_COLUMNS]; /* the first gives the usual order */
+    enum activity_kind kind;
+    void (*add_activity)(struct analysis *analysis, struct table *table,
+                         const struct activity *activity);
+    table_filler *fill;
+};
+
+/* In the order in which they are shown. */
+static const struct table_layout layouts[] = {
     {"events",
      "Events",
      {{"count", "Count", COLUMN_COUNT},
@@ -97,21 +116,12 @@ static const struct table_layout time_tables[] = {
      .add_activity = add_event},
     {"spans",
      "Spans",
-     {{"self", "Self", COLUMN_DURATION},
-      {"total", "Total", COLUMN_DURATION},
-      {"calls", "Calls", COLUMN_COUNT},
-      LATENCY_COLUMNS,
-      {"name", "Span", COLUMN_TEXT}},
+     {CALL_COLUMNS, {"name", "Span", COLUMN_TEXT}},
      ACTIVITY_SPAN,
      .add_activity = add_call},
     {"functions",
      "Functions",
-     {{"self", "Self", COLUMN_DURATION},
-      {"total", "Total", COLUMN_DURATION},
-      {"calls", "Calls", COLUMN_COUNT},
-      LATENCY_COLUMNS,
-      {"name", "Function", COLUMN_TEXT},
-      {"source", "Source", COLUMN_TEXT}},
+     {CALL_COLUMNS, {"name", "Function", COLUMN_TEXT}, {"source", "Source", COLUMN_TEXT}},
      ACTIVITY_FUNCTION,
      .add_activity = add_call},
     {"open",
@@ -121,10 +131,45 @@ static const struct table_layout time_tables[] = {
       {"kind", "Kind", COLUMN_TEXT},
       {"name", "Name", COLUMN_TEXT}},
      .fill = add_open},
-    {0},
-};
-
-static const struct table_layout kernel_tables[] = {
+    {"allocations",
+     "Allocation sites",
+     {{"bytes", "Allocated", COLUMN_SIZE},
+      {"calls", "Calls", COLUMN_COUNT},
+      {"unfreed", "Not freed", COLUMN_SIZE},
+      {"name", "Function", COLUMN_TEXT},
+      {"source", "Source", COLUMN_TEXT}},
+     ACTIVITY_SITE,
+     .add_activity = add_site},
+    {"locks",
+     "Contended locks",
+     {{"total", "Waited", COLUMN_DURATION},
+      {"waits", "Waits", COLUMN_COUNT},
+      {"calls", "Taken", COLUMN_COUNT},
+      {"max", "Max", COLUMN_DURATION},
+      {"kind", "Kind", COLUMN_TEXT},
+      {"name", "Lock", COLUMN_TEXT},
+      {"source", "Longest wait in", COLUMN_TEXT},
+      {"holder", "Held by", COLUMN_TEXT}},
+     .fill = add_locks},
+    {"conditions",
+     "Waits for something to happen",
+     {{"total", "Waited", COLUMN_DURATION},
+      {"waits", "Waits", COLUMN_COUNT},
+      {"max", "Max", COLUMN_DURATION},
+      {"kind", "Kind", COLUMN_TEXT},
+      {"name", "For", COLUMN_TEXT},
+      {"source", "Longest wait in", COLUMN_TEXT}},
+     .fill = add_conditions},
+    {"stuck",
+     "Waits that never ended",
+     {{"total", "Waited", COLUMN_DURATION},
+      {"cycle", "Cycle", COLUMN_COUNT},
+      {"thread", "Thread", COLUMN_TEXT},
+      {"kind", "Kind", COLUMN_TEXT},
+      {"name", "For", COLUMN_TEXT},
+      {"source", "In", COLUMN_TEXT},
+      {"holder", "Held by", COLUMN_TEXT}},
+     .fill = add_stuck},
     {"syscalls",
      "System calls",
      {{"total", "Total", COLUMN_DURATION},
@@ -154,21 +199,7 @@ static const struct table_layout kernel_tables[] = {
       {"name", "In", COLUMN_TEXT},
       {"reason", "Reason", COLUMN_TEXT}},
      .fill = add_stalls},
-    {0},
 };
-
-static const struct table_layout *const layout_lists[] = {time_tables, heap_tables, lock_tables,
-                                                          kernel_tables};
-
-/* In the order in which tables are shown. NULL past the last. */
-static const struct table_layout *layout_at(size_t index)
-{
-    for (size_t list = 0; list < COUNT_OF(layout_lists); list++)
-        for (const struct table_layout *layout = layout_lists[list]; layout->key; layout++)
-            if (index-- == 0)
-                return layout;
-    return NULL;
-}
 
 static int find_column(const struct table_column *columns, const char *key)
 {
@@ -182,9 +213,8 @@ struct error *report_check_sort(const char *key)
 {
     AUTO_BUFFER struct buffer keys = {0};
 
-    for (size_t i = 0; layout_at(i); i++) {
-        const struct table_layout *layout = layout_at(i);
-
+    for (const struct table_layout *layout = layouts; layout < layouts + COUNT_OF(layouts);
+         layout++) {
         if (!key || find_column(layout->columns, key) >= 0)
             return NULL;
         for (const struct table_column *column = layout->columns; column->key; column++) {
@@ -226,8 +256,8 @@ static void build_tables(struct findings *findings, const char *sort)
 {
     struct analysis *analysis = findings->analysis;
 
-    for (size_t i = 0; layout_at(i); i++) {
-        const struct table_layout *layout = layout_at(i);
+    for (const struct table_layout *layout = layouts; layout < layouts + COUNT_OF(layouts);
+         layout++) {
         struct table table = {layout->key, layout->title, .columns = layout->columns};
         int sorted_by = find_column(layout->columns, sort);
 
@@ -248,7 +278,7 @@ static void build_tables(struct findings *findings, const char *sort)
 struct error *findings_gather(const struct report_request *request, const struct observer *observer,
                               struct findings *findings)
 {
-    TRY(analysis_run(request, observer, &findings->analysis));
+    TRY(analysis_run(&request->analysis, observer, &findings->analysis));
     build_tables(findings, request->sort);
     /* Last, because naming a mutex may find that symbols are missing. */
     analysis_caveats(findings->analysis, &findings->caveats);

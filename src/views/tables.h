@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "views/report.h"
 
 enum column_type {
     COLUMN_TEXT,
@@ -54,15 +55,8 @@ static inline const char *table_keep(struct table *table, char *text)
     return *VECTOR_ADD(&table->texts) = text;
 }
 
-/* A table has a row for each activity of one kind, or else fills itself. */
-struct table_layout {
-    const char *key, *title;                   /* a list of layouts ends with one that has no key */
-    struct table_column columns[MOST_COLUMNS]; /* the first gives the usual order */
-    enum activity_kind kind;
-    void (*add_activity)(struct analysis *analysis, struct table *table,
-                         const struct activity *activity);
-    void (*fill)(struct analysis *analysis, struct table *table);
-};
+typedef void table_filler(struct analysis *analysis, struct table *table);
+table_filler add_locks, add_conditions, add_stuck; /* in lock_tables.c */
 
 struct findings {
     struct analysis *analysis;

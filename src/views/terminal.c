@@ -2,7 +2,6 @@
 #include "base/escape.h"
 #include "base/shorten.h"
 #include "base/units.h"
-#include "views/report.h"
 #include "views/tables.h"
 
 #include <sys/ioctl.h>
@@ -260,7 +259,7 @@ struct error *report_as_text(const struct report_request *request, FILE *out)
             show_count(analysis->event_count).text, analysis->event_count == 1 ? "" : "s",
             show_duration(analysis_duration(analysis)).text, analysis->losses ? "" : ", none lost");
     if (request->names_trace) {
-        AUTO_FREE char *path = escaped(request->paths->items[0]);
+        AUTO_FREE char *path = escaped(request->analysis.paths->items[0]);
 
         fprintf(out, "Trace: %s\n", path);
     }

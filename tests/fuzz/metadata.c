@@ -1,8 +1,8 @@
 /* Any bytes, as a metadata file. Fed in two parts, they must mean what they mean in one. */
 #include "fuzz.h"
 
+#include "ctf/dialect.h"
 #include "ctf/reader/plan.h"
-#include "ctf/reader/tsdl.h"
 
 struct outcome {
     bool is_whole;
@@ -12,12 +12,13 @@ struct outcome {
 static struct outcome compile(const uint8_t *data, size_t size, size_t cut)
 {
     __attribute__((cleanup(plan_free))) struct decode_plan plan = {0};
-    AUTO(tsdl_free) struct tsdl *tsdl = tsdl_new(&plan.schema);
+    __attribute__((cleanup(metadata_parser_free))) struct metadata_parser parser = {
+        .schema = &plan.schema};
     AUTO(error_free)
     struct error *error =
-        tsdl_feed(tsdl, data, cut) ?: tsdl_feed(tsdl, data + cut, size - cut) ?: plan_update(&plan);
+        metadata_parse(&parser, data, cut) ?: metadata_parse(&parser, data + cut, size - cut) ?: plan_update(&plan);
 
-    return (struct outcome){!error && !tsdl_is_cut_off(tsdl), plan.events.count};
+    return (struct outcome){!error && !parser.is_cut_off, plan.events.count};
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,14 +1,13 @@
 #include "analysis/selection/event_choice.h"
 
 #include "analysis/activity.h"
+#include "analysis/providers.h"
 #include "analysis/selection/event_filter.h"
+#include "analysis/spans/span_class.h"
 #include "analysis/symbols/symbols.h"
-#include "base/glob.h"
 #include "base/hash.h"
 #include "base/nearest.h"
 #include "base/prefix.h"
-#include "base/starts_with.h"
-#include "ctf/reader/span_class.h"
 #include "shared/span_selection.h"
 
 enum {
@@ -81,16 +80,6 @@ struct event_choice {
     struct choice_pass pass;
 };
 
-static bool matches(const struct choice_pattern *pattern, const char *name, size_t length)
-{
-    return glob_matches(pattern->text, name, length);
-}
-
-static bool names_class(const struct choice_pattern *pattern, const struct event_class *class)
-{
-    return pattern_names_event(pattern->text, class->name, class->model_uri);
-}
-
 /* NULL if the event is not one of a system call. */
 static const char *syscall_of(const struct event_class *class, bool *begins)
 {
@@ -105,29 +94,19 @@ static const char *syscall_of(const struct event_class *class, bool *begins)
                      : NULL;
 }
 
-static bool is_function_event(const struct event_class *class, const char *suffix)
-{
-    return starts_with(class->name, "lttng_ust_cyg_profile") && strstr(class->name, suffix);
-}
-
 /* A C++ function may be named without its parameters. */
 static bool names_call(struct event_choice *choice, const char *name)
 {
     bool is_named = false;
 
     VECTOR_FOR_EACH(pattern, &choice->patterns) {
-        if (pattern->is_for_calls &&
-            (matches(pattern, name, strlen(name)) || matches(pattern, name, strcspn(name, "(")))) {
+        if (pattern->is_for_calls && (glob_matches(pattern->text, name, strlen(name)) ||
+                                      glob_matches(pattern->text, name, strcspn(name, "(")))) {
             error_free(TAKE(pattern->warning));
             is_named = true;
         }
     }
     return is_named;
-}
-
-static const struct field *integer_context(const struct event_class *class, const char *name)
-{
-    return field_if(event_class_context(class, name), FIELD_INTEGER);
 }
 
 static __attribute__((noinline)) void learn_class(struct event_choice *choice,
@@ -142,11 +121,11 @@ static __attribute__((noinline)) void learn_class(struct event_choice *choice,
         .is_named = !choice->patterns.count,
         .span = span_class_of(class),
         .origin = task_origin_of(&choice->ids, class),
-        .pid = integer_context(class, "vpid") ?: integer_context(class, "pid"),
-        .tid = integer_context(class, "vtid") ?: integer_context(class, "tid"),
+        .pid = event_class_pid(class),
+        .tid = event_class_tid(class),
     };
     VECTOR_FOR_EACH(pattern, &choice->patterns)
-        known->is_named |= names_class(pattern, class);
+        known->is_named |= pattern_names_event(pattern->text, class->name, class->model_uri);
 
     const char *syscall = syscall_of(class, &known->begins);
     if (known->span.half.role.kind != SPAN_NONE) {
@@ -156,9 +135,9 @@ static __attribute__((noinline)) void learn_class(struct event_choice *choice,
         /* Without a thread, the halves of different threads' calls can't be told apart. */
         known->kind = known->tid ? HALF_OF_SYSCALL : HALF_NONE;
         known->is_named |= names_call(choice, syscall);
-    } else if (is_function_event(class, ":func_entry") || is_function_event(class, ":func_exit")) {
+    } else if (class_matches(class, FUNCTION_ENTRY) || class_matches(class, FUNCTION_EXIT)) {
         known->kind = HALF_OF_FUNCTION;
-        known->begins = is_function_event(class, ":func_entry");
+        known->begins = class_matches(class, FUNCTION_ENTRY);
         known->address = field_if(event_class_field(class, "addr"), FIELD_INTEGER);
     }
     known->may_decide = (known->kind == HALF_OF_SPAN || known->kind == HALF_OF_SYSCALL) &&
@@ -362,7 +341,7 @@ static void check_pattern(const struct reader *reader, struct choice_pattern *pa
     for (size_t i = 0; i < reader_class_count(reader); i++) {
         const struct event_class *class = reader_class(reader, i);
 
-        if (names_class(pattern, class))
+        if (pattern_names_event(pattern->text, class->name, class->model_uri))
             return;
         if (span_role_of(class->model_uri).begins)
             nearest_offer(&nearest, *VECTOR_ADD(&spans) =

@@ -21,13 +21,13 @@ enum chain_kind {
     BY_IDENTITY,
 };
 
-enum habit {
-    HABIT_FIELDS_AGREE = 1,
-    HABIT_FIELDS_DIFFER = 2, /* as a size that was asked for, and the size that was read */
-    HABIT_OVERLAPS = 4,
+enum seen_before {
+    SEEN_FIELDS_AGREE = 1,
+    SEEN_FIELDS_DIFFER = 2, /* as a size that was asked for, and the size that was read */
+    SEEN_OVERLAPS = 4,
     /* The bits from here on count the ends that fitted nothing while beginnings were lacking. */
-    HABIT_MISFIT = 8,
-    MISFITS_THAT_CONVINCE = 8,
+    SEEN_UNMATCHED_END = 8,
+    UNMATCHED_ENDS_THAT_CONVINCE = 8,
 };
 
 uint64_t span_name_hash(const char *event)
@@ -112,9 +112,9 @@ static const struct span_field *identity_of(const struct span_half *half)
     return field_for(half, half->role.kind == SPAN_ASYNC ? SPAN_USE_ID : SPAN_USE_SCOPE);
 }
 
-static void learn(struct span_pairing *pairing, const struct span_half *half, enum habit habit)
+static void learn(struct span_pairing *pairing, const struct span_half *half, enum seen_before seen)
 {
-    map_set(&pairing->habits, half->name, map_get(&pairing->habits, half->name) | habit);
+    map_set(&pairing->history, half->name, map_get(&pairing->history, half->name) | seen);
 }
 
 void span_pairing_begin(struct span_pairing *pairing, const struct span_half *half,
@@ -142,7 +142,7 @@ void span_pairing_begin(struct span_pairing *pairing, const struct span_half *ha
     if (!is_halves)
         return;
     if (opening->is_inside_namesake)
-        learn(pairing, half, HABIT_OVERLAPS);
+        learn(pairing, half, SEEN_OVERLAPS);
     add_link(pairing, opening, chain_key(half, BY_PROCESS, 0));
     for (size_t i = 0; i < half->field_count; i++) {
         add_link(pairing, opening, chain_key(half, half->fields[i].name, half->fields[i].value));
@@ -288,25 +288,26 @@ static struct span_opening *find_despite_fields(struct span_pairing *pairing,
                                                 const struct span_link *on_thread,
                                                 const struct span_half *end)
 {
-    const uint64_t habits = map_get(&pairing->habits, end->name);
-    const bool is_known = habits & HABIT_FIELDS_DIFFER;
+    const uint64_t history = map_get(&pairing->history, end->name);
+    const bool is_known = history & SEEN_FIELDS_DIFFER;
 
-    if (!is_known && habits & HABIT_OVERLAPS &&
-        (pairing->lacks_beginnings || habits & HABIT_FIELDS_AGREE))
+    if (!is_known && history & SEEN_OVERLAPS &&
+        (pairing->lacks_beginnings || history & SEEN_FIELDS_AGREE))
         return NULL;
-    if (is_known || !pairing->lacks_beginnings || habits / HABIT_MISFIT == MISFITS_THAT_CONVINCE) {
-        learn(pairing, end, HABIT_FIELDS_DIFFER);
+    if (is_known || !pairing->lacks_beginnings ||
+        history / SEEN_UNMATCHED_END == UNMATCHED_ENDS_THAT_CONVINCE) {
+        learn(pairing, end, SEEN_FIELDS_DIFFER);
         return choose(pairing, on_thread, end, FIT_NO_ID, false);
     }
     for (size_t i = 0; i < end->field_count; i++) {
-        if (map_get(&pairing->habits, chain_key(end, end->fields[i].name, end->fields[i].value))) {
-            learn(pairing, end, HABIT_FIELDS_AGREE | HABIT_OVERLAPS);
+        if (map_get(&pairing->history, chain_key(end, end->fields[i].name, end->fields[i].value))) {
+            learn(pairing, end, SEEN_FIELDS_AGREE | SEEN_OVERLAPS);
             return NULL;
         }
     }
     for (size_t at = FIELD_LINKS; at < on_thread->opening->link_count; at++)
-        map_set(&pairing->habits, on_thread->opening->links[at].chain, true);
-    map_set(&pairing->habits, end->name, habits + HABIT_MISFIT);
+        map_set(&pairing->history, on_thread->opening->links[at].chain, true);
+    map_set(&pairing->history, end->name, history + SEEN_UNMATCHED_END);
     abandon(pairing, on_thread->opening);
     return NULL;
 }
@@ -323,10 +324,10 @@ static struct span_opening *find_halves(struct span_pairing *pairing, const stru
     if (on_thread)
         compare(on_thread->opening, end, &by_ids);
     /* Another thread's span may have the same size or status by chance, but not the same id. */
-    if (!opening && (by_ids || !(map_get(&pairing->habits, end->name) & HABIT_FIELDS_DIFFER)))
+    if (!opening && (by_ids || !(map_get(&pairing->history, end->name) & SEEN_FIELDS_DIFFER)))
         opening = choose(pairing, by_value, end, FIT_ALL_FIELDS, true);
     if (opening) {
-        learn(pairing, end, HABIT_FIELDS_AGREE);
+        learn(pairing, end, SEEN_FIELDS_AGREE);
         return opening;
     }
     if (on_thread && by_ids)
@@ -384,5 +385,5 @@ struct span_opening *span_pairing_oldest(const struct span_pairing *pairing)
 void span_pairing_free(struct span_pairing *pairing)
 {
     map_free(&pairing->chains);
-    map_free(&pairing->habits);
+    map_free(&pairing->history);
 }

@@ -53,7 +53,7 @@ struct span_link {
     uint64_t ended_elsewhere;
 };
 
-/* A span that is open. Its owner embeds this, and frees it once the pairing has given it back. */
+/* A span that is open. The caller embeds this, and frees it once the pairing has given it back. */
 struct span_opening {
     /* It has a number of its own, so a namesake that is open beside it is not its caller. */
     bool has_identity;
@@ -83,8 +83,8 @@ struct span_pairing {
 
     size_t count;
     TAILQ_HEAD(, span_opening) open;
-    struct map chains; /* from what spans have in common to the latest of them */
-    struct map habits; /* from a name to what its earlier pairs have shown */
+    struct map chains;  /* from what spans have in common to the latest of them */
+    struct map history; /* from a name to what its earlier pairs have shown */
 };
 
 /* Of either half's event name. */

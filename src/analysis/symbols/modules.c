@@ -1,14 +1,16 @@
 #include "analysis/symbols/modules.h"
 
-#include <dirent.h>
-
+#include "analysis/providers.h"
+#include "analysis/symbols/bisect.h"
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/starts_with.h"
 
+#include <dirent.h>
+
 #define FOREVER INT64_MAX
 
-struct tenancy {
+struct module_mapping {
     int64_t from, until;
     int64_t confirmed; /* when an event last told of it */
     struct module *module;
@@ -17,7 +19,7 @@ struct tenancy {
 /* A range of addresses. Libraries that are loaded and unloaded take it in turn. */
 struct region {
     uint64_t base, size;
-    VECTOR(struct tenancy) tenancies; /* in order of time; never empty */
+    VECTOR(struct module_mapping) mappings; /* in order of time; never empty */
 };
 
 struct address_space {
@@ -28,25 +30,25 @@ struct address_space {
 };
 
 enum module_event_role {
-    ROLE_NONE,
-    ROLE_DUMP_START,
-    ROLE_DUMP_END,
-    ROLE_LOAD,
-    ROLE_BUILD_ID,
-    ROLE_UNLOAD,
+    MODULE_NONE,
+    MODULE_DUMP_START,
+    MODULE_DUMP_END,
+    MODULE_LOAD,
+    MODULE_BUILD_ID,
+    MODULE_UNLOAD,
 };
 
 static const struct {
     const char *name;
     enum module_event_role role;
 } roles[] = {
-    {"lttng_ust_statedump:start", ROLE_DUMP_START},
-    {"lttng_ust_statedump:end", ROLE_DUMP_END},
-    {"lttng_ust_statedump:bin_info", ROLE_LOAD},
-    {"lttng_ust_statedump:build_id", ROLE_BUILD_ID},
-    {"lttng_ust_lib:load", ROLE_LOAD},
-    {"lttng_ust_lib:build_id", ROLE_BUILD_ID},
-    {"lttng_ust_lib:unload", ROLE_UNLOAD},
+    {STATE_DUMP_PROVIDER ":start", MODULE_DUMP_START},
+    {STATE_DUMP_PROVIDER ":end", MODULE_DUMP_END},
+    {STATE_DUMP_PROVIDER ":bin_info", MODULE_LOAD},
+    {STATE_DUMP_PROVIDER ":build_id", MODULE_BUILD_ID},
+    {LIBRARY_PROVIDER ":load", MODULE_LOAD},
+    {LIBRARY_PROVIDER ":build_id", MODULE_BUILD_ID},
+    {LIBRARY_PROVIDER ":unload", MODULE_UNLOAD},
 };
 
 struct module_event {
@@ -82,12 +84,12 @@ static struct address_space *space_of(struct modules *modules, uint32_t pid)
     return space;
 }
 
-static struct tenancy *latest(const struct region *region)
+static struct module_mapping *latest(const struct region *region)
 {
-    return &region->tenancies.items[region->tenancies.count - 1];
+    return &region->mappings.items[region->mappings.count - 1];
 }
 
-static struct tenancy *loaded_at(const struct address_space *space, uint64_t base)
+static struct module_mapping *loaded_at(const struct address_space *space, uint64_t base)
 {
     VECTOR_FOR_EACH(region, &space->regions)
         if (region->base == base && latest(region)->until == FOREVER)
@@ -101,7 +103,7 @@ static void load(struct address_space *space, uint64_t base, uint64_t size, stru
     struct region *same = NULL;
 
     VECTOR_FOR_EACH(region, &space->regions) {
-        struct tenancy *last = latest(region);
+        struct module_mapping *last = latest(region);
         bool overlaps = base - region->base < region->size || region->base - base < size;
 
         if (region->base == base && region->size == size)
@@ -118,7 +120,7 @@ static void load(struct address_space *space, uint64_t base, uint64_t size, stru
         same = VECTOR_ADD(&space->regions);
         *same = (struct region){.base = base, .size = size};
     }
-    *VECTOR_ADD(&same->tenancies) = (struct tenancy){time, FOREVER, time, module};
+    *VECTOR_ADD(&same->mappings) = (struct module_mapping){time, FOREVER, time, module};
 }
 
 /* A dump is also written again on request. After an exec, most modules are gone or have moved. */
@@ -127,7 +129,7 @@ static void end_dump(struct address_space *space)
     size_t kept = 0, gone = 0, added = 0;
 
     VECTOR_FOR_EACH(region, &space->regions) {
-        const struct tenancy *last = latest(region);
+        const struct module_mapping *last = latest(region);
 
         if (last->from >= space->dump_start)
             added++;
@@ -140,7 +142,7 @@ static void end_dump(struct address_space *space)
         return;
     *VECTOR_ADD(&space->execs) = space->dump_start;
     VECTOR_FOR_EACH(region, &space->regions) {
-        struct tenancy *last = latest(region);
+        struct module_mapping *last = latest(region);
 
         if (last->confirmed < space->dump_start && last->until > space->dump_start)
             last->until = space->dump_start;
@@ -165,25 +167,25 @@ static void apply(struct modules *modules, const struct module_event *kind,
     struct address_space *space = space_of(
         modules, task_number(&modules->task_ids, task_origin_key(&kind->origin, event), pid));
     uint64_t base = kind->base ? event_value(event, kind->base)->integer : 0;
-    struct tenancy *tenancy = loaded_at(space, base);
+    struct module_mapping *mapping = loaded_at(space, base);
 
-    if (kind->role == ROLE_DUMP_START) {
+    if (kind->role == MODULE_DUMP_START) {
         space->dump_start = event->time;
-    } else if (kind->role == ROLE_DUMP_END) {
+    } else if (kind->role == MODULE_DUMP_END) {
         end_dump(space);
-    } else if (kind->role == ROLE_LOAD) {
+    } else if (kind->role == MODULE_LOAD) {
         const struct value *text = event_value(event, kind->path);
         AUTO_FREE char *path = copy_bytes(text->text, text->length);
 
         modules->has_function_hooks |= strstr(path, "/liblttng-ust-cyg-profile") != NULL;
         load(space, base, event_value(event, kind->size)->integer, intern_module(modules, path, ""),
              event->time);
-    } else if (kind->role == ROLE_BUILD_ID && tenancy) {
+    } else if (kind->role == MODULE_BUILD_ID && mapping) {
         AUTO_FREE char *id = build_id_text(kind->build_id, event_value(event, kind->build_id));
 
-        tenancy->module = intern_module(modules, tenancy->module->path, id);
-    } else if (tenancy) {
-        tenancy->until = event->time;
+        mapping->module = intern_module(modules, mapping->module->path, id);
+    } else if (mapping) {
+        mapping->until = event->time;
     }
 }
 
@@ -200,9 +202,9 @@ static struct module_event classify(const struct event_class *class)
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (strcmp(class->name, roles[i].name) == 0)
             kind.role = roles[i].role;
-    if ((kind.role == ROLE_LOAD && !(kind.size && kind.path)) ||
-        (kind.role == ROLE_BUILD_ID && !kind.build_id))
-        kind.role = ROLE_NONE;
+    if ((kind.role == MODULE_LOAD && !(kind.size && kind.path)) ||
+        (kind.role == MODULE_BUILD_ID && !kind.build_id))
+        kind.role = MODULE_NONE;
     return kind;
 }
 
@@ -246,21 +248,18 @@ static bool may_describe_modules(void *context, const char *path)
     return starts_with(name, MODULES_CHANNEL "_") || !search->folder_has_channel;
 }
 
-static void modules_search_free(struct modules_search *search)
-{
-    free(search->folder);
-}
-
 struct error *modules_read(const string_vector *paths, struct modules *modules)
 {
     struct reader_options options = reader_quiet_options();
     AUTO(reader_close) struct reader *reader = NULL;
-    __attribute__((cleanup(modules_search_free))) struct modules_search search = {0};
+    struct modules_search search = {0};
     bool is_described = false;
 
     options.context = &search;
     options.wants_file = may_describe_modules;
-    TRY(reader_open(paths, &options, &reader));
+    struct error *error = reader_open(paths, &options, &reader);
+    free(search.folder);
+    TRY(error);
     for (size_t i = 0; i < reader_trace_count(reader); i++)
         *VECTOR_ADD(&modules->trace_folders) = copy_string(reader_trace(reader, i)->path);
 
@@ -272,10 +271,10 @@ struct error *modules_read(const string_vector *paths, struct modules *modules)
 
         kinds[i] = classify(class);
         kinds[i].origin = task_origin_of(&modules->task_ids, class);
-        is_described |= kinds[i].role == ROLE_LOAD;
-        modules->has_functions |= starts_with(class->name, "lttng_ust_cyg_profile");
-        modules->has_call_sites |= starts_with(class->name, "lttng_ust_libc:") ||
-                                   starts_with(class->name, "lttng_ust_pthread:");
+        is_described |= kinds[i].role == MODULE_LOAD;
+        modules->has_functions |= class_matches(class, FUNCTION_PROVIDER);
+        modules->has_call_sites |=
+            class_matches(class, HEAP_PROVIDER ":*") || class_matches(class, LOCK_PROVIDER ":*");
     }
     if (!is_described ||
         !(modules->has_functions || modules->has_call_sites || search.has_own_channel))
@@ -287,8 +286,8 @@ struct error *modules_read(const string_vector *paths, struct modules *modules)
     /* A module that got its build id leaves a nameless twin behind, which nothing refers to. */
     VECTOR_FOR_EACH(space, &modules->spaces)
         VECTOR_FOR_EACH(region, &(*space)->regions)
-            VECTOR_FOR_EACH(tenancy, &region->tenancies)
-                tenancy->module->was_loaded = true;
+            VECTOR_FOR_EACH(mapping, &region->mappings)
+                mapping->module->was_loaded = true;
     return reader_take_error(reader);
 }
 
@@ -302,7 +301,7 @@ void modules_free(struct modules *modules)
     }
     VECTOR_FOR_EACH(space, &modules->spaces) {
         VECTOR_FOR_EACH(region, &(*space)->regions)
-            VECTOR_FREE(&region->tenancies);
+            VECTOR_FREE(&region->mappings);
         VECTOR_FREE(&(*space)->regions);
         VECTOR_FREE(&(*space)->execs);
         free(*space);
@@ -315,34 +314,26 @@ void modules_free(struct modules *modules)
     string_vector_free(&modules->trace_folders);
 }
 
-/* The first tenancy that has not ended, since constructors run before their library's event. */
-static const struct tenancy *tenancy_at(const struct region *region, int64_t time)
+/* The first mapping that has not ended, since constructors run before their library's event. */
+static const struct module_mapping *mapping_at(const struct region *region, int64_t time)
 {
-    size_t low = 0, high = region->tenancies.count;
+    const size_t low = BISECT(mapping, &region->mappings, mapping->until <= time);
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (region->tenancies.items[middle].until <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < region->tenancies.count ? &region->tenancies.items[low] : NULL;
+    return low < region->mappings.count ? &region->mappings.items[low] : NULL;
 }
 
 static bool locate_in(const struct address_space *space, uint64_t address, int64_t time,
                       struct location *location)
 {
-    const struct tenancy *best = NULL;
+    const struct module_mapping *best = NULL;
 
     VECTOR_FOR_EACH(region, &space->regions) {
-        const struct tenancy *tenancy =
-            address - region->base < region->size ? tenancy_at(region, time) : NULL;
+        const struct module_mapping *mapping =
+            address - region->base < region->size ? mapping_at(region, time) : NULL;
 
-        if (tenancy && (!best || tenancy->from < best->from)) {
-            best = tenancy;
-            *location = (struct location){tenancy->module, address - region->base, tenancy->until};
+        if (mapping && (!best || mapping->from < best->from)) {
+            best = mapping;
+            *location = (struct location){mapping->module, address - region->base, mapping->until};
         }
     }
     return best;

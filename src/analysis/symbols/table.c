@@ -1,5 +1,7 @@
 #include "analysis/symbols/table.h"
 
+#include "analysis/symbols/bisect.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -90,34 +92,18 @@ void symbol_table_free(struct symbol_table *table)
     VECTOR_FREE(&table->lines);
 }
 
-/* The last of some sorted rows, which each start with their offset, that is not past `offset`. */
-static const void *row_at(const void *rows, size_t count, size_t size, uint64_t offset)
-{
-    size_t low = 0, high = count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (*(const uint64_t *)((const char *)rows + middle * size) <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? (const char *)rows + (low - 1) * size : NULL;
-}
-
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset)
 {
-    const struct symbol *symbol =
-        row_at(table->symbols.items, table->symbols.count, sizeof *symbol, offset);
+    const size_t count = BISECT(row, &table->symbols, row->offset <= offset);
+    const struct symbol *symbol = count ? &table->symbols.items[count - 1] : NULL;
 
     return symbol && offset - symbol->offset < (symbol->size ?: 1) ? symbol : NULL;
 }
 
 const struct source_line *symbol_table_line(const struct symbol_table *table, uint64_t offset)
 {
-    const struct source_line *line =
-        row_at(table->lines.items, table->lines.count, sizeof *line, offset);
+    const size_t count = BISECT(row, &table->lines, row->offset <= offset);
+    const struct source_line *line = count ? &table->lines.items[count - 1] : NULL;
 
     return line && line->line ? line : NULL;
 }

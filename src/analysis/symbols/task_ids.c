@@ -14,9 +14,7 @@ static uint64_t hash_of_entry(const struct opened_trace *trace, const char *name
 
 bool is_kernel_trace(const struct opened_trace *trace)
 {
-    const struct env_entry *domain = trace_env(trace, "domain");
-
-    return domain && domain->text && strcmp(domain->text, "kernel") == 0;
+    return strcmp(trace_env_text(trace, "domain") ?: "", "kernel") == 0;
 }
 
 uint64_t trace_run(const struct opened_trace *trace)

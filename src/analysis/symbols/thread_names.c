@@ -1,5 +1,6 @@
 #include "analysis/symbols/thread_names.h"
 
+#include "analysis/symbols/bisect.h"
 #include "analysis/symbols/task_ids.h"
 #include "base/starts_with.h"
 
@@ -116,16 +117,8 @@ static const struct thread_life *find(const struct thread_names *names, uint64_t
 {
     const struct thread_life wanted = {.run = run, .tid = tid, .start = time};
     const struct thread_life *lives = names->lives.items;
-    size_t low = 0, high = names->lives.count;
+    const size_t low = BISECT(life, &names->lives, compare_lives(life, &wanted) <= 0);
 
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-
-        if (compare_lives(&lives[middle], &wanted) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
     for (size_t at = low; at-- > 0 && shares_id(&lives[at], &wanted);)
         if (is_in(names, &lives[at], pid_namespace))
             return &lives[at];

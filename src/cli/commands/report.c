@@ -28,13 +28,13 @@ struct error *write_report(const struct arguments *arguments, report_writer *wri
     TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
     warn_of_unfinished_traces(&paths);
     TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
-    TRY(read_time_range(arguments, &paths, &request.reading));
+    TRY(read_time_range(arguments, &paths, &request.analysis.reading));
     TRY(event_choice_prepare(choice, &paths));
-    request.admits = choice ? admits : NULL;
-    request.admits_context = choice;
+    request.analysis.admits = choice ? admits : NULL;
+    request.analysis.admits_context = choice;
     request.names_trace = !arguments->operand_count;
-    request.paths = &paths;
-    request.extractor = extractor;
+    request.analysis.paths = &paths;
+    request.analysis.extractor = extractor;
     if (path) {
         /* A mistyped trace must not cost the file that is there. */
         struct reader_options quiet = reader_quiet_options();

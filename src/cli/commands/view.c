@@ -1,11 +1,11 @@
 #include "cli/output.h"
 #include "cli/trace_arguments.h"
 #include "session/locate.h"
-#include "views/text/press.h"
+#include "views/text/printer.h"
 
 struct screen {
     struct command_output *output;
-    struct press *press;
+    struct printer *printer;
 };
 
 static bool show_text(void *output, const char *text, size_t size)
@@ -15,7 +15,7 @@ static bool show_text(void *output, const char *text, size_t size)
 
 static bool show_pending(void *screen)
 {
-    return press_drain(((struct screen *)screen)->press);
+    return printer_drain(((struct screen *)screen)->printer);
 }
 
 static void show_warning(void *screen, struct error *warning)
@@ -77,8 +77,8 @@ static struct error *show_events(const struct arguments *arguments, const string
 {
     style.for_terminal = output->is_terminal || style.colour;
 
-    AUTO(press_free) struct press *press = press_new(&style, show_text, output);
-    struct screen screen = {output, press};
+    AUTO(printer_free) struct printer *printer = printer_new(&style, show_text, output);
+    struct screen screen = {output, printer};
     struct reader_options options = {.follow = follows(arguments, paths),
                                      .context = &screen,
                                      .on_loss = show_loss,
@@ -89,10 +89,10 @@ static struct error *show_events(const struct arguments *arguments, const string
 
     TRY(open_selection(arguments, paths, options, &reader, &choice));
     for (const struct ctf_event *event; (event = event_choice_next(choice, reader));) {
-        if (!press_add(press, event))
+        if (!printer_add(printer, event))
             break;
     }
-    press_drain(press);
+    printer_drain(printer);
     return reader_take_error(reader);
 }
 

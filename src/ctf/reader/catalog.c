@@ -1,9 +1,9 @@
 #include "ctf/reader/catalog.h"
 
 #include "ctf/packet.h"
-#include "ctf/reader/tsdl.h"
 
 #include <search.h>
+#include <sys/param.h>
 
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
@@ -12,15 +12,6 @@ enum {
     LEAST_WINDOW = 4 << 10,
     MOST_WINDOW = 128 << 10,
     ALL_WINDOWS = 32 << 20,
-};
-
-struct listed_trace {
-    const struct source_file *metadata;
-    uint64_t size_read;
-    struct tsdl *tsdl;
-    struct decode_plan plan;
-    size_t class_count; /* of the plan's that the catalog lists */
-    bool is_known_abandoned;
 };
 
 static int compare_traces(const void *left, const void *right)
@@ -53,7 +44,7 @@ static void add_trace(struct trace_catalog *catalog, const struct source_file *m
     const char *slash = strrchr(metadata->path, '/') ?: metadata->path;
 
     trace->metadata = metadata;
-    trace->tsdl = tsdl_new(&trace->plan.schema);
+    trace->parser.schema = &trace->plan.schema;
     trace->plan.trace.index = catalog->traces.count;
     trace->plan.trace.path =
         pool_adopt(&trace->plan.schema.pool, copy_bytes(metadata->path, slash - metadata->path));
@@ -99,7 +90,7 @@ static struct error *read_metadata(struct trace_catalog *catalog, struct listed_
     TRY(source->kind->read(source, file, trace->size_read, bytes, &size));
     trace->size_read += size;
 
-    struct error *error = tsdl_feed(trace->tsdl, bytes, size) ?: plan_update(&trace->plan);
+    struct error *error = metadata_parse(&trace->parser, bytes, size) ?: plan_update(&trace->plan);
     /* Streams that are under way may come to the classes that were declared before an error. */
     while (trace->class_count < trace->plan.events.count) {
         struct event_class *class = &trace->plan.events.items[trace->class_count++]->class;
@@ -134,13 +125,13 @@ static void add_to_stream(struct trace_catalog *catalog, const struct stream_fil
     struct stream_file file = *unsorted;
     AUTO_FREE struct listed_stream *fresh = NEW(struct listed_stream);
     bool may_span_files =
-        first->plan->facts[FACT_STREAM_INSTANCE] && first->plan->facts[FACT_BEGIN];
+        first->plan->by_role[ROLE_STREAM_INSTANCE] && first->plan->by_role[ROLE_PACKET_BEGIN];
 
     fresh->first_plan = first->plan;
     fresh->uuid = file.plan->schema.uuid;
     fresh->trace_index = file.plan->trace.index;
     fresh->class_id = first->plan->id;
-    fresh->instance = first->facts[FACT_STREAM_INSTANCE];
+    fresh->instance = first->by_role[ROLE_STREAM_INSTANCE];
     fresh->file_number = may_span_files ? 0 : unsorted->number;
 
     struct listed_stream *stream =
@@ -175,7 +166,7 @@ static bool is_litter(const struct stream_cursor *peeked, enum cursor_status sta
 
     if (status == CURSOR_READY || is_named_like_stream(basename(file->file->path)))
         return false;
-    return status == CURSOR_FAILED ? peeked->packet.facts[FACT_MAGIC] != CTF_PACKET_MAGIC
+    return status == CURSOR_FAILED ? peeked->packet.by_role[ROLE_MAGIC] != CTF_PACKET_MAGIC
                                    : first != (CTF_PACKET_MAGIC & 0xff) && file->file->size;
 }
 
@@ -197,7 +188,7 @@ static struct error *sort_file(struct trace_catalog *catalog, struct stream_file
     const bool is_declared = unsorted->plan->header_steps;
 
     /* Where packets have no magic number, only its name gives a note away. */
-    *is_settled = is_declared && !unsorted->plan->facts[FACT_MAGIC] && is_named_like_litter(name);
+    *is_settled = is_declared && !unsorted->plan->by_role[ROLE_MAGIC] && is_named_like_litter(name);
     if (*is_settled)
         return NULL;
     setting.window_size = PEEK_WINDOW;
@@ -257,10 +248,8 @@ static struct error *sort_files(struct trace_catalog *catalog)
     for (size_t i = 0; i < catalog->streams.count; i++)
         catalog->streams.items[i]->rank = i;
 
-    size_t share = ALL_WINDOWS / catalog->streams.count;
-    catalog->setting.window_size = share > MOST_WINDOW    ? MOST_WINDOW
-                                   : share < LEAST_WINDOW ? LEAST_WINDOW
-                                                          : share;
+    catalog->setting.window_size =
+        MIN(MAX(ALL_WINDOWS / catalog->streams.count, LEAST_WINDOW), MOST_WINDOW);
     return NULL;
 }
 
@@ -282,7 +271,7 @@ struct error *catalog_update(struct trace_catalog *catalog, bool wait)
         struct error *error = read_metadata(catalog, *trace);
         (*trace)->plan.is_damaged = error;
         TRY(pass_over_damage(&catalog->setting, error));
-        if (source->has_ended && !source->is_being_written && tsdl_is_cut_off((*trace)->tsdl))
+        if (source->has_ended && !source->is_being_written && (*trace)->parser.is_cut_off)
             warn(catalog, error_new("%s is cut off in mid-declaration", (*trace)->metadata->path));
         warn_once_if_abandoned(catalog, *trace);
     }
@@ -294,16 +283,11 @@ struct error *catalog_update(struct trace_catalog *catalog, bool wait)
     return NULL;
 }
 
-const struct opened_trace *catalog_trace(const struct trace_catalog *catalog, size_t index)
-{
-    return &catalog->traces.items[index]->plan.trace;
-}
-
 static void free_trace(void *node)
 {
     struct listed_trace *trace = node;
 
-    tsdl_free(trace->tsdl);
+    metadata_parser_free(&trace->parser);
     plan_free(&trace->plan);
     free(trace);
 }

@@ -1,7 +1,17 @@
 /* Sorts a source's files into traces and streams, and keeps the traces' plans up to date. */
 #pragma once
 
+#include "ctf/dialect.h"
 #include "ctf/reader/cursor.h"
+
+struct listed_trace {
+    const struct source_file *metadata;
+    uint64_t size_read;
+    struct metadata_parser parser;
+    struct decode_plan plan;
+    size_t class_count; /* of the plan's that the catalog lists */
+    bool is_known_abandoned;
+};
 
 /* A stream, with what places it among others whose events have the same time. */
 struct listed_stream {
@@ -27,6 +37,5 @@ struct trace_catalog {
 
 /* Updates the source, and takes in what is new. */
 MUST_CHECK struct error *catalog_update(struct trace_catalog *catalog, bool wait);
-const struct opened_trace *catalog_trace(const struct trace_catalog *catalog, size_t index);
 /* Frees what the catalog holds, the source too. */
 void catalog_free(struct trace_catalog *catalog);

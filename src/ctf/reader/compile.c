@@ -1,14 +1,7 @@
 #include "ctf/reader/compile.h"
 
-#include "base/starts_with.h"
-
 enum {
     MOST_COMPARISONS = 1 << 27,
-};
-
-static const char *const root_paths[ROOT_COUNT] = {
-    "trace.packet.header.",  "stream.packet.context.", "stream.event.header.",
-    "stream.event.context.", "event.context.",         "event.fields.",
 };
 
 /* The compounds around the field that is being compiled, innermost first. */
@@ -45,43 +38,31 @@ static size_t emit(struct compiler *compiler, struct decode_step step)
     return compiler->steps.count - 1;
 }
 
-static const char *without_underscore(const char *name)
-{
-    return name + (*name == '_');
-}
-
 /* Only members that are compiled are counted, so a path cannot lead to a later field. */
-static struct field *follow_path(struct compiler *compiler, struct field *field, const char *path)
+static struct field *follow_path(struct compiler *compiler, struct field *field,
+                                 const struct field_path *path)
 {
-    while (field) {
-        const char *name = without_underscore(path);
-        size_t length = strcspn(name, ".");
+    for (const char *const *name = path->names; field && *name; name++) {
+        const size_t cost = 1 + strlen(*name) / 16;
         struct field *found = NULL;
 
         for (size_t i = field->member_count; i-- && !found && !compiler->error;) {
-            const char *candidate = field->members[i].name;
-
-            charge(compiler, 0, 1 + length / 16);
-            if (strncmp(candidate, name, length) == 0 && !candidate[length])
+            charge(compiler, 0, cost);
+            if (strcmp(field->members[i].name, *name) == 0)
                 found = (struct field *)&field->members[i];
         }
-        if (!name[length])
-            return found;
         field = found;
-        path = name + length + 1;
     }
-    return NULL;
+    return field;
 }
 
 static struct field *find_reference(struct compiler *compiler, const struct enclosure *around,
-                                    const char *path)
+                                    const struct field_path *path)
 {
     struct field **roots = compiler->layout->roots, *found = NULL;
 
-    for (int root = 0; root < ROOT_COUNT; root++) {
-        if (starts_with(path, root_paths[root]))
-            return follow_path(compiler, roots[root], path + strlen(root_paths[root]));
-    }
+    if (path->root != ROOT_COUNT)
+        return follow_path(compiler, roots[path->root], path);
     for (const struct enclosure *outer = around; outer && !found; outer = outer->outer) {
         if (outer->field->kind == FIELD_STRUCT)
             found = follow_path(compiler, outer->field, path);
@@ -94,12 +75,12 @@ static struct field *find_reference(struct compiler *compiler, const struct encl
 }
 
 static const struct field *find_integer(struct compiler *compiler, const struct enclosure *around,
-                                        const char *path)
+                                        const struct field_path *path)
 {
     struct field *found = find_reference(compiler, around, path);
 
     if (!found || found->kind != FIELD_INTEGER || !found->slot_count) {
-        fail(compiler, "`%s` is not an integer that comes before its use", path);
+        fail(compiler, "`%s` is not an integer that comes before its use", path->text);
         return NULL;
     }
     found->is_internal = false;
@@ -128,19 +109,21 @@ static void use_clock(struct compiler *compiler, const char *name)
         fail(compiler, "a timestamp does not say which of the clocks it reads");
 }
 
-/* CTF gives some integers a meaning by their name and place. */
-static void compile_meaning(struct compiler *compiler, const struct enclosure *around,
-                            const struct type *type, struct field *field)
+static bool is_in_place(enum field_role role, const struct enclosure *around)
 {
-    bool in_header = around->root == ROOT_EVENT_HEADER;
-    bool in_packet = around->root == ROOT_PACKET_CONTEXT && !around->outer;
+    if (role >= ROLE_EVENT_ID)
+        return around->root == ROOT_EVENT_HEADER;
+    return !around->outer &&
+           around->root == (role >= ROLE_PACKET_BITS ? ROOT_PACKET_CONTEXT : ROOT_PACKET_HEADER);
+}
 
-    if (in_header && strcmp(field->name, "id") == 0)
+static void compile_role(struct compiler *compiler, const struct type *type, struct field *field)
+{
+    if (field->role == ROLE_EVENT_ID)
         emit(compiler, (struct decode_step){.code = STEP_EVENT_ID});
-    if (in_packet && strcmp(field->name, "timestamp_end") == 0) {
+    if (field->role == ROLE_PACKET_END) {
         use_clock(compiler, type->clock);
-    } else if (type->clock || (in_header && strcmp(field->name, "timestamp") == 0) ||
-               (in_packet && strcmp(field->name, "timestamp_begin") == 0)) {
+    } else if (type->clock || field->role == ROLE_TIMESTAMP || field->role == ROLE_PACKET_BEGIN) {
         use_clock(compiler, type->clock);
         field->is_internal = true;
         emit(compiler,
@@ -185,17 +168,20 @@ static void compile_member(struct compiler *compiler, const struct enclosure *in
             pool_adopt(&compiler->schema->pool, allocate(type->member_count, sizeof(struct field)));
 
     struct field *member = (struct field *)&field->members[index];
-    member->name = without_underscore(type->members[index].name);
-    compile_field(compiler, inside, type->members[index].type, member);
+    const struct member *declared = &type->members[index];
+    member->name = declared->name;
+    if (declared->type->kind == TYPE_INTEGER && is_in_place(declared->role, inside))
+        member->role = declared->role;
+    compile_field(compiler, inside, declared->type, member);
 }
 
-static void set_length(struct compiler *compiler, const struct enclosure *around, const char *path,
-                       struct decode_step *step)
+static void set_length(struct compiler *compiler, const struct enclosure *around,
+                       const struct field_path *path, struct decode_step *step)
 {
-    if (strncmp(path, "env.", 4) == 0) {
+    if (path->env_name) {
         charge(compiler, 0, compiler->schema->env.count);
         VECTOR_FOR_EACH(entry, &compiler->schema->env) {
-            if (!entry->text && strcmp(entry->name, path + 4) == 0) {
+            if (!entry->text && strcmp(entry->name, path->env_name) == 0) {
                 step->length = entry->integer;
                 return;
             }
@@ -241,17 +227,16 @@ static void compile_array(struct compiler *compiler, const struct enclosure *ins
     field->is_internal = field->members->is_internal;
 }
 
-/* Tracers differ on whether a label repeats its option's leading underscore. */
 static const struct label *find_label(struct compiler *compiler, const struct field *tag,
-                                      const char *option)
+                                      const struct member *option)
 {
     const struct label *inexact = NULL;
 
-    charge(compiler, 0, tag->label_count * (1 + strlen(option) / 16));
+    charge(compiler, 0, tag->label_count * (1 + strlen(option->label) / 16));
     for (size_t i = 0; i < tag->label_count; i++) {
-        if (strcmp(tag->labels[i].name, option) == 0)
+        if (strcmp(tag->labels[i].name, option->label) == 0)
             return &tag->labels[i];
-        if (strcmp(tag->labels[i].name, without_underscore(option)) == 0)
+        if (strcmp(tag->labels[i].name, option->name) == 0)
             inexact = &tag->labels[i];
     }
     return inexact;
@@ -273,7 +258,7 @@ static void compile_variant(struct compiler *compiler, const struct enclosure *i
     size_t at =
         emit(compiler, (struct decode_step){.code = STEP_VARIANT, .slot = inside->field->slot});
     for (size_t i = 0; i < type->member_count && !compiler->error; i++) {
-        const struct label *label = find_label(compiler, tag, type->members[i].name);
+        const struct label *label = find_label(compiler, tag, &type->members[i]);
 
         for (size_t j = 0; label && j < label->range_count; j++) {
             struct label_range range = label->ranges[j];
@@ -286,7 +271,7 @@ static void compile_variant(struct compiler *compiler, const struct enclosure *i
         *VECTOR_ADD(&exits) = emit(compiler, (struct decode_step){.code = STEP_JUMP});
     }
     if (!choices.count)
-        fail(compiler, "no label of `%s` names an option of its variant", type->reference);
+        fail(compiler, "no label of `%s` names an option of its variant", type->reference->text);
     VECTOR_FOR_EACH(exit, &exits)
         compiler->steps.items[*exit].jump = compiler->steps.count - *exit;
     compiler->steps.items[at].source = tag ? tag->slot : 0;
@@ -326,7 +311,7 @@ static void compile_field(struct compiler *compiler, const struct enclosure *aro
     switch (type->kind) {
     case TYPE_INTEGER:
         compile_number(compiler, type, field);
-        compile_meaning(compiler, around, type, field);
+        compile_role(compiler, type, field);
         break;
     case TYPE_REAL:
         compile_number(compiler, type, field);

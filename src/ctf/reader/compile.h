@@ -1,22 +1,12 @@
 /* Turns the types of a schema into fields with slots, and the steps that decode them. */
 #pragma once
 
+#include "base/error.h"
 #include "ctf/reader/decode.h"
-#include "ctf/reader/schema.h"
+#include "ctf/schema.h"
 
 enum {
     MOST_FIELDS = 1 << 21,
-};
-
-/* The structs that make up an event, in the order in which they are decoded. */
-enum root {
-    ROOT_PACKET_HEADER,
-    ROOT_PACKET_CONTEXT,
-    ROOT_EVENT_HEADER,
-    ROOT_STREAM_CONTEXT,
-    ROOT_EVENT_CONTEXT,
-    ROOT_PAYLOAD,
-    ROOT_COUNT,
 };
 
 /* What has been compiled so far. An event's layout starts as a copy of its stream's. */

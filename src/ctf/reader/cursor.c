@@ -1,8 +1,10 @@
 #include "ctf/reader/cursor.h"
 
-#include <inttypes.h>
+#include "ctf/packet.h"
 
-#define PACKET_MAGIC 0xc1fc1fc1
+#include <inttypes.h>
+#include <sys/param.h>
+
 /* Far above any file, and far enough below 2^64 that no sum of positions wraps. */
 #define MOST_PACKET_BITS (UINT64_C(1) << 60)
 
@@ -52,9 +54,7 @@ static void aim(struct stream_cursor *cursor, uint64_t position, uint64_t end)
         return;
     decoder->bytes = cursor->window + (offset - cursor->window_offset);
     decoder->first_byte = position / 8;
-    decoder->limit = (window_end - cursor->packet_offset) * 8;
-    if (decoder->limit > end)
-        decoder->limit = end;
+    decoder->limit = MIN((window_end - cursor->packet_offset) * 8, end);
 }
 
 /* Moves the window to start at `position`, with more of what follows than it held before. */
@@ -65,16 +65,13 @@ static enum cursor_status read_more(struct stream_cursor *cursor, uint64_t posit
     uint64_t offset = cursor->packet_offset + position / 8;
     uint64_t window_end = cursor->window_offset + cursor->window_size;
     size_t held = offset >= cursor->window_offset && offset < window_end ? window_end - offset : 0;
-    size_t size = held * 2 > cursor->setting->window_size ? held * 2 : cursor->setting->window_size;
+    size_t size = MIN(MAX(held * 2, cursor->setting->window_size), MOST_EVENT_BYTES);
 
     if (offset + held >= file->size)
         return CURSOR_DRY;
     if (held >= MOST_EVENT_BYTES)
         return corrupt(cursor, position, "an event is larger than %d MiB", MOST_EVENT_BYTES >> 20);
-    if (size > MOST_EVENT_BYTES)
-        size = MOST_EVENT_BYTES;
-    if (size > file->size - offset)
-        size = file->size - offset;
+    size = MIN(size, file->size - offset);
     cursor->window = reallocate(cursor->window, size + DECODE_SLACK, 1);
     cursor->setting->error = source->kind->read(source, file, offset, cursor->window, &size);
     if (cursor->setting->error)
@@ -101,7 +98,7 @@ void cursor_fit_plan(struct stream_cursor *cursor)
     cursor->spare_values = allocate(cursor->value_capacity, sizeof(struct value));
 }
 
-static uint64_t fact(const struct stream_cursor *cursor, const struct field *field)
+static uint64_t integer_of(const struct stream_cursor *cursor, const struct field *field)
 {
     return field ? cursor->decoder.values[field->slot].integer : 0;
 }
@@ -118,35 +115,37 @@ static enum decode_status decode_head(struct stream_cursor *cursor)
     packet->plan = NULL;
 
     enum decode_status status = decode(decoder, plan->header_steps);
-    packet->facts[FACT_STREAM_CLASS] = fact(cursor, plan->facts[FACT_STREAM_CLASS]);
-    packet->facts[FACT_MAGIC] =
-        plan->facts[FACT_MAGIC] ? (uint32_t)fact(cursor, plan->facts[FACT_MAGIC]) : PACKET_MAGIC;
-    if (status != DECODE_DONE || packet->facts[FACT_MAGIC] != PACKET_MAGIC)
+    packet->by_role[ROLE_STREAM_CLASS] = integer_of(cursor, plan->by_role[ROLE_STREAM_CLASS]);
+    packet->by_role[ROLE_MAGIC] = plan->by_role[ROLE_MAGIC]
+                                      ? (uint32_t)integer_of(cursor, plan->by_role[ROLE_MAGIC])
+                                      : CTF_PACKET_MAGIC;
+    if (status != DECODE_DONE || packet->by_role[ROLE_MAGIC] != CTF_PACKET_MAGIC)
         return status;
-    packet->plan = !plan->facts[FACT_STREAM_CLASS] && plan->streams.count == 1
+    packet->plan = !plan->by_role[ROLE_STREAM_CLASS] && plan->streams.count == 1
                        ? plan->streams.items[0]
-                       : plan_find_stream(plan, packet->facts[FACT_STREAM_CLASS]);
+                       : plan_find_stream(plan, packet->by_role[ROLE_STREAM_CLASS]);
     return packet->plan ? decode(decoder, packet->plan->packet_steps) : DECODE_DONE;
 }
 
 static void describe_packet(struct stream_cursor *cursor)
 {
     struct packet *packet = &cursor->packet;
-    const struct field *const *fields = packet->plan->facts;
-    uint64_t *facts = packet->facts;
+    const struct field *const *fields = packet->plan->by_role;
+    uint64_t *by_role = packet->by_role;
 
-    for (int i = 0; i < FACT_COUNT; i++)
-        facts[i] = fact(cursor, fields[i]);
-    packet->has_times = fields[FACT_BEGIN] && fields[FACT_END];
-    packet->begin = stream_plan_time(packet->plan, facts[FACT_BEGIN]);
-    packet->end = stream_plan_time(packet->plan, facts[FACT_END]);
+    for (int i = ROLE_MAGIC; i < PACKET_ROLE_COUNT; i++)
+        by_role[i] = integer_of(cursor, fields[i]);
+    packet->has_times = fields[ROLE_PACKET_BEGIN] && fields[ROLE_PACKET_END];
+    packet->begin = stream_plan_time(packet->plan, by_role[ROLE_PACKET_BEGIN]);
+    packet->end = stream_plan_time(packet->plan, by_role[ROLE_PACKET_END]);
     packet->bits = packet->content_bits = UINT64_MAX;
     packet->is_sound = true;
-    if (!fields[FACT_PACKET_BITS] && !fields[FACT_CONTENT_BITS])
+    if (!fields[ROLE_PACKET_BITS] && !fields[ROLE_CONTENT_BITS])
         return;
-    packet->content_bits = facts[fields[FACT_CONTENT_BITS] ? FACT_CONTENT_BITS : FACT_PACKET_BITS];
+    packet->content_bits =
+        by_role[fields[ROLE_CONTENT_BITS] ? ROLE_CONTENT_BITS : ROLE_PACKET_BITS];
     packet->bits =
-        fields[FACT_PACKET_BITS] ? facts[FACT_PACKET_BITS] : (packet->content_bits + 7) / 8 * 8;
+        fields[ROLE_PACKET_BITS] ? by_role[ROLE_PACKET_BITS] : (packet->content_bits + 7) / 8 * 8;
     packet->is_sound = packet->bits % 8 == 0 && packet->bits <= MOST_PACKET_BITS &&
                        packet->content_bits <= packet->bits &&
                        packet->content_bits >= cursor->decoder.position;
@@ -185,7 +184,7 @@ static enum cursor_status seek_magic(struct stream_cursor *cursor)
 
         const size_t size = cursor->decoder.limit / 8;
         const uint8_t *bytes = cursor->decoder.bytes;
-        const uint8_t *found = size ? memchr(bytes, PACKET_MAGIC & 0xff, size) : NULL;
+        const uint8_t *found = size ? memchr(bytes, CTF_PACKET_MAGIC & 0xff, size) : NULL;
 
         cursor->packet_offset += found ? (size_t)(found - bytes) : size;
         if (found)
@@ -202,7 +201,7 @@ static enum cursor_status seek_packet(struct stream_cursor *cursor)
 {
     const struct packet *packet = &cursor->packet, *previous = &cursor->previous;
 
-    if (!cursor_file(cursor)->plan->facts[FACT_MAGIC])
+    if (!cursor_file(cursor)->plan->by_role[ROLE_MAGIC])
         return CURSOR_DRY;
     for (;; cursor->packet_offset++) {
         enum cursor_status status = seek_magic(cursor);
@@ -213,7 +212,7 @@ static enum cursor_status seek_packet(struct stream_cursor *cursor)
             return status;
         if (packet->plan && packet->is_sound && !zero_fill_hides_head(cursor) &&
             (!previous->plan ||
-             packet->facts[FACT_STREAM_INSTANCE] == previous->facts[FACT_STREAM_INSTANCE]))
+             packet->by_role[ROLE_STREAM_INSTANCE] == previous->by_role[ROLE_STREAM_INSTANCE]))
             return CURSOR_READY;
     }
 }
@@ -257,11 +256,11 @@ enum cursor_status cursor_peek(struct stream_cursor *cursor)
         return status;
     if (zero_fill_hides_head(cursor))
         return skip_zeros(cursor, 0);
-    if (packet->facts[FACT_MAGIC] != PACKET_MAGIC && !packet->plan)
+    if (packet->by_role[ROLE_MAGIC] != CTF_PACKET_MAGIC && !packet->plan)
         return corrupt(cursor, 0, "a packet does not start with CTF's magic number");
     if (!packet->plan)
         return corrupt(cursor, 0, "the metadata declares no stream %" PRIu64,
-                       packet->facts[FACT_STREAM_CLASS]);
+                       packet->by_role[ROLE_STREAM_CLASS]);
     if (!packet->is_sound)
         return corrupt(cursor, 0, "a packet of %" PRIu64 " bits cannot hold %" PRIu64, packet->bits,
                        packet->content_bits);
@@ -269,10 +268,10 @@ enum cursor_status cursor_peek(struct stream_cursor *cursor)
 }
 
 /* How far a counter has moved since the last packet. One that went back has started again. */
-static uint64_t counted(const struct stream_cursor *cursor, enum packet_fact which)
+static uint64_t counted(const struct stream_cursor *cursor, enum field_role role)
 {
-    const struct field *field = cursor->packet.plan->facts[which];
-    uint64_t now = cursor->packet.facts[which], before = cursor->previous.facts[which];
+    const struct field *field = cursor->packet.plan->by_role[role];
+    uint64_t now = cursor->packet.by_role[role], before = cursor->previous.by_role[role];
 
     if (!field || (now < before && field->bits == 64))
         return 0;
@@ -292,7 +291,7 @@ static void report_loss(struct stream_cursor *cursor, struct loss loss)
 static void report_losses(struct stream_cursor *cursor)
 {
     const struct packet *packet = &cursor->packet, *previous = &cursor->previous;
-    uint64_t events = counted(cursor, FACT_DISCARDED), packets = counted(cursor, FACT_SEQUENCE);
+    uint64_t events = counted(cursor, ROLE_DISCARDED), packets = counted(cursor, ROLE_SEQUENCE);
 
     if (!previous->plan) {
         const struct reader_options *options = &cursor->setting->options;
@@ -322,9 +321,9 @@ static bool repeats_earlier_file(const struct stream_cursor *cursor)
     const struct packet *packet = &cursor->packet, *previous = &cursor->previous;
 
     return previous->plan && cursor->previous_file_index != cursor->file_index &&
-           packet->has_times && packet->plan->facts[FACT_SEQUENCE] &&
-           packet->facts[FACT_SEQUENCE] <= previous->facts[FACT_SEQUENCE] &&
-           packet->facts[FACT_END] && packet->end <= previous->end;
+           packet->has_times && packet->plan->by_role[ROLE_SEQUENCE] &&
+           packet->by_role[ROLE_SEQUENCE] <= previous->by_role[ROLE_SEQUENCE] &&
+           packet->by_role[ROLE_PACKET_END] && packet->end <= previous->end;
 }
 
 static bool ends_before_range(const struct stream_cursor *cursor)
@@ -461,7 +460,7 @@ static void warn_if_cut_off(struct stream_cursor *cursor)
     if (!is_whole && !cursor->setting->source->is_being_written)
         options->on_warning(options->context,
                             error_new("%s is cut off; it was read up to offset %" PRIu64,
-                                      file->path, reached < file->size ? reached : file->size));
+                                      file->path, MIN(reached, file->size)));
 }
 
 static void leave_file(struct stream_cursor *cursor)

@@ -39,8 +39,8 @@ struct stream_file {
 
 struct packet {
     const struct stream_plan *plan;
-    uint64_t facts[FACT_COUNT];  /* 0 where the plan has none */
-    uint64_t bits, content_bits; /* UINT64_MAX if it lasts as long as its file */
+    uint64_t by_role[PACKET_ROLE_COUNT]; /* 0 where the plan has none */
+    uint64_t bits, content_bits;         /* UINT64_MAX if it lasts as long as its file */
     int64_t begin, end;
     bool has_times;
     bool is_sound; /* its sizes fit each other */
@@ -49,9 +49,9 @@ struct packet {
 /* A packet that was never closed has no end time, and a short one may have wrapped. */
 static inline bool packet_has_whole_times(const struct packet *packet)
 {
-    return packet->has_times && packet->plan->facts[FACT_END]->bits == 64 &&
-           packet->plan->facts[FACT_BEGIN]->bits == 64 && packet->end >= packet->begin &&
-           packet->facts[FACT_END];
+    return packet->has_times && packet->plan->by_role[ROLE_PACKET_END]->bits == 64 &&
+           packet->plan->by_role[ROLE_PACKET_BEGIN]->bits == 64 && packet->end >= packet->begin &&
+           packet->by_role[ROLE_PACKET_END];
 }
 
 struct stream_cursor {

@@ -1,8 +1,8 @@
 /* Runs a flat list of steps over a packet's bits, and leaves each field's value in its slot. */
 #pragma once
 
-#include "ctf/reader/field.h"
-#include "ctf/reader/pool.h"
+#include "ctf/field.h"
+#include "ctf/pool.h"
 
 #include <endian.h>
 #include <string.h>

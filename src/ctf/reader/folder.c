@@ -12,7 +12,7 @@
 
 enum {
     POLL_MICROSECONDS = 100000,
-    MICROSECONDS_A_FILE = 50, /* so that looking over a fleet's files leaves time to read them */
+    MICROSECONDS_A_FILE = 50, /* so that looking over many hosts' files leaves time to read them */
 };
 
 /* Rotation moves files and reuses their names, and inodes are reused too. */

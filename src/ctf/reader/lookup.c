@@ -24,6 +24,18 @@ const struct field *event_class_context(const struct event_class *class, const c
     return field;
 }
 
+const struct field *event_class_tid(const struct event_class *class)
+{
+    return field_if(event_class_context(class, "vtid"), FIELD_INTEGER)
+               ?: field_if(event_class_context(class, "tid"), FIELD_INTEGER);
+}
+
+const struct field *event_class_pid(const struct event_class *class)
+{
+    return field_if(event_class_context(class, "vpid"), FIELD_INTEGER)
+               ?: field_if(event_class_context(class, "pid"), FIELD_INTEGER);
+}
+
 const struct env_entry *trace_env(const struct opened_trace *trace, const char *name)
 {
     VECTOR_FOR_EACH(entry, &trace->env) {
@@ -31,4 +43,11 @@ const struct env_entry *trace_env(const struct opened_trace *trace, const char *
             return entry;
     }
     return NULL;
+}
+
+const char *trace_env_text(const struct opened_trace *trace, const char *name)
+{
+    const struct env_entry *entry = trace_env(trace, name);
+
+    return entry ? entry->text : NULL;
 }

@@ -1,32 +1,25 @@
 #include "ctf/reader/plan.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
-static const struct {
-    const char *name;
-    enum root root;
-} fact_places[FACT_COUNT] = {
-    [FACT_MAGIC] = {"magic", ROOT_PACKET_HEADER},
-    [FACT_STREAM_CLASS] = {"stream_id", ROOT_PACKET_HEADER},
-    [FACT_STREAM_INSTANCE] = {"stream_instance_id", ROOT_PACKET_HEADER},
-    [FACT_PACKET_BITS] = {"packet_size", ROOT_PACKET_CONTEXT},
-    [FACT_CONTENT_BITS] = {"content_size", ROOT_PACKET_CONTEXT},
-    [FACT_BEGIN] = {"timestamp_begin", ROOT_PACKET_CONTEXT},
-    [FACT_END] = {"timestamp_end", ROOT_PACKET_CONTEXT},
-    [FACT_DISCARDED] = {"events_discarded", ROOT_PACKET_CONTEXT},
-    [FACT_SEQUENCE] = {"packet_seq_num", ROOT_PACKET_CONTEXT},
-};
-
-static void find_facts(const struct decode_layout *layout, const struct field **facts)
+/* The first member that has the role, or NULL. */
+static const struct field *member_with_role(const struct field *compound, enum field_role role)
 {
-    for (int fact = 0; fact < FACT_COUNT; fact++) {
-        const struct field *field =
-            field_member(layout->roots[fact_places[fact].root], fact_places[fact].name);
+    for (size_t i = 0; compound && i < compound->member_count; i++) {
+        if (compound->members[i].role == role)
+            return &compound->members[i];
+    }
+    return NULL;
+}
 
-        if (field && field->kind == FIELD_INTEGER) {
-            ((struct field *)field)->is_internal = true;
-            facts[fact] = field;
-        }
+static void find_packet_roles(const struct decode_layout *layout, const struct field **by_role)
+{
+    for (enum field_role role = ROLE_MAGIC; role < PACKET_ROLE_COUNT; role++) {
+        by_role[role] = member_with_role(layout->roots[ROOT_PACKET_HEADER], role)
+                            ?: member_with_role(layout->roots[ROOT_PACKET_CONTEXT], role);
+        if (by_role[role])
+            ((struct field *)by_role[role])->is_internal = true;
     }
     if (layout->roots[ROOT_PACKET_CONTEXT])
         hide_if_all_internal(layout->roots[ROOT_PACKET_CONTEXT]);
@@ -68,12 +61,6 @@ static struct compiler start_compiler(struct decode_plan *plan, struct decode_la
     return (struct compiler){.schema = &plan->schema, .costs = &plan->costs, .layout = layout};
 }
 
-static void need_slots(struct decode_plan *plan, const struct decode_layout *layout)
-{
-    if (layout->slot_count > plan->slot_count)
-        plan->slot_count = layout->slot_count;
-}
-
 static struct error *add_header(struct decode_plan *plan)
 {
     struct compiler compiler = start_compiler(plan, &plan->layout);
@@ -82,21 +69,26 @@ static struct error *add_header(struct decode_plan *plan)
     plan->layout.clock.frequency = 1000000000;
     compile_root(&compiler, ROOT_PACKET_HEADER, plan->schema.packet_header);
     plan->header_steps = compile_finish(&compiler);
-    find_facts(&plan->layout, plan->facts);
-    need_slots(plan, &plan->layout);
+    find_packet_roles(&plan->layout, plan->by_role);
+    plan->slot_count = MAX(plan->slot_count, plan->layout.slot_count);
     return error_prefix(compiler.error, "the packet header");
 }
 
 static struct wait_slots find_wait(const struct field *header)
 {
-    const struct field *variant = field_if(field_member(header, "v"), FIELD_VARIANT);
-    const struct field *option = field_if(field_member(variant, "waited"), FIELD_STRUCT);
-    const struct field *began = field_if(field_member(option, "wait_began"), FIELD_INTEGER);
-    const struct field *ended = field_if(field_member(option, "timestamp"), FIELD_INTEGER);
+    for (size_t i = 0; header && i < header->member_count; i++) {
+        const struct field *variant = field_if(&header->members[i], FIELD_VARIANT);
 
-    if (!began || !ended)
-        return (struct wait_slots){0};
-    return (struct wait_slots){variant->slot, option - variant->members, began->slot, ended->slot};
+        for (size_t option = 0; variant && option < variant->member_count; option++) {
+            const struct field *began =
+                member_with_role(&variant->members[option], ROLE_WAIT_BEGAN);
+            const struct field *ended = member_with_role(&variant->members[option], ROLE_TIMESTAMP);
+
+            if (began && ended)
+                return (struct wait_slots){variant->slot, option, began->slot, ended->slot};
+        }
+    }
+    return (struct wait_slots){0};
 }
 
 static struct error *add_stream(struct decode_plan *plan,
@@ -115,7 +107,7 @@ static struct error *add_stream(struct decode_plan *plan,
     stream->events = allocate(1, sizeof *stream->events);
     compile_root(&compiler, ROOT_PACKET_CONTEXT, declaration->packet_context);
     stream->packet_steps = compile_finish(&compiler);
-    find_facts(&stream->layout, stream->facts);
+    find_packet_roles(&stream->layout, stream->by_role);
     compile_root(&compiler, ROOT_EVENT_HEADER, declaration->event_header);
     stream->header_steps = compile_finish(&compiler);
     stream->has_compact_header = !compiler.error && is_compact_header(stream->header_steps);
@@ -124,7 +116,7 @@ static struct error *add_stream(struct decode_plan *plan,
     stream->context_step_count = compiler.steps.count;
     stream->context_steps = compile_finish(&compiler);
     stream->clock_origin = clock_origin(&stream->layout.clock);
-    need_slots(plan, &stream->layout);
+    plan->slot_count = MAX(plan->slot_count, stream->layout.slot_count);
     if (compiler.error)
         free(plan->streams.items[--plan->streams.count]->events);
     return error_prefix(compiler.error, "stream %" PRIu64, stream->id);
@@ -181,7 +173,7 @@ static struct error *add_event(struct decode_plan *plan,
                    layout.roots[ROOT_EVENT_CONTEXT], layout.roots[ROOT_PAYLOAD]},
         .wait = stream->wait,
     };
-    need_slots(plan, &layout);
+    plan->slot_count = MAX(plan->slot_count, layout.slot_count);
     index_event(stream, event);
     *VECTOR_ADD(&plan->events) = event;
     return NULL;

@@ -2,23 +2,10 @@
 #pragma once
 
 #include "ctf/reader/compile.h"
+#include "ctf/reader/reader.h"
 
 enum {
     MOST_STREAM_CLASSES = 4096,
-};
-
-/* The integers of a packet's header and context that CTF gives a meaning. */
-enum packet_fact {
-    FACT_MAGIC,
-    FACT_STREAM_CLASS,
-    FACT_STREAM_INSTANCE,
-    FACT_PACKET_BITS,
-    FACT_CONTENT_BITS,
-    FACT_BEGIN,
-    FACT_END,
-    FACT_DISCARDED,
-    FACT_SEQUENCE,
-    FACT_COUNT,
 };
 
 struct event_plan {
@@ -32,7 +19,7 @@ struct stream_plan {
     uint64_t id;
     struct decode_layout layout;
     int64_t clock_origin; /* the time at which the clock read zero */
-    const struct field *facts[FACT_COUNT];
+    const struct field *by_role[PACKET_ROLE_COUNT];
     const struct decode_step *packet_steps, *header_steps, *context_steps;
     size_t context_step_count;
     bool has_compact_header;
@@ -49,7 +36,7 @@ struct decode_plan {
     struct compile_costs costs;
     struct decode_layout layout;
     const struct decode_step *header_steps; /* NULL until the schema declares the trace */
-    const struct field *facts[FACT_COUNT];
+    const struct field *by_role[PACKET_ROLE_COUNT];
     VECTOR(struct stream_plan *) streams;
     VECTOR(struct event_plan *) events;
     uint32_t slot_count; /* the most that any event needs */

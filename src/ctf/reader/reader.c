@@ -146,7 +146,7 @@ int64_t reader_end_time(const struct reader *reader)
     VECTOR_FOR_EACH(stream, &reader->catalog.streams) {
         const struct packet *last = &(*stream)->cursor.previous;
 
-        if (last->plan && last->has_times && last->plan->facts[FACT_END]->bits == 64)
+        if (last->plan && last->has_times && last->plan->by_role[ROLE_PACKET_END]->bits == 64)
             end = MAX(end, last->end);
     }
     return end;
@@ -271,5 +271,5 @@ size_t reader_trace_count(const struct reader *reader)
 
 const struct opened_trace *reader_trace(const struct reader *reader, size_t index)
 {
-    return catalog_trace(&reader->catalog, index);
+    return &reader->catalog.traces.items[index]->plan.trace;
 }

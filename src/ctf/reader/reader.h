@@ -15,13 +15,7 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "ctf/reader/field.h"
-
-struct env_entry {
-    const char *name;
-    const char *text; /* NULL if the entry is an integer */
-    int64_t integer;
-};
+#include "ctf/field.h"
 
 /* One metadata file and its streams. Rotated chunks are traces of their own. */
 struct opened_trace {
@@ -143,11 +137,15 @@ MUST_CHECK struct error *describe_loss(const struct loss *loss);
 
 /* NULL if there is no such entry. */
 const struct env_entry *trace_env(const struct opened_trace *trace, const char *name);
+const char *trace_env_text(const struct opened_trace *trace, const char *name);
 
 /* A field of the payload, or NULL. */
 const struct field *event_class_field(const struct event_class *class, const char *name);
 /* A field of the event's, the stream's or the packet's context (vtid, cpu_id), or NULL. */
 const struct field *event_class_context(const struct event_class *class, const char *name);
+/* The integer context that has the id of an event's thread or of its process, or NULL. */
+const struct field *event_class_tid(const struct event_class *class);
+const struct field *event_class_pid(const struct event_class *class);
 
 /* Check `field->kind` when you look the field up: a trace may give any name any kind. */
 static inline const struct value *event_value(const struct ctf_event *event,

@@ -125,7 +125,7 @@ static bool covers_header(const struct stream_cursor *cursor, uint64_t position,
 
 static bool covers_next_magic(const struct stream_cursor *cursor)
 {
-    return cursor_file(cursor)->plan->facts[FACT_MAGIC] &&
+    return cursor_file(cursor)->plan->by_role[ROLE_MAGIC] &&
            cursor->zeros.end > offset_of(cursor, cursor->packet.bits);
 }
 
@@ -184,7 +184,7 @@ bool zero_fill_hides_head(struct stream_cursor *cursor)
     if (!packet->plan || !packet->is_sound)
         return is_long(&cursor->zeros) || cursor->zeros.end > head_end;
     return covers_header(cursor, cursor->decoder.position,
-                         packet->facts[FACT_BEGIN] ?: cursor->decoder.clock);
+                         packet->by_role[ROLE_PACKET_BEGIN] ?: cursor->decoder.clock);
 }
 
 bool zero_fill_explains_failure(struct stream_cursor *cursor, uint64_t position, uint64_t clock)

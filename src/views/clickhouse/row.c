@@ -13,22 +13,15 @@ enum {
     LAST_DATE = 49673, /* in 2105, the last year that every version's Date can hold */
 };
 
-static const char *env_text(const struct opened_trace *trace, const char *name)
-{
-    const struct env_entry *entry = trace_env(trace, name);
-
-    return entry ? entry->text : NULL;
-}
-
 void origin_describe(struct origin *origin, const struct event_place *place,
                      const struct opened_trace *trace)
 {
-    const char *session = env_text(trace, "trace_name");
+    const char *session = trace_env_text(trace, "trace_name");
     /* Firmware gives every run one UUID, so only its place tells such a trace from another. */
     bool is_named = place->uuid && session;
     AUTO_FREE char *folder = is_named ? NULL : realpath(trace->path, NULL);
 
-    origin->host = trace_host(trace);
+    origin->host = trace_env_text(trace, "hostname") ?: "";
     origin->session = session ?: basename(trace->path);
 
     AUTO_FREE char *identity =
@@ -44,27 +37,17 @@ uint16_t row_date(const struct ctf_event *event)
     return days < 0 ? 0 : days > LAST_DATE ? LAST_DATE : days;
 }
 
-static const struct field *find_context(const struct event_class *class, enum field_kind kind,
-                                        const char *name)
-{
-    const struct field *field = event_class_context(class, name);
-
-    return field && field->kind == kind ? field : NULL;
-}
-
 static void find_shape(struct row_shape *shape, const struct event_class *class)
 {
     const struct env_entry *process = trace_env(class->trace, "vpid");
 
     *shape = (struct row_shape){
         .is_known = true,
-        .process =
-            find_context(class, FIELD_INTEGER, "vpid") ?: find_context(class, FIELD_INTEGER, "pid"),
-        .thread =
-            find_context(class, FIELD_INTEGER, "vtid") ?: find_context(class, FIELD_INTEGER, "tid"),
-        .program = find_context(class, FIELD_TEXT, "procname"),
+        .process = event_class_pid(class),
+        .thread = event_class_tid(class),
+        .program = field_if(event_class_context(class, "procname"), FIELD_TEXT),
         .trace_process = process ? process->integer : 0,
-        .trace_program = env_text(class->trace, "procname") ?: "",
+        .trace_program = trace_env_text(class->trace, "procname") ?: "",
     };
 }
 

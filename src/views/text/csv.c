@@ -170,7 +170,7 @@ void csv_append_event(struct csv *csv, struct buffer *out, const struct ctf_even
     if (event->class->has_time)
         append_decimal(out, event->time, true);
     append_commas(out, 1);
-    append_name(csv, out, trace_host(event->class->trace));
+    append_name(csv, out, trace_env_text(event->class->trace, "hostname") ?: "");
     append_commas(out, 1);
     append_name(csv, out, event->class->name);
     VECTOR_FOR_EACH(cell, &csv->rows.items[event->class->index].cells) {

@@ -49,6 +49,18 @@ void json_append_text(struct buffer *out, const char *text, size_t length)
     out->size = to - out->data;
 }
 
+void json_append_string(struct buffer *out, const char *text)
+{
+    json_append_text(out, text, strlen(text));
+}
+
+void json_close(struct buffer *out, const char *closer)
+{
+    out->size -= out->data[out->size - 1] == ',';
+    append_string(out, closer);
+    out->data[out->size] = 0;
+}
+
 /* Takes more digits only where the usual number would not read back the same. */
 static void append_real(struct buffer *out, double real, bool is_single)
 {
@@ -64,13 +76,6 @@ static void append_real(struct buffer *out, double real, bool is_single)
     out->size += length;
 }
 
-/* Every item of a list is followed by a comma, and this replaces the last. */
-static void close_list(struct buffer *out, const char *closer)
-{
-    out->size -= out->data[out->size - 1] == ',';
-    append_bytes(out, closer, 1);
-}
-
 static void append_enumeration(struct buffer *out, const struct field *field, uint64_t integer)
 {
     append_string(out, "{\"value\":");
@@ -78,18 +83,18 @@ static void append_enumeration(struct buffer *out, const struct field *field, ui
     append_string(out, ",\"labels\":[");
     for (size_t i = 0; i < field->label_count; i++) {
         if (label_covers(field, &field->labels[i], integer)) {
-            json_append_text(out, field->labels[i].name, strlen(field->labels[i].name));
+            json_append_string(out, field->labels[i].name);
             append_string(out, ",");
         }
     }
-    close_list(out, "]");
+    json_close(out, "]");
     append_string(out, "}");
 }
 
 static void append_member(struct buffer *out, const struct field *field, const struct value *value,
                           const struct field *member)
 {
-    json_append_text(out, member->name, strlen(member->name));
+    json_append_string(out, member->name);
     append_string(out, ":");
     json_append_value(out, member, member_value(field, value, member));
     append_string(out, ",");
@@ -118,18 +123,18 @@ void json_append_value(struct buffer *out, const struct field *field, const stru
             json_append_value(out, field->members, element_value(field, value, i, &scratch));
             append_string(out, ",");
         }
-        close_list(out, "]");
+        json_close(out, "]");
         break;
     case FIELD_STRUCT:
         append_string(out, "{");
         for (size_t i = 0; field && i < field->member_count; i++)
             append_member(out, field, value, &field->members[i]);
-        close_list(out, "}");
+        json_close(out, "}");
         break;
     case FIELD_VARIANT:
         append_string(out, "{");
         append_member(out, field, value, &field->members[value->integer]);
-        close_list(out, "}");
+        json_close(out, "}");
         break;
     }
 }
@@ -163,14 +168,7 @@ void json_append_context(struct buffer *out, const struct ctf_event *event)
                 append_member(out, scope, event_value(event, scope), &scope->members[j]);
         }
     }
-    close_list(out, "}");
-}
-
-const char *trace_host(const struct opened_trace *trace)
-{
-    const struct env_entry *host = trace_env(trace, "hostname");
-
-    return host && host->text ? host->text : "";
+    json_close(out, "}");
 }
 
 static void append_name(struct buffer *out, const char *key, const char *name)
@@ -178,14 +176,13 @@ static void append_name(struct buffer *out, const char *key, const char *name)
     if (!name)
         return;
     append_string(out, key);
-    json_append_text(out, name, strlen(name));
+    json_append_string(out, name);
 }
 
 void json_append_event(struct buffer *out, const struct ctf_event *event,
                        struct emitter_names names)
 {
     const struct event_class *class = event->class;
-    const char *host = trace_host(class->trace);
 
     append_string(out, "{\"time\":");
     if (class->has_time)
@@ -193,9 +190,9 @@ void json_append_event(struct buffer *out, const struct ctf_event *event,
     else
         append_string(out, "null");
     append_string(out, ",\"host\":");
-    json_append_text(out, host, strlen(host));
+    json_append_string(out, trace_env_text(class->trace, "hostname") ?: "");
     append_string(out, ",\"event\":");
-    json_append_text(out, class->name, strlen(class->name));
+    json_append_string(out, class->name);
     append_string(out, ",\"context\":");
     json_append_context(out, event);
     append_string(out, ",\"fields\":");

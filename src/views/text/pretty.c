@@ -71,18 +71,18 @@ static inline char *write_blocks(char *to, const char *text, size_t length)
 static void append_origin(const struct pretty_style *style, struct buffer *out,
                           const struct opened_trace *trace)
 {
-    const struct env_entry *host = trace_env(trace, "hostname");
-    const struct env_entry *program = trace_env(trace, "procname");
+    const char *host = trace_env_text(trace, "hostname");
+    const char *program = trace_env_text(trace, "procname");
     const struct env_entry *process = trace_env(trace, "vpid");
     const char *separator = "";
 
-    if (host && host->text) {
-        pretty_append_name(style, out, "", host->text);
+    if (host) {
+        pretty_append_name(style, out, "", host);
         separator = ":";
     }
-    if (program && program->text) {
+    if (program) {
         append_string(out, separator);
-        pretty_append_name(style, out, "", program->text);
+        pretty_append_name(style, out, "", program);
         separator = ":";
     }
     if (process && !process->text) {

@@ -18,7 +18,7 @@ DEFINE_CLEANUP(struct pretty *, pretty_free)
 
 /* Events that have been copied out of their reader. A zeroed batch is empty. */
 struct pretty_batch {
-    struct buffer staged; /* the owner frees it */
+    struct buffer staged; /* the caller frees it */
     size_t fixed_size;    /* with `staged.size`, about as much as the lines will take */
     bool has_last_time;
     int64_t last_time; /* of the event before the batch */

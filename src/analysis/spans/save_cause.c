@@ -1,6 +1,6 @@
-#include "analysis/save_cause.h"
+#include "analysis/spans/save_cause.h"
 
-#include "analysis/handlers.h"
+#include "analysis/threads.h"
 
 #include <sys/param.h>
 
@@ -9,13 +9,6 @@ static int64_t integer_entry(const struct opened_trace *trace, const char *name)
     const struct env_entry *entry = trace_env(trace, name);
 
     return entry && !entry->text ? entry->integer : 0;
-}
-
-static const char *text_entry(const struct opened_trace *trace, const char *name)
-{
-    const struct env_entry *entry = trace_env(trace, name);
-
-    return entry ? entry->text : NULL;
 }
 
 struct save_cause *save_causes_of_span(const struct save_causes *saves, const struct activity *span)
@@ -27,7 +20,7 @@ static void read_cause(struct analysis *analysis, const struct opened_trace *tra
                        bool is_whole_trace)
 {
     struct save_causes *saves = &analysis->saves;
-    const char *name = text_entry(trace, "sillage_cause_span");
+    const char *name = trace_env_text(trace, "sillage_cause_span");
     struct save_cause cause = {
         .begin = integer_entry(trace, "sillage_cause_begin"),
         .end = integer_entry(trace, "sillage_cause_end"),
@@ -69,12 +62,12 @@ static void note_running(struct analysis *analysis, uint64_t origin, uint32_t id
 static void read_running(struct analysis *analysis, const struct opened_trace *trace,
                          uint64_t origin)
 {
-    const char *at = text_entry(trace, "sillage_snapshot_running");
+    const char *at = trace_env_text(trace, "sillage_snapshot_running");
     char *end;
 
     for (uint32_t id; at && (id = strtoul(at, &end, 10)); at = end)
         note_running(analysis, origin, id, integer_entry(trace, "sillage_snapshot_time"));
-    if (!text_entry(trace, "sillage_cause_span"))
+    if (!trace_env_text(trace, "sillage_cause_span"))
         note_running(analysis, origin, integer_entry(trace, "sillage_cause_pid"),
                      integer_entry(trace, "sillage_cause_end"));
 }

@@ -1,6 +1,7 @@
-#include "ctf/reader/tsdl_types.h"
+#include "ctf/tsdl/types.h"
 
 #include "base/buffer.h"
+#include "base/starts_with.h"
 
 #include <search.h>
 
@@ -281,6 +282,36 @@ static void contain(struct tsdl_parser *parser, struct type *outer, const struct
         lexer_fail(&parser->lexer, "types are nested more than %d deep", MOST_NESTING);
 }
 
+/* A name may be written with an underscore before it, to keep it from being a keyword. */
+static const char *without_underscore(const char *name)
+{
+    return name + (*name == '_');
+}
+
+static const struct field_path *take_field_path(struct lexer *lexer)
+{
+    static const char *const prefixes[ROOT_COUNT] = {
+        "trace.packet.header.",  "stream.packet.context.", "stream.event.header.",
+        "stream.event.context.", "event.context.",         "event.fields.",
+    };
+
+    struct field_path *path = POOL_NEW(lexer->pool, struct field_path);
+    const char *text = path->text = lexer_take_path(lexer);
+    VECTOR(const char *) names = {0};
+
+    while (path->root < ROOT_COUNT && !starts_with(text, prefixes[path->root]))
+        path->root++;
+    if (path->root < ROOT_COUNT)
+        text += strlen(prefixes[path->root]);
+    else if (starts_with(text, "env."))
+        path->env_name = text + strlen("env.");
+    for (char *rest = pool_adopt(lexer->pool, copy_string(text)); rest;)
+        *VECTOR_ADD(&names) = without_underscore(strsep(&rest, "."));
+    *VECTOR_ADD(&names) = NULL;
+    path->names = pool_adopt(lexer->pool, names.items);
+    return path;
+}
+
 /* Reads any `[LENGTH]`s, of which the first is the outermost. */
 static const struct type *parse_dimensions(struct tsdl_parser *parser, const struct type *base,
                                            unsigned count)
@@ -293,11 +324,11 @@ static const struct type *parse_dimensions(struct tsdl_parser *parser, const str
     struct type *array = new_type(parser, (struct type){.kind = TYPE_ARRAY, .member_count = 1});
     struct member *element = POOL_NEW(lexer->pool, struct member);
     if (lexer->token.kind == TOKEN_WORD)
-        array->reference = lexer_take_path(lexer);
+        array->reference = take_field_path(lexer);
     else
         array->length = lexer_take_number(lexer);
     lexer_expect(lexer, "]");
-    *element = (struct member){"", parse_dimensions(parser, base, count + 1)};
+    *element = (struct member){"", .type = parse_dimensions(parser, base, count + 1)};
     array->members = element;
     contain(parser, array, element->type);
     return array;
@@ -337,7 +368,32 @@ static struct member parse_declarator(struct tsdl_parser *parser, const struct t
 {
     const char *name = lexer_take_word(&parser->lexer);
 
-    return (struct member){name, parse_dimensions(parser, base, 0)};
+    return (struct member){name, .type = parse_dimensions(parser, base, 0)};
+}
+
+/* CTF 1.8 gives a field its role by its name. */
+static enum field_role role_named(const char *name)
+{
+    static const char *const names[] = {
+        [ROLE_MAGIC] = "magic",
+        [ROLE_STREAM_CLASS] = "stream_id",
+        [ROLE_STREAM_INSTANCE] = "stream_instance_id",
+        [ROLE_PACKET_BITS] = "packet_size",
+        [ROLE_CONTENT_BITS] = "content_size",
+        [ROLE_PACKET_BEGIN] = "timestamp_begin",
+        [ROLE_PACKET_END] = "timestamp_end",
+        [ROLE_DISCARDED] = "events_discarded",
+        [ROLE_SEQUENCE] = "packet_seq_num",
+        [ROLE_EVENT_ID] = "id",
+        [ROLE_TIMESTAMP] = "timestamp",
+        [ROLE_WAIT_BEGAN] = "wait_began",
+    };
+
+    for (enum field_role role = ROLE_MAGIC; role < COUNT_OF(names); role++) {
+        if (strcmp(names[role], name) == 0)
+            return role;
+    }
+    return ROLE_NONE;
 }
 
 static void parse_members(struct tsdl_parser *parser, struct type *type)
@@ -353,6 +409,10 @@ static void parse_members(struct tsdl_parser *parser, struct type *type)
             for (bool more = !lexer_sees(lexer, ";"); more; more = lexer_accept(lexer, ",")) {
                 struct member member = parse_declarator(parser, base);
 
+                /* Tracers differ on whether a label repeats its option's leading underscore. */
+                member.label = member.name;
+                member.name = without_underscore(member.name);
+                member.role = role_named(member.name);
                 contain(parser, type, member.type);
                 *VECTOR_ADD(&members) = member;
             }
@@ -367,10 +427,11 @@ static const struct type *parse_compound(struct tsdl_parser *parser, enum type_k
 {
     struct lexer *lexer = &parser->lexer;
     const char *family = kind == TYPE_STRUCT ? "struct " : "variant ";
-    const char *name = optional_name(lexer), *tag = NULL;
+    const char *name = optional_name(lexer);
+    const struct field_path *tag = NULL;
 
     if (kind == TYPE_VARIANT && lexer_accept(lexer, "<")) {
-        tag = lexer_take_path(lexer);
+        tag = take_field_path(lexer);
         lexer_expect(lexer, ">");
     }
 

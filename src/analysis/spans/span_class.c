@@ -1,4 +1,4 @@
-#include "ctf/reader/span_class.h"
+#include "analysis/spans/span_class.h"
 
 #include "base/hash.h"
 

@@ -10,7 +10,7 @@
 event_handler on_span_begin, on_span_end;
 
 /* Notes the spans whose halves have fields in common, which lets them overlap. */
-void spans_prepare(struct meaning *meanings, size_t count);
+void spans_prepare(struct class_info *infos, size_t count);
 /* The latest that began on the thread, or NULL. */
 struct activity *spans_innermost(const struct traced_thread *thread);
 /* Ends the spans that a thread began, which are known to have lasted until then. */

@@ -14,6 +14,33 @@ enum field_kind {
     FIELD_VARIANT,
 };
 
+/* What an integer of a header means to the reader. The metadata's dialect says which has which. */
+enum field_role {
+    ROLE_NONE,
+    /* Directly in a packet's header. */
+    ROLE_MAGIC,
+    ROLE_STREAM_CLASS,
+    ROLE_STREAM_INSTANCE,
+    /* Directly in a packet's context. */
+    ROLE_PACKET_BITS,
+    ROLE_CONTENT_BITS,
+    ROLE_PACKET_BEGIN,
+    ROLE_PACKET_END,
+    ROLE_DISCARDED,
+    ROLE_SEQUENCE,
+    PACKET_ROLE_COUNT,
+    /* Anywhere in an event's header. */
+    ROLE_EVENT_ID = PACKET_ROLE_COUNT,
+    ROLE_TIMESTAMP,
+    ROLE_WAIT_BEGAN, /* Sillage's own: see event_tracer_wait() */
+};
+
+struct env_entry {
+    const char *name;
+    const char *text; /* NULL if the entry is an integer */
+    int64_t integer;
+};
+
 struct label_range {
     uint64_t first, last; /* to be compared as int64_t if the integer is signed */
 };
@@ -26,8 +53,9 @@ struct label {
 
 /* A field and all that is inside it take consecutive slots in an event's values, its own first. */
 struct field {
-    const char *name; /* without CTF's leading underscore; "" for a scope or an element */
+    const char *name; /* "" for a scope or an element */
     enum field_kind kind;
+    enum field_role role;
     uint32_t slot, slot_count;
     uint8_t bits; /* of an integer or a real */
     uint8_t base; /* in which an integer wants to be shown: 2, 8, 10 or 16 */

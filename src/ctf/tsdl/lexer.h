@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "ctf/reader/pool.h"
+#include "ctf/pool.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
-/* What locks.c learns from the events, and lock_tables.c shows. */
+/* What locks.c learns from the events, and views/lock_tables.c shows. */
 #pragma once
 
-#include "analysis/locks.h"
+#include "analysis/locks/locks.h"
 
 #include <sys/queue.h>
 

@@ -1,14 +1,14 @@
-#include "ctf/reader/tsdl.h"
-
+/* TSDL, the dialect of CTF 1.8: its text, plain or in packets, and its top-level blocks. */
 #include "base/buffer.h"
-#include "ctf/reader/tsdl_types.h"
+#include "ctf/dialect.h"
+#include "ctf/tsdl/types.h"
 
 #include <byteswap.h>
 #include <search.h>
 
 #define PACKET_MAGIC 0x75d11d57
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define CTF_2_RECORD_SEPARATOR 0x1e
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct packet_header {
     uint32_t magic;
@@ -29,7 +29,6 @@ struct tsdl {
     uint64_t raw_offset; /* of those, in the file */
     struct buffer text;  /* text that is not yet a whole declaration */
     unsigned line;       /* on which it starts */
-    bool is_cut_off;
 };
 
 /* What a block at the top level sets. It joins the schema only once it is whole. */
@@ -159,7 +158,7 @@ static void parse_setting(struct tsdl_parser *parser, const struct block_kind *k
     const char *name = lexer_take_path(lexer);
 
     if (lexer_accept(lexer, ":=")) {
-        *VECTOR_ADD(&block->types) = (struct member){name, tsdl_type(parser)};
+        *VECTOR_ADD(&block->types) = (struct member){name, .type = tsdl_type(parser)};
         return;
     }
     lexer_expect(lexer, "=");
@@ -231,11 +230,12 @@ static struct error *zero_filled(void)
                         "A crash or an unfinished copy does that. Copy the file again.");
 }
 
-static struct error *parse_text(struct tsdl *tsdl)
+static struct error *parse_text(struct tsdl *tsdl, bool *is_cut_off)
 {
     struct lexer *lexer = &tsdl->parser.lexer;
     const char *parsed = tsdl->text.data;
 
+    *is_cut_off = false;
     if (!tsdl->text.size)
         return NULL;
     if (memmem(parsed, tsdl->text.size, (const char[8]){0}, 8))
@@ -253,7 +253,7 @@ static struct error *parse_text(struct tsdl *tsdl)
     }
     if (lexer->error && !lexer->ran_out)
         return TAKE(lexer->error);
-    tsdl->is_cut_off = lexer->error;
+    *is_cut_off = lexer->error;
     error_free(TAKE(lexer->error));
     drop_front(&tsdl->text, parsed - tsdl->text.data);
     return NULL;
@@ -290,55 +290,53 @@ static struct error *unpack_packets(struct tsdl *tsdl)
     return NULL;
 }
 
-static struct error *recognise_form(struct tsdl *tsdl)
+static void recognise_form(struct tsdl *tsdl)
 {
     uint32_t magic;
 
     memcpy(&magic, tsdl->raw.data, sizeof magic);
-    if (tsdl->raw.data[0] == CTF_2_RECORD_SEPARATOR)
-        return error_remedy(error_new("this is CTF 2, and Sillage reads CTF 1.8"),
-                            "Record the trace as CTF 1.8, or read it with babeltrace2 2.1.");
     if (memcmp(tsdl->raw.data, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         drop_front(&tsdl->raw, strlen(BYTE_ORDER_MARK));
     tsdl->form =
         magic == PACKET_MAGIC || magic == bswap_32(PACKET_MAGIC) ? FORM_PACKETS : FORM_PLAIN;
-    return NULL;
 }
 
-struct error *tsdl_feed(struct tsdl *tsdl, const void *bytes, size_t size)
+static struct error *parse(struct metadata_parser *parser, const void *bytes, size_t size)
 {
+    struct tsdl *tsdl = parser->state;
+
+    if (!tsdl) {
+        parser->state = tsdl = NEW(struct tsdl);
+        *tsdl = (struct tsdl){.schema = parser->schema, .line = 1};
+    }
     buffer_append(&tsdl->raw, bytes, size);
     if (tsdl->form == FORM_UNKNOWN && tsdl->raw.size >= sizeof(uint32_t))
-        TRY(recognise_form(tsdl));
+        recognise_form(tsdl);
     if (tsdl->form == FORM_PACKETS) {
         TRY(unpack_packets(tsdl));
     } else if (tsdl->form == FORM_PLAIN) {
         buffer_append(&tsdl->text, tsdl->raw.data, tsdl->raw.size);
         drop_front(&tsdl->raw, tsdl->raw.size);
     }
-    return parse_text(tsdl);
+    TRY(parse_text(tsdl, &parser->is_cut_off));
+    parser->is_cut_off |= tsdl->raw.size > 0;
+    return NULL;
 }
 
-bool tsdl_is_cut_off(const struct tsdl *tsdl)
+static void free_state(void *state)
 {
-    return tsdl->is_cut_off || tsdl->raw.size;
-}
+    struct tsdl *tsdl = state;
 
-struct tsdl *tsdl_new(struct schema *schema)
-{
-    struct tsdl *tsdl = NEW(struct tsdl);
-
-    tsdl->schema = schema;
-    tsdl->line = 1;
-    return tsdl;
-}
-
-void tsdl_free(struct tsdl *tsdl)
-{
-    if (!tsdl)
-        return;
     tdestroy(tsdl->parser.names[0], leave_to_pool);
     buffer_free(&tsdl->raw);
     buffer_free(&tsdl->text);
     free(tsdl);
 }
+
+/* Its text may start with any declaration or comment, but CTF 2's starts with a control byte. */
+static bool recognises(const uint8_t *bytes, size_t size)
+{
+    return size && bytes[0] != CTF_2_RECORD_SEPARATOR;
+}
+
+const struct ctf_dialect tsdl_dialect = {recognises, parse, free_state};

@@ -1,4 +1,4 @@
-#include "analysis/timeline.h"
+#include "analysis/timeline/timeline.h"
 
 #include <sys/param.h>
 

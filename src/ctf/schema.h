@@ -1,11 +1,11 @@
 /*
- * What a trace's metadata declares, whatever language it was written in. A front end only ever
- * appends to it, and the plan is compiled from it.
+ * The model of a trace: what its metadata declares, whichever dialect that was written in. A
+ * dialect only ever appends to it, and the reader's plan is compiled from it.
  */
 #pragma once
 
-#include "ctf/reader/pool.h"
-#include "ctf/reader/reader.h"
+#include "ctf/field.h"
+#include "ctf/pool.h"
 
 enum {
     MOST_METADATA_BYTES = 64 << 20,
@@ -27,9 +27,30 @@ enum type_kind {
     TYPE_VARIANT,
 };
 
+/* The structs that make up an event, in the order in which they are decoded. */
+enum root {
+    ROOT_PACKET_HEADER,
+    ROOT_PACKET_CONTEXT,
+    ROOT_EVENT_HEADER,
+    ROOT_STREAM_CONTEXT,
+    ROOT_EVENT_CONTEXT,
+    ROOT_PAYLOAD,
+    ROOT_COUNT,
+};
+
+/* Where a sequence's length or a variant's tag is. */
+struct field_path {
+    const char *text; /* as written, for messages */
+    enum root root;   /* ROOT_COUNT if it starts in the nearest struct that has such a member */
+    const char *const *names; /* ends with NULL */
+    const char *env_name;     /* if the environment has this integer, it is the length; or NULL */
+};
+
 struct member {
-    const char *name; /* as written */
+    const char *name;
     const struct type *type;
+    enum field_role role; /* which counts only in that role's place, since types are shared */
+    const char *label;    /* of the tag, which selects this option; failing that, `name` does */
 };
 
 /* Immutable, and shared by all that name it. */
@@ -45,8 +66,8 @@ struct type {
     size_t label_count;
     const struct member *members; /* an array has one */
     size_t member_count;
-    uint64_t length;       /* of an array with no reference */
-    const char *reference; /* the dotted path of a sequence's length or of a variant's tag */
+    uint64_t length;                    /* of an array with no reference */
+    const struct field_path *reference; /* or NULL */
 };
 
 struct clock {

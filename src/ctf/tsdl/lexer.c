@@ -1,4 +1,4 @@
-#include "ctf/reader/tsdl_lexer.h"
+#include "ctf/tsdl/lexer.h"
 
 #include "base/buffer.h"
 

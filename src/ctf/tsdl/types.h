@@ -1,8 +1,8 @@
 /* The half of the TSDL parser that reads types and keeps their names. */
 #pragma once
 
-#include "ctf/reader/schema.h"
-#include "ctf/reader/tsdl_lexer.h"
+#include "ctf/schema.h"
+#include "ctf/tsdl/lexer.h"
 
 struct tsdl_parser {
     struct lexer lexer;

@@ -1,5 +1,6 @@
 /* Follows who holds each lock and who waits for it. */
-#include "analysis/lock_usage.h"
+#include "analysis/locks/lock_usage.h"
+#include "analysis/threads.h"
 #include "base/hash.h"
 
 #include <sys/param.h>
@@ -15,10 +16,18 @@ enum {
 /* One event, and what it is about. */
 struct lock_call {
     struct analysis *analysis;
-    const struct meaning *meaning;
+    const struct class_info *info;
     const struct ctf_event *event;
     struct lock_user *user;
     struct lock *lock; /* NULL past the limit */
+    bool is_shared;
+};
+
+/* What the events of one name do. */
+struct lock_action {
+    enum lock_kind kind;
+    void (*apply)(const struct lock_call *call);
+    bool is_shared;
 };
 
 struct lock_user *lock_user_of(struct lock_usage *locks, struct traced_thread *thread)
@@ -36,8 +45,7 @@ struct lock_user *lock_user_of(struct lock_usage *locks, struct traced_thread *t
 static struct lock *lock_at(struct lock_usage *locks, enum lock_kind kind, uint32_t pid,
                             uint64_t address)
 {
-    uint64_t identity[] = {map_pair(kind, pid), address};
-    uint64_t key = hash_bytes(identity, sizeof identity);
+    const uint64_t key = hash_pair(map_pair(kind, pid), address);
     struct lock *lock = map_get_pointer(&locks->by_address, key);
 
     if (lock)
@@ -63,12 +71,12 @@ static struct lock *lock_at(struct lock_usage *locks, enum lock_kind kind, uint3
 
 static uint64_t field(const struct lock_call *call, int nth)
 {
-    return integer_field(call->meaning, call->event, nth);
+    return integer_field(call->info, call->event, nth);
 }
 
 static const struct activity *site_of(const struct lock_call *call)
 {
-    return calling_site(call->analysis, call->user->thread, call->meaning, call->event);
+    return calling_site(call->analysis, call->user->thread, call->info, call->event);
 }
 
 static struct lock_queue *queue_of(const struct lock_wait *wait)
@@ -95,7 +103,7 @@ static const struct lock_hold *find_blocker(const struct lock *lock, const struc
     return NULL;
 }
 
-static void begin_wait(const struct lock_call *call, bool is_shared)
+static void begin_wait(const struct lock_call *call)
 {
     struct analysis *analysis = call->analysis;
     struct lock_wait *wait = &call->user->wait;
@@ -107,7 +115,7 @@ static void begin_wait(const struct lock_call *call, bool is_shared)
         .since = analysis->now,
         .tracer_waited = call->user->thread->waited,
         .site = site_of(call),
-        .is_shared = is_shared,
+        .is_shared = call->is_shared,
         .is_selected = analysis->is_selected,
         .is_doubtful = analysis->beginning == BEGINNING_DOUBTFUL,
     };
@@ -228,7 +236,7 @@ static void give_up(const struct lock_call *call, struct lock *lock)
     note_change(lock, lock->released, is_shared);
 }
 
-static void acquire(const struct lock_call *call, bool is_shared)
+static void acquire(const struct lock_call *call)
 {
     const uint64_t status = field(call, 1);
     const bool has_it = status == 0 || status == EOWNERDEAD;
@@ -243,27 +251,7 @@ static void acquire(const struct lock_call *call, bool is_shared)
 
     const bool follows_unseen = end_wait(call);
     if (has_it)
-        take(call, call->lock, is_shared, follows_unseen);
-}
-
-static void request(const struct lock_call *call)
-{
-    begin_wait(call, false);
-}
-
-static void request_shared(const struct lock_call *call)
-{
-    begin_wait(call, true);
-}
-
-static void acquire_alone(const struct lock_call *call)
-{
-    acquire(call, false);
-}
-
-static void acquire_shared(const struct lock_call *call)
-{
-    acquire(call, true);
+        take(call, call->lock, call->is_shared, follows_unseen);
 }
 
 static void release(const struct lock_call *call)
@@ -281,7 +269,7 @@ static void wait_for_condition(const struct lock_call *call)
 {
     struct lock_user *user = call->user;
 
-    begin_wait(call, false);
+    begin_wait(call);
     TAILQ_INSERT_TAIL(&call->lock->asleep, user, in_queue);
     user->wait.mutex =
         lock_at(call->analysis->locks, LOCK_MUTEX, user->thread->pid, field(call, 1));
@@ -368,78 +356,48 @@ static void return_from_condition(const struct lock_call *call)
         take(call, mutex, false, false);
 }
 
-static struct lock_call call_on(enum lock_kind kind, struct analysis *analysis,
-                                struct traced_thread *thread, const struct meaning *meaning,
-                                const struct ctf_event *event)
-{
-    const uint64_t address = kind == LOCK_JOIN
-                                 ? calling_site(analysis, thread, meaning, event)->index
-                                 : integer_field(meaning, event, 0);
-
-    return (struct lock_call){analysis, meaning, event, lock_user_of(analysis->locks, thread),
-                              lock_at(analysis->locks, kind, thread->pid, address)};
-}
-
 static void request_join(const struct lock_call *call)
 {
     /* A thread that has ended has no id, and is not waited for. */
     if (!field(call, 1))
         return;
-    begin_wait(call, false);
+    begin_wait(call);
     call->user->wait.other = thread_in(call->analysis, call->user->thread->origin, field(call, 1));
     call->user->wait.has_deadline = field(call, 2);
 }
 
-#define HANDLER(name, kind, action)                                                    \
-    static void name(struct analysis *analysis, struct traced_thread *thread,          \
-                     const struct meaning *meaning, const struct ctf_event *event)     \
-    {                                                                                  \
-        const struct lock_call call = call_on(kind, analysis, thread, meaning, event); \
-                                                                                       \
-        if (call.lock)                                                                 \
-            action(&call);                                                             \
-    }
+static void on_call(struct analysis *analysis, struct traced_thread *thread,
+                    const struct class_info *info, const struct ctf_event *event)
+{
+    const struct lock_action *action = info->detail;
+    const uint64_t address = action->kind == LOCK_JOIN
+                                 ? calling_site(analysis, thread, info, event)->index
+                                 : integer_field(info, event, 0);
+    const struct lock_call call = {analysis,
+                                   info,
+                                   event,
+                                   lock_user_of(analysis->locks, thread),
+                                   lock_at(analysis->locks, action->kind, thread->pid, address),
+                                   action->is_shared};
 
-HANDLER(on_mutex_request, LOCK_MUTEX, request)
-HANDLER(on_mutex_result, LOCK_MUTEX, acquire_alone)
-HANDLER(on_mutex_release, LOCK_MUTEX, release)
-HANDLER(on_read_request, LOCK_READ_WRITE, request_shared)
-HANDLER(on_read_result, LOCK_READ_WRITE, acquire_shared)
-HANDLER(on_write_request, LOCK_READ_WRITE, request)
-HANDLER(on_write_result, LOCK_READ_WRITE, acquire_alone)
-HANDLER(on_read_write_release, LOCK_READ_WRITE, release)
-HANDLER(on_spin_request, LOCK_SPIN, request)
-HANDLER(on_spin_result, LOCK_SPIN, acquire_alone)
-HANDLER(on_spin_release, LOCK_SPIN, release)
-HANDLER(on_semaphore_request, LOCK_SEMAPHORE, request)
-HANDLER(on_semaphore_result, LOCK_SEMAPHORE, acquire_alone)
-HANDLER(on_condition_request, LOCK_CONDITION, wait_for_condition)
-HANDLER(on_condition_result, LOCK_CONDITION, return_from_condition)
-HANDLER(on_signal, LOCK_CONDITION, signal_one)
-HANDLER(on_broadcast, LOCK_CONDITION, signal_all)
-HANDLER(on_barrier_request, LOCK_BARRIER, request)
-HANDLER(on_barrier_result, LOCK_BARRIER, finish_wait)
-HANDLER(on_join_request, LOCK_JOIN, request_join)
-HANDLER(on_join_result, LOCK_JOIN, finish_wait)
-HANDLER(on_once_request, LOCK_ONCE, request)
-HANDLER(on_once_result, LOCK_ONCE, finish_wait)
-HANDLER(on_futex_request, LOCK_FUTEX, request)
-HANDLER(on_futex_result, LOCK_FUTEX, finish_wait)
+    if (call.lock)
+        action->apply(&call);
+}
 
 /* The wait that an event says more about, or NULL. */
 static struct lock_wait *wait_meant(struct analysis *analysis, struct traced_thread *thread,
-                                    const struct meaning *meaning, const struct ctf_event *event)
+                                    const struct class_info *info, const struct ctf_event *event)
 {
     struct lock_wait *wait = &lock_user_of(analysis->locks, thread)->wait;
 
-    return wait->lock && wait->lock->address == integer_field(meaning, event, 0) ? wait : NULL;
+    return wait->lock && wait->lock->address == integer_field(info, event, 0) ? wait : NULL;
 }
 
 static void on_busy(struct analysis *analysis, struct traced_thread *thread,
-                    const struct meaning *meaning, const struct ctf_event *event)
+                    const struct class_info *info, const struct ctf_event *event)
 {
-    struct lock_wait *wait = wait_meant(analysis, thread, meaning, event);
-    const uint32_t holder = integer_field(meaning, event, 1);
+    struct lock_wait *wait = wait_meant(analysis, thread, info, event);
+    const uint32_t holder = integer_field(info, event, 1);
 
     if (!wait)
         return;
@@ -448,56 +406,62 @@ static void on_busy(struct analysis *analysis, struct traced_thread *thread,
 }
 
 static void on_deadline(struct analysis *analysis, struct traced_thread *thread,
-                        const struct meaning *meaning, const struct ctf_event *event)
+                        const struct class_info *info, const struct ctf_event *event)
 {
-    struct lock_wait *wait = wait_meant(analysis, thread, meaning, event);
+    struct lock_wait *wait = wait_meant(analysis, thread, info, event);
 
     if (wait)
         wait->has_deadline = true;
 }
 
 static void on_process_exit(struct analysis *analysis, struct traced_thread *thread,
-                            const struct meaning *meaning, const struct ctf_event *event)
+                            const struct class_info *info, const struct ctf_event *event)
 {
-    (void)meaning;
+    (void)info;
     (void)event;
     map_set(&analysis->locks->exits, thread->pid, analysis->now ?: 1);
 }
 
-#define MUTEX "lttng_ust_pthread:pthread_mutex_"
-#define OTHER "lttng_ust_pthread:"
+#define CALL(name, kind, apply, is_shared, ...)                                     \
+    {                                                                               \
+        LOCK_PROVIDER ":" name, on_call, {__VA_ARGS__}, &(const struct lock_action) \
+        {                                                                           \
+            kind, apply, is_shared                                                  \
+        }                                                                           \
+    }
 
 const struct known_event lock_events[] = {
-    {MUTEX "lock_req", on_mutex_request, {"mutex"}},
-    {MUTEX "lock_acq", on_mutex_result, {"mutex", "status"}},
-    {MUTEX "trylock", on_mutex_result, {"mutex", "status"}},
-    {MUTEX "unlock", on_mutex_release, {"mutex", "status"}},
-    {OTHER "read_req", on_read_request, {"lock"}},
-    {OTHER "read_acq", on_read_result, {"lock", "status"}},
-    {OTHER "write_req", on_write_request, {"lock"}},
-    {OTHER "write_acq", on_write_result, {"lock", "status"}},
-    {OTHER "rwlock_unlock", on_read_write_release, {"lock"}},
-    {OTHER "spin_req", on_spin_request, {"lock"}},
-    {OTHER "spin_acq", on_spin_result, {"lock", "status"}},
-    {OTHER "spin_unlock", on_spin_release, {"lock"}},
-    {OTHER "sem_req", on_semaphore_request, {"lock"}},
-    {OTHER "sem_acq", on_semaphore_result, {"lock", "status"}},
-    {OTHER "busy", on_busy, {"lock", "holder"}},
-    {OTHER "deadline", on_deadline, {"lock"}},
-    {OTHER "cond_req", on_condition_request, {"cond", "mutex"}},
-    {OTHER "cond_acq", on_condition_result, {"cond", "status", "mutex", "overdue"}},
-    {OTHER "cond_signal", on_signal, {"cond"}},
-    {OTHER "cond_broadcast", on_broadcast, {"cond"}},
-    {OTHER "barrier_req", on_barrier_request, {"barrier"}},
-    {OTHER "barrier_acq", on_barrier_result, {"barrier"}},
-    {OTHER "join_req", on_join_request, {"thread", "tid", "has_deadline"}},
-    {OTHER "join_acq", on_join_result, {"thread"}},
-    {OTHER "once_req", on_once_request, {"once"}},
-    {OTHER "once_acq", on_once_result, {"once"}},
-    {OTHER "futex_req", on_futex_request, {"futex"}},
-    {OTHER "futex_acq", on_futex_result, {"futex"}},
-    {OTHER "exit", on_process_exit, {0}},
-    {OTHER "*", NULL, {0}},
+    CALL("pthread_mutex_lock_req", LOCK_MUTEX, begin_wait, false, "mutex"),
+    CALL("pthread_mutex_lock_acq", LOCK_MUTEX, acquire, false, "mutex", "status"),
+    CALL("pthread_mutex_trylock", LOCK_MUTEX, acquire, false, "mutex", "status"),
+    CALL("pthread_mutex_unlock", LOCK_MUTEX, release, false, "mutex", "status"),
+    CALL("read_req", LOCK_READ_WRITE, begin_wait, true, "lock"),
+    CALL("read_acq", LOCK_READ_WRITE, acquire, true, "lock", "status"),
+    CALL("write_req", LOCK_READ_WRITE, begin_wait, false, "lock"),
+    CALL("write_acq", LOCK_READ_WRITE, acquire, false, "lock", "status"),
+    CALL("rwlock_unlock", LOCK_READ_WRITE, release, false, "lock"),
+    CALL("spin_req", LOCK_SPIN, begin_wait, false, "lock"),
+    CALL("spin_acq", LOCK_SPIN, acquire, false, "lock", "status"),
+    CALL("spin_unlock", LOCK_SPIN, release, false, "lock"),
+    CALL("sem_req", LOCK_SEMAPHORE, begin_wait, false, "lock"),
+    CALL("sem_acq", LOCK_SEMAPHORE, acquire, false, "lock", "status"),
+    {LOCK_PROVIDER ":busy", on_busy, .fields = {"lock", "holder"}},
+    {LOCK_PROVIDER ":deadline", on_deadline, .fields = {"lock"}},
+    CALL("cond_req", LOCK_CONDITION, wait_for_condition, false, "cond", "mutex"),
+    CALL("cond_acq", LOCK_CONDITION, return_from_condition, false, "cond", "status", "mutex",
+         "overdue"),
+    CALL("cond_signal", LOCK_CONDITION, signal_one, false, "cond"),
+    CALL("cond_broadcast", LOCK_CONDITION, signal_all, false, "cond"),
+    CALL("barrier_req", LOCK_BARRIER, begin_wait, false, "barrier"),
+    CALL("barrier_acq", LOCK_BARRIER, finish_wait, false, "barrier"),
+    CALL("join_req", LOCK_JOIN, request_join, false, "thread", "tid", "has_deadline"),
+    CALL("join_acq", LOCK_JOIN, finish_wait, false, "thread"),
+    CALL("once_req", LOCK_ONCE, begin_wait, false, "once"),
+    CALL("once_acq", LOCK_ONCE, finish_wait, false, "once"),
+    CALL("futex_req", LOCK_FUTEX, begin_wait, false, "futex"),
+    CALL("futex_acq", LOCK_FUTEX, finish_wait, false, "futex"),
+    {LOCK_PROVIDER ":exit", .handle = on_process_exit},
+    {LOCK_PROVIDER ":*", .handle = NULL},
     {0},
 };
 
@@ -511,9 +475,15 @@ void locks_forget_thread(struct analysis *analysis, const struct traced_thread *
     user->history++;
 }
 
-struct lock_usage *lock_usage_new(void)
+char *lock_name(struct analysis *analysis, const struct lock *lock, int64_t time)
 {
-    return NEW(struct lock_usage);
+    return variable_name(&analysis->activities, lock->pid, lock->address, time);
+}
+
+char *site_label(const struct activity *site)
+{
+    return site->source ? format_string("%s (%s)", site->name, site->source)
+                        : copy_string(site->name);
 }
 
 void lock_usage_free(struct lock_usage *locks)

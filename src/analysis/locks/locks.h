@@ -1,13 +1,10 @@
 /* How long threads waited for each lock and condition, and which waits never ended. */
 #pragma once
 
-#include "analysis/handlers.h"
-#include "views/tables.h"
+#include "analysis/known_events.h"
 
 extern const struct known_event lock_events[];
-extern const struct table_layout lock_tables[];
 
-struct lock_usage *lock_usage_new(void);
 void lock_usage_free(struct lock_usage *locks);
 /* What the thread waits for and holds is no longer known: events were lost, or it is gone. */
 void locks_forget_thread(struct analysis *analysis, const struct traced_thread *thread);

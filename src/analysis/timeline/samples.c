@@ -1,4 +1,4 @@
-#include "analysis/samples.h"
+#include "analysis/timeline/samples.h"
 
 #include <sys/param.h>
 

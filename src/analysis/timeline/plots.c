@@ -1,4 +1,4 @@
-#include "analysis/plots.h"
+#include "analysis/timeline/plots.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
-#include "analysis/spans.h"
+#include "analysis/spans/spans.h"
 
-#include "analysis/handlers.h"
+#include "analysis/unfinished.h"
 
 #include <sys/param.h>
 
@@ -22,7 +22,7 @@ struct span_frame {
     struct span_opening opening;
     struct span_frame *earlier, *later; /* among those of its thread, unless it is loose */
     struct traced_thread *thread;       /* on which it began */
-    const struct meaning *meaning;      /* of its beginning */
+    const struct class_info *info;      /* of its beginning */
     char *fields;                       /* the observer's */
     int64_t begin;
     uint64_t self; /* to which that of its siblings is added, modulo 2^64 */
@@ -38,23 +38,23 @@ struct span_frame {
     bool is_counted_by_caller; /* a recursion's time is in the total once */
 };
 
-void spans_prepare(struct meaning *meanings, size_t count)
+void spans_prepare(struct class_info *infos, size_t count)
 {
     struct map ends = {0}; /* from a span's name to one more than the index of a class */
     AUTO_FREE size_t *next_end = allocate(count, sizeof *next_end);
 
     for (size_t i = 0; i < count; i++) {
-        if (meanings[i].handle == on_span_end && meanings[i].span.half.field_count) {
-            next_end[i] = map_get(&ends, meanings[i].span.half.name);
-            map_set(&ends, meanings[i].span.half.name, i + 1);
+        if (infos[i].handle == on_span_end && infos[i].span.half.field_count) {
+            next_end[i] = map_get(&ends, infos[i].span.half.name);
+            map_set(&ends, infos[i].span.half.name, i + 1);
         }
     }
-    for (struct meaning *begin = meanings; begin < meanings + count; begin++) {
+    for (struct class_info *begin = infos; begin < infos + count; begin++) {
         if (begin->span.half.role.kind != SPAN_HALVES || !begin->span.half.field_count)
             continue;
         for (size_t end = map_get(&ends, begin->span.half.name); end && !begin->may_overlap;
              end = next_end[end - 1])
-            begin->may_overlap = span_classes_share_fields(&begin->span, &meanings[end - 1].span);
+            begin->may_overlap = span_classes_share_fields(&begin->span, &infos[end - 1].span);
     }
     map_free(&ends);
 }
@@ -63,7 +63,7 @@ struct activity *spans_innermost(const struct traced_thread *thread)
 {
     const struct span_frame *span = thread->latest_span;
 
-    return span && span->beginning != BEGINNING_DOUBTFUL ? span->meaning->subject : NULL;
+    return span && span->beginning != BEGINNING_DOUBTFUL ? span->info->subject : NULL;
 }
 
 static void charge(struct traced_thread *thread, int64_t until)
@@ -81,7 +81,7 @@ static void charge(struct traced_thread *thread, int64_t until)
 static struct save_cause *cause_of(const struct analysis *analysis, const struct span_frame *span,
                                    int64_t end)
 {
-    struct save_cause *cause = save_causes_of_span(&analysis->saves, span->meaning->subject);
+    struct save_cause *cause = save_causes_of_span(&analysis->saves, span->info->subject);
 
     for (; cause; cause = cause->next_of_span) {
         const int64_t middle = cause->begin + (cause->end - cause->begin) / 2;
@@ -95,7 +95,7 @@ static struct save_cause *cause_of(const struct analysis *analysis, const struct
 
 static void place_in_tree(struct tree *tree, struct span_frame *span, bool may_overlap)
 {
-    struct activity *activity = span->meaning->subject;
+    struct activity *activity = span->info->subject;
     const struct span_frame *top = span->earlier;
     uint32_t parent = top ? top->node : SPAN_ROOT;
 
@@ -143,7 +143,7 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
                    const struct traced_thread *ending_thread, const struct ctf_event *end_event)
 {
     struct traced_thread *thread = span->thread;
-    struct activity *activity = span->meaning->subject;
+    struct activity *activity = span->info->subject;
     struct save_cause *cause = end_event ? cause_of(analysis, span, end) : NULL;
     const uint64_t elapsed = end - span->begin;
     const uint64_t waited = MAX(thread->waited - span->waited_before,
@@ -192,7 +192,7 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
 static void give_up(struct analysis *analysis, struct span_frame *span, int64_t until)
 {
     /* A scope that outlasts the one around it and never ends was left by a jump. */
-    if (span->is_loose && span->meaning->span.half.role.kind == SPAN_SCOPE &&
+    if (span->is_loose && span->info->span.half.role.kind == SPAN_SCOPE &&
         (!span->opening.has_identity || span->opening.takes_place) &&
         !cause_of(analysis, span, INT64_MAX))
         until = MIN(until, span->loose_since + (int64_t)span->thread->waited);
@@ -215,24 +215,23 @@ static void set_loose(struct span_frame *span, int64_t now)
 }
 
 static struct span_frame *namesake_of(const struct traced_thread *thread,
-                                      const struct meaning *meaning)
+                                      const struct class_info *info)
 {
     struct span_frame *span = thread->latest_span;
 
-    while (span && span->meaning->subject != meaning->subject)
+    while (span && span->info->subject != info->subject)
         span = span->earlier;
     return span;
 }
 
 static const struct span_half *half_of(const struct traced_thread *thread,
-                                       const struct meaning *meaning, const struct ctf_event *event)
+                                       const struct class_info *info, const struct ctf_event *event)
 {
-    return span_class_read((struct span_class *)&meaning->span, event, thread->pid,
-                           thread->own_tid);
+    return span_class_read((struct span_class *)&info->span, event, thread->pid, thread->own_tid);
 }
 
 void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
-                   const struct meaning *meaning, const struct ctf_event *event)
+                   const struct class_info *info, const struct ctf_event *event)
 {
     const struct observer *observer = analysis->observer;
     struct span_frame *span = reallocate(NULL, 1, sizeof *span);
@@ -244,16 +243,16 @@ void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
     }
     *span = (struct span_frame){
         .thread = thread,
-        .meaning = meaning,
+        .info = info,
         .fields = observer && observer->describe ? observer->describe(event) : NULL,
         .begin = analysis->now,
         .waited_before = thread->waited,
         .node = SPAN_ROOT,
         .beginning = analysis->beginning,
-        .is_async = meaning->span.half.role.kind == SPAN_ASYNC,
+        .is_async = info->span.half.role.kind == SPAN_ASYNC,
         .is_selected = analysis->is_selected,
     };
-    span_pairing_begin(&analysis->pairing, half_of(thread, meaning, event), &span->opening);
+    span_pairing_begin(&analysis->pairing, half_of(thread, info, event), &span->opening);
     span->level = ~thread->span_levels ? __builtin_ctzll(~thread->span_levels) : SPAN_LEVELS;
     thread->span_levels |= thread->span_levels + 1;
     analysis->lacks_thread_ids |= !thread->tid && !span->is_async;
@@ -262,20 +261,20 @@ void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
         return;
     }
 
-    struct span_frame *left = span->opening.takes_place ? namesake_of(thread, meaning) : NULL;
+    struct span_frame *left = span->opening.takes_place ? namesake_of(thread, info) : NULL;
     if (left && (!left->opening.has_identity || left->opening.takes_place)) {
         leave_thread(left, analysis->now);
         set_loose(left, analysis->now);
     }
 
-    const bool may_overlap = meaning->may_overlap || span->opening.has_identity;
+    const bool may_overlap = info->may_overlap || span->opening.has_identity;
     struct span_frame *namesake =
-        span->opening.is_inside_namesake && !may_overlap ? namesake_of(thread, meaning) : NULL;
+        span->opening.is_inside_namesake && !may_overlap ? namesake_of(thread, info) : NULL;
     /* Its end was most likely overwritten, and it would make every later pair ambiguous. */
     while (namesake && namesake->beginning == BEGINNING_DOUBTFUL &&
-           span->beginning != BEGINNING_DOUBTFUL && meaning->span.half.role.kind == SPAN_HALVES) {
+           span->beginning != BEGINNING_DOUBTFUL && info->span.half.role.kind == SPAN_HALVES) {
         give_up(analysis, namesake, thread->last_seen);
-        namesake = namesake_of(thread, meaning);
+        namesake = namesake_of(thread, info);
     }
     span->is_counted_by_caller = namesake && namesake->beginning != BEGINNING_DOUBTFUL &&
                                  (namesake->is_selected || namesake->is_counted_by_caller);
@@ -290,26 +289,26 @@ void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
 }
 
 void on_span_end(struct analysis *analysis, struct traced_thread *thread,
-                 const struct meaning *meaning, const struct ctf_event *event)
+                 const struct class_info *info, const struct ctf_event *event)
 {
     const struct observer *observer = analysis->observer;
     struct span_frame *span =
-        (struct span_frame *)span_pairing_end(&analysis->pairing, half_of(thread, meaning, event));
+        (struct span_frame *)span_pairing_end(&analysis->pairing, half_of(thread, info, event));
 
     give_up_abandoned(analysis, analysis->now);
     if ((!span || span->beginning == BEGINNING_DOUBTFUL) && analysis->is_selected &&
         !analysis->is_before_range && observer && observer->on_lone_end)
-        observer->on_lone_end(observer->context, thread, meaning, event);
+        observer->on_lone_end(observer->context, thread, info, event);
     if (!span) {
         analysis->unstarted_calls +=
             analysis->beginning == BEGINNING_KNOWN && analysis->is_selected;
         return;
     }
     if (analysis->is_selected && !span->is_selected && span->beginning != BEGINNING_BEFORE_RANGE)
-        ((struct meaning *)span->meaning)->count++;
+        ((struct class_info *)span->info)->count++;
     span->is_selected = analysis->is_selected |= span->is_selected;
 
-    const bool is_block = meaning->span.half.role.kind == SPAN_SCOPE && !span->is_loose;
+    const bool is_block = info->span.half.role.kind == SPAN_SCOPE && !span->is_loose;
     struct span_frame *inner = is_block && span->thread == thread ? span->later : NULL;
     finish(analysis, span, analysis->now, thread, event);
     for (struct span_frame *next; inner; inner = next) {
@@ -385,7 +384,7 @@ void spans_list_open(struct analysis *analysis)
         }
         if (span->is_selected)
             list_open(analysis,
-                      (struct still_open){span->thread, span->meaning->subject,
+                      (struct still_open){span->thread, span->info->subject,
                                           span->is_async ? "async span" : "span",
                                           .beginning = span->beginning},
                       span->begin + (span->thread->waited - span->waited_before));
