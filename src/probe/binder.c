@@ -5,7 +5,6 @@
 #include "probe/thread.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum {

@@ -11,7 +11,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 enum {
     /* A tracepoint may get here on a small stack, so this is less than PATH_MAX. */

@@ -8,7 +8,6 @@
 #include "shared/ring/life.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 enum {
     NOT_STARTED,

@@ -47,7 +47,7 @@ __attribute__((constructor(101))) static void start_process(void)
     const int saved = errno;
     const bool is_ready = process_is_ready();
 
-    if (!process_has_no_registry()) {
+    if (is_ready || !process_has_no_registry()) {
         pthread_atfork(NULL, NULL, after_fork);
         statedump_register();
         thread_names_start();

@@ -3,7 +3,6 @@
 #include "shared/time_namespace.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 static uint32_t epochs;
@@ -12,13 +11,6 @@ static struct fork_page page_before_start;
 struct binding no_binding = {.generation = UINT32_MAX, .epoch = UINT32_MAX};
 struct syscall_ban syscall_ban;
 struct process process = {.binding = &no_binding, .page = &page_before_start};
-
-void *process_map(size_t size)
-{
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-    return memory == MAP_FAILED ? NULL : memory;
-}
 
 bool process_has_rules(void)
 {

@@ -7,6 +7,8 @@
 #include "probe/binding.h"
 #include "probe/syscall_ban.h"
 
+#include <sys/mman.h>
+
 /* The kernel zeroes this page in a child, however the child was made. */
 struct fork_page {
     uint32_t epoch; /* differs from every ancestor's */
@@ -38,7 +40,12 @@ uint32_t process_epoch(void);
 int64_t process_time_offset(void);
 
 /* Private zeroed memory that takes no lock of malloc's, or NULL. */
-void *process_map(size_t size);
+static inline void *process_map(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    return memory == MAP_FAILED ? NULL : memory;
+}
 
 /* Tells the tracers why this process is missing from a channel, or from all if that is 0. */
 void process_report(enum trouble_kind kind, uint64_t channel, int number, const char *detail);

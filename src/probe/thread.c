@@ -3,7 +3,6 @@
 #include "probe/process.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

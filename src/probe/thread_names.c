@@ -89,7 +89,7 @@ static void add_note(uint32_t tid, const char *name, bool is_start)
 }
 
 /* The child of vfork shares its parent's memory, and is noted when it has become a program. */
-static bool may_note(void)
+ALWAYS_INLINE bool may_note(void)
 {
     return LOAD(&notes, ACQUIRE) && !this_thread.vfork_depth && system_calls_begin();
 }
