@@ -164,7 +164,7 @@ static struct error *reserve(struct client_call *call)
             "Choose another name, or destroy that session.");
     if (engine_session_count(engine) >= MAX_SESSIONS)
         return REFUSE(REFUSED_LIMIT, "The limit is %d sessions", MAX_SESSIONS);
-    call->session = session_reserve(engine, &config);
+    call->session = session_reserve(engine, &config, TRACE_SESSION);
     return NULL;
 }
 
@@ -309,8 +309,8 @@ enum {
     NEEDS_SESSION = 1,
     NEEDS_CONFIG = 2,
     NEEDS_WORKER = 4,
-    NOTIFIES = 8,
-    CHANGES_SESSION = NEEDS_SESSION | NEEDS_WORKER | NOTIFIES,
+    WAKES_TRIGGERS = 8,
+    CHANGES_SESSION = NEEDS_SESSION | NEEDS_WORKER | WAKES_TRIGGERS,
 };
 
 static const struct request_handler {
@@ -326,7 +326,7 @@ static const struct request_handler {
     [REQUEST_LIST_TRACEPOINTS] = {kernel_events, .flags = 0},
     [REQUEST_LIST_SYSCALLS] = {kernel_events, .flags = 0},
     [REQUEST_CHECK] = {check, .flags = NEEDS_CONFIG},
-    [REQUEST_CREATE] = {create, NEEDS_CONFIG | NEEDS_WORKER | NOTIFIES, reserve},
+    [REQUEST_CREATE] = {create, NEEDS_CONFIG | NEEDS_WORKER | WAKES_TRIGGERS, reserve},
     [REQUEST_GET] = {get, .flags = NEEDS_SESSION},
     [REQUEST_REPORT] = {report, .flags = NEEDS_SESSION | NEEDS_WORKER},
     [REQUEST_RECONFIGURE] = {reconfigure, .flags = CHANGES_SESSION | NEEDS_CONFIG},
@@ -342,18 +342,6 @@ static const struct request_handler {
     [REQUEST_REGENERATE_METADATA] = {metadata, .flags = NEEDS_SESSION | NEEDS_WORKER},
     [REQUEST_REGENERATE_STATEDUMP] = {statedump, .flags = NEEDS_SESSION | NEEDS_WORKER},
 };
-
-static void notify(const struct client_call *call)
-{
-    const struct session_config *config =
-        call->session ? session_config(call->session) : call->reply.session.config;
-    struct notice notice = {call->request.kind, config->name};
-
-    triggers_review(call->service->triggers);
-    VECTOR_FOR_EACH(connection, &call->service->connections)
-        if ((*connection)->subscribed && may_see(&(*connection)->peer, config->owner_uid))
-            connection_send(*connection, &(struct reply){.notice = &notice});
-}
 
 struct error *request_prepare(struct client_call *call)
 {
@@ -378,8 +366,8 @@ struct error *request_run(struct client_call *call)
     const struct request_handler *handler = &handlers[call->request.kind];
 
     TRY(handler->run(call));
-    if (handler->flags & NOTIFIES)
-        notify(call);
+    if (handler->flags & WAKES_TRIGGERS)
+        triggers_review(call->service->triggers);
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "config/refusal.h"
 #include "daemon/listener.h"
+#include "daemon/policy.h"
 #include "daemon/protocol/socket.h"
 #include "daemon/shutdown.h"
 #include "daemon/triggers.h"
@@ -76,7 +77,7 @@ struct error *server_open(const struct server_options *options, struct daemon_se
     service->call_ended = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     engine_lock();
     TRY(listener_open(&server->listener, options->group));
-    TRY(engine_open(server->listener.home.run_directory, options->relay, &service->engine));
+    TRY(open_daemon_engine(&server->listener.home, options->relay, &service->engine));
     TRY(triggers_open(service->engine, perform_action, service, &service->triggers));
     if (watch(server, EPOLL_CTL_ADD, server->signals, EPOLLIN, &server->signals) != 0 ||
         watch(server, EPOLL_CTL_ADD, service->call_ended, EPOLLIN, &service->call_ended) != 0 ||

@@ -97,7 +97,7 @@ static struct error *notify(struct service *service, uint32_t owner_uid, struct 
 }
 
 /* An action is a request of the trigger's owner, and may do what that user may. */
-struct error *perform_action(void *owner, const struct trigger *trigger,
+struct error *perform_action(void *service, const struct trigger *trigger,
                              const struct action *action, struct firing *firing)
 {
     static const enum request_kind requests[] = {
@@ -107,14 +107,14 @@ struct error *perform_action(void *owner, const struct trigger *trigger,
         [ACTION_SNAPSHOT] = REQUEST_SNAPSHOT,
     };
     if (action->kind == ACTION_NOTIFY)
-        return notify(owner, trigger->owner_uid, firing);
+        return notify(service, trigger->owner_uid, firing);
 
     struct snapshot_output *output = copy_bytes(&action->output, sizeof *output);
     output->name = copy_string(output->name);
     output->destination = copy_string(output->destination);
 
     struct client_call *call = call_new(
-        owner, (struct ucred){.uid = trigger->owner_uid},
+        service, (struct ucred){.uid = trigger->owner_uid},
         (struct request){requests[action->kind], copy_string(action->session), .output = output});
     call->firing = firing->serial;
     call->cause = firing->cause;

@@ -10,7 +10,6 @@ MUST_CHECK struct error *catch_up_with_triggers(struct client_call *call);
 MUST_CHECK struct error *list_triggers(struct client_call *call);
 MUST_CHECK struct error *remove_trigger(struct client_call *call);
 
-/* Its owner is the service. */
 action_performer perform_action;
 /* Hands the outcome of an action's call back to its firing. */
 void conclude_action(const struct client_call *call, const struct reply *reply);

@@ -9,7 +9,7 @@ session = declare_dependency(
     'engine/free_memory.c', 'engine/idle_rules.c', 'engine/ipc_namespace.c',
     'engine/kernel_channel.c', 'engine/output.c', 'engine/programs.c', 'engine/publish.c',
     'engine/queue_reader.c', 'engine/registries.c', 'engine/report.c', 'engine/ring_file.c',
-    'engine/scanner.c', 'engine/session.c', 'engine/snapshot.c', 'engine/snapshot_moment.c',
+    'engine/scanner.c', 'engine/session.c', 'engine/snapshot.c', 'engine/lifecycle.c', 'engine/recording.c', 'engine/timer.c',
     'engine/state.c', 'engine/take_over.c', 'engine/traces.c', 'engine/trouble.c',
     'engine/watched_store.c', 'engine/worker.c', 'locate.c', 'store/folder.c', 'store/owned.c',
     'trigger/actions.c', 'trigger/armed.c', 'trigger/capture.c', 'trigger/conditions.c',

@@ -65,16 +65,6 @@ def test_clients_that_stall_hold_nobody_up(box):
         client.close()
 
 
-def test_a_subscriber_hears_of_changes(box):
-    commands(box, "list")
-    with connect(box) as client:
-        client.sendall(frame({"kind": "subscribe"}))
-        assert receive(client)["error"] is None
-        commands(box, "create s", "enable-event -u -a", "start", "status", "destroy")
-        for kind in "create", "reconfigure", "start", "destroy":
-            assert receive(client)["notice"] == {"kind": kind, "session": "s"}
-
-
 def test_commands_at_the_same_time_share_one_daemon_and_lose_no_edit(box):
     for batch in ([["create", f"s{i}"] for i in range(10)],
                   [["enable-event", "-u", "-s", "s0", f"a:e{i}"] for i in range(20)]):

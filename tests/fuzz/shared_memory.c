@@ -1,5 +1,5 @@
 /*
- * Everything that an owner reads from memory which programs can write: a buffer and a registry.
+ * Everything that a tracer reads from memory which programs can write: a buffer and a registry.
  * Both start out valid, and the input is a series of stores into them.
  */
 #include "fuzz.h"
@@ -104,7 +104,8 @@ static void read_registry(struct registry *registry)
     struct ipc_namespace *ipc =
         &(struct ipc_namespace){segment_table_own(), .bell = &(struct bell){0}};
     struct known_registry known = {.registry = registry, .ipc = ipc, .segment = -1};
-    struct engine engine = {.namespaces = {&ipc, 1, 1}, .registries = {&known, 1, 1}, .alarm = -1};
+    struct engine engine = {recording_policy, .namespaces = {&ipc, 1, 1},
+                            .registries = {&known, 1, 1}, .alarm = -1};
     struct session_report report = {0};
     program_vector programs = {0};
 

@@ -53,10 +53,6 @@ static const struct shape program_shape = STRUCT_SHAPE(struct listed_program,
     MEMBER(struct listed_program, name, &string_shape),
     MEMBER(struct listed_program, events, VECTOR_OF(&event_shape)));
 
-static const struct shape notice_shape = STRUCT_SHAPE(struct notice,
-    MEMBER(struct notice, kind, ENUM_OF(request_names)),
-    MEMBER(struct notice, session, &string_shape));
-
 const struct shape reply_shape = STRUCT_SHAPE(struct reply,
     MEMBER(struct reply, error, POINTER_TO(&error_shape)),
     MEMBER(struct reply, obstacle, POINTER_TO(&error_shape)),
@@ -73,8 +69,7 @@ const struct shape reply_shape = STRUCT_SHAPE(struct reply,
     MEMBER(struct reply, path, &string_shape),
     MEMBER(struct reply, triggers, VECTOR_OF(&trigger_shape)),
     MEMBER(struct reply, firing, POINTER_TO(&firing_shape)),
-    MEMBER(struct reply, missed, &uint64_shape),
-    MEMBER(struct reply, notice, POINTER_TO(&notice_shape)));
+    MEMBER(struct reply, missed, &uint64_shape));
 /* clang-format on */
 
 void reply_clear(struct reply *reply)

@@ -16,7 +16,7 @@
 #define FOR_EACH_REQUEST(X)                                                                \
     X(HELLO, "hello")                               /* -> pid, release */                  \
     X(QUIT, "quit")                                 /* stops every session, then exits */  \
-    X(SUBSCRIBE, "subscribe")                       /* `notice`s and `firing`s follow */   \
+    X(SUBSCRIBE, "subscribe")                       /* `firing`s follow */                 \
     X(LIST_SESSIONS, "list-sessions")               /* -> sessions, without channels */    \
     X(LIST_PROGRAMS, "list-programs")               /* -> programs */                      \
     X(LIST_TRACEPOINTS, "list-tracepoints")         /* -> names, the kernel's */           \
@@ -79,12 +79,6 @@ struct listed_program {
     VECTOR(struct listed_event) events;
 };
 
-/* Tells a subscriber of a request that changed a session. */
-struct notice {
-    enum request_kind kind;
-    char *session;
-};
-
 struct reply {
     struct error *error, *obstacle;
     int pid;
@@ -98,7 +92,6 @@ struct reply {
     struct error *undelivered; /* why the trace of a destroyed session is not whole on its relay */
     uint64_t id;
     char *path;
-    struct notice *notice;
     VECTOR(struct trigger) triggers;
     struct firing *firing;
     uint64_t missed; /* firings that came while this subscriber was too far behind */

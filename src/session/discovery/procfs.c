@@ -214,6 +214,11 @@ char *procfs_variable(pid_t pid, const char *name)
     return value && *value ? TAKE(value) : NULL;
 }
 
+char *procfs_command(pid_t pid)
+{
+    return find_entry(pid, "cmdline", 0, "") ?: copy_string("");
+}
+
 char *procfs_describe(pid_t pid)
 {
     AUTO_FREE char *name = find_entry(pid, "comm", '\n', "");

@@ -40,6 +40,7 @@ bool procfs_first_user(pid_t pid, uid_t *user);
 
 /* These are to be freed. The variable is NULL if it is unset or empty. */
 char *procfs_variable(pid_t pid, const char *name);
+char *procfs_command(pid_t pid);
 /* "NAME (process PID)". */
 char *procfs_describe(pid_t pid);
 /* Its service or container as its cgroup names it, or else the program's name. Fit for a path. */

@@ -7,9 +7,12 @@
 #include "session/engine/output.h"
 #include "session/engine/publish.h"
 #include "session/engine/ring_file.h"
+#include "session/engine/timer.h"
 #include "sources/kernel/kernel.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 
 static void reopen_ring_files(struct session *session)
 {
@@ -46,7 +49,7 @@ static void replace_missing_buffers(struct session *session)
 static void count_adoption(struct engine *engine)
 {
     if (!--engine->adoptions_left)
-        kernel_sweep(engine->run_directory);
+        kernel_sweep(engine->policy.state_directory);
 }
 
 static void adopt(struct session_job *job, struct session *session)
@@ -72,8 +75,44 @@ static void adopt(struct session_job *job, struct session *session)
     count_adoption(session->engine);
 }
 
-void engine_adopt_sessions(struct engine *engine)
+static struct error *load_sessions(struct engine *engine)
 {
+    AUTO_FREE char *folder = format_string("%s/sessions", engine->policy.state_directory);
+    struct dirent **entries;
+
+    TRY(make_folders(folder, 0700));
+
+    const int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0)
+        return error_system(errno, "Cannot read %s", folder);
+    for (int index = 0; index < count; index++) {
+        AUTO_FREE struct dirent *entry = entries[index];
+        AUTO_FREE char *path = format_string("%s/%s", folder, entry->d_name);
+        const uint64_t number = strtoull(entry->d_name, NULL, 10);
+        struct session *session;
+
+        if (fnmatch("*.json", entry->d_name, 0) != 0)
+            continue;
+        if (number >= engine->sessions_made)
+            engine->sessions_made = number + 1;
+
+        struct error *error = session_load(engine, path, false, &session);
+        if (session && session->state.queue_note)
+            session->kind = queue_kind;
+        if (session)
+            engine_add_session(engine, session);
+        else if (!error)
+            unlink(path);
+        error_warn(error);
+    }
+    free(entries);
+    return NULL;
+}
+
+struct error *engine_adopt_sessions(struct engine *engine)
+{
+    TRY(load_sessions(engine));
+    scanner_resume(engine);
     engine->adoptions_left = engine->sessions.count + 1;
     engine_find_buffers(engine);
     VECTOR_FOR_EACH(session, &engine->sessions) {
@@ -87,6 +126,16 @@ void engine_adopt_sessions(struct engine *engine)
         job->run = adopt;
         session_submit(*session, job);
     }
-    queues_close_stopped(engine);
+    /* A stopped queue is one that the killed daemon was closing. */
+    for (size_t index = engine->sessions.count; index-- > engine_session_count(engine);) {
+        if (!session_is_active(engine->sessions.items[index]))
+            queue_close(engine->sessions.items[index]);
+    }
     count_adoption(engine);
+    TRY(engine_publish(engine));
+    VECTOR_FOR_EACH(ipc, &engine->namespaces)
+        remove_stale_rules(engine, *ipc);
+    deliver_leftover_spools(engine);
+    engine_set_timer(engine);
+    return NULL;
 }

@@ -6,5 +6,5 @@
 
 #include "session/engine/engine.h"
 
-/* The sessions have been loaded. Their workers may still be at it when this returns. */
-void engine_adopt_sessions(struct engine *engine);
+/* Their workers may still be at it when this returns. */
+MUST_CHECK struct error *engine_adopt_sessions(struct engine *engine);

@@ -1,13 +1,13 @@
 #include "session/engine/buffer.h"
 
 #include "base/units.h"
+#include "session/engine/engine.h"
 #include "session/engine/free_memory.h"
 #include "session/engine/idle_rules.h"
 #include "session/engine/kernel_channel.h"
 #include "session/engine/queue_reader.h"
 #include "session/engine/ring_file.h"
 #include "session/engine/traces.h"
-#include "session/engine/trouble.h"
 #include "shared/prefault.h"
 
 #include <fcntl.h>
@@ -37,29 +37,6 @@ struct ring_geometry channel_geometry(const struct session *session, size_t inde
     return (struct ring_geometry){block_size, ring_size / block_size, cpus,
                                   config->domain == DOMAIN_USER ? lanes : 0,
                                   stream_block_margin(block_size, config->file_size)};
-}
-
-bool buffer_stands_alone(const struct channel_buffer *buffer)
-{
-    return buffer->is_private || buffer->is_containers;
-}
-
-struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user)
-{
-    VECTOR_FOR_EACH(buffer, &session->channels.items[index].buffers) {
-        if (!buffer_stands_alone(*buffer) && (*buffer)->user == user)
-            return *buffer;
-    }
-    VECTOR_FOR_EACH(buffer, &session->channels.items[index].unadopted) {
-        if (!buffer_stands_alone(*buffer) && (*buffer)->user == user)
-            return *buffer;
-    }
-    return NULL;
-}
-
-struct channel_buffer *channel_own_buffer(const struct session *session, size_t index)
-{
-    return channel_user_buffer(session, index, geteuid());
 }
 
 struct channel_buffer *buffer_adopt(struct session *session, size_t index,
@@ -99,8 +76,8 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
 
 struct error *buffer_start(struct session *session, struct channel_buffer *buffer)
 {
-    if (session->state.queue_note && !buffer->reader)
-        return queue_reader_open(session, buffer);
+    if (session->kind.open_reader && !buffer->reader)
+        return session->kind.open_reader(session, buffer);
     if (!session->output.store || buffer->drain.has_thread)
         return NULL;
     TRY(drain_start(&buffer->drain));
@@ -135,7 +112,7 @@ static struct error *map_segment(const struct session *session, size_t index,
     /* A program trusts only a segment that its own user created. */
     const struct segment_order order = {
         channel_key(session->state.channels.items[index].serial, buffer->user), buffer->size, 0600,
-        buffer->user, session->engine->run_directory || buffer->user != geteuid()};
+        buffer->user, session->engine->policy.segments_persist || buffer->user != geteuid()};
 
     buffer->memory = segment_table_create(&buffer->ipc->table, &order, &buffer->segment);
     if (buffer->memory)
@@ -162,7 +139,7 @@ static struct error *create_buffer(struct session *session, size_t index, uid_t 
     } else {
         TRY(map_segment(session, index, &buffer));
     }
-    buffer.memory->tracer = session->engine->identity;
+    buffer.memory->tracer = session->engine->policy.identity;
     buffer.memory->created = time(NULL);
     buffer.memory->channel = session->state.channels.items[index].serial;
     trace_teach(trace_of_user(session, index, user), index, &buffer.memory->catalog);

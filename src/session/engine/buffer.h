@@ -45,9 +45,6 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
                                     const struct channel_buffer *mapped);
 /* Starts to drain it, unless that is under way or the session has nowhere to write. */
 MUST_CHECK struct error *buffer_start(struct session *session, struct channel_buffer *buffer);
-/* The buffer of the engine's own user, or NULL. These two also look among the unadopted. */
-struct channel_buffer *channel_own_buffer(const struct session *session, size_t index);
-struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user);
 MUST_CHECK struct error *channel_adopt_file(struct session *session, size_t index,
                                             const char *folder, int flags);
 /* Stores what it holds, and adds that to the session's state. */
@@ -58,6 +55,10 @@ void buffer_remove(struct channel_buffer *buffer);
 void buffer_detach(struct channel_buffer *buffer);
 void channel_drop_unadopted(struct channel *channel);
 void channel_remove_buffers(struct channel *channel);
-/* Whether it has a trace of its own, which no later buffer continues. */
-bool buffer_stands_alone(const struct channel_buffer *buffer);
 unsigned buffer_users(const struct channel_buffer *buffer);
+
+/* Whether it goes once no program has it attached. */
+static inline bool may_have_ended(const struct channel_buffer *buffer)
+{
+    return buffer->is_private || buffer->ipc->is_empty;
+}

@@ -4,11 +4,9 @@
 #include "session/engine/collect.h"
 #include "session/engine/kernel_channel.h"
 #include "session/engine/output.h"
-#include "session/engine/publish.h"
 #include "shared/ring/clock.h"
 
 #include <inttypes.h>
-#include <sys/eventfd.h>
 
 enum {
     /* A writer that has passed its check of the floor commits within nanoseconds if it runs. */
@@ -85,6 +83,19 @@ static struct error *declare_traces(struct session *session)
     VECTOR_FOR_EACH(trace, &session->traces)
         TRY(UNLOCKED(trace_declare(*trace, &session->output)));
     return NULL;
+}
+
+static void session_pause(struct session *session)
+{
+    kernel_channels_flush(session);
+    FOR_EACH_BUFFER(buffer, session)
+        UNLOCKED(drain_pause(&buffer->drain));
+}
+
+static void session_resume(struct session *session)
+{
+    FOR_EACH_BUFFER(buffer, session)
+        drain_resume(&buffer->drain);
 }
 
 /* The drains are paused. With no archive, the old files are removed. */
@@ -204,29 +215,6 @@ struct error *session_regenerate_metadata(struct session *session)
         UNLOCKED(trace_redeclare(*trace, session->state.clock_offset));
     TRY(session_save(session));
     return session->output.store && session->state.chunk_is_used ? declare_traces(session) : NULL;
-}
-
-struct error *session_regenerate_statedump(struct session *session)
-{
-    session->state.state_dump++;
-    kernel_channels_dump_state(session);
-    return engine_publish(session->engine);
-}
-
-void session_set_schedule(struct session *session)
-{
-    const struct session_config *config = session->config;
-    const bool runs = session->state.is_active && session->output.store;
-    const uint64_t now = monotonic_now();
-
-    session->next_rotation =
-        runs && config->rotate_every_us ? now + 1000 * config->rotate_every_us : 0;
-    session->next_live_flush =
-        runs && config->live_timer_us ? now + 1000 * config->live_timer_us : 0;
-    STORE(&session->output.byte_limit, runs ? config->rotate_every_bytes : 0, RELAXED);
-    if (runs && config->rotate_every_bytes)
-        eventfd_write(session->engine->alarm, 1);
-    engine_set_timer(session->engine);
 }
 
 /* Viewers merge streams by time, so they need to know that nothing earlier is still to come. */

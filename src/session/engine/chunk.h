@@ -13,8 +13,7 @@ void chunk_point_output(struct session *session);
 MUST_CHECK struct error *chunk_retire(struct session *session);
 /* Archives the present chunk and begins the next. Gives the archive's path. */
 MUST_CHECK struct error *chunk_archive(struct session *session, char **path);
-/* Sets the times of rotations and live flushes, and makes those that are due. */
-void session_set_schedule(struct session *session);
+/* Whether a rotation or a live flush is due. The second makes them. */
 bool session_is_due(const struct session *session);
 void session_keep_time(struct session *session);
 
@@ -22,4 +21,3 @@ MUST_CHECK struct error *session_clear(struct session *session);
 /* Gives the archived chunk's number and its path, to be freed. */
 MUST_CHECK struct error *session_rotate(struct session *session, uint64_t *id, char **chunk);
 MUST_CHECK struct error *session_regenerate_metadata(struct session *session);
-MUST_CHECK struct error *session_regenerate_statedump(struct session *session);

@@ -2,6 +2,7 @@
 
 #include "session/engine/chunk.h"
 #include "session/engine/output.h"
+#include "session/engine/timer.h"
 #include "session/engine/traces.h"
 #include "shared/ring/life.h"
 
@@ -127,7 +128,7 @@ static void examine(struct engine *engine, struct ipc_namespace *ipc, struct seg
     }
     if (looks_like_channel_memory(&entry->status)) {
         const uint64_t serial = LOAD(&memory->channel, SEQ_CST);
-        const bool is_ours = serial && LOAD(&memory->tracer, RELAXED) == engine->identity;
+        const bool is_ours = serial && LOAD(&memory->tracer, RELAXED) == engine->policy.identity;
 
         if (is_ours && find_channel(engine, serial, &session, &index) &&
             adopt(session, index, memory, ipc, entry))
@@ -157,8 +158,7 @@ void engine_find_buffers_in(struct engine *engine, struct ipc_namespace *ipc)
     segment_vector segments = {0};
     struct map known = {0};
 
-    /* Beside a recorder, only programs of other users make a buffer of their own. */
-    if (!engine->run_directory && !ipc->is_open_to_all)
+    if (!engine->policy.finds_own_segments && !ipc->is_open_to_all)
         return;
     VECTOR_FOR_EACH(session, &engine->sessions) {
         FOR_EACH_BUFFER(buffer, *session)
@@ -203,11 +203,6 @@ static void end_streams(struct session *session, const struct channel_buffer *bu
         if (stream->state.place.file_size)
             store->kind->idle(store, path, UINT64_MAX);
     }
-}
-
-static bool may_have_ended(const struct channel_buffer *buffer)
-{
-    return buffer->is_private || buffer->ipc->is_empty;
 }
 
 /* Whether its programs have gone, and the store has all that they left. */
@@ -327,15 +322,6 @@ void session_ask_tending(struct session *session)
     session_submit(session, job);
 }
 
-static bool awaits_exits(const struct session *session)
-{
-    FOR_EACH_BUFFER(buffer, session) {
-        if (may_have_ended(buffer) && (!buffer->has_ended || session->output.store))
-            return true;
-    }
-    return false;
-}
-
 void session_collect_buffers(struct session *session)
 {
     engine_find_buffers(session->engine);
@@ -350,16 +336,7 @@ void engine_collect_buffers(struct engine *engine)
 {
     engine_find_buffers(engine);
     VECTOR_FOR_EACH(session, &engine->sessions) {
-        if (has_unadopted(*session) || awaits_exits(*session))
+        if (has_unadopted(*session) || session_awaits_exits(*session))
             session_ask_tending(*session);
     }
-}
-
-bool engine_awaits_exits(const struct engine *engine)
-{
-    VECTOR_FOR_EACH(session, &engine->sessions) {
-        if (awaits_exits(*session))
-            return true;
-    }
-    return false;
 }

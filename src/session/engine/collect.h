@@ -18,4 +18,3 @@ void session_collect_buffers(struct session *session);
 void session_ask_tending(struct session *session);
 /* Whether its maker died before attaching it, or before marking it for removal. */
 bool segment_is_abandoned(const struct shmid_ds *status);
-bool engine_awaits_exits(const struct engine *engine);

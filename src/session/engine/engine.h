@@ -1,30 +1,26 @@
 /*
  * The session engine. It turns configurations into published rules, buffers and traces. `record`
- * and the daemon are its two owners. `record` makes all of these calls on one thread. The daemon
+ * and the daemon are its two tracers. `record` makes all of these calls on one thread. The daemon
  * holds engine_lock(), and makes those that change a session in that session's jobs: see worker.h.
  * A call that fails has changed nothing, unless it says otherwise.
  */
 #pragma once
 
+#include "session/engine/policy.h"
 #include "session/engine/registries.h"
 #include "session/engine/scanner.h"
 #include "session/engine/session.h"
 #include "session/engine/snapshot_cause.h"
 
 struct engine {
-    char *run_directory;             /* NULL for `record` */
-    const struct remote_kind *relay; /* the same */
-    unsigned place;                  /* among a registry's owners */
-    uint64_t home;
-    uint64_t token, recording; /* of `record`, or 0: see shared/recording.h */
-    uint64_t identity; /* marks its segments; the same for every daemon of one user and home */
+    struct engine_policy policy;
+    uint64_t token; /* that leads `record`'s descendants here: see shared/recording.h */
     uint32_t cpu_count;
     bool clock_is_counter;
     int64_t time_offset; /* of its time namespace */
     VECTOR(struct session *) sessions;
-    /* Event queues come last, so a program writes an event to its sessions before any queue hears
-     * of it. */
-    size_t queue_count;
+    /* Hidden ones come last, so an event is in its traces before any trigger hears of it. */
+    size_t hidden_count;
     uint64_t sessions_made;
     size_t adoptions_left;
 
@@ -40,22 +36,18 @@ struct engine {
 
     int events, alarm, timer; /* an epoll set of the other two */
     uint64_t next_exit_check;
-    int queue_alarm;
-    uint64_t arrivals;
+    int queue_alarm;   /* an eventfd: a queue has events, or `arrivals` has changed */
+    uint64_t arrivals; /* changes when a program may have started */
 };
 
-/* For `record`: only programs that inherit engine_mark_process() see it, and nothing outlives it.
- */
+/* The caller then gives it a registry. Even on failure, there is an engine to be closed. */
+MUST_CHECK struct error *engine_open(const struct engine_policy *policy, const struct home *home,
+                                     struct engine **engine);
+/* For `record`: only programs that inherit engine_mark_process() see it. Nothing outlives it. */
 MUST_CHECK struct error *engine_open_private(struct engine **engine);
 /* Gives the process the token that leads its descendants to a private engine. */
 void engine_mark_process(const struct engine *engine);
 
-/*
- * For the daemon, which must hold the run directory's lock. Adopts the sessions of an earlier
- * engine there, however that one ended.
- */
-MUST_CHECK struct error *engine_open(const char *run_directory, const struct remote_kind *relay,
-                                     struct engine **engine);
 /* Sessions that were not destroyed go on filling their buffers, for the next engine to adopt. */
 void engine_close(struct engine *engine);
 DEFINE_CLEANUP(struct engine *, engine_close)
@@ -63,10 +55,6 @@ DEFINE_CLEANUP(struct engine *, engine_close)
 /* Becomes readable when engine_dispatch() has work: a rotation that is due, or a new buffer. */
 int engine_descriptor(const struct engine *engine);
 void engine_dispatch(struct engine *engine);
-
-uint64_t random_number(void);
-void engine_set_timer(struct engine *engine);
-void engine_add_session(struct engine *engine, struct session *session);
 
 /* In order of creation. */
 size_t engine_session_count(const struct engine *engine);
@@ -102,6 +90,18 @@ typedef VECTOR(struct program) program_vector;
 /* The instrumented programs that are running, whether or not a session traces them. */
 void engine_list_programs(struct engine *engine, program_vector *programs);
 void program_vector_free(program_vector *programs);
+
+struct arrival {
+    pid_t pid;
+    int registry; /* with the place, what tells it from an earlier program with that id */
+    uint32_t place;
+};
+typedef VECTOR(struct arrival) arrival_vector;
+
+/* The programs that say that they are running. One that died without exit() still says so. */
+void engine_list_arrivals(const struct engine *engine, arrival_vector *arrivals);
+/* Whether that process really is running a program that uses the registry. */
+bool arrival_is_present(const struct arrival *arrival);
 
 /* For `record`, to explain an empty trace. */
 struct engine_census {

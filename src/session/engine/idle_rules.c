@@ -190,10 +190,7 @@ static struct error *explain(const struct engine *engine, const struct rule_conf
         return is_sound ? NULL : explain_name(rule, events);
     return error_remedy(error_new("No function call matched the rule \"%s\"", rule->name),
                         "Compile the program with -finstrument-functions%s.",
-                        is_sound ? ""
-                        : !engine->run_directory
-                            ? ", and link it dynamically"
-                            : ", and run it with LD_PRELOAD=liblttng-ust-cyg-profile.so");
+                        is_sound ? "" : engine->policy.how_to_load_function_tracing);
 }
 
 static void report_invalid_events(const struct session *session, const struct rule_config *rule,

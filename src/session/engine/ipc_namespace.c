@@ -1,7 +1,7 @@
 #include "session/engine/ipc_namespace.h"
 
 #include "session/discovery/procfs.h"
-#include "session/engine/trouble.h"
+#include "session/drain/drain.h"
 #include "shared/ring/futex.h"
 #include "shared/ring/life.h"
 
@@ -12,6 +12,23 @@ enum {
     /* Anybody may ring root's bell, so it is answered no more often than this. */
     BELL_REST_US = 5000,
 };
+
+struct error *shared_memory_error(int number, const char *purpose)
+{
+    struct error *error = error_system(number, "Cannot make shared memory for %s", purpose);
+
+    switch (number) {
+    case ENOSPC:
+        return error_remedy(error, "Raise kernel.shmmni and kernel.shmall with sysctl, or remove "
+                                   "unused segments (`ipcs -m` lists them).");
+    case EINVAL:
+        return error_remedy(error, "Raise kernel.shmmax with sysctl, or ask for smaller buffers.");
+    case ENOMEM:
+        return error_remedy(error, "Raise `ulimit -v`, or ask for smaller buffers.");
+    default:
+        return error_remedy(error, "Allow System V shared memory in this container or sandbox.");
+    }
+}
 
 static void *answer_bell(void *argument)
 {

@@ -53,3 +53,4 @@ static inline bool namespace_admits(const struct ipc_namespace *ipc, const struc
 
 /* How many attachments a segment has besides the engine's own `held`. */
 unsigned namespace_count_users(const struct ipc_namespace *ipc, int segment, unsigned held);
+MUST_CHECK struct error *shared_memory_error(int number, const char *purpose);

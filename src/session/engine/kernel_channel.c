@@ -102,7 +102,7 @@ static struct error *begin_feeding(struct session *session, size_t index,
         .trackers = session->config->trackers[DOMAIN_KERNEL],
         .sink = {feed, declare, emit, lose, tally},
         .cpu_count = session->engine->cpu_count,
-        .run_directory = session->engine->run_directory,
+        .run_directory = session->engine->policy.state_directory,
         .state_name = state_name,
     };
 

@@ -1,7 +1,6 @@
 #include "session/engine/output.h"
 
 #include "base/units.h"
-#include "session/engine/chunk.h"
 #include "session/engine/engine.h"
 
 #include <inttypes.h>
@@ -10,8 +9,9 @@
 /* Root's run directory is in memory. */
 static char *spool_folder(const struct engine *engine)
 {
-    return engine->place == TRACER_SYSTEM_DAEMON ? copy_string("/var/spool/sillage")
-                                                 : format_string("%s/spool", engine->run_directory);
+    return engine->policy.place == TRACER_SYSTEM_DAEMON
+               ? copy_string("/var/spool/sillage")
+               : format_string("%s/spool", engine->policy.state_directory);
 }
 
 static char *spool_path(const struct engine *engine, uint64_t number)
@@ -26,7 +26,7 @@ static struct error *open_remote(const struct session *session, const char *url,
 {
     const struct session_config *config = session->config;
 
-    if (!session->engine->relay)
+    if (!session->engine->policy.relay)
         return error_remedy(error_new("Only a session can send its trace to a relay"),
                             "Use `sillage create --set-url=%s`.", url);
 
@@ -40,7 +40,7 @@ static struct error *open_remote(const struct session *session, const char *url,
         .live_timer_us = snapshot ? 0 : config->live_timer_us,
         .spool = spool,
     };
-    return session->engine->relay->open(&target, store);
+    return session->engine->policy.relay->open(&target, store);
 }
 
 void deliver_leftover_spools(const struct engine *engine)
@@ -51,7 +51,7 @@ void deliver_leftover_spools(const struct engine *engine)
     /* Their workers may not have opened them yet. */
     VECTOR_FOR_EACH(session, &engine->sessions)
         *VECTOR_ADD(&kept) = spool_path(engine, (*session)->state.seed);
-    engine->relay->deliver_leftovers(folder, &kept);
+    engine->policy.relay->deliver_leftovers(folder, &kept);
 }
 
 static struct error *open_plain(const struct session *session, const char *destination,
@@ -74,8 +74,8 @@ struct error *destination_open(const struct session *session, const char *destin
     struct store *plain;
 
     TRY(FILE_CALL("open", shown, open_plain(session, destination, below, &plain)));
-    *store =
-        session->engine->run_directory ? watched_store_new(plain, shown, session->worker) : plain;
+    *store = session->engine->policy.has_workers ? watched_store_new(plain, shown, session->worker)
+                                                 : plain;
     return NULL;
 }
 
@@ -120,7 +120,7 @@ static struct store *shared_folder(const struct session *session)
 {
     struct store *store = session->output.store;
 
-    return session->engine->run_directory && store && store->kind->claim ? store : NULL;
+    return session->engine->policy.shares_folders && store && store->kind->claim ? store : NULL;
 }
 
 /* The folder that a session makes first, which is how it tells the others that it is there. */
@@ -201,22 +201,6 @@ struct error *output_settle(const struct drain_output *output)
 void session_settle(struct session *session)
 {
     error_free(output_settle(&session->output));
-}
-
-struct error *session_complete(struct session *session, char **last_chunk)
-{
-    struct store *store = session->output.store;
-
-    *last_chunk = NULL;
-    session_stop(session);
-    if (store && session->state.chunk_id && session->state.chunk_is_used) {
-        error_warn(chunk_archive(session, last_chunk));
-        session_settle(session);
-    }
-
-    AUTO(error_free)
-    struct error *problem = store && store->kind->problem ? store->kind->problem(store) : NULL;
-    return problem && problem->code == STORE_INCOMPLETE ? TAKE(problem) : NULL;
 }
 
 /* Only a relay could say whether it still has the file, and its answer would come too late. */

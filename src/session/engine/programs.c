@@ -1,46 +1,9 @@
 /* What an engine learns from registries about programs: which are running, and what events they
  * have. */
-#include "session/engine/event_queue.h"
+#include "session/engine/engine.h"
 #include "session/engine/idle_rules.h"
-#include "shared/unflatten.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-
-enum {
-    /* Of flat descriptions, for one command. Programs can forge any amount. */
-    MOST_DESCRIBED_BYTES = 64 << 20,
-};
-
-/* `wanted` has a bit for each id, or is NULL for all. */
-static void describe(const struct registry *registry, const uint32_t *wanted,
-                     description_vector *events, size_t *budget)
-{
-    size_t size;
-
-    for (uint32_t id = 0; id < catalog_count(&registry->catalog); id++) {
-        const void *flat = !wanted || wanted[id / 32] >> id % 32 & 1
-                               ? catalog_entry(&registry->catalog, id, &size)
-                               : NULL;
-
-        if (!flat || size > *budget)
-            continue;
-        *budget -= size;
-
-        struct sillage_description *description = description_unflatten(flat, size);
-        if (description)
-            *VECTOR_ADD(events) = description;
-    }
-}
-
-void registries_describe_events(const struct engine *engine, description_vector *events)
-{
-    size_t budget = MOST_DESCRIBED_BYTES;
-
-    VECTOR_FOR_EACH(known, &engine->registries)
-        describe(known->registry, NULL, events, &budget);
-}
 
 static bool is_attached(pid_t pid, int segment)
 {
@@ -78,19 +41,6 @@ static pid_t pid_at(const struct known_registry *known, size_t place, const stru
     return (pid_t)map_get(outer_pids, map_pair(known->ipc->container, pid));
 }
 
-static char *program_name(pid_t pid)
-{
-    AUTO_FREE char *path = format_string("/proc/%d/cmdline", pid);
-    FILE *file = fopen(path, "re");
-    char name[PATH_MAX] = "";
-
-    if (file) {
-        name[fread(name, 1, sizeof name - 1, file)] = 0;
-        fclose(file);
-    }
-    return copy_string(name);
-}
-
 static bool is_listed(const program_vector *programs, pid_t pid)
 {
     VECTOR_FOR_EACH(program, programs) {
@@ -116,9 +66,9 @@ void engine_list_programs(struct engine *engine, program_vector *programs)
 
             if (!pid || is_listed(programs, pid) || !is_attached(pid, known->segment))
                 continue;
-            describe(known->registry, listed->events, &events, &budget);
+            registry_describe_events(known->registry, listed->events, &events, &budget);
             *VECTOR_ADD(programs) = (struct program){
-                pid, program_name(pid), {events.items, events.count, events.capacity}};
+                pid, procfs_command(pid), {events.items, events.count, events.capacity}};
         }
     }
 }

@@ -1,7 +1,6 @@
 #include "session/engine/publish.h"
 
 #include "session/engine/collect.h"
-#include "session/engine/event_queue.h"
 #include "session/engine/ring_file.h"
 #include "session/engine/trouble.h"
 #include "shared/context/context.h"
@@ -78,7 +77,7 @@ static uint32_t channel_flags(const struct engine *engine, const struct channel_
            (config->per_process ? CHANNEL_PER_PROCESS : 0) |
            (engine->clock_is_counter && !config->ordered_clock ? CHANNEL_USES_COUNTER : 0) |
            (config->prefault ? CHANNEL_PREFAULTS : 0) |
-           (engine->run_directory ? 0 : CHANNEL_OUTLASTS_USER);
+           (engine->policy.segments_persist ? 0 : CHANNEL_OUTLASTS_USER);
 }
 
 /* Nobody should wait for room that nothing will make. */
@@ -104,12 +103,11 @@ static struct error *put_channel(struct buffer *out, const struct ipc_namespace 
 
     *channel = (struct rules_channel){
         .serial = session->state.channels.items[index].serial,
-        .state_dump = session->state.queue_note ? 0 : session->state.state_dump,
+        .state_dump = session->kind.skips_state_dump ? 0 : session->state.state_dump,
         .patience_ns = patience(session, config),
         .stall_limit_ns = config->stall_limit_us * 1000,
         .geometry = channel_geometry(session, index),
-        .flags = channel_flags(session->engine, config) |
-                 (session->state.queue_note ? CHANNEL_IS_URGENT : 0),
+        .flags = channel_flags(session->engine, config) | session->kind.channel_flags,
         .segment = own ? own->segment : -1,
         .file = file ? put_string(out, file) : 0,
     };
@@ -140,14 +138,13 @@ static struct error *encode(const struct engine *engine, const struct ipc_namesp
     struct rules rules = {.magic = RULES_MAGIC,
                           .version = CONTROL_VERSION,
                           .serial = engine->rules_serial,
-                          .tracer = engine->identity,
+                          .tracer = engine->policy.identity,
                           .time_offset = engine->time_offset,
-.pid_ns = context_pid_namespace(),
+                          .pid_ns = context_pid_namespace(),
                           .tracer_life = ipc->life,
                           .bell = ipc->bell_segment,
                           .place = engine_place_in(engine, ipc),
-                          .audience = engine->place == TRACER_SYSTEM_DAEMON ? 0
-                                      : engine->recording ?: engine->home};
+                          .audience = engine->policy.audience};
     AUTO_BUFFER struct buffer channels = {0};
 
     put(out, &rules, sizeof rules);
@@ -173,15 +170,6 @@ static struct error *encode(const struct engine *engine, const struct ipc_namesp
     return NULL;
 }
 
-bool session_traces_programs(const struct session *session)
-{
-    VECTOR_FOR_EACH(channel, &session_config(session)->channels) {
-        if (channel->domain == DOMAIN_USER && channel->enabled)
-            return session_is_active(session);
-    }
-    return false;
-}
-
 static bool has_rules(const struct engine *engine)
 {
     VECTOR_FOR_EACH(session, &engine->sessions) {
@@ -196,7 +184,7 @@ static bool has_rules(const struct engine *engine)
  */
 static void write_hint(const struct engine *engine, bool wanted)
 {
-    AUTO_FREE char *path = format_string("%s/" HINT_NAME, engine->run_directory);
+    AUTO_FREE char *path = format_string("%s/" HINT_NAME, engine->policy.hint_directory);
     AUTO_FREE char *draft = format_string("%s.new", path);
     AUTO_FREE char *text =
         format_string(HINT_FORMAT, engine->namespaces.items[0]->rules_word,
@@ -247,12 +235,13 @@ static struct error *replace_rules(const struct engine *engine, struct ipc_names
     if (has_rules(engine)) {
         TRY(encode(engine, ipc, &encoded));
 
-        const size_t mark =
-            ipc->container || !engine->run_directory ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
+        const size_t mark = ipc->container || !engine->policy.hint_directory
+                                ? UNHINTED_RULES_SIZE_MARK
+                                : RULES_SIZE_MARK;
         /* A daemon's rules outlive it, so programs that start while it is dead are traced. */
         const struct segment_order order = {
             IPC_PRIVATE, (encoded.size / RULES_SIZE_STEP + 1) * RULES_SIZE_STEP + mark,
-            ipc->is_open_to_all ? 0644 : 0600, ipc->table.owner, engine->run_directory};
+            ipc->is_open_to_all ? 0644 : 0600, ipc->table.owner, engine->policy.segments_persist};
 
         rules = segment_table_create(&ipc->table, &order, &segment);
         if (!rules)
@@ -281,9 +270,8 @@ static struct old_rules replace_rules_of_container(struct engine *engine, struct
     return put_in_place(engine, ipc, NULL, -1);
 }
 
-struct error *engine_publish(struct engine *engine)
+struct error *publish_everywhere(struct engine *engine, void (*prepare)(struct engine *, bool))
 {
-    const bool had_rules = engine->scanner.is_on;
     struct old_rules own;
     VECTOR(struct old_rules) olds = {0};
 
@@ -291,8 +279,8 @@ struct error *engine_publish(struct engine *engine)
     TRY(replace_rules(engine, engine->namespaces.items[0], &own));
     *VECTOR_ADD(&olds) = own;
     engine->has_published = true;
-    scanner_prepare(engine, has_rules(engine));
-    if (engine->run_directory)
+    prepare(engine, has_rules(engine));
+    if (engine->policy.hint_directory)
         write_hint(engine, true);
     VECTOR_FOR_EACH(ipc, &engine->namespaces) {
         if ((*ipc)->container && !(*ipc)->is_left)
@@ -302,11 +290,10 @@ struct error *engine_publish(struct engine *engine)
     VECTOR_FOR_EACH(old, &olds)
         discard(old);
     VECTOR_FREE(&olds);
-    scanner_follow_up(engine, had_rules);
     return NULL;
 }
 
-struct error *engine_publish_in(struct engine *engine, struct ipc_namespace *ipc)
+struct error *publish_in(struct engine *engine, struct ipc_namespace *ipc)
 {
     struct old_rules old;
 
@@ -330,7 +317,7 @@ void engine_withdraw_from(struct engine *engine, struct ipc_namespace *ipc)
 
 void engine_unpublish(struct engine *engine)
 {
-    if (engine->run_directory)
+    if (engine->policy.hint_directory)
         write_hint(engine, false);
     VECTOR_FOR_EACH(ipc, &engine->namespaces)
         engine_withdraw_from(engine, *ipc);
@@ -341,7 +328,7 @@ void remove_stale_rules(const struct engine *engine, const struct ipc_namespace 
     const size_t mark = ipc->container ? UNHINTED_RULES_SIZE_MARK : RULES_SIZE_MARK;
     segment_vector segments = {0};
 
-    if (engine->run_directory)
+    if (engine->policy.segments_persist)
         segment_table_list(&ipc->table, &segments);
     VECTOR_FOR_EACH(entry, &segments) {
         const bool is_abandoned = segment_is_abandoned(&entry->status);
@@ -354,7 +341,7 @@ void remove_stale_rules(const struct engine *engine, const struct ipc_namespace 
         if (!rules)
             continue;
         if (entry->status.shm_segsz % RULES_SIZE_STEP == mark &&
-            (rules->magic == RULES_MAGIC ? rules->tracer == engine->identity
+            (rules->magic == RULES_MAGIC ? rules->tracer == engine->policy.identity
                                          : !rules->magic && is_abandoned))
             segment_table_remove(&ipc->table, entry->id);
         shmdt(rules);

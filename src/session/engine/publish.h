@@ -3,10 +3,11 @@
 
 #include "session/engine/engine.h"
 
-/* Makes the rules of all active sessions the ones that programs follow. */
-MUST_CHECK struct error *engine_publish(struct engine *engine);
+/* Has programs follow the rules of all active sessions. `prepare` runs before any is told. */
+MUST_CHECK struct error *publish_everywhere(struct engine *engine,
+                                            void (*prepare)(struct engine *, bool has_rules));
 /* The same in a container that it has just entered. It also removes what a killed daemon left. */
-MUST_CHECK struct error *engine_publish_in(struct engine *engine, struct ipc_namespace *ipc);
+MUST_CHECK struct error *publish_in(struct engine *engine, struct ipc_namespace *ipc);
 void engine_withdraw_from(struct engine *engine, struct ipc_namespace *ipc);
 void engine_unpublish(struct engine *engine);
 void remove_stale_rules(const struct engine *engine, const struct ipc_namespace *ipc);

@@ -1,14 +1,43 @@
-/* Merges a queue's rings by time and finds the fields of their records. It trusts none of them. */
 #include "session/engine/queue_reader.h"
 
+#include "session/engine/engine.h"
 #include "shared/context/context.h"
+#include "shared/ring/futex.h"
+#include "shared/ring/read.h"
 #include "shared/unflatten.h"
 
 #include <sys/eventfd.h>
 
 enum {
-    /* Of records that are damaged or were read before. Then the owner's other work has a turn. */
+    /* Of records that are damaged or were read before. Then the tracer's other work has a turn. */
     MOST_PASSED_OVER = 65536,
+    /* While a listener rests no writer rings, so a busy queue costs them few system calls. */
+    REST_US = 1000,
+    /* For writers that may make no system call. */
+    POLL_NS = 5000000,
+};
+
+struct queue_cursor {
+    struct ring_mark next, head;
+    uint64_t resume_at; /* records before this position were read by an earlier daemon */
+    bool is_catching_up;
+    bool follows_loss;
+};
+
+struct queue_reader {
+    const struct ring_map *map;
+    const struct event_catalog *catalog;
+    struct queue_cursor *cursors; /* one for each ring */
+    struct queue_cursor *unreleased;
+    uint64_t horizon; /* no record up to this time still waits for an earlier one of its thread */
+    description_vector descriptions; /* by id, as far as they have been needed */
+    size_t description_bytes;
+    uint8_t context_count, context_sizes[CONFIG_MAX_CONTEXTS];
+    uint64_t unreadable;
+
+    pthread_t listener;
+    int alarm;
+    bool is_listening, closing;
 };
 
 struct unread {
@@ -24,7 +53,8 @@ struct record_start {
     uint64_t time;
 };
 
-void queue_reader_resume(struct queue_reader *reader, const struct channel_config *channel)
+/* Points the cursors at the rings' tails. */
+static void resume(struct queue_reader *reader, const struct channel_config *channel)
 {
     const struct ring_map *map = reader->map;
 
@@ -239,12 +269,12 @@ static bool consume(struct record_start *start, struct queued_event *event)
     return !was_read;
 }
 
-bool queue_next(struct event_queue *queue, struct queued_event *event)
+bool queue_next(struct session *queue, struct queued_event *event)
 {
     for (uint32_t passed = 0; passed < MOST_PASSED_OVER; passed++) {
         struct record_start earliest = {0};
 
-        FOR_EACH_BUFFER(buffer, queue_session(queue)) {
+        FOR_EACH_BUFFER(buffer, queue) {
             struct queue_reader *reader = buffer->reader;
 
             if (reader->unreleased)
@@ -259,6 +289,83 @@ bool queue_next(struct event_queue *queue, struct queued_event *event)
         if (consume(&earliest, event))
             return true;
     }
-    eventfd_write(queue_session(queue)->engine->queue_alarm, 1);
+    eventfd_write(queue->engine->queue_alarm, 1);
     return false;
+}
+
+static uint64_t sum_heads(const struct ring_map *map)
+{
+    uint64_t sum = 0;
+
+    for (uint32_t index = 0; index < ring_count(&map->geometry); index++)
+        sum += LOAD(&map->set->rings[index].head, RELAXED);
+    return sum;
+}
+
+static void *listen_to_writers(void *argument)
+{
+    struct queue_reader *reader = argument;
+    struct ring_set *set = reader->map->set;
+
+    for (uint64_t announced = 0, sleeps = 0;; sleeps++) {
+        const uint32_t bell = LOAD(&set->bell, SEQ_CST);
+
+        if (LOAD(&reader->closing, SEQ_CST))
+            return NULL;
+        /* Pairs with the fence in ring_wake_listener(). */
+        STORE(&set->drain_asleep, (uint32_t)sleeps << 1 | 1, RELAXED);
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
+
+        const uint64_t heads = sum_heads(reader->map);
+        if (heads == announced) {
+            futex_wait(&set->bell, bell, LOAD(&set->must_poll, SEQ_CST) ? POLL_NS : WAIT_FOREVER);
+            continue;
+        }
+        STORE(&set->drain_asleep, 0, RELAXED);
+        announced = heads;
+        eventfd_write(reader->alarm, 1);
+        usleep(REST_US);
+    }
+}
+
+struct error *queue_reader_open(struct session *session, struct channel_buffer *buffer)
+{
+    struct queue_reader *reader = buffer->reader = NEW(struct queue_reader);
+
+    reader->map = &buffer->drain.group.map;
+    reader->catalog = buffer->drain.catalog;
+    reader->alarm = session->engine->queue_alarm;
+    resume(reader, session->config->channels.items);
+
+    const int failure = start_quiet_thread(&reader->listener, listen_to_writers, reader);
+    reader->is_listening = !failure;
+    return failure ? error_system(failure, "Cannot start a thread") : NULL;
+}
+
+void queue_reader_close(struct queue_reader *reader)
+{
+    STORE(&reader->closing, true, SEQ_CST);
+    /* A program can put the bell back, so one ring may not do. */
+    while (reader->is_listening && futex_ring(&reader->map->set->bell) >= 0 &&
+           pthread_tryjoin_np(reader->listener, NULL) != 0)
+        usleep(REST_US / 4);
+    VECTOR_FOR_EACH(description, &reader->descriptions)
+        free(*description);
+    VECTOR_FREE(&reader->descriptions);
+    free(reader->cursors);
+    free(reader);
+}
+
+uint64_t queue_lost(const struct session *queue)
+{
+    uint64_t lost = 0;
+
+    FOR_EACH_BUFFER(buffer, queue) {
+        const struct ring_map *map = &buffer->drain.group.map;
+
+        for (uint32_t index = 0; index < ring_count(&map->geometry); index++)
+            lost += LOAD(&map->set->rings[index].lost, RELAXED);
+        lost += buffer->reader->unreadable;
+    }
+    return lost;
 }

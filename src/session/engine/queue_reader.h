@@ -1,38 +1,34 @@
-/* What stands in for the drain of a queue's buffer. */
+/*
+ * Reads an event queue's buffers in place of a drain: merges their rings by time, and finds the
+ * fields of their records, trusting none. The decoder of src/ctf/reader does not fit: it needs a
+ * plan compiled from metadata, which a queue never writes, and spare bytes after the data.
+ */
 #pragma once
 
-#include "session/engine/event_queue.h"
-#include "shared/ring/read.h"
+#include "session/engine/session.h"
 
-struct queue_cursor {
-    struct ring_mark next, head;
-    uint64_t resume_at; /* records before this position were read by an earlier daemon */
-    bool is_catching_up;
-    bool follows_loss;
-};
-
-struct queue_reader {
-    const struct ring_map *map;
-    const struct event_catalog *catalog;
-    struct queue_cursor *cursors; /* one for each ring */
-    struct queue_cursor *unreleased;
-    uint64_t horizon; /* no record up to this time still waits for an earlier one of its thread */
-    description_vector descriptions; /* by id, as far as they have been needed */
-    size_t description_bytes;
-    uint8_t context_count, context_sizes[CONFIG_MAX_CONTEXTS];
-    uint64_t unreadable;
-
-    pthread_t listener;
-    int alarm;
-    bool is_listening, closing;
-};
-
-static inline struct session *queue_session(const struct event_queue *queue)
-{
-    return (struct session *)queue;
-}
-
-/* Points the cursors at the rings' tails. */
-void queue_reader_resume(struct queue_reader *reader, const struct channel_config *channel);
 MUST_CHECK struct error *queue_reader_open(struct session *session, struct channel_buffer *buffer);
 void queue_reader_close(struct queue_reader *reader);
+/* The events that found no room, or could not be read. */
+uint64_t queue_lost(const struct session *queue);
+
+/* The bytes are in bounds, but shared with programs, so a string need not end where it did. */
+struct queued_value {
+    const char *bytes; /* NULL for a field that only filters see */
+    uint64_t count;    /* of elements, or of a string's characters */
+};
+
+struct queued_event {
+    const struct sillage_description *description;
+    uint64_t time;
+    bool is_beside_loss; /* events of its thread may be missing just before or after it */
+    uint16_t number;     /* it is one more than its thread's previous, unless some may be missing */
+    const char *contexts[CONFIG_MAX_CONTEXTS];
+    struct queued_value fields[SILLAGE_MAX_FIELDS];
+};
+
+/*
+ * Gives each thread's events in order. An event lasts until the next call of the engine, and stays
+ * in the buffer for a later daemon until the next call of this.
+ */
+bool queue_next(struct session *queue, struct queued_event *event);

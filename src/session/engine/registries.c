@@ -1,11 +1,10 @@
 #include "session/engine/registries.h"
 
-#include "session/discovery/filters.h"
 #include "session/engine/engine.h"
 #include "session/engine/trouble.h"
-#include "shared/recording.h"
 #include "shared/ring/clock.h"
 #include "shared/ring/futex.h"
+#include "shared/unflatten.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -18,76 +17,13 @@ enum {
     WATCHER_PATIENCE_NS = 500000000,
 };
 
-/* A `record` inside another gives its command the outer one's rules as well as its own. */
-static struct error *inherit_recorders(struct engine *engine, struct registry *registry,
-                                       uint32_t namespace)
+struct error *registries_open(struct engine *engine, struct registry *own, int segment)
 {
-    const uint64_t recording = recording_of_token(recording_token_inherited(true));
-    const bool is_near =
-        recording && recording_token_unpack(recording).ipc_namespace == (uint16_t) namespace;
-    struct shmid_ds status;
-    struct registry *outer = is_near ? registry_of_recorder(recording, &status) : NULL;
-
-    /* One outside this container, or of another user, still has its place. */
-    engine->place = TRACER_FIRST_RECORDER;
-    if (recording && (outer || !is_near || errno == EACCES))
-        engine->place += recording_token_unpack(recording).depth + 1;
-    for (unsigned place = TRACER_FIRST_RECORDER; outer && status.shm_perm.cuid == geteuid() &&
-                                                 place < engine->place && place < TRACER_COUNT;
-         place++)
-        registry->rules[place] = outer->rules[place];
-    if (outer)
-        shmdt(outer);
-    if (engine->place >= TRACER_COUNT)
-        return error_new("`record` can be nested no more than %d deep",
-                         TRACER_COUNT - TRACER_FIRST_RECORDER);
-    return NULL;
-}
-
-static struct error *begin_recording(struct engine *engine, const struct known_registry *own,
-                                     uint32_t namespace)
-{
-    struct recording_token token = {own->segment, (uint16_t) namespace, 0, 0, FILTER_UNREAD};
-    uint32_t filters;
-
-    TRY(inherit_recorders(engine, own->registry, namespace));
-    token.depth = engine->place - TRACER_FIRST_RECORDER;
-
-    const enum filter_verdict verdict = filters_try_own(&filters);
-    if (filters <= RECORDING_MOST_FILTERS) {
-        token.filters = filters;
-        token.verdict = verdict;
-    }
-    engine->token = recording_token_pack(&token);
-    engine->scanner.survey.recording = engine->recording = recording_of_token(engine->token);
-    STORE(&own->registry->recording, engine->recording, SEQ_CST);
-    STORE(&own->registry->home, engine->home, SEQ_CST);
-    return NULL;
-}
-
-struct error *registries_open(struct engine *engine, const struct home *home)
-{
-    struct known_registry own = {
-        .ipc = engine->namespaces.items[0], .segment = -1, .user = geteuid()};
-
-    if (engine->run_directory) {
-        own.registry = registry_join(engine->home, 0, &own.segment);
-    } else {
-        /* A program of another recording may take it for a registry that is waiting to be claimed.
-         */
-        do {
-            if (own.registry)
-                shmdt(own.registry);
-            own.registry =
-                segment_create(IPC_PRIVATE, REGISTRY_RECORDER_SIZE, 0600, false, &own.segment);
-        } while (own.registry &&
-                 !__atomic_compare_exchange_n(&own.registry->recording, &(uint64_t){0}, 1, false,
-                                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
-    }
-    if (!own.registry)
+    if (!own)
         return shared_memory_error(errno, "programs to find their rules");
-    *VECTOR_ADD(&engine->registries) = own;
-    return engine->run_directory ? NULL : begin_recording(engine, &own, home->ipc_namespace);
+    *VECTOR_ADD(&engine->registries) =
+        (struct known_registry){own, engine->namespaces.items[0], segment, .user = geteuid()};
+    return NULL;
 }
 
 void registries_close(struct engine *engine)
@@ -100,10 +36,7 @@ void registries_close(struct engine *engine)
 
 unsigned engine_place_in(const struct engine *engine, const struct ipc_namespace *ipc)
 {
-    if (!ipc->container || !engine->run_directory)
-        return engine->place;
-    return engine->place == TRACER_SYSTEM_DAEMON ? TRACER_OUTER_SYSTEM_DAEMON
-                                                 : TRACER_OUTER_USER_DAEMON;
+    return ipc->container ? engine->policy.container_place : engine->policy.place;
 }
 
 static const struct registry *find_known(const struct engine *engine,
@@ -132,16 +65,9 @@ bool registry_lacks_rules(const struct engine *engine, const struct ipc_namespac
 static bool may_be_registry_for(const struct engine *engine, const struct ipc_namespace *ipc,
                                 const struct shmid_ds *status)
 {
-    return (engine->recording ? status->shm_segsz == REGISTRY_RECORDER_SIZE
-                              : looks_like_registry(status->shm_segsz)) &&
+    return (engine->policy.registry_size ? status->shm_segsz == engine->policy.registry_size
+                                         : looks_like_registry(status->shm_segsz)) &&
            namespace_admits(ipc, status);
-}
-
-static bool is_registry_for(const struct engine *engine, const struct registry *registry)
-{
-    return engine->recording ? LOAD(&registry->recording, SEQ_CST) == engine->recording
-                             : engine->place == TRACER_SYSTEM_DAEMON ||
-                                   LOAD(&registry->home, SEQ_CST) == engine->home;
 }
 
 static bool has_too_many(const struct engine *engine, const struct ipc_namespace *ipc, uid_t user)
@@ -160,7 +86,9 @@ static void take_registry(struct engine *engine, struct ipc_namespace *ipc,
 
     if (!registry)
         return;
-    if (!may_be_registry_for(engine, ipc, &entry->status) || !is_registry_for(engine, registry)) {
+    if (!may_be_registry_for(engine, ipc, &entry->status) ||
+        (engine->policy.audience &&
+         engine->policy.audience_of(registry) != engine->policy.audience)) {
         shmdt(registry);
         return;
     }
@@ -174,22 +102,21 @@ static void take_registry(struct engine *engine, struct ipc_namespace *ipc,
                                                                .segment = entry->id,
                                                                .user = entry->status.shm_perm.cuid};
     if (ipc->container)
-        scanner_note_container_in_use(engine);
+        save_container_use(engine, true);
 }
 
 static void find_registries(struct engine *engine, struct ipc_namespace *ipc)
 {
     segment_vector segments = {0};
 
-    /* Beside a recorder, only programs of other users make a registry of their own. */
-    if (engine->run_directory || ipc->is_open_to_all)
+    if (engine->policy.finds_own_segments || ipc->is_open_to_all)
         segment_table_list(&ipc->table, &segments);
     VECTOR_FOR_EACH(entry, &segments) {
         if (may_be_registry_for(engine, ipc, &entry->status) &&
             !registries_include(engine, ipc, entry->id) &&
             !has_too_many(engine, ipc, entry->status.shm_perm.cuid))
             take_registry(engine, ipc, entry);
-        else if (engine->run_directory && namespace_admits(ipc, &entry->status) &&
+        else if (engine->policy.has_unknown_programs && namespace_admits(ipc, &entry->status) &&
                  entry->status.shm_segsz - RELEASE_1_REGISTRY_SIZE <= 1 && entry->status.shm_nattch)
             engine_note_missed(
                 engine,
@@ -354,4 +281,32 @@ void registries_leave(struct engine *engine, const struct ipc_namespace *ipc)
         if (engine->registries.items[index].ipc == ipc)
             let_go(engine, index);
     }
+}
+
+void registry_describe_events(const struct registry *registry, const uint32_t *wanted,
+                              description_vector *events, size_t *budget)
+{
+    size_t size;
+
+    for (uint32_t id = 0; id < catalog_count(&registry->catalog); id++) {
+        const void *flat = !wanted || wanted[id / 32] >> id % 32 & 1
+                               ? catalog_entry(&registry->catalog, id, &size)
+                               : NULL;
+
+        if (!flat || size > *budget)
+            continue;
+        *budget -= size;
+
+        struct sillage_description *description = description_unflatten(flat, size);
+        if (description)
+            *VECTOR_ADD(events) = description;
+    }
+}
+
+void registries_describe_events(const struct engine *engine, description_vector *events)
+{
+    size_t budget = MOST_DESCRIBED_BYTES;
+
+    VECTOR_FOR_EACH(known, &engine->registries)
+        registry_describe_events(known->registry, NULL, events, &budget);
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "session/engine/ipc_namespace.h"
-#include "shared/home.h"
 #include "shared/registry.h"
 
 struct engine;
@@ -17,7 +16,8 @@ struct known_registry {
     uint32_t change; /* that the last publication made */
 };
 
-MUST_CHECK struct error *registries_open(struct engine *engine, const struct home *home);
+/* Takes the engine's own registry. If that is NULL, errno says why. */
+MUST_CHECK struct error *registries_open(struct engine *engine, struct registry *own, int segment);
 /* Finds new registries, hands programs' troubles to the sessions, and lets go of deserted
  * registries. */
 void registries_refresh(struct engine *engine);
@@ -30,7 +30,12 @@ bool registry_lacks_rules(const struct engine *engine, const struct ipc_namespac
 bool registries_have_programs(struct engine *engine, struct ipc_namespace *ipc);
 void registries_leave(struct engine *engine, const struct ipc_namespace *ipc);
 void registries_close(struct engine *engine);
-/* The engine's place among the owners of a registry there. */
+/* The engine's place among the tracers of a registry there. */
 unsigned engine_place_in(const struct engine *engine, const struct ipc_namespace *ipc);
 typedef VECTOR(struct sillage_description *) description_vector;
 void registries_describe_events(const struct engine *engine, description_vector *events);
+/* `wanted` has a bit for each id, or is NULL for all. */
+void registry_describe_events(const struct registry *registry, const uint32_t *wanted,
+                              description_vector *events, size_t *budget);
+/* The budget of one command, in flat descriptions. Programs can forge any amount. */
+#define MOST_DESCRIBED_BYTES (64 << 20)

@@ -4,6 +4,7 @@
 #include "session/engine/collect.h"
 #include "session/engine/idle_rules.h"
 #include "session/engine/kernel_channel.h"
+#include "session/engine/timer.h"
 
 #include <inttypes.h>
 
@@ -33,7 +34,6 @@ static struct error *explain_overflow(const struct session *session, size_t inde
                                       const struct stream_totals *totals)
 {
     const struct channel_config *config = &session->config->channels.items[index];
-    const unsigned long kibibytes = suggested_ring_size(config, totals) >> 10;
     struct error *error = error_new("%s events were discarded, for lack of room in channel %s",
                                     show_count(totals->refused).text, config->name);
 
@@ -58,13 +58,8 @@ static struct error *explain_overflow(const struct session *session, size_t inde
         return error_remedy(error, "A program does not wait for room in real-time mode or under a "
                                    "seccomp filter that forbids it, nor for an event that is "
                                    "larger than a sub-buffer.");
-    if (!session->engine->run_directory)
-        return error_remedy(error, "Try --buffer-size=%luk%s.", kibibytes,
-                            config->domain == DOMAIN_USER ? ", or leave out --discard" : "");
-    return error_remedy(error, "Try a channel with --subbuf-size=%luk --num-subbuf=%lu%s.",
-                        kibibytes / (unsigned long)config->block_count,
-                        (unsigned long)config->block_count,
-                        config->domain == DOMAIN_USER ? ", or with --blocking-timeout=inf" : "");
+    return session->engine->policy.advise_more_room(error, config,
+                                                    suggested_ring_size(config, totals));
 }
 
 static struct stream_totals count_channel(struct session *session, size_t index,

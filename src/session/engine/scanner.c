@@ -3,6 +3,7 @@
 #include "session/discovery/filters.h"
 #include "session/engine/collect.h"
 #include "session/engine/publish.h"
+#include "session/engine/timer.h"
 #include "session/engine/trouble.h"
 #include "shared/recording.h"
 #include "shared/ring/clock.h"
@@ -15,7 +16,6 @@
 #include <sys/resource.h>
 #include <sys/vfs.h>
 
-#define CONTAINERS_MARK "containers"
 #define MILLISECONDS(count) ((count)*UINT64_C(1000000))
 
 enum {
@@ -93,7 +93,7 @@ static struct error *enter(struct round *round, const struct sighting *sighting)
     }
     ipc->is_left = ipc->is_empty = false;
     note_late_registries(round, ipc);
-    return engine_publish_in(engine, ipc);
+    return publish_in(engine, ipc);
 }
 
 /* Container runtimes give each container a small tmpfs there, which goes with it. */
@@ -123,9 +123,9 @@ static struct error *explain_lateness(const struct engine *engine, const struct 
         "are missing",
         who);
 
-    return engine->run_directory && !sighting->sees_run_directory
+    return engine->policy.hint_directory && !sighting->sees_run_directory
                ? error_remedy(error, "It waits for the daemon if it can see %s, even read-only.",
-                              engine->run_directory)
+                              engine->policy.hint_directory)
                : error;
 }
 
@@ -293,15 +293,16 @@ static void open_arrival_pipe(struct engine *engine)
     }
     if (scanner->notifier >= 0)
         arrival_pipe_open(&scanner->arrivals, scanner->notifier,
-                          open(engine->run_directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
+                          open(engine->policy.hint_directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
                           ARRIVALS_NAME, geteuid());
 }
 
-void scanner_prepare(struct engine *engine, bool has_rules)
+/* Before programs can learn of new rules. */
+static void prepare(struct engine *engine, bool has_rules)
 {
     struct scanner *scanner = &engine->scanner;
 
-    if (has_rules && !scanner->is_on && engine->run_directory)
+    if (has_rules && !scanner->is_on && engine->policy.hint_directory)
         open_arrival_pipe(engine);
     if (!has_rules) {
         arrival_pipe_close(&scanner->arrivals, scanner->notifier);
@@ -310,8 +311,11 @@ void scanner_prepare(struct engine *engine, bool has_rules)
     scanner->is_on = has_rules;
 }
 
-void scanner_follow_up(struct engine *engine, bool had_rules)
+struct error *engine_publish(struct engine *engine)
 {
+    const bool had_rules = engine->scanner.is_on;
+
+    TRY(publish_everywhere(engine, prepare));
     if (engine->scanner.is_on)
         make_round(engine, !had_rules, !had_rules);
     engine_set_timer(engine);
@@ -319,6 +323,7 @@ void scanner_follow_up(struct engine *engine, bool had_rules)
      * registries. */
     if (!engine->scanner.is_on && engine->namespaces.count > 1)
         eventfd_write(engine->alarm, 1);
+    return NULL;
 }
 
 static struct arrival_pipe *find_pipe(struct engine *engine, int watch)
@@ -367,7 +372,7 @@ void scanner_dispatch(struct engine *engine)
         engine_note_missed(
             engine, error_remedy(error_new("A program that shares %s is not traced, because the "
                                            "daemon cannot see into its container",
-                                           engine->run_directory),
+                                           engine->policy.hint_directory),
                                  "Run the session commands in that container."));
     arrival_pipe_release(&scanner->arrivals);
     VECTOR_FOR_EACH(ipc, &engine->namespaces)
@@ -385,24 +390,9 @@ void scanner_look(struct engine *engine)
         eventfd_write(engine->alarm, 1);
 }
 
-static char *mark_path(const struct engine *engine)
-{
-    return format_string("%s/" CONTAINERS_MARK, engine->run_directory);
-}
-
-void scanner_note_container_in_use(const struct engine *engine)
-{
-    AUTO_FREE char *path = engine->run_directory ? mark_path(engine) : NULL;
-
-    if (path)
-        mknod(path, S_IFREG | 0600, 0);
-}
-
 void scanner_resume(struct engine *engine)
 {
-    AUTO_FREE char *path = mark_path(engine);
-
-    if (unlink(path) != 0)
+    if (!save_container_use(engine, false))
         return;
     engine_note_missed(engine, error_remedy(error_new("Any container that began or ended while no "
                                                       "daemon ran has events missing"),
@@ -415,12 +405,11 @@ void scanner_open(struct engine *engine, const struct home *home)
     struct scanner *scanner = &engine->scanner;
 
     *scanner = (struct scanner){
-        .survey = {SURVEY_DESCENDANTS, *home}, .notifier = -1, .arrivals = ARRIVAL_PIPE_CLOSED};
-    if (!engine->run_directory)
+        .survey = {engine->policy.scope, *home}, .notifier = -1, .arrivals = ARRIVAL_PIPE_CLOSED};
+    if (!engine->policy.hint_directory)
         return;
 
     AUTO_FREE char *shared = copy_bytes(home->run_directory, home->shared_length);
-    scanner->survey.scope = survey_scope_of_daemon(home);
     scanner->verdict_file = filters_publish_own(shared);
 }
 
@@ -437,7 +426,7 @@ static bool mark_recording_ended(pid_t pid, uint64_t recording)
 /* A process may fork just before it is told, so this goes on until nobody is left to tell. */
 void scanner_end_recording(const struct engine *engine, void (*list)(pid_vector *))
 {
-    bool has_told = engine->recording && procfs_is_own();
+    bool has_told = engine->scanner.survey.recording && procfs_is_own();
 
     for (unsigned pass = 0; has_told && pass < MOST_PASSES; pass++) {
         pid_vector pids = {0};
@@ -445,7 +434,7 @@ void scanner_end_recording(const struct engine *engine, void (*list)(pid_vector 
         has_told = false;
         list(&pids);
         VECTOR_FOR_EACH(pid, &pids)
-            has_told |= mark_recording_ended(*pid, engine->recording);
+            has_told |= mark_recording_ended(*pid, engine->scanner.survey.recording);
         VECTOR_FREE(&pids);
     }
 }
@@ -455,11 +444,8 @@ void scanner_close(struct engine *engine)
     struct scanner *scanner = &engine->scanner;
 
     scanner_end_recording(engine, procfs_list_descendants);
-    if (engine->run_directory && engine->namespaces.count && !engine->namespaces.items[0]->rules) {
-        AUTO_FREE char *path = mark_path(engine);
-
-        unlink(path);
-    }
+    if (engine->namespaces.count && !engine->namespaces.items[0]->rules)
+        save_container_use(engine, false);
     VECTOR_FOR_EACH(ipc, &engine->namespaces)
         arrival_pipe_close(&(*ipc)->arrivals, scanner->notifier);
     arrival_pipe_close(&scanner->arrivals, scanner->notifier);

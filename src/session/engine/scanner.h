@@ -1,7 +1,7 @@
 /*
- * Goes after the programs that cannot come to the engine: it enters their containers, and clears
- * their seccomp filters. Each one that it cannot reach is named in the active sessions. It is at
- * work only while the engine has rules for programs.
+ * Scans /proc in rounds, while there are rules, for programs that cannot come to the engine. It
+ * enters their containers, and tells them whether their seccomp filters allow tracing. Each one
+ * that it cannot reach is named in the active sessions.
  */
 #pragma once
 
@@ -23,10 +23,8 @@ struct scanner {
 void scanner_open(struct engine *engine, const struct home *home);
 void scanner_close(struct engine *engine);
 
-/* Before programs can learn of new rules, and after all that the engine knows of have been told. */
-void scanner_prepare(struct engine *engine, bool has_rules);
-void scanner_follow_up(struct engine *engine, bool had_rules);
-
+/* Publishes the rules, and then goes after the programs that this does not reach. */
+MUST_CHECK struct error *engine_publish(struct engine *engine);
 /* Makes a round if one is due, or a program waits. Leaves containers that it has no use for. */
 void scanner_dispatch(struct engine *engine);
 /* For a report or a listing. It enters containers even while the engine has no rules. */
@@ -35,6 +33,5 @@ void scanner_look(struct engine *engine);
 /* Tells those of the listed processes that are in the recording to wait for it no more. */
 void scanner_end_recording(const struct engine *engine, void (*list)(pid_vector *));
 
-/* Has the successor of a killed daemon say that containers may have come and gone meanwhile. */
-void scanner_note_container_in_use(const struct engine *engine);
+/* After a killed daemon that traced containers, says that some may have come and gone unseen. */
 void scanner_resume(struct engine *engine);

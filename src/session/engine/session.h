@@ -1,7 +1,4 @@
-/*
- * A session's life. Each step is saved before programs can see it and undone after they no longer
- * can, so that wherever the daemon is killed, the next one finds a state that it can finish.
- */
+/* A session: its configuration, state, channels and output. lifecycle.c starts and ends it. */
 #pragma once
 
 #include "config/config.h"
@@ -12,8 +9,19 @@
 
 typedef VECTOR(struct trace_writer *) trace_vector;
 
+/* What sets a trigger's event queue apart from a session that writes a trace. */
+struct session_kind {
+    bool is_hidden; /* from listings, and from look-ups by name */
+    bool runs_jobs_at_once, skips_state_dump;
+    uint32_t channel_flags;
+    /* Reads each buffer in place of a drain, unless this is NULL. */
+    struct error *(*open_reader)(struct session *session, struct channel_buffer *buffer);
+};
+#define TRACE_SESSION ((struct session_kind){0})
+
 struct session {
     struct engine *engine;
+    struct session_kind kind;
     struct session_config *config;
     struct session_state state;
     VECTOR(struct channel) channels; /* as the configuration's, and as state.channels */
@@ -37,7 +45,10 @@ struct session {
         VECTOR_FOR_EACH(place_, &channel_->buffers) \
             for (struct channel_buffer *buffer = *place_; buffer; buffer = NULL)
 
+uint64_t random_number(void);
+
 struct session *session_new(struct engine *engine, struct session_config *config);
+void add_missing_channels(struct session *session);
 void session_free(struct session *session);
 /* Buffers that nothing drains are what a snapshot reads, so they outlast a stop. */
 bool session_keeps_buffers(const struct session *session);
@@ -45,18 +56,23 @@ bool session_keeps_buffers(const struct session *session);
 void session_finish_buffers(struct session *session);
 /* Keeps the error for the next report, unless it is there already. Accepts NULL. */
 void session_note(struct session *session, struct error *problem);
-void session_pause(struct session *session);
-void session_resume(struct session *session);
 /* Notes a problem that kept a whole program out. Takes the error. */
 void session_note_missed(struct session *session, struct error *cause);
+/* Whether it has a trace of its own, which no later buffer continues. */
+bool buffer_stands_alone(const struct channel_buffer *buffer);
+/* The buffer of the engine's own user, or NULL. These two also look among the unadopted. */
+struct channel_buffer *channel_own_buffer(const struct session *session, size_t index);
+struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user);
 /* Whether it is active and has a channel for programs. */
 bool session_traces_programs(const struct session *session);
 
+void engine_add_session(struct engine *engine, struct session *session);
 /* These copy the configuration, which the caller has checked against the limits. */
 MUST_CHECK struct error *session_create(struct engine *engine, const struct session_config *config,
                                         struct session **session);
 /* session_create() in two steps, of which only the second touches a disk. Its failure destroys. */
-struct session *session_reserve(struct engine *engine, const struct session_config *config);
+struct session *session_reserve(struct engine *engine, const struct session_config *config,
+                                struct session_kind kind);
 MUST_CHECK struct error *session_open(struct session *session);
 /* Takes effect at once, whether or not the session is active. */
 MUST_CHECK struct error *session_reconfigure(struct session *session,
@@ -79,3 +95,4 @@ void session_destroy(struct session *session, char **last_chunk);
  * error says that the session's relay does not have the whole trace.
  */
 MUST_CHECK struct error *session_complete(struct session *session, char **last_chunk);
+MUST_CHECK struct error *session_regenerate_statedump(struct session *session);

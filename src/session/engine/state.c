@@ -1,13 +1,11 @@
 #include "session/engine/state.h"
 
 #include "config/shape.h"
-#include "session/engine/event_queue.h"
+#include "session/engine/engine.h"
 #include "session/engine/ring_file.h"
 #include "session/engine/traces.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -67,7 +65,7 @@ void channel_state_clear(struct channel_state *state)
 
 static char *state_path(const struct session *session)
 {
-    return format_string("%s/sessions/%020" PRIu64 ".json", session->engine->run_directory,
+    return format_string("%s/sessions/%020" PRIu64 ".json", session->engine->policy.state_directory,
                          session->state.number);
 }
 
@@ -88,7 +86,7 @@ static struct error *replace_file(const char *path, struct json_object *json)
 
 struct error *session_save(const struct session *session)
 {
-    if (!session->engine->run_directory)
+    if (!session->engine->policy.state_directory)
         return NULL;
 
     AUTO_JSON struct json_object *json = json_object_new_object();
@@ -111,7 +109,7 @@ struct error *session_save(const struct session *session)
 
 void session_forget(const struct session *session)
 {
-    if (session->engine->run_directory) {
+    if (session->engine->policy.state_directory) {
         AUTO_FREE char *path = state_path(session);
 
         unlink(path);
@@ -164,34 +162,11 @@ struct error *session_load(struct engine *engine, const char *path, bool any_boo
     return error_prefix(decode(engine, json, session), "Cannot read %s", path);
 }
 
-struct error *engine_load_sessions(struct engine *engine)
+bool save_container_use(const struct engine *engine, bool is_in_use)
 {
-    AUTO_FREE char *folder = format_string("%s/sessions", engine->run_directory);
-    struct dirent **entries;
+    if (!engine->policy.state_directory)
+        return false;
 
-    TRY(make_folders(folder, 0700));
-
-    const int count = scandir(folder, &entries, NULL, alphasort);
-    if (count < 0)
-        return error_system(errno, "Cannot read %s", folder);
-    for (int index = 0; index < count; index++) {
-        AUTO_FREE struct dirent *entry = entries[index];
-        AUTO_FREE char *path = format_string("%s/%s", folder, entry->d_name);
-        const uint64_t number = strtoull(entry->d_name, NULL, 10);
-        struct session *session;
-
-        if (fnmatch("*.json", entry->d_name, 0) != 0)
-            continue;
-        if (number >= engine->sessions_made)
-            engine->sessions_made = number + 1;
-
-        struct error *error = session_load(engine, path, false, &session);
-        if (session)
-            engine_add_session(engine, session);
-        else if (!error)
-            unlink(path);
-        error_warn(error);
-    }
-    free(entries);
-    return NULL;
+    AUTO_FREE char *mark = format_string("%s/containers", engine->policy.state_directory);
+    return (is_in_use ? mknod(mark, S_IFREG | 0600, 0) : unlink(mark)) == 0;
 }

@@ -46,21 +46,23 @@ struct session_state {
     char *retiring;
     char *archive;
 
-    char *queue_note; /* NULL unless the session is a queue */
+    char *queue_note; /* an event queue's, and else NULL */
     bool wants_arrivals;
 };
 
 struct engine;
 struct session;
 
-/* These do nothing for `record`. */
+/* These do nothing if the engine has no state directory. */
 MUST_CHECK struct error *session_save(const struct session *session);
 void session_forget(const struct session *session);
+
+/* Notes for a successor whether programs in containers are traced. True if that is a change. */
+bool save_container_use(const struct engine *engine, bool is_in_use);
 
 /* NULL, with no error, if the session is from an earlier boot and `any_boot` is false. */
 MUST_CHECK struct error *session_load(struct engine *engine, const char *path, bool any_boot,
                                       struct session **session);
-MUST_CHECK struct error *engine_load_sessions(struct engine *engine);
 void session_state_clear(struct session_state *state);
 void channel_state_clear(struct channel_state *state);
 

@@ -186,7 +186,8 @@ void history_note(struct session *session, const struct channel_buffer *buffer)
     pthread_mutex_lock(&group->trace->lock);
 
     const struct stream_class *class = &group->trace->classes.items[group->stream_id];
-    for (uint32_t id = 0; id < class->events.count && session->engine->run_directory; id++) {
+    for (uint32_t id = 0; id < class->events.count && session->engine->policy.state_directory;
+         id++) {
         const struct flat_description *flat = class->events.items[id].flat;
 
         if (flat)

@@ -3,11 +3,6 @@
 #include "base/units.h"
 #include "session/engine/engine.h"
 
-void session_note_missed(struct session *session, struct error *cause)
-{
-    session_note(session, error_code(cause, PROBLEM_PROGRAM_MISSED));
-}
-
 void engine_note_missed(struct engine *engine, struct error *cause)
 {
     VECTOR_FOR_EACH(session, &engine->sessions) {
@@ -15,23 +10,6 @@ void engine_note_missed(struct engine *engine, struct error *cause)
             session_note_missed(*session, error_copy(cause));
     }
     error_free(cause);
-}
-
-struct error *shared_memory_error(int number, const char *purpose)
-{
-    struct error *error = error_system(number, "Cannot make shared memory for %s", purpose);
-
-    switch (number) {
-    case ENOSPC:
-        return error_remedy(error, "Raise kernel.shmmni and kernel.shmall with sysctl, or remove "
-                                   "unused segments (`ipcs -m` lists them).");
-    case EINVAL:
-        return error_remedy(error, "Raise kernel.shmmax with sysctl, or ask for smaller buffers.");
-    case ENOMEM:
-        return error_remedy(error, "Raise `ulimit -v`, or ask for smaller buffers.");
-    default:
-        return error_remedy(error, "Allow System V shared memory in this container or sandbox.");
-    }
 }
 
 static const char *attach_remedy(int number)
@@ -64,11 +42,7 @@ static struct error *explain_too_large(const struct trouble *trouble, const stru
     if (size > RING_MAX_BLOCK_SIZE)
         return error_remedy(error, "No event can be larger than %s.",
                             show_size(RING_MAX_BLOCK_SIZE).text);
-    if (session->engine->run_directory)
-        return error_remedy(error, "Use a channel with --subbuf-size=%luk.",
-                            (unsigned long)(size >> 10));
-    return error_remedy(error, "Use --buffer-size=%luk.",
-                        (unsigned long)(size * channel->block_count >> 10));
+    return session->engine->policy.advise_larger_blocks(error, channel, size);
 }
 
 static struct error *explain(const struct trouble *trouble, const struct session *session,

@@ -6,7 +6,6 @@
 
 /* Tells each session that traces programs. */
 void engine_note_missed(struct engine *engine, struct error *cause);
-MUST_CHECK struct error *shared_memory_error(int number, const char *purpose);
 /* NULL if it is nonsense. The channel is NULL for a trouble that concerns all. */
 struct error *trouble_explain(const struct trouble *trouble, const struct session *session,
                               const struct channel_config *channel);

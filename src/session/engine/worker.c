@@ -1,7 +1,7 @@
 #include "session/engine/worker.h"
 
 #include "config/refusal.h"
-#include "session/engine/event_queue.h"
+#include "session/engine/engine.h"
 #include "shared/ring/clock.h"
 
 #include <inttypes.h>
@@ -160,7 +160,8 @@ void session_submit(struct session *session, struct session_job *job)
     worker->is_running = true;
     running_workers++;
     /* Without threads to spare, `destroy` must still work, as it is what frees some. */
-    if (!session->engine->run_directory || session->state.queue_note || !find_thread(worker))
+    if (!session->engine->policy.has_workers || session->kind.runs_jobs_at_once ||
+        !find_thread(worker))
         run_jobs(worker, NULL);
 }
 

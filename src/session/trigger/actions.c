@@ -54,7 +54,7 @@ bool armed_act(struct armed *armed)
             continue;
 
         AUTO(error_free)
-        struct error *error = armed->performer.perform(armed->performer.owner, &armed->trigger,
+        struct error *error = armed->performer.perform(armed->performer.tracer, &armed->trigger,
                                                        action, armed->firings.items);
         note_failure(action, error);
     }

@@ -122,10 +122,10 @@ struct error *armed_create(struct engine *engine, struct trigger *trigger, struc
     return NULL;
 }
 
-struct error *armed_adopt(struct event_queue *queue, struct armed **adopted)
+struct error *armed_adopt(struct session *queue, struct armed **adopted)
 {
     AUTO(armed_free) struct armed *armed = NEW(struct armed);
-    AUTO_JSON struct json_object *note = json_tokener_parse(queue_note(queue));
+    AUTO_JSON struct json_object *note = json_tokener_parse(queue->state.queue_note);
 
     if (json_object_get_int(json_object_object_get(note, "version")) != NOTE_VERSION)
         return error_new("It is damaged, or from a later release");

@@ -8,14 +8,14 @@
 
 struct performer {
     action_performer *perform;
-    void *owner;
+    void *tracer;
     uint64_t *latest_serial;
 };
 
 struct armed {
     struct trigger trigger;
     struct performer performer;
-    struct event_queue *queue;
+    struct session *queue;
     bool is_unsaved;
 
     VECTOR(struct capture) captures;
@@ -35,7 +35,7 @@ struct armed {
 /* Both take over the trigger. They use a new queue, or one that an earlier daemon left. */
 MUST_CHECK struct error *armed_create(struct engine *engine, struct trigger *trigger,
                                       struct armed **armed);
-MUST_CHECK struct error *armed_adopt(struct event_queue *queue, struct armed **armed);
+MUST_CHECK struct error *armed_adopt(struct session *queue, struct armed **armed);
 /* Leaves the queue. */
 void armed_free(struct armed *armed);
 void armed_save(struct armed *armed);

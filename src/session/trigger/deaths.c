@@ -47,8 +47,7 @@ struct process_stat {
 
 static bool read_stat(pid_t pid, struct process_stat *stat)
 {
-    AUTO_FREE char *path = format_string("/proc/%d/stat", pid);
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int file = procfs_open(pid, "stat", O_RDONLY);
     char text[2048] = "";
 
     if (file < 0 || read(file, text, sizeof text - 1) <= 0)
@@ -114,7 +113,7 @@ static void find_programs(struct deathwatch *watch, bool is_first_look)
     arrival_vector arrivals = {0};
     struct map seen = {0};
 
-    watch->arrivals = engine_arrivals(watch->engine);
+    watch->arrivals = watch->engine->arrivals;
     engine_list_arrivals(watch->engine, &arrivals);
     VECTOR_FOR_EACH(arrival, &arrivals) {
         const uint64_t place = map_pair(arrival->registry, arrival->place);
@@ -168,7 +167,7 @@ bool deathwatch_next(struct deathwatch *watch, struct death *death)
 {
     struct epoll_event event;
 
-    if (watch->arrivals != engine_arrivals(watch->engine))
+    if (watch->arrivals != watch->engine->arrivals)
         find_programs(watch, false);
     if (watch->missed.count) {
         *death = watch->missed.items[--watch->missed.count];

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "session/engine/event_queue.h"
+#include "session/engine/engine.h"
 
 struct death {
     pid_t pid;

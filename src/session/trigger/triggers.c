@@ -1,3 +1,4 @@
+/* Keeps an engine's triggers, and gives each its turn at the events that wait for it. */
 #include "base/units.h"
 #include "config/refusal.h"
 #include "session/trigger/armed.h"
@@ -8,7 +9,7 @@
 #include <sys/timerfd.h>
 
 enum {
-    /* A trigger with a backlog then makes way for the others, and for the owner's clients. */
+    /* A trigger with a backlog then makes way for the others, and for the daemon's clients. */
     TURN_NS = 1000000,
     SAVE_DELAY_NS = 100000000,
 };
@@ -55,19 +56,19 @@ static void enlist(struct triggers *triggers, struct armed *armed)
 
 DEFINE_CLEANUP(struct triggers *, triggers_close)
 
-struct error *triggers_open(struct engine *engine, action_performer *perform, void *owner,
+struct error *triggers_open(struct engine *engine, action_performer *perform, void *tracer,
                             struct triggers **opened)
 {
     AUTO(triggers_close) struct triggers *triggers = NEW(struct triggers);
 
     triggers->engine = engine;
-    triggers->performer = (struct performer){perform, owner, &triggers->latest_serial};
+    triggers->performer = (struct performer){perform, tracer, &triggers->latest_serial};
     triggers->poller = epoll_create1(EPOLL_CLOEXEC);
     triggers->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     TRY(poll_too(triggers, triggers->timer));
-    TRY(poll_too(triggers, engine_queue_alarm(engine)));
-    for (size_t index = 0; index < engine_queue_count(engine);) {
-        struct event_queue *queue = engine_queue_at(engine, index);
+    TRY(poll_too(triggers, engine->queue_alarm));
+    for (size_t index = engine_session_count(engine); index < engine->sessions.count;) {
+        struct session *queue = engine->sessions.items[index];
         struct armed *armed = NULL;
 
         error_warn(error_prefix(armed_adopt(queue, &armed), "A saved trigger is removed"));
@@ -103,7 +104,7 @@ int triggers_descriptor(const struct triggers *triggers)
 void triggers_review(struct triggers *triggers)
 {
     if (triggers->armed.count)
-        eventfd_write(engine_queue_alarm(triggers->engine), 1);
+        eventfd_write(triggers->engine->queue_alarm, 1);
 }
 
 static bool awaits_single_action(const struct armed *armed)
@@ -174,7 +175,7 @@ bool triggers_dispatch(struct triggers *triggers)
 {
     bool is_done = true;
 
-    eventfd_read(engine_queue_alarm(triggers->engine), &(eventfd_t){0});
+    eventfd_read(triggers->engine->queue_alarm, &(eventfd_t){0});
     VECTOR_FOR_EACH(armed, &triggers->armed) {
         is_done &= armed_read_events(*armed, monotonic_now() + TURN_NS);
         if (condition_is_on_usage(&(*armed)->trigger.condition))

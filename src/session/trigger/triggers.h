@@ -10,12 +10,12 @@ struct triggers;
  * Carries out an action, and may not change triggers. One that takes time sets the firing's
  * `awaits_action`, and its trigger rests until triggers_conclude_action(), which may come at once.
  */
-typedef struct error *action_performer(void *owner, const struct trigger *trigger,
+typedef struct error *action_performer(void *tracer, const struct trigger *trigger,
                                        const struct action *action, struct firing *firing);
 
 /* Takes up those that a killed daemon left. */
 MUST_CHECK struct error *triggers_open(struct engine *engine, action_performer *perform,
-                                       void *owner, struct triggers **triggers);
+                                       void *tracer, struct triggers **triggers);
 /* Those that were not removed stay with the engine. */
 void triggers_close(struct triggers *triggers);
 
@@ -33,7 +33,7 @@ uint64_t triggers_latest_firing(const struct triggers *triggers);
 /* Whether some firing up to that one has actions left. */
 bool triggers_are_acting(const struct triggers *triggers, uint64_t serial);
 
-/* For an owner that learns by other means how a process ends. */
+/* For a tracer that learns by other means how a process ends. */
 void triggers_ignore_process(struct triggers *triggers, pid_t pid);
 
 /* Copies it. Without a name, it gets one that its owner has not used. It comes last in the list. */
