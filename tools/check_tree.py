@@ -21,12 +21,12 @@ MAY_USE = {
     "src/stream": [*TOOLS, "src/ctf", "src/session"],
     "src/daemon": [*TOOLS, "src/sources", "src/ctf", "src/session"],
     "compat/saved": TOOLS,
+    "compat/ctl": [*TOOLS, "src/ctf", "src/session", "src/daemon"],
     "src/cli": [*TOOLS, "src/sources", "src/ctf", "src/analysis", "src/views", "src/session",
-                "src/stream", "src/daemon", "compat/saved"],
+                "src/stream", "src/daemon", "compat/saved", "compat/ctl"],
     "compat/tracepoint": IN_PROGRAMS,
     "compat/preload": [*IN_PROGRAMS, "src/sources"],
     "compat/standin": [*IN_PROGRAMS, "src/sources", "compat/tracepoint"],
-    "compat/ctl": [*TOOLS, "src/ctf", "src/session", "src/daemon"],
 }
 
 INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.M)

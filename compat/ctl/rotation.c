@@ -83,19 +83,11 @@ lttng_rotation_schedule_periodic_set_period(struct lttng_rotation_schedule *sche
     return set(schedule, BY_TIME, period_us);
 }
 
-/* An amount of 0 removes the schedule. */
 static struct error *set_in(struct session_config *config, void *data)
 {
     const struct lttng_rotation_schedule *wanted = data;
-    uint64_t *amount =
-        wanted->type == BY_SIZE ? &config->rotate_every_bytes : &config->rotate_every_us;
 
-    if (*amount && wanted->amount)
-        return REFUSE(REFUSED_SCHEDULE_SET, "The session has such a schedule already");
-    if (!*amount && !wanted->amount)
-        return REFUSE(REFUSED_NO_SCHEDULE, "The session has no such schedule");
-    *amount = wanted->amount;
-    return NULL;
+    return config_set_rotation(config, wanted->type == BY_SIZE, wanted->amount);
 }
 
 static enum lttng_rotation_status change(const char *session_name,

@@ -151,10 +151,8 @@ static struct error *create(struct lttng_session_descriptor *descriptor)
     config->mode = descriptor->mode;
     config->created = now;
     config->live_timer_us = descriptor->live_timer_us;
-    if (config->mode != SESSION_SNAPSHOT)
-        config->output = copy_string(destination);
-    else if (destination)
-        TRY(config_add_snapshot_output(config, NULL, destination, 0));
+    if (destination)
+        TRY(config_set_destination(config, destination));
     TRY(ask(&(struct request){REQUEST_CREATE, .config = config}, NULL));
     if (destination && !destination_is_remote(destination))
         remember_trace(config->name, destination);

@@ -129,22 +129,14 @@ static struct error *translate(const struct lttng_snapshot_output *given,
 }
 #define AUTO_OUTPUT __attribute__((cleanup(snapshot_output_clear)))
 
-static struct error *add_to(struct session_config *config, void *data)
-{
-    struct snapshot_output *output = data;
-
-    if (!output->destination)
-        return REFUSE(REFUSED_INVALID, "The snapshot output has no path or URL");
-    TRY(config_add_snapshot_output(config, output->name, output->destination, output->max_size));
-    output->id = config->last_snapshot_output_id;
-    return NULL;
-}
-
 int lttng_snapshot_add_output(const char *session_name, struct lttng_snapshot_output *output)
 {
     AUTO_OUTPUT struct snapshot_output wanted = {0};
+    struct error *error = translate(output, &wanted);
 
-    return status_of(translate(output, &wanted) ?: edit(session_name, add_to, &wanted))
+    if (!error && !wanted.destination)
+        error = REFUSE(REFUSED_INVALID, "The snapshot output has no path or URL");
+    return status_of(error ?: edit(session_name, config_add_snapshot_output, &wanted))
                ?: lttng_snapshot_output_set_id(wanted.id, output);
 }
 

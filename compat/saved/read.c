@@ -236,11 +236,11 @@ static void read_outputs(struct node_reader *reader, const xmlNode *output,
         AUTO_FREE char *name = child_text(node, "name");
         AUTO_FREE char *destination = read_consumer_output(reader, node);
         uint64_t max_size = child_number(reader, node, "max_size", 0);
-
         /* Older releases of LTTng wrote no limit as the largest number. */
-        node_fail(reader, node,
-                  config_add_snapshot_output(config, name, destination,
-                                             max_size == UINT64_MAX ? 0 : max_size));
+        struct snapshot_output wanted = {0, name, destination,
+                                         max_size == UINT64_MAX ? 0 : max_size};
+
+        node_fail(reader, node, config_add_snapshot_output(config, &wanted));
     }
 }
 

@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 
-const char *const domain_words[] = {"UST", "KERNEL", NULL};
 const char *const rule_kind_words[] = {"TRACEPOINT", "SYSCALL",         "PROBE",
                                        "FUNCTION",   "USERSPACE_PROBE", NULL};
 const char *const level_match_words[] = {"ALL", "RANGE", "SINGLE", NULL};

@@ -5,7 +5,6 @@
 #include "config/config.h"
 
 /* Indexed by the enumerations of config.h, and ending with NULL. */
-extern const char *const domain_words[];
 extern const char *const rule_kind_words[];
 extern const char *const level_match_words[];
 extern const char *const tracker_words[];

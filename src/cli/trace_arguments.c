@@ -1,6 +1,7 @@
 #include "cli/trace_arguments.h"
 
 #include "analysis/selection/time_range.h"
+#include "base/list.h"
 #include "base/url.h"
 #include "daemon/client/client.h"
 #include "stream/live/source.h"
@@ -14,16 +15,9 @@ struct error *read_event_choice(const struct arguments *arguments, struct event_
 {
     AUTO_STRINGS string_vector patterns = {0};
 
-    FOR_EACH_GIVEN(given, arguments, "event") {
-        AUTO_FREE char *list = copy_string(given->value);
-
-        for (char *rest = list, *pattern; (pattern = strsep(&rest, ","));) {
-            pattern += strspn(pattern, " ");
-            if (!*pattern)
-                return error_new("--event has an empty pattern");
-            *VECTOR_ADD(&patterns) = copy_string(pattern);
-        }
-    }
+    FOR_EACH_GIVEN(given, arguments, "event")
+    if (!list_split(given->value, ",", &patterns))
+        return error_new("--event has an empty pattern");
     return event_choice_new(&patterns, option_value(arguments, "filter"), choice);
 }
 

@@ -263,20 +263,50 @@ struct error *config_require_snapshot_mode(const struct session_config *config)
         "Make one that is: sillage create --snapshot");
 }
 
-struct error *config_add_snapshot_output(struct session_config *config, const char *name,
-                                         const char *destination, uint64_t max_size)
+struct error *config_add_snapshot_output(struct session_config *config, void *wanted)
 {
+    struct snapshot_output *output = wanted;
+
     TRY(config_require_snapshot_mode(config));
     if (config->snapshot_outputs.count)
         return error_remedy(REFUSE(REFUSED_OUTPUT_EXISTS, "Snapshot output already exists"),
                             "Delete it first: sillage snapshot del-output %u",
                             config->snapshot_outputs.items->id);
+    output->id = ++config->last_snapshot_output_id;
+    *VECTOR_ADD(&config->snapshot_outputs) = (struct snapshot_output){
+        output->id, copy_string(output->name) ?: format_string("snapshot-%u", output->id),
+        copy_string(output->destination), output->max_size};
+    return NULL;
+}
 
-    uint32_t id = ++config->last_snapshot_output_id;
+struct error *config_set_destination(struct session_config *config, char *destination)
+{
+    if (config->mode == SESSION_SNAPSHOT && !config->snapshot_outputs.count)
+        return config_add_snapshot_output(config,
+                                          &(struct snapshot_output){.destination = destination});
 
-    *VECTOR_ADD(&config->snapshot_outputs) =
-        (struct snapshot_output){id, name ? copy_string(name) : format_string("snapshot-%u", id),
-                                 copy_string(destination), max_size};
+    char **slot = config->mode == SESSION_SNAPSHOT ? &config->snapshot_outputs.items->destination
+                                                   : &config->output;
+
+    free(*slot);
+    *slot = copy_string(destination);
+    return NULL;
+}
+
+struct error *config_set_rotation(struct session_config *config, bool by_size, uint64_t amount)
+{
+    uint64_t *slot = by_size ? &config->rotate_every_bytes : &config->rotate_every_us;
+    const char *kind = by_size ? "size-based" : "periodic";
+
+    if (*slot && amount)
+        return error_remedy(
+            REFUSE(REFUSED_SCHEDULE_SET, "A %s rotation schedule is already set on session %s",
+                   kind, config->name),
+            "Remove it first: sillage disable-rotation --%s", by_size ? "size" : "timer");
+    if (!*slot && !amount)
+        return REFUSE(REFUSED_NO_SCHEDULE, "No %s rotation schedule active on session %s", kind,
+                      config->name);
+    *slot = amount;
     return NULL;
 }
 

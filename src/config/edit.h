@@ -44,9 +44,14 @@ MUST_CHECK struct error *tracker_exclude(struct tracker_config *tracker,
 MUST_CHECK struct error *tracked_value_parse(enum tracked_id id, const char *text,
                                              struct tracked_value *value);
 
-/* Gives the new output the next id and, if `name` is NULL, a name. */
-MUST_CHECK struct error *config_add_snapshot_output(struct session_config *config, const char *name,
-                                                    const char *destination, uint64_t max_size);
+/* Sets the output or, in snapshot mode, that of the snapshots. */
+MUST_CHECK struct error *config_set_destination(struct session_config *config, char *destination);
+/* Every `amount` bytes or microseconds. 0 removes that schedule. */
+MUST_CHECK struct error *config_set_rotation(struct session_config *config, bool by_size,
+                                             uint64_t amount);
+
+/* Takes a `struct snapshot_output`, whose name may be NULL, and sets its id. */
+MUST_CHECK struct error *config_add_snapshot_output(struct session_config *config, void *wanted);
 /* By name or, if that is NULL, by id. */
 MUST_CHECK struct error *config_delete_snapshot_output(struct session_config *config,
                                                        const char *name, uint64_t id);

@@ -46,13 +46,13 @@ static struct error *read_types(struct arguments *arguments, enum domain domain,
                                 string_vector *types)
 {
     FOR_EACH_GIVEN(given, arguments, "type")
-        TRY(split_list(given->value, "context after --type", types));
+    TRY(split_list(given->value, "context after --type", types));
     if (!types->count)
         return error_remedy(error_new("Missing context type"),
                             "Give --type=TYPE. `sillage add-context --list` shows the types.");
     VECTOR_FOR_EACH(type, types) {
         struct error *error =
-            domain == DOMAIN_USER ? context_parse(*type, &(struct context_spec){0}) : NULL;
+            domain_is_in_programs(domain) ? context_parse(*type, &(struct context_spec){0}) : NULL;
 
         if (error) {
             arguments->exit_status = EXIT_UNKNOWN_CONTEXT;
@@ -88,7 +88,7 @@ static struct error *run_add_context(struct arguments *arguments)
     for (size_t i = 0; i < types.count; i++) {
         add_bool(describe_context(contexts, types.items[i]), "success", !batch.skipped[i]);
         if (!batch.skipped[i])
-            say("%s context %s added to %s%s", domain_label(edit.domain), types.items[i],
+            say("%s context %s added to %s%s", domain_table[edit.domain].label, types.items[i],
                 edit.channel ? "channel " : "all channels", edit.channel ?: "");
     }
     return NULL;

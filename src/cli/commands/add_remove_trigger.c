@@ -91,7 +91,7 @@ static struct error *read_signals(const struct arguments *clause, struct conditi
     AUTO_STRINGS string_vector names = {0};
 
     FOR_EACH_GIVEN(given, clause, "signal")
-        TRY(split_list(given->value, "name after --signal", &names));
+    TRY(split_list(given->value, "name after --signal", &names));
     VECTOR_FOR_EACH(name, &names) {
         if (!parse_signal(*name))
             return error_remedy(error_new("There is no signal \"%s\"", *name),
@@ -108,12 +108,15 @@ static struct error *read_usage(const struct arguments *clause, struct condition
 
     if (!threshold)
         return error_new("%s needs a --threshold, such as 75%%", condition_names[condition->kind]);
-    if (strcmp(domain, "user") != 0 && strcmp(domain, "kernel") != 0)
+    condition->domain = DOMAIN_COUNT;
+    FOR_EACH_DOMAIN(each)
+        if (strcmp(domain, domain_table[each].trigger_name) == 0)
+            condition->domain = each;
+    if (condition->domain == DOMAIN_COUNT)
         return error_new("--domain must be user or kernel, not \"%s\"", domain);
     TRY(choose_session(option_value(clause, "session"), &session));
     condition->session = copy_string(session);
     condition->channel = copy_string(option_value(clause, "channel") ?: DEFAULT_CHANNEL_NAME);
-    condition->domain = strcmp(domain, "kernel") == 0 ? DOMAIN_KERNEL : DOMAIN_USER;
 
     char *percent = strchr(threshold, '%');
     if (percent && !percent[1]) {
@@ -152,9 +155,9 @@ static struct error *read_condition(const struct arguments *arguments, int *next
         return error_new("%s takes no --%s", condition_names[kind], stray->option->name);
     condition->rule.name = copy_string(option_value(&clause, "name") ?: "*");
     FOR_EACH_GIVEN(given, &clause, "exclude-name")
-        *VECTOR_ADD(&condition->rule.exclusions) = copy_string(given->value);
+    *VECTOR_ADD(&condition->rule.exclusions) = copy_string(given->value);
     FOR_EACH_GIVEN(given, &clause, "capture")
-        *VECTOR_ADD(&condition->captures) = copy_string(given->value);
+    *VECTOR_ADD(&condition->captures) = copy_string(given->value);
     return kinds[kind].read(&clause, condition);
 }
 

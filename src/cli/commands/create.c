@@ -50,10 +50,7 @@ static struct error *choose_output(const struct arguments *arguments, const char
     if (config->mode == SESSION_LIVE && !destination_is_remote(destination))
         return error_remedy(error_new("A live session sends its trace to a relay, not to a folder"),
                             "Give --set-url=net://HOST, or no URL for a relay on this machine.");
-    if (config->mode == SESSION_SNAPSHOT)
-        return config_add_snapshot_output(config, NULL, destination, 0);
-    config->output = TAKE(destination);
-    return NULL;
+    return config_set_destination(config, destination);
 }
 
 static struct error *configure(const struct arguments *arguments, struct session_config *config)

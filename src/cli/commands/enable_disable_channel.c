@@ -84,9 +84,11 @@ static struct error *read_attributes(const struct arguments *arguments,
 
     TRY(options_exclusive(arguments, "buffers-uid", "buffers-pid", "buffers-global", NULL));
     TRY(options_exclusive(arguments, "discard", "overwrite", NULL));
-    if (domain == DOMAIN_KERNEL ? chose_user_buffers : option_given(arguments, "buffers-global"))
+    if (domain_is_in_programs(domain) ? option_given(arguments, "buffers-global")
+                                      : chose_user_buffers)
         return error_new("The kernel domain has global buffers, and user space does not");
-    if (strcmp(output, "mmap") != 0 && (strcmp(output, "splice") != 0 || domain == DOMAIN_USER))
+    if (strcmp(output, "mmap") != 0 &&
+        (strcmp(output, "splice") != 0 || domain_is_in_programs(domain)))
         return error_remedy(
             error_new("--output cannot be \"%s\"", output),
             "Give mmap or, for the kernel, splice. To name a folder, see `create`.");
@@ -155,7 +157,7 @@ static struct error *set_enabled(struct arguments *arguments, bool enabled)
             describe_attributes(channel, config, added, &(struct channel_report){0});
         add_bool(channel, "success", !batch.skipped[i]);
         if (!batch.skipped[i])
-            say("%s channel %s %s for session %s", domain_label(edit.domain), name,
+            say("%s channel %s %s for session %s", domain_table[edit.domain].label, name,
                 enabled ? "enabled" : "disabled", batch.session);
     }
     return NULL;

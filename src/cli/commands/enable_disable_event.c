@@ -56,7 +56,7 @@ static struct error *read_selection(const struct arguments *arguments, const cha
     for (int kind = 0; rule_kind_names[kind]; kind++)
         if (option_given(arguments, rule_kind_names[kind]))
             edit->kind = kind;
-    if (edit->domain == DOMAIN_USER && edit->kind > RULE_TRACEPOINT)
+    if (edit->kind != ANY_RULE_KIND && !domain_takes(edit->domain, edit->kind))
         return error_new("--%s needs --kernel", rule_kind_names[edit->kind]);
     if (edit->all && arguments->operand_count)
         return error_new("Give event names or --%s, not both", all_option);
@@ -142,7 +142,7 @@ static void announce_rule(const struct rule_edit *edit, const struct rule_config
 {
     AUTO_BUFFER struct buffer except = {0};
     const char *channel = edit->channel ?: DEFAULT_CHANNEL_NAME;
-    const char *domain = domain_label(edit->domain);
+    const char *domain = domain_table[edit->domain].label;
     bool of_syscalls = rule->kind == RULE_SYSCALL, has_level = rule->level_match != LEVEL_ANY;
 
     VECTOR_FOR_EACH(name, &rule->exclusions)
@@ -171,7 +171,7 @@ static struct error *run_enable_event(struct arguments *arguments)
     TRY(read_model(arguments, &edit));
     VECTOR_FOR_EACH(name, &edit.names)
         add_rule(&edit, *name, edit.model.kind);
-    if (edit.all && edit.domain == DOMAIN_KERNEL && edit.kind == ANY_RULE_KIND)
+    if (edit.all && domain_takes(edit.domain, RULE_SYSCALL) && edit.kind == ANY_RULE_KIND)
         add_rule(&edit, "*", RULE_SYSCALL);
     batch.count = edit.rules.count;
     TRY(exit_with_code(arguments, batch_run(arguments, &batch)));
@@ -219,11 +219,11 @@ static struct error *run_disable_event(struct arguments *arguments)
         add_bool(event, "enabled", false);
         add_bool(event, "success", true);
         if (edit.all)
-            say("All %s events of type %s are disabled in channel %s", domain_label(edit.domain),
-                kind, channel_name);
+            say("All %s events of type %s are disabled in channel %s",
+                domain_table[edit.domain].label, kind, channel_name);
         else
-            say("%s %s of type %s disabled in channel %s for session %s", domain_label(edit.domain),
-                *name, kind, channel_name, batch.session);
+            say("%s %s of type %s disabled in channel %s for session %s",
+                domain_table[edit.domain].label, *name, kind, channel_name, batch.session);
     }
     return NULL;
 }

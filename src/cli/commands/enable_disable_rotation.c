@@ -4,12 +4,10 @@
 
 static const struct schedule_kind {
     const char *option, *adjective, *unit, *element, *value_element;
-    size_t offset;
+    bool by_size;
 } kinds[] = {
-    {"timer", "periodic", "us", "periodic", "time_us",
-     offsetof(struct session_config, rotate_every_us)},
-    {"size", "size-based", "bytes written", "size_threshold", "bytes",
-     offsetof(struct session_config, rotate_every_bytes)},
+    {"timer", "periodic", "us", "periodic", "time_us", false},
+    {"size", "size-based", "bytes written", "size_threshold", "bytes", true},
 };
 
 struct schedule {
@@ -21,19 +19,10 @@ struct schedule {
 static struct error *set_one(struct session_config *config, size_t item, void *data)
 {
     struct schedule *schedule = (struct schedule *)data + item;
-    uint64_t *slot = (uint64_t *)((char *)config + schedule->kind->offset);
+    const bool by_size = schedule->kind->by_size;
 
-    if (*slot && schedule->value)
-        return error_remedy(
-            REFUSE(REFUSED_SCHEDULE_SET, "A %s rotation schedule is already set on session %s",
-                   schedule->kind->adjective, config->name),
-            "Remove it first: sillage disable-rotation --%s", schedule->kind->option);
-    if (!*slot && !schedule->value)
-        return REFUSE(REFUSED_NO_SCHEDULE, "No %s rotation schedule active on session %s",
-                      schedule->kind->adjective, config->name);
-    schedule->previous = *slot;
-    *slot = schedule->value;
-    return NULL;
+    schedule->previous = by_size ? config->rotate_every_bytes : config->rotate_every_us;
+    return config_set_rotation(config, by_size, schedule->value);
 }
 
 static void announce(struct element *results, const struct schedule *schedule, const char *session)

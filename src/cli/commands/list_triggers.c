@@ -30,7 +30,7 @@ static void say_usage(const struct condition *condition)
     say("  condition: buffer usage %s", condition->kind == CONDITION_USAGE_HIGH ? "high" : "low");
     say("    session name: %s", condition->session);
     say("    channel name: %s", condition->channel);
-    say("    domain: %s", condition->domain == DOMAIN_KERNEL ? "kernel" : "ust");
+    say("    domain: %s", domain_table[condition->domain].folder);
     if (condition->is_percentage)
         say("    threshold (ratio): %.2f", (double)condition->threshold / 100);
     else

@@ -179,15 +179,7 @@ static struct error * override(const struct arguments *arguments, struct session
     if (!url)
         return NULL;
     TRY(destination_parse(url, &destination));
-    if (config->mode == SESSION_SNAPSHOT && !config->snapshot_outputs.count)
-        return config_add_snapshot_output(config, NULL, destination, 0);
-
-    char **slot = config->mode == SESSION_SNAPSHOT ? &config->snapshot_outputs.items->destination
-                                                   : &config->output;
-
-    free(*slot);
-    *slot = TAKE(destination);
-    return NULL;
+    return config_set_destination(config, destination);
 }
 
 static void announce(const struct arguments *arguments)

@@ -1,4 +1,5 @@
 /* `sillage record`: turns its options into the settings of session/record/recorder.h. */
+#include "base/list.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/record_summary.h"
@@ -37,14 +38,13 @@ static const struct command_option options[] = {
 static struct error *collect(const struct arguments *arguments, const char *name,
                              string_vector *items)
 {
-    FOR_EACH_GIVEN(given, arguments, name) {
-        AUTO_FREE char *list = copy_string(given->value);
-        char *rest = list;
-        const char *item = strtok_r(list, ", \t\r\n", &rest);
-        if (!item)
+    FOR_EACH_GIVEN(given, arguments, name)
+    {
+        const size_t before = items->count;
+
+        list_split(given->value, ", \t\r\n", items);
+        if (items->count == before)
             return error_new("--%s needs a value that is not empty", name);
-        for (; item; item = strtok_r(NULL, ", \t\r\n", &rest))
-            *VECTOR_ADD(items) = copy_string(item);
     }
     return NULL;
 }

@@ -42,22 +42,13 @@ static struct error *record(struct snapshot_action *action)
     return NULL;
 }
 
-static struct error *add_to_config(struct session_config *config, void *data)
-{
-    struct snapshot_output *output = data;
-
-    TRY(config_add_snapshot_output(config, output->name, output->destination, output->max_size));
-    output->id = config->last_snapshot_output_id;
-    return NULL;
-}
-
 static struct error *add_output(struct snapshot_action *action)
 {
     struct snapshot_output *output = &action->output;
 
     if (!output->destination)
         return error_new("Missing folder or URL for the snapshots");
-    TRY(edit_session(action->session, add_to_config, output));
+    TRY(edit_session(action->session, config_add_snapshot_output, output));
     if (!output->name)
         output->name = format_string("snapshot-%u", output->id);
     say("Snapshot output successfully added for session %s", action->session);
@@ -123,12 +114,11 @@ static struct error *list_outputs(struct snapshot_action *action)
         struct element *snapshot = add_object(snapshots, "snapshot");
         AUTO_FREE char *control_url = NULL, *data_url = NULL;
 
-        if (destination_is_remote(output->destination))
-            destination_split(output->destination, &control_url, &data_url);
+        destination_split(output->destination, &control_url, &data_url);
         say_output("    ", output);
         add_number(snapshot, "id", output->id);
         add_text(snapshot, "name", output->name);
-        add_text(snapshot, "ctrl_url", control_url ?: output->destination);
+        add_text(snapshot, "ctrl_url", control_url);
         add_text(snapshot, "data_url", data_url);
         add_number(snapshot, "max_size", output->max_size);
     }

@@ -26,9 +26,8 @@ static struct error *read_attribute(struct tracker_change *tracking, enum tracke
 {
     AUTO_STRINGS string_vector values = {0};
 
-    /* Before LTTng had --vpid, --pid meant that in user space. */
-    if (tracking->domain == DOMAIN_USER && id == TRACKED_PID)
-        id = TRACKED_VPID;
+    if (id == TRACKED_PID)
+        id = domain_pid_tracker(tracking->domain);
     if (!domain_tracks(tracking->domain, id))
         return error_remedy(
             error_new("The %s cannot be tracked in the user space domain", tracked_id_titles[id]),
@@ -78,7 +77,7 @@ static struct error *change_trackers(struct arguments *arguments, bool include)
     TRY(choose_domain(arguments, &tracking.domain));
     for (int id = 0; id < TRACKED_ID_COUNT; id++)
         FOR_EACH_GIVEN(given, arguments, tracked_id_names[id])
-            TRY(read_attribute(&tracking, id, given->value));
+    TRY(read_attribute(&tracking, id, given->value));
     batch.count = tracking.changes.count;
     if (!batch.count)
         return error_remedy(error_new("At least one process attribute must be specified"),

@@ -158,7 +158,7 @@ static struct element *describe_domain(struct element *domains, enum domain kind
 {
     struct element *domain = add_object(domains, "domain");
 
-    add_text(domain, "type", domain_words[kind]);
+    add_text(domain, "type", domain_table[kind].xml_name);
     add_text(domain, "buffer_type", buffer_type_word(kind, per_process));
     return domain;
 }
@@ -174,7 +174,7 @@ void describe_session_fully(struct element *parent, const struct reply *reply,
 
     struct element *domains = add_list(session, "domains");
 
-    for (int kind = DOMAIN_COUNT - 1; kind >= 0; kind--) {
+    FOR_EACH_DOMAIN(kind) {
         if (!listing_has_domain(listing, config, kind))
             continue;
 

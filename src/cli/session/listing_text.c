@@ -142,9 +142,9 @@ static void show_domain(const struct reply *reply, const struct listing *listing
 {
     const struct session_config *config = reply->session.config;
 
-    say("=== Domain: %s ===", domain == DOMAIN_KERNEL ? "Linux kernel" : "User space");
+    say("=== Domain: %s ===", domain_table[domain].title);
     say_nothing();
-    if (domain == DOMAIN_USER) {
+    if (domain_is_in_programs(domain)) {
         say("Buffering scheme: per-%s",
             config_next_channel(config, domain).per_process ? "process" : "user");
         say("Programs attached: %u", reply->report.programs);
@@ -180,11 +180,11 @@ void show_session(const struct reply *reply, const struct listing *listing)
         say("Domains:");
         say(RULE);
     }
-    for (int domain = DOMAIN_COUNT - 1; domain >= 0; domain--) {
+    FOR_EACH_DOMAIN(domain) {
         if (!listing_has_domain(listing, config, domain))
             continue;
         if (listing->only_domains)
-            say("  - %s", domain == DOMAIN_KERNEL ? "Kernel" : "UST global");
+            say("  - %s", domain_table[domain].list_name);
         else
             show_domain(reply, listing, domain);
     }

@@ -26,8 +26,6 @@
     .most_operands = 1, .operand_completion = COMPLETE_SESSION, .has_result = true
 
 MUST_CHECK struct error *choose_domain(const struct arguments *arguments, enum domain *domain);
-/* As LTTng's messages call it. */
-const char *domain_label(enum domain domain);
 /* Splits at the commas that no backslash escapes. `what` is for the error if there is nothing. */
 MUST_CHECK struct error *split_list(const char *list, const char *what, string_vector *items);
 /* From --ctrl-url and --data-url, or else `other`. NULL if there is neither. */

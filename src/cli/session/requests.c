@@ -1,6 +1,7 @@
 #include "cli/session/requests.h"
 
 #include "base/prefix.h"
+#include "ctl/error_codes.h"
 
 #include <stdio.h>
 
@@ -66,14 +67,7 @@ struct error *edit_session(const char *session, config_editor *edit, void *data)
 
 int lttng_status(int refusal)
 {
-    static const uint8_t statuses[] = {
-        [REFUSED_NO_SESSION] = 23,      [REFUSED_RULE_ENABLED] = 55, [REFUSED_NO_CHANNEL] = 59,
-        [REFUSED_NO_CHANNELS] = 72,     [REFUSED_NO_RULE] = 76,      [REFUSED_ALREADY_STARTED] = 80,
-        [REFUSED_ALREADY_STOPPED] = 81, [REFUSED_FILE_EXISTS] = 85,  [REFUSED_FILTER] = 106,
-        [REFUSED_NOT_ACTIVE] = 118,
-    };
-
-    return (size_t)refusal < COUNT_OF(statuses) ? statuses[refusal] : 0;
+    return lttng_refusal(refusal).is_exit_status ? lttng_refusal(refusal).code : 0;
 }
 
 struct error *exit_with_code(struct arguments *arguments, struct error *error)

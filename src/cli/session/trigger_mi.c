@@ -77,7 +77,7 @@ static void describe_usage(struct element *element, const struct condition *cond
 
     add_text(element, "session_name", condition->session);
     add_text(element, "channel_name", condition->channel);
-    add_text(element, "domain", condition->domain == DOMAIN_KERNEL ? "KERNEL" : "UST");
+    add_text(element, "domain", domain_table[condition->domain].xml_name);
     if (condition->is_percentage)
         add_text(element, "threshold_ratio", ratio)->kind = ELEMENT_LITERAL;
     else
