@@ -2,13 +2,15 @@
 
 #include "analysis/symbols/task_ids.h"
 #include "base/hash.h"
+#include "ctf/folder_names.h"
 
 #include <sys/param.h>
 
 /* Of the folder that holds the run's `ust` and `kernel`, or its chunks. */
 static size_t run_folder_length(const char *path)
 {
-    static const char *const marks[] = {"/archives/", "/ust/", "/kernel/"};
+    static const char *const marks[] = {"/" CTF_ARCHIVES_FOLDER "/", "/" CTF_USER_FOLDER "/",
+                                        "/" CTF_KERNEL_FOLDER "/"};
     AUTO_FREE char *closed = format_string("%s/", path);
 
     for (size_t i = 0; i < COUNT_OF(marks); i++) {

@@ -12,7 +12,6 @@ sillage = executable(
   'result.c', 'session/batch.c', 'session/current.c', 'session/listing_mi.c',
   'session/listing_text.c', 'session/options.c', 'session/requests.c', 'session/trigger_mi.c',
   'trace_arguments.c',
-  '../base/prefix.c',
   '../session/machine_checks.c',
   dependencies: [daemon, recorder, saved, stream, views],
   install: true,
@@ -26,7 +25,6 @@ relay_settings = files('arguments.c', 'commands/relay.c', 'relay/settings.c')
 executable(
   'sillage-relay',
   'relay/main.c',
-  '../stream/relay/service.c',
   relay_settings,
   dependencies: [relay],
   install: true,

@@ -15,7 +15,7 @@ relay = declare_dependency(
     'relay',
     'live/broadcast.c', 'live/cursor.c', 'live/declarations.c', 'live/viewer.c', 'live/subscription.c',
     'relay/archive.c', 'relay/client.c', 'relay/receiver.c', 'relay/link.c', 'relay/peer.c',
-    'relay/protocol.c', 'relay/quota.c', 'relay/server.c', 'relay/spool.c',
+    'relay/protocol.c', 'relay/quota.c', 'relay/server.c', 'relay/service.c', 'relay/spool.c',
     dependencies: relay_needs,
   ),
   dependencies: relay_needs,

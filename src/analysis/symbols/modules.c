@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/starts_with.h"
+#include "ctf/folder_names.h"
 
 #include <dirent.h>
 
@@ -238,7 +239,7 @@ static bool may_describe_modules(void *context, const char *path)
     const char *folder = memrchr(path, '/', name > path ? name - 1 - path : 0);
 
     search->has_own_channel |= starts_with(name, MODULES_CHANNEL "_");
-    if (folder && starts_with(folder, "/kernel/"))
+    if (folder && starts_with(folder, "/" CTF_KERNEL_FOLDER "/"))
         return false;
     if (!search->folder || strcmp(search->folder, parent) != 0) {
         free(search->folder);

@@ -1,6 +1,6 @@
 #include "ctf/reader/markers.h"
 
-#include "ctf/markers.h"
+#include "ctf/folder_names.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -54,7 +54,7 @@ bool markers_check_enclosing_recording(const char *folder, warning_vector *warni
 
     for (char *slash; path && (slash = strrchr(path, '/'));) {
         *slash = 0;
-        if (strcmp(slash + 1, "ust") == 0 || strcmp(slash + 1, "kernel") == 0)
+        if (strcmp(slash + 1, CTF_USER_FOLDER) == 0 || strcmp(slash + 1, CTF_KERNEL_FOLDER) == 0)
             return markers_check_recording(path, warnings);
     }
     return false;

@@ -1,4 +1,4 @@
-/* What the hidden files of ctf/markers.h say about a trace that Sillage wrote. */
+/* What the hidden files of ctf/folder_names.h say about a trace that Sillage wrote. */
 #pragma once
 
 #include "ctf/reader/copies.h"

@@ -1,7 +1,7 @@
 #include "session/drain/trace.h"
 
 #include "base/hash.h"
-#include "ctf/markers.h"
+#include "ctf/folder_names.h"
 #include "shared/unflatten.h"
 
 #include <inttypes.h>

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "ctf/folder_names.h"
