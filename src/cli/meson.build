@@ -12,7 +12,6 @@ sillage = executable(
   'result.c', 'session/batch.c', 'session/current.c', 'session/listing_mi.c',
   'session/listing_text.c', 'session/options.c', 'session/requests.c', 'session/trigger_mi.c',
   'trace_arguments.c',
-  '../session/machine_checks.c',
   dependencies: [daemon, recorder, saved, stream, views],
   install: true,
 )

@@ -2,7 +2,6 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "cli/session/listing_mi.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>

@@ -20,20 +20,6 @@ const struct channel_report *report_of(const struct reply *reply,
     return index < reply->report.channels.count ? &reply->report.channels.items[index] : &nothing;
 }
 
-struct channel_report session_report_total(const struct session_report *report)
-{
-    struct channel_report sum = {0};
-
-    VECTOR_FOR_EACH(channel, &report->channels) {
-        sum.recorded += channel->recorded;
-        sum.lost += channel->lost;
-        sum.overwritten += channel->overwritten;
-        sum.bytes_written += channel->bytes_written;
-        sum.waited_ns += channel->waited_ns;
-    }
-    return sum;
-}
-
 bool listing_has_domain(const struct listing *listing, const struct session_config *config,
                         enum domain domain)
 {

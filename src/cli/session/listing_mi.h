@@ -17,7 +17,6 @@ struct listing {
 /* What the report has for a channel of that configuration. */
 const struct channel_report *report_of(const struct reply *reply,
                                        const struct channel_config *channel);
-struct channel_report session_report_total(const struct session_report *report);
 bool listing_has_domain(const struct listing *listing, const struct session_config *config,
                         enum domain domain);
 bool listing_has_channel(const struct listing *listing, const struct channel_config *channel,

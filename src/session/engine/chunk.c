@@ -1,6 +1,7 @@
 #include "session/engine/chunk.h"
 
 #include "config/refusal.h"
+#include "ctf/folder_names.h"
 #include "session/engine/collect.h"
 #include "session/engine/kernel_channel.h"
 #include "session/engine/output.h"
@@ -49,7 +50,7 @@ void chunk_point_output(struct session *session)
 
 static struct error *retire_files(struct store *store, const char *prefix, const char *archive)
 {
-    static const char *const folders[] = {"ust", "kernel"};
+    static const char *const folders[] = {CTF_USER_FOLDER, CTF_KERNEL_FOLDER};
 
     for (size_t index = 0; index < COUNT_OF(folders); index++) {
         AUTO_FREE char *from = format_string("%s%s", prefix, folders[index]);
@@ -136,7 +137,7 @@ static struct error *begin_epoch(struct session *session, const char *archive)
 struct error *chunk_archive(struct session *session, char **path)
 {
     AUTO_FREE char *archive =
-        format_string("archives/%s-%s-%" PRIu64, session->state.chunk_date ?: "chunk",
+        format_string(CTF_ARCHIVES_FOLDER "/%s-%s-%" PRIu64, session->state.chunk_date ?: "chunk",
                       ctf_date(time(NULL)).text, session->state.chunk_id);
 
     session_pause(session);

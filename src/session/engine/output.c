@@ -1,6 +1,7 @@
 #include "session/engine/output.h"
 
 #include "base/units.h"
+#include "ctf/folder_names.h"
 #include "session/engine/engine.h"
 
 #include <inttypes.h>
@@ -126,7 +127,8 @@ static struct store *shared_folder(const struct session *session)
 /* The folder that a session makes first, which is how it tells the others that it is there. */
 static const char *mark_of(const struct session *session)
 {
-    return session->config->channels.items->domain == DOMAIN_KERNEL ? "kernel" : "ust";
+    return session->config->channels.items->domain == DOMAIN_KERNEL ? CTF_KERNEL_FOLDER
+                                                                    : CTF_USER_FOLDER;
 }
 
 /* It marks before it looks, so two sessions that start together cannot both find the place free. */
@@ -136,8 +138,9 @@ static struct error *claim_whole_folder(struct store *store, const char *mark, b
 
     if (error)
         return error->number == EEXIST ? NULL : TAKE(error);
-    *is_claimed = !store->kind->size(store, strcmp(mark, "ust") == 0 ? "kernel" : "ust") &&
-                  !store->kind->size(store, "archives");
+    *is_claimed = !store->kind->size(store, strcmp(mark, CTF_USER_FOLDER) == 0 ? CTF_KERNEL_FOLDER
+                                                                               : CTF_USER_FOLDER) &&
+                  !store->kind->size(store, CTF_ARCHIVES_FOLDER);
     return *is_claimed ? NULL : store->kind->remove(store, mark);
 }
 
@@ -175,7 +178,8 @@ void session_give_up_folder(struct session *session)
     struct store *store = shared_folder(session);
 
     if (store)
-        error_free(store->kind->remove(store, "ust") ?: store->kind->remove(store, "kernel"));
+        error_free(store->kind->remove(store, CTF_USER_FOLDER)
+                       ?: store->kind->remove(store, CTF_KERNEL_FOLDER));
 }
 
 char *destination_below(const char *destination, const char *folder)

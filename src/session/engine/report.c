@@ -112,6 +112,20 @@ void session_report(struct session *session, struct session_report *report)
     session_report_at_once(session, report);
 }
 
+struct channel_report session_report_total(const struct session_report *report)
+{
+    struct channel_report sum = {0};
+
+    VECTOR_FOR_EACH(channel, &report->channels) {
+        sum.recorded += channel->recorded;
+        sum.lost += channel->lost;
+        sum.overwritten += channel->overwritten;
+        sum.bytes_written += channel->bytes_written;
+        sum.waited_ns += channel->waited_ns;
+    }
+    return sum;
+}
+
 bool session_report_has_missed_programs(const struct session_report *report)
 {
     VECTOR_FOR_EACH(problem, &report->problems) {

@@ -37,5 +37,6 @@ void session_report(struct session *session, struct session_report *report);
 void session_report_at_once(struct session *session, struct session_report *report);
 /* Cheaper, for a progress line: no problems and no idle rules. */
 void session_count(struct session *session, struct session_report *report);
+struct channel_report session_report_total(const struct session_report *report);
 bool session_report_has_missed_programs(const struct session_report *report);
 void session_report_free(struct session_report *report);

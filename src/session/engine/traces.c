@@ -1,6 +1,7 @@
 #include "session/engine/traces.h"
 
 #include "base/units.h"
+#include "ctf/folder_names.h"
 #include "session/engine/engine.h"
 #include "shared/context/context.h"
 #include "sources/kernel/kernel.h"
@@ -36,9 +37,9 @@ static struct trace_writer *need_trace(struct session *session, const char *fold
 struct trace_writer *trace_of_user(struct session *session, size_t index, uid_t user)
 {
     const bool is_kernel = session->config->channels.items[index].domain == DOMAIN_KERNEL;
-    AUTO_FREE char *folder = is_kernel
-                                 ? copy_string("kernel")
-                                 : format_string("ust/uid/%u/%zu-bit", user, 8 * sizeof(long));
+    AUTO_FREE char *folder =
+        is_kernel ? copy_string(CTF_KERNEL_FOLDER)
+                  : format_string(CTF_PER_USER_FOLDER "/%u/%zu-bit", user, 8 * sizeof(long));
 
     return need_trace(session, folder, (struct ctf_trace){.is_kernel = is_kernel, .user = user});
 }
@@ -83,9 +84,10 @@ struct trace_writer *trace_of_process(struct session *session, size_t index,
     AUTO_FREE char *program = copy_bytes(label->program, sizeof label->program);
     AUTO_FREE char *name = name_for_path(program, strlen(program));
     AUTO_FREE char *container = name_for_path(label->container, sizeof label->container);
-    AUTO_FREE char *stem = buffer->is_containers ? format_string("ust/container/%s", container)
-                                                 : format_string("ust/pid/%s-%d-%s", name, pid,
-                                                                 show_stamp(label->created).text);
+    AUTO_FREE char *stem = buffer->is_containers
+                               ? format_string(CTF_PER_CONTAINER_FOLDER "/%s", container)
+                               : format_string(CTF_PER_PROCESS_FOLDER "/%s-%d-%s", name, pid,
+                                               show_stamp(label->created).text);
     /* The folders of another user or a container end in a mark, which no name can imitate. */
     AUTO_FREE char *mark = buffer->ipc->container
                                ? format_string("-ipc%u-uid%u", buffer->ipc->container, buffer->user)
