@@ -7,6 +7,7 @@
 #   Writing events:   encode span_filter direct_x86_64 emit scope api
 #   Hard places:      real_time sandbox memory_lock vfork
 #   Loading, forking: standin_support lifecycle
+# One call leads back up: the state dump emits its events through the public API.
 subdir('libc')
 
 probe_sources = files(

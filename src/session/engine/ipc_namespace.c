@@ -68,17 +68,14 @@ static void close_bell(struct ipc_namespace *ipc)
     shmdt(ipc->bell);
 }
 
-/* As life_token_create() makes it. */
 static void make_life_token(struct ipc_namespace *ipc)
 {
     const struct segment_order order = {IPC_PRIVATE, LIFE_TOKEN_SIZE, 0600, ipc->table.owner,
                                         false};
-    int id;
+    int id = -1;
 
     ipc->life_mapping = segment_table_create(&ipc->table, &order, &id);
-    ipc->life = ipc->life_mapping ? (uint32_t)id + 1 : LIFE_UNKNOWN;
-    if (ipc->life_mapping)
-        madvise(ipc->life_mapping, 1, MADV_DONTFORK);
+    ipc->life = life_token_of(id, ipc->life_mapping);
 }
 
 DEFINE_CLEANUP(struct ipc_namespace *, namespace_close)
