@@ -109,10 +109,9 @@ static void on_warning(void *context, struct error *warning)
 }
 
 /* `last` is the thread of the event before, which is usually this one's too. */
-static inline struct traced_thread *thread_of(struct analysis *analysis,
-                                              const struct class_info *info,
-                                              const struct ctf_event *event,
-                                              struct traced_thread *last)
+static inline __attribute__((always_inline)) struct traced_thread *
+thread_of(struct analysis *analysis, const struct class_info *info, const struct ctf_event *event,
+          struct traced_thread *last)
 {
     const uint64_t origin = task_origin_key(&info->origin, event);
     uint32_t tid = 0;
@@ -129,8 +128,10 @@ static inline struct traced_thread *thread_of(struct analysis *analysis,
                : thread_in(analysis, origin, tid);
 }
 
-static inline void update_thread(struct analysis *analysis, struct traced_thread *thread,
-                                 const struct class_info *info, const struct ctf_event *event)
+static inline __attribute__((always_inline)) void update_thread(struct analysis *analysis,
+                                                                struct traced_thread *thread,
+                                                                const struct class_info *info,
+                                                                const struct ctf_event *event)
 {
     const uint32_t pid = info->pid ? event_value(event, info->pid)->integer : 0;
 
@@ -164,12 +165,13 @@ static void skip_wait(struct analysis *analysis, struct traced_thread *thread, u
     calls_skip_wait(thread, wait);
 }
 
-static inline void take_event(struct analysis *analysis, struct traced_thread *thread,
-                              struct class_info *info, const struct ctf_event *event)
+static inline __attribute__((always_inline)) void
+take_event(struct analysis *analysis, struct traced_thread *thread, struct class_info *info,
+           const struct ctf_event *event, bool is_plain)
 {
-    const struct observer *observer = analysis->observer;
-    const bool is_doubtful = info->handle && is_before_all_cpus(analysis, info, event);
-    const bool is_shown = analysis->is_selected && !analysis->is_before_range;
+    const struct observer *observer = is_plain ? NULL : analysis->observer;
+    const bool is_doubtful = !is_plain && info->handle && is_before_all_cpus(analysis, info, event);
+    const bool is_shown = is_plain || (analysis->is_selected && !analysis->is_before_range);
 
     update_thread(analysis, thread, info, event);
     analysis->latest_wait = 0;
@@ -178,10 +180,10 @@ static inline void take_event(struct analysis *analysis, struct traced_thread *t
     if (observer && is_shown)
         observer->on_event(observer->context, thread, info, event);
     analysis->events_before_all_cpus += is_doubtful && is_shown;
-    analysis->beginning = is_doubtful                 ? BEGINNING_DOUBTFUL
-                          : analysis->is_before_range ? BEGINNING_BEFORE_RANGE
-                                                      : BEGINNING_KNOWN;
-    if (info->follows_calls || (info->handle && is_shown && !is_doubtful))
+    analysis->beginning = is_doubtful                              ? BEGINNING_DOUBTFUL
+                          : !is_plain && analysis->is_before_range ? BEGINNING_BEFORE_RANGE
+                                                                   : BEGINNING_KNOWN;
+    if (is_shown && !is_doubtful ? !!info->handle : info->follows_calls)
         info->handle(analysis, thread, info, event);
     thread->last_seen = analysis->now;
 }
@@ -232,8 +234,11 @@ static void read_events(struct analysis *analysis, const struct analysis_request
 {
     AUTO_FREE struct trace_extent *extents = allocate(reader_trace_count(reader), sizeof *extents);
     const struct ctf_event *event = reader_next(reader);
+    const bool wants_totals_only =
+        !analysis->observer && !request->admits && !request->reading.has_range;
     struct traced_thread *thread = NULL;
 
+    analysis->is_selected = wants_totals_only;
     set_beginning(analysis, event);
     for (; event && event->time <= analysis->range_end; event = reader_next(reader)) {
         struct class_info *info = &infos[event->class->index];
@@ -248,10 +253,17 @@ static void read_events(struct analysis *analysis, const struct analysis_request
         if (!extent->has_events)
             *extent = (struct trace_extent){analysis->now, .has_events = true};
         extent->last = analysis->now;
+        /* Most events count in full and are not observed, and their copy of the code knows it. */
+        if (wants_totals_only && event->time >= analysis->all_whole_since &&
+            (thread = thread_of(analysis, info, event, thread))) {
+            take_event(analysis, thread, info, event, true);
+            info->count++;
+            continue;
+        }
         analysis->is_selected = !request->admits || request->admits(request->admits_context, event);
         thread = thread_of(analysis, info, event, thread);
         if (thread)
-            take_event(analysis, thread, info, event);
+            take_event(analysis, thread, info, event, false);
         else
             analysis->events_past_thread_limit++;
         info->count += analysis->is_selected && !analysis->is_before_range;
@@ -301,7 +313,7 @@ struct error *analysis_run(const struct analysis_request *request, const struct 
     analysis->next_gap_end = INT64_MAX;
     analysis->all_whole_since = INT64_MIN;
     analysis->activities.extractor = request->extractor;
-    analysis->heap = heap_usage_new();
+    analysis->heap = NEW(struct heap_usage);
     analysis->locks = NEW(struct lock_usage);
     tree_start(&analysis->tree);
     TRY(modules_read(request->paths, &analysis->activities.modules));
@@ -335,6 +347,9 @@ void analysis_free(struct analysis *analysis)
         error_free(*warning);
     VECTOR_FOR_EACH(thread, &analysis->threads)
         thread_free(*thread);
+    VECTOR_FOR_EACH(span, &analysis->spare_spans)
+        free(*span);
+    VECTOR_FREE(&analysis->spare_spans);
     VECTOR_FREE(&analysis->gaps);
     VECTOR_FREE(&analysis->warnings);
     VECTOR_FREE(&analysis->threads);

@@ -14,6 +14,7 @@ enum {
     MOST_STACK_DEPTH = 1 << 18,
     MOST_CPUS = 8192,
     MOST_LISTED_OPEN = 100000,
+    MOST_HANDLER_FIELDS = 5,
     THREAD_NAME_SIZE = 17,
 };
 
@@ -95,10 +96,6 @@ struct analysis;
 struct class_info;
 typedef void event_handler(struct analysis *analysis, struct traced_thread *thread,
                            const struct class_info *info, const struct ctf_event *event);
-
-enum {
-    MOST_HANDLER_FIELDS = 5
-};
 
 /* What the events of one class tell. A field that the class lacks is NULL. */
 struct class_info {
@@ -187,7 +184,8 @@ struct analysis {
 
     struct tree tree;
     struct span_pairing pairing;
-    struct map fibers; /* that no thread is running, by process and number */
+    VECTOR(struct span_frame *) spare_spans; /* to use again, which is quicker than malloc() */
+    struct map fibers;                       /* that no thread is running, by process and number */
     uint64_t unfinished_calls, unstarted_calls, calls_cut_to_range;
     uint64_t tracer_waits, tracer_wait_time;
     struct save_causes saves;

@@ -11,11 +11,6 @@ enum {
     MOST_WAITING_FIBERS = 1000000,
 };
 
-static inline struct call_frame *top_of(const struct call_stack *stack)
-{
-    return stack->frames.count ? &stack->frames.items[stack->frames.count - 1] : NULL;
-}
-
 static inline void charge(struct analysis *analysis, struct call_stack *stack, int64_t until)
 {
     const struct call_frame *top = top_of(stack);
@@ -115,7 +110,8 @@ static void observe_frame(struct analysis *analysis, const struct call_stack *st
         observe_slice(analysis, &slice);
 }
 
-static inline void pop(struct analysis *analysis, struct call_stack *stack, bool has_end)
+static inline __attribute__((always_inline)) void pop(struct analysis *analysis,
+                                                      struct call_stack *stack, bool has_end)
 {
     const struct call_frame *frame = &stack->frames.items[--stack->frames.count];
     struct activity *activity = frame->activity;

@@ -29,6 +29,11 @@ struct call_stack {
     bool is_leaving; /* its latest event was of _exit() or exec(), which ends its calls */
 };
 
+static inline struct call_frame *top_of(const struct call_stack *stack)
+{
+    return stack->frames.count ? &stack->frames.items[stack->frames.count - 1] : NULL;
+}
+
 event_handler on_function_entry, on_function_exit, on_stack_switch, on_program_end;
 
 /* The thread has just waited for so long, which was no call's time. */

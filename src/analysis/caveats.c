@@ -1,7 +1,7 @@
 /* What must be said before any total is shown. */
 #include "analysis/analysis.h"
 #include "analysis/heap.h"
-#include "analysis/locks/locks.h"
+#include "analysis/locks/lock_usage.h"
 #include "base/units.h"
 
 #define SAY(...) (*VECTOR_ADD(caveats) = format_string(__VA_ARGS__))
@@ -103,6 +103,13 @@ void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
         say_error(caveats, *error);
     say_pairing(analysis, caveats);
     heap_caveats(analysis, caveats);
-    locks_caveats(analysis, caveats);
+    if (analysis->heap->overflowed)
+        SAY("Only %s blocks are followed at once, so more may be unfreed than is shown.",
+            show_count(MOST_LIVE_BLOCKS).text);
+    VECTOR_FOR_EACH(deadlock, &analysis->locks->deadlocks)
+        SAY("%s", *deadlock);
+    if (analysis->locks->overflowed)
+        SAY("Only the first %s locks, and as many conditions, are followed.",
+            show_count(MOST_LOCKS).text);
     say_limits(analysis, caveats);
 }

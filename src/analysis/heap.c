@@ -1,18 +1,6 @@
 #include "analysis/heap.h"
 
 #include "analysis/symbols/symbols.h"
-#include "base/units.h"
-
-enum {
-    MOST_LIVE_BLOCKS = 1000000
-};
-
-struct heap_usage {
-    struct map blocks; /* that are allocated, from process and address to site and size */
-    /* From process and address to the last time that a block was found in another's place. */
-    struct map displacements;
-    bool overflowed;
-};
 
 /* A block's entry is its site's index, plus one, above its size. */
 enum {
@@ -127,7 +115,7 @@ const struct known_event heap_events[] = {
 };
 
 /* The loader prefers an executable's own functions to a preloaded library's. */
-static void say_own_allocators(const struct analysis *analysis, string_vector *caveats)
+void heap_caveats(const struct analysis *analysis, string_vector *caveats)
 {
     const struct modules *modules = &analysis->activities.modules;
     bool has_wrapper = false;
@@ -148,20 +136,6 @@ static void say_own_allocators(const struct analysis *analysis, string_vector *c
                     module->path);
         }
     }
-}
-
-void heap_caveats(const struct analysis *analysis, string_vector *caveats)
-{
-    say_own_allocators(analysis, caveats);
-    if (analysis->heap->overflowed)
-        *VECTOR_ADD(caveats) = format_string(
-            "Only %s blocks are followed at once, so more may be unfreed than is shown.",
-            show_count(MOST_LIVE_BLOCKS).text);
-}
-
-struct heap_usage *heap_usage_new(void)
-{
-    return NEW(struct heap_usage);
 }
 
 void heap_usage_free(struct heap_usage *heap)

@@ -97,9 +97,7 @@ void unfinished_close(struct analysis *analysis)
 
 struct activity *innermost_activity(const struct traced_thread *thread)
 {
-    const struct call_stack *stack = thread->calls;
-    const struct call_frame *top =
-        stack->frames.count ? &stack->frames.items[stack->frames.count - 1] : NULL;
+    const struct call_frame *top = top_of(thread->calls);
 
     return spans_innermost(thread)
                ?: top && top->beginning != BEGINNING_DOUBTFUL ? top->activity

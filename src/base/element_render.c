@@ -1,27 +1,11 @@
 #include "base/element.h"
 
+#include "base/escape.h"
+
 #include <ctype.h>
 #include <json-c/json.h>
 
 #define REPLACEMENT "\xef\xbf\xbd"
-
-/* Reads one UTF-8 character and gives its size, or 0 if the bytes are not one. */
-static size_t decode(const char *text, uint32_t *character)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    uint8_t first = *text;
-    size_t size = first < 0x80 ? 1 : first < 0xc0 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-
-    *character = size > 1 ? first & 0xff >> size : first;
-    for (size_t i = 1; i < size; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        *character = *character << 6 | (text[i] & 0x3f);
-    }
-    if (*character < least[size] || *character > 0x10ffff || *character >> 11 == 0xd800 >> 11)
-        return 0;
-    return size;
-}
 
 static bool is_control(uint32_t character)
 {
@@ -39,7 +23,7 @@ static bool append_xml_text(struct buffer *out, const char *text)
 
     while (*text) {
         uint32_t character;
-        size_t size = decode(text, &character);
+        size_t size = utf8_decode(text, SIZE_MAX, &character);
 
         if (!size || !xml_allows(character)) {
             buffer_append_string(out, REPLACEMENT);
@@ -112,7 +96,7 @@ static struct json_object *text_to_json(const char *text)
     for (size_t size; *text; text += size ?: 1) {
         uint32_t character;
 
-        size = decode(text, &character);
+        size = utf8_decode(text, SIZE_MAX, &character);
         buffer_append(&valid, size ? text : REPLACEMENT, size ?: strlen(REPLACEMENT));
     }
     return json_object_new_string(valid.data ?: "");

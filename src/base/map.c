@@ -26,13 +26,14 @@ void map_set(struct map *map, uint64_t key, uint64_t value)
 
 uint64_t map_remove(struct map *map, uint64_t key)
 {
-    uint64_t value = map_get(map, key);
+    const struct map_entry *entry = map->count ? map_probe(map, key) : NULL;
+    const uint64_t value = entry ? entry->value : 0;
 
     if (!value)
         return 0;
 
     /* A later entry moves into the hole if the hole lies on its way from its home. */
-    size_t mask = map->capacity - 1, hole = map_probe(map, key) - map->entries;
+    size_t mask = map->capacity - 1, hole = entry - map->entries;
     for (size_t at = (hole + 1) & mask; map->entries[at].value; at = (at + 1) & mask) {
         if (((at - map_home(map, map->entries[at].key)) & mask) >= ((at - hole) & mask)) {
             map->entries[hole] = map->entries[at];

@@ -70,7 +70,7 @@ static void print(const uint8_t *data, size_t size, size_t metadata_size, size_t
     static const struct source_kind kind = {
         .update = update, .read = read_memory, .close = close_memory};
     struct memory_source memory = {
-        .source = {.kind = &kind, .horizon = INT64_MAX},
+        .source = {.kind = &kind, .complete_until = INT64_MAX},
         .metadata = {.path = "trace/metadata", .size = metadata_size},
         .stream = {.path = "trace/stream", .metadata = &memory.metadata},
         .data = data,

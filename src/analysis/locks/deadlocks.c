@@ -2,7 +2,6 @@
  * them. */
 #include "analysis/locks/lock_usage.h"
 #include "base/buffer.h"
-#include "base/units.h"
 
 #include <sys/param.h>
 
@@ -169,14 +168,4 @@ void locks_finish(struct analysis *analysis, int64_t packets_end)
             list_stuck(analysis, user, end_of_recording(analysis, user->thread, packets_end));
     }
     find_deadlocks(analysis);
-}
-
-void locks_caveats(const struct analysis *analysis, string_vector *caveats)
-{
-    VECTOR_FOR_EACH(deadlock, &analysis->locks->deadlocks)
-        *VECTOR_ADD(caveats) = copy_string(*deadlock);
-    if (analysis->locks->overflowed)
-        *VECTOR_ADD(caveats) =
-            format_string("Only the first %s locks, and as many conditions, are followed.",
-                          show_count(MOST_LOCKS).text);
 }

@@ -10,4 +10,3 @@ void lock_usage_free(struct lock_usage *locks);
 void locks_forget_thread(struct analysis *analysis, const struct traced_thread *thread);
 /* Call at the end of the trace, before the threads are forgotten. */
 void locks_finish(struct analysis *analysis, int64_t packets_end);
-void locks_caveats(const struct analysis *analysis, string_vector *caveats);

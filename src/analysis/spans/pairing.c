@@ -64,7 +64,8 @@ static struct span_link *latest_in(const struct span_pairing *pairing, uint64_t 
     return map_get_pointer(&pairing->chains, chain);
 }
 
-static void add_link(struct span_pairing *pairing, struct span_opening *opening, uint64_t chain)
+static inline void add_link(struct span_pairing *pairing, struct span_opening *opening,
+                            uint64_t chain)
 {
     struct span_link *link = &opening->links[opening->link_count++];
     struct span_link *latest = latest_in(pairing, chain);
@@ -79,7 +80,7 @@ static void add_link(struct span_pairing *pairing, struct span_opening *opening,
     map_set_pointer(&pairing->chains, chain, link);
 }
 
-static void remove_link(struct span_pairing *pairing, struct span_link *link)
+static inline void remove_link(struct span_pairing *pairing, struct span_link *link)
 {
     if (link->earlier == link) {
         map_remove(&pairing->chains, link->chain);
@@ -128,8 +129,9 @@ void span_pairing_begin(struct span_pairing *pairing, const struct span_half *ha
     opening->is_inside_namesake = opening->is_ambiguous = opening->is_abandoned = false;
     opening->thread = half->thread;
     opening->link_count = 0;
-    opening->links = is_halves ? allocate(FIELD_LINKS + half->field_count, sizeof *opening->links)
-                               : &opening->only_link;
+    opening->links = is_halves
+                         ? reallocate(NULL, FIELD_LINKS + half->field_count, sizeof *opening->links)
+                         : &opening->only_link;
     if (!pairing->count++)
         TAILQ_INIT(&pairing->open);
     TAILQ_INSERT_TAIL(&pairing->open, opening, by_age);
@@ -314,8 +316,13 @@ static struct span_opening *find_despite_fields(struct span_pairing *pairing,
 
 static struct span_opening *find_halves(struct span_pairing *pairing, const struct span_half *end)
 {
-    const struct span_link *by_value = likeliest_chain(pairing, end);
     const struct span_link *on_thread = latest_in(pairing, chain_key(end, BY_THREAD, end->thread));
+
+    /* The usual case, to which the search below would come far more slowly. */
+    if (!end->field_count && on_thread && on_thread->length == 1)
+        return on_thread->opening;
+
+    const struct span_link *by_value = likeliest_chain(pairing, end);
     const struct span_link *shorter =
         by_value && on_thread && on_thread->length < by_value->length ? on_thread : by_value;
     struct span_opening *opening = choose(pairing, shorter, end, FIT_ALL_FIELDS, false);

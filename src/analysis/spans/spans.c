@@ -125,7 +125,7 @@ static void join_siblings(struct span_frame *span)
     span->self = -span->siblings->self;
 }
 
-static void leave_thread(struct span_frame *span, int64_t end)
+static inline void leave_thread(struct span_frame *span, int64_t end)
 {
     charge(span->thread, end);
     *(span->later ? &span->later->earlier : &span->thread->latest_span) = span->earlier;
@@ -185,8 +185,9 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
                                           end, span->fields, end_event, is_apart, is_ambiguous,
                                           .is_unfinished = !end_event});
     }
-    free(span->fields);
-    free(span);
+    if (span->fields)
+        free(span->fields);
+    *VECTOR_ADD(&analysis->spare_spans) = span;
 }
 
 static void give_up(struct analysis *analysis, struct span_frame *span, int64_t until)
@@ -234,7 +235,9 @@ void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
                    const struct class_info *info, const struct ctf_event *event)
 {
     const struct observer *observer = analysis->observer;
-    struct span_frame *span = reallocate(NULL, 1, sizeof *span);
+    struct span_frame *span = analysis->spare_spans.count
+                                  ? analysis->spare_spans.items[--analysis->spare_spans.count]
+                                  : NEW(struct span_frame);
 
     if (analysis->pairing.count == MOST_OPEN_SPANS) {
         struct span_frame *oldest = (struct span_frame *)span_pairing_oldest(&analysis->pairing);

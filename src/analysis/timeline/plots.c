@@ -50,7 +50,6 @@ void plots_add(struct plots *plots, const struct activity *counter, int64_t time
 
     if (!plot)
         return;
-    plot->value_count++;
     if (!plot->points.count || !absorb(plot, &plot->points.items[plot->points.count - 1], &point))
         *VECTOR_ADD(&plot->points) = point;
     while (plot->points.count > MOST_POINTS)

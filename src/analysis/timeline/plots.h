@@ -11,7 +11,6 @@ struct point {
 struct plot {
     const struct activity *counter;
     VECTOR(struct point) points;
-    uint64_t value_count;
     uint64_t resolution; /* 0 while each point is one value */
 };
 

@@ -266,7 +266,7 @@ struct byte_source *folder_source_new(const string_vector *paths, bool follow)
     struct folder_source *folders = NEW(struct folder_source);
 
     folders->source.kind = &kind;
-    folders->source.horizon = INT64_MAX;
+    folders->source.complete_until = INT64_MAX;
     folders->follow = follow;
     VECTOR_FOR_EACH(path, paths) {
         size_t length = strlen(*path);

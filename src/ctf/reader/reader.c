@@ -36,15 +36,15 @@ static inline void sift_down(struct reader *reader, size_t at)
     heap[at] = stream;
 }
 
-static int64_t find_horizon(const struct trace_catalog *catalog)
+static int64_t complete_until(const struct trace_catalog *catalog)
 {
     const struct byte_source *source = catalog->setting.source;
     int64_t earliest = INT64_MAX;
 
-    if (!source->horizon_in_cycles)
-        return source->horizon;
+    if (!source->counts_cycles)
+        return source->complete_until;
     VECTOR_FOR_EACH(stream, &catalog->streams)
-        earliest = MIN(earliest, stream_plan_time((*stream)->first_plan, source->horizon));
+        earliest = MIN(earliest, stream_plan_time((*stream)->first_plan, source->complete_until));
     return earliest;
 }
 
@@ -67,7 +67,7 @@ static bool build_heap(struct reader *reader)
         sift_down(reader, at);
     reader->last_time = setting->options.end;
     if (!setting->source->has_ended)
-        reader->last_time = MIN(reader->last_time, find_horizon(&reader->catalog));
+        reader->last_time = MIN(reader->last_time, complete_until(&reader->catalog));
     return true;
 }
 

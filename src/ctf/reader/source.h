@@ -19,8 +19,8 @@ struct byte_source {
     const struct source_kind *kind;
     VECTOR(struct source_file *) files; /* only appended to; metadata comes before its streams */
     /* No event that is yet to arrive is earlier than this, so later events wait for it to move. */
-    int64_t horizon;
-    bool horizon_in_cycles;  /* of the streams' own clock, not in nanoseconds from its origin */
+    int64_t complete_until;
+    bool counts_cycles;      /* that time is on the streams' own clock, not in nanoseconds */
     warning_vector warnings; /* of an update, which the reader takes */
     bool has_ended;          /* nothing more will arrive */
     bool is_being_written;   /* even so, and a file may have been caught in mid-write */

@@ -1,4 +1,4 @@
-/* Only the streams that hold the horizon back are fetched, so each has about a packet in memory. */
+/* Only the streams that hold the others back are fetched, so each has about a packet in memory. */
 #include "stream/live/source.h"
 
 #include "base/map.h"
@@ -158,7 +158,7 @@ static struct error *update_live(struct byte_source *source, bool wait)
         TRY(look_for_streams(live));
     source->has_ended = live->session_ended && !live->streams.count;
     if (live->streams.count)
-        source->horizon = (int64_t)MIN(least_known(live), INT64_MAX);
+        source->complete_until = (int64_t)MIN(least_known(live), INT64_MAX);
     if (wait && !has_news && !live->has_new_streams && !source->has_ended)
         usleep(MAX(SHORTEST_POLL_US, MIN(pause_us, LONGEST_POLL_US)));
     return NULL;
@@ -213,7 +213,7 @@ struct error *live_source_open(const char *url, struct byte_source **source)
     struct live_source *live = NEW(struct live_source);
     struct live_stream_list list;
 
-    live->source = (struct byte_source){.kind = &kind, .horizon_in_cycles = true};
+    live->source = (struct byte_source){.kind = &kind, .counts_cycles = true};
 
     struct error *error = live_client_open(&live->client, url, &list) ?: take_streams(live, &list);
 

@@ -21,15 +21,13 @@ struct csv_cell {
     const struct field *field;
 };
 
-struct csv_row {
-    VECTOR(struct csv_cell) cells; /* by column */
-};
+typedef VECTOR(struct csv_cell) csv_row; /* by column */
 
 struct csv {
     bool for_terminal, with_names;
     VECTOR(struct csv_column *) columns;
     void *columns_by_name;
-    VECTOR(struct csv_row) rows; /* by class */
+    VECTOR(csv_row) rows; /* by class */
     struct buffer scratch;
 };
 
@@ -78,7 +76,7 @@ struct error *csv_add_class(struct csv *csv, const struct event_class *class)
     while (csv->rows.count <= class->index)
         (void)VECTOR_ADD(&csv->rows);
 
-    struct csv_row *row = &csv->rows.items[class->index];
+    csv_row *row = &csv->rows.items[class->index];
     for (enum scope i = 0; i < SCOPE_COUNT; i++) {
         for (size_t j = 0; class->scopes[i] && j < class->scopes[i]->member_count; j++) {
             const struct field *field = &class->scopes[i]->members[j];
@@ -92,11 +90,11 @@ struct error *csv_add_class(struct csv *csv, const struct event_class *class)
             if (column + 2 * csv->with_names >= MOST_COLUMNS)
                 return error_remedy(error_new("The table needs more than %d columns", MOST_COLUMNS),
                                     "Choose fewer events with --event, or use --format jsonl.");
-            *VECTOR_ADD(&row->cells) = (struct csv_cell){column, field};
+            *VECTOR_ADD(row) = (struct csv_cell){column, field};
         }
     }
-    if (row->cells.count)
-        qsort(row->cells.items, row->cells.count, sizeof(struct csv_cell), compare_cells);
+    if (row->count)
+        qsort(row->items, row->count, sizeof(struct csv_cell), compare_cells);
     return NULL;
 }
 
@@ -173,7 +171,7 @@ void csv_append_event(struct csv *csv, struct buffer *out, const struct ctf_even
     append_name(csv, out, trace_env_text(event->class->trace, "hostname") ?: "");
     append_commas(out, 1);
     append_name(csv, out, event->class->name);
-    VECTOR_FOR_EACH(cell, &csv->rows.items[event->class->index].cells) {
+    VECTOR_FOR_EACH(cell, &csv->rows.items[event->class->index]) {
         if (cell->column == column)
             continue;
         append_commas(out, cell->column - column);
@@ -201,7 +199,7 @@ void csv_free(struct csv *csv)
     if (!csv)
         return;
     VECTOR_FOR_EACH(row, &csv->rows)
-        VECTOR_FREE(&row->cells);
+        VECTOR_FREE(row);
     VECTOR_FREE(&csv->rows);
     VECTOR_FREE(&csv->columns);
     tdestroy(csv->columns_by_name, free_column);

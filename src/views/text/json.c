@@ -1,25 +1,10 @@
 #include "views/text/json.h"
 
+#include "base/escape.h"
 #include "views/text/append.h"
 
 #include <math.h>
 #include <stdio.h>
-
-/* The length of the well-formed UTF-8 sequence that starts with a byte above 0x7f, or 0. */
-static size_t sequence_length(const unsigned char *bytes, size_t size)
-{
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    unsigned char least = bytes[0] == 0xe0 ? 0xa0 : bytes[0] == 0xf0 ? 0x90 : 0x80;
-    unsigned char most = bytes[0] == 0xed ? 0x9f : bytes[0] == 0xf4 ? 0x8f : 0xbf;
-
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || length > size || bytes[1] < least || bytes[1] > most)
-        return 0;
-    for (size_t i = 2; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-    }
-    return length;
-}
 
 void json_append_text(struct buffer *out, const char *text, size_t length)
 {
@@ -28,7 +13,7 @@ void json_append_text(struct buffer *out, const char *text, size_t length)
 
     *to++ = '"';
     while (at < end) {
-        size_t count = *at < 0x80 ? 1 : sequence_length(at, end - at);
+        size_t count = *at < 0x80 ? 1 : utf8_decode((const char *)at, end - at, &(uint32_t){0});
 
         if (!count) {
             to = mempcpy(to, "\\ufffd", 6);
