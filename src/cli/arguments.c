@@ -1,3 +1,4 @@
+/* Parses a command line by a command's table of options, and reads the values. */
 #include "cli/command.h"
 
 #include "base/buffer.h"

@@ -1,3 +1,4 @@
+/* Where `sillage`, `lttng` and their other names start: finds the command and runs it. */
 #include "base/prefix.h"
 #include "base/starts_with.h"
 #include "cli/result.h"

@@ -16,8 +16,8 @@ struct error *read_event_choice(const struct arguments *arguments, struct event_
     AUTO_STRINGS string_vector patterns = {0};
 
     FOR_EACH_GIVEN(given, arguments, "event")
-    if (!list_split(given->value, ",", &patterns))
-        return error_new("--event has an empty pattern");
+        if (!list_split(given->value, ",", &patterns))
+            return error_new("--event has an empty pattern");
     return event_choice_new(&patterns, option_value(arguments, "filter"), choice);
 }
 
@@ -71,19 +71,14 @@ static bool is_within(const char *inner, const char *path)
     return outer && strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/');
 }
 
-static struct error *list_sessions(struct reply *reply)
-{
-    AUTO(client_close) struct client *client = NULL;
-
-    TRY(client_connect_briefly(PATIENCE_MS, &client));
-    return client_request(client, &(struct request){.kind = REQUEST_LIST_SESSIONS}, reply);
-}
-
 void warn_of_unfinished_traces(const string_vector *paths)
 {
+    AUTO(client_close) struct client *client = NULL;
     AUTO_REPLY struct reply reply = {0};
 
-    error_free(list_sessions(&reply));
+    error_free(
+        client_connect_briefly(PATIENCE_MS, &client)
+            ?: client_request(client, &(struct request){.kind = REQUEST_LIST_SESSIONS}, &reply));
     VECTOR_FOR_EACH(session, &reply.sessions) {
         bool is_read = false;
 

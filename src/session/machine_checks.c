@@ -11,7 +11,6 @@
 #include "sources/kernel/kernel.h"
 
 #include <libgen.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/statvfs.h>

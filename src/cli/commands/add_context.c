@@ -46,7 +46,7 @@ static struct error *read_types(struct arguments *arguments, enum domain domain,
                                 string_vector *types)
 {
     FOR_EACH_GIVEN(given, arguments, "type")
-    TRY(split_list(given->value, "context after --type", types));
+        TRY(split_list(given->value, "context after --type", types));
     if (!types->count)
         return error_remedy(error_new("Missing context type"),
                             "Give --type=TYPE. `sillage add-context --list` shows the types.");

@@ -91,7 +91,7 @@ static struct error *read_signals(const struct arguments *clause, struct conditi
     AUTO_STRINGS string_vector names = {0};
 
     FOR_EACH_GIVEN(given, clause, "signal")
-    TRY(split_list(given->value, "name after --signal", &names));
+        TRY(split_list(given->value, "name after --signal", &names));
     VECTOR_FOR_EACH(name, &names) {
         if (!parse_signal(*name))
             return error_remedy(error_new("There is no signal \"%s\"", *name),
@@ -155,9 +155,9 @@ static struct error *read_condition(const struct arguments *arguments, int *next
         return error_new("%s takes no --%s", condition_names[kind], stray->option->name);
     condition->rule.name = copy_string(option_value(&clause, "name") ?: "*");
     FOR_EACH_GIVEN(given, &clause, "exclude-name")
-    *VECTOR_ADD(&condition->rule.exclusions) = copy_string(given->value);
+        *VECTOR_ADD(&condition->rule.exclusions) = copy_string(given->value);
     FOR_EACH_GIVEN(given, &clause, "capture")
-    *VECTOR_ADD(&condition->captures) = copy_string(given->value);
+        *VECTOR_ADD(&condition->captures) = copy_string(given->value);
     return kinds[kind].read(&clause, condition);
 }
 
@@ -264,16 +264,13 @@ static struct error *run_add_trigger(struct arguments *arguments)
     return change_triggers(REQUEST_ADD_TRIGGER, &trigger, "Added");
 }
 
-#define OWNER_OPTION                                                           \
-    {                                                                          \
-        "owner-uid", 0, "UID", .help = "The trigger is this user's (for root)" \
-    }
+#define OWNER_HELP "The trigger is this user's (for root)"
 #define USER_EVENTS_ONLY "Triggers match user-space events only."
 
 static const struct command_option add_options[] = {
     {"name", 'n', "NAME",
      .help = "Name the trigger; after --condition, a pattern; after a snapshot, its folder"},
-    OWNER_OPTION,
+    {"owner-uid", 0, "UID", .help = OWNER_HELP},
     {"condition", 0, "KIND", .help = "When it fires"},
     {"type", 't', "TYPE", .help = "The kind of event: user"},
     {"exclude-name", 'x', "PATTERN", "Except those that match", .completion = COMPLETE_EVENT},
@@ -338,7 +335,7 @@ const struct command remove_trigger_command = {
     .synopsis = "[--owner-uid=UID] NAME",
     .summary = "Remove a trigger",
     .description = "Events that it has not yet acted on go with it.",
-    .options = (const struct command_option[]){OWNER_OPTION, {0}},
+    .options = (const struct command_option[]){{"owner-uid", 0, "UID", .help = OWNER_HELP}, {0}},
     .most_operands = 1,
     .has_result = true,
     .run = run_remove_trigger,

@@ -1,3 +1,4 @@
+/* `sillage list`, and `sillage status`, which lists the current session. */
 #include "cli/session/current.h"
 #include "cli/session/listing_text.h"
 

@@ -38,8 +38,7 @@ static const struct command_option options[] = {
 static struct error *collect(const struct arguments *arguments, const char *name,
                              string_vector *items)
 {
-    FOR_EACH_GIVEN(given, arguments, name)
-    {
+    FOR_EACH_GIVEN(given, arguments, name) {
         const size_t before = items->count;
 
         list_split(given->value, ", \t\r\n", items);

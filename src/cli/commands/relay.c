@@ -1,3 +1,4 @@
+/* The options of `sillage relay`, which cli/relay/main.c acts on. */
 #include "cli/command.h"
 #include "stream/relay/quota.h"
 

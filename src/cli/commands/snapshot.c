@@ -6,15 +6,10 @@
 
 struct snapshot_action {
     const char *session;
-    const char *operand;           /* or NULL */
-    struct snapshot_output output; /* as the options give it */
+    const char *operand;            /* or NULL */
+    struct snapshot_output *output; /* as the options give it */
     struct element *result;
 };
-
-static void snapshot_action_free(struct snapshot_action *action)
-{
-    snapshot_output_clear(&action->output);
-}
 
 static void say_output(const char *indent, const struct snapshot_output *output)
 {
@@ -28,7 +23,7 @@ static struct error *record(struct snapshot_action *action)
 {
     AUTO_REPLY struct reply reply = {0};
 
-    TRY(ask_daemon(&(struct request){REQUEST_SNAPSHOT, action->session, .output = &action->output},
+    TRY(ask_daemon(&(struct request){REQUEST_SNAPSHOT, action->session, .output = action->output},
                    &reply));
     remember_destination(action->session, reply.path);
     say("Snapshot recorded successfully for session %s", action->session);
@@ -36,15 +31,15 @@ static struct error *record(struct snapshot_action *action)
 
     struct element *snapshot = add_object(action->result, "snapshot");
 
-    if (action->output.destination)
-        add_text(snapshot, "ctrl_url", action->output.destination);
+    if (action->output->destination)
+        add_text(snapshot, "ctrl_url", action->output->destination);
     add_text(snapshot, "path", reply.path)->json_only = true;
     return NULL;
 }
 
 static struct error *add_output(struct snapshot_action *action)
 {
-    struct snapshot_output *output = &action->output;
+    struct snapshot_output *output = action->output;
 
     if (!output->destination)
         return error_new("Missing folder or URL for the snapshots");
@@ -149,14 +144,15 @@ static struct error *read_output(const struct arguments *arguments, const struct
             return error_new("`snapshot %s` has no option --%s", verb->name, output_options[i]);
     if (!verb->takes_output)
         return NULL;
-    action->output.name = copy_string(option_value(arguments, "name"));
-    TRY(option_size(arguments, "max-size", &action->output.max_size));
-    return choose_destination(arguments, action->operand, &action->output.destination);
+    action->output->name = copy_string(option_value(arguments, "name"));
+    TRY(option_size(arguments, "max-size", &action->output->max_size));
+    return choose_destination(arguments, action->operand, &action->output->destination);
 }
 
 static struct error *run_snapshot(struct arguments *arguments)
 {
-    __attribute__((cleanup(snapshot_action_free))) struct snapshot_action action = {0};
+    __attribute__((cleanup(snapshot_output_clear))) struct snapshot_output output = {0};
+    struct snapshot_action action = {.output = &output};
 
     for (const struct verb *verb = verbs; verb < verbs + COUNT_OF(verbs); verb++) {
         if (strcmp(verb->name, arguments->operands[0] ?: "") != 0)

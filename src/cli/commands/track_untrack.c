@@ -1,6 +1,5 @@
 #include "cli/session/batch.h"
 #include "cli/session/listing_mi.h"
-#include "saved/vocabulary.h"
 
 #include <ctype.h>
 
@@ -77,7 +76,7 @@ static struct error *change_trackers(struct arguments *arguments, bool include)
     TRY(choose_domain(arguments, &tracking.domain));
     for (int id = 0; id < TRACKED_ID_COUNT; id++)
         FOR_EACH_GIVEN(given, arguments, tracked_id_names[id])
-    TRY(read_attribute(&tracking, id, given->value));
+            TRY(read_attribute(&tracking, id, given->value));
     batch.count = tracking.changes.count;
     if (!batch.count)
         return error_remedy(error_new("At least one process attribute must be specified"),

@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "cli/session/requests.h"
 #include "config/level.h"
-#include "saved/vocabulary.h"
 
 #include <ctype.h>
 #include <inttypes.h>

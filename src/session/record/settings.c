@@ -1,6 +1,7 @@
 #include "session/record/settings.h"
 
 #include "analysis/symbols/modules.h"
+#include "base/list.h"
 #include "base/units.h"
 #include "shared/context/context.h"
 #include "shared/filter/filter.h"
@@ -52,19 +53,11 @@ struct condition *record_settings_save_on(struct record_settings *settings,
     return &trigger->condition;
 }
 
-static void add_string_once(string_vector *strings, const char *text)
-{
-    VECTOR_FOR_EACH(string, strings) {
-        if (strcmp(*string, text) == 0)
-            return;
-    }
-    *VECTOR_ADD(strings) = copy_string(text);
-}
-
 static void add_all(string_vector *to, const string_vector *strings)
 {
     VECTOR_FOR_EACH(string, strings)
-        add_string_once(to, *string);
+        if (!strings_contain(to, *string))
+            *VECTOR_ADD(to) = copy_string(*string);
 }
 
 static struct rule_config *add_rule(struct channel_config *channel, const char *pattern,
@@ -115,10 +108,9 @@ static void add_ids(struct channel_config *channel, bool with_process)
 static struct error *add_contexts(const struct record_settings *settings,
                                   struct channel_config *channel)
 {
-    VECTOR_FOR_EACH(context, &settings->contexts) {
+    VECTOR_FOR_EACH(context, &settings->contexts)
         TRY(context_check(*context));
-        add_string_once(&channel->contexts, *context);
-    }
+    add_all(&channel->contexts, &settings->contexts);
     return NULL;
 }
 

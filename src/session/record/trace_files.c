@@ -11,7 +11,6 @@
 #include <fts.h>
 #include <libgen.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #define NUMBER "+([0-9])"
 #define SAVES CTF_SAVES_FOLDER "?(/" NUMBER ")"
@@ -135,6 +134,7 @@ static void remove_empty_parents(const char *folder, const char *relative)
     }
 }
 
+/* With no `to`, removes them. */
 struct error *trace_files_move(const char *from, const char *to)
 {
     AUTO_STRINGS string_vector paths = {0};
@@ -142,12 +142,13 @@ struct error *trace_files_move(const char *from, const char *to)
     TRY(trace_files_find(from, &paths, NULL));
     VECTOR_FOR_EACH(relative, &paths) {
         AUTO_FREE char *source = format_string("%s/%s", from, *relative);
-        AUTO_FREE char *target = format_string("%s/%s", to, *relative);
+        AUTO_FREE char *target = to ? format_string("%s/%s", to, *relative) : NULL;
         AUTO_FREE char *parent = copy_string(target);
 
-        TRY(make_folders(dirname(parent), 0770));
-        if (rename(source, target) != 0)
-            return error_system(errno, "Cannot move %s", source);
+        if (to)
+            TRY(make_folders(dirname(parent), 0770));
+        if ((to ? rename(source, target) : unlink(source)) != 0)
+            return error_system(errno, "Cannot %s %s", to ? "move" : "remove", source);
         remove_empty_parents(from, *relative);
     }
     return NULL;
@@ -155,15 +156,5 @@ struct error *trace_files_move(const char *from, const char *to)
 
 struct error *trace_files_remove(const char *from)
 {
-    AUTO_STRINGS string_vector paths = {0};
-
-    TRY(trace_files_find(from, &paths, NULL));
-    VECTOR_FOR_EACH(relative, &paths) {
-        AUTO_FREE char *path = format_string("%s/%s", from, *relative);
-
-        if (unlink(path) != 0)
-            return error_system(errno, "Cannot remove %s", path);
-        remove_empty_parents(from, *relative);
-    }
-    return NULL;
+    return trace_files_move(from, NULL);
 }
