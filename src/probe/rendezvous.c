@@ -97,10 +97,10 @@ static bool is_from_outside(const struct hint *hint)
     return hint->ipc_namespace && home.ipc_namespace && hint->ipc_namespace != home.ipc_namespace;
 }
 
-/* False if that daemon is not outside the program's container, or has nothing for programs. */
+/* False if that daemon is not outside the program's container. An idle one only takes note. */
 static bool meet_outer_daemon(const struct hint *hint, const char *run_directory, unsigned tracer)
 {
-    if (!is_from_outside(hint) || rules_word_segment(hint->rules) < 0)
+    if (!is_from_outside(hint))
         return false;
     if (!(look_for_rules(NULL, 0) >> tracer & 1))
         await_daemon(run_directory, ARRIVALS_NAME, true);

@@ -54,7 +54,7 @@ class CrossBuild:
                 machine = build.with_suffix(".ini")
                 machine.write_text(MACHINE_FILE.format(**vars(self), order=order))
                 output("meson", "setup", build, "--prefix=/", "--cross-file", machine,
-                       "-Dwerror=true", cwd=ROOT)
+                       "-Dwerror=true", "-Ddebug=false", cwd=ROOT)
             output("meson", "install", "-C", build, "--only-changed", "--destdir", self.prefix,
                    cwd=ROOT)
 

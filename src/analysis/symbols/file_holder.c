@@ -4,13 +4,16 @@
 #include "base/vector.h"
 #include "shared/held_files.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -18,6 +21,8 @@
 enum {
     MOST_HELD = 256,
     MOST_AWAITED = 32,
+    MOST_ROOTS = 64,
+    BUILD_ID_REACH = 16384,
 };
 
 struct held_file {
@@ -29,6 +34,7 @@ struct file_holder {
     int listener;
     VECTOR(int) awaited; /* connections whose message has not come yet */
     VECTOR(struct held_file) files;
+    VECTOR(int) roots; /* of containers */
 };
 
 struct error *file_holder_open(struct file_holder **opened)
@@ -66,6 +72,9 @@ void file_holder_close(struct file_holder *holder)
         release(holder, holder->files.count - 1);
     VECTOR_FOR_EACH(connection, &holder->awaited)
         close(*connection);
+    VECTOR_FOR_EACH(root, &holder->roots)
+        close(*root);
+    VECTOR_FREE(&holder->roots);
     VECTOR_FREE(&holder->files);
     VECTOR_FREE(&holder->awaited);
     close(holder->listener);
@@ -171,9 +180,51 @@ void file_holder_take_in(struct file_holder *holder)
     }
 }
 
-int file_holder_find(const struct file_holder *holder, const char *path, const char *build_id)
+void file_holder_add_root(struct file_holder *holder, int root)
+{
+    if (holder->roots.count == MOST_ROOTS) {
+        close(holder->roots.items[0]);
+        VECTOR_REMOVE(&holder->roots, 0);
+    }
+    *VECTOR_ADD(&holder->roots) = root;
+}
+
+/* Linkers put the build id in the first pages. The extractor checks it properly. */
+static bool seems_to_have(int file, const char *build_id)
+{
+    char start[BUILD_ID_REACH], id[UINT8_MAX];
+    const ssize_t size = pread(file, start, sizeof start, 0);
+    size_t length = 0;
+
+    for (; build_id[2 * length] && length < sizeof id; length++)
+        id[length] =
+            (char)strtoul((char[]){build_id[2 * length], build_id[2 * length + 1], 0}, NULL, 16);
+    return size > 0 && memmem(start, size, id, length);
+}
+
+static int open_in_container(const struct file_holder *holder, const char *path,
+                             const char *build_id)
+{
+    const struct open_how how = {O_RDONLY | O_CLOEXEC | O_NONBLOCK, 0, RESOLVE_IN_ROOT};
+    AUTO_CLOSE int outside = open(path, (int)how.flags);
+
+    if (seems_to_have(outside, build_id))
+        return -1;
+    VECTOR_FOR_EACH(root, &holder->roots) {
+        const int file = (int)syscall(SYS_openat2, *root, path, &how, sizeof how);
+
+        if (seems_to_have(file, build_id))
+            return file;
+        close_cleanup(&file);
+    }
+    return -1;
+}
+
+int file_holder_open_file(const struct file_holder *holder, const char *path, const char *build_id)
 {
     const struct held_file *file = holder ? find(holder, path, build_id) : NULL;
 
-    return file && !is_in_place(file) ? file->descriptor : -1;
+    if (file)
+        return is_in_place(file) ? -1 : fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0);
+    return holder && holder->roots.count ? open_in_container(holder, path, build_id) : -1;
 }

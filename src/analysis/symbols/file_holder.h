@@ -14,5 +14,9 @@ void file_holder_close(struct file_holder *holder);
 int file_holder_descriptor(const struct file_holder *holder);
 void file_holder_take_in(struct file_holder *holder);
 
-/* The file that ran, if it is no longer at its path, or else -1. The build id is in hexadecimal. */
-int file_holder_find(const struct file_holder *holder, const char *path, const char *build_id);
+/* Takes a container's root, below which to look for the files that no program could hand over. */
+void file_holder_add_root(struct file_holder *holder, int root);
+
+/* Opens the file that ran, if it is not at its path, or gives -1. The build id is in hexadecimal.
+ */
+int file_holder_open_file(const struct file_holder *holder, const char *path, const char *build_id);

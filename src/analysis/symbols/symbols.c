@@ -209,8 +209,9 @@ struct error *symbols_keep(const char *trace, const char *extractor,
 
         for (; next < modules.all.count && count < AT_ONCE; next++) {
             const struct module *module = running[count].module = modules.all.items[next];
+            AUTO_CLOSE int held = running[count].held =
+                file_holder_open_file(holder, module->path, module->build_id);
 
-            running[count].held = file_holder_find(holder, module->path, module->build_id);
             if (has_file(module)) {
                 struct error *error = start_extraction(&modules, extractor, &running[count]);
 

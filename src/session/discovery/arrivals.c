@@ -73,9 +73,15 @@ void arrival_pipe_release(struct arrival_pipe *pipe)
     pipe->previous = -1;
 }
 
+void arrival_pipe_rest(struct arrival_pipe *pipe)
+{
+    close_cleanup(&pipe->pipe);
+    pipe->pipe = -1;
+}
+
 void arrival_pipe_close(struct arrival_pipe *pipe, int notifier)
 {
-    if (pipe->pipe >= 0) {
+    if (pipe->watch >= 0) {
         inotify_rm_watch(notifier, pipe->watch);
         unlinkat(pipe->folder, pipe->name, 0);
     }

@@ -37,6 +37,9 @@ static void wait_for_news(struct recording *recording, int timeout_ms)
     const size_t saves = recording->saves.made.count;
 
     poll(sources, COUNT_OF(sources), timeout_ms);
+    /* A new container's first program is waiting for the engine, so it is still there. */
+    if (recording->file_holder)
+        container_roots_note(&recording->mount_namespaces);
     if (sources[1].revents)
         engine_dispatch(recording->engine);
     if (sources[2].revents)
@@ -132,6 +135,7 @@ static struct error *keep_names(const struct recording *recording, const char *t
     error_warn(thread_notes_keep(recording->thread_notes, trace, end, &recording->child));
     TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
     file_holder_take_in(recording->file_holder);
+    container_roots_open(&recording->mount_namespaces, recording->file_holder);
     return symbols_keep(trace, extractor, recording->file_holder);
 }
 
@@ -263,4 +267,7 @@ void recording_clear(struct recording *recording)
     trace_folder_clear(&recording->folder);
     thread_notes_close(TAKE(recording->thread_notes));
     file_holder_close(TAKE(recording->file_holder));
+    VECTOR_FOR_EACH(namespace, &recording->mount_namespaces)
+        close_cleanup(&namespace->descriptor);
+    VECTOR_FREE(&recording->mount_namespaces);
 }

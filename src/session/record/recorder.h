@@ -1,7 +1,7 @@
 /* The recorder behind `sillage record`: a private engine with one session, for one command. */
 #pragma once
 
-#include "analysis/symbols/file_holder.h"
+#include "session/record/container_roots.h"
 #include "session/record/saves.h"
 #include "session/record/slow_finish.h"
 #include "session/record/standby.h"
@@ -16,7 +16,8 @@ struct recording {
     struct slow_finish slow_finish;
     struct saves saves;
     struct thread_notes *thread_notes; /* or NULL */
-    struct file_holder *file_holder;   /* or NULL */
+    mount_namespace_vector mount_namespaces;
+    struct file_holder *file_holder; /* or NULL */
 };
 
 /* Starts the command. If that fails, nothing is left on disk. The settings must stay alive. */

@@ -92,6 +92,15 @@ def test_a_containers_events_outlive_a_killed_recorder(host):
     assert count_events(host.path / "trace") == 500
 
 
+@pytest.mark.parametrize("user", [[], as_user()], ids=["root", "user"])
+def test_functions_have_their_names_though_the_path_exists_only_in_the_container(host, user):
+    program = host.compile("sessions/writer.c", flags=["-finstrument-functions"])
+    result = record(host, *host.bubblewrap("--ro-bind", program, "/app/server"), "/app/server",
+                    user=user, options=["--functions"])
+    assert "Warning" not in result.stderr
+    assert " tick " in host.sillage("report", "trace").stdout
+
+
 def check_named(result, *words):
     assert all(word in result.stderr for word in words), result.stderr
     assert "none lost" not in result.stderr and "not all programs" in result.stderr
