@@ -227,12 +227,28 @@ static uint64_t rest_between_rounds(const struct survey *survey, uint64_t now, u
     return wanted > affordable ? wanted : affordable;
 }
 
+/*
+ * Each program that shares the run directory, and can't come by itself, opens the FIFO there. Until
+ * one has, a command is spared the milliseconds that a round takes.
+ */
+static bool has_nobody_to_find(const struct scanner *scanner)
+{
+    const struct home *home = &scanner->survey.home;
+
+    return scanner->survey.scope == SURVEY_RUN_DIRECTORY && scanner->has_made_round &&
+           !scanner->has_been_called && !scanner->last_find && scanner->arrivals.watch >= 0 &&
+           !home->run_directory[home->shared_length];
+}
+
 static void make_round(struct engine *engine, bool is_first, bool is_thorough)
 {
     struct scanner *scanner = &engine->scanner;
     struct round round = {engine, is_first, {0}, false, false};
     const uint64_t start = monotonic_now(), work = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
+    if (has_nobody_to_find(scanner))
+        return;
+    scanner->has_made_round |= scanner->arrivals.watch >= 0;
     /* Process ids may have been used again since. */
     if (start - scanner->last_round > MILLISECONDS(60000))
         survey_forget(&scanner->survey);
@@ -282,50 +298,6 @@ static void leave_containers(struct engine *engine)
     }
 }
 
-static void open_arrival_pipe(struct engine *engine)
-{
-    struct scanner *scanner = &engine->scanner;
-
-    if (scanner->notifier < 0) {
-        scanner->notifier = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-        epoll_ctl(engine->events, EPOLL_CTL_ADD, scanner->notifier,
-                  &(struct epoll_event){.events = EPOLLIN});
-    }
-    if (scanner->notifier >= 0)
-        arrival_pipe_open(&scanner->arrivals, scanner->notifier,
-                          open(engine->policy.hint_directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
-                          ARRIVALS_NAME, geteuid());
-}
-
-/* Before programs can learn of new rules. */
-static void prepare(struct engine *engine, bool has_rules)
-{
-    struct scanner *scanner = &engine->scanner;
-
-    if (has_rules && !scanner->is_on && engine->policy.hint_directory)
-        open_arrival_pipe(engine);
-    if (!has_rules) {
-        arrival_pipe_close(&scanner->arrivals, scanner->notifier);
-        scanner->next_round = 0;
-    }
-    scanner->is_on = has_rules;
-}
-
-struct error *engine_publish(struct engine *engine)
-{
-    const bool had_rules = engine->scanner.is_on;
-
-    TRY(publish_everywhere(engine, prepare));
-    if (engine->scanner.is_on)
-        make_round(engine, !had_rules, !had_rules);
-    engine_set_timer(engine);
-    /* Containers are left at the next dispatch, as the report of a stop still reads their
-     * registries. */
-    if (!engine->scanner.is_on && engine->namespaces.count > 1)
-        eventfd_write(engine->alarm, 1);
-    return NULL;
-}
-
 static struct arrival_pipe *find_pipe(struct engine *engine, int watch)
 {
     VECTOR_FOR_EACH(ipc, &engine->namespaces) {
@@ -352,15 +324,66 @@ static bool turn_pipes(struct engine *engine)
         if (pipe)
             arrival_pipe_turn(pipe, notifier);
         is_awaited |= pipe != NULL;
+        engine->scanner.has_been_called |= (events[index].mask & IN_OPEN) != 0;
     }
     return is_awaited;
+}
+
+static void open_arrival_pipe(struct engine *engine)
+{
+    struct scanner *scanner = &engine->scanner;
+
+    if (scanner->notifier < 0) {
+        scanner->notifier = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+        epoll_ctl(engine->events, EPOLL_CTL_ADD, scanner->notifier,
+                  &(struct epoll_event){.events = EPOLLIN});
+    }
+    turn_pipes(engine);
+    if (scanner->arrivals.folder >= 0)
+        arrival_pipe_turn(&scanner->arrivals, scanner->notifier);
+    else if (scanner->notifier >= 0)
+        arrival_pipe_open(&scanner->arrivals, scanner->notifier,
+                          open(engine->policy.hint_directory, O_PATH | O_DIRECTORY | O_CLOEXEC),
+                          ARRIVALS_NAME, geteuid());
+}
+
+/* Before programs can learn of new rules. */
+static void prepare(struct engine *engine, bool has_rules)
+{
+    struct scanner *scanner = &engine->scanner;
+
+    if (has_rules && !scanner->is_on && engine->policy.hint_directory)
+        open_arrival_pipe(engine);
+    if (!has_rules) {
+        arrival_pipe_rest(&scanner->arrivals);
+        scanner->next_round = 0;
+    }
+    scanner->is_on = has_rules;
+}
+
+struct error *engine_publish(struct engine *engine)
+{
+    const bool had_rules = engine->scanner.is_on;
+
+    TRY(publish_everywhere(engine, prepare));
+    if (engine->scanner.is_on)
+        make_round(engine, !had_rules, !had_rules);
+    engine_set_timer(engine);
+    /* Containers are left at the next dispatch, as the report of a stop still reads their
+     * registries. */
+    if (!engine->scanner.is_on && engine->namespaces.count > 1)
+        eventfd_write(engine->alarm, 1);
+    return NULL;
 }
 
 void scanner_dispatch(struct engine *engine)
 {
     struct scanner *scanner = &engine->scanner;
-    const bool is_awaited = turn_pipes(engine);
+    const bool was_called = scanner->has_been_called, is_awaited = turn_pipes(engine);
 
+    /* It came to the idle FIFO just before a session started. */
+    if (!is_awaited && scanner->is_on && scanner->has_been_called != was_called)
+        make_round(engine, false, true);
     if (!is_awaited && (!scanner->next_round || monotonic_now() < scanner->next_round)) {
         if (!scanner->is_on)
             leave_containers(engine);

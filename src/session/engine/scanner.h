@@ -13,7 +13,8 @@ struct engine;
 struct scanner {
     struct survey survey;
     bool is_on;
-    int notifier; /* inotify, or -1 */
+    bool has_made_round, has_been_called; /* at its FIFO, since that was made */
+    int notifier;                         /* inotify, or -1 */
     struct arrival_pipe arrivals;
     char *verdict_file;
     uint64_t last_round, next_round; /* the second is 0 while it makes none by itself */

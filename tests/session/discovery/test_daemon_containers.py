@@ -149,17 +149,21 @@ def test_a_daemon_with_dockers_capabilities_traces_its_containers_other_users(ho
     assert ticks(host.path / "recorded") == numbered(3, range(5))
 
 
-def test_a_users_daemon_traces_their_own_sandbox(host):
+def test_a_users_daemon_traces_their_own_sandboxes(host):
+    """The first begins between two runs of the session, when the daemon is not looking."""
     home = host.path / "own"
     home.mkdir()
     os.chown(home, USER, USER)
     options = {"env": {"HOME": str(home)}}
-    for line in "create -o s", "enable-event -u test:tick", "start":
+    sandbox = Contained(host, lambda *command: [*as_user(), *host.bubblewrap(), *command])
+    for line in "create -o s", "enable-event -u test:tick", "start", "stop":
         host.run(*as_user(), "sillage", *line.split(), **options)
-    host.run(*as_user(), *host.bubblewrap(), host.compile("sessions/writer.c"), input="tick 3\n",
-             **options)
+    early = Writer(sandbox, 1, **options)
+    host.run(*as_user(), "sillage", "start", **options)
+    early.tick(2)
+    Writer(sandbox, 2, **options).tick(3)
     assert host.run(*as_user(), "sillage", "destroy", **options).stderr == ""
-    assert ticks(host.path / "s") == numbered(0, range(3))
+    assert ticks(host.path / "s") == numbered(1, range(2)) + numbered(2, range(3))
 
 
 def test_a_container_that_cannot_be_entered_is_named_by_status_stop_and_doctor(host):
