@@ -1,4 +1,4 @@
-"""Checks the shape of the source: which folder includes which, and that no type is defined twice."""
+"""Checks the tree: which folder includes which, and that no type is defined twice."""
 import re
 import sys
 from collections import defaultdict

@@ -106,7 +106,8 @@ class Host:
             "ociVersion": "1.0.0",
             "root": {"path": "root"},
             "process": {
-                "args": list(map(str, command)), "cwd": str(self.path), "user": {"uid": 0, "gid": 0},
+                "args": list(map(str, command)), "cwd": str(self.path),
+                "user": {"uid": 0, "gid": 0},
                 "env": [f"{name}={value}" for name, value in self.env.items()],
                 "capabilities": dict.fromkeys(("bounding", "effective", "permitted"),
                                               DOCKER_CAPABILITIES)},

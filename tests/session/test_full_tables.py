@@ -10,8 +10,8 @@ pytestmark = pytest.mark.unsanitized
 
 def test_one_program_cannot_use_up_a_channels_kinds_of_event(box):
     program = box.compile("limits/many_kinds.c")
-    said = box.sillage("record", "-o", "trace", "sh", "-c",
-                       f"{program} greedy 20000; {program} greedy 20000; {program} modest 500").stderr
+    script = f"{program} greedy 20000; {program} greedy 20000; {program} modest 500"
+    said = box.sillage("record", "-o", "trace", "sh", "-c", script).stderr
     assert "too many kinds of event" in said and "16384" in said
     assert "--buffer-size" not in said and "room in channel" not in said
     trace = read_trace(box.path / "trace")

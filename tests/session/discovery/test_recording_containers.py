@@ -33,7 +33,8 @@ WAYS = {
         "--clearenv", "--setenv", "LD_LIBRARY_PATH", host.prefix / "lib"),
     "no-environment": lambda host: ["env", "-i", f"LD_LIBRARY_PATH={host.prefix}/lib"],
     "no-limit": lambda host: ["prlimit", "--locks=unlimited"],
-    "no-proc": lambda host: ["unshare", "-Urmi", "sh", "-c", 'mount -t tmpfs x /proc; exec "$@"', ""],
+    "no-proc": lambda host: ["unshare", "-Urmi", "sh", "-c",
+                             'mount -t tmpfs x /proc; exec "$@"', ""],
 }
 
 
@@ -46,7 +47,8 @@ def test_a_descendant_is_traced_from_its_first_event(host, way, user):
 
 @pytest.mark.parametrize("remapped", [False, True])
 def test_so_is_one_in_a_container_with_dockers_defaults(host, remapped):
-    check_whole(host, record(host, *host.crun(host.compile("sessions/writer.c"), remapped=remapped)))
+    writer = host.compile("sessions/writer.c")
+    check_whole(host, record(host, *host.crun(writer, remapped=remapped)))
 
 
 def test_so_is_another_users_when_root_records(host):

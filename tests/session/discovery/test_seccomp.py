@@ -1,4 +1,4 @@
-"""A filter that was there before the program never gets it killed, and stops no more than it must."""
+"""A filter from before the program never gets it killed, and stops no more than it must."""
 import os
 import struct
 from pathlib import Path

@@ -1,7 +1,7 @@
 /*
- * The gate of one event, as src/shared/registry.h specifies it. An owner starts and stops sessions while
+ * The gate of one event, as src/shared/registry.h specifies it. A tracer starts and stops sessions while
  * two programs reach the tracepoint; with TWO_OWNERS it is the other way round. A program may be
- * killed at any step. So may the first owner, whose successor publishes again.
+ * killed at any step. So may the first tracer, whose successor publishes again.
  * Each BREAK_ name removes one safeguard.
  */
 #define NEWBORN 1
@@ -15,7 +15,7 @@ byte promises[2];
 
 #define OWNER_STEP(action) atomic { if :: action :: me == 0 && !was_killed -> was_killed = true; goto publish fi }
 
-proctype owner(byte me; byte rounds)
+proctype tracer(byte me; byte rounds)
 {
     bool wanted, was_killed;
     byte token;
@@ -47,7 +47,7 @@ gone:
 
 /* Spin checks every prefix of a run, and nobody waits for a program, so a kill is any such prefix. */
 #define STEP(action) d_step { action }
-#define OWED(owner) (owed[owner] && promised[owner] && promises[owner] == owed[owner])
+#define OWED(tracer) (owed[tracer] && promised[tracer] && promises[tracer] == owed[tracer])
 
 proctype program(byte rounds; bool watched)
 {
@@ -88,8 +88,8 @@ proctype program(byte rounds; bool watched)
 init
 {
 #ifdef TWO_OWNERS
-    atomic { run owner(0, 2); run owner(1, 1); run program(2, true) }
+    atomic { run tracer(0, 2); run tracer(1, 1); run program(2, true) }
 #else
-    atomic { run owner(0, 3); run program(2, true); run program(1, false) }
+    atomic { run tracer(0, 3); run program(2, true); run program(1, false) }
 #endif
 }
