@@ -45,7 +45,7 @@ struct activity *activity_named(struct activities *activities, enum activity_kin
 
 static const struct symbol_table *table_of(struct activities *activities, struct module *module)
 {
-    struct error *error = symbols_look_up(&activities->modules, module, activities->extractor);
+    struct error *error = symbols_look_up(&activities->modules, module);
 
     if (error)
         *VECTOR_ADD(&activities->missing_symbols) = error;

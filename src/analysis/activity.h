@@ -44,7 +44,6 @@ struct activities {
     VECTOR(struct activity *) all;
     struct map by_key;
     struct modules modules;
-    const char *extractor;
     struct known_address cache[ADDRESS_CACHE_SIZE];
     VECTOR(struct error *) missing_symbols;
     bool has_unknown_address, overflowed;

@@ -3,6 +3,7 @@
 #include "analysis/locks/lock_usage.h"
 #include "analysis/runs.h"
 #include "analysis/scheduling.h"
+#include "analysis/selection/event_choice.h"
 #include "analysis/spans/spans.h"
 #include "analysis/threads.h"
 #include "analysis/unfinished.h"
@@ -235,7 +236,7 @@ static void read_events(struct analysis *analysis, const struct analysis_request
     AUTO_FREE struct trace_extent *extents = allocate(reader_trace_count(reader), sizeof *extents);
     const struct ctf_event *event = reader_next(reader);
     const bool wants_totals_only =
-        !analysis->observer && !request->admits && !request->reading.has_range;
+        !analysis->observer && !request->choice && !request->reading.has_range;
     struct traced_thread *thread = NULL;
 
     analysis->is_selected = wants_totals_only;
@@ -260,7 +261,7 @@ static void read_events(struct analysis *analysis, const struct analysis_request
             info->count++;
             continue;
         }
-        analysis->is_selected = !request->admits || request->admits(request->admits_context, event);
+        analysis->is_selected = !request->choice || event_choice_admits(request->choice, event);
         thread = thread_of(analysis, info, event, thread);
         if (thread)
             take_event(analysis, thread, info, event, false);
@@ -307,12 +308,11 @@ struct error *analysis_run(const struct analysis_request *request, const struct 
     AUTO(reader_close) struct reader *reader = NULL;
 
     analysis->observer = observer;
-    analysis->selects = request->admits;
+    analysis->selects = request->choice;
     analysis->range_begin = request->reading.has_range ? request->reading.begin : INT64_MIN;
     analysis->range_end = request->reading.has_range ? request->reading.end : INT64_MAX;
     analysis->next_gap_end = INT64_MAX;
     analysis->all_whole_since = INT64_MIN;
-    analysis->activities.extractor = request->extractor;
     analysis->heap = NEW(struct heap_usage);
     analysis->locks = NEW(struct lock_usage);
     tree_start(&analysis->tree);
@@ -326,7 +326,7 @@ struct error *analysis_run(const struct analysis_request *request, const struct 
     for (size_t i = 0; i < class_count; i++)
         class_info_of(analysis, reader_class(reader, i), &infos[i]);
     spans_prepare(infos, class_count);
-    save_causes_read(analysis, reader, !request->reading.has_range && !request->admits);
+    save_causes_read(analysis, reader, !request->reading.has_range && !request->choice);
 
     read_events(analysis, request, reader, infos);
     locks_finish(analysis, reader_end_time(reader));

@@ -207,10 +207,8 @@ struct analysis {
 struct analysis_request {
     const string_vector *paths;
     struct reader_options reading; /* its range */
-    const char *extractor;         /* the path of SYMBOL_EXTRACTOR */
     /* If set, chooses events. A span is kept if either half is chosen, a call if its entry is. */
-    bool (*admits)(void *context, const struct ctf_event *event);
-    void *admits_context;
+    struct event_choice *choice;
 };
 
 /* `*analysis` is set before the observer is called. */

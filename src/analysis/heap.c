@@ -127,7 +127,7 @@ void heap_caveats(const struct analysis *analysis, string_vector *caveats)
 
         if (!has_wrapper || strstr(basename(module->path), ".so"))
             continue;
-        error_free(symbols_look_up(modules, module, analysis->activities.extractor));
+        error_free(symbols_look_up(modules, module));
         VECTOR_FOR_EACH(symbol, &module->table.symbols) {
             if (symbol->size && strcmp(symbol->name, "malloc") == 0)
                 *VECTOR_ADD(caveats) = format_string(

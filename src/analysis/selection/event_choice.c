@@ -4,10 +4,8 @@
 #include "analysis/providers.h"
 #include "analysis/selection/event_filter.h"
 #include "analysis/spans/span_class.h"
-#include "analysis/symbols/symbols.h"
 #include "base/hash.h"
 #include "base/nearest.h"
-#include "base/prefix.h"
 #include "shared/span_selection.h"
 
 enum {
@@ -74,8 +72,7 @@ struct event_choice {
     struct map kept_by_ends; /* the identities of beginnings */
 
     struct activities *functions; /* NULL unless a pattern may name one */
-    char *extractor;
-    struct map named_functions; /* from an activity's index to 1 plus whether it is named */
+    struct map named_functions;   /* from an activity's index to 1 plus whether it is named */
 
     struct choice_pass pass;
 };
@@ -354,14 +351,6 @@ static void check_pattern(const struct reader *reader, struct choice_pattern *pa
         pattern->warning = error_remedy(pattern->warning, "Did you mean `%s`?", nearest.best);
 }
 
-static struct error *prepare_functions(struct event_choice *choice, const string_vector *paths)
-{
-    TRY(prefix_path(SYMBOL_EXTRACTOR, &choice->extractor));
-    choice->functions = NEW(struct activities);
-    choice->functions->extractor = choice->extractor;
-    return modules_read(paths, &choice->functions->modules);
-}
-
 static void warn_of_idle_patterns(struct event_choice *choice)
 {
     VECTOR_FOR_EACH(pattern, &choice->patterns)
@@ -395,10 +384,12 @@ struct error *event_choice_prepare(struct event_choice *choice, const string_vec
 
     VECTOR_FOR_EACH(pattern, &choice->patterns)
         may_name_function |= has_functions && pattern->is_for_calls;
-    if (may_name_function)
-        TRY(prepare_functions(choice, paths));
-    else
+    if (may_name_function) {
+        choice->functions = NEW(struct activities);
+        TRY(modules_read(paths, &choice->functions->modules));
+    } else {
         warn_of_idle_patterns(choice);
+    }
     warn_of_unknown_names(choice->filter, reader);
     return NULL;
 }
@@ -432,6 +423,5 @@ void event_choice_free(struct event_choice *choice)
     if (choice->functions)
         activities_free(choice->functions);
     free(choice->functions);
-    free(choice->extractor);
     free(choice);
 }

@@ -2,6 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/hash.h"
+#include "base/prefix.h"
+#include "ctf/folder_names.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,8 +12,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-
-#define FOLDER "symbols"
 
 enum {
     /* Of a CTF trace below its recording's folder, as in archives/CHUNK/ust/uid/0/64-bit. */
@@ -35,8 +35,8 @@ static bool has_file(const struct module *module)
 static char *kept_path(const char *trace, const struct module *module)
 {
     if (*module->build_id)
-        return format_string("%s/" FOLDER "/%s", trace, module->build_id);
-    return format_string("%s/" FOLDER "/path-%016" PRIx64, trace,
+        return format_string("%s/" CTF_SYMBOLS_FOLDER "/%s", trace, module->build_id);
+    return format_string("%s/" CTF_SYMBOLS_FOLDER "/path-%016" PRIx64, trace,
                          hash_bytes(module->path, strlen(module->path)));
 }
 
@@ -54,13 +54,12 @@ static struct error *read_text(int file, char **text)
     return NULL;
 }
 
-static struct error *start_extraction(const struct modules *modules, const char *extractor,
+static struct error *start_extraction(const struct modules *modules,
                                       struct symbol_extraction *extraction)
 {
     const struct module *module = extraction->module;
     const bool is_held = extraction->held >= 0;
-    char *arguments[] = {(char *)extractor, modules->has_call_sites ? "all" : "entries",
-                         is_held ? "/proc/self/fd/0" : module->path, module->build_id, NULL};
+    AUTO_FREE char *extractor = NULL;
     posix_spawn_file_actions_t actions;
     struct stat status;
 
@@ -68,7 +67,10 @@ static struct error *start_extraction(const struct modules *modules, const char 
         return error_new("%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return error_new("It is not a regular file");
+    TRY(prefix_path(PRIVATE_DIRECTORY "/sillage-symbols", &extractor));
 
+    char *arguments[] = {extractor, modules->has_call_sites ? "all" : "entries",
+                         is_held ? "/proc/self/fd/0" : module->path, module->build_id, NULL};
     AUTO_CLOSE int output = memfd_create("symbols", MFD_CLOEXEC);
     if (output < 0)
         return error_system(errno, "Cannot make a file in memory");
@@ -130,19 +132,17 @@ static struct error *read_kept(const char *path, struct symbol_table *table)
     return symbol_table_parse(text, table);
 }
 
-static struct error *extract(const struct modules *modules, struct module *module,
-                             const char *extractor)
+static struct error *extract(const struct modules *modules, struct module *module)
 {
     struct symbol_extraction extraction = {.module = module, .held = -1};
     char *text = NULL;
 
-    TRY(start_extraction(modules, extractor, &extraction));
+    TRY(start_extraction(modules, &extraction));
     TRY(finish_extraction(&extraction, &text));
     return symbol_table_parse(text, &module->table);
 }
 
-struct error *symbols_look_up(const struct modules *modules, struct module *module,
-                              const char *extractor)
+struct error *symbols_look_up(const struct modules *modules, struct module *module)
 {
     if (module->was_looked_up || !has_file(module))
         return NULL;
@@ -153,13 +153,13 @@ struct error *symbols_look_up(const struct modules *modules, struct module *modu
         return error_prefix(read_kept(kept, &module->table), "No symbols for %s in %s",
                             module->path, kept);
     return error_remedy(
-        error_prefix(extract(modules, module, extractor), "No symbols for %s", module->path),
+        error_prefix(extract(modules, module), "No symbols for %s", module->path),
         "Put back the file that ran. `sillage record` keeps symbols with its traces.");
 }
 
 static struct error *write_kept(const char *trace, const struct module *module, const char *text)
 {
-    AUTO_FREE char *folder = format_string("%s/" FOLDER, trace);
+    AUTO_FREE char *folder = format_string("%s/" CTF_SYMBOLS_FOLDER, trace);
     AUTO_FREE char *path = kept_path(trace, module);
 
     mkdir(folder, 0777);
@@ -194,8 +194,7 @@ static void keep_first(struct error **first, struct error *error, const struct m
         *first = error_prefix(error, "Cannot keep the symbols of %s", module->path);
 }
 
-struct error *symbols_keep(const char *trace, const char *extractor,
-                           const struct file_holder *holder)
+struct error *symbols_keep(const char *trace, const struct file_holder *holder)
 {
     __attribute__((cleanup(modules_free))) struct modules modules = {0};
     struct error *first = NULL;
@@ -213,7 +212,7 @@ struct error *symbols_keep(const char *trace, const char *extractor,
                 file_holder_open_file(holder, module->path, module->build_id);
 
             if (has_file(module)) {
-                struct error *error = start_extraction(&modules, extractor, &running[count]);
+                struct error *error = start_extraction(&modules, &running[count]);
 
                 count += !error;
                 keep_first(&first, error, module);

@@ -4,13 +4,8 @@
 #include "analysis/symbols/file_holder.h"
 #include "analysis/symbols/modules.h"
 
-/* Under the prefix. The functions below take its whole path as `extractor`. */
-#define SYMBOL_EXTRACTOR "lib/sillage/sillage-symbols"
-
 /* Fills `module->table`. Only the first call for a module does anything, or can fail. */
-MUST_CHECK struct error *symbols_look_up(const struct modules *modules, struct module *module,
-                                         const char *extractor);
+MUST_CHECK struct error *symbols_look_up(const struct modules *modules, struct module *module);
 
 /* Writes TRACE/symbols, if the trace has addresses to explain. */
-MUST_CHECK struct error *symbols_keep(const char *trace, const char *extractor,
-                                      const struct file_holder *holder);
+MUST_CHECK struct error *symbols_keep(const char *trace, const struct file_holder *holder);

@@ -1,7 +1,5 @@
 #include "cli/commands/report.h"
 
-#include "analysis/symbols/symbols.h"
-#include "base/prefix.h"
 #include "base/units.h"
 #include "cli/output.h"
 #include "cli/trace_arguments.h"
@@ -11,30 +9,21 @@ enum {
     USUAL_ROWS = 15
 };
 
-static bool admits(void *choice, const struct ctf_event *event)
-{
-    return event_choice_admits(choice, event);
-}
-
 struct error *write_report(const struct arguments *arguments, report_writer *writer,
                            struct report_request request, const char *path)
 {
     AUTO_STRINGS string_vector paths = {0};
-    AUTO_FREE char *extractor = NULL;
     AUTO(event_choice_free) struct event_choice *choice = NULL;
     struct command_output output;
 
     TRY(read_event_choice(arguments, &choice));
     TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
     warn_of_unfinished_traces(&paths);
-    TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
     TRY(read_time_range(arguments, &paths, &request.analysis.reading));
     TRY(event_choice_prepare(choice, &paths));
-    request.analysis.admits = choice ? admits : NULL;
-    request.analysis.admits_context = choice;
+    request.analysis.choice = choice;
     request.names_trace = !arguments->operand_count;
     request.analysis.paths = &paths;
-    request.analysis.extractor = extractor;
     if (path) {
         /* A mistyped trace must not cost the file that is there. */
         struct reader_options quiet = reader_quiet_options();

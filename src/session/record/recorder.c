@@ -130,13 +130,10 @@ static struct error *begin(struct recording *recording, struct session_config *c
 /* `end` is when the trace ends, since the Epoch, or 0 if the trace itself says. */
 static struct error *keep_names(const struct recording *recording, const char *trace, int64_t end)
 {
-    AUTO_FREE char *extractor = NULL;
-
     error_warn(thread_notes_keep(recording->thread_notes, trace, end, &recording->child));
-    TRY(prefix_path(SYMBOL_EXTRACTOR, &extractor));
     file_holder_take_in(recording->file_holder);
     container_roots_open(&recording->mount_namespaces, recording->file_holder);
-    return symbols_keep(trace, extractor, recording->file_holder);
+    return symbols_keep(trace, recording->file_holder);
 }
 
 static void keep_names_of_saves(const struct recording *recording)
