@@ -3,7 +3,7 @@
 #include "config/refusal.h"
 #include "shared/context/context.h"
 #include "shared/filter/filter.h"
-#include "sources/kernel/kernel.h"
+#include "sources/source.h"
 
 static struct error *check_filter(const char *text)
 {
@@ -12,8 +12,8 @@ static struct error *check_filter(const char *text)
     return filter_compile(text, &program);
 }
 
-static struct error *admit_user_channel(const struct channel_config *before,
-                                        const struct channel_config *channel)
+static struct error *admit_program_channel(const struct channel_config *before,
+                                           const struct channel_config *channel)
 {
     for (size_t i = before ? before->contexts.count : 0; i < channel->contexts.count; i++)
         TRY(error_code(context_check(channel->contexts.items[i]), REFUSED_CONTEXT));
@@ -34,16 +34,16 @@ struct error *admit_kernel(bool no_kernel)
                      : NULL;
 }
 
-static struct error *admit_kernel_channel(const struct channel_config *before,
+static struct error *admit_source_channel(const struct channel_config *before,
                                           const struct channel_config *channel, uint32_t owner_uid,
                                           bool no_kernel)
 {
-    TRY(admit_kernel(no_kernel && !before));
+    TRY(admit_kernel(no_kernel && !before && channel->domain == DOMAIN_KERNEL));
     /* The daemon would open the probe's file as root. */
     VECTOR_FOR_EACH(rule, &channel->rules)
         if (owner_uid && rule->kind == RULE_USERSPACE_PROBE)
             return REFUSE(REFUSED_PERMISSION, "Only root may give --userspace-probe");
-    return kernel_check_channel(channel, before);
+    return domain_source(channel->domain)->check_channel(channel, before);
 }
 
 struct error *admit_destination(const struct session_config *config, const char *destination)
@@ -71,11 +71,14 @@ struct error *admit_config(const struct session_config *before, const struct ses
         const struct channel_config *channel = &config->channels.items[i];
         bool known = before && i < before->channels.count;
 
-        if (channel->domain == DOMAIN_USER)
-            TRY(admit_user_channel(known ? &before->channels.items[i] : NULL, channel));
+        if (domain_is_in_programs(channel->domain))
+            TRY(admit_program_channel(known ? &before->channels.items[i] : NULL, channel));
         else
-            TRY(admit_kernel_channel(known ? &before->channels.items[i] : NULL, channel,
+            TRY(admit_source_channel(known ? &before->channels.items[i] : NULL, channel,
                                      config->owner_uid, no_kernel));
     }
-    return kernel_check_trackers(config->trackers[DOMAIN_KERNEL]);
+    FOR_EACH_DOMAIN(domain)
+        if (domain_source(domain))
+            TRY(domain_source(domain)->check_trackers(config->trackers[domain]));
+    return NULL;
 }

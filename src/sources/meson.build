@@ -12,7 +12,7 @@ kernel = declare_dependency(
     'kernel/layout.c', 'kernel/names.c', 'kernel/available.c', 'kernel/paths.c', 'kernel/probes.c',
     'kernel/page_reader.c', 'kernel/copy_plan.c', 'kernel/selection.c', 'kernel/source.c',
     'kernel/statedump.c', 'kernel/tasks.c', 'kernel/tracefs.c', 'kernel/tracking.c',
-    'kernel/transcoder.c',
+    'kernel/transcoder.c', 'source.c',
     dependencies: kernel_needs,
   ),
   dependencies: kernel_needs,

@@ -33,14 +33,14 @@ static const char open_entry[] = FORMAT("sys_enter_openat",
 static struct buffer emitted;
 static uint64_t last_time, lost;
 
-static struct error *declare(void *owner __attribute__((unused)),
+static struct error *declare(void *data __attribute__((unused)),
                              const struct sillage_description *event, uint32_t *id)
 {
     *id = event->field_count;
     return NULL;
 }
 
-static void emit(void *owner __attribute__((unused)), unsigned cpu, uint32_t id, uint64_t time_ns,
+static void emit(void *data __attribute__((unused)), unsigned cpu, uint32_t id, uint64_t time_ns,
                  char *payload, size_t size)
 {
     assert_true(cpu == 0 && id > 0);
@@ -49,7 +49,7 @@ static void emit(void *owner __attribute__((unused)), unsigned cpu, uint32_t id,
     last_time = time_ns;
 }
 
-static void lose(void *owner __attribute__((unused)), unsigned cpu, uint64_t count)
+static void lose(void *data __attribute__((unused)), unsigned cpu, uint64_t count)
 {
     assert_int_equal(cpu, 0);
     lost += count;
@@ -60,7 +60,7 @@ static void prepare(struct transcoder *transcoder, const char *system, const cha
     struct kernel_layout layout = {0};
 
     transcoder_init(transcoder, &(struct channel_config){0},
-                    &(struct kernel_sink){NULL, declare, emit, lose, NULL}, 1, 4096);
+                    &(struct event_sink){NULL, declare, emit, lose, NULL}, 1, 4096);
     assert_null(layout_parse(system, "event", format, &layout));
     assert_null(transcoder_show(transcoder, transcoder_add(transcoder, "event", &layout)));
     lost = 0;

@@ -3,12 +3,12 @@
 #include "session/engine/chunk.h"
 #include "session/engine/collect.h"
 #include "session/engine/event_queue.h"
-#include "session/engine/kernel_channel.h"
 #include "session/engine/output.h"
 #include "session/engine/publish.h"
 #include "session/engine/ring_file.h"
+#include "session/engine/source_channel.h"
 #include "session/engine/timer.h"
-#include "sources/kernel/kernel.h"
+#include "sources/source.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -45,11 +45,14 @@ static void replace_missing_buffers(struct session *session)
     }
 }
 
-/* Until a session has taken its kernel channels back, they look as if nobody wanted them. */
+/* Until a session has taken its sources back, they look as if nobody wanted them. */
 static void count_adoption(struct engine *engine)
 {
-    if (!--engine->adoptions_left)
-        kernel_sweep(engine->policy.state_directory);
+    if (--engine->adoptions_left)
+        return;
+    FOR_EACH_DOMAIN(domain)
+        if (domain_source(domain))
+            domain_source(domain)->remove_abandoned(engine->policy.state_directory);
 }
 
 static void adopt(struct session_job *job, struct session *session)
@@ -65,7 +68,7 @@ static void adopt(struct session_job *job, struct session *session)
     session_tend_buffers(session);
     if (state->has_buffers)
         replace_missing_buffers(session);
-    session_note(session, kernel_channels_follow(session));
+    session_note(session, source_channels_follow(session));
     if (state->has_buffers && !state->is_active && !session_keeps_buffers(session))
         session_finish_buffers(session);
     /* The first rules took it on trust that the buffers and the store were still there. */

@@ -4,9 +4,9 @@
 #include "session/engine/engine.h"
 #include "session/engine/free_memory.h"
 #include "session/engine/idle_rules.h"
-#include "session/engine/kernel_channel.h"
 #include "session/engine/queue_reader.h"
 #include "session/engine/ring_file.h"
+#include "session/engine/source_channel.h"
 #include "session/engine/traces.h"
 #include "shared/prefault.h"
 
@@ -35,7 +35,7 @@ struct ring_geometry channel_geometry(const struct session *session, size_t inde
 
     const uint32_t lanes = 2 * cpus > LEAST_LANES ? 2 * cpus : LEAST_LANES;
     return (struct ring_geometry){block_size, ring_size / block_size, cpus,
-                                  config->domain == DOMAIN_USER ? lanes : 0,
+                                  domain_is_in_programs(config->domain) ? lanes : 0,
                                   stream_block_margin(block_size, config->file_size)};
 }
 
@@ -258,7 +258,7 @@ void channel_drop_unadopted(struct channel *channel)
 
 void channel_remove_buffers(struct channel *channel)
 {
-    kernel_channel_end(channel);
+    source_channel_end(channel);
     for (; channel->buffers.count; channel->buffers.count--)
         buffer_remove(channel->buffers.items[channel->buffers.count - 1]);
     VECTOR_FREE(&channel->buffers);

@@ -34,7 +34,7 @@ struct channel {
     bool lacks_ids;            /* a program has had more kinds of event than it holds */
     string_vector fired_rules; /* the names of those that some event has matched */
     struct drain_waits waits;  /* in buffers that are finished */
-    struct kernel_feed *feed;  /* of a kernel channel that has recorded, or NULL */
+    struct source_feed *feed;  /* once a source has written to it, or NULL */
 };
 
 struct ring_geometry channel_geometry(const struct session *session, size_t index);

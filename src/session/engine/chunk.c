@@ -3,8 +3,8 @@
 #include "config/refusal.h"
 #include "ctf/folder_names.h"
 #include "session/engine/collect.h"
-#include "session/engine/kernel_channel.h"
 #include "session/engine/output.h"
+#include "session/engine/source_channel.h"
 #include "shared/ring/clock.h"
 
 #include <inttypes.h>
@@ -50,11 +50,10 @@ void chunk_point_output(struct session *session)
 
 static struct error *retire_files(struct store *store, const char *prefix, const char *archive)
 {
-    static const char *const folders[] = {CTF_USER_FOLDER, CTF_KERNEL_FOLDER};
-
-    for (size_t index = 0; index < COUNT_OF(folders); index++) {
-        AUTO_FREE char *from = format_string("%s%s", prefix, folders[index]);
-        AUTO_FREE char *to = archive ? format_string("%s/%s", archive, folders[index]) : NULL;
+    for (enum domain domain = 0; domain < DOMAIN_COUNT; domain++) {
+        AUTO_FREE char *from = format_string("%s%s", prefix, domain_table[domain].folder);
+        AUTO_FREE char *to =
+            archive ? format_string("%s/%s", archive, domain_table[domain].folder) : NULL;
 
         TRY(to ? store->kind->move(store, from, to) : store->kind->remove(store, from));
     }
@@ -88,7 +87,7 @@ static struct error *declare_traces(struct session *session)
 
 static void session_pause(struct session *session)
 {
-    kernel_channels_flush(session);
+    source_channels_flush(session);
     FOR_EACH_BUFFER(buffer, session)
         UNLOCKED(drain_pause(&buffer->drain));
 }
@@ -226,7 +225,7 @@ static void flush_for_viewers(struct session *session)
     uint64_t horizon = now;
 
     session_collect_buffers(session);
-    kernel_channels_flush(session);
+    source_channels_flush(session);
     FOR_EACH_BUFFER(buffer, session)
         drain_raise_floor(&buffer->drain, now);
     UNLOCKED(usleep(FLOOR_MARGIN_US));

@@ -84,7 +84,7 @@ static bool adopt(struct session *session, size_t index, struct channel_memory *
                                        : config->per_process || status->shm_perm.__key != key ||
                                              channel_user_buffer(session, index, user);
     if (buffer.size != channel_memory_size(&geometry) ||
-        (config->domain == DOMAIN_KERNEL && (user != geteuid() || ipc->container)))
+        (!domain_is_in_programs(config->domain) && (user != geteuid() || ipc->container)))
         return false;
     buffer.drain.group.map = channel_rings(memory, &geometry, false);
     if (has_too_many(&session->channels.items[index], &buffer)) {

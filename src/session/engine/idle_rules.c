@@ -1,13 +1,14 @@
 #include "session/engine/idle_rules.h"
 
 #include "base/hash.h"
+#include "base/list.h"
 #include "base/map.h"
 #include "base/nearest.h"
 #include "base/starts_with.h"
 #include "session/engine/engine.h"
 #include "shared/filter/filter.h"
 #include "shared/span_selection.h"
-#include "sources/kernel/kernel.h"
+#include "sources/source.h"
 
 #include <sys/param.h>
 
@@ -33,15 +34,6 @@ static bool level_matches(const struct rule_config *rule, int level)
            (rule->level_match == LEVEL_AT_LEAST && level < rule->level);
 }
 
-static bool has_fired(const struct channel *channel, const struct rule_config *rule)
-{
-    VECTOR_FOR_EACH(name, &channel->fired_rules) {
-        if (strcmp(*name, rule->name) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* An event enters a buffer's catalog when a program first reaches it. */
 void note_fired_rules(struct session *session, const struct channel_buffer *buffer)
 {
@@ -51,7 +43,7 @@ void note_fired_rules(struct session *session, const struct channel_buffer *buff
     trace_learn(group->trace, group->stream_id, buffer->drain.catalog);
     pthread_mutex_lock(&group->trace->lock);
     VECTOR_FOR_EACH(rule, &session->config->channels.items[group->stream_id].rules) {
-        if (has_fired(channel, rule))
+        if (strings_contain(&channel->fired_rules, rule->name))
             continue;
         VECTOR_FOR_EACH(event, &group->trace->classes.items[group->stream_id].events) {
             const char *name = event->flat ? (const char *)(event->flat + 1) : NULL;
@@ -303,16 +295,16 @@ void find_idle_rules(struct session *session, struct session_report *report)
     for (size_t index = 0; index < session->channels.count; index++) {
         const struct channel_config *config = &session->config->channels.items[index];
 
-        if (config->domain == DOMAIN_KERNEL && config->enabled)
-            kernel_find_idle_rules(config, keep_idle_rule, report);
+        if (domain_source(config->domain) && config->enabled)
+            domain_source(config->domain)->find_idle_rules(config, keep_idle_rule, report);
         VECTOR_FOR_EACH(rule, &config->rules) {
-            if (config->domain != DOMAIN_USER || !config->enabled || !rule->enabled)
+            if (!domain_is_in_programs(config->domain) || !config->enabled || !rule->enabled)
                 continue;
             report_invalid_events(session, rule, report);
             find_idle_exclusions(session, rule, &events, &exclusions, report);
             if (report_refusals(session->engine, rule, &refusals, report) ||
-                has_fired(&session->channels.items[index], rule) || is_library_event(rule->name) ||
-                (strcmp(rule->name, "*") == 0 && !rule->filter))
+                strings_contain(&session->channels.items[index].fired_rules, rule->name) ||
+                is_library_event(rule->name) || (strcmp(rule->name, "*") == 0 && !rule->filter))
                 continue;
             if (!events.count)
                 registries_describe_events(session->engine, &events);

@@ -4,9 +4,9 @@
  */
 #include "session/engine/chunk.h"
 #include "session/engine/collect.h"
-#include "session/engine/kernel_channel.h"
 #include "session/engine/output.h"
 #include "session/engine/ring_file.h"
+#include "session/engine/source_channel.h"
 #include "session/engine/timer.h"
 #include "session/engine/traces.h"
 #include "shared/ring/clock.h"
@@ -17,7 +17,7 @@ static void drop_last_channel(struct session *session)
 {
     struct channel *channel = &session->channels.items[session->channels.count - 1];
 
-    kernel_channel_free(channel);
+    source_channel_free(channel);
     session->channels.count--;
     channel_drop_unadopted(channel);
     VECTOR_FREE(&channel->buffers);
@@ -38,7 +38,7 @@ void session_free(struct session *session)
 
     worker_detach(worker);
     VECTOR_FOR_EACH(channel, &session->channels)
-        kernel_channel_free(channel);
+        source_channel_free(channel);
     FOR_EACH_BUFFER(buffer, session)
         buffer_detach(buffer);
     while (session->channels.count)
@@ -151,7 +151,7 @@ static struct error *apply_config(struct session *session, size_t old_channel_co
     if (session->state.has_buffers)
         TRY(open_channels(session, old_channel_count));
     TRY(session_save(session));
-    TRY(kernel_channels_follow(session));
+    TRY(source_channels_follow(session));
     session->previous_config = NULL;
     return session->state.is_active ? engine_publish(session->engine) : NULL;
 }
@@ -173,7 +173,7 @@ struct error *session_reconfigure(struct session *session, const struct session_
         session->config = TAKE(old);
         session->previous_config = NULL;
         describe_channels(session);
-        session_note(session, kernel_channels_follow(session));
+        session_note(session, source_channels_follow(session));
         error_free(session_save(session));
     } else if (old->rotate_every_us != config->rotate_every_us ||
                old->rotate_every_bytes != config->rotate_every_bytes) {
@@ -213,7 +213,7 @@ static struct error *activate(struct session *session)
     session->changed_at = monotonic_now();
     mark_stopped(session, false);
     TRY(session_save(session));
-    TRY(kernel_channels_follow(session));
+    TRY(source_channels_follow(session));
     session->is_starting = false;
     return engine_publish(session->engine);
 }
@@ -233,7 +233,7 @@ struct error *session_start(struct session *session)
     struct error *error = activate(session);
     if (error) {
         session->state.is_active = session->is_starting = false;
-        kernel_channels_end(session);
+        source_channels_end(session);
         if (!before.has_buffers)
             remove_buffers(session, 0);
         session->state.has_buffers = before.has_buffers;
@@ -282,7 +282,7 @@ void session_stop(struct session *session)
     if (session->engine->policy.has_unknown_programs && session_traces_programs(session))
         scanner_look(session->engine);
     registries_refresh(session->engine);
-    kernel_channels_end(session);
+    source_channels_end(session);
     session->state.is_active = false;
     mark_stopped(session, true);
     session_note(session, session_save(session));
@@ -312,7 +312,7 @@ struct error *session_complete(struct session *session, char **last_chunk)
 struct error *session_regenerate_statedump(struct session *session)
 {
     session->state.state_dump++;
-    kernel_channels_dump_state(session);
+    source_channels_dump_state(session);
     return engine_publish(session->engine);
 }
 

@@ -127,8 +127,7 @@ static struct store *shared_folder(const struct session *session)
 /* The folder that a session makes first, which is how it tells the others that it is there. */
 static const char *mark_of(const struct session *session)
 {
-    return session->config->channels.items->domain == DOMAIN_KERNEL ? CTF_KERNEL_FOLDER
-                                                                    : CTF_USER_FOLDER;
+    return domain_table[session->config->channels.items->domain].folder;
 }
 
 /* It marks before it looks, so two sessions that start together cannot both find the place free. */
@@ -138,9 +137,12 @@ static struct error *claim_whole_folder(struct store *store, const char *mark, b
 
     if (error)
         return error->number == EEXIST ? NULL : TAKE(error);
-    *is_claimed = !store->kind->size(store, strcmp(mark, CTF_USER_FOLDER) == 0 ? CTF_KERNEL_FOLDER
-                                                                               : CTF_USER_FOLDER) &&
-                  !store->kind->size(store, CTF_ARCHIVES_FOLDER);
+    *is_claimed = true;
+    FOR_EACH_DOMAIN(domain)
+        if (strcmp(mark, domain_table[domain].folder) != 0 &&
+            store->kind->size(store, domain_table[domain].folder))
+            *is_claimed = false;
+    *is_claimed = *is_claimed && !store->kind->size(store, CTF_ARCHIVES_FOLDER);
     return *is_claimed ? NULL : store->kind->remove(store, mark);
 }
 
@@ -176,10 +178,10 @@ void session_keep_folder(struct session *session)
 void session_give_up_folder(struct session *session)
 {
     struct store *store = shared_folder(session);
+    AUTO(error_free) struct error *error = NULL;
 
-    if (store)
-        error_free(store->kind->remove(store, CTF_USER_FOLDER)
-                       ?: store->kind->remove(store, CTF_KERNEL_FOLDER));
+    for (enum domain domain = 0; store && !error && domain < DOMAIN_COUNT; domain++)
+        error = store->kind->remove(store, domain_table[domain].folder);
 }
 
 char *destination_below(const char *destination, const char *folder)

@@ -158,7 +158,7 @@ static struct error *encode(const struct engine *engine, const struct ipc_namesp
             const struct channel_config *config = &in_force->channels.items[index];
             struct rules_channel channel;
 
-            if (config->domain != DOMAIN_USER || !config->enabled)
+            if (!domain_is_in_programs(config->domain) || !config->enabled)
                 continue;
             TRY(put_channel(out, ipc, *session, index, &channel));
             buffer_append(&channels, &channel, sizeof channel);

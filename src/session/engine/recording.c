@@ -15,7 +15,7 @@ static struct error *advise_more_room(struct error *error, const struct channel_
                                       uint64_t ring_size)
 {
     return error_remedy(error, "Try --buffer-size=%" PRIu64 "k%s.", ring_size >> 10,
-                        channel->domain == DOMAIN_USER ? ", or leave out --discard" : "");
+                        domain_is_in_programs(channel->domain) ? ", or leave out --discard" : "");
 }
 
 static struct error *advise_larger_blocks(struct error *error, const struct channel_config *channel,

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "session/engine/collect.h"
 #include "session/engine/idle_rules.h"
-#include "session/engine/kernel_channel.h"
+#include "session/engine/source_channel.h"
 #include "session/engine/timer.h"
 
 #include <inttypes.h>
@@ -107,7 +107,7 @@ void session_report(struct session *session, struct session_report *report)
         registries_refresh(session->engine);
         session_collect_buffers(session);
         engine_set_timer(session->engine);
-        kernel_channels_flush(session);
+        source_channels_flush(session);
     }
     session_report_at_once(session, report);
 }

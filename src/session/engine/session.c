@@ -92,7 +92,7 @@ bool session_keeps_buffers(const struct session *session)
 bool session_traces_programs(const struct session *session)
 {
     VECTOR_FOR_EACH(channel, &session_config(session)->channels) {
-        if (channel->domain == DOMAIN_USER && channel->enabled)
+        if (domain_is_in_programs(channel->domain) && channel->enabled)
             return session_is_active(session);
     }
     return false;

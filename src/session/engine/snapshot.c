@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "session/engine/chunk.h"
 #include "session/engine/collect.h"
-#include "session/engine/kernel_channel.h"
 #include "session/engine/output.h"
+#include "session/engine/source_channel.h"
 #include "shared/context/runtime.h"
 #include "shared/ring/clock.h"
 
@@ -127,7 +127,7 @@ static struct error *take_snapshot(struct session *session, const char *destinat
     uint32_t blocks;
 
     session_collect_buffers(session);
-    kernel_channels_flush(session);
+    source_channels_flush(session);
     TRY(blocks_within(session, max_size, &blocks));
 
     /* Before the copies, so that a call which has no end in them was still open then. */

@@ -1,13 +1,13 @@
 /* Lets a forked copy of the process finish a session that the original was killed in. */
 #include "session/engine/engine.h"
-#include "session/engine/kernel_channel.h"
 #include "session/engine/output.h"
+#include "session/engine/source_channel.h"
 
 pid_t session_fork(struct session *session)
 {
     /* The copy must not catch another thread in mid-change. None holds these while a disk stalls.
      */
-    kernel_channels_lock(session);
+    source_channels_lock(session);
     VECTOR_FOR_EACH(trace, &session->traces)
         pthread_mutex_lock(&(*trace)->lock);
 
@@ -16,7 +16,7 @@ pid_t session_fork(struct session *session)
 
     VECTOR_FOR_EACH(trace, &session->traces)
         pthread_mutex_unlock(&(*trace)->lock);
-    kernel_channels_unlock(session);
+    source_channels_unlock(session);
     FOR_EACH_BUFFER(buffer, session)
         buffer->has_standby |= pid >= 0;
     session->engine->has_new_namespace = false;
@@ -56,6 +56,6 @@ struct error *session_take_over(struct session *session)
     /* The metadata may end in part of a declaration. Its replacement must have every event. */
     FOR_EACH_BUFFER(buffer, session)
         session_note(session, buffer_start(session, buffer));
-    kernel_channels_take_over(session);
+    source_channels_take_over(session);
     return NULL;
 }

@@ -4,7 +4,7 @@
 #include "ctf/folder_names.h"
 #include "session/engine/engine.h"
 #include "shared/context/context.h"
-#include "sources/kernel/kernel.h"
+#include "sources/source.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -36,12 +36,14 @@ static struct trace_writer *need_trace(struct session *session, const char *fold
 
 struct trace_writer *trace_of_user(struct session *session, size_t index, uid_t user)
 {
-    const bool is_kernel = session->config->channels.items[index].domain == DOMAIN_KERNEL;
+    const enum domain domain = session->config->channels.items[index].domain;
     AUTO_FREE char *folder =
-        is_kernel ? copy_string(CTF_KERNEL_FOLDER)
-                  : format_string(CTF_PER_USER_FOLDER "/%u/%zu-bit", user, 8 * sizeof(long));
+        domain_is_in_programs(domain)
+            ? format_string(CTF_PER_USER_FOLDER "/%u/%zu-bit", user, 8 * sizeof(long))
+            : copy_string(domain_table[domain].folder);
 
-    return need_trace(session, folder, (struct ctf_trace){.is_kernel = is_kernel, .user = user});
+    return need_trace(session, folder,
+                      (struct ctf_trace){.is_kernel = domain == DOMAIN_KERNEL, .user = user});
 }
 
 /* The channels of one process share a folder, but no two buffers may share a stream. */
@@ -114,11 +116,11 @@ void traces_describe_channel(struct session *session, size_t index, struct trace
 {
     const struct channel_config *config = &session->config->channels.items[index];
     const string_vector *names = &config->contexts;
+    const struct event_source_ops *source = domain_source(config->domain);
     struct sillage_field fields[CONFIG_MAX_CONTEXTS];
 
     for (size_t at = 0; at < names->count; at++)
-        (config->domain == DOMAIN_KERNEL ? kernel_context_field : context_field)(names->items[at],
-                                                                                 &fields[at]);
+        (source ? source->context_field : context_field)(names->items[at], &fields[at]);
     trace_set_class(trace, index, config->blocking_timeout_us != 0, fields, names->count,
                     session->state.channels.items[index].common_contexts);
     for (size_t at = 0; at < names->count; at++)

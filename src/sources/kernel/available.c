@@ -129,7 +129,7 @@ static struct error *explain_idle(const struct rule_config *rule, const availabl
 }
 
 void kernel_find_idle_rules(const struct channel_config *channel,
-                            void (*keep)(void *owner, struct error *explanation), void *owner)
+                            void (*keep)(void *data, struct error *explanation), void *data)
 {
     AUTO_AVAILABLE available_vector available = {0};
     AUTO(error_free) struct error *unavailable = read_current(&available);
@@ -139,7 +139,7 @@ void kernel_find_idle_rules(const struct channel_config *channel,
             unavailable || !rule->enabled || rule->location ? NULL : explain_idle(rule, &available);
 
         if (explanation)
-            keep(owner, explanation);
+            keep(data, explanation);
     }
 }
 

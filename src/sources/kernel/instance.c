@@ -17,7 +17,7 @@
 #define TRIAL_NAME "sillage_trial"
 #define LIST_PATIENCE_MS 3000
 
-static char *owner_prefix(const char *run_directory)
+static char *tracer_prefix(const char *run_directory)
 {
     if (!run_directory)
         return copy_string(UNOWNED_PREFIX);
@@ -87,7 +87,7 @@ static struct error *configure(int directory, uint64_t bytes_per_cpu)
 struct error *instance_open(struct instance *instance, const char *run_directory, uint64_t key,
                             uint64_t bytes_per_cpu)
 {
-    AUTO_FREE char *prefix = owner_prefix(run_directory);
+    AUTO_FREE char *prefix = tracer_prefix(run_directory);
     AUTO_CLOSE int list = -1;
 
     TRY(lock_list(instance, &list));
@@ -158,9 +158,9 @@ void instance_close(struct instance *instance)
     instance->directory = instance->root = -1;
 }
 
-void kernel_sweep(const char *run_directory)
+void kernel_remove_abandoned(const char *run_directory)
 {
-    AUTO_FREE char *prefix = owner_prefix(run_directory);
+    AUTO_FREE char *prefix = tracer_prefix(run_directory);
     AUTO_CLOSE int root = -1;
     AUTO(error_free) struct error *unavailable = tracefs_open(&root);
     AUTO_CLOSE int list =

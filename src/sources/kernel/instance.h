@@ -1,5 +1,5 @@
 /*
- * A tracefs instance of ours, called sillage_OWNER_KEY. Its process holds a lock on its folder, so
+ * A tracefs instance of ours, called sillage_TRACER_KEY. Its process holds a lock on its folder, so
  * an instance that can be locked was left behind. Its probes are sillage/INSTANCE_SUFFIX.
  */
 #pragma once

@@ -48,9 +48,9 @@ struct page_reader {
 static void begin_call(const struct page_reader *reader, const struct page_cursor *cursor,
                        uint64_t *next, uint64_t value)
 {
-    const struct kernel_sink *sink = &reader->transcoder->sink;
+    const struct event_sink *sink = &reader->transcoder->sink;
 
-    cursor->progress->tally_before = sink->tally(sink->owner, cursor->cpu);
+    cursor->progress->tally_before = sink->tally(sink->data, cursor->cpu);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     *next = value;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -59,10 +59,10 @@ static void begin_call(const struct page_reader *reader, const struct page_curso
 static void settle_interrupted_call(const struct page_reader *reader,
                                     const struct page_cursor *cursor)
 {
-    const struct kernel_sink *sink = &reader->transcoder->sink;
+    const struct event_sink *sink = &reader->transcoder->sink;
     struct kernel_progress *progress = cursor->progress;
 
-    if (sink->tally(sink->owner, cursor->cpu) != progress->tally_before) {
+    if (sink->tally(sink->data, cursor->cpu) != progress->tally_before) {
         progress->losses_reported = MAX(progress->losses_reported, progress->next_losses_reported);
         progress->records_done = MAX(progress->records_done, progress->next_records_done);
     }
@@ -193,7 +193,7 @@ static void report_losses(struct page_reader *reader, struct page_cursor *cursor
 {
     static const char *const counters[] = {"\noverrun:", "\ncommit overrun:", "\ndropped events:"};
     AUTO_FREE char *stats = tracefs_read(reader->instance, "per_cpu/cpu%u/stats", cursor->cpu);
-    const struct kernel_sink *sink = &reader->transcoder->sink;
+    const struct event_sink *sink = &reader->transcoder->sink;
     uint64_t total = 0;
 
     for (size_t at = 0; stats && at < COUNT_OF(counters); at++) {
@@ -203,7 +203,7 @@ static void report_losses(struct page_reader *reader, struct page_cursor *cursor
     }
     if (total > cursor->progress->losses_reported) {
         begin_call(reader, cursor, &cursor->progress->next_losses_reported, total);
-        sink->lose(sink->owner, cursor->cpu, total - cursor->progress->losses_reported);
+        sink->lose(sink->data, cursor->cpu, total - cursor->progress->losses_reported);
         cursor->progress->losses_reported = total;
     }
     cursor->has_read = false;

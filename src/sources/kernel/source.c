@@ -1,3 +1,4 @@
+/* The life of one kernel channel: its instance, the events that are on in it, and its thread. */
 #include "sources/kernel/kernel.h"
 
 #include "base/hash.h"
@@ -50,15 +51,19 @@ struct kernel_source {
     struct map switch_places; /* from the hash of a directory to its index, plus one */
 };
 
-void kernel_source_lock(struct kernel_source *source)
+static void kernel_source_lock(void *self)
 {
+    struct kernel_source *source = self;
+
     pthread_mutex_lock(&source->queue);
     pthread_mutex_lock(&source->lock);
     pthread_mutex_unlock(&source->queue);
 }
 
-void kernel_source_unlock(struct kernel_source *source)
+static void kernel_source_unlock(void *self)
 {
+    struct kernel_source *source = self;
+
     pthread_mutex_unlock(&source->lock);
 }
 
@@ -135,10 +140,10 @@ static struct error *apply_selection(struct kernel_source *source, selection_vec
     return NULL;
 }
 
-struct error *kernel_source_apply(struct kernel_source *source,
-                                  const struct channel_config *channel,
-                                  const struct tracker_config *trackers)
+static struct error *kernel_source_apply(void *self, const struct channel_config *channel,
+                                         const struct tracker_config *trackers)
 {
+    struct kernel_source *source = self;
     __attribute__((cleanup(selection_free))) selection_vector selection = {0};
 
     if (channel->enabled && !tracker_excludes_all(trackers))
@@ -153,8 +158,10 @@ struct error *kernel_source_apply(struct kernel_source *source,
     return error;
 }
 
-void kernel_source_flush(struct kernel_source *source)
+static void kernel_source_flush(void *self)
 {
+    struct kernel_source *source = self;
+
     kernel_source_lock(source);
     if (!source->stopped)
         page_reader_read_until(source->reader, monotonic_now());
@@ -186,8 +193,10 @@ static void dump_state(struct kernel_source *source, bool first)
     VECTOR_FREE(&threads);
 }
 
-void kernel_source_dump_state(struct kernel_source *source)
+static void kernel_source_dump_state(void *self)
 {
+    struct kernel_source *source = self;
+
     if (!source->stopped)
         dump_state(source, false);
 }
@@ -267,8 +276,7 @@ static struct error *open_state(struct kernel_source *source, int *state, uint64
     return NULL;
 }
 
-static struct error *start(struct kernel_source *source,
-                           const struct kernel_source_options *options)
+static struct error *start(struct kernel_source *source, const struct event_source_options *options)
 {
     const struct channel_config *channel = options->channel;
     const uint64_t size = channel->block_size * channel->block_count;
@@ -287,8 +295,59 @@ static struct error *start(struct kernel_source *source,
     return start_feeder(source);
 }
 
-struct error *kernel_source_open(const struct kernel_source_options *options,
-                                 struct kernel_source **opened)
+static void kernel_source_take_over(void *self)
+{
+    struct kernel_source *source = self;
+
+    pthread_mutex_init(&source->queue, NULL);
+    source->feeding = false;
+    contexts_forget(source->transcoder.contexts);
+    page_reader_resume(source->reader);
+}
+
+static void kernel_source_stop(void *self)
+{
+    struct kernel_source *source = self;
+
+    if (source->stopped)
+        return;
+    tracefs_write(source->instance.directory, "tracing_on", "0");
+    stop_feeder(source);
+    page_reader_read_until(source->reader, monotonic_now());
+
+    const uint64_t missed = probes_missed(&source->instance);
+
+    if (missed)
+        source->transcoder.sink.lose(source->transcoder.sink.data, 0, missed);
+    source->stopped = true;
+}
+
+static void kernel_source_close(void *self)
+{
+    struct kernel_source *source = self;
+
+    stop_feeder(source);
+    page_reader_close(source->reader);
+    if (source->stopped || !source->state_path) {
+        instance_remove(&source->instance);
+        if (source->state_path)
+            unlink(source->state_path);
+    }
+    instance_close(&source->instance);
+    transcoder_free(&source->transcoder);
+    VECTOR_FOR_EACH(event, &source->switches) {
+        free(event->directory);
+        free(event->filter);
+    }
+    VECTOR_FREE(&source->switches);
+    map_free(&source->switch_places);
+    id_vector_free(&source->tracking.pids);
+    close_cleanup(&source->stop_signal);
+    free(source->state_path);
+    free(source);
+}
+
+static struct error *kernel_source_open(const struct event_source_options *options, void **opened)
 {
     const uint64_t timer_ms = (options->channel->read_timer_us + 999) / 1000;
     struct kernel_source *source = NEW(struct kernel_source);
@@ -316,50 +375,19 @@ struct error *kernel_source_open(const struct kernel_source_options *options,
     return error;
 }
 
-void kernel_source_take_over(struct kernel_source *source)
-{
-    pthread_mutex_init(&source->queue, NULL);
-    source->feeding = false;
-    contexts_forget(source->transcoder.contexts);
-    page_reader_resume(source->reader);
-}
-
-void kernel_source_stop(struct kernel_source *source)
-{
-    if (source->stopped)
-        return;
-    tracefs_write(source->instance.directory, "tracing_on", "0");
-    stop_feeder(source);
-    page_reader_read_until(source->reader, monotonic_now());
-
-    const uint64_t missed = probes_missed(&source->instance);
-
-    if (missed)
-        source->transcoder.sink.lose(source->transcoder.sink.owner, 0, missed);
-    source->stopped = true;
-}
-
-void kernel_source_close(struct kernel_source *source)
-{
-    if (!source)
-        return;
-    stop_feeder(source);
-    page_reader_close(source->reader);
-    if (source->stopped || !source->state_path) {
-        instance_remove(&source->instance);
-        if (source->state_path)
-            unlink(source->state_path);
-    }
-    instance_close(&source->instance);
-    transcoder_free(&source->transcoder);
-    VECTOR_FOR_EACH(event, &source->switches) {
-        free(event->directory);
-        free(event->filter);
-    }
-    VECTOR_FREE(&source->switches);
-    map_free(&source->switch_places);
-    id_vector_free(&source->tracking.pids);
-    close_cleanup(&source->stop_signal);
-    free(source->state_path);
-    free(source);
-}
+const struct event_source_ops kernel_source_ops = {
+    .check_channel = kernel_check_channel,
+    .check_trackers = kernel_check_trackers,
+    .find_idle_rules = kernel_find_idle_rules,
+    .context_field = kernel_context_field,
+    .remove_abandoned = kernel_remove_abandoned,
+    .open = kernel_source_open,
+    .apply = kernel_source_apply,
+    .flush = kernel_source_flush,
+    .dump_state = kernel_source_dump_state,
+    .lock = kernel_source_lock,
+    .unlock = kernel_source_unlock,
+    .take_over = kernel_source_take_over,
+    .stop = kernel_source_stop,
+    .close = kernel_source_close,
+};

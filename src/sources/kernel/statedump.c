@@ -45,12 +45,12 @@ const struct sillage_description statedump_events[STATEDUMP_EVENT_COUNT] = {
     [STATEDUMP_END] = EVENT("end", NULL, 0),
 };
 
-struct error *statedump_want(struct statedump *dump, const struct kernel_sink *sink,
+struct error *statedump_want(struct statedump *dump, const struct event_sink *sink,
                              const char *name)
 {
     for (enum statedump_event event = 0; event < STATEDUMP_EVENT_COUNT; event++) {
         if (strcmp(statedump_events[event].name, name) == 0) {
-            TRY(sink->declare(sink->owner, &statedump_events[event], &dump->ids[event]));
+            TRY(sink->declare(sink->data, &statedump_events[event], &dump->ids[event]));
             dump->wanted[event] = true;
         }
     }

@@ -19,7 +19,7 @@ struct statedump {
     uint32_t ids[STATEDUMP_EVENT_COUNT];
 };
 
-MUST_CHECK struct error *statedump_want(struct statedump *dump, const struct kernel_sink *sink,
+MUST_CHECK struct error *statedump_want(struct statedump *dump, const struct event_sink *sink,
                                         const char *name);
 void statedump_emit(const struct statedump *dump, struct transcoder *transcoder,
                     const struct task_status *threads, size_t count, uint64_t time_ns);

@@ -14,8 +14,8 @@ static void make_room(struct transcoder *transcoder, size_t size)
     if (transcoder->payload_capacity >= size)
         return;
     transcoder->staging =
-        reallocate(transcoder->staging, KERNEL_PAYLOAD_HEADROOM + CONTEXTS_MAX_SIZE + size, 1);
-    transcoder->payload = transcoder->staging + KERNEL_PAYLOAD_HEADROOM;
+        reallocate(transcoder->staging, SINK_HEADROOM + CONTEXTS_MAX_SIZE + size, 1);
+    transcoder->payload = transcoder->staging + SINK_HEADROOM;
     transcoder->payload_capacity = size;
 }
 
@@ -31,7 +31,7 @@ static void transcoding_free(struct transcoding *transcoding)
 }
 
 void transcoder_init(struct transcoder *transcoder, const struct channel_config *channel,
-                     const struct kernel_sink *sink, unsigned cpu_count, size_t record_limit)
+                     const struct event_sink *sink, unsigned cpu_count, size_t record_limit)
 {
     *transcoder = (struct transcoder){
         .sink = *sink,
@@ -89,7 +89,7 @@ struct error *transcoder_show(struct transcoder *transcoder, struct transcoding 
             fields[description.field_count++] = field->shown;
         for (size_t at = 0; transcoding->forked && at < COUNT_OF(fork_fields); at++)
             fields[description.field_count++] = fork_fields[at];
-        TRY(transcoder->sink.declare(transcoder->sink.owner, &description, &transcoding->id));
+        TRY(transcoder->sink.declare(transcoder->sink.data, &description, &transcoding->id));
     }
     transcoding->declared = transcoding->shown = true;
     return NULL;
@@ -101,7 +101,7 @@ static void emit(struct transcoder *transcoder, unsigned cpu, uint32_t id, uint6
 {
     if (transcoder->latest[cpu] < time_ns)
         transcoder->latest[cpu] = time_ns;
-    transcoder->sink.emit(transcoder->sink.owner, cpu, id, transcoder->latest[cpu],
+    transcoder->sink.emit(transcoder->sink.data, cpu, id, transcoder->latest[cpu],
                           transcoder->payload, end - transcoder->payload);
 }
 
@@ -130,7 +130,7 @@ void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, co
     const struct transcoding *transcoding = transcoder->by_type[type];
 
     if (!transcoding || size < transcoding->plan.fixed_size) {
-        transcoder->sink.lose(transcoder->sink.owner, cpu, 1);
+        transcoder->sink.lose(transcoder->sink.data, cpu, 1);
         return;
     }
     if (transcoding->thread_fields)

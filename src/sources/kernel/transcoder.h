@@ -3,7 +3,7 @@
 
 #include "sources/kernel/contexts.h"
 #include "sources/kernel/copy_plan.h"
-#include "sources/kernel/kernel.h"
+#include "sources/source.h"
 
 /* What is done with the records of one type. */
 struct transcoding {
@@ -18,7 +18,7 @@ struct transcoding {
 };
 
 struct transcoder {
-    struct kernel_sink sink;
+    struct event_sink sink;
     struct contexts *contexts;
     struct transcoding **by_type;
     uint64_t *latest; /* the time of each CPU's last event */
@@ -28,7 +28,7 @@ struct transcoder {
 };
 
 void transcoder_init(struct transcoder *transcoder, const struct channel_config *channel,
-                     const struct kernel_sink *sink, unsigned cpu_count, size_t record_limit);
+                     const struct event_sink *sink, unsigned cpu_count, size_t record_limit);
 void transcoder_free(struct transcoder *transcoder);
 
 /* Takes the layout. */

@@ -1,26 +1,27 @@
-#include "session/engine/kernel_channel.h"
+#include "session/engine/source_channel.h"
 
 #include "config/refusal.h"
 #include "session/engine/engine.h"
 #include "shared/ring/clock.h"
 #include "shared/ring/feed.h"
 #include "shared/ring/futex.h"
-#include "sources/kernel/kernel.h"
+#include "sources/source.h"
 
 #include <inttypes.h>
 
 enum {
-    /* While the source waits for the drain, the kernel's own buffer takes the events. */
+    /* While the source waits for the drain, a buffer of its own takes the events. */
     PATIENCE_NS = 1000000000,
     RETRY_US = 200,
     /* A sleep that took longer was suspended, as by Ctrl-Z, and the drain with it. */
     LONGEST_SLEEP_NS = 100000000,
 };
 
-_Static_assert(KERNEL_PAYLOAD_HEADROOM >= RECORD_EXTENDED_HEADER, "the ring puts a header there");
+_Static_assert(SINK_HEADROOM >= RECORD_EXTENDED_HEADER, "the ring puts a header there");
 
-struct kernel_feed {
-    struct kernel_source *source;
+struct source_feed {
+    const struct event_source_ops *ops;
+    void *source;
     struct ring_map map;
     struct event_catalog *catalog;
     size_t context_count;
@@ -30,9 +31,9 @@ struct kernel_feed {
     pthread_t remover;
 };
 
-static struct error *declare(void *owner, const struct sillage_description *event, uint32_t *id)
+static struct error *declare(void *data, const struct sillage_description *event, uint32_t *id)
 {
-    struct kernel_feed *feed = owner;
+    struct source_feed *feed = data;
 
     *id = catalog_add(feed->catalog, event, feed->context_count, NULL, NULL);
     if (*id == CATALOG_FULL)
@@ -41,9 +42,9 @@ static struct error *declare(void *owner, const struct sillage_description *even
     return NULL;
 }
 
-static void emit(void *owner, unsigned cpu, uint32_t id, uint64_t time, char *payload, size_t size)
+static void emit(void *data, unsigned cpu, uint32_t id, uint64_t time, char *payload, size_t size)
 {
-    struct kernel_feed *feed = owner;
+    struct source_feed *feed = data;
 
     for (uint64_t waited = 0; !ring_feed(&feed->map, cpu, id, time, payload, size);) {
         if (!feed->is_drained || feed->is_stalled || waited > PATIENCE_NS) {
@@ -62,14 +63,14 @@ static void emit(void *owner, unsigned cpu, uint32_t id, uint64_t time, char *pa
     feed->is_stalled = false;
 }
 
-static void lose(void *owner, unsigned cpu, uint64_t count)
+static void lose(void *data, unsigned cpu, uint64_t count)
 {
-    ring_feed_lost(&((struct kernel_feed *)owner)->map, cpu, count);
+    ring_feed_lost(&((struct source_feed *)data)->map, cpu, count);
 }
 
-static uint64_t tally(void *owner, unsigned cpu)
+static uint64_t tally(void *data, unsigned cpu)
 {
-    const struct ring *ring = &((struct kernel_feed *)owner)->map.set->rings[cpu];
+    const struct ring *ring = &((struct source_feed *)data)->map.set->rings[cpu];
 
     return LOAD(&ring->head, RELAXED) + LOAD(&ring->lost, RELAXED);
 }
@@ -79,14 +80,18 @@ static bool is_feeding(const struct channel *channel)
     return channel->feed && !channel->feed->has_ended;
 }
 
-void kernel_channel_free(struct channel *channel)
+#define FOR_EACH_FEEDING(channel, session)         \
+    VECTOR_FOR_EACH(channel, &(session)->channels) \
+        if (is_feeding(channel))
+
+void source_channel_free(struct channel *channel)
 {
-    AUTO_FREE struct kernel_feed *feed = TAKE(channel->feed);
+    AUTO_FREE struct source_feed *feed = TAKE(channel->feed);
 
     if (feed && feed->has_remover)
         UNLOCKED(pthread_join(feed->remover, NULL));
     else if (feed)
-        UNLOCKED(kernel_source_close(feed->source));
+        UNLOCKED(feed->ops->close(feed->source));
 }
 
 static struct error *begin_feeding(struct session *session, size_t index,
@@ -94,26 +99,28 @@ static struct error *begin_feeding(struct session *session, size_t index,
 {
     const struct channel_config *config = &session->config->channels.items[index];
     struct channel *channel = &session->channels.items[index];
-    AUTO_FREE struct kernel_feed *feed = NEW(struct kernel_feed);
+    AUTO_FREE struct source_feed *feed = NEW(struct source_feed);
     AUTO_FREE char *state_name =
-        format_string("sessions/%020" PRIu64 "-%zu.kernel", session->state.number, index);
-    const struct kernel_source_options options = {
+        format_string("sessions/%020" PRIu64 "-%zu.%s", session->state.number, index,
+                      domain_names[config->domain]);
+    const struct event_source_options options = {
         .channel = config,
-        .trackers = session->config->trackers[DOMAIN_KERNEL],
+        .trackers = session->config->trackers[config->domain],
         .sink = {feed, declare, emit, lose, tally},
         .cpu_count = session->engine->cpu_count,
         .run_directory = session->engine->policy.state_directory,
         .state_name = state_name,
     };
 
-    kernel_channel_free(channel);
+    source_channel_free(channel);
+    feed->ops = domain_source(config->domain);
     if (!options.run_directory)
-        kernel_sweep(NULL);
+        feed->ops->remove_abandoned(NULL);
     feed->map = buffer->drain.group.map;
     feed->catalog = &buffer->memory->catalog;
     feed->context_count = config->contexts.count;
     feed->is_drained = session->output.store;
-    TRY(kernel_source_open(&options, &feed->source));
+    TRY(feed->ops->open(&options, &feed->source));
     channel->feed = TAKE(feed);
     return NULL;
 }
@@ -127,96 +134,86 @@ static struct error *follow(struct session *session, size_t index)
     if (!is_feeding(channel))
         return buffer ? begin_feeding(session, index, buffer) : NULL;
     if (config->contexts.count != channel->feed->context_count)
-        return error_remedy(error_code(error_new("The kernel channel %s cannot gain a context "
+        return error_remedy(error_code(error_new("The %s channel %s cannot gain a context "
                                                  "while it records",
-                                                 config->name),
+                                                 domain_names[config->domain], config->name),
                                        REFUSED_CONTEXT),
                             "Stop the session first.");
-    /* A source that is about to give up on a stuck drain does so here, and not with the lock held.
-     */
-    UNLOCKED(kernel_source_flush(channel->feed->source));
-    return kernel_source_apply(channel->feed->source, config,
-                               session->config->trackers[DOMAIN_KERNEL]);
+    /* A source that is about to give up on a stuck drain does so here, without the lock. */
+    UNLOCKED(channel->feed->ops->flush(channel->feed->source));
+    return channel->feed->ops->apply(channel->feed->source, config,
+                                     session->config->trackers[config->domain]);
 }
 
-struct error *kernel_channels_follow(struct session *session)
+struct error *source_channels_follow(struct session *session)
 {
     for (size_t index = 0; session->state.is_active && index < session->channels.count; index++) {
-        if (session->config->channels.items[index].domain == DOMAIN_KERNEL)
+        if (domain_source(session->config->channels.items[index].domain))
             TRY(follow(session, index));
     }
     return NULL;
 }
 
-void kernel_channels_flush(struct session *session)
+void source_channels_flush(struct session *session)
 {
-    VECTOR_FOR_EACH(channel, &session->channels) {
-        if (is_feeding(channel))
-            UNLOCKED(kernel_source_flush(channel->feed->source));
-    }
+    FOR_EACH_FEEDING(channel, session)
+        UNLOCKED(channel->feed->ops->flush(channel->feed->source));
 }
 
-void kernel_channels_dump_state(struct session *session)
+void source_channels_dump_state(struct session *session)
 {
-    VECTOR_FOR_EACH(channel, &session->channels) {
-        if (is_feeding(channel))
-            UNLOCKED(kernel_source_dump_state(channel->feed->source));
-    }
+    FOR_EACH_FEEDING(channel, session)
+        UNLOCKED(channel->feed->ops->dump_state(channel->feed->source));
 }
 
-static void for_each_source(struct session *session, void (*call)(struct kernel_source *))
+void source_channels_lock(struct session *session)
 {
-    VECTOR_FOR_EACH(channel, &session->channels) {
-        if (is_feeding(channel))
-            call(channel->feed->source);
-    }
+    FOR_EACH_FEEDING(channel, session)
+        channel->feed->ops->lock(channel->feed->source);
 }
 
-void kernel_channels_lock(struct session *session)
+void source_channels_unlock(struct session *session)
 {
-    for_each_source(session, kernel_source_lock);
+    FOR_EACH_FEEDING(channel, session)
+        channel->feed->ops->unlock(channel->feed->source);
 }
 
-void kernel_channels_unlock(struct session *session)
+void source_channels_take_over(struct session *session)
 {
-    for_each_source(session, kernel_source_unlock);
+    FOR_EACH_FEEDING(channel, session)
+        channel->feed->ops->take_over(channel->feed->source);
 }
 
-void kernel_channels_take_over(struct session *session)
+static void *remove_source(void *data)
 {
-    for_each_source(session, kernel_source_take_over);
-}
+    const struct source_feed *feed = data;
 
-static void *remove_source(void *source)
-{
-    kernel_source_close(source);
+    feed->ops->close(feed->source);
     return NULL;
 }
 
 /* The kernel waits for every CPU as it takes each probe away, which may add up to seconds. */
-void kernel_channel_end(struct channel *channel)
+void source_channel_end(struct channel *channel)
 {
-    struct kernel_feed *feed = channel->feed;
+    struct source_feed *feed = channel->feed;
 
     if (!is_feeding(channel))
         return;
-    UNLOCKED(kernel_source_stop(feed->source));
+    UNLOCKED(feed->ops->stop(feed->source));
     feed->has_ended = true;
-    /* The kernel keeps an instance that a standby has open, so kernel_channel_free() removes it. */
+    /* The kernel keeps an instance that a standby has open, so source_channel_free() removes it. */
     if (channel->buffers.items[0]->has_standby)
         return;
-    feed->has_remover = start_quiet_thread(&feed->remover, remove_source, feed->source) == 0;
+    feed->has_remover = start_quiet_thread(&feed->remover, remove_source, feed) == 0;
     if (!feed->has_remover)
-        kernel_channel_free(channel);
+        source_channel_free(channel);
 }
 
 /* All stop first, so that none records the removal of another. */
-void kernel_channels_end(struct session *session)
+void source_channels_end(struct session *session)
 {
-    VECTOR_FOR_EACH(channel, &session->channels) {
-        if (is_feeding(channel))
-            UNLOCKED(kernel_source_stop(channel->feed->source));
-    }
+    FOR_EACH_FEEDING(channel, session)
+        UNLOCKED(channel->feed->ops->stop(channel->feed->source));
     VECTOR_FOR_EACH(channel, &session->channels)
-        kernel_channel_end(channel);
+        source_channel_end(channel);
 }

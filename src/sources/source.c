@@ -1,0 +1,14 @@
+/* The table of sources. */
+#include "sources/source.h"
+
+#include "sources/kernel/kernel.h"
+
+const struct event_source_ops *domain_source(enum domain domain)
+{
+    static const struct event_source_ops *const sources[] = {
+        [WRITER_PROGRAMS] = NULL,
+        [WRITER_KERNEL] = &kernel_source_ops,
+    };
+
+    return sources[domain_table[domain].writer];
+}
