@@ -52,7 +52,7 @@ static long pass_on(long number, const long arguments[6])
     const struct sock_fprog *filter = seccomp_filter_in_call(number, arguments);
     struct rlimit before;
 
-    next = next ?: dlsym(RTLD_NEXT, "syscall");
+    next = next ?: (__typeof__(next))dlsym(RTLD_NEXT, "syscall");
 
     const bool is_added = filter && add_to_token(filter, &before);
     const long result = next(number, arguments[0], arguments[1], arguments[2], arguments[3],

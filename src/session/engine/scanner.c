@@ -427,8 +427,9 @@ void scanner_open(struct engine *engine, const struct home *home)
 {
     struct scanner *scanner = &engine->scanner;
 
-    *scanner = (struct scanner){
-        .survey = {engine->policy.scope, *home}, .notifier = -1, .arrivals = ARRIVAL_PIPE_CLOSED};
+    *scanner = (struct scanner){.survey = {.scope = engine->policy.scope, .home = *home},
+                                .notifier = -1,
+                                .arrivals = ARRIVAL_PIPE_CLOSED};
     if (!engine->policy.hint_directory)
         return;
 
