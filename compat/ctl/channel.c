@@ -1,3 +1,4 @@
+/* Enabling, disabling and listing channels. */
 #include "ctl/library.h"
 
 /* Behind a channel's `extended`, in the same allocation. */

@@ -1,3 +1,4 @@
+/* What the files on rules, contexts and listings share. */
 #pragma once
 
 #include "ctl/library.h"

@@ -139,12 +139,12 @@ int lttng_list_syscalls(struct lttng_event **events)
     return events ? list_kernel(REQUEST_LIST_SYSCALLS, events) : status_of(BAD_ARGUMENT);
 }
 
-static struct lttng_event describe_offer(const struct listed_program *program,
-                                         const struct listed_event *offered)
+static struct lttng_event describe_event(const struct listed_program *program,
+                                         const struct listed_event *listed)
 {
-    struct lttng_event event = {.loglevel = offered->level, .enabled = -1, .pid = program->pid};
+    struct lttng_event event = {.loglevel = listed->level, .enabled = -1, .pid = program->pid};
 
-    COPY_INTO(event.name, offered->name);
+    COPY_INTO(event.name, listed->name);
     return event;
 }
 
@@ -171,7 +171,7 @@ int lttng_list_tracepoints(struct lttng_handle *handle, struct lttng_event **eve
     const int status = status_of(ask_for_programs(handle, &reply));
     VECTOR_FOR_EACH(program, &reply.programs) {
         VECTOR_FOR_EACH(event, &program->events)
-            *VECTOR_ADD(&all) = describe_offer(program, event);
+            *VECTOR_ADD(&all) = describe_event(program, event);
     }
     *events = all.items;
     return status ?: (int)all.count;
@@ -207,13 +207,13 @@ int lttng_list_tracepoint_fields(struct lttng_handle *handle, struct lttng_event
             /* An event without fields is listed with a nameless one. */
             if (!event->fields.count)
                 *VECTOR_ADD(&all) = (struct lttng_event_field){
-                    .event = describe_offer(program, event), .nowrite = true};
+                    .event = describe_event(program, event), .nowrite = true};
             VECTOR_FOR_EACH(field, &event->fields) {
                 struct lttng_event_field *listed = VECTOR_ADD(&all);
 
                 COPY_INTO(listed->field_name, field->name);
                 listed->type = field_type(field->type);
-                listed->event = describe_offer(program, event);
+                listed->event = describe_event(program, event);
                 listed->nowrite = field->filter_only;
             }
         }

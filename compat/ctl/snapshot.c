@@ -1,3 +1,4 @@
+/* Snapshots and their outputs. */
 #include "config/url.h"
 #include "ctl/library.h"
 #include "session/locate.h"

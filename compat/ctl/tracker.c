@@ -1,3 +1,4 @@
+/* Trackers, which choose processes by their process, user and group ids. */
 #include "ctl/library.h"
 
 #define STATUS(name) LTTNG_PROCESS_ATTR_TRACKER_HANDLE_STATUS_##name

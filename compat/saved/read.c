@@ -1,3 +1,4 @@
+/* Reads one of LTTng's session files into configurations. */
 #include "saved/saved.h"
 
 #include "base/starts_with.h"

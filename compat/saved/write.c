@@ -1,3 +1,4 @@
+/* Writes a configuration as one of LTTng's session files. */
 #include "saved/saved.h"
 
 #include "config/edit.h"

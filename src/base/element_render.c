@@ -1,3 +1,4 @@
+/* Writes a tree of elements as XML or as JSON. */
 #include "base/element.h"
 
 #include "base/escape.h"

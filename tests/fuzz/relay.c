@@ -62,22 +62,23 @@ struct error *__wrap_folder_store_open(const char *root, struct store **store)
     return NULL;
 }
 
-static void send_turn(struct depot *depot, struct receiver **receiver, const char *bytes,
+static void send_turn(struct relay_state *relay, struct receiver **receiver, const char *bytes,
                       size_t size)
 {
     AUTO_BUFFER struct buffer reply = {0};
 
-    *receiver = *receiver ?: receiver_new(depot);
+    *receiver = *receiver ?: receiver_new(relay);
     error_free(receiver_feed(*receiver, bytes, size, &reply));
     if (!size || receiver_phase(*receiver) == RECEIVER_OVER)
         receiver_free(TAKE(*receiver));
 }
 
-static void view_turn(struct depot *depot, struct viewer **viewer, const char *bytes, size_t size)
+static void view_turn(struct relay_state *relay, struct viewer **viewer, const char *bytes,
+                      size_t size)
 {
     AUTO(error_free) struct error *error = NULL;
 
-    *viewer = *viewer ?: viewer_new(&depot->broadcasts);
+    *viewer = *viewer ?: viewer_new(&relay->broadcasts);
     for (size_t at = 0, part; at < size && !error; at += part) {
         AUTO_BUFFER struct buffer reply = {0};
 
@@ -93,26 +94,26 @@ static void view_turn(struct depot *depot, struct viewer **viewer, const char *b
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char root[] = "/dev/shm/sillage-fuzz-XXXXXX";
-    struct depot depot = {.root = mkdtemp(root), .by_session = size % 2};
+    struct relay_state relay = {.root = mkdtemp(root), .by_session = size % 2};
     struct receiver *senders[2] = {0};
     struct viewer *viewers[2] = {0};
 
-    if (!depot.root || archives_recover(root))
+    if (!relay.root || archives_recover(root))
         abort();
     for (size_t at = 0, length; at + 3 <= size; at += 3 + length) {
         const char *bytes = (const char *)data + at + 3;
 
         length = MIN((size_t)(data[at + 1] | data[at + 2] << 8), size - at - 3);
         if (data[at] & 2)
-            view_turn(&depot, &viewers[data[at] & 1], bytes, length);
+            view_turn(&relay, &viewers[data[at] & 1], bytes, length);
         else
-            send_turn(&depot, &senders[data[at] & 1], bytes, length);
+            send_turn(&relay, &senders[data[at] & 1], bytes, length);
     }
     for (int i = 0; i < 2; i++) {
-        send_turn(&depot, &senders[i], "", 0);
-        view_turn(&depot, &viewers[i], "", 0);
+        send_turn(&relay, &senders[i], "", 0);
+        view_turn(&relay, &viewers[i], "", 0);
     }
-    if (depot.broadcasts.list.count || depot.broadcasts.pinned_files || remove_tree(root))
+    if (relay.broadcasts.list.count || relay.broadcasts.pinned_files || remove_tree(root))
         abort();
     return 0;
 }

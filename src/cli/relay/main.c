@@ -28,9 +28,9 @@ static struct error *serve(const struct arguments *arguments)
         .most_descriptors = UINT64_MAX,
         .detaches = option_given(arguments, "daemonize") || option_given(arguments, "background"),
         .closes_streams = option_given(arguments, "daemonize"),
-        .depot.by_session = option_given(arguments, "group-output-by-session"),
-        .depot.no_clear = option_given(arguments, "disallow-clear"),
-        .depot.verbose = option_given(arguments, "verbose"),
+        .relay.by_session = option_given(arguments, "group-output-by-session"),
+        .relay.no_clear = option_given(arguments, "disallow-clear"),
+        .relay.verbose = option_given(arguments, "verbose"),
     };
 
     TRY(options_exclusive(arguments, "group-output-by-host", "group-output-by-session", NULL));

@@ -1,3 +1,4 @@
+/* Loads the module that sends to a relay, when it is first needed. */
 #include "stream/relay/sender.h"
 
 #include <dirent.h>

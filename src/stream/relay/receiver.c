@@ -12,7 +12,7 @@
 #define MAX_NUMBER (UINT64_C(1) << 61)
 
 struct receiver {
-    struct depot *depot;
+    struct relay_state *relay;
     char id[RELAY_ID_LENGTH + 1];
     struct archive *archive;     /* NULL before the hello and once it is over */
     struct broadcast *broadcast; /* NULL unless the session is live */
@@ -24,19 +24,19 @@ struct receiver {
     struct ctf_packet data_start; /* the first bytes of the frame's data */
 };
 
-struct receiver *receiver_new(struct depot *depot)
+struct receiver *receiver_new(struct relay_state *relay)
 {
     struct receiver *receiver = NEW(struct receiver);
 
-    receiver->depot = depot;
-    return *VECTOR_ADD(&depot->receivers) = receiver;
+    receiver->relay = relay;
+    return *VECTOR_ADD(&relay->receivers) = receiver;
 }
 
 static void log_session(const struct receiver *receiver, const char *news)
 {
     AUTO_BUFFER struct buffer folder = {0};
 
-    if (!receiver->depot->verbose)
+    if (!receiver->relay->verbose)
         return;
     escape_for_terminal(&folder, receiver->archive->folder, strlen(receiver->archive->folder));
     fprintf(stderr, "%s: %s\n", folder.data, news);
@@ -57,15 +57,15 @@ static void let_go(struct receiver *receiver, bool ended)
 
 void receiver_free(struct receiver *receiver)
 {
-    struct depot *depot = receiver->depot;
+    struct relay_state *relay = receiver->relay;
     size_t index = 0;
 
     let_go(receiver, false);
-    while (depot->receivers.items[index] != receiver)
+    while (relay->receivers.items[index] != receiver)
         index++;
-    VECTOR_REMOVE(&depot->receivers, index);
-    if (!depot->receivers.count)
-        VECTOR_FREE(&depot->receivers);
+    VECTOR_REMOVE(&relay->receivers, index);
+    if (!relay->receivers.count)
+        VECTOR_FREE(&relay->receivers);
     free(receiver->host);
     free(receiver);
 }
@@ -104,7 +104,7 @@ static struct error *unsafe(const char *name)
                         "Choose a shorter one, without control characters or dots in front.");
 }
 
-static struct error *choose_folder(const struct depot *depot, const struct frame *hello,
+static struct error *choose_folder(const struct relay_state *relay, const struct frame *hello,
                                    struct buffer *folder)
 {
     const char *host = frame_string(hello, HELLO_HOST);
@@ -117,7 +117,7 @@ static struct error *choose_folder(const struct depot *depot, const struct frame
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!relay_name_is_safe(names[i]))
             return unsafe(names[i]);
-    if (depot->by_session)
+    if (relay->by_session)
         buffer_printf(folder, "%s/%s-%s%s%s", session, host, date, *directory ? "/" : "",
                       directory);
     else if (*directory)
@@ -132,7 +132,7 @@ static struct error *choose_folder(const struct depot *depot, const struct frame
 static struct error *take_hello(struct receiver *receiver, struct buffer *reply)
 {
     const struct frame *hello = &receiver->frame;
-    struct depot *depot = receiver->depot;
+    struct relay_state *relay = receiver->relay;
     const char *id = frame_string(hello, HELLO_ID);
     AUTO_BUFFER struct buffer folder = {0};
     uint64_t oldest, timer_us;
@@ -142,34 +142,34 @@ static struct error *take_hello(struct receiver *receiver, struct buffer *reply)
         !parse_count(frame_string(hello, HELLO_POSITION), &oldest) || oldest > MAX_NUMBER ||
         !parse_count(frame_string(hello, HELLO_LIVE_TIMER), &timer_us))
         return error_new("The hello is malformed");
-    TRY(choose_folder(depot, hello, &folder));
+    TRY(choose_folder(relay, hello, &folder));
 
     /* The sender may notice a dead link long before the relay does. */
-    VECTOR_FOR_EACH(other, &depot->receivers)
+    VECTOR_FOR_EACH(other, &relay->receivers)
         if (strcmp((*other)->id, id) == 0)
             let_go(*other, false);
     /* A folder that was deleted under a running session is still that session's. */
-    VECTOR_FOR_EACH(other, &depot->receivers)
+    VECTOR_FOR_EACH(other, &relay->receivers)
         if ((*other)->archive && starts_with((*other)->archive->folder, folder.data))
             error_free(archive_restore((*other)->archive));
     memcpy(receiver->id, id, sizeof receiver->id);
     receiver->host = copy_string(frame_string(hello, HELLO_HOST));
     receiver->account =
-        (struct quota_account){&depot->quotas, depot->root, receiver->host, depot->by_session};
-    TRY(archive_open(depot->root, id, folder.data, &receiver->archive));
+        (struct quota_account){&relay->quotas, relay->root, receiver->host, relay->by_session};
+    TRY(archive_open(relay->root, id, folder.data, &receiver->archive));
     log_session(receiver, "connected");
 
     struct archive *archive = receiver->archive;
-    AUTO_FREE char *path = format_string("%s/%s", depot->root, archive->folder);
+    AUTO_FREE char *path = format_string("%s/%s", relay->root, archive->folder);
     uint64_t stored = archive->position;
 
     if (stored < oldest)
         TRY(archive_commit(archive, oldest));
     if (timer_us)
-        receiver->broadcast = broadcast_join(&depot->broadcasts, frame_string(hello, HELLO_HOST),
+        receiver->broadcast = broadcast_join(&relay->broadcasts, frame_string(hello, HELLO_HOST),
                                              frame_string(hello, HELLO_SESSION), path, timer_us);
     frame_put(reply, FRAME_WELCOME, stored, 0, RELAY_VERSION_TEXT,
-              depot->no_clear ? POLICY_NO_CLEAR : "", NULL);
+              relay->no_clear ? POLICY_NO_CLEAR : "", NULL);
     return NULL;
 }
 

@@ -6,7 +6,7 @@
 #include "stream/relay/quota.h"
 
 /* What the receivers of one relay share. */
-struct depot {
+struct relay_state {
     const char *root; /* absolute */
     bool by_session, no_clear, verbose;
     VECTOR(struct receiver *) receivers;
@@ -14,7 +14,7 @@ struct depot {
     struct quotas quotas;
 };
 
-struct receiver *receiver_new(struct depot *depot);
+struct receiver *receiver_new(struct relay_state *relay);
 void receiver_free(struct receiver *receiver);
 
 /* After an error, the reply ends with a refusal, and the connection is to be closed. */

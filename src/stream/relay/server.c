@@ -24,7 +24,7 @@ struct relay_listener {
 };
 
 struct relay_server {
-    struct depot *depot;
+    struct relay_state *relay;
     SSL_CTX *tls;
     int epoll;
     size_t most_peers;
@@ -37,7 +37,7 @@ struct relay_server {
 
 static volatile sig_atomic_t told_to_stop;
 
-struct error *server_open(struct depot *depot, SSL_CTX *tls, uint64_t descriptor_limit,
+struct error *server_open(struct relay_state *relay, SSL_CTX *tls, uint64_t descriptor_limit,
                           struct relay_server **server)
 {
     if (descriptor_limit < OTHER_DESCRIPTORS + DESCRIPTORS_OF_A_PEER)
@@ -51,7 +51,7 @@ struct error *server_open(struct depot *depot, SSL_CTX *tls, uint64_t descriptor
         return error_system(errno, "Cannot start the relay");
     *server = NEW(struct relay_server);
     **server = (struct relay_server){
-        .depot = depot,
+        .relay = relay,
         .tls = tls,
         .epoll = epoll,
         .most_peers =
@@ -205,8 +205,8 @@ static void admit(struct relay_server *server, const struct relay_listener *list
 
     bool sends = listener->kind == PEER_SENDER, has_room = make_room(server, listener->kind);
     struct peer *peer = peer_new(
-        descriptor, describe_address(&address, size), sends ? receiver_new(server->depot) : NULL,
-        sends ? NULL : viewer_new(&server->depot->broadcasts), server->tls);
+        descriptor, describe_address(&address, size), sends ? receiver_new(server->relay) : NULL,
+        sends ? NULL : viewer_new(&server->relay->broadcasts), server->tls);
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = peer};
 
     if (!has_room || epoll_ctl(server->epoll, EPOLL_CTL_ADD, descriptor, &event) != 0) {

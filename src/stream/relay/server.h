@@ -14,8 +14,8 @@ enum peer_kind {
 };
 
 /* `tls` may be NULL. It is for senders; the viewers' protocol has none. */
-MUST_CHECK struct error *server_open(struct depot *depot, SSL_CTX *tls, uint64_t descriptor_limit,
-                                     struct relay_server **server);
+MUST_CHECK struct error *server_open(struct relay_state *relay, SSL_CTX *tls,
+                                     uint64_t descriptor_limit, struct relay_server **server);
 void server_close(struct relay_server *server);
 DEFINE_CLEANUP(struct relay_server *, server_close)
 

@@ -74,22 +74,22 @@ struct error *relay_serve(struct relay_options *options)
     AUTO(SSL_CTX_free) SSL_CTX *tls = NULL;
     AUTO(server_close) struct relay_server *server = NULL;
     const uint64_t limit = raise_descriptor_limit();
-    struct depot *depot = &options->depot;
+    struct relay_state *relay = &options->relay;
 
-    TRY(quotas_parse(options->quota, &depot->quotas));
+    TRY(quotas_parse(options->quota, &relay->quotas));
     TRY(archives_recover(options->output));
-    if (!(depot->root = root = realpath(options->output, NULL)))
+    if (!(relay->root = root = realpath(options->output, NULL)))
         return error_system(errno, "Cannot use %s", options->output);
     if (options->tls_folder)
         TRY(tls_context_open(options->tls_folder, &tls));
-    TRY(server_open(depot, tls, MIN(options->most_descriptors, limit), &server));
+    TRY(server_open(relay, tls, MIN(options->most_descriptors, limit), &server));
     TRY(listen_all(server, options));
     TRY(go_to_background(options));
-    if (depot->verbose || isatty(STDERR_FILENO))
+    if (relay->verbose || isatty(STDERR_FILENO))
         fprintf(stderr, "Listening. Traces go to %s\n", root);
 
     struct error *error = server_run(server);
 
-    quotas_free(&depot->quotas);
+    quotas_free(&relay->quotas);
     return error;
 }

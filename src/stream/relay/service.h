@@ -8,7 +8,7 @@ struct relay_options {
     const char *data_url, *tls_folder, *pid_file; /* each may be NULL */
     uint64_t most_descriptors;
     bool detaches, closes_streams;
-    struct depot depot; /* but for its root and quotas */
+    struct relay_state relay; /* but for its root and quotas */
 };
 
 /* Returns on SIGINT or SIGTERM. */
