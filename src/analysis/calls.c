@@ -94,8 +94,7 @@ void on_function_entry(struct analysis *analysis, struct traced_thread *thread,
     };
 }
 
-/* A fiber's call is shown for each stretch in which it ran, below the calls of the thread itself.
- */
+/* A fiber's call is shown for each stretch in which it ran, below the thread's own calls. */
 static void observe_frame(struct analysis *analysis, const struct call_stack *stack, size_t index)
 {
     const struct call_frame *frame = &stack->frames.items[index];

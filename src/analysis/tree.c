@@ -1,5 +1,7 @@
 #include "analysis/tree.h"
 
+#include "base/sorted.h"
+
 void tree_start(struct tree *tree)
 {
     for (int root = 0; root < ROOT_COUNT; root++)
@@ -34,9 +36,7 @@ static int compare_totals(const void *left, const void *right, void *context)
     const struct node *nodes = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 
-    if (nodes[a].total != nodes[b].total)
-        return nodes[a].total < nodes[b].total ? 1 : -1;
-    return a < b ? -1 : a > b;
+    return COMPARE(nodes[b].total, nodes[a].total) ?: COMPARE(a, b);
 }
 
 /* The indices of the nodes, the longest first. To be freed. */

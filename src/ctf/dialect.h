@@ -19,6 +19,8 @@ struct ctf_dialect {
 };
 
 extern const struct ctf_dialect tsdl_dialect;
+/* Whether a file starts as tracers start TSDL. Takes four bytes or more, and a NUL after them. */
+bool tsdl_has_signature(const char *start);
 
 /* Takes the next bytes of the file, and adds the declarations that they complete. */
 MUST_CHECK struct error *metadata_parse(struct metadata_parser *parser, const void *bytes,

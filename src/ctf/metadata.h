@@ -22,9 +22,11 @@ struct ctf_trace {
     /* Only if the trace has one process's buffers. */
     const char *program;
     int32_t pid;
-    const char *more_environment; /* whole entries, or NULL */
+    const char *more_environment; /* entries from the two functions below, or NULL */
 };
 
+void ctf_write_text(struct buffer *out, const char *name, const char *text);
+void ctf_write_number(struct buffer *out, const char *name, uint64_t number);
 void ctf_write_preamble(struct buffer *out, const struct ctf_trace *trace);
 
 /*

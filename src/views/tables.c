@@ -30,8 +30,7 @@ static void add_event(struct analysis *analysis, struct table *table, const stru
 
 static void add_call(struct analysis *analysis, struct table *table, const struct activity *call)
 {
-    /* The spans that overlapped others are the long ones, so the rest would give a wrong picture.
-     */
+    /* Spans that overlapped others are the long ones, so the rest would give a wrong picture. */
     const struct histogram *durations = call->ambiguous ? &(struct histogram){0} : &call->durations;
 
     (void)analysis;

@@ -1,5 +1,4 @@
-/* The waits that had not ended when the trace did, who was in their way, and the circles among
- * them. */
+/* The waits that outlasted the trace, who was in their way, and the cycles among them. */
 #include "analysis/locks/lock_usage.h"
 #include "base/buffer.h"
 
@@ -143,8 +142,7 @@ static void find_deadlocks(struct analysis *analysis)
     }
 }
 
-/* A program that hangs has no later events, so this is known only from what was noted beside them.
- */
+/* A hung program has no later events, so this is known only from what was noted beside them. */
 static int64_t end_of_recording(const struct analysis *analysis, const struct traced_thread *thread,
                                 int64_t packets_end)
 {

@@ -148,8 +148,7 @@ uint64_t lock_count_wait(const struct analysis *analysis, const struct traced_th
     return duration;
 }
 
-/* Ends the thread's wait if it is for this lock, and gives whether another thread was in its way.
- */
+/* Ends the thread's wait if it is for this lock, and gives whether another was in its way. */
 static bool end_wait(const struct lock_call *call)
 {
     const struct analysis *analysis = call->analysis;

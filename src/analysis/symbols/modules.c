@@ -1,9 +1,9 @@
 #include "analysis/symbols/modules.h"
 
 #include "analysis/providers.h"
-#include "analysis/symbols/bisect.h"
 #include "base/buffer.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 #include "base/starts_with.h"
 #include "ctf/folder_names.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/symbols/table.h"
 
-#include "analysis/symbols/bisect.h"
+#include "base/sorted.h"
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "analysis/symbols/thread_names.h"
 
-#include "analysis/symbols/bisect.h"
 #include "analysis/symbols/task_ids.h"
+#include "base/sorted.h"
 #include "base/starts_with.h"
 
 #include <inttypes.h>
@@ -61,11 +61,7 @@ static int compare_lives(const void *left, const void *right)
 {
     const struct thread_life *a = left, *b = right;
 
-    if (a->run != b->run)
-        return a->run < b->run ? -1 : 1;
-    if (a->tid != b->tid)
-        return a->tid < b->tid ? -1 : 1;
-    return (a->start > b->start) - (a->start < b->start);
+    return COMPARE(a->run, b->run) ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->start, b->start);
 }
 
 static bool shares_id(const struct thread_life *life, const struct thread_life *other)

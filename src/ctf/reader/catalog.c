@@ -1,11 +1,10 @@
 #include "ctf/reader/catalog.h"
 
+#include "base/sorted.h"
 #include "ctf/packet.h"
 
 #include <search.h>
 #include <sys/param.h>
-
-#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
 enum {
     PEEK_WINDOW = 1024,

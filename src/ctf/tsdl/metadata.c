@@ -47,11 +47,16 @@ static void write_string(struct buffer *out, const char *text)
     buffer_append_string(out, "\"");
 }
 
-static void write_attribute(struct buffer *out, const char *name, const char *text)
+void ctf_write_text(struct buffer *out, const char *name, const char *text)
 {
     buffer_printf(out, "\t%s = ", name);
     write_string(out, text);
     buffer_append_string(out, ";\n");
+}
+
+void ctf_write_number(struct buffer *out, const char *name, uint64_t number)
+{
+    buffer_printf(out, "\t%s = %" PRIu64 ";\n", name, number);
 }
 
 static void write_trace(struct buffer *out, const struct ctf_trace *trace)
@@ -84,33 +89,33 @@ static void write_environment(struct buffer *out, const struct ctf_trace *trace)
 
     uname(&system);
     buffer_append_string(out, "env {\n");
-    write_attribute(out, "domain", trace->is_kernel ? "kernel" : "ust");
-    write_attribute(out, "tracer_name", trace->is_kernel ? "lttng-modules" : "lttng-ust");
+    ctf_write_text(out, "domain", trace->is_kernel ? "kernel" : "ust");
+    ctf_write_text(out, "tracer_name", trace->is_kernel ? "lttng-modules" : "lttng-ust");
     buffer_append_string(out,
                          "\ttracer_major = 2;\n\ttracer_minor = 13;\n\ttracer_patchlevel = 0;\n");
     if (trace->is_kernel) {
-        write_attribute(out, "sysname", system.sysname);
-        write_attribute(out, "kernel_release", system.release);
-        write_attribute(out, "kernel_version", system.version);
-        write_attribute(out, "trace_buffering_scheme", "global");
+        ctf_write_text(out, "sysname", system.sysname);
+        ctf_write_text(out, "kernel_release", system.release);
+        ctf_write_text(out, "kernel_version", system.version);
+        ctf_write_text(out, "trace_buffering_scheme", "global");
     } else {
-        write_attribute(out, "tracer_buffering_scheme", trace->program ? "pid" : "uid");
+        ctf_write_text(out, "tracer_buffering_scheme", trace->program ? "pid" : "uid");
         buffer_printf(out, "\ttracer_buffering_id = %u;\n\tarchitecture_bit_width = %zu;\n",
                       trace->program ? (uint32_t)trace->pid : trace->user, 8 * sizeof(long));
     }
     if (trace->program) {
         buffer_printf(out, "\tvpid = %d;\n", trace->pid);
-        write_attribute(out, "procname", trace->program);
+        ctf_write_text(out, "procname", trace->program);
     }
     if (trace->container) {
-        write_attribute(out, "container", trace->container);
+        ctf_write_text(out, "container", trace->container);
         buffer_printf(out, "\tipc_ns = %u;\n", trace->ipc_namespace);
     }
-    write_attribute(out, "trace_name", trace->name);
-    write_attribute(out, "trace_creation_datetime", ctf_date(trace->created).text);
-    write_attribute(out, "hostname", system.nodename);
+    ctf_write_text(out, "trace_name", trace->name);
+    ctf_write_text(out, "trace_creation_datetime", ctf_date(trace->created).text);
+    ctf_write_text(out, "hostname", system.nodename);
     buffer_append_string(out, trace->more_environment ?: "");
-    write_attribute(out, "sillage_release", SILLAGE_RELEASE);
+    ctf_write_text(out, "sillage_release", SILLAGE_RELEASE);
     buffer_printf(out, "\tsillage_trace_format = %d;\n};\n\n", CTF_TRACE_FORMAT);
 }
 
@@ -120,7 +125,7 @@ static void write_clock(struct buffer *out, const struct ctf_trace *trace)
 
     buffer_append_string(out, "clock {\n\tname = \"monotonic\";\n");
     if (*boot.text)
-        write_attribute(out, "uuid", boot.text);
+        ctf_write_text(out, "uuid", boot.text);
     buffer_printf(out,
                   "\tdescription = \"Monotonic Clock\";\n"
                   "\tfreq = 1000000000;\n"
@@ -306,11 +311,11 @@ void ctf_write_event(struct buffer *out, uint32_t stream_id, uint32_t id,
                      const struct sillage_field *contexts, size_t context_count)
 {
     buffer_append_string(out, "event {\n");
-    write_attribute(out, "name", description->name);
+    ctf_write_text(out, "name", description->name);
     buffer_printf(out, "\tid = %u;\n\tstream_id = %u;\n\tloglevel = %u;\n", id, stream_id,
                   description->level);
     if (description->model_uri)
-        write_attribute(out, "model.emf.uri", description->model_uri);
+        ctf_write_text(out, "model.emf.uri", description->model_uri);
     if (context_count)
         write_structure(out, "context", contexts, context_count);
     write_structure(out, "fields", description->fields, description->field_count);

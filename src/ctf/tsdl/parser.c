@@ -1,5 +1,6 @@
 /* TSDL, the dialect of CTF 1.8: its text, plain or in packets, and its top-level blocks. */
 #include "base/buffer.h"
+#include "base/starts_with.h"
 #include "ctf/dialect.h"
 #include "ctf/tsdl/types.h"
 
@@ -290,15 +291,17 @@ static struct error *unpack_packets(struct tsdl *tsdl)
     return NULL;
 }
 
-static void recognise_form(struct tsdl *tsdl)
+static bool has_packet_magic(const char *start)
 {
     uint32_t magic;
 
-    memcpy(&magic, tsdl->raw.data, sizeof magic);
-    if (memcmp(tsdl->raw.data, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        drop_front(&tsdl->raw, strlen(BYTE_ORDER_MARK));
-    tsdl->form =
-        magic == PACKET_MAGIC || magic == bswap_32(PACKET_MAGIC) ? FORM_PACKETS : FORM_PLAIN;
+    memcpy(&magic, start, sizeof magic);
+    return magic == PACKET_MAGIC || magic == bswap_32(PACKET_MAGIC);
+}
+
+bool tsdl_has_signature(const char *start)
+{
+    return starts_with(start, "/* CTF ") || has_packet_magic(start);
 }
 
 static struct error *parse(struct metadata_parser *parser, const void *bytes, size_t size)
@@ -310,8 +313,11 @@ static struct error *parse(struct metadata_parser *parser, const void *bytes, si
         *tsdl = (struct tsdl){.schema = parser->schema, .line = 1};
     }
     buffer_append(&tsdl->raw, bytes, size);
-    if (tsdl->form == FORM_UNKNOWN && tsdl->raw.size >= sizeof(uint32_t))
-        recognise_form(tsdl);
+    if (tsdl->form == FORM_UNKNOWN && tsdl->raw.size >= sizeof(uint32_t)) {
+        tsdl->form = has_packet_magic(tsdl->raw.data) ? FORM_PACKETS : FORM_PLAIN;
+        if (starts_with(tsdl->raw.data, BYTE_ORDER_MARK))
+            drop_front(&tsdl->raw, strlen(BYTE_ORDER_MARK));
+    }
     if (tsdl->form == FORM_PACKETS) {
         TRY(unpack_packets(tsdl));
     } else if (tsdl->form == FORM_PLAIN) {

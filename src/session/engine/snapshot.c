@@ -46,36 +46,32 @@ static struct error *blocks_within(const struct session *session, uint64_t max_s
                         "Allow at least %s.", show_size(size_with(session, 1)).text);
 }
 
-static void put_number(struct buffer *out, const char *name, uint64_t number)
-{
-    buffer_printf(out, "\tsillage_%s = %" PRIu64 ";\n", name, number);
-}
-
 static void put_running(struct buffer *out, const struct engine *engine)
 {
     arrival_vector arrivals = {0};
+    AUTO_BUFFER struct buffer pids = {0};
 
     engine_list_arrivals(engine, &arrivals);
-    buffer_append_string(out, "\tsillage_snapshot_running = \"");
     VECTOR_FOR_EACH(arrival, &arrivals) {
         if (arrival_is_present(arrival))
-            buffer_printf(out, " %d", arrival->pid);
+            buffer_printf(&pids, " %d", arrival->pid);
     }
-    buffer_append_string(out, "\";\n");
+    ctf_write_text(out, "sillage_snapshot_running", pids.data ?: "");
     VECTOR_FREE(&arrivals);
 }
 
 static void put_span(struct buffer *out, const struct snapshot_cause *cause, int64_t clock_offset)
 {
+    AUTO_FREE char *name = copy_string(cause->span);
+
     /* A program chose the name. */
-    buffer_append_string(out, "\tsillage_cause_span = \"");
-    for (const char *at = cause->span; *at; at++)
-        buffer_append(out, isascii(*at) && isprint(*at) && !strchr("\"\\", *at) ? at : "_", 1);
-    buffer_append_string(out, "\";\n");
-    put_number(out, "cause_begin", cause->begin + clock_offset);
-    put_number(out, "cause_ended", cause->has_ended);
-    put_number(out, "cause_tid", cause->tid);
-    put_number(out, "cause_pid_ns", cause->pid_ns);
+    for (char *at = name; *at; at++)
+        *at = isascii(*at) && isprint(*at) && !strchr("\"\\", *at) ? *at : '_';
+    ctf_write_text(out, "sillage_cause_span", name);
+    ctf_write_number(out, "sillage_cause_begin", cause->begin + clock_offset);
+    ctf_write_number(out, "sillage_cause_ended", cause->has_ended);
+    ctf_write_number(out, "sillage_cause_tid", cause->tid);
+    ctf_write_number(out, "sillage_cause_pid_ns", cause->pid_ns);
 }
 
 /* Entries for the metadata's `env`, on when and why it was taken: see docs/reports.md. */
@@ -83,12 +79,12 @@ static char *snapshot_moment(const struct session *session, const struct snapsho
 {
     AUTO_BUFFER struct buffer out = {0};
 
-    put_number(&out, "snapshot_time", monotonic_now() + session->state.clock_offset);
-    put_number(&out, "snapshot_pid_ns", context_pid_namespace());
+    ctf_write_number(&out, "sillage_snapshot_time", monotonic_now() + session->state.clock_offset);
+    ctf_write_number(&out, "sillage_snapshot_pid_ns", context_pid_namespace());
     put_running(&out, session->engine);
     if (cause->pid) {
-        put_number(&out, "cause_pid", cause->pid);
-        put_number(&out, "cause_end", cause->end + session->state.clock_offset);
+        ctf_write_number(&out, "sillage_cause_pid", cause->pid);
+        ctf_write_number(&out, "sillage_cause_end", cause->end + session->state.clock_offset);
     }
     if (*cause->span)
         put_span(&out, cause, session->state.clock_offset);

@@ -3,6 +3,7 @@
 #include "analysis/symbols/table.h"
 #include "analysis/symbols/thread_names.h"
 #include "base/starts_with.h"
+#include "ctf/dialect.h"
 #include "ctf/packet.h"
 #include "session/store/store.h"
 
@@ -20,7 +21,6 @@
 #define CTF_FOLDER RECORDING "@(" CTF_KERNEL_FOLDER "|" CTF_USER_FOLDER ")?(/*)"
 
 /* LTTng's, whose folders may be replaced too. */
-#define METADATA_PACKET_MAGIC 0x75D11D57
 #define INDEX_MAGIC 0xC1F1DCC1
 
 struct file_start {
@@ -51,18 +51,13 @@ static bool has_magic(const struct file_start *start, uint32_t magic)
     return start->size >= 0 && (word == magic || word == __builtin_bswap32(magic));
 }
 
-static bool is_metadata(const struct file_start *start)
-{
-    return starts_with(start->bytes, "/* CTF ") || has_magic(start, METADATA_PACKET_MAGIC);
-}
-
 static bool is_beside_metadata(const char *path)
 {
     AUTO_FREE char *metadata =
         format_string("%.*s/metadata", (int)(strrchr(path, '/') - path), path);
     const struct file_start start = read_start(metadata);
 
-    return is_metadata(&start);
+    return tsdl_has_signature(start.bytes);
 }
 
 static bool is_part_of_trace(const char *path, const char *relative)
@@ -72,7 +67,7 @@ static bool is_part_of_trace(const char *path, const char *relative)
 
     const struct file_start start = read_start(path);
     if (matches(CTF_FOLDER "/?(.)metadata", relative))
-        return is_metadata(&start) || !start.size;
+        return tsdl_has_signature(start.bytes) || !start.size;
     if (matches(CTF_FOLDER "/@(" CTF_STREAM_LIST "|" THREAD_NAMES_FILE "|" CTF_ABANDONED_MARK ")",
                 relative))
         return true;

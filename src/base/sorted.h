@@ -1,5 +1,7 @@
-/* Binary search for a boundary, which bsearch() does not find. */
+/* Ordering values, and finding a boundary among sorted ones, which bsearch() does not. */
 #pragma once
+
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
 /* How many of a sorted vector's items come before the boundary. `is_before` tests `*item`. */
 #define BISECT(item, vector, is_before)                             \
