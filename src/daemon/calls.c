@@ -65,7 +65,8 @@ void call_start(struct client_call *call)
         return;
     }
 
-    AUTO(error_free) struct error *obstacle = session_obstacle(call->session, STUCK_AFTER_NS);
+    AUTO(error_free)
+    struct error *obstacle = worker_obstacle(call->session->worker, STUCK_AFTER_NS);
     if (obstacle && call->request.kind == REQUEST_REPORT) {
         request_report_at_once(call->session, &call->reply);
         call_end(call, NULL);
@@ -107,7 +108,7 @@ bool calls_review(struct service *service)
         struct client_call *call = service->calls.items[index];
 
         if (call->job.worker && !call->obstacle &&
-            (call->obstacle = job_obstacle(&call->job, STUCK_AFTER_NS)))
+            (call->obstacle = worker_obstacle(call->job.worker, STUCK_AFTER_NS)))
             tell_of_obstacle(call);
         must_look_again |= !call->obstacle;
         if (!call->job.worker && !triggers_are_acting(service->triggers, call->awaited_firing))

@@ -4,7 +4,6 @@
 #include "session/engine/adoption.h"
 
 #include <inttypes.h>
-#include <signal.h>
 
 static uint64_t home_of(const struct registry *registry)
 {
@@ -55,8 +54,6 @@ struct error *open_daemon_engine(struct home *home, const struct remote_kind *re
     struct stat status;
     int segment = -1;
 
-    /* A file that reaches `ulimit -f` is then a failed write like any other. */
-    signal(SIGXFSZ, SIG_IGN);
     TRY(engine_open(&policy, home, &engine));
 
     struct registry *registry = registry_join(home->identity, 0, &segment);

@@ -28,18 +28,12 @@ static void describe_event(const struct sillage_description *description,
     }
 }
 
-void list_programs(struct engine *engine, struct reply *reply)
+void list_program(void *reply, pid_t pid, const description_vector *events)
 {
-    program_vector programs = {0};
+    struct listed_program *listed = VECTOR_ADD(&((struct reply *)reply)->programs);
 
-    engine_list_programs(engine, &programs);
-    VECTOR_FOR_EACH(program, &programs) {
-        struct listed_program *listed = VECTOR_ADD(&reply->programs);
-
-        listed->pid = program->pid;
-        listed->name = copy_string(program->name ?: "");
-        VECTOR_FOR_EACH(description, &program->events)
-            describe_event(*description, VECTOR_ADD(&listed->events));
-    }
-    program_vector_free(&programs);
+    listed->pid = pid;
+    listed->name = procfs_command(pid);
+    VECTOR_FOR_EACH(description, events)
+        describe_event(*description, VECTOR_ADD(&listed->events));
 }

@@ -1,6 +1,7 @@
+/* Adds a running program and its events to a reply, as `list` shows them. */
 #pragma once
 
 #include "daemon/protocol/messages.h"
 
 /* Describes the running programs and their events, for `list --userspace`. */
-void list_programs(struct engine *engine, struct reply *reply);
+program_visitor list_program;

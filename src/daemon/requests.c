@@ -42,7 +42,7 @@ static struct error *find_session(struct client_call *call)
     if (strlen(nearest.typed) > CONFIG_MAX_NAME)
         return REFUSE(REFUSED_NO_SESSION, "No session has so long a name");
     for (size_t i = 0; i < engine_session_count(engine); i++) {
-        const struct session_config *config = session_config(engine_session_at(engine, i));
+        const struct session_config *config = session_config(engine->sessions.items[i]);
 
         if (may_see(&call->peer, config->owner_uid))
             nearest_offer(&nearest, config->name);
@@ -61,7 +61,7 @@ static struct session_status describe(const struct session *session, bool with_c
     if (!with_channels)
         config.channels.count = 0;
     return (struct session_status){session_config_copy(&config), session_is_active(session),
-                                   session_was_started(session), session_trace_path(session)};
+                                   session->state.was_started, session_trace_path(session)};
 }
 
 /* A hash needs no keeping, so it means the same to a daemon that has adopted the session. */
@@ -100,7 +100,7 @@ static struct error *sessions(struct client_call *call)
     struct engine *engine = call->service->engine;
 
     for (size_t i = 0; i < engine_session_count(engine); i++) {
-        const struct session *session = engine_session_at(engine, i);
+        const struct session *session = engine->sessions.items[i];
 
         if (may_see(&call->peer, session_config(session)->owner_uid))
             *VECTOR_ADD(&call->reply.sessions) = describe(session, false);
@@ -110,7 +110,7 @@ static struct error *sessions(struct client_call *call)
 
 static struct error *programs(struct client_call *call)
 {
-    list_programs(call->service->engine, &call->reply);
+    engine_list_programs(call->service->engine, list_program, &call->reply);
     return NULL;
 }
 
@@ -227,8 +227,6 @@ static void leave_out_undelivered(struct session_report *report)
 
 static struct error *destroy(struct client_call *call)
 {
-    AUTO_FREE char *no_chunk = NULL;
-
     call->reply.session = describe(call->session, true);
     if (!session_is_active(call->session))
         session_settle(call->session);
@@ -236,19 +234,19 @@ static struct error *destroy(struct client_call *call)
     session_report(call->session, &call->reply.report);
     if (call->reply.undelivered)
         leave_out_undelivered(&call->reply.report);
-    session_destroy(TAKE(call->session), &no_chunk);
+    session_destroy(TAKE(call->session));
     return NULL;
 }
 
 static struct error *clear(struct client_call *call)
 {
     call->reply.session = describe(call->session, false);
-    return session_was_started(call->session) ? session_clear(call->session) : NULL;
+    return call->session->state.was_started ? session_clear(call->session) : NULL;
 }
 
 static struct error *require_started(const struct client_call *call)
 {
-    if (session_was_started(call->session))
+    if (call->session->state.was_started)
         return NULL;
     return REFUSE(REFUSED_NEVER_STARTED, "Session %s needs to be started once",
                   call->request.session);

@@ -57,6 +57,7 @@ static int open_signals(void)
     sigset_t ending;
 
     signal(SIGPIPE, SIG_IGN);
+    /* A file that reaches `ulimit -f` is then a failed write like any other. */
     signal(SIGXFSZ, SIG_IGN);
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);
@@ -83,7 +84,7 @@ struct error *server_open(const struct server_options *options, struct daemon_se
         watch(server, EPOLL_CTL_ADD, service->call_ended, EPOLLIN, &service->call_ended) != 0 ||
         watch(server, EPOLL_CTL_ADD, triggers_descriptor(service->triggers), EPOLLIN,
               &service->triggers) != 0 ||
-        watch(server, EPOLL_CTL_ADD, engine_descriptor(service->engine), EPOLLIN, service) != 0)
+        watch(server, EPOLL_CTL_ADD, service->engine->events, EPOLLIN, service) != 0)
         return error_system(errno, "Cannot set up the daemon's event loop");
     *opened = TAKE(server);
     return NULL;

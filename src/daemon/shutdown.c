@@ -19,7 +19,7 @@ static struct error *find_dead_end(const struct service *service)
 
     VECTOR_FOR_EACH(call, &service->calls) {
         error_free(obstacle);
-        obstacle = (*call)->job.worker ? job_obstacle(&(*call)->job, PATIENCE_NS) : NULL;
+        obstacle = (*call)->job.worker ? worker_obstacle((*call)->job.worker, PATIENCE_NS) : NULL;
         if (!obstacle)
             break;
     }
@@ -35,7 +35,7 @@ struct error *service_shut_down(struct service *service)
     for (size_t left; (left = triggers_count(service->triggers));)
         triggers_remove(service->triggers, left - 1);
     for (size_t index = engine_session_count(service->engine); index--;) {
-        const char *name = session_config(engine_session_at(service->engine, index))->name;
+        const char *name = session_config(service->engine->sessions.items[index])->name;
 
         call_start(call_new(service, (struct ucred){.uid = geteuid()},
                             (struct request){REQUEST_DESTROY, .session = copy_string(name)}));

@@ -96,6 +96,11 @@ static void read_buffer(const struct ring_map *map, const struct event_catalog *
     trace_free(trace);
 }
 
+static void ignore_program(void *data, pid_t pid, const description_vector *events)
+{
+    (void)data, (void)pid, (void)events;
+}
+
 static void read_registry(struct registry *registry)
 {
     struct channel_config channel = channel_config_default(SESSION_NORMAL, DOMAIN_USER, false);
@@ -107,7 +112,6 @@ static void read_registry(struct registry *registry)
     struct engine engine = {recording_policy, .namespaces = {&ipc, 1, 1},
                             .registries = {&known, 1, 1}, .alarm = -1};
     struct session_report report = {0};
-    program_vector programs = {0};
 
     channel.name = "c";
     *VECTOR_ADD(&channel.rules) = rule;
@@ -116,11 +120,10 @@ static void read_registry(struct registry *registry)
     *VECTOR_ADD(&engine.sessions) = session;
     session->state.is_active = true;
     session->state.channels.items[0].serial = 1;
-    engine_list_programs(&engine, &programs);
+    engine_list_programs(&engine, ignore_program, NULL);
     engine_census(&engine);
     find_idle_rules(session, &report);
     session_report_free(&report);
-    program_vector_free(&programs);
     session_free(session);
     VECTOR_FREE(&engine.sessions);
     VECTOR_FREE(&channel.rules);

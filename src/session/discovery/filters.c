@@ -83,8 +83,7 @@ char *filters_publish_own(const char *run_directory)
     return TAKE(path);
 }
 
-/* The kernel shows a filter only to a process that has none, and has CAP_SYS_ADMIN on the machine.
- */
+/* The kernel shows a filter only to a process with none, and the machine's CAP_SYS_ADMIN. */
 bool filters_can_be_read(void)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};

@@ -20,6 +20,7 @@ struct segment_call {
     const struct segment_order *order;
     segment_vector *list;
     void *address;
+    int (*attempt)(struct segment_call *call); /* for run_with_access() */
 };
 
 static int enter_and_run(void *argument)
@@ -63,14 +64,14 @@ static int run_as(uid_t user, int (*run)(struct segment_call *), struct segment_
 }
 
 /* Root can do as a segment's owner what it has no capability to do as itself. */
-static int run_with_access(int (*run)(struct segment_call *), struct segment_call *call)
+static int run_with_access(struct segment_call *call)
 {
-    const int failure = run(call);
+    const int failure = call->attempt(call);
     struct shmid_ds status;
 
     if ((failure != EACCES && failure != EPERM) || geteuid() || !segment_status(call->id, &status))
         return failure;
-    return run_as(status.shm_perm.cuid, run, call);
+    return run_as(status.shm_perm.cuid, call->attempt, call);
 }
 
 struct segment_table segment_table_own(void)
@@ -178,14 +179,9 @@ static int attach_as_is(struct segment_call *call)
     return 0;
 }
 
-static int attach(struct segment_call *call)
-{
-    return run_with_access(attach_as_is, call);
-}
-
 void *segment_table_attach(const struct segment_table *table, int id, struct shmid_ds *status)
 {
-    struct segment_call call = {attach, table, id, .status = status};
+    struct segment_call call = {run_with_access, table, id, status, .attempt = attach_as_is};
 
     return perform(&call) ? call.address : NULL;
 }
@@ -195,14 +191,9 @@ static int remove_as_is(struct segment_call *call)
     return shmctl(call->id, IPC_RMID, NULL) == 0 ? 0 : errno;
 }
 
-static int remove_segment(struct segment_call *call)
-{
-    return run_with_access(remove_as_is, call);
-}
-
 void segment_table_remove(const struct segment_table *table, int id)
 {
-    perform(&(struct segment_call){remove_segment, table, .id = id});
+    perform(&(struct segment_call){run_with_access, table, id, .attempt = remove_as_is});
 }
 
 static int create_as_is(struct segment_call *call)

@@ -1,5 +1,5 @@
 /*
- * The System V segments of one IPC namespace, as an owner makes, finds, attaches and removes them.
+ * The System V segments of one IPC namespace, as a tracer makes, finds, attaches and removes them.
  * The namespace may be a container's, and root may lack CAP_IPC_OWNER, as it does under Docker.
  * These set errno when they fail.
  */

@@ -132,7 +132,7 @@ struct error *engine_adopt_sessions(struct engine *engine)
     /* A stopped queue is one that the killed daemon was closing. */
     for (size_t index = engine->sessions.count; index-- > engine_session_count(engine);) {
         if (!session_is_active(engine->sessions.items[index]))
-            queue_close(engine->sessions.items[index]);
+            session_destroy(engine->sessions.items[index]);
     }
     count_adoption(engine);
     TRY(engine_publish(engine));

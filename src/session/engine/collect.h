@@ -6,12 +6,12 @@
 
 #include "session/engine/engine.h"
 
-/* Adopts the buffers that programs made, and removes those that nobody needs. */
+/* These attach the buffers that programs made, and remove the segments that nobody needs. */
 void engine_find_buffers(struct engine *engine);
 void engine_find_buffers_in(struct engine *engine, struct ipc_namespace *ipc);
 /* The same, and then each session that needs it is tended by its worker. */
 void engine_collect_buffers(struct engine *engine);
-/* For a session's own worker: the second first looks for new buffers. */
+/* On its own worker: adopts those, and ends spent ones. The second first looks for more. */
 void session_tend_buffers(struct session *session);
 void session_collect_buffers(struct session *session);
 /* Has its worker tend its buffers and keep its schedule. */

@@ -1,4 +1,4 @@
-/* An engine's own life, and the clock and bell that wake its owner. */
+/* An engine's own life, and the clock and bell that wake its tracer. */
 #include "session/engine/engine.h"
 
 #include "base/first_line.h"
@@ -103,11 +103,6 @@ void engine_close(struct engine *engine)
     free(engine);
 }
 
-int engine_descriptor(const struct engine *engine)
-{
-    return engine->events;
-}
-
 void engine_dispatch(struct engine *engine)
 {
     eventfd_t count;
@@ -117,7 +112,7 @@ void engine_dispatch(struct engine *engine)
     const bool rang = eventfd_read(engine->alarm, &count) == 0;
     if (rang || (engine->next_exit_check && monotonic_now() >= engine->next_exit_check)) {
         engine->next_exit_check = 0;
-        registries_refresh(engine);
+        registries_refresh(engine, NULL);
         engine_collect_buffers(engine);
         engine->arrivals++;
         if (engine->hidden_count)
@@ -134,11 +129,6 @@ void engine_dispatch(struct engine *engine)
 size_t engine_session_count(const struct engine *engine)
 {
     return engine->sessions.count - engine->hidden_count;
-}
-
-struct session *engine_session_at(const struct engine *engine, size_t index)
-{
-    return engine->sessions.items[index];
 }
 
 struct session *engine_find_session(const struct engine *engine, const char *name)

@@ -52,13 +52,11 @@ void engine_mark_process(const struct engine *engine);
 void engine_close(struct engine *engine);
 DEFINE_CLEANUP(struct engine *, engine_close)
 
-/* Becomes readable when engine_dispatch() has work: a rotation that is due, or a new buffer. */
-int engine_descriptor(const struct engine *engine);
+/* For when `events` is readable: a rotation is due, or a program has made a buffer. */
 void engine_dispatch(struct engine *engine);
 
-/* In order of creation. */
+/* Those that are not hidden, which are first in `sessions` and in order of creation. */
 size_t engine_session_count(const struct engine *engine);
-struct session *engine_session_at(const struct engine *engine, size_t index);
 struct session *engine_find_session(const struct engine *engine, const char *name);
 
 /* Writes a new folder, DESTINATION/NAME-DATE-TIME-N, and gives that path, to be freed. */
@@ -80,16 +78,9 @@ bool session_has_new_buffers(const struct session *session);
 void session_forget_standby(struct session *session);
 MUST_CHECK struct error *session_take_over(struct session *session);
 
-struct program {
-    pid_t pid;
-    char *name;
-    VECTOR(struct sillage_description *) events;
-};
-typedef VECTOR(struct program) program_vector;
-
+typedef void program_visitor(void *data, pid_t pid, const description_vector *events);
 /* The instrumented programs that are running, whether or not a session traces them. */
-void engine_list_programs(struct engine *engine, program_vector *programs);
-void program_vector_free(program_vector *programs);
+void engine_list_programs(struct engine *engine, program_visitor *visit, void *data);
 
 struct arrival {
     pid_t pid;

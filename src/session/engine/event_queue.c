@@ -17,15 +17,8 @@ struct error *queue_open(struct engine *engine, const struct queue_settings *set
 
     struct error *error = session_start(*queue);
     if (error)
-        queue_close(TAKE(*queue));
+        session_destroy(TAKE(*queue));
     return error;
-}
-
-void queue_close(struct session *queue)
-{
-    AUTO_FREE char *no_chunk = NULL;
-
-    session_destroy(queue, &no_chunk);
 }
 
 struct error *queue_set_note(struct session *queue, const char *note)

@@ -18,7 +18,6 @@ struct queue_settings {
 
 MUST_CHECK struct error *queue_open(struct engine *engine, const struct queue_settings *settings,
                                     struct session **queue);
-void queue_close(struct session *queue);
 
 MUST_CHECK struct error *queue_set_note(struct session *queue, const char *note);
 /* Adds whatever else has kept events out. */

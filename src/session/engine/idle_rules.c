@@ -215,8 +215,7 @@ static struct error *explain_refusal(const struct trouble *refusal)
                         refusal->detail);
 }
 
-/* A refused provider's events are unknown, so a rule concerns it unless its start rules that out.
- */
+/* A refused provider's events are unknown, so only a rule's start can show that it is moot. */
 static bool may_concern(const struct rule_config *rule, const char *name)
 {
     if (strchr(name, ':'))
@@ -314,8 +313,6 @@ void find_idle_rules(struct session *session, struct session_report *report)
                 *VECTOR_ADD(&report->idle_rules) = error;
         }
     }
-    VECTOR_FOR_EACH(event, &events)
-        free(*event);
-    VECTOR_FREE(&events);
+    description_vector_free(&events);
     map_free(&exclusions);
 }

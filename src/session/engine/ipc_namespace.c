@@ -6,7 +6,6 @@
 #include "shared/ring/life.h"
 
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 
 enum {
     /* Anybody may ring root's bell, so it is answered no more often than this. */

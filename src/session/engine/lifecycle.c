@@ -25,13 +25,6 @@ static void drop_last_channel(struct session *session)
     channel_state_clear(&session->state.channels.items[--session->state.channels.count]);
 }
 
-static void forget_problems(struct session *session)
-{
-    VECTOR_FOR_EACH(problem, &session->problems)
-        error_free(*problem);
-    VECTOR_FREE(&session->problems);
-}
-
 void session_free(struct session *session)
 {
     struct session_worker *worker = session->worker;
@@ -47,7 +40,7 @@ void session_free(struct session *session)
     VECTOR_FOR_EACH(trace, &session->traces)
         trace_free(*trace);
     VECTOR_FREE(&session->traces);
-    forget_problems(session);
+    error_vector_free(&session->problems);
     if (session->output.store)
         store_close(session->output.store);
     free(session->output.prefix);
@@ -101,16 +94,6 @@ struct error *session_open(struct session *session)
     if (error)
         discard(session);
     return error;
-}
-
-struct error *session_create(struct engine *engine, const struct session_config *config,
-                             struct session **created)
-{
-    struct session *session = session_reserve(engine, config, TRACE_SESSION);
-
-    TRY(session_open(session));
-    *created = session;
-    return NULL;
 }
 
 static struct error *open_channels(struct session *session, size_t first)
@@ -226,8 +209,8 @@ struct error *session_start(struct session *session)
     if (!before.was_started)
         TRY(begin_trace(session));
     /* What went wrong for programs before now does not concern this run. */
-    registries_refresh(session->engine);
-    forget_problems(session);
+    registries_refresh(session->engine, NULL);
+    error_vector_free(&session->problems);
     session->is_starting = true;
 
     struct error *error = activate(session);
@@ -281,7 +264,7 @@ void session_stop(struct session *session)
     /* A container that began since the last round can still be named. */
     if (session->engine->policy.has_unknown_programs && session_traces_programs(session))
         scanner_look(session->engine);
-    registries_refresh(session->engine);
+    registries_refresh(session->engine, NULL);
     source_channels_end(session);
     session->state.is_active = false;
     mark_stopped(session, true);
@@ -316,11 +299,12 @@ struct error *session_regenerate_statedump(struct session *session)
     return engine_publish(session->engine);
 }
 
-void session_destroy(struct session *session, char **last_chunk)
+void session_destroy(struct session *session)
 {
+    AUTO_FREE char *last_chunk = NULL;
     struct store *store = session->output.store;
 
-    error_free(session_complete(session, last_chunk));
+    error_free(session_complete(session, &last_chunk));
     /* A finished store answers no questions, so no report may find it. */
     session->output.store = NULL;
     if (store && store->kind->finish)

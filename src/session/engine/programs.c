@@ -1,5 +1,4 @@
-/* What an engine learns from registries about programs: which are running, and what events they
- * have. */
+/* What registries tell of programs: which are running, and what events they have. */
 #include "session/engine/engine.h"
 #include "session/engine/idle_rules.h"
 
@@ -41,21 +40,13 @@ static pid_t pid_at(const struct known_registry *known, size_t place, const stru
     return (pid_t)map_get(outer_pids, map_pair(known->ipc->container, pid));
 }
 
-static bool is_listed(const program_vector *programs, pid_t pid)
-{
-    VECTOR_FOR_EACH(program, programs) {
-        if (program->pid == pid)
-            return true;
-    }
-    return false;
-}
-
-void engine_list_programs(struct engine *engine, program_vector *programs)
+void engine_list_programs(struct engine *engine, program_visitor *visit, void *data)
 {
     size_t budget = MOST_DESCRIBED_BYTES;
+    struct map visited = {0};
 
     scanner_look(engine);
-    registries_refresh(engine);
+    registries_refresh(engine, NULL);
 
     __attribute__((cleanup(map_free))) struct map outer_pids = find_outer_pids(engine);
     VECTOR_FOR_EACH(known, &engine->registries) {
@@ -64,13 +55,15 @@ void engine_list_programs(struct engine *engine, program_vector *programs)
             const pid_t pid = pid_at(known, place, &outer_pids);
             description_vector events = {0};
 
-            if (!pid || is_listed(programs, pid) || !is_attached(pid, known->segment))
+            if (!pid || map_get(&visited, pid) || !is_attached(pid, known->segment))
                 continue;
             registry_describe_events(known->registry, listed->events, &events, &budget);
-            *VECTOR_ADD(programs) = (struct program){
-                pid, procfs_command(pid), {events.items, events.count, events.capacity}};
+            map_set(&visited, pid, true);
+            visit(data, pid, &events);
+            description_vector_free(&events);
         }
     }
+    map_free(&visited);
 }
 
 void engine_list_arrivals(const struct engine *engine, arrival_vector *arrivals)
@@ -92,17 +85,6 @@ bool arrival_is_present(const struct arrival *arrival)
     return is_attached(arrival->pid, arrival->registry);
 }
 
-void program_vector_free(program_vector *programs)
-{
-    VECTOR_FOR_EACH(program, programs) {
-        free(program->name);
-        VECTOR_FOR_EACH(event, &program->events)
-            free(*event);
-        VECTOR_FREE(&program->events);
-    }
-    VECTOR_FREE(programs);
-}
-
 struct engine_census engine_census(const struct engine *engine)
 {
     struct engine_census census = {0};
@@ -111,10 +93,8 @@ struct engine_census engine_census(const struct engine *engine)
     VECTOR_FOR_EACH(known, &engine->registries)
         census.started += LOAD(&known->registry->programs_started, RELAXED);
     registries_describe_events(engine, &events);
-    VECTOR_FOR_EACH(event, &events) {
+    VECTOR_FOR_EACH(event, &events)
         census.events += !is_library_event((*event)->name);
-        free(*event);
-    }
-    VECTOR_FREE(&events);
+    description_vector_free(&events);
     return census;
 }

@@ -254,7 +254,7 @@ static struct error *replace_rules(const struct engine *engine, struct ipc_names
 
 static void tell_registries(struct engine *engine, const struct ipc_namespace *ipc)
 {
-    registries_refresh_in(engine, ipc);
+    registries_refresh(engine, ipc);
     registries_publish(engine, ipc);
 }
 

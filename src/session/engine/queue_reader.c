@@ -349,9 +349,7 @@ void queue_reader_close(struct queue_reader *reader)
     while (reader->is_listening && futex_ring(&reader->map->set->bell) >= 0 &&
            pthread_tryjoin_np(reader->listener, NULL) != 0)
         usleep(REST_US / 4);
-    VECTOR_FOR_EACH(description, &reader->descriptions)
-        free(*description);
-    VECTOR_FREE(&reader->descriptions);
+    description_vector_free(&reader->descriptions);
     free(reader->cursors);
     free(reader);
 }

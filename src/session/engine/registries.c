@@ -1,5 +1,6 @@
 #include "session/engine/registries.h"
 
+#include "base/list.h"
 #include "session/engine/engine.h"
 #include "session/engine/trouble.h"
 #include "shared/ring/clock.h"
@@ -39,8 +40,8 @@ unsigned engine_place_in(const struct engine *engine, const struct ipc_namespace
     return ipc->container ? engine->policy.container_place : engine->policy.place;
 }
 
-static const struct registry *find_known(const struct engine *engine,
-                                         const struct ipc_namespace *ipc, int segment)
+const struct registry *registries_find(const struct engine *engine, const struct ipc_namespace *ipc,
+                                       int segment)
 {
     VECTOR_FOR_EACH(known, &engine->registries) {
         if (known->ipc == ipc && known->segment == segment)
@@ -49,14 +50,9 @@ static const struct registry *find_known(const struct engine *engine,
     return NULL;
 }
 
-bool registries_include(const struct engine *engine, const struct ipc_namespace *ipc, int segment)
-{
-    return find_known(engine, ipc, segment);
-}
-
 bool registry_lacks_rules(const struct engine *engine, const struct ipc_namespace *ipc, int segment)
 {
-    const struct registry *registry = find_known(engine, ipc, segment);
+    const struct registry *registry = registries_find(engine, ipc, segment);
 
     return registry &&
            LOAD(&registry->rules[engine_place_in(engine, ipc)], SEQ_CST) != ipc->rules_word;
@@ -113,7 +109,7 @@ static void find_registries(struct engine *engine, struct ipc_namespace *ipc)
         segment_table_list(&ipc->table, &segments);
     VECTOR_FOR_EACH(entry, &segments) {
         if (may_be_registry_for(engine, ipc, &entry->status) &&
-            !registries_include(engine, ipc, entry->id) &&
+            !registries_find(engine, ipc, entry->id) &&
             !has_too_many(engine, ipc, entry->status.shm_perm.cuid))
             take_registry(engine, ipc, entry);
         else if (engine->policy.has_unknown_programs && namespace_admits(ipc, &entry->status) &&
@@ -158,11 +154,8 @@ void registries_publish(struct engine *engine, const struct ipc_namespace *ipc)
 /* An event is declared once, perhaps long before the session that asks for it. */
 static void note_invalid_event(struct engine *engine, const char *name)
 {
-    VECTOR_FOR_EACH(known, &engine->invalid_events) {
-        if (strcmp(*known, name) == 0)
-            return;
-    }
-    if (engine->invalid_events.count < MOST_INVALID_EVENTS)
+    if (!strings_contain(&engine->invalid_events, name) &&
+        engine->invalid_events.count < MOST_INVALID_EVENTS)
         *VECTOR_ADD(&engine->invalid_events) = copy_string(name);
 }
 
@@ -240,7 +233,7 @@ static void let_go(struct engine *engine, size_t index)
     VECTOR_REMOVE(&engine->registries, index);
 }
 
-void registries_refresh_in(struct engine *engine, const struct ipc_namespace *only)
+void registries_refresh(struct engine *engine, const struct ipc_namespace *only)
 {
     for (size_t index = engine->registries.count; index-- > 1;) {
         const struct known_registry *known = &engine->registries.items[index];
@@ -248,8 +241,7 @@ void registries_refresh_in(struct engine *engine, const struct ipc_namespace *on
         if ((!only || known->ipc == only) && !namespace_count_users(known->ipc, known->segment, 1))
             let_go(engine, index);
     }
-    /* Only now, as a program may have joined a registry just as it was let go, and needs new rules.
-     */
+    /* Only now: a program may have joined a registry just as it was let go, and needs rules. */
     VECTOR_FOR_EACH(ipc, &engine->namespaces) {
         if (only ? *ipc != only : (*ipc)->is_left)
             continue;
@@ -260,14 +252,9 @@ void registries_refresh_in(struct engine *engine, const struct ipc_namespace *on
         read_troubles(engine, known);
 }
 
-void registries_refresh(struct engine *engine)
-{
-    registries_refresh_in(engine, NULL);
-}
-
 bool registries_have_programs(struct engine *engine, struct ipc_namespace *ipc)
 {
-    registries_refresh_in(engine, ipc);
+    registries_refresh(engine, ipc);
     VECTOR_FOR_EACH(known, &engine->registries) {
         if (known->ipc == ipc)
             return true;
@@ -309,4 +296,11 @@ void registries_describe_events(const struct engine *engine, description_vector 
 
     VECTOR_FOR_EACH(known, &engine->registries)
         registry_describe_events(known->registry, NULL, events, &budget);
+}
+
+void description_vector_free(description_vector *events)
+{
+    VECTOR_FOR_EACH(event, events)
+        free(*event);
+    VECTOR_FREE(events);
 }

@@ -1,5 +1,4 @@
-/* An engine's registries: finding them, giving them its rules, and hearing of programs' troubles.
- */
+/* An engine's registries: it finds them, gives them rules, and reads programs' troubles there. */
 #pragma once
 
 #include "session/engine/ipc_namespace.h"
@@ -18,13 +17,15 @@ struct known_registry {
 
 /* Takes the engine's own registry. If that is NULL, errno says why. */
 MUST_CHECK struct error *registries_open(struct engine *engine, struct registry *own, int segment);
-/* Finds new registries, hands programs' troubles to the sessions, and lets go of deserted
- * registries. */
-void registries_refresh(struct engine *engine);
-void registries_refresh_in(struct engine *engine, const struct ipc_namespace *only);
+/*
+ * Finds new registries, hands programs' troubles to the sessions, and lets go of deserted ones: in
+ * one namespace, or in all if that is NULL.
+ */
+void registries_refresh(struct engine *engine, const struct ipc_namespace *only);
 /* Gives the registries of a namespace, or of all if that is NULL, the rules of their namespace. */
 void registries_publish(struct engine *engine, const struct ipc_namespace *ipc);
-bool registries_include(const struct engine *engine, const struct ipc_namespace *ipc, int segment);
+const struct registry *registries_find(const struct engine *engine, const struct ipc_namespace *ipc,
+                                       int segment);
 bool registry_lacks_rules(const struct engine *engine, const struct ipc_namespace *ipc,
                           int segment);
 bool registries_have_programs(struct engine *engine, struct ipc_namespace *ipc);
@@ -33,6 +34,7 @@ void registries_close(struct engine *engine);
 /* The engine's place among the tracers of a registry there. */
 unsigned engine_place_in(const struct engine *engine, const struct ipc_namespace *ipc);
 typedef VECTOR(struct sillage_description *) description_vector;
+void description_vector_free(description_vector *events);
 void registries_describe_events(const struct engine *engine, description_vector *events);
 /* `wanted` has a bit for each id, or is NULL for all. */
 void registry_describe_events(const struct registry *registry, const uint32_t *wanted,

@@ -104,7 +104,7 @@ void session_report(struct session *session, struct session_report *report)
     if (session->state.has_buffers) {
         if (session_traces_programs(session))
             scanner_look(session->engine);
-        registries_refresh(session->engine);
+        registries_refresh(session->engine, NULL);
         session_collect_buffers(session);
         engine_set_timer(session->engine);
         source_channels_flush(session);
@@ -147,7 +147,7 @@ static bool has_only_missed_programs(const struct session_report *report)
 
 void session_report_at_once(struct session *session, struct session_report *report)
 {
-    struct error *obstacle = session_obstacle(session, STUCK_AFTER_NS);
+    struct error *obstacle = worker_obstacle(session->worker, STUCK_AFTER_NS);
     struct store *store = session->output.store;
 
     *report = (struct session_report){0};
@@ -185,10 +185,6 @@ void session_report_at_once(struct session *session, struct session_report *repo
 void session_report_free(struct session_report *report)
 {
     VECTOR_FREE(&report->channels);
-    VECTOR_FOR_EACH(problem, &report->problems)
-        error_free(*problem);
-    VECTOR_FREE(&report->problems);
-    VECTOR_FOR_EACH(problem, &report->idle_rules)
-        error_free(*problem);
-    VECTOR_FREE(&report->idle_rules);
+    error_vector_free(&report->problems);
+    error_vector_free(&report->idle_rules);
 }

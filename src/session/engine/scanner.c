@@ -50,7 +50,7 @@ static bool must_tell_again(const struct round *round, struct ipc_namespace *ipc
         return true;
     if (sighting->probe.registry < 0)
         return false;
-    registries_refresh_in(round->engine, ipc);
+    registries_refresh(round->engine, ipc);
     return sighting->is_repeated &&
            registry_lacks_rules(round->engine, ipc, sighting->probe.registry);
 }
@@ -58,7 +58,7 @@ static bool must_tell_again(const struct round *round, struct ipc_namespace *ipc
 /* Once the rules are there, a program that has waited for them makes a registry too. */
 static void note_late_registries(struct round *round, struct ipc_namespace *ipc)
 {
-    registries_refresh_in(round->engine, ipc);
+    registries_refresh(round->engine, ipc);
     VECTOR_FOR_EACH(known, &round->engine->registries) {
         if (known->ipc == ipc)
             map_set(&round->late_registries, map_pair(ipc->container, known->segment), 1);
@@ -139,8 +139,8 @@ static bool is_in_recording(struct engine *engine, const struct sighting *sighti
     struct shmid_ds status;
 
     if (ipc)
-        registries_refresh_in(engine, ipc);
-    return !ipc || registries_include(engine, ipc, sighting->probe.registry) ||
+        registries_refresh(engine, ipc);
+    return !ipc || registries_find(engine, ipc, sighting->probe.registry) ||
            !segment_table_status(&ipc->table, sighting->probe.registry, &status) ||
            !looks_like_registry(status.shm_segsz) ||
            (!ipc->container && status.shm_segsz == REGISTRY_RECORDER_SIZE &&

@@ -79,11 +79,6 @@ bool session_is_active(const struct session *session)
     return session->state.is_active && !session->is_starting;
 }
 
-bool session_was_started(const struct session *session)
-{
-    return session->state.was_started;
-}
-
 bool session_keeps_buffers(const struct session *session)
 {
     return session->config->mode == SESSION_SNAPSHOT || !session->config->output;
@@ -119,4 +114,11 @@ struct channel_buffer *channel_user_buffer(const struct session *session, size_t
 struct channel_buffer *channel_own_buffer(const struct session *session, size_t index)
 {
     return channel_user_buffer(session, index, geteuid());
+}
+
+void error_vector_free(error_vector *problems)
+{
+    VECTOR_FOR_EACH(problem, problems)
+        error_free(*problem);
+    VECTOR_FREE(problems);
 }

@@ -46,6 +46,7 @@ struct session {
             for (struct channel_buffer *buffer = *place_; buffer; buffer = NULL)
 
 uint64_t random_number(void);
+void error_vector_free(error_vector *problems);
 
 struct session *session_new(struct engine *engine, struct session_config *config);
 void add_missing_channels(struct session *session);
@@ -67,10 +68,10 @@ struct channel_buffer *channel_user_buffer(const struct session *session, size_t
 bool session_traces_programs(const struct session *session);
 
 void engine_add_session(struct engine *engine, struct session *session);
-/* These copy the configuration, which the caller has checked against the limits. */
-MUST_CHECK struct error *session_create(struct engine *engine, const struct session_config *config,
-                                        struct session **session);
-/* session_create() in two steps, of which only the second touches a disk. Its failure destroys. */
+/*
+ * A session is made in two steps. The first copies the configuration, which the caller has checked
+ * against the limits. Only the second touches a disk, and if it fails the session is gone.
+ */
 struct session *session_reserve(struct engine *engine, const struct session_config *config,
                                 struct session_kind kind);
 MUST_CHECK struct error *session_open(struct session *session);
@@ -79,7 +80,6 @@ MUST_CHECK struct error *session_reconfigure(struct session *session,
                                              const struct session_config *config);
 const struct session_config *session_config(const struct session *session);
 bool session_is_active(const struct session *session);
-bool session_was_started(const struct session *session);
 /* Where its trace is, to be freed: its output, or a folder in that. NULL if it has none. */
 char *session_trace_path(const struct session *session);
 
@@ -88,11 +88,11 @@ MUST_CHECK struct error *session_start(struct session *session);
 void session_stop(struct session *session);
 /* For a stop that has to wait for its turn: no program waits for room any more. Needs no job. */
 void session_release_writers(struct session *session);
-/* Stops it if need be. `*last_chunk` is the chunk that this archived, to be freed, or NULL. */
-void session_destroy(struct session *session, char **last_chunk);
+/* Stops it if need be. */
+void session_destroy(struct session *session);
 /*
- * The first half of session_destroy(), with the same `last_chunk`. It is done in any case: an
- * error says that the session's relay does not have the whole trace.
+ * The first half of that. `*last_chunk` is the chunk that this archived, to be freed, or NULL. It
+ * is done in any case: an error says that the session's relay does not have the whole trace.
  */
 MUST_CHECK struct error *session_complete(struct session *session, char **last_chunk);
 MUST_CHECK struct error *session_regenerate_statedump(struct session *session);

@@ -194,7 +194,7 @@ void file_call_end(struct file_call *call)
     pthread_mutex_unlock(&call->worker->calls_lock);
 }
 
-static struct error *find_obstacle(struct session_worker *worker, uint64_t patience_ns)
+struct error *worker_obstacle(struct session_worker *worker, uint64_t patience_ns)
 {
     struct error *obstacle = NULL;
 
@@ -212,14 +212,4 @@ static struct error *find_obstacle(struct session_worker *worker, uint64_t patie
             destination_is_remote(call->root) ? "relay" : "file system");
     pthread_mutex_unlock(&worker->calls_lock);
     return obstacle;
-}
-
-struct error *session_obstacle(const struct session *session, uint64_t patience_ns)
-{
-    return find_obstacle(session->worker, patience_ns);
-}
-
-struct error *job_obstacle(const struct session_job *job, uint64_t patience_ns)
-{
-    return find_obstacle(job->worker, patience_ns);
 }

@@ -35,10 +35,8 @@ void session_submit(struct session *session, struct session_job *job);
 /* Those that have not begun. */
 unsigned session_queued_jobs(const struct session *session);
 
-/* Names the file or relay that has kept the session waiting for so long, or gives NULL. */
-struct error *session_obstacle(const struct session *session, uint64_t patience_ns);
-/* The same for a job that has not ended, and its session, which may be gone by now. */
-struct error *job_obstacle(const struct session_job *job, uint64_t patience_ns);
+/* Names the file or relay that has kept its session waiting for so long, or gives NULL. */
+struct error *worker_obstacle(struct session_worker *worker, uint64_t patience_ns);
 struct session *job_session(const struct session_job *job);
 
 struct session_worker *worker_new(struct session *session);
@@ -70,7 +68,7 @@ struct file_call {
 void file_call_begin(struct file_call *call);
 void file_call_end(struct file_call *call);
 
-/* UNLOCKED, and known to session_obstacle() meanwhile. */
+/* UNLOCKED, and known to worker_obstacle() meanwhile. */
 #define WATCHED_CALL(whose, what, folder, below, call)                             \
     ({                                                                             \
         __attribute__((cleanup(file_call_end))) struct file_call file_call_ = {    \

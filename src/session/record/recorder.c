@@ -31,7 +31,7 @@ static void wait_for_news(struct recording *recording, int timeout_ms)
 {
     struct triggers *triggers = recording->saves.triggers;
     struct pollfd sources[] = {{recording->child.signals, POLLIN, 0},
-                               {engine_descriptor(recording->engine), POLLIN, 0},
+                               {recording->engine->events, POLLIN, 0},
                                {triggers ? triggers_descriptor(triggers) : -1, POLLIN, 0},
                                {file_holder_descriptor(recording->file_holder), POLLIN, 0}};
     const size_t saves = recording->saves.made.count;
@@ -119,7 +119,10 @@ static struct error *begin(struct recording *recording, struct session_config *c
     TRY(child_fork(&recording->child, command));
     if (config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted)
         VECTOR_ADD(&config->trackers[DOMAIN_KERNEL][TRACKED_PID].values)->id = recording->child.pid;
-    TRY(session_create(recording->engine, config, &recording->session));
+
+    struct session *session = session_reserve(recording->engine, config, TRACE_SESSION);
+    TRY(session_open(session));
+    recording->session = session;
     TRY(session_start(recording->session));
     recording->saves.session = recording->session;
     recording->saves.folder = &recording->folder;
@@ -202,7 +205,6 @@ static struct error *write_out_buffers(struct recording *recording)
 static void rescue(void *context, bool command_has_started)
 {
     struct recording *recording = context;
-    AUTO_FREE char *last_chunk = NULL;
     struct error *error = write_out_buffers(recording);
 
     if (command_has_started)
@@ -210,7 +212,7 @@ static void rescue(void *context, bool command_has_started)
     if (!error)
         trace_folder_finish(&recording->folder, true);
     error_warn(error_prefix(error, "`record` was killed, and its trace could not be finished"));
-    session_destroy(recording->session, &last_chunk);
+    session_destroy(recording->session);
 }
 
 static struct error *start_command(struct recording *recording, const char *program)
@@ -252,13 +254,11 @@ struct error *recording_start(struct recording *recording, const struct record_s
 
 void recording_clear(struct recording *recording)
 {
-    AUTO_FREE char *last_chunk = NULL;
-
     slow_finish_end(&recording->slow_finish);
     standby_dismiss(&recording->standby);
     saves_clear(&recording->saves);
     if (recording->session)
-        session_destroy(TAKE(recording->session), &last_chunk);
+        session_destroy(TAKE(recording->session));
     if (recording->engine)
         engine_close(TAKE(recording->engine));
     trace_folder_clear(&recording->folder);

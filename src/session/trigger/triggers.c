@@ -76,7 +76,7 @@ struct error *triggers_open(struct engine *engine, action_performer *perform, vo
             enlist(triggers, armed);
             index++;
         } else {
-            queue_close(queue);
+            session_destroy(queue);
         }
     }
     TRY(fit_deathwatch(triggers));
@@ -264,7 +264,7 @@ struct error *triggers_add(struct triggers *triggers, const struct trigger *want
 
 void triggers_remove(struct triggers *triggers, size_t index)
 {
-    queue_close(triggers->armed.items[index]->queue);
+    session_destroy(triggers->armed.items[index]->queue);
     armed_free(triggers->armed.items[index]);
     VECTOR_REMOVE(&triggers->armed, index);
     error_warn(fit_deathwatch(triggers));
