@@ -2,7 +2,7 @@
  * In LTTng, a handle follows a rotation, a clearing or a destruction that is under way. Sillage's
  * daemon answers when the work is done, so here a handle only holds the outcome.
  */
-#include "config/url.h"
+#include "config/destination.h"
 #include "ctl/library.h"
 
 struct lttng_trace_archive_location {

@@ -1,7 +1,7 @@
 /* Requests to the daemon, and the arguments that most of the library's functions take. */
 #include "ctl/library.h"
 
-#include "config/url.h"
+#include "config/destination.h"
 
 #include <stdio.h>
 

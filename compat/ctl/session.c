@@ -1,5 +1,5 @@
 /* The life of a session. */
-#include "config/url.h"
+#include "config/destination.h"
 #include "ctl/library.h"
 #include "session/locate.h"
 

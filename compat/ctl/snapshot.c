@@ -1,5 +1,5 @@
 /* Snapshots and their outputs. */
-#include "config/url.h"
+#include "config/destination.h"
 #include "ctl/library.h"
 #include "session/locate.h"
 

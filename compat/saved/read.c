@@ -2,9 +2,9 @@
 #include "saved/saved.h"
 
 #include "base/starts_with.h"
+#include "config/destination.h"
 #include "config/edit.h"
 #include "config/probe_location.h"
-#include "config/url.h"
 #include "saved/node.h"
 #include "saved/vocabulary.h"
 #include "shared/context/context.h"

@@ -1,8 +1,8 @@
 /* Writes a configuration as one of LTTng's session files. */
 #include "saved/saved.h"
 
+#include "config/destination.h"
 #include "config/edit.h"
-#include "config/url.h"
 #include "saved/vocabulary.h"
 
 /* clang-format off */

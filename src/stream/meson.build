@@ -13,9 +13,10 @@ relay_needs = [session, dependency('openssl', version: '>= 3.0')]
 relay = declare_dependency(
   link_with: static_library(
     'relay',
-    'live/broadcast.c', 'live/cursor.c', 'live/declarations.c', 'live/viewer.c', 'live/subscription.c',
-    'relay/archive.c', 'relay/client.c', 'relay/receiver.c', 'relay/link.c', 'relay/peer.c',
-    'relay/protocol.c', 'relay/quota.c', 'relay/server.c', 'relay/service.c', 'relay/spool.c',
+    'live/broadcast.c', 'live/cursor.c', 'live/declarations.c', 'live/subscription.c',
+    'live/viewer.c', 'relay/archive.c', 'relay/client.c', 'relay/link.c', 'relay/peer.c',
+    'relay/protocol.c', 'relay/quota.c', 'relay/receiver.c', 'relay/server.c', 'relay/service.c',
+    'relay/spool.c',
     dependencies: relay_needs,
   ),
   dependencies: relay_needs,

@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "cli/session/current.h"
 #include "cli/session/trigger_mi.h"
+#include "config/destination.h"
 #include "config/level.h"
-#include "config/url.h"
 
 #include <signal.h>
 

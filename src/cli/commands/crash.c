@@ -1,6 +1,6 @@
 #include "base/prefix.h"
 #include "cli/result.h"
-#include "config/url.h"
+#include "config/destination.h"
 #include "session/engine/engine.h"
 #include "session/store/store.h"
 

@@ -1,7 +1,7 @@
 #include "base/prefix.h"
 #include "cli/session/current.h"
 #include "cli/session/listing_mi.h"
-#include "config/url.h"
+#include "config/destination.h"
 #include "daemon/client/child.h"
 #include "session/locate.h"
 #include "stream/relay/protocol.h"

@@ -1,9 +1,9 @@
 #include "base/prefix.h"
 #include "cli/session/batch.h"
 #include "cli/session/listing_mi.h"
+#include "config/destination.h"
 #include "config/level.h"
 #include "config/probe_location.h"
-#include "config/url.h"
 
 struct rule_edit {
     enum domain domain;

@@ -1,7 +1,7 @@
 #include "cli/commands/load.h"
 #include "base/prefix.h"
 #include "cli/session/current.h"
-#include "config/url.h"
+#include "config/destination.h"
 #include "daemon/client/child.h"
 #include "daemon/protocol/frame.h"
 #include "saved/saved.h"

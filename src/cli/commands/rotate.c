@@ -1,5 +1,5 @@
 #include "cli/session/current.h"
-#include "config/url.h"
+#include "config/destination.h"
 
 static void describe_location(struct element *location, const char *path)
 {

@@ -1,6 +1,6 @@
 #include "cli/commands/load.h"
 #include "cli/session/current.h"
-#include "config/url.h"
+#include "config/destination.h"
 #include "saved/saved.h"
 #include "session/locate.h"
 #include "session/store/store.h"

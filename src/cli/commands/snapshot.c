@@ -1,6 +1,6 @@
 #include "base/units.h"
 #include "cli/session/current.h"
-#include "config/url.h"
+#include "config/destination.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "cli/session/current.h"
 
-#include "config/url.h"
+#include "config/destination.h"
 #include "session/locate.h"
 #include "shared/home.h"
 

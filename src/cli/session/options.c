@@ -1,7 +1,7 @@
 #include "cli/session/options.h"
 
 #include "base/list.h"
-#include "config/url.h"
+#include "config/destination.h"
 
 struct error *choose_domain(const struct arguments *arguments, enum domain *domain)
 {

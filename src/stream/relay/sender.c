@@ -1,7 +1,7 @@
 #include "stream/relay/sender.h"
 
-#include "base/units.h"
 #include "base/list.h"
+#include "base/units.h"
 #include "base/url.h"
 #include "ctf/packet.h"
 #include "stream/relay/uploader.h"
@@ -322,7 +322,8 @@ static void deliver_leftovers(const char *folder, const string_vector *kept)
             continue;
 
         AUTO_FREE char *path = format_string("%s/%s", folder, entry->d_name);
-        AUTO(error_free) struct error *error = strings_contain(kept, path) ? NULL : deliver_leftover(path);
+        AUTO(error_free)
+        struct error *error = strings_contain(kept, path) ? NULL : deliver_leftover(path);
 
         if (error && error->number == ENOENT)
             spool_delete(path);

@@ -1,4 +1,4 @@
-#include "config/url.h"
+#include "config/destination.h"
 
 #include "base/starts_with.h"
 #include "base/url.h"
