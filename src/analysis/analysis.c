@@ -12,7 +12,8 @@
 #include <sys/param.h>
 
 enum {
-    MOST_WARNINGS = 100
+    MOST_WARNINGS = 100,
+    LONGEST_RUN_NS = 1000000000,
 };
 
 static void cut(struct analysis *analysis, bool is_kernel)
@@ -230,6 +231,37 @@ static void set_beginning(struct analysis *analysis, const struct ctf_event *fir
     }
 }
 
+/*
+ * Function calls come in long runs from one thread and stream, in which nothing that take_event()
+ * checks can change but the time. Takes the run after `first`, and gives the event that ends it.
+ */
+static const struct ctf_event *take_run_of_calls(struct analysis *analysis, struct reader *reader,
+                                                 struct class_info *infos,
+                                                 struct traced_thread *thread,
+                                                 const struct ctf_event *first)
+{
+    const struct ctf_stream *stream = first->stream;
+    const uint64_t losses = analysis->losses;
+    const int64_t until = MIN(thread->life ? thread->life->until : INT64_MAX,
+                              MIN(analysis->next_gap_end, analysis->now + LONGEST_RUN_NS));
+    const struct ctf_event *event;
+
+    analysis->latest_wait = 0;
+    while ((event = reader_next(reader)) && event->stream == stream) {
+        struct class_info *info = &infos[event->class->index];
+
+        if (info->run_origin != thread->origin + 1 || event->time < analysis->now ||
+            event->time >= until || analysis->losses != losses || event_tracer_wait(event) ||
+            (uint32_t)event_value(event, info->tid)->integer != thread->own_tid)
+            break;
+        analysis->now = event->time;
+        info->handle(analysis, thread, info, event);
+        thread->last_seen = event->time;
+        info->count++;
+    }
+    return event;
+}
+
 static void read_events(struct analysis *analysis, const struct analysis_request *request,
                         struct reader *reader, struct class_info *infos)
 {
@@ -241,7 +273,7 @@ static void read_events(struct analysis *analysis, const struct analysis_request
 
     analysis->is_selected = wants_totals_only;
     set_beginning(analysis, event);
-    for (; event && event->time <= analysis->range_end; event = reader_next(reader)) {
+    while (event && event->time <= analysis->range_end) {
         struct class_info *info = &infos[event->class->index];
         struct trace_extent *extent = &extents[event->class->trace->index];
 
@@ -259,6 +291,10 @@ static void read_events(struct analysis *analysis, const struct analysis_request
             (thread = thread_of(analysis, info, event, thread))) {
             take_event(analysis, thread, info, event, true);
             info->count++;
+            event = info->run_origin && analysis->now < INT64_MAX - LONGEST_RUN_NS
+                        ? take_run_of_calls(analysis, reader, infos, thread, event)
+                        : reader_next(reader);
+            extent->last = analysis->now;
             continue;
         }
         analysis->is_selected = !request->choice || event_choice_admits(request->choice, event);
@@ -268,6 +304,7 @@ static void read_events(struct analysis *analysis, const struct analysis_request
         else
             analysis->events_past_thread_limit++;
         info->count += analysis->is_selected && !analysis->is_before_range;
+        event = reader_next(reader);
     }
     if (event)
         look_past_range(analysis, reader, infos, event);
@@ -323,8 +360,12 @@ struct error *analysis_run(const struct analysis_request *request, const struct 
 
     size_t class_count = reader_class_count(reader);
     AUTO_FREE struct class_info *infos = allocate(class_count, sizeof *infos);
-    for (size_t i = 0; i < class_count; i++)
-        class_info_of(analysis, reader_class(reader, i), &infos[i]);
+    for (struct class_info *info = infos; info < infos + class_count; info++) {
+        class_info_of(analysis, reader_class(reader, info - infos), info);
+        if ((info->handle == on_function_entry || info->handle == on_function_exit) && info->tid &&
+            !info->pid && !info->thread_name && !info->origin.pid_ns)
+            info->run_origin = info->origin.place + 1;
+    }
     spans_prepare(infos, class_count);
     save_causes_read(analysis, reader, !request->reading.has_range && !request->choice);
 

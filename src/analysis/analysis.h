@@ -99,6 +99,7 @@ typedef void event_handler(struct analysis *analysis, struct traced_thread *thre
 
 /* What the events of one class tell. A field that the class lacks is NULL. */
 struct class_info {
+    uint64_t run_origin;   /* its origin plus 1, if take_run_of_calls() can take its events */
     event_handler *handle; /* or NULL */
     const struct field *fields[MOST_HANDLER_FIELDS];
     const void *detail; /* for the handler */
