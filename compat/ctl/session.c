@@ -1,5 +1,4 @@
 /* The life of a session. */
-#include "config/destination.h"
 #include "ctl/library.h"
 #include "session/locate.h"
 

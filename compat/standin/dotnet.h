@@ -1,5 +1,4 @@
 #pragma once
 
-/* If `address` is in the .NET runtime, and that was asked to trace, sees that its provider is
- * loaded. */
+/* If `address` is in the .NET runtime, and that is to trace, has its provider loaded. */
 void dotnet_load_provider(const void *address);

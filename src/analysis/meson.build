@@ -1,18 +1,14 @@
 analysis_needs = [ctf]
-analysis = declare_dependency(
-  link_with: static_library(
-    'analysis',
-    'activity.c', 'analysis.c', 'calls.c', 'caveats.c', 'heap.c', 'histogram.c', 'known_events.c',
-    'locks/deadlocks.c', 'locks/locks.c', 'runs.c', 'scheduling.c', 'selection/event_choice.c',
-    'selection/event_filter.c', 'selection/time_range.c', 'spans/pairing.c', 'spans/save_cause.c',
-    'spans/span_class.c', 'spans/spans.c', 'symbols/file_holder.c', 'symbols/modules.c',
-    'symbols/symbols.c', 'symbols/table.c', 'symbols/task_ids.c', 'symbols/thread_names.c',
-    'threads.c', 'timeline/plots.c', 'timeline/samples.c', 'timeline/timeline.c', 'tree.c',
-    'unfinished.c',
-    dependencies: analysis_needs,
-  ),
-  dependencies: analysis_needs,
-)
+analysis_library = static_library('analysis', dependencies: analysis_needs, sources: [
+  'activity.c', 'analysis.c', 'calls.c', 'caveats.c', 'heap.c', 'histogram.c', 'known_events.c',
+  'locks/deadlocks.c', 'locks/locks.c', 'runs.c', 'scheduling.c', 'selection/event_choice.c',
+  'selection/event_filter.c', 'selection/time_range.c', 'spans/pairing.c', 'spans/save_cause.c',
+  'spans/span_class.c', 'spans/spans.c', 'symbols/file_holder.c', 'symbols/modules.c',
+  'symbols/symbols.c', 'symbols/table.c', 'symbols/task_ids.c', 'symbols/thread_names.c',
+  'threads.c', 'timeline/plots.c', 'timeline/samples.c', 'timeline/timeline.c', 'tree.c',
+  'unfinished.c',
+])
+analysis = declare_dependency(link_with: analysis_library, dependencies: analysis_needs)
 
 executable(
   'sillage-symbols',

@@ -52,8 +52,7 @@ void thread_look_up_life(struct analysis *analysis, struct traced_thread *thread
     thread->has_looked_for_life = true;
     if (!life || life == earlier)
         return;
-    /* When a process's own id starts again, by an exec or in a new process, all its threads are
-     * gone. */
+    /* When a process's id starts again, by an exec or in a new process, its threads are gone. */
     if (earlier && earlier->pid_namespace == life->pid_namespace && earlier->start < life->start) {
         if (earlier->pid == earlier->tid)
             process_cut(analysis, thread);

@@ -1,5 +1,4 @@
-/* Makes the names of C++ and Rust functions, which may run to thousands of characters, fit a line.
- */
+/* Fits the name of a C++ or Rust function, which may have thousands of characters, in a line. */
 #pragma once
 
 #include <stdbool.h>

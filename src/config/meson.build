@@ -1,10 +1,6 @@
 config_needs = [base]
-config = declare_dependency(
-  link_with: static_library(
-    'config',
-    'check.c', 'config.c', 'config_shape.c', 'destination.c', 'domain.c', 'edit.c', 'level.c',
-    'probe_location.c', 'shape.c',
-    dependencies: config_needs,
-  ),
-  dependencies: config_needs,
-)
+config_library = static_library('config', dependencies: config_needs, sources: [
+  'check.c', 'config.c', 'config_shape.c', 'destination.c', 'domain.c', 'edit.c', 'level.c',
+  'probe_location.c', 'shape.c',
+])
+config = declare_dependency(link_with: config_library, dependencies: config_needs)

@@ -1,7 +1,6 @@
 #include "daemon/connection.h"
 
 #include "daemon/protocol/frame.h"
-#include "daemon/protocol/socket.h"
 #include "shared/ring/clock.h"
 
 enum {

@@ -3,7 +3,6 @@
 #include "config/refusal.h"
 #include "daemon/listener.h"
 #include "daemon/policy.h"
-#include "daemon/protocol/socket.h"
 #include "daemon/shutdown.h"
 #include "daemon/triggers.h"
 #include "shared/ring/clock.h"

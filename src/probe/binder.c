@@ -286,8 +286,7 @@ static bool may_follow_rules(const struct binding *binding)
 
 struct binding *binding_current(void)
 {
-    /* One more than the registry's count of changes when replacing last failed, which it would
-     * again. */
+    /* The registry's count of changes, plus 1, when replacing last failed, as it would again. */
     static uint64_t failed_at;
 
     for (;;) {

@@ -109,8 +109,7 @@ static bool accept_verdict(enum filter_verdict verdict, uint32_t filters)
     if (verdict == FILTER_FORBIDS_COUNTERS)
         STORE(&counters_forbidden, true, RELAXED);
     STORE(&filters_cleared, filters, RELAXED);
-    /* Tracers no longer find the page. Sites that have not fired yet still read their gate there.
-     */
+    /* Tracers no longer find the page. Sites that have not fired still have their gate there. */
     if (page) {
         STORE(&page->gate, CLEARANCE_GATE_OPEN, RELAXED);
         mprotect(page, sizeof *page, PROT_READ | PROT_WRITE);

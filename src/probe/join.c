@@ -54,8 +54,7 @@ static uint32_t start(uint32_t from)
     return join() ? READY : NO_REGISTRY;
 }
 
-/* When a program wakes, all its threads come at once. One that is frozen is waited for only once.
- */
+/* When a program wakes, all its threads come at once. A frozen one is waited for only once. */
 static uint32_t await_starter(void)
 {
     static uint64_t deadline;

@@ -3,6 +3,5 @@
 
 #include "probe/syscall_ban.h"
 
-/* Makes every system call that later events would have needed, then bans them. Leaves errno alone.
- */
+/* Makes every system call that later events would need, then bans them. Leaves errno alone. */
 void stop_system_calls(unsigned reasons);

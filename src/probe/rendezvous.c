@@ -14,8 +14,7 @@
 /* Not on the stack, as a tracepoint may get here on a small one. */
 static struct home home;
 
-/* A word that is already there came from its tracer, or from somewhere that the tracer follows up.
- */
+/* A word that is already there came from its tracer, or from a place that it follows up. */
 static void learn_rules(struct registry *registry, unsigned tracer, uint64_t word)
 {
     if (word && !LOAD(&registry->rules[tracer], SEQ_CST))
@@ -128,9 +127,7 @@ struct registry *rendezvous(int *segment)
     struct registry *registry = recording ? meet_recorder(&recording) : NULL;
     bool must_look = recording && !registry;
 
-    /* Waiting comes first, so a tracer that finds a registry on its first visit knows that it is
-     * late.
-     */
+    /* Waiting comes first, so a tracer that finds a registry on arriving knows that it is late. */
     if (!home_is_system(&home))
         must_look |= meet_outer_daemon(&own, home.run_directory, TRACER_OUTER_USER_DAEMON);
     if (may_be_contained) {

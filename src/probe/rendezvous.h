@@ -1,5 +1,4 @@
-/* How a program finds its registry, and the rules of the tracers that don't know of that registry
- * yet. */
+/* How a program finds its registry, and the rules of tracers that don't know of it yet. */
 #pragma once
 
 #include "shared/registry.h"

@@ -1,5 +1,4 @@
-/* How Sillage's other libraries wait for new rules, and what they tell the tracers: see private.h.
- */
+/* How Sillage's other libraries wait for new rules, and report to tracers: see private.h. */
 #include "probe/join.h"
 #include "probe/private.h"
 #include "shared/clearance.h"

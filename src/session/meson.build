@@ -1,25 +1,21 @@
 session_needs = [analysis, kernel]
-session = declare_dependency(
-  link_with: static_library(
-    'session',
-    'discovery/arrivals.c', 'discovery/filters.c', 'discovery/procfs.c',
-    'discovery/segment_table.c', 'discovery/side_process.c', 'discovery/survey.c', 'drain/drain.c',
-    'drain/snapshot.c', 'drain/stream.c', 'drain/trace.c', 'engine/adoption.c', 'engine/buffer.c',
-    'engine/chunk.c', 'engine/collect.c', 'engine/engine.c', 'engine/event_queue.c',
-    'engine/free_memory.c', 'engine/idle_rules.c', 'engine/ipc_namespace.c', 'engine/lifecycle.c',
-    'engine/output.c', 'engine/programs.c', 'engine/publish.c',
-    'engine/queue_reader.c', 'engine/recording.c', 'engine/registries.c',
-    'engine/report.c', 'engine/ring_file.c', 'engine/scanner.c', 'engine/session.c',
-    'engine/snapshot.c', 'engine/source_channel.c', 'engine/state.c', 'engine/take_over.c',
-    'engine/timer.c', 'engine/traces.c', 'engine/trouble.c', 'engine/watched_store.c',
-    'engine/worker.c', 'locate.c',
-    'machine_checks.c', 'store/folder.c', 'store/owned.c', 'trigger/actions.c', 'trigger/armed.c',
-    'trigger/capture.c', 'trigger/conditions.c', 'trigger/deaths.c', 'trigger/definition.c',
-    'trigger/spans.c', 'trigger/triggers.c',
-    dependencies: session_needs,
-  ),
-  dependencies: session_needs,
-)
+session_library = static_library('session', dependencies: session_needs, sources: [
+  'discovery/arrivals.c', 'discovery/filters.c', 'discovery/procfs.c',
+  'discovery/segment_table.c', 'discovery/side_process.c', 'discovery/survey.c', 'drain/drain.c',
+  'drain/snapshot.c', 'drain/stream.c', 'drain/trace.c', 'engine/adoption.c', 'engine/buffer.c',
+  'engine/chunk.c', 'engine/collect.c', 'engine/engine.c', 'engine/event_queue.c',
+  'engine/free_memory.c', 'engine/idle_rules.c', 'engine/ipc_namespace.c', 'engine/lifecycle.c',
+  'engine/output.c', 'engine/programs.c', 'engine/publish.c',
+  'engine/queue_reader.c', 'engine/recording.c', 'engine/registries.c',
+  'engine/report.c', 'engine/ring_file.c', 'engine/scanner.c', 'engine/session.c',
+  'engine/snapshot.c', 'engine/source_channel.c', 'engine/state.c', 'engine/take_over.c',
+  'engine/timer.c', 'engine/traces.c', 'engine/trouble.c', 'engine/watched_store.c',
+  'engine/worker.c', 'locate.c',
+  'machine_checks.c', 'store/folder.c', 'store/owned.c', 'trigger/actions.c', 'trigger/armed.c',
+  'trigger/capture.c', 'trigger/conditions.c', 'trigger/deaths.c', 'trigger/definition.c',
+  'trigger/spans.c', 'trigger/triggers.c',
+])
+session = declare_dependency(link_with: session_library, dependencies: session_needs)
 
 # It is loaded into programs that have no sanitizer.
 shared_module(

@@ -1,24 +1,16 @@
 # What also runs in the traced program, and so uses libc alone.
 shared_needs = [headers]
-shared = declare_dependency(
-  link_with: static_library(
-    'shared',
-    'catalog.c', 'clearance.c', 'context/counter.c', 'context/runtime.c', 'description.c',
-    'filter/link.c', 'filter/run.c', 'home.c', 'recording.c', 'registry.c', 'ring/append.c',
-    'ring/clock.c', 'ring/feed.c', 'ring/lane.c', 'ring/life.c', 'ring/read.c', 'ring/wait.c',
-    'ring/write.c', 'seccomp.c', 'segment.c', 'time_namespace.c', 'watchers.c',
-    dependencies: shared_needs,
-  ),
-  dependencies: shared_needs,
-)
+shared_library = static_library('shared', dependencies: shared_needs, sources: [
+  'catalog.c', 'clearance.c', 'context/counter.c', 'context/runtime.c', 'description.c',
+  'filter/link.c', 'filter/run.c', 'home.c', 'recording.c', 'registry.c', 'ring/append.c',
+  'ring/clock.c', 'ring/feed.c', 'ring/lane.c', 'ring/life.c', 'ring/read.c', 'ring/wait.c',
+  'ring/write.c', 'seccomp.c', 'segment.c', 'time_namespace.c', 'watchers.c',
+])
+shared = declare_dependency(link_with: shared_library, dependencies: shared_needs)
 
 shared_for_tools_needs = [base, shared]
-shared_for_tools = declare_dependency(
-  link_with: static_library(
-    'shared_for_tools',
-    'context/context.c', 'filter/compile.c', 'filter/evaluate.c', 'filter/parse.c',
-    'filter/token.c', 'unflatten.c',
-    dependencies: shared_for_tools_needs,
-  ),
-  dependencies: shared_for_tools_needs,
-)
+shared_for_tools_library = static_library('shared_for_tools', dependencies: shared_for_tools_needs, sources: [
+  'context/context.c', 'filter/compile.c', 'filter/evaluate.c', 'filter/parse.c',
+  'filter/token.c', 'unflatten.c',
+])
+shared_for_tools = declare_dependency(link_with: shared_for_tools_library, dependencies: shared_for_tools_needs)

@@ -28,8 +28,7 @@ struct recording_token {
 uint64_t recording_token_pack(const struct recording_token *token);
 struct recording_token recording_token_unpack(uint64_t packed);
 
-/* Which recording it is for. A launcher may add its filters to a token, and this leaves those out.
- */
+/* Which recording it is for, without the filters that a launcher may have added to the token. */
 uint64_t recording_of_token(uint64_t packed);
 
 /* What this process has inherited, or 0. Unless it may ask, it makes only the loader's calls. */

@@ -70,8 +70,7 @@ struct bell {
 /* Tracers recognise these segments by their size, or by its low 16 bits. */
 #define BELL_SIZE 0x5b2
 #define RULES_SIZE_MARK 0x5b59
-/* Of rules that no hint leads to: those in a container, and a recorder's. Programs look for them.
- */
+/* Of rules that no hint leads to: a container's and a recorder's. Programs look for them. */
 #define UNHINTED_RULES_SIZE_MARK 0x5b5a
 #define RULES_SIZE_STEP 0x10000
 

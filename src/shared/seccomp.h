@@ -35,8 +35,7 @@ enum filter_verdict seccomp_judge_action(const struct needed_call *call, uint32_
 /* Sets `*obstacle` to the call behind a verdict of FILTER_FORBIDS_TRACING. */
 enum filter_verdict seccomp_judge(const struct sock_fprog *filter, uint32_t *obstacle);
 
-/* The filter that a system call installs, or NULL. Programs also make calls that are meant to fail.
- */
+/* The filter that a system call installs, or NULL. Some such calls are meant to fail. */
 const struct sock_fprog *seccomp_filter_in_call(long number, const long arguments[6]);
 
 #define FILTER_COUNT_UNKNOWN UINT32_MAX

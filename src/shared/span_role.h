@@ -1,5 +1,4 @@
-/* How an event says that it is one half of a span. The probe uses this too, so it needs libc alone.
- */
+/* How an event says that it is one half of a span. The probe uses it, so it needs libc alone. */
 #pragma once
 
 #include <sillage/event.h>

@@ -3,8 +3,7 @@
 
 #include <stdarg.h>
 
-/* Like libc's, they read every argument that might be there, which AddressSanitizer must not see.
- */
+/* Like libc's, they read every possible argument, which AddressSanitizer must not see. */
 #define READ_ARGUMENTS(last_named, out, count)           \
     do {                                                 \
         va_list list_;                                   \

@@ -55,8 +55,7 @@ struct watcher_place *watcher_claim(struct watcher_table *table, uint32_t applie
     return NULL;
 }
 
-/* The list replaces libc's, for which the watcher has no use. A process has one watcher at a time.
- */
+/* The list replaces libc's, which the watcher does not use. A process has one watcher at most. */
 bool watcher_occupy(struct watcher_place *place)
 {
     static struct robust_list_head head;

@@ -5,17 +5,13 @@ kernel_needs = [
   dependency('libelf').partial_dependency(compile_args: true, includes: true),
   dependency('libtraceevent'),
 ]
-kernel = declare_dependency(
-  link_with: static_library(
-    'kernel',
-    'kernel/condition.c', 'kernel/contexts.c', 'kernel/elf_sites.c', 'kernel/instance.c',
-    'kernel/layout.c', 'kernel/names.c', 'kernel/available.c', 'kernel/paths.c', 'kernel/probes.c',
-    'kernel/page_reader.c', 'kernel/copy_plan.c', 'kernel/selection.c', 'kernel/source.c',
-    'kernel/statedump.c', 'kernel/tasks.c', 'kernel/tracefs.c', 'kernel/tracking.c',
-    'kernel/transcoder.c', 'source.c',
-    dependencies: kernel_needs,
-  ),
-  dependencies: kernel_needs,
-)
+kernel_library = static_library('kernel', dependencies: kernel_needs, sources: [
+  'kernel/condition.c', 'kernel/contexts.c', 'kernel/elf_sites.c', 'kernel/instance.c',
+  'kernel/layout.c', 'kernel/names.c', 'kernel/available.c', 'kernel/paths.c', 'kernel/probes.c',
+  'kernel/page_reader.c', 'kernel/copy_plan.c', 'kernel/selection.c', 'kernel/source.c',
+  'kernel/statedump.c', 'kernel/tasks.c', 'kernel/tracefs.c', 'kernel/tracking.c',
+  'kernel/transcoder.c', 'source.c',
+])
+kernel = declare_dependency(link_with: kernel_library, dependencies: kernel_needs)
 
 subdir('preload')

@@ -14,17 +14,13 @@ page = custom_target(
 )
 
 views_needs = [analysis]
-views = declare_dependency(
-  link_with: static_library(
-    'views',
-    'folded.c', 'json.c', 'lock_tables.c', 'page/page.c', 'perfetto.c', 'tables.c', 'terminal.c',
-    'text/append.c', 'text/csv.c', 'text/json.c', 'text/pretty.c', 'text/pretty_value.c',
-    'text/printer.c',
-    page,
-    dependencies: views_needs,
-  ),
-  dependencies: views_needs,
-)
+views_library = static_library('views', dependencies: views_needs, sources: [
+  'folded.c', 'json.c', 'lock_tables.c', 'page/page.c', 'perfetto.c', 'tables.c', 'terminal.c',
+  'text/append.c', 'text/csv.c', 'text/json.c', 'text/pretty.c', 'text/pretty_value.c',
+  'text/printer.c',
+  page,
+])
+views = declare_dependency(link_with: views_library, dependencies: views_needs)
 
 executable(
   'sillage-clickhouse',

@@ -58,8 +58,7 @@ struct choice_pass {
 
 struct choice_pattern {
     char *text;
-    /* It names no event or span. Only then is it tried on calls, so `sched_*` gets no system call.
-     */
+    /* Only what names no event or span is tried on calls, so `sched_*` gets no system call. */
     bool is_for_calls;
     struct error *warning; /* until it has matched something */
 };

@@ -2,8 +2,6 @@
 
 #include "analysis/threads.h"
 
-#include <sys/param.h>
-
 static int64_t integer_entry(const struct opened_trace *trace, const char *name)
 {
     const struct env_entry *entry = trace_env(trace, name);

@@ -30,8 +30,7 @@ struct span_frame {
     uint64_t waited_before; /* its thread's `waited` when it began */
     uint32_t node, level;
     enum beginning beginning;
-    /* It takes none of its thread's time, being asynchronous or having outlasted a scope around it.
-     */
+    /* It takes none of its thread's time, being asynchronous or outlasting its outer scope. */
     bool is_loose;
     int64_t loose_since; /* less its thread's `waited` */
     bool is_async, is_selected, is_in_tree;

@@ -139,8 +139,7 @@ static void credit_caller(struct elf_extraction *found, Dwarf_Die *inlined, Dwar
     }
 }
 
-/* Outer calls come first, so the innermost that the program's own source makes has the last word.
- */
+/* Outer calls come first, so the innermost of the program's own has the last word. */
 static void credit_callers_below(struct elf_extraction *found, Dwarf_Die *parent,
                                  Dwarf_Files *files, Dwarf_Addr bias)
 {

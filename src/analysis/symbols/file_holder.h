@@ -17,6 +17,5 @@ void file_holder_take_in(struct file_holder *holder);
 /* Takes a container's root, below which to look for the files that no program could hand over. */
 void file_holder_add_root(struct file_holder *holder, int root);
 
-/* Opens the file that ran, if it is not at its path, or gives -1. The build id is in hexadecimal.
- */
+/* Opens the file that ran, if it is not at its path, or gives -1. The id is hexadecimal. */
 int file_holder_open_file(const struct file_holder *holder, const char *path, const char *build_id);

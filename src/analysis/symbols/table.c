@@ -3,7 +3,6 @@
 #include "base/sorted.h"
 
 #include <stdbool.h>
-#include <stdio.h>
 
 /* Reads a number and the one space or end of line after it. */
 static bool take_number(char **text, int base, uint64_t *number)

@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "cli/session/current.h"
 #include "cli/session/trigger_mi.h"
-#include "config/destination.h"
 #include "config/level.h"
 
 #include <signal.h>

@@ -3,8 +3,7 @@
 
 #include "ctf/reader/copies.h"
 
-/* Warns if the folder is the top of a recording that did not end as usual. True if it still runs.
- */
+/* Warns if the folder is a recording that did not end as usual. True if it still runs. */
 bool markers_check_recording(const char *folder, warning_vector *warnings);
 /* The same for the recording that a folder such as TOP/ust/uid is in, if any. */
 bool markers_check_enclosing_recording(const char *folder, warning_vector *warnings);

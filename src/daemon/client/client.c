@@ -7,7 +7,6 @@
 #include "daemon/protocol/socket.h"
 #include "shared/ring/clock.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 

@@ -116,8 +116,7 @@ static __attribute__((noinline)) void *libc_function(const char *name, void *bou
                : function;
 }
 
-/* `bound` is data because data is relocated before any resolver runs, and a PLT's slots may not be.
- */
+/* `bound` is data because that is relocated before any resolver runs, unlike a PLT's slots. */
 #define LIBC_FUNCTION(name)                                                                       \
     extern void __real_##name(void);                                                              \
     __attribute__((unused)) static void (*resolve_##name(unsigned long features, void *details))( \

@@ -20,7 +20,6 @@ void arrival_pipe_open(struct arrival_pipe *pipe, int notifier, int folder, cons
 /* Those who come after the first call wait at a new FIFO. The second lets the others go on. */
 void arrival_pipe_turn(struct arrival_pipe *pipe, int notifier);
 void arrival_pipe_release(struct arrival_pipe *pipe);
-/* Until the next turn nobody waits there, but the first to come still makes the notifier readable.
- */
+/* Until the next turn nobody waits there, but the first to come still wakes the notifier. */
 void arrival_pipe_rest(struct arrival_pipe *pipe);
 void arrival_pipe_close(struct arrival_pipe *pipe, int notifier);

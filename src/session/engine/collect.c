@@ -271,8 +271,7 @@ static bool has_unadopted(const struct session *session)
     return false;
 }
 
-/* Each stays on the list until it is among the buffers, or the next search would find it a second
- * time. */
+/* Each stays listed until it is among the buffers, or the next search would find it again. */
 static void adopt_found(struct session *session, size_t index)
 {
     struct channel *channel = &session->channels.items[index];

@@ -180,8 +180,7 @@ static bool has_rules(const struct engine *engine)
     return false;
 }
 
-/* A hint that cannot be written must at least not mislead. Registries that exist are told directly.
- */
+/* A hint that cannot be written must not mislead. Existing registries are told directly. */
 static void write_hint(const struct engine *engine, bool wanted)
 {
     AUTO_FREE char *path = format_string("%s/" HINT_NAME, engine->policy.hint_directory);
@@ -195,8 +194,7 @@ static void write_hint(const struct engine *engine, bool wanted)
         unlink(path);
 }
 
-/* A namespace's rules before they were replaced. Programs may be on their way to them until told.
- */
+/* A namespace's replaced rules. Programs may be on their way to them until told. */
 struct old_rules {
     struct ipc_namespace *ipc;
     struct rules *rules;

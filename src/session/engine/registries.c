@@ -4,7 +4,6 @@
 #include "session/engine/engine.h"
 #include "session/engine/trouble.h"
 #include "shared/ring/clock.h"
-#include "shared/ring/futex.h"
 #include "shared/unflatten.h"
 
 #include <stdio.h>

@@ -41,8 +41,7 @@ static struct ipc_namespace *find_namespace(const struct engine *engine, uint32_
     return NULL;
 }
 
-/* Programs believe only rules that their own user or root has made. A registry can be told
- * directly. */
+/* Programs believe only rules of their own user or root. A registry can be told directly. */
 static bool must_tell_again(const struct round *round, struct ipc_namespace *ipc,
                             const struct sighting *sighting)
 {
@@ -254,8 +253,7 @@ static void make_round(struct engine *engine, bool is_first, bool is_thorough)
         survey_forget(&scanner->survey);
     survey_run(&scanner->survey, is_thorough, visit, &round);
     map_free(&round.late_registries);
-    /* A program that had been traced before its new filter asks again only when the rules change.
-     */
+    /* A program that was traced before its new filter asks again only when rules change. */
     if (round.has_cleared_late)
         registries_publish(engine, NULL);
     if (round.has_woken_standin && is_first)
@@ -276,8 +274,7 @@ static void leave_containers(struct engine *engine)
     for (size_t index = engine->namespaces.count; index-- > 1;) {
         struct ipc_namespace *ipc = engine->namespaces.items[index];
 
-        /* One that was left at a stop may have ended since. No registry of it may be taken again.
-         */
+        /* One that was left at a stop may have ended since. Its registries are not taken again. */
         ipc->is_empty |= scanner->is_on && !map_get(&scanner->survey.namespaces, ipc->container) &&
                          (ipc->is_left || !registries_have_programs(engine, ipc));
         if (!ipc->is_left && (ipc->is_empty || !scanner->is_on)) {
@@ -369,8 +366,7 @@ struct error *engine_publish(struct engine *engine)
     if (engine->scanner.is_on)
         make_round(engine, !had_rules, !had_rules);
     engine_set_timer(engine);
-    /* Containers are left at the next dispatch, as the report of a stop still reads their
-     * registries. */
+    /* Containers are left at the next dispatch, as a stop's report reads their registries. */
     if (!engine->scanner.is_on && engine->namespaces.count > 1)
         eventfd_write(engine->alarm, 1);
     return NULL;

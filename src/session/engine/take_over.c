@@ -5,8 +5,7 @@
 
 pid_t session_fork(struct session *session)
 {
-    /* The copy must not catch another thread in mid-change. None holds these while a disk stalls.
-     */
+    /* The copy must not catch a thread in mid-change. None holds these while a disk stalls. */
     source_channels_lock(session);
     VECTOR_FOR_EACH(trace, &session->traces)
         pthread_mutex_lock(&(*trace)->lock);

@@ -1,5 +1,4 @@
-/* The spans that a trigger has seen begin, paired by analysis/spans/pairing.h. A zeroed table is
- * empty. */
+/* The spans that a trigger has seen begin, paired as in reports. A zeroed table is empty. */
 #pragma once
 
 #include "analysis/spans/pairing.h"

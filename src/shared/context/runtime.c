@@ -2,7 +2,6 @@
 
 #include "shared/context/counter.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>

@@ -183,7 +183,6 @@ void ring_wake_listener(const struct ring_map *map)
     if (!sleep || LOAD(&system_calls_forbidden, RELAXED))
         return;
     ring_wake_drain(map);
-    /* That sleep is sure to end now, so later records need not ring while the listener waits for a
-     * CPU. */
+    /* That sleep will end now, so later records need not ring while the reader waits for a CPU. */
     CAS(&map->set->drain_asleep, &sleep, 0, RELAXED, RELAXED);
 }

@@ -8,8 +8,7 @@
 
 enum {
     DRAIN_CHECK_NS = 100000000,
-    /* A sleep that took longer was suspended, as by Ctrl-Z, and the drain may well have been too.
-     */
+    /* A sleep that took longer was suspended, as by Ctrl-Z, and maybe the drain was too. */
     LONGEST_SLEEP_NS = 1000000000,
 };
 

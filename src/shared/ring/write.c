@@ -86,8 +86,7 @@ __attribute__((noinline)) static bool write_or_lose(const struct ring_writer *wr
     bool header_has_wait = true, is_lost = false;
 
     do {
-        /* The record may fit with a shorter header. The thread's next one then tells of the wait.
-         */
+        /* The record may fit with a shorter header. The next one then tells of the wait. */
         if (result == APPEND_TOO_LARGE && record->waited_ns)
             header_has_wait = false;
         else if ((is_lost = result == APPEND_TOO_LARGE || !writer->patience_ns ||

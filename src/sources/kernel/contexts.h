@@ -28,8 +28,7 @@ bool contexts_need(const struct contexts *contexts, bool shows_forks, const char
 /* Keeps the table of threads even if no context needs it, for contexts_process_of(). */
 void contexts_follow_forks(struct contexts *contexts);
 int32_t contexts_process_of(struct contexts *contexts, int32_t tid);
-/* The fields in which an event tells of threads, to be freed, or NULL. It points into the layout.
- */
+/* An event's fields that tell of threads, to be freed, or NULL. It points into the layout. */
 struct thread_fields *contexts_find_thread_fields(const char *event,
                                                   const struct kernel_layout *layout);
 void contexts_update(struct contexts *contexts, const struct thread_fields *thread_fields,

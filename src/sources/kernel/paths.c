@@ -47,8 +47,7 @@ static bool trial_reads_path(const struct instance *trial)
     return recorded && strstr(recorded, TRIAL_PATH);
 }
 
-/* Many kernels accept an event probe on a `const char *`, and then take its low byte for all of it.
- */
+/* Many kernels accept an event probe on a `const char *`, and then read only its low byte. */
 static void try_event_probes(void)
 {
     struct instance trial = INSTANCE_INIT;

@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/nearest.h"
-#include "base/units.h"
 #include "sources/kernel/elf_sites.h"
 #include "sources/kernel/tracefs.h"
 

@@ -17,7 +17,6 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
-#include <time.h>
 
 enum {
     /* The kernel's buffer only bridges the time until the feeder runs. The ring keeps the rest. */

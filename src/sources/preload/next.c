@@ -7,8 +7,7 @@ extern __attribute__((visibility("hidden"))) struct next_function
 
 void *next_function_look_up(struct next_function *function)
 {
-    /* A lookup that fails allocates its message, and the allocator may have to be looked up then.
-     */
+    /* A lookup that fails allocates its message, which may have to look the allocator up. */
     static THREAD_LOCAL volatile int depth;
     void *found = NULL;
 

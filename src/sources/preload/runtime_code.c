@@ -6,15 +6,13 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
     /* No call instruction starts so near a function's edge that its granule is another's. */
     GRANULE = 4,
-    /* Code outside any object, such as a just-in-time compiler's, is noted in pieces of this size.
-     */
+    /* Code outside any object, such as a JIT compiler's, is noted in pieces of this size. */
     PIECE_SIZE = 4096,
 };
 

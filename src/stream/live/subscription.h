@@ -16,8 +16,7 @@ void subscription_truncate(struct subscription *subscription, const char *path, 
 void subscription_move(struct subscription *subscription, const char *from, const char *to);
 void subscription_end_stream(struct subscription *subscription, const char *path);
 
-/* What the viewer asks. Each appends its reply, or gives false if the id is not this
- * subscription's. */
+/* The viewer's requests. Each appends its reply, or gives false if the id is another's. */
 void subscription_list_new_streams(struct subscription *subscription, struct buffer *reply);
 bool subscription_next_index(struct subscription *subscription, uint64_t stream_id,
                              struct buffer *reply);

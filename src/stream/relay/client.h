@@ -13,8 +13,7 @@ struct relay_client {
     size_t taken, received_size;
 };
 
-/* Connects, sends the hello, and leaves the welcome in `client->reply`. Needs link_close() after.
- */
+/* Connects, says hello, and leaves the welcome in `client->reply`. Needs link_close() after. */
 MUST_CHECK struct error *relay_client_open(struct relay_client *client, const struct url *url,
                                            SSL_CTX *tls, const struct buffer *hello);
 /* Sets `*got` if a frame has arrived whole. A refusal is an error. */

@@ -5,8 +5,7 @@
 
 struct csv;
 
-/* `for_terminal` escapes control characters, which a file keeps. `with_names` adds two last
- * columns. */
+/* `for_terminal` escapes control characters. `with_names` adds two last columns. */
 struct csv *csv_new(bool for_terminal, bool with_names);
 void csv_free(struct csv *csv);
 DEFINE_CLEANUP(struct csv *, csv_free)
