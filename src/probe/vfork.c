@@ -2,6 +2,7 @@
  * The child of vfork runs on its parent thread's storage. It sees the parent's CPU number, but
  * the kernel restarts no sequence for it, so it must write to lanes. libc gives no hook for that.
  */
+#include "probe/thread.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -169,7 +169,7 @@ static struct clearance_answer judge(pid_t pid, uint32_t count)
     struct filter_reading reading = {pid, {count, FILTER_ALLOWS_TRACING, 0, true}};
     /* A program that has no /proc cannot tell that it has no filter. */
     const int failure = !count                  ? 0
-                        : filters_can_be_read() ? side_process_run(stop_and_judge, &reading)
+                        : filters_can_be_read() ? side_process_run(-1, -1, stop_and_judge, &reading)
                                                 : EPERM;
 
     return failure ? (struct clearance_answer){count, FILTER_UNREAD, failure, true}

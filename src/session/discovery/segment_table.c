@@ -6,10 +6,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/nsfs.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 struct segment_call {
@@ -23,28 +21,19 @@ struct segment_call {
     int (*attempt)(struct segment_call *call); /* for run_with_access() */
 };
 
-static int enter_and_run(void *argument)
+static int run_call(void *argument)
 {
     struct segment_call *call = argument;
 
-    if ((call->table->users >= 0 && setns(call->table->users, CLONE_NEWUSER) != 0) ||
-        setns(call->table->ipc, CLONE_NEWIPC) != 0)
-        return errno;
     return call->run(call);
 }
 
 static bool perform(struct segment_call *call)
 {
-    /* The side process has all of our memory, which the container's root could otherwise read. */
-    const bool must_hide = call->table->users >= 0 && prctl(PR_GET_DUMPABLE) == 1;
+    const struct segment_table *table = call->table;
+    const int failure = table->ipc < 0 ? call->run(call)
+                                       : side_process_run(table->users, table->ipc, run_call, call);
 
-    if (must_hide)
-        prctl(PR_SET_DUMPABLE, 0);
-
-    const int failure =
-        call->table->ipc < 0 ? call->run(call) : side_process_run(enter_and_run, call);
-    if (must_hide)
-        prctl(PR_SET_DUMPABLE, 1);
     errno = failure;
     return !failure;
 }

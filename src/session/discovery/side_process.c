@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 enum {
@@ -12,6 +14,7 @@ enum {
 };
 
 struct errand {
+    int users, namespace;
     int (*function)(void *);
     void *argument;
     int result;
@@ -20,15 +23,19 @@ struct errand {
 static int run(void *argument)
 {
     struct errand *errand = argument;
+    const bool has_entered = (errand->users < 0 || setns(errand->users, CLONE_NEWUSER) == 0) &&
+                             (errand->namespace < 0 || setns(errand->namespace, 0) == 0);
 
-    errand->result = errand->function(errand->argument);
+    errand->result = has_entered ? errand->function(errand->argument) : errno;
     return 0;
 }
 
-int side_process_run(int (*function)(void *), void *argument)
+int side_process_run(int users, int namespace, int (*function)(void *), void *argument)
 {
     AUTO_FREE char *stack = reallocate(NULL, STACK_SIZE, 1);
-    struct errand errand = {function, argument, ECANCELED};
+    struct errand errand = {users, namespace, function, argument, ECANCELED};
+    /* It has all of our memory, which that user namespace's root could otherwise read. */
+    const bool must_hide = users >= 0 && prctl(PR_GET_DUMPABLE) == 1 && !prctl(PR_SET_DUMPABLE, 0);
     sigset_t all, before;
 
     sigfillset(&all);
@@ -41,5 +48,7 @@ int side_process_run(int (*function)(void *), void *argument)
     else
         waitpid(pid, NULL, __WCLONE);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (must_hide)
+        prctl(PR_SET_DUMPABLE, 1);
     return errand.result;
 }

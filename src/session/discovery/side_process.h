@@ -5,5 +5,5 @@
  */
 #pragma once
 
-/* Gives the function's result, which is 0 or an errno. */
-int side_process_run(int (*function)(void *), void *argument);
+/* First enters a user namespace and another, unless they are -1. Gives 0 or an errno. */
+int side_process_run(int users, int namespace, int (*function)(void *), void *argument);

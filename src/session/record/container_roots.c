@@ -5,9 +5,7 @@
 
 #include <fcntl.h>
 #include <linux/nsfs.h>
-#include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 
 enum {
     /* Each takes two descriptors. The earliest makes way. */
@@ -44,28 +42,20 @@ void container_roots_note(mount_namespace_vector *namespaces)
     VECTOR_FREE(&pids);
 }
 
-/* Replaces the namespace's descriptor with that of its root. */
-static int enter_and_open_root(void *argument)
+static int open_root(void *root)
 {
-    int *descriptor = argument;
-    AUTO_CLOSE int users = ioctl(*descriptor, NS_GET_USERNS);
-
-    if (setns(*descriptor, CLONE_NEWNS) != 0 &&
-        (setns(users, CLONE_NEWUSER) != 0 || setns(*descriptor, CLONE_NEWNS) != 0))
-        return errno;
-    *descriptor = open("/", O_PATH | O_CLOEXEC);
-    return *descriptor < 0 ? errno : 0;
+    return (*(int *)root = open("/", O_PATH | O_CLOEXEC)) < 0 ? errno : 0;
 }
 
 void container_roots_open(const mount_namespace_vector *namespaces, struct file_holder *holder)
 {
     VECTOR_FOR_EACH(namespace, namespaces) {
-        int descriptor = namespace->descriptor;
+        AUTO_CLOSE int users = ioctl(namespace->descriptor, NS_GET_USERNS);
+        int root;
 
-        /* The side process has all of our memory, which the container's root could then read. */
-        prctl(PR_SET_DUMPABLE, 0);
-        if (side_process_run(enter_and_open_root, &descriptor) == 0)
-            file_holder_add_root(holder, descriptor);
-        prctl(PR_SET_DUMPABLE, 1);
+        if (namespace->descriptor >= 0 &&
+            (!side_process_run(-1, namespace->descriptor, open_root, &root) ||
+             !side_process_run(users, namespace->descriptor, open_root, &root)))
+            file_holder_add_root(holder, root);
     }
 }
