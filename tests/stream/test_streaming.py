@@ -312,10 +312,10 @@ def test_an_idle_sender_never_wakes(box):
     stream(box)
     commands(box, "stop")
     uploader, = [task for task in Path(f"/proc/{daemon_pid(box)}/task").iterdir()
-               if (task / "comm").read_text() == "uploader\n"]
+                 if (task / "comm").read_text() == "uploader\n"]
     # It sleeps in poll() with no timeout, and without a link on a futex with none.
     wait_until(lambda: (uploader / "syscall").read_text().split()[3:4] in (["0xffffffff"], ["0x0"],
-                                                                         ["0x" + "f" * 16]))
+                                                                           ["0x" + "f" * 16]))
     relay.kill()
     wait_until(lambda: "futex" in (uploader / "wchan").read_text())
     assert (uploader / "syscall").read_text().split()[4] == "0x0"
