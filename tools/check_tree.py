@@ -8,7 +8,7 @@ TOOLS = ["src/base", "src/config", "src/shared"]
 IN_PROGRAMS = ["src/base", "src/shared", "src/probe"]
 
 # Each folder, and those that it may include. Each of these comes before it.
-MAY_USE = {
+MAY_USE: dict[str, list[str]] = {
     "src/base": [],
     "src/config": ["src/base"],
     "src/shared": ["src/base"],
