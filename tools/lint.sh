@@ -16,6 +16,7 @@ check() {
 }
 
 /usr/bin/python3 tools/check_tree.py
+/usr/bin/python3 tools/check_manual.py
 check '\.(c|h|cpp)$' clang-format --dry-run --Werror
 check '\.(ba)?sh$|^dev$|^\.ci/run$' shellcheck
 NODE_PATH=/usr/share/nodejs check '\.js$' /usr/bin/eslint --format unix
