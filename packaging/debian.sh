@@ -18,7 +18,7 @@ cp -R "$prefix/." $root/usr
 cp "$source"/packaging/systemd/system/* $root/lib/systemd/system
 cp "$source"/packaging/systemd/user/* $root/usr/lib/systemd/user
 cp "$source"/packaging/systemd/sysusers.conf $root/usr/lib/sysusers.d/sillage.conf
-cp -R "$source"/{README.md,CHANGELOG.md,docs} $root/usr/share/doc/sillage
+cp -R "$source"/{README.md,CHANGELOG.md,docs,examples} $root/usr/share/doc/sillage
 cp "$source/LICENSE" $root/usr/share/doc/sillage/copyright
 mv $root/usr/share/zsh/{site-functions,vendor-completions}
 gzip -9n $root/usr/share/man/man1/*
