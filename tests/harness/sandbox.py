@@ -2,6 +2,7 @@
 import ctypes
 import hashlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,6 +17,7 @@ CLONE_NEWNS, CLONE_NEWIPC, CLONE_NEWNET = 0x20000, 0x8000000, 0x40000000
 MS_REMOUNT, MS_REC, MS_PRIVATE = 0x20, 0x4000, 0x40000
 PR_SET_CHILD_SUBREAPER = 36
 SANITIZER_FLAGS = ["-fsanitize=address,undefined"] if SANITIZED else []
+KILLED_IN_LEAK_CHECK = r"(==\d+==Unable to get registers from thread \d+\.\n?)+"
 
 libc = ctypes.CDLL(None, use_errno=True)
 Word = str | int | Path
@@ -92,6 +94,8 @@ class Sandbox:
             libc.umount2(bytes(mount), 2)
         reports = [report.read_text() for report in self.path.glob("sanitizer.*")]
         shutil.rmtree(self.path)
+        # The leak check says this alone of a process that was killed while it was being checked.
+        reports = [report for report in reports if not re.fullmatch(KILLED_IN_LEAK_CHECK, report)]
         assert not reports, "\n".join(reports)
 
     def mount_tmpfs(self, where: Path, options: str = "") -> Path:

@@ -12,6 +12,9 @@ from harness.numbered import NO_RSEQ, audit, numbers_by_writer
 from harness.sessions import freeze
 from recorders import OVERFLOW, Recording
 
+# The standby is forked from a process with threads, and AddressSanitizer's own locks can stay held.
+pytestmark = pytest.mark.unsanitized
+
 READERS = [["view"], ["report"], ["report", "--json"], ["export", "--format=jsonl"]]
 RUNNING, KILLED, UNFINISHED = "is still running", "`record` was killed", "was never finished"
 

@@ -98,6 +98,7 @@ def test_recorded_and_lost_add_up_under_overflow(box, env):
     assert f"{trace.lost:,} lost" in summary and re.search(r"--buffer-size=\d+k", summary)
 
 
+@pytest.mark.unsanitized
 def test_nobody_waits_for_a_dead_recorder(box):
     recorder = start_stepping(box, "--buffer-size=16k", count=20000)
     recorder.send_signal(signal.SIGSTOP)
