@@ -4,7 +4,7 @@
  * Prints how many instructions were reached, then each writer, how many of its tracepoints
  * returned, and whether it was killed.
  */
-#include "../programs/record/numbered.h"
+#include "../../programs/record/numbered.h"
 #include "trap.h"
 
 #include <sched.h>

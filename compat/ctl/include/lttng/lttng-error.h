@@ -2,7 +2,7 @@
 #ifndef LTTNG_ERROR_H
 #define LTTNG_ERROR_H
 
-#include <lttng/constant.h>
+#include "constant.h"
 
 #ifdef __cplusplus
 extern "C" {
