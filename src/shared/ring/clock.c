@@ -17,15 +17,21 @@ static uint64_t scale_between(uint64_t nanoseconds, uint64_t cycles)
 bool anchor_renew(const struct anchor *anchor, int64_t shift, struct anchor *next, uint64_t *time)
 {
     const struct anchor old = *anchor;
-    const uint64_t before = read_cycles();
-    *time = monotonic_now() + shift;
-    const uint64_t reading = read_cycles() - before;
+    uint64_t before, reading;
 
-    /*
-     * An interrupted reading does not say which cycle the time belongs to, and a rate measured
-     * over less than half a life would be too coarse.
-     */
-    if (reading > longest_reading_cycles() || *time - old.time < ANCHOR_LIFE_NS / 2)
+    /* A reading with cold caches is slow, and half of its length can be the anchor's error. */
+    for (int tries = 1;; tries++) {
+        before = read_cycles();
+        *time = monotonic_now() + shift;
+        reading = read_cycles() - before;
+        /* A rate measured over less than half a life would be too coarse. */
+        if (*time - old.time < ANCHOR_LIFE_NS / 2)
+            return false;
+        if (reading <= longest_reading_cycles() / 3 || tries == 3)
+            break;
+    }
+    /* An interrupted reading does not say which cycle the time belongs to. */
+    if (reading > longest_reading_cycles())
         return false;
 
     next->cycles = before + reading / 2;
