@@ -5,8 +5,7 @@ from html import escape
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-ROW = re.compile(r"^\| ([^|]+) \| [^|]+ \| ([A-Za-z][\w ]*?), [^|]+ \| ([\d.]+)× \| [^|]+ \|(.*)$",
-                 re.M)
+ROW = re.compile(r"^\| ([^|]+) \| [^|]+ \| ([A-Za-z][\w ]*?), [^|]+ \| ([\d.]+)× \|(.*)$", re.M)
 LABEL_WIDTH, DOUBLING_WIDTH, ROW_HEIGHT, TOP = 340, 58, 22, 46
 TICKS = (0.5, 1, 2, 4, 8, 16, 32, 64, 128)
 
