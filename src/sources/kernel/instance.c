@@ -148,7 +148,10 @@ void instance_remove(struct instance *instance)
     /* The instance goes last, so that a sweep finds whatever an interrupted removal leaves. */
     tracefs_write(instance->directory, "events/enable", "0");
     instance_remove_probes(instance);
-    unlinkat(instance->root, path, AT_REMOVEDIR);
+    /* The kernel refuses while anyone has one of its files open, as a passing `grep` may. */
+    for (int tries = 100; tries && unlinkat(instance->root, path, AT_REMOVEDIR) && errno == EBUSY;
+         tries--)
+        usleep(20000);
 }
 
 void instance_close(struct instance *instance)

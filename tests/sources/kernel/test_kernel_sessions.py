@@ -277,3 +277,15 @@ def test_a_live_session_reaches_its_viewer_and_its_relay(here):
     """)
     assert "offset = 102" in here.read("seen")
     assert marks(here.trace("stored"))[-3:] == [100, 101, 102]
+
+
+def test_an_instance_goes_though_somebody_was_reading_it(machine):
+    machine.shell("""
+        session s
+        sillage enable-event -k sched_process_fork
+        sillage start
+        exec 3<"$(own_instances)/set_event_pid"
+        sleep 0.3 &
+        exec 3<&-
+        sillage destroy
+    """)
