@@ -1,5 +1,6 @@
 #include "analysis/activity.h"
 
+#include "analysis/instances.h"
 #include "analysis/symbols/symbols.h"
 #include "base/hash.h"
 
@@ -112,6 +113,7 @@ void activities_free(struct activities *activities)
 {
     VECTOR_FOR_EACH(activity, &activities->all) {
         histogram_free(&(*activity)->durations);
+        slowest_free((*activity)->slowest);
         free((*activity)->name);
         free((*activity)->source);
         free(*activity);

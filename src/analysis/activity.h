@@ -19,6 +19,8 @@ struct activity {
     uint64_t self, total;
     uint64_t open;              /* frames on the stacks of all threads */
     struct histogram durations; /* of the calls that were seen whole */
+    uint64_t slow_from;         /* the least duration that would be among the slowest */
+    struct slowest *slowest;    /* of the whole calls, or NULL */
     uint64_t ambiguous;         /* spans whose end may have been a namesake's */
     uint64_t errors;            /* of a system call */
     uint64_t bytes, live_bytes; /* of a site */

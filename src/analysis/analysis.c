@@ -187,6 +187,8 @@ take_event(struct analysis *analysis, struct traced_thread *thread, struct class
                                                                    : BEGINNING_KNOWN;
     if (is_shown && !is_doubtful ? !!info->handle : info->follows_calls)
         info->handle(analysis, thread, info, event);
+    if (is_shown && !thread->event_count++)
+        thread->first_seen = analysis->now;
     thread->last_seen = analysis->now;
 }
 
@@ -257,6 +259,7 @@ static const struct ctf_event *take_run_of_calls(struct analysis *analysis, stru
         analysis->now = event->time;
         info->handle(analysis, thread, info, event);
         thread->last_seen = event->time;
+        thread->event_count++;
         info->count++;
     }
     return event;
@@ -342,9 +345,9 @@ struct error *analysis_run(const struct analysis_request *request, const struct 
         .on_late_start = on_late_start,
         .on_warning = on_warning,
     };
-    AUTO(reader_close) struct reader *reader = NULL;
 
     analysis->observer = observer;
+    analysis->wants_examples = request->wants_examples;
     analysis->selects = request->choice;
     analysis->range_begin = request->reading.has_range ? request->reading.begin : INT64_MIN;
     analysis->range_end = request->reading.has_range ? request->reading.end : INT64_MAX;
@@ -354,8 +357,9 @@ struct error *analysis_run(const struct analysis_request *request, const struct 
     analysis->locks = NEW(struct lock_usage);
     tree_start(&analysis->tree);
     TRY(modules_read(request->paths, &analysis->activities.modules));
-    TRY(open_reader(request, &options, &reader));
+    TRY(open_reader(request, &options, &analysis->reader));
 
+    struct reader *reader = analysis->reader;
     thread_names_read(reader, &analysis->names);
 
     size_t class_count = reader_class_count(reader);
@@ -388,9 +392,9 @@ void analysis_free(struct analysis *analysis)
         error_free(*warning);
     VECTOR_FOR_EACH(thread, &analysis->threads)
         thread_free(*thread);
-    VECTOR_FOR_EACH(span, &analysis->spare_spans)
-        free(*span);
-    VECTOR_FREE(&analysis->spare_spans);
+    spans_free(analysis);
+    VECTOR_FREE(&analysis->examples);
+    map_free(&analysis->examples_by_bucket);
     VECTOR_FREE(&analysis->gaps);
     VECTOR_FREE(&analysis->warnings);
     VECTOR_FREE(&analysis->threads);
@@ -408,5 +412,6 @@ void analysis_free(struct analysis *analysis)
     map_free(&analysis->whole_since);
     tree_free(&analysis->tree);
     activities_free(&analysis->activities);
+    reader_close(analysis->reader);
     free(analysis);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/instances.h"
 #include "analysis/spans/save_cause.h"
 #include "analysis/spans/span_class.h"
 #include "analysis/symbols/thread_names.h"
@@ -60,8 +61,9 @@ struct traced_thread {
     uint64_t origin;           /* where those are valid */
     bool knows_pid;
     bool has_own_events; /* as against being only mentioned by the scheduler's */
-    int64_t last_seen;
-    uint64_t waited; /* so far, for room in the tracer's buffers */
+    int64_t first_seen, last_seen;
+    uint64_t event_count; /* of those that are selected */
+    uint64_t waited;      /* so far, for room in the tracer's buffers */
     char name[THREAD_NAME_SIZE];
     const struct thread_life *life; /* or NULL */
     bool has_looked_for_life;
@@ -74,6 +76,7 @@ struct traced_thread {
 
     struct activity *syscall;
     int64_t syscall_begin;
+    struct kept_event syscall_entry;
 
     enum thread_state state;
     int64_t state_since;
@@ -126,9 +129,22 @@ struct slice {
     const struct activity *activity;
     int64_t begin, end;
 
-    const char *begin_fields;          /* what the observer made of a span's beginning, or NULL */
-    const struct ctf_event *end_event; /* of a span or a system call, or NULL */
-    bool is_apart;                     /* it does not nest among its thread's other slices */
+    /* The rest is set for calls: functions, spans and system calls. */
+    uint64_t id; /* from 1, and the same in each reading of the same request */
+    /*
+     * The function that called a function, the span around a span, and whichever is innermost
+     * around a system call; or 0. Its slice comes later, if it is selected.
+     */
+    uint64_t parent_id;
+    /* Both leave out waits for the tracer, and `self` the children of its own track. */
+    uint64_t duration, self;
+    /* Either may be NULL. A function has a `begin_event` only if that has its arguments. */
+    const struct ctf_event *begin_event, *end_event;
+    bool is_whole;     /* it was seen from end to end, so it counts in percentiles */
+    bool is_recursive; /* its time is in that of a caller of its name */
+    /* A fiber's call has a slice for each stretch in which it ran. Only the last has figures. */
+    bool is_continued;
+    bool is_apart; /* it does not nest among its thread's other slices */
     bool is_ambiguous, is_unfinished;
     bool is_restored; /* from what a trigger noted, and not from events */
 };
@@ -141,8 +157,7 @@ struct observer {
                      const struct ctf_event *event); /* before the event has had its effect */
     void (*on_slice)(void *context, const struct slice *slice);
     void (*on_loss)(void *context, int64_t begin, int64_t end);
-    /* These may be NULL. What `describe` gives for a span's beginning is freed after its slice. */
-    char *(*describe)(const struct ctf_event *event);
+    /* These may be NULL. */
     void (*on_lone_end)(void *context, const struct traced_thread *thread,
                         const struct class_info *info, const struct ctf_event *event);
 };
@@ -154,6 +169,7 @@ struct gap {
 
 struct analysis {
     const struct observer *observer; /* or NULL */
+    struct reader *reader;           /* which stays open, so that kept events have their classes */
     int64_t begin, now;              /* the times of the first event and of the latest */
     /* What a timeline covers, which for a snapshot may be more than its events do. */
     int64_t start, end;
@@ -183,6 +199,11 @@ struct analysis {
     uint64_t events_past_thread_limit;
     bool has_own_events; /* in any thread */
 
+    uint64_t latest_id; /* of a call */
+    bool wants_examples;
+    VECTOR(struct instance) examples;
+    struct map examples_by_bucket;
+
     struct tree tree;
     struct span_pairing pairing;
     VECTOR(struct span_frame *) spare_spans; /* to use again, which is quicker than malloc() */
@@ -205,11 +226,21 @@ struct analysis {
     struct activities activities;
 };
 
+/* Two events that make a span. */
+struct event_pair {
+    char *begin, *end;
+    char *field; /* that has the same value in both, or NULL */
+};
+
+typedef VECTOR(struct event_pair) event_pairs;
+
 struct analysis_request {
     const string_vector *paths;
     struct reader_options reading; /* its range */
     /* If set, chooses events. A span is kept if either half is chosen, a call if its entry is. */
     struct event_choice *choice;
+    const event_pairs *pairs; /* or NULL */
+    bool wants_examples;      /* for instances_example() */
 };
 
 /* `*analysis` is set before the observer is called. */
@@ -221,6 +252,16 @@ DEFINE_CLEANUP(struct analysis *, analysis_free)
 static inline uint64_t analysis_duration(const struct analysis *analysis)
 {
     return (uint64_t)analysis->now - analysis->begin - analysis->between_runs;
+}
+
+/* Counts a whole call in its activity's percentiles, and keeps it if it stands out. */
+static inline void activity_add_instance(struct analysis *analysis, struct activity *activity,
+                                         const struct slice *slice)
+{
+    const bool is_first = histogram_add(&activity->durations, slice->duration);
+
+    if (is_first || slice->duration >= activity->slow_from)
+        instances_consider(analysis, activity, slice, is_first);
 }
 
 /* What a reader of the totals must know first: loss, missing symbols, limits that were reached. */

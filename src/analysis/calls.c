@@ -13,11 +13,12 @@ enum {
 
 static inline void charge(struct analysis *analysis, struct call_stack *stack, int64_t until)
 {
-    const struct call_frame *top = top_of(stack);
+    struct call_frame *top = top_of(stack);
 
     if (top && top->is_selected) {
         const uint64_t elapsed = until - stack->charged_until;
 
+        top->self += elapsed;
         top->activity->self += elapsed;
         analysis->tree.nodes.items[top->node].self += elapsed;
     }
@@ -84,6 +85,7 @@ void on_function_entry(struct analysis *analysis, struct traced_thread *thread,
         .activity = function,
         .address = address,
         .call_site = integer_field(info, event, 1),
+        .id = ++analysis->latest_id,
         .begin = analysis->now,
         .waited_before = stack->waited,
         .node = place.node,
@@ -94,45 +96,70 @@ void on_function_entry(struct analysis *analysis, struct traced_thread *thread,
     };
 }
 
-/* A fiber's call is shown for each stretch in which it ran, below the thread's own calls. */
-static void observe_frame(struct analysis *analysis, const struct call_stack *stack, size_t index)
+static struct slice slice_of(const struct call_stack *stack, size_t index)
 {
     const struct call_frame *frame = &stack->frames.items[index];
-    struct slice slice = {TRACK_FUNCTIONS, stack->thread,         index,
-                          frame->activity, .begin = frame->begin, .end = stack->charged_until};
 
-    if (stack->is_fiber) {
-        slice.level += stack->thread->own_depth;
-        slice.begin = MAX(slice.begin, stack->running_since);
-    }
-    if (frame->is_selected && !analysis->is_before_range && stack->running_since != INT64_MAX)
-        observe_slice(analysis, &slice);
+    return (struct slice){TRACK_FUNCTIONS,
+                          stack->thread,
+                          index,
+                          frame->activity,
+                          frame->begin,
+                          stack->charged_until,
+                          .id = frame->id,
+                          .parent_id = index ? frame[-1].id : 0,
+                          .is_recursive = !frame->is_outermost};
 }
 
-static inline __attribute__((always_inline)) void pop(struct analysis *analysis,
-                                                      struct call_stack *stack, bool has_end)
+/* A fiber's call is shown for each stretch in which it ran, below the thread's own calls. */
+static void observe_frame(struct analysis *analysis, const struct call_stack *stack,
+                          struct slice *slice)
+{
+    const bool is_selected = stack->frames.items[slice->level].is_selected;
+
+    if (stack->is_fiber) {
+        slice->level += stack->thread->own_depth;
+        slice->begin = MAX(slice->begin, stack->running_since);
+    }
+    if (is_selected && !analysis->is_before_range && stack->running_since != INT64_MAX)
+        observe_slice(analysis, slice);
+}
+
+/* `exit` is NULL unless an event says that this very call has returned. */
+static inline __attribute__((always_inline)) void
+pop(struct analysis *analysis, struct call_stack *stack, bool has_end, const struct ctf_event *exit)
 {
     const struct call_frame *frame = &stack->frames.items[--stack->frames.count];
     struct activity *activity = frame->activity;
     const uint64_t duration =
         stack->charged_until - frame->begin - (stack->waited - frame->waited_before);
+    const bool is_whole = frame->beginning == BEGINNING_KNOWN && frame->is_selected && has_end;
 
     activity->open--;
-    if (__builtin_expect(frame->beginning != BEGINNING_KNOWN || !frame->is_selected || !has_end,
-                         0)) {
-        if (!count_partial(analysis, frame->beginning, frame->is_selected, has_end, duration))
-            return;
-    } else {
-        histogram_add(&activity->durations, duration);
-    }
+    if (__builtin_expect(!is_whole, 0) &&
+        !count_partial(analysis, frame->beginning, frame->is_selected, has_end, duration))
+        return;
 
+    const bool is_first = is_whole && histogram_add(&activity->durations, duration);
+    const bool stands_out = is_first || (is_whole && duration >= activity->slow_from);
     struct node *node = &analysis->tree.nodes.items[frame->node];
     node->calls += node->depth == frame->depth;
     activity->count++;
     if (frame->is_outermost)
         activity->total += duration;
+    if (!stands_out && !analysis->observer)
+        return;
+
+    struct slice slice = slice_of(stack, stack->frames.count);
+    slice.duration = duration;
+    slice.self = frame->self;
+    slice.end_event = exit;
+    slice.is_whole = is_whole;
+    slice.is_unfinished = !has_end;
+    if (stands_out)
+        instances_consider(analysis, activity, &slice, is_first);
     if (analysis->observer)
-        observe_frame(analysis, stack, stack->frames.count);
+        observe_frame(analysis, stack, &slice);
 }
 
 /* After a longjmp it is not the top one. The call site tells a recursion's levels apart. */
@@ -166,15 +193,15 @@ void on_function_exit(struct analysis *analysis, struct traced_thread *thread,
     }
     charge(analysis, stack, analysis->now);
     while (stack->frames.count > returning)
-        pop(analysis, stack, false);
+        pop(analysis, stack, false, NULL);
     analysis->is_selected |= top_of(stack)->is_selected;
-    pop(analysis, stack, true);
+    pop(analysis, stack, true, event);
 }
 
 static void end_all(struct analysis *analysis, struct call_stack *stack)
 {
     while (stack->frames.count)
-        pop(analysis, stack, stack->is_leaving);
+        pop(analysis, stack, stack->is_leaving, NULL);
     stack->is_leaving = false;
 }
 
@@ -209,8 +236,12 @@ static void suspend(struct analysis *analysis, struct call_stack *stack, uint64_
         return;
     }
     if (stack->is_fiber) {
-        for (size_t index = stack->frames.count; analysis->observer && index--;)
-            observe_frame(analysis, stack, index);
+        for (size_t index = stack->frames.count; analysis->observer && index--;) {
+            struct slice stretch = slice_of(stack, index);
+
+            stretch.is_continued = true;
+            observe_frame(analysis, stack, &stretch);
+        }
         stack->running_since = INT64_MAX;
     }
     map_set_pointer(&analysis->fibers, key, stack);

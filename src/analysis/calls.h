@@ -9,6 +9,7 @@
 struct call_frame {
     struct activity *activity;
     uint64_t address, call_site;
+    uint64_t id, self;
     int64_t begin;
     uint64_t waited_before; /* its stack's `waited` when it began */
     uint32_t node, depth;   /* `depth` counts from 1, as the tree's does */

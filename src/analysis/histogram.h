@@ -1,6 +1,7 @@
 /* Durations in buckets whose width is a 32nd of their size. A zeroed histogram is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -25,12 +26,13 @@ uint64_t histogram_floor(uint32_t bucket);
 /* Makes the value the least or the most, and room for its bucket. */
 void histogram_widen(struct histogram *histogram, uint64_t value);
 
-static inline void histogram_add(struct histogram *histogram, uint64_t value)
+/* Gives whether the value is the first in its bucket. */
+static inline bool histogram_add(struct histogram *histogram, uint64_t value)
 {
     if (!histogram->count || value < histogram->least || value > histogram->most)
         histogram_widen(histogram, value);
-    histogram->buckets[histogram_bucket(value) - histogram->first]++;
     histogram->count++;
+    return !histogram->buckets[histogram_bucket(value) - histogram->first]++;
 }
 
 /* By nearest rank, and off by at most 1/64 of itself. The histogram must not be empty. */

@@ -27,24 +27,37 @@ static void end_syscall(struct analysis *analysis, struct traced_thread *thread,
                         const struct ctf_event *exit)
 {
     struct activity *syscall = TAKE(thread->syscall);
+    const uint64_t duration = analysis->now - thread->syscall_begin;
+    const struct slice slice = {
+        TRACK_SYSCALLS,
+        thread,
+        .activity = syscall,
+        .begin = thread->syscall_begin,
+        .end = analysis->now,
+        .id = ++analysis->latest_id,
+        .parent_id = innermost_id(thread),
+        .duration = duration,
+        .self = duration,
+        .begin_event = &thread->syscall_entry.event,
+        .end_event = exit,
+        .is_whole = true,
+    };
 
-    syscall->total += analysis->now - thread->syscall_begin;
-    histogram_add(&syscall->durations, analysis->now - thread->syscall_begin);
-    observe_slice(analysis,
-                  &(struct slice){TRACK_SYSCALLS, thread, 0, syscall, thread->syscall_begin,
-                                  analysis->now, .end_event = exit});
+    syscall->total += duration;
+    activity_add_instance(analysis, syscall, &slice);
+    observe_slice(analysis, &slice);
 }
 
 void on_syscall_entry(struct analysis *analysis, struct traced_thread *thread,
                       const struct class_info *info, const struct ctf_event *event)
 {
-    (void)event;
     info->subject->count++;
     /* The calls of threads that are not known yet cannot be paired with their exits. */
     if (!thread->tid)
         return;
     thread->syscall = info->subject;
     thread->syscall_begin = analysis->now;
+    kept_event_set(&thread->syscall_entry, event);
     if (thread->state == STATE_UNKNOWN) {
         thread->state = STATE_RUNNING;
         thread->state_since = analysis->now;

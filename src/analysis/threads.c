@@ -72,6 +72,7 @@ void thread_free(struct traced_thread *thread)
 {
     call_stack_free(thread->calls);
     histogram_free(&thread->wake_ups);
+    kept_event_free(&thread->syscall_entry);
     free(thread);
 }
 

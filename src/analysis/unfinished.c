@@ -103,3 +103,10 @@ struct activity *innermost_activity(const struct traced_thread *thread)
                ?: top && top->beginning != BEGINNING_DOUBTFUL ? top->activity
                                                               : NULL;
 }
+
+uint64_t innermost_id(const struct traced_thread *thread)
+{
+    const struct call_frame *top = top_of(thread->calls);
+
+    return MAX(spans_innermost_id(thread), top ? top->id : 0);
+}

@@ -18,3 +18,5 @@ void unfinished_close(struct analysis *analysis);
 void list_open(struct analysis *analysis, struct still_open open, int64_t since);
 /* The innermost open span, or else function, or NULL. */
 struct activity *innermost_activity(const struct traced_thread *thread);
+/* Of whichever span or function began last, of those that are open; or 0. */
+uint64_t innermost_id(const struct traced_thread *thread);

@@ -17,15 +17,11 @@ struct exporter {
     struct findings findings;
     FILE *out;
     struct buffer json;
-    struct map call_fields; /* of the system calls that are under way */
     uint64_t apart_count;
 };
 
 static void exporter_free(struct exporter *exporter)
 {
-    for (size_t i = 0; i < exporter->call_fields.capacity; i++)
-        free((void *)(uintptr_t)exporter->call_fields.entries[i].value);
-    map_free(&exporter->call_fields);
     buffer_free(&exporter->json);
     findings_free(&exporter->findings);
 }
@@ -100,9 +96,10 @@ static void put_members(struct buffer *json, const char *lines, const char *earl
     }
 }
 
-static void put_arguments(struct buffer *json, const char *begin_fields,
+static void put_arguments(struct buffer *json, const struct ctf_event *begin,
                           const struct ctf_event *event, const char *remark)
 {
+    AUTO_FREE char *begin_fields = begin ? describe(begin) : NULL;
     AUTO_FREE char *fields = event ? describe(event) : NULL;
 
     buffer_append_string(json, ",\"args\":{");
@@ -111,17 +108,6 @@ static void put_arguments(struct buffer *json, const char *begin_fields,
     if (remark)
         buffer_printf(json, "\"sillage_remark\":\"%s\"", remark);
     json_close(json, "}");
-}
-
-static uint64_t call_key(const struct traced_thread *thread, const struct activity *call,
-                         int64_t begin)
-{
-    return begin ^ map_pair(thread->tid, call->index) * UINT64_C(0x9e3779b97f4a7c15);
-}
-
-static char *take_call_fields(struct exporter *exporter, uint64_t key)
-{
-    return (char *)(uintptr_t)map_remove(&exporter->call_fields, key);
 }
 
 static void put_counter(struct exporter *exporter, const struct traced_thread *thread,
@@ -153,16 +139,9 @@ static void on_event(void *context, const struct traced_thread *thread,
                      const struct class_info *info, const struct ctf_event *event)
 {
     struct exporter *exporter = context;
-    int64_t now = exporter->findings.analysis->now;
 
     if (info->counter) {
         put_counter(exporter, thread, info, event);
-    } else if (info->opens_subject && thread->tid) {
-        /* The slice is written when it ends. */
-        uint64_t key = call_key(thread, info->subject, now);
-
-        free(take_call_fields(exporter, key));
-        map_set_pointer(&exporter->call_fields, key, describe(event));
     } else if (!info->becomes_slice) {
         put_instant(exporter, thread, info, event);
     }
@@ -187,7 +166,7 @@ static void put_apart(struct exporter *exporter, const struct slice *slice)
         buffer_printf(&exporter->json, ",\"cat\":\"span\",\"id\":\"0x%" PRIx64 "\"",
                       exporter->apart_count);
         if (*phase == 'b')
-            put_arguments(&exporter->json, slice->begin_fields, slice->end_event, remark_on(slice));
+            put_arguments(&exporter->json, slice->begin_event, slice->end_event, remark_on(slice));
         buffer_append_string(&exporter->json, "},");
     }
 }
@@ -211,16 +190,13 @@ static void on_slice(void *context, const struct slice *slice)
         return;
     }
 
-    AUTO_FREE char *fields =
-        take_call_fields(exporter, call_key(thread, slice->activity, slice->begin));
     open_item(exporter, 'X', slice->activity->name, is_cpu ? CPU_PROCESS : thread->pid,
               is_cpu ? CPU_PROCESS + slice->level : thread->tid);
     put_time(exporter, slice->begin);
     put_microseconds(&exporter->json, "dur", slice->end - slice->begin);
     buffer_printf(&exporter->json, ",\"cat\":\"%s\"", categories[slice->track]);
-    if (fields || slice->begin_fields)
-        put_arguments(&exporter->json, fields ?: slice->begin_fields, slice->end_event,
-                      remark_on(slice));
+    if (slice->begin_event)
+        put_arguments(&exporter->json, slice->begin_event, slice->end_event, remark_on(slice));
     buffer_append_string(&exporter->json, "},");
 }
 
@@ -274,8 +250,7 @@ static void put_names(struct exporter *exporter)
 struct error *report_as_perfetto(const struct report_request *request, FILE *out)
 {
     __attribute__((cleanup(exporter_free))) struct exporter exporter = {.out = out};
-    const struct observer observer = {&exporter, on_event, on_slice,
-                                      on_loss,   describe, put_instant};
+    const struct observer observer = {&exporter, on_event, on_slice, on_loss, put_instant};
 
     buffer_append_string(&exporter.json, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     TRY(findings_gather(request, &observer, &exporter.findings));

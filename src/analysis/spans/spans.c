@@ -23,7 +23,9 @@ struct span_frame {
     struct span_frame *earlier, *later; /* among those of its thread, unless it is loose */
     struct traced_thread *thread;       /* on which it began */
     const struct class_info *info;      /* of its beginning */
-    char *fields;                       /* the observer's */
+    struct activity *activity;
+    struct kept_event begin_event; /* whose memory a spare frame keeps */
+    uint64_t id, parent_id;
     int64_t begin;
     uint64_t self; /* to which that of its siblings is added, modulo 2^64 */
     struct span_siblings *siblings;
@@ -62,7 +64,12 @@ struct activity *spans_innermost(const struct traced_thread *thread)
 {
     const struct span_frame *span = thread->latest_span;
 
-    return span && span->beginning != BEGINNING_DOUBTFUL ? span->info->subject : NULL;
+    return span && span->beginning != BEGINNING_DOUBTFUL ? span->activity : NULL;
+}
+
+uint64_t spans_innermost_id(const struct traced_thread *thread)
+{
+    return thread->latest_span ? thread->latest_span->id : 0;
 }
 
 static void charge(struct traced_thread *thread, int64_t until)
@@ -80,7 +87,7 @@ static void charge(struct traced_thread *thread, int64_t until)
 static struct save_cause *cause_of(const struct analysis *analysis, const struct span_frame *span,
                                    int64_t end)
 {
-    struct save_cause *cause = save_causes_of_span(&analysis->saves, span->info->subject);
+    struct save_cause *cause = save_causes_of_span(&analysis->saves, span->activity);
 
     for (; cause; cause = cause->next_of_span) {
         const int64_t middle = cause->begin + (cause->end - cause->begin) / 2;
@@ -94,7 +101,7 @@ static struct save_cause *cause_of(const struct analysis *analysis, const struct
 
 static void place_in_tree(struct tree *tree, struct span_frame *span, bool may_overlap)
 {
-    struct activity *activity = span->info->subject;
+    struct activity *activity = span->activity;
     const struct span_frame *top = span->earlier;
     uint32_t parent = top ? top->node : SPAN_ROOT;
 
@@ -119,6 +126,7 @@ static void join_siblings(struct span_frame *span)
         return;
     if (!other->siblings)
         (other->siblings = NEW(struct span_siblings))->count = 1;
+    span->parent_id = other->parent_id;
     span->siblings = other->siblings;
     span->siblings->count++;
     span->self = -span->siblings->self;
@@ -142,7 +150,7 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
                    const struct traced_thread *ending_thread, const struct ctf_event *end_event)
 {
     struct traced_thread *thread = span->thread;
-    struct activity *activity = span->info->subject;
+    struct activity *activity = span->activity;
     struct save_cause *cause = end_event ? cause_of(analysis, span, end) : NULL;
     const uint64_t elapsed = end - span->begin;
     const uint64_t waited = MAX(thread->waited - span->waited_before,
@@ -176,16 +184,30 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
         activity->self += self;
         activity->total += span->is_counted_by_caller ? 0 : duration;
         activity->ambiguous += is_ambiguous;
-        if (is_whole && !is_ambiguous)
-            histogram_add(&activity->durations, duration);
-        if (analysis->observer)
-            observe_slice(analysis,
-                          &(struct slice){TRACK_SPANS, thread, span->level, activity, span->begin,
-                                          end, span->fields, end_event, is_apart, is_ambiguous,
-                                          .is_unfinished = !end_event});
+
+        const struct slice slice = {
+            TRACK_SPANS,
+            thread,
+            span->level,
+            activity,
+            span->begin,
+            end,
+            .id = span->id,
+            .parent_id = span->parent_id,
+            .duration = duration,
+            .self = self,
+            .begin_event = &span->begin_event.event,
+            .end_event = end_event,
+            .is_whole = is_whole && !is_ambiguous,
+            .is_recursive = span->is_counted_by_caller,
+            .is_apart = is_apart,
+            .is_ambiguous = is_ambiguous,
+            .is_unfinished = !end_event,
+        };
+        if (slice.is_whole)
+            activity_add_instance(analysis, activity, &slice);
+        observe_slice(analysis, &slice);
     }
-    if (span->fields)
-        free(span->fields);
     *VECTOR_ADD(&analysis->spare_spans) = span;
 }
 
@@ -215,11 +237,11 @@ static void set_loose(struct span_frame *span, int64_t now)
 }
 
 static struct span_frame *namesake_of(const struct traced_thread *thread,
-                                      const struct class_info *info)
+                                      const struct activity *activity)
 {
     struct span_frame *span = thread->latest_span;
 
-    while (span && span->info->subject != info->subject)
+    while (span && span->activity != activity)
         span = span->earlier;
     return span;
 }
@@ -230,10 +252,10 @@ static const struct span_half *half_of(const struct traced_thread *thread,
     return span_class_read((struct span_class *)&info->span, event, thread->pid, thread->own_tid);
 }
 
-void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
-                   const struct class_info *info, const struct ctf_event *event)
+void spans_begin_as(struct analysis *analysis, struct traced_thread *thread,
+                    const struct class_info *info, const struct ctf_event *event,
+                    struct activity *activity)
 {
-    const struct observer *observer = analysis->observer;
     struct span_frame *span = analysis->spare_spans.count
                                   ? analysis->spare_spans.items[--analysis->spare_spans.count]
                                   : NEW(struct span_frame);
@@ -246,7 +268,9 @@ void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
     *span = (struct span_frame){
         .thread = thread,
         .info = info,
-        .fields = observer && observer->describe ? observer->describe(event) : NULL,
+        .activity = activity,
+        .begin_event = span->begin_event,
+        .id = ++analysis->latest_id,
         .begin = analysis->now,
         .waited_before = thread->waited,
         .node = SPAN_ROOT,
@@ -254,6 +278,7 @@ void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
         .is_async = info->span.half.role.kind == SPAN_ASYNC,
         .is_selected = analysis->is_selected,
     };
+    kept_event_set(&span->begin_event, event);
     span_pairing_begin(&analysis->pairing, half_of(thread, info, event), &span->opening);
     span->level = ~thread->span_levels ? __builtin_ctzll(~thread->span_levels) : SPAN_LEVELS;
     thread->span_levels |= thread->span_levels + 1;
@@ -263,7 +288,7 @@ void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
         return;
     }
 
-    struct span_frame *left = span->opening.takes_place ? namesake_of(thread, info) : NULL;
+    struct span_frame *left = span->opening.takes_place ? namesake_of(thread, activity) : NULL;
     if (left && (!left->opening.has_identity || left->opening.takes_place)) {
         leave_thread(left, analysis->now);
         set_loose(left, analysis->now);
@@ -271,16 +296,17 @@ void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
 
     const bool may_overlap = info->may_overlap || span->opening.has_identity;
     struct span_frame *namesake =
-        span->opening.is_inside_namesake && !may_overlap ? namesake_of(thread, info) : NULL;
+        span->opening.is_inside_namesake && !may_overlap ? namesake_of(thread, activity) : NULL;
     /* Its end was most likely overwritten, and it would make every later pair ambiguous. */
     while (namesake && namesake->beginning == BEGINNING_DOUBTFUL &&
            span->beginning != BEGINNING_DOUBTFUL && info->span.half.role.kind == SPAN_HALVES) {
         give_up(analysis, namesake, thread->last_seen);
-        namesake = namesake_of(thread, info);
+        namesake = namesake_of(thread, activity);
     }
     span->is_counted_by_caller = namesake && namesake->beginning != BEGINNING_DOUBTFUL &&
                                  (namesake->is_selected || namesake->is_counted_by_caller);
     charge(thread, analysis->now);
+    span->parent_id = spans_innermost_id(thread);
     if ((span->earlier = thread->latest_span))
         span->earlier->later = span;
     thread->latest_span = span;
@@ -288,6 +314,12 @@ void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
         return;
     place_in_tree(&analysis->tree, span, !namesake);
     join_siblings(span);
+}
+
+void on_span_begin(struct analysis *analysis, struct traced_thread *thread,
+                   const struct class_info *info, const struct ctf_event *event)
+{
+    spans_begin_as(analysis, thread, info, event, info->subject);
 }
 
 void on_span_end(struct analysis *analysis, struct traced_thread *thread,
@@ -347,6 +379,21 @@ static void restore_cause(struct analysis *analysis, const struct save_cause *ca
     const uint64_t duration = cause->end - cause->begin;
     struct activity *activity = cause->span;
     const uint32_t node = tree_child(&analysis->tree, SPAN_ROOT, activity);
+    const struct slice slice = {
+        TRACK_SPANS,
+        cause->thread,
+        RESTORED_LEVEL,
+        activity,
+        cause->begin,
+        cause->end,
+        .id = ++analysis->latest_id,
+        .duration = duration,
+        .self = duration,
+        .is_whole = cause->has_ended,
+        .is_apart = true,
+        .is_unfinished = !cause->has_ended,
+        .is_restored = true,
+    };
 
     analysis->tree.nodes.items[node].calls++;
     analysis->tree.nodes.items[node].self += duration;
@@ -355,17 +402,14 @@ static void restore_cause(struct analysis *analysis, const struct save_cause *ca
     activity->self += duration;
     activity->total += duration;
     if (cause->has_ended) {
-        histogram_add(&activity->durations, duration);
+        activity_add_instance(analysis, activity, &slice);
         analysis->unstarted_calls -= analysis->unstarted_calls > 0;
     } else {
         analysis->unfinished_calls++;
         *VECTOR_ADD(&analysis->open) =
             (struct still_open){cause->thread, activity, "span", BEGINNING_KNOWN, duration};
     }
-    observe_slice(analysis,
-                  &(struct slice){TRACK_SPANS, cause->thread, RESTORED_LEVEL, activity,
-                                  cause->begin, cause->end, .is_apart = true,
-                                  .is_unfinished = !cause->has_ended, .is_restored = true});
+    observe_slice(analysis, &slice);
 }
 
 void spans_list_open(struct analysis *analysis)
@@ -386,7 +430,7 @@ void spans_list_open(struct analysis *analysis)
         }
         if (span->is_selected)
             list_open(analysis,
-                      (struct still_open){span->thread, span->info->subject,
+                      (struct still_open){span->thread, span->activity,
                                           span->is_async ? "async span" : "span",
                                           .beginning = span->beginning},
                       span->begin + (span->thread->waited - span->waited_before));
@@ -395,4 +439,13 @@ void spans_list_open(struct analysis *analysis)
         if (!(*cause)->was_seen && (*cause)->may_be_restored)
             restore_cause(analysis, *cause);
     }
+}
+
+void spans_free(struct analysis *analysis)
+{
+    VECTOR_FOR_EACH(span, &analysis->spare_spans) {
+        kept_event_free(&(*span)->begin_event);
+        free(*span);
+    }
+    VECTOR_FREE(&analysis->spare_spans);
 }
