@@ -414,6 +414,7 @@ static enum cursor_status read_event(struct stream_cursor *cursor)
     struct decoder *decoder = &cursor->decoder;
     uint64_t position = decoder->position, clock = decoder->clock;
 
+    cursor->event_position = position;
     for (;;) {
         bool found = false;
 
@@ -497,6 +498,27 @@ enum cursor_status cursor_advance_slowly(struct stream_cursor *cursor)
         }
     }
     return CURSOR_DRY;
+}
+
+enum cursor_status cursor_seek(struct stream_cursor *cursor, const struct stream_mark *mark)
+{
+    leave_file(cursor);
+    cursor->file_index = mark ? MIN(mark->file, cursor->files.count) : cursor->files.count;
+    if (cursor->file_index == cursor->files.count)
+        return CURSOR_DRY;
+    cursor->packet_offset = mark->packet_offset;
+
+    enum cursor_status status = cursor_peek(cursor);
+    if (status != CURSOR_READY)
+        return status;
+    /* A packet that follows itself has no loss to report. */
+    cursor->previous = cursor->packet;
+    cursor->previous_file_index = cursor->file_index;
+    status = enter_packet(cursor);
+    /* An event's own time is as good as the one before it to complete its short timestamp. */
+    cursor->decoder.clock = mark->clock;
+    cursor->decoder.position = MIN(mark->position, cursor->packet.content_bits);
+    return status;
 }
 
 void cursor_free(struct stream_cursor *cursor)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ctf/reader/plan.h"
+#include "ctf/reader/seek.h"
 #include "ctf/reader/source.h"
 #include "ctf/reader/zero_fill.h"
 
@@ -57,6 +58,7 @@ static inline bool packet_has_whole_times(const struct packet *packet)
 struct stream_cursor {
     struct ctf_event event;
     struct decoder decoder;
+    uint64_t event_position;        /* where `event` begins in its packet */
     const struct stream_plan *plan; /* NULL between packets */
     struct cursor_setting *setting;
     struct ctf_stream stream;
@@ -93,6 +95,8 @@ enum cursor_status {
 /* Reads the head of the next packet into `packet`, past any zeros, and stays before it. */
 enum cursor_status cursor_peek(struct stream_cursor *cursor);
 enum cursor_status cursor_advance_slowly(struct stream_cursor *cursor);
+/* The next advance gives the marked event. With NULL, the stream has ended. */
+enum cursor_status cursor_seek(struct stream_cursor *cursor, const struct stream_mark *mark);
 /* Makes room for the values of event classes that the plan has gained. */
 void cursor_fit_plan(struct stream_cursor *cursor);
 /* Frees what the cursor holds. */
@@ -127,6 +131,7 @@ cursor_advance(struct stream_cursor *cursor)
     uint64_t position = decoder->position, clock = decoder->clock;
     bool found;
 
+    cursor->event_position = position;
     if (position < decoder->limit && !decoder->element_count) {
         if (cursor_decode_event(cursor, &found) == DECODE_DONE && found &&
             decoder->position > position)

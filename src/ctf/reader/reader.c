@@ -161,6 +161,37 @@ struct event_place reader_place(const struct reader *reader)
                                 file->begin, cursor->packet_offset * 8 + cursor->decoder.position};
 }
 
+void reader_mark(const struct reader *reader, stream_marks *marks)
+{
+    marks->count = 0;
+    VECTOR_FOR_EACH(listed, &reader->heap) {
+        const struct stream_cursor *cursor = &(*listed)->cursor;
+
+        *VECTOR_ADD(marks) = (struct stream_mark){cursor->event.time,     (*listed)->rank,
+                                                  cursor->file_index,     cursor->packet_offset,
+                                                  cursor->event_position, cursor->decoder.clock};
+    }
+}
+
+struct error *reader_seek(struct reader *reader, const stream_marks *marks)
+{
+    const struct trace_catalog *catalog = &reader->catalog;
+
+    reader->leader = NULL;
+    reader->heap.count = 0;
+    reader->has_started = reader->has_finished = false;
+    VECTOR_FOR_EACH(listed, &catalog->streams) {
+        (*listed)->has_event = false;
+        cursor_seek(&(*listed)->cursor, NULL);
+    }
+    VECTOR_FOR_EACH(mark, marks) {
+        if (mark->stream < catalog->streams.count &&
+            cursor_seek(&catalog->streams.items[mark->stream]->cursor, mark) == CURSOR_FAILED)
+            break;
+    }
+    return reader_take_error(reader);
+}
+
 struct error *reader_take_error(struct reader *reader)
 {
     return TAKE(reader->catalog.setting.error);
