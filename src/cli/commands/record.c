@@ -4,10 +4,15 @@
 #include "cli/command.h"
 #include "cli/record_summary.h"
 
+#include <limits.h>
+#include <stdio.h>
+
 static const struct command_option options[] = {
     {"output", 'o', "DIR", "Write the trace to DIR, not to a new folder in ~/lttng-traces",
      .completion = COMPLETE_PATH},
     {"force", .help = "Replace the trace that is in DIR, once the command has started"},
+    {"pid", 'p', "PID", .help = "Record a process that is running already, in place of a command"},
+    {"duration", 'd', "TIME", .help = "End the recording after this long, such as 10s"},
     {"event", 'e', "PATTERN", "Record only the events that match; may be a list, and repeated",
      .completion = COMPLETE_EVENT},
     {"exclude", 'x', "PATTERN", "Leave out the events that match", .completion = COMPLETE_EVENT},
@@ -94,10 +99,33 @@ static struct error *read_save_options(const struct arguments *arguments,
     return option_count(arguments, "max-saves", &settings->most_saves);
 }
 
+static struct error *read_target(const struct arguments *arguments,
+                                 struct record_settings *settings)
+{
+    const char *text = option_value(arguments, "pid");
+    uint64_t pid = 0;
+
+    if (!text && !arguments->operand_count)
+        return error_remedy(error_new("There is no command to record"),
+                            "Put it after the options: sillage record -- ./program");
+    if (text && arguments->operand_count)
+        return error_remedy(error_new("--pid and a command exclude each other"),
+                            "Give one process with --pid, or else a command to start.");
+    if (text && (!parse_count(text, &pid) || !pid || pid > INT_MAX))
+        return error_remedy(error_new("--pid cannot be \"%s\"", text),
+                            "Give the id of one process, as `pidof -s NAME` prints it.");
+    settings->pid = (pid_t)pid;
+    settings->command = arguments->operands;
+    TRY(option_duration(arguments, "duration", 1000000000, &settings->duration_ns));
+    if (option_given(arguments, "duration") && !settings->duration_ns)
+        return error_new("--duration cannot be zero");
+    return NULL;
+}
+
 static struct error *read_options(const struct arguments *arguments,
                                   struct record_settings *settings)
 {
-    settings->command = arguments->operands;
+    TRY(read_target(arguments, settings));
     settings->output = option_value(arguments, "output");
     settings->replaces_trace = option_given(arguments, "force");
     settings->filter = option_value(arguments, "filter");
@@ -127,9 +155,6 @@ static struct error *run_record(struct arguments *arguments)
     __attribute__((cleanup(recording_clear))) struct recording recording = {0};
     const bool quiet = option_given(arguments, "quiet");
 
-    if (!arguments->operand_count)
-        return error_remedy(error_new("There is no command to record"),
-                            "Put it after the options: sillage record -- ./program");
     TRY(read_options(arguments, &settings));
 
     struct error *error = recording_start(&recording, &settings);
@@ -141,6 +166,9 @@ static struct error *run_record(struct arguments *arguments)
     TRY(recording_finish(&recording));
     summary_print(&recording, quiet);
     recording_clear(&recording);
+    if (!quiet && !recording.child.has_ended && !recording.child.is_adopted)
+        fputs("The command goes on, unrecorded.\n", stderr);
+    child_await(&recording.child);
     arguments->exit_status = child_pass_on_status(&recording.child);
     return NULL;
 }

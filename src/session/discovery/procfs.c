@@ -219,6 +219,18 @@ char *procfs_command(pid_t pid)
     return find_entry(pid, "cmdline", 0, "") ?: copy_string("");
 }
 
+char *procfs_name(pid_t pid)
+{
+    return find_entry(pid, "comm", '\n', "") ?: copy_string("");
+}
+
+char *procfs_status(pid_t pid, const char *label)
+{
+    AUTO_FREE char *value = find_entry(pid, "status", '\n', label);
+
+    return value ? copy_string(value + strspn(value, " \t")) : NULL;
+}
+
 char *procfs_describe(pid_t pid)
 {
     AUTO_FREE char *name = find_entry(pid, "comm", '\n', "");

@@ -41,6 +41,9 @@ bool procfs_first_user(pid_t pid, uid_t *user);
 /* These are to be freed. The variable is NULL if it is unset or empty. */
 char *procfs_variable(pid_t pid, const char *name);
 char *procfs_command(pid_t pid);
+char *procfs_name(pid_t pid);
+/* What follows the label, such as "Tgid:", in its file `status`; or NULL. */
+char *procfs_status(pid_t pid, const char *label);
 /* "NAME (process PID)". */
 char *procfs_describe(pid_t pid);
 /* Its service or container as its cgroup names it, or else the program's name. Fit for a path. */

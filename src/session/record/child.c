@@ -1,11 +1,14 @@
 #include "session/record/child.h"
 
+#include "session/discovery/procfs.h"
 #include "session/record/preloads.h"
 #include "shared/ring/clock.h"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 struct error *child_prepare(struct child *child)
@@ -79,12 +82,49 @@ struct error *child_release(struct child *child, const char *program)
     return explain_exec(number, program);
 }
 
+struct error *child_adopt(struct child *child, pid_t pid)
+{
+    AUTO_FREE char *process = procfs_status(pid, "Tgid:");
+
+    if (process && strtol(process, NULL, 10) != pid)
+        return error_remedy(error_new("%d is a thread of process %s", pid, process),
+                            "Use --pid=%s, which records all its threads.", process);
+    if (pid == getpid())
+        return error_new("`record` cannot record itself");
+    child->end_notice = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (child->end_notice < 0 && errno == ESRCH)
+        return error_remedy(error_new("There is no process %d", pid),
+                            "Find its id with `pidof NAME` or `ps`.");
+    if (child->end_notice < 0)
+        return error_system(errno, "Cannot follow process %d", pid);
+    child->pid = pid;
+    child->is_adopted = true;
+    return NULL;
+}
+
+static void check_adopted(struct child *child)
+{
+    struct signalfd_siginfo signal;
+
+    while (read(child->signals, &signal, sizeof signal) > 0)
+        child->user_gave_up |= signal.ssi_signo == SIGINT || signal.ssi_signo == SIGTERM ||
+                               signal.ssi_signo == SIGQUIT || signal.ssi_signo == SIGHUP;
+    if (!child->has_ended && poll(&(struct pollfd){child->end_notice, POLLIN, 0}, 1, 0) > 0) {
+        child->has_ended = true;
+        child->ended_at = monotonic_now();
+    }
+}
+
 void child_check(struct child *child)
 {
     struct signalfd_siginfo signal;
     int status;
     pid_t ended;
 
+    if (child->is_adopted) {
+        check_adopted(child);
+        return;
+    }
     while (read(child->signals, &signal, sizeof signal) > 0) {
         const int number = (int)signal.ssi_signo;
         /* A terminal signals its whole foreground group, but on hanging up only its leader. */
@@ -106,6 +146,14 @@ void child_check(struct child *child)
         }
     }
     child->has_descendants = ended == 0;
+}
+
+void child_await(struct child *child)
+{
+    while (!child->has_ended && !child->is_adopted) {
+        poll(&(struct pollfd){child->signals, POLLIN, 0}, 1, -1);
+        child_check(child);
+    }
 }
 
 int child_pass_on_status(const struct child *child)

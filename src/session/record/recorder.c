@@ -7,6 +7,7 @@
 #include "session/record/trace_files.h"
 #include "shared/ring/clock.h"
 
+#include <limits.h>
 #include <poll.h>
 
 enum {
@@ -27,16 +28,34 @@ static struct error *set_environment(const struct engine *engine)
     return NULL;
 }
 
+static bool is_time_up(const struct recording *recording)
+{
+    return recording->deadline && monotonic_now() >= recording->deadline;
+}
+
+/* A timeout for poll(), where -1 is for ever, that ends no later than the recording should. */
+static int limit_wait(const struct recording *recording, int timeout_ms)
+{
+    if (!recording->deadline)
+        return timeout_ms;
+
+    const int64_t left_ms = (int64_t)(recording->deadline - monotonic_now() + 999999) / 1000000;
+    const int64_t most_ms = timeout_ms < 0 ? INT_MAX : timeout_ms;
+    return (int)(left_ms < 0 ? 0 : left_ms < most_ms ? left_ms : most_ms);
+}
+
 static void wait_for_news(struct recording *recording, int timeout_ms)
 {
     struct triggers *triggers = recording->saves.triggers;
-    struct pollfd sources[] = {{recording->child.signals, POLLIN, 0},
+    const struct child *child = &recording->child;
+    struct pollfd sources[] = {{child->signals, POLLIN, 0},
                                {recording->engine->events, POLLIN, 0},
                                {triggers ? triggers_descriptor(triggers) : -1, POLLIN, 0},
-                               {file_holder_descriptor(recording->file_holder), POLLIN, 0}};
+                               {file_holder_descriptor(recording->file_holder), POLLIN, 0},
+                               {child->is_adopted ? child->end_notice : -1, POLLIN, 0}};
     const size_t saves = recording->saves.made.count;
 
-    poll(sources, COUNT_OF(sources), timeout_ms);
+    poll(sources, COUNT_OF(sources), limit_wait(recording, timeout_ms));
     /* A new container's first program is waiting for the engine, so it is still there. */
     if (recording->file_holder)
         container_roots_note(&recording->mount_namespaces);
@@ -52,9 +71,11 @@ static void wait_for_news(struct recording *recording, int timeout_ms)
 
 void recording_follow_command(struct recording *recording, void (*on_tick)(struct session *))
 {
+    const struct child *child = &recording->child;
     uint64_t next_tick = monotonic_now() + GRACE_NS / 2;
 
-    while (!recording->child.has_ended) {
+    while (!child->has_ended && !is_time_up(recording) &&
+           !(child->is_adopted && child->user_gave_up)) {
         wait_for_news(recording, on_tick ? TICK_MS : -1);
         if (on_tick && monotonic_now() >= next_tick) {
             on_tick(recording->session);
@@ -97,7 +118,8 @@ void recording_follow_descendants(struct recording *recording, void (*on_long_wa
     const uint64_t start = monotonic_now();
     uint64_t last_needed = start;
 
-    while (child->has_descendants && monotonic_now() - last_needed < GRACE_NS) {
+    while (child->has_descendants && !is_time_up(recording) &&
+           monotonic_now() - last_needed < GRACE_NS) {
         wait_for_news(recording, TICK_MS);
         if (child->user_gave_up || !traced_programs(recording->session))
             continue;
@@ -105,7 +127,7 @@ void recording_follow_descendants(struct recording *recording, void (*on_long_wa
         if (on_long_wait && last_needed - start >= GRACE_NS)
             TAKE(on_long_wait)();
     }
-    if (child->has_descendants)
+    if (child->has_descendants && !is_time_up(recording))
         name_survivors(recording);
 }
 
@@ -116,7 +138,8 @@ static struct error *begin(struct recording *recording, struct session_config *c
         config->output = copy_string(recording->folder.path);
     TRY(engine_open_private(&recording->engine));
     TRY(set_environment(recording->engine));
-    TRY(child_fork(&recording->child, command));
+    if (!recording->child.is_adopted)
+        TRY(child_fork(&recording->child, command));
     if (config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted)
         VECTOR_ADD(&config->trackers[DOMAIN_KERNEL][TRACKED_PID].values)->id = recording->child.pid;
 
@@ -215,12 +238,16 @@ static void rescue(void *context, bool command_has_started)
     session_destroy(recording->session);
 }
 
-static struct error *start_command(struct recording *recording, const char *program)
+static struct error *start_command(struct recording *recording,
+                                   const struct record_settings *settings)
 {
     recording->standby =
         (struct standby){.session = recording->session, .rescue = rescue, .context = recording};
     standby_update(&recording->standby, true);
-    TRY(child_release(&recording->child, program));
+    if (!recording->child.is_adopted)
+        TRY(child_release(&recording->child, settings->command[0]));
+    if (settings->duration_ns)
+        recording->deadline = monotonic_now() + settings->duration_ns;
     standby_note_command_started(&recording->standby);
     if (session_config(recording->session)->mode != SESSION_SNAPSHOT)
         remember_trace(NULL, recording->folder.path);
@@ -233,6 +260,8 @@ struct error *recording_start(struct recording *recording, const struct record_s
     AUTO(session_config_free) struct session_config *config = NULL;
 
     recording->saves.settings = settings;
+    if (settings->pid)
+        TRY(child_adopt(&recording->child, settings->pid));
     TRY(record_session_config(settings, &config));
     TRY(preloads_export(settings->preloads));
     if (!settings->without_ids)
@@ -243,8 +272,8 @@ struct error *recording_start(struct recording *recording, const struct record_s
     TRY(trace_folder_claim(settings->output, settings->replaces_trace, config->name,
                            &recording->folder));
 
-    struct error *error = begin(recording, config, settings->command)
-                              ?: start_command(recording, settings->command[0]);
+    struct error *error =
+        begin(recording, config, settings->command) ?: start_command(recording, settings);
     if (error) {
         standby_dismiss(&recording->standby);
         trace_folder_abandon(&recording->folder);

@@ -12,6 +12,7 @@ struct recording {
     struct session *session;
     struct trace_folder folder;
     struct child child;
+    uint64_t deadline; /* by the monotonic clock, or 0 */
     struct standby standby;
     struct slow_finish slow_finish;
     struct saves saves;
@@ -23,7 +24,10 @@ struct recording {
 /* Starts the command. If that fails, nothing is left on disk. The settings must stay alive. */
 MUST_CHECK struct error *recording_start(struct recording *recording,
                                          const struct record_settings *settings);
-/* Returns when the command has ended. Calls `on_tick`, unless that is NULL, four times a second. */
+/*
+ * Returns when the command has ended or the time is up, or when the user has had enough of a
+ * process that was running already. Calls `on_tick`, unless that is NULL, four times a second.
+ */
 void recording_follow_command(struct recording *recording, void (*on_tick)(struct session *));
 /*
  * Waits for the children that outlive the command, if they are traced, but for no other daemon.
@@ -32,5 +36,5 @@ void recording_follow_command(struct recording *recording, void (*on_tick)(struc
 void recording_follow_descendants(struct recording *recording, void (*on_long_wait)(void));
 /* Stops the session, and completes the trace or the saves. */
 MUST_CHECK struct error *recording_finish(struct recording *recording);
-/* Leaves `child`, for its status. */
+/* Leaves `child`, for its status, and for child_await() if the time was up first. */
 void recording_clear(struct recording *recording);

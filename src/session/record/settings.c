@@ -3,6 +3,7 @@
 #include "analysis/symbols/modules.h"
 #include "base/list.h"
 #include "base/units.h"
+#include "session/discovery/procfs.h"
 #include "shared/context/context.h"
 #include "shared/filter/filter.h"
 #include "sources/kernel/kernel.h"
@@ -225,8 +226,9 @@ struct error *record_session_config(const struct record_settings *settings,
                                     struct session_config **made)
 {
     AUTO(session_config_free) struct session_config *config = NEW(struct session_config);
+    AUTO_FREE char *running = settings->pid ? procfs_name(settings->pid) : NULL;
 
-    config->name = session_name(settings->command[0]);
+    config->name = session_name(running ?: settings->command[0]);
     config->mode =
         settings->saves_at_end || settings->save_on.count ? SESSION_SNAPSHOT : SESSION_NORMAL;
     config->created = time(NULL);

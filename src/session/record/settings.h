@@ -6,8 +6,10 @@
 #include "session/trigger/definition.h"
 
 struct record_settings {
-    char **command;     /* ends with NULL */
-    const char *output; /* NULL for a new folder in the default place */
+    char **command;       /* ends with NULL; unused if there is a `pid` */
+    pid_t pid;            /* of a running process to record in place of a command, or 0 */
+    uint64_t duration_ns; /* or 0, to record to the end */
+    const char *output;   /* NULL for a new folder in the default place */
     bool replaces_trace;
 
     string_vector events; /* patterns; none means every event */
