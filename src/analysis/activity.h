@@ -11,7 +11,8 @@ enum activity_kind {
     ACTIVITY_WAIT,    /* a reason to be off the CPU */
     ACTIVITY_RUNNING, /* a thread on a CPU */
     ACTIVITY_EVENT,
-    ACTIVITY_SITE, /* a place in the code that allocates or locks */
+    ACTIVITY_MESSAGE, /* of ROS 2, from its publication to a callback */
+    ACTIVITY_SITE,    /* a place in the code that allocates or locks */
 };
 
 struct activity {

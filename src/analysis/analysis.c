@@ -1,9 +1,11 @@
 #include "analysis/calls.h"
 #include "analysis/heap.h"
 #include "analysis/locks/lock_usage.h"
+#include "analysis/ros2/ros2.h"
 #include "analysis/runs.h"
 #include "analysis/scheduling.h"
 #include "analysis/selection/event_choice.h"
+#include "analysis/spans/event_pairs.h"
 #include "analysis/spans/spans.h"
 #include "analysis/threads.h"
 #include "analysis/unfinished.h"
@@ -171,7 +173,7 @@ static inline __attribute__((always_inline)) void
 take_event(struct analysis *analysis, struct traced_thread *thread, struct class_info *info,
            const struct ctf_event *event, bool is_plain)
 {
-    const struct observer *observer = is_plain ? NULL : analysis->observer;
+    const struct observer *observer = analysis->observer;
     const bool is_doubtful = !is_plain && info->handle && is_before_all_cpus(analysis, info, event);
     const bool is_shown = is_plain || (analysis->is_selected && !analysis->is_before_range);
 
@@ -179,7 +181,7 @@ take_event(struct analysis *analysis, struct traced_thread *thread, struct class
     analysis->latest_wait = 0;
     if (event_tracer_wait(event))
         skip_wait(analysis, thread, event_tracer_wait(event));
-    if (observer && is_shown)
+    if (observer && is_shown && !(observer->on_call && info->function))
         observer->on_event(observer->context, thread, info, event);
     analysis->events_before_all_cpus += is_doubtful && is_shown;
     analysis->beginning = is_doubtful                              ? BEGINNING_DOUBTFUL
@@ -237,10 +239,9 @@ static void set_beginning(struct analysis *analysis, const struct ctf_event *fir
  * Function calls come in long runs from one thread and stream, in which nothing that take_event()
  * checks can change but the time. Takes the run after `first`, and gives the event that ends it.
  */
-static const struct ctf_event *take_run_of_calls(struct analysis *analysis, struct reader *reader,
-                                                 struct class_info *infos,
+static const struct ctf_event *take_run_of_calls(struct analysis *analysis,
                                                  struct traced_thread *thread,
-                                                 const struct ctf_event *first)
+                                                 const struct ctf_event *first, uint64_t *left)
 {
     const struct ctf_stream *stream = first->stream;
     const uint64_t losses = analysis->losses;
@@ -249,8 +250,8 @@ static const struct ctf_event *take_run_of_calls(struct analysis *analysis, stru
     const struct ctf_event *event;
 
     analysis->latest_wait = 0;
-    while ((event = reader_next(reader)) && event->stream == stream) {
-        struct class_info *info = &infos[event->class->index];
+    while ((event = reader_next(analysis->reader)) && event->stream == stream && *left) {
+        struct class_info *info = &analysis->infos[event->class->index];
 
         if (info->run_origin != thread->origin + 1 || event->time < analysis->now ||
             event->time >= until || analysis->losses != losses || event_tracer_wait(event) ||
@@ -261,25 +262,29 @@ static const struct ctf_event *take_run_of_calls(struct analysis *analysis, stru
         thread->last_seen = event->time;
         thread->event_count++;
         info->count++;
+        --*left;
     }
     return event;
 }
 
-static void read_events(struct analysis *analysis, const struct analysis_request *request,
-                        struct reader *reader, struct class_info *infos)
+uint64_t analysis_read(struct analysis *analysis, uint64_t most)
 {
-    AUTO_FREE struct trace_extent *extents = allocate(reader_trace_count(reader), sizeof *extents);
-    const struct ctf_event *event = reader_next(reader);
-    const bool wants_totals_only =
-        !analysis->observer && !request->choice && !request->reading.has_range;
+    struct reader *reader = analysis->reader;
+    const bool takes_all =
+        !analysis->choice && analysis->range_begin == INT64_MIN && analysis->range_end == INT64_MAX;
+    const bool takes_runs = !analysis->observer || analysis->observer->on_call;
     struct traced_thread *thread = NULL;
+    uint64_t left = most;
 
-    analysis->is_selected = wants_totals_only;
-    set_beginning(analysis, event);
-    while (event && event->time <= analysis->range_end) {
-        struct class_info *info = &infos[event->class->index];
-        struct trace_extent *extent = &extents[event->class->trace->index];
+    if (!analysis->has_begun)
+        set_beginning(analysis, analysis->next_event = reader_next(reader));
 
+    const struct ctf_event *event = analysis->next_event;
+    while (left && event && event->time <= analysis->range_end) {
+        struct class_info *info = &analysis->infos[event->class->index];
+        struct trace_extent *extent = &analysis->extents[event->class->trace->index];
+
+        left--;
         /* Durations stay positive even in a trace whose clock steps back, or leaps centuries. */
         if (event->time > analysis->now && (uint64_t)event->time - analysis->begin <= INT64_MAX)
             analysis->now = event->time;
@@ -289,19 +294,18 @@ static void read_events(struct analysis *analysis, const struct analysis_request
         if (!extent->has_events)
             *extent = (struct trace_extent){analysis->now, .has_events = true};
         extent->last = analysis->now;
-        /* Most events count in full and are not observed, and their copy of the code knows it. */
-        if (wants_totals_only && event->time >= analysis->all_whole_since &&
-            (thread = thread_of(analysis, info, event, thread))) {
+        analysis->is_selected = !analysis->choice || event_choice_admits(analysis->choice, event);
+        thread = thread_of(analysis, info, event, thread);
+        /* Most events count in full, and their copy of the code knows it. */
+        if (takes_all && thread && event->time >= analysis->all_whole_since) {
             take_event(analysis, thread, info, event, true);
             info->count++;
-            event = info->run_origin && analysis->now < INT64_MAX - LONGEST_RUN_NS
-                        ? take_run_of_calls(analysis, reader, infos, thread, event)
+            event = info->run_origin && takes_runs && analysis->now < INT64_MAX - LONGEST_RUN_NS
+                        ? take_run_of_calls(analysis, thread, event, &left)
                         : reader_next(reader);
             extent->last = analysis->now;
             continue;
         }
-        analysis->is_selected = !request->choice || event_choice_admits(request->choice, event);
-        thread = thread_of(analysis, info, event, thread);
         if (thread)
             take_event(analysis, thread, info, event, false);
         else
@@ -309,10 +313,8 @@ static void read_events(struct analysis *analysis, const struct analysis_request
         info->count += analysis->is_selected && !analysis->is_before_range;
         event = reader_next(reader);
     }
-    if (event)
-        look_past_range(analysis, reader, infos, event);
-    analysis->is_before_range = false;
-    analysis->between_runs = runs_idle_time(reader, extents);
+    analysis->next_event = event;
+    return most - left;
 }
 
 /* A call or a span that reaches into the range is known only from the events before it. */
@@ -323,10 +325,11 @@ static struct error *open_reader(const struct analysis_request *request,
     for (size_t i = 0; i < reader_class_count(*reader); i++) {
         const struct event_class *class = reader_class(*reader, i);
 
-        if (span_role_of(class->model_uri).begins || class_matches(class, FUNCTION_ENTRY))
+        if (span_role_of(class->model_uri).begins || class_matches(class, FUNCTION_ENTRY) ||
+            class_matches(class, ROS2_CALLBACK_START))
             return NULL;
     }
-    if (!request->reading.has_range)
+    if (!request->reading.has_range || (request->pairs && request->pairs->count))
         return NULL;
     reader_close(TAKE(*reader));
     options->has_range = true;
@@ -335,8 +338,8 @@ static struct error *open_reader(const struct analysis_request *request,
     return reader_open(request->paths, options, reader);
 }
 
-struct error *analysis_run(const struct analysis_request *request, const struct observer *observer,
-                           struct analysis **result)
+struct error *analysis_open(const struct analysis_request *request, const struct observer *observer,
+                            struct analysis **result)
 {
     struct analysis *analysis = *result = NEW(struct analysis);
     struct reader_options options = {
@@ -348,6 +351,7 @@ struct error *analysis_run(const struct analysis_request *request, const struct 
 
     analysis->observer = observer;
     analysis->wants_examples = request->wants_examples;
+    analysis->choice = request->choice;
     analysis->selects = request->choice;
     analysis->range_begin = request->reading.has_range ? request->reading.begin : INT64_MIN;
     analysis->range_end = request->reading.has_range ? request->reading.end : INT64_MAX;
@@ -360,10 +364,11 @@ struct error *analysis_run(const struct analysis_request *request, const struct 
     TRY(open_reader(request, &options, &analysis->reader));
 
     struct reader *reader = analysis->reader;
-    thread_names_read(reader, &analysis->names);
+    const size_t class_count = reader_class_count(reader);
+    struct class_info *infos = analysis->infos = allocate(class_count, sizeof *infos);
 
-    size_t class_count = reader_class_count(reader);
-    AUTO_FREE struct class_info *infos = allocate(class_count, sizeof *infos);
+    thread_names_read(reader, &analysis->names);
+    analysis->extents = allocate(reader_trace_count(reader), sizeof *analysis->extents);
     for (struct class_info *info = infos; info < infos + class_count; info++) {
         class_info_of(analysis, reader_class(reader, info - infos), info);
         if ((info->handle == on_function_entry || info->handle == on_function_exit) && info->tid &&
@@ -371,28 +376,64 @@ struct error *analysis_run(const struct analysis_request *request, const struct 
             info->run_origin = info->origin.place + 1;
     }
     spans_prepare(infos, class_count);
+    ros2_prepare(analysis);
     save_causes_read(analysis, reader, !request->reading.has_range && !request->choice);
+    return request->pairs ? event_pairs_bind(analysis, request->pairs) : NULL;
+}
 
-    read_events(analysis, request, reader, infos);
+static void count_events(struct analysis *analysis, const struct class_info *info)
+{
+    info->event->count += info->count;
+    analysis->event_count += info->count;
+}
+
+struct error *analysis_finish(struct analysis *analysis)
+{
+    struct reader *reader = analysis->reader;
+
+    if (analysis->next_event && analysis->next_event->time > analysis->range_end)
+        look_past_range(analysis, reader, analysis->infos, analysis->next_event);
+    analysis->is_before_range = false;
+    analysis->between_runs = runs_idle_time(reader, analysis->extents);
     locks_finish(analysis, reader_end_time(reader));
     cut(analysis, true);
     unfinished_close(analysis);
     tree_finish(&analysis->tree);
-    for (size_t i = 0; i < class_count; i++) {
-        infos[i].event->count += infos[i].count;
-        analysis->event_count += infos[i].count;
-        span_class_free(&infos[i].span);
-    }
+    for (size_t i = 0; i < reader_class_count(reader); i++)
+        count_events(analysis, &analysis->infos[i]);
+    VECTOR_FOR_EACH(info, &analysis->second_infos)
+        count_events(analysis, *info);
     return reader_take_error(reader);
+}
+
+struct error *analysis_run(const struct analysis_request *request, const struct observer *observer,
+                           struct analysis **analysis)
+{
+    TRY(analysis_open(request, observer, analysis));
+    analysis_read(*analysis, UINT64_MAX);
+    return analysis_finish(*analysis);
+}
+
+static void free_infos(struct analysis *analysis)
+{
+    for (size_t i = 0; analysis->infos && i < reader_class_count(analysis->reader); i++)
+        span_class_free(&analysis->infos[i].span);
+    VECTOR_FOR_EACH(info, &analysis->second_infos) {
+        span_class_free(&(*info)->span);
+        free(*info);
+    }
+    VECTOR_FREE(&analysis->second_infos);
+    free(analysis->infos);
 }
 
 void analysis_free(struct analysis *analysis)
 {
     VECTOR_FOR_EACH(warning, &analysis->warnings)
         error_free(*warning);
+    spans_free(analysis);
+    calls_free_fibers(analysis);
     VECTOR_FOR_EACH(thread, &analysis->threads)
         thread_free(*thread);
-    spans_free(analysis);
     VECTOR_FREE(&analysis->examples);
     map_free(&analysis->examples_by_bucket);
     VECTOR_FREE(&analysis->gaps);
@@ -412,6 +453,9 @@ void analysis_free(struct analysis *analysis)
     map_free(&analysis->whole_since);
     tree_free(&analysis->tree);
     activities_free(&analysis->activities);
+    ros2_free(analysis->ros2);
+    free_infos(analysis);
+    free(analysis->extents);
     reader_close(analysis->reader);
     free(analysis);
 }

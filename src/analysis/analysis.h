@@ -43,6 +43,7 @@ struct still_open {
     const char *kind;
     enum beginning beginning;
     uint64_t duration;
+    int64_t begin;
 };
 
 enum thread_state {
@@ -109,7 +110,8 @@ struct class_info {
     const struct field *tid, *pid, *cpu, *ip, *thread_name;
     struct task_origin origin;
     struct span_class span;
-    bool may_overlap;         /* it begins a span whose fields tell it from its namesakes */
+    struct class_info *next_meaning; /* of a class that is a half of the user's pairs */
+    bool may_overlap;                /* it begins a span whose fields tell it from its namesakes */
     bool follows_calls;       /* it is handled even if it is not selected, or is before the range */
     struct activity *event;   /* shared by the classes of one name */
     struct activity *subject; /* the span or the system call */
@@ -160,6 +162,12 @@ struct observer {
     /* These may be NULL. */
     void (*on_lone_end)(void *context, const struct traced_thread *thread,
                         const struct class_info *info, const struct ctf_event *event);
+    /*
+     * For one that wants no more of a function's call than this, and quickly. It takes the place of
+     * on_slice for whole calls on a thread's own stack, and on_event is not told of calls' events.
+     */
+    void (*on_call)(void *context, const struct traced_thread *thread, uint32_t level,
+                    const struct activity *function, int64_t begin, int64_t end);
 };
 
 struct gap {
@@ -170,7 +178,12 @@ struct gap {
 struct analysis {
     const struct observer *observer; /* or NULL */
     struct reader *reader;           /* which stays open, so that kept events have their classes */
-    int64_t begin, now;              /* the times of the first event and of the latest */
+    struct class_info *infos;        /* for each of its classes */
+    VECTOR(struct class_info *) second_infos; /* for classes that have more than one meaning */
+    struct trace_extent *extents;             /* for each of its traces */
+    const struct ctf_event *next_event;       /* that the reader has given; NULL at the end */
+    struct event_choice *choice;              /* or NULL */
+    int64_t begin, now;                       /* the times of the first event and of the latest */
     /* What a timeline covers, which for a snapshot may be more than its events do. */
     int64_t start, end;
     uint64_t between_runs;
@@ -218,6 +231,7 @@ struct analysis {
 
     struct heap_usage *heap;
     struct lock_usage *locks;
+    struct ros2_system *ros2; /* or NULL */
 
     VECTOR(struct cpu) cpus;
     VECTOR(struct stall) stalls;
@@ -230,6 +244,7 @@ struct analysis {
 struct event_pair {
     char *begin, *end;
     char *field; /* that has the same value in both, or NULL */
+    char *name;  /* of the span */
 };
 
 typedef VECTOR(struct event_pair) event_pairs;
@@ -246,6 +261,12 @@ struct analysis_request {
 /* `*analysis` is set before the observer is called. */
 MUST_CHECK struct error *analysis_run(const struct analysis_request *request,
                                       const struct observer *observer, struct analysis **analysis);
+/* The same in three steps. The observer may be set until the first analysis_read(). */
+MUST_CHECK struct error *analysis_open(const struct analysis_request *request,
+                                       const struct observer *observer, struct analysis **analysis);
+/* Takes `most` events, or fewer at the end of the trace or the range. Gives how many. */
+uint64_t analysis_read(struct analysis *analysis, uint64_t most);
+MUST_CHECK struct error *analysis_finish(struct analysis *analysis);
 void analysis_free(struct analysis *analysis);
 DEFINE_CLEANUP(struct analysis *, analysis_free)
 

@@ -147,7 +147,14 @@ pop(struct analysis *analysis, struct call_stack *stack, bool has_end, const str
     activity->count++;
     if (frame->is_outermost)
         activity->total += duration;
-    if (!stands_out && !analysis->observer)
+
+    const struct observer *observer = analysis->observer;
+    if (observer && observer->on_call && is_whole && !stack->is_fiber) {
+        observer->on_call(observer->context, stack->thread, stack->frames.count, activity,
+                          frame->begin, stack->charged_until);
+        observer = NULL;
+    }
+    if (!stands_out && !observer)
         return;
 
     struct slice slice = slice_of(stack, stack->frames.count);
@@ -158,7 +165,7 @@ pop(struct analysis *analysis, struct call_stack *stack, bool has_end, const str
     slice.is_unfinished = !has_end;
     if (stands_out)
         instances_consider(analysis, activity, &slice, is_first);
-    if (analysis->observer)
+    if (observer)
         observe_frame(analysis, stack, &slice);
 }
 
@@ -317,6 +324,15 @@ void calls_list_open(struct analysis *analysis)
             list_stack(analysis, (void *)(uintptr_t)analysis->fibers.entries[i].value,
                        "suspended call");
     }
+}
+
+void calls_free_fibers(struct analysis *analysis)
+{
+    for (size_t i = 0; i < analysis->fibers.capacity; i++) {
+        if (analysis->fibers.entries[i].value)
+            call_stack_free((void *)(uintptr_t)analysis->fibers.entries[i].value);
+    }
+    map_free(&analysis->fibers);
 }
 
 void call_stack_free(struct call_stack *stack)

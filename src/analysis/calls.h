@@ -45,4 +45,5 @@ void calls_end_unfinished(struct analysis *analysis, struct traced_thread *threa
 void calls_end_fibers(struct analysis *analysis, const struct traced_thread *process);
 /* Adds to `analysis->open`. */
 void calls_list_open(struct analysis *analysis);
+void calls_free_fibers(struct analysis *analysis);
 void call_stack_free(struct call_stack *stack);

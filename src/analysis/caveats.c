@@ -2,6 +2,7 @@
 #include "analysis/analysis.h"
 #include "analysis/heap.h"
 #include "analysis/locks/lock_usage.h"
+#include "analysis/ros2/ros2.h"
 #include "base/units.h"
 
 #define SAY(...) (*VECTOR_ADD(caveats) = format_string(__VA_ARGS__))
@@ -37,7 +38,8 @@ static void say_pairing(const struct analysis *analysis, string_vector *caveats)
         if ((*activity)->ambiguous)
             SAY("%s is ambiguous: %s of its spans were open beside a namesake, and no field tells "
                 "which end is whose. Its median, 99th percentile and maximum are left out. Give "
-                "both halves a field `id`, or rebuild a program that uses sillage_span().",
+                "both halves a field `id`, name such a field in --pair, or rebuild a program that "
+                "uses sillage_span().",
                 (*activity)->name, show_count((*activity)->ambiguous).text);
     }
     if (analysis->unfinished_calls)
@@ -102,6 +104,7 @@ void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
     VECTOR_FOR_EACH(error, &analysis->activities.missing_symbols)
         say_error(caveats, *error);
     say_pairing(analysis, caveats);
+    ros2_caveats(analysis, caveats);
     heap_caveats(analysis, caveats);
     if (analysis->heap->overflowed)
         SAY("Only %s blocks are followed at once, so more may be unfreed than is shown.",

@@ -3,6 +3,7 @@
 #include "analysis/calls.h"
 #include "analysis/heap.h"
 #include "analysis/locks/locks.h"
+#include "analysis/ros2/ros2.h"
 #include "analysis/scheduling.h"
 #include "analysis/spans/spans.h"
 #include "analysis/threads.h"
@@ -95,7 +96,8 @@ void class_info_of(struct analysis *analysis, const struct event_class *class,
         recognize(kernel_events, class, info);
     else if (!recognize(user_events, class, info))
         info->follows_calls =
-            (recognize(heap_events, class, info) || recognize(lock_events, class, info)) &&
+            (recognize(heap_events, class, info) || recognize(lock_events, class, info) ||
+             recognize(ros2_events, class, info)) &&
             info->handle;
     if (info->handle == on_function_entry || info->handle == on_function_exit)
         info->function = info->fields[0];

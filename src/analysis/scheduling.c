@@ -64,6 +64,18 @@ void on_syscall_entry(struct analysis *analysis, struct traced_thread *thread,
     }
 }
 
+static bool is_errno(int64_t result)
+{
+    return result < 0 && result >= -MOST_ERRNO;
+}
+
+bool syscall_has_failed(const struct ctf_event *exit)
+{
+    const struct field *result = field_if(event_class_field(exit->class, "ret"), FIELD_INTEGER);
+
+    return result && is_errno(event_value(exit, result)->integer);
+}
+
 void on_syscall_exit(struct analysis *analysis, struct traced_thread *thread,
                      const struct class_info *info, const struct ctf_event *event)
 {
@@ -72,7 +84,7 @@ void on_syscall_exit(struct analysis *analysis, struct traced_thread *thread,
     /* With no entry, it is a new thread's return from clone, or the trace began in the call. */
     if (!thread->syscall)
         return;
-    thread->syscall->errors += result < 0 && result >= -MOST_ERRNO;
+    thread->syscall->errors += is_errno(result);
     end_syscall(analysis, thread, event);
 }
 

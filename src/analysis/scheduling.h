@@ -9,3 +9,4 @@ struct cpu *cpu_of(struct analysis *analysis, const struct class_info *info,
                    const struct ctf_event *event);
 /* Ends what each thread and CPU was doing, at the last moment at which that is known. */
 void scheduling_cut(struct analysis *analysis);
+bool syscall_has_failed(const struct ctf_event *exit);

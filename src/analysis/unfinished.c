@@ -59,6 +59,7 @@ void list_open(struct analysis *analysis, struct still_open open, int64_t since)
         (open.beginning == BEGINNING_BEFORE_RANGE && until <= since))
         return;
     open.duration = until > since ? (uint64_t)until - since : 0;
+    open.begin = since;
     *VECTOR_ADD(&analysis->open) = open;
 }
 

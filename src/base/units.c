@@ -113,3 +113,16 @@ struct shown show_stamp(time_t time)
         strftime(shown.text, sizeof shown.text, "%Y%m%d-%H%M%S", &parts);
     return shown;
 }
+
+struct shown show_time_of_day(int64_t nanoseconds)
+{
+    const int64_t billion = 1000000000;
+    const time_t seconds = nanoseconds / billion - (nanoseconds % billion < 0);
+    struct shown shown;
+    struct tm local;
+
+    localtime_r(&seconds, &local);
+    snprintf(shown.text, sizeof shown.text, "%02d:%02d:%02d.%09d", local.tm_hour, local.tm_min,
+             local.tm_sec, (int)((nanoseconds % billion + billion) % billion));
+    return shown;
+}

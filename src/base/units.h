@@ -17,7 +17,8 @@ struct shown {
     char text[32];
 };
 
-struct shown show_count(uint64_t count);          /* 1,234,567 */
-struct shown show_size(uint64_t bytes);           /* 1.2 MiB */
-struct shown show_duration(uint64_t nanoseconds); /* 1.23 ms */
+struct shown show_count(uint64_t count);            /* 1,234,567 */
+struct shown show_size(uint64_t bytes);             /* 1.2 MiB */
+struct shown show_duration(uint64_t nanoseconds);   /* 1.23 ms */
+struct shown show_time_of_day(int64_t nanoseconds); /* 14:02:07.000000123, in local time */
 struct shown show_stamp(time_t time); /* 20240301-140207, in local time, for a folder's name */

@@ -1,6 +1,7 @@
 #include "cli/trace_arguments.h"
 
 #include "analysis/selection/time_range.h"
+#include "base/glob.h"
 #include "base/list.h"
 #include "base/url.h"
 #include "daemon/client/client.h"
@@ -11,13 +12,42 @@ enum {
     PATIENCE_MS = 250
 };
 
+struct error *read_event_pairs(const struct arguments *arguments, event_pairs *pairs)
+{
+    FOR_EACH_GIVEN(given, arguments, "pair")
+        TRY(event_pairs_add(pairs, given->value));
+    return NULL;
+}
+
+/* To --event, a pair's name stands for its two events. */
+static void name_halves(const event_pairs *pairs, string_vector *patterns)
+{
+    const size_t given = patterns->count;
+
+    VECTOR_FOR_EACH(pair, pairs) {
+        for (size_t i = 0; i < given; i++) {
+            if (!glob_matches(patterns->items[i], pair->name, strlen(pair->name)))
+                continue;
+            *VECTOR_ADD(patterns) = copy_string(pair->begin);
+            *VECTOR_ADD(patterns) = copy_string(pair->end);
+            if (strcmp(patterns->items[i], pair->name) == 0) {
+                free(patterns->items[i]);
+                patterns->items[i] = copy_string(pair->begin);
+            }
+        }
+    }
+}
+
 struct error *read_event_choice(const struct arguments *arguments, struct event_choice **choice)
 {
     AUTO_STRINGS string_vector patterns = {0};
+    AUTO_EVENT_PAIRS event_pairs pairs = {0};
 
+    TRY(read_event_pairs(arguments, &pairs));
     FOR_EACH_GIVEN(given, arguments, "event")
         if (!list_split(given->value, ",", &patterns))
             return error_new("--event has an empty pattern");
+    name_halves(&pairs, &patterns);
     return event_choice_new(&patterns, option_value(arguments, "filter"), choice);
 }
 

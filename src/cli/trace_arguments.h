@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/selection/event_choice.h"
+#include "analysis/spans/event_pairs.h"
 #include "cli/command.h"
 
 /* Rows for a command's table of options. */
@@ -12,10 +13,14 @@
     {"filter", 0, "EXPRESSION", .help = "Only events, spans or calls that pass this"},             \
     {"begin", 0, "TIME", .help = "Only events at or after this time"},                             \
     {"end", 0, "TIME", .help = "Only events at or before this time"}
+#define PAIR_OPTION                                                                                \
+    {"pair", 0, "BEGIN,END[,FIELD]", .completion = COMPLETE_EVENT,                                 \
+     .help = "Make spans from the event BEGIN to the event END that has the same FIELD"}
 /* clang-format on */
 
 MUST_CHECK struct error *read_event_choice(const struct arguments *arguments,
                                            struct event_choice **choice);
+MUST_CHECK struct error *read_event_pairs(const struct arguments *arguments, event_pairs *pairs);
 MUST_CHECK struct error *read_time_range(const struct arguments *arguments,
                                          const string_vector *paths,
                                          struct reader_options *options);

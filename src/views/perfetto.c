@@ -250,7 +250,8 @@ static void put_names(struct exporter *exporter)
 struct error *report_as_perfetto(const struct report_request *request, FILE *out)
 {
     __attribute__((cleanup(exporter_free))) struct exporter exporter = {.out = out};
-    const struct observer observer = {&exporter, on_event, on_slice, on_loss, put_instant};
+    const struct observer observer = {&exporter, on_event, on_slice, on_loss,
+                                      .on_lone_end = put_instant};
 
     buffer_append_string(&exporter.json, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     TRY(findings_gather(request, &observer, &exporter.findings));

@@ -8,6 +8,7 @@
 struct report_request {
     struct analysis_request analysis;
     const char *sort; /* a column's key, or NULL */
+    const char *by;   /* the field whose values split the tables, or NULL */
     size_t most_rows; /* of each table */
     bool with_tree;
     bool names_trace; /* the user did not, so the only path is the latest recording's */

@@ -1,7 +1,9 @@
 #include "views/tables.h"
 
 #include "base/buffer.h"
+#include "base/units.h"
 
+#define BY_KEY "by"
 #define LATENCY_COLUMNS                                                     \
     {"median", "Median", COLUMN_DURATION}, {"p99", "99%", COLUMN_DURATION}, \
     {                                                                       \
@@ -46,7 +48,8 @@ static void add_open(struct analysis *analysis, struct table *table)
         ADD_ROW(table, TEXT(table_keep(table, thread_label(analysis, open->thread))),
                 NUMBER(open->duration),
                 TEXT(table_keep(table, format_string("%s%s", open->kind, doubt))),
-                TEXT(open->activity->name));
+                TEXT(open->activity->name))
+            ->instance = (struct instance){open->thread, open->begin, open->duration};
     }
 }
 
@@ -57,6 +60,13 @@ static void add_syscall(struct analysis *analysis, struct table *table, const st
             LATENCY_CELLS(&call->durations), TEXT(call->name));
 }
 
+static void add_message(struct analysis *analysis, struct table *table,
+                        const struct activity *message)
+{
+    (void)analysis;
+    ADD_ROW(table, NUMBER(message->count), LATENCY_CELLS(&message->durations), TEXT(message->name));
+}
+
 static void add_threads(struct analysis *analysis, struct table *table)
 {
     VECTOR_FOR_EACH(each, &analysis->threads) {
@@ -65,7 +75,8 @@ static void add_threads(struct analysis *analysis, struct table *table)
         if (thread->switches && thread_was_followed(analysis, thread))
             ADD_ROW(table, NUMBER(thread->on_cpu), NUMBER(thread->blocked),
                     NUMBER(thread->runnable), NUMBER(thread->switches),
-                    TEXT(table_keep(table, thread_label(analysis, thread))));
+                    TEXT(table_keep(table, thread_label(analysis, thread))))
+                ->instance.thread = thread;
     }
 }
 
@@ -74,9 +85,14 @@ static void add_wake_ups(struct analysis *analysis, struct table *table)
     VECTOR_FOR_EACH(each, &analysis->threads) {
         const struct traced_thread *thread = *each;
 
-        if (thread->wake_ups.count && thread_was_followed(analysis, thread))
+        if (!thread->wake_ups.count || !thread_was_followed(analysis, thread))
+            continue;
+
+        struct table_row *row =
             ADD_ROW(table, NUMBER(thread->wake_ups.count), LATENCY_CELLS(&thread->wake_ups),
                     TEXT(table_keep(table, thread_label(analysis, thread))));
+        row->durations = &thread->wake_ups;
+        row->instance.thread = thread;
     }
 }
 
@@ -84,7 +100,8 @@ static void add_stalls(struct analysis *analysis, struct table *table)
 {
     VECTOR_FOR_EACH(stall, &analysis->stalls)
         ADD_ROW(table, NUMBER(stall->total), NUMBER(stall->count), NUMBER(stall->longest),
-                TEXT(stall->activity->name), TEXT(stall->reason->name));
+                TEXT(stall->activity->name), TEXT(stall->reason->name))
+            ->activity = stall->activity;
 }
 
 static void add_site(struct analysis *analysis, struct table *table, const struct activity *site)
@@ -102,6 +119,7 @@ struct table_layout {
     void (*add_activity)(struct analysis *analysis, struct table *table,
                          const struct activity *activity);
     table_filler *fill;
+    bool is_listing;
 };
 
 /* In the order in which they are shown. */
@@ -118,6 +136,20 @@ static const struct table_layout layouts[] = {
      {CALL_COLUMNS, {"name", "Span", COLUMN_TEXT}},
      ACTIVITY_SPAN,
      .add_activity = add_call},
+    {"slowest",
+     "Slowest spans",
+     {{"duration", "Took", COLUMN_DURATION},
+      {"begin", "Began at", COLUMN_TIME},
+      {"thread", "Thread", COLUMN_TEXT},
+      {"name", "Span", COLUMN_TEXT},
+      {"fields", "Fields", COLUMN_TEXT}},
+     .fill = add_slowest,
+     .is_listing = true},
+    {"messages",
+     "From publishing to the callback",
+     {{"count", "Messages", COLUMN_COUNT}, LATENCY_COLUMNS, {"name", "Callback", COLUMN_TEXT}},
+     ACTIVITY_MESSAGE,
+     .add_activity = add_message},
     {"functions",
      "Functions",
      {CALL_COLUMNS, {"name", "Function", COLUMN_TEXT}, {"source", "Source", COLUMN_TEXT}},
@@ -198,6 +230,15 @@ static const struct table_layout layouts[] = {
       {"name", "In", COLUMN_TEXT},
       {"reason", "Reason", COLUMN_TEXT}},
      .fill = add_stalls},
+    {"processes",
+     "Processes",
+     {{"events", "Events", COLUMN_COUNT},
+      {"threads", "Threads", COLUMN_COUNT},
+      {"begin", "First seen", COLUMN_TIME},
+      {"duration", "For", COLUMN_DURATION},
+      {"name", "Process", COLUMN_TEXT}},
+     .fill = add_processes,
+     .is_listing = true},
 };
 
 static int find_column(const struct table_column *columns, const char *key)
@@ -214,7 +255,7 @@ struct error *report_check_sort(const char *key)
 
     for (const struct table_layout *layout = layouts; layout < layouts + COUNT_OF(layouts);
          layout++) {
-        if (!key || find_column(layout->columns, key) >= 0)
+        if (!key || strcmp(key, BY_KEY) == 0 || find_column(layout->columns, key) >= 0)
             return NULL;
         for (const struct table_column *column = layout->columns; column->key; column++) {
             AUTO_FREE char *word = format_string(" %s,", column->key);
@@ -236,6 +277,8 @@ static int compare_cells(const struct table_column *column, union table_cell a, 
 {
     if (column->type == COLUMN_TEXT)
         return strcmp(a.text ?: "", b.text ?: "");
+    if (column->type == COLUMN_TIME)
+        return (a.number > b.number) - (a.number < b.number);
     /* The greatest first. Adding one takes NO_NUMBER to the end. */
     return (a.number + 1 < b.number + 1) - (a.number + 1 > b.number + 1);
 }
@@ -251,36 +294,92 @@ static int compare_rows(const void *left, const void *right, void *context)
     return result;
 }
 
-static void build_tables(struct findings *findings, const char *sort)
+static struct table_row *add_activity(struct analysis *analysis, struct table *table,
+                                      const struct table_layout *layout,
+                                      const struct activity *activity)
+{
+    layout->add_activity(analysis, table, activity);
+
+    struct table_row *row = &table->rows.items[table->rows.count - 1];
+    row->activity = activity;
+    row->durations =
+        activity->durations.count && !activity->ambiguous ? &activity->durations : NULL;
+    if (activity->slowest)
+        row->instance = activity->slowest->items[0].instance;
+    return row;
+}
+
+static void add_splits(struct findings *findings, struct table *table,
+                       const struct table_layout *layout)
+{
+    size_t added = 0;
+
+    table->columns = table->own_columns = copy_bytes(layout->columns, sizeof layout->columns);
+    while (table->columns[added].key)
+        added++;
+    table->own_columns[added] = (struct table_column){BY_KEY, findings->splits.field, COLUMN_TEXT};
+    VECTOR_FOR_EACH(each, &findings->splits.all) {
+        if ((*each)->share.kind != layout->kind)
+            continue;
+
+        struct table_row *row = add_activity(findings->analysis, table, layout, &(*each)->share);
+        row->activity = (*each)->whole;
+        row->cells[added].text = (*each)->value;
+    }
+}
+
+static void fill_table(struct findings *findings, struct table *table,
+                       const struct table_layout *layout)
 {
     struct analysis *analysis = findings->analysis;
 
+    if (layout->fill) {
+        layout->fill(analysis, table);
+    } else if (splits_divide(&findings->splits, layout->kind)) {
+        add_splits(findings, table, layout);
+    } else {
+        VECTOR_FOR_EACH(activity, &analysis->activities.all) {
+            if ((*activity)->kind == layout->kind && (*activity)->count)
+                add_activity(analysis, table, layout, *activity);
+        }
+    }
+}
+
+void findings_from(const struct report_request *request, struct findings *findings)
+{
     for (const struct table_layout *layout = layouts; layout < layouts + COUNT_OF(layouts);
          layout++) {
-        struct table table = {layout->key, layout->title, .columns = layout->columns};
-        int sorted_by = find_column(layout->columns, sort);
+        struct table table = {layout->key, layout->title, layout->columns, layout->is_listing,
+                              .most_rows = request->most_rows};
 
-        if (layout->fill)
-            layout->fill(analysis, &table);
-        else
-            VECTOR_FOR_EACH(activity, &analysis->activities.all)
-                if ((*activity)->kind == layout->kind && (*activity)->count)
-                    layout->add_activity(analysis, &table, *activity);
+        fill_table(findings, &table, layout);
         if (!table.rows.count)
             continue;
+
+        const int sorted_by = find_column(table.columns, request->sort);
         qsort_r(table.rows.items, table.rows.count, sizeof(struct table_row), compare_rows,
-                &(struct order){layout->columns, sorted_by < 0 ? 0 : sorted_by});
+                &(struct order){table.columns, sorted_by < 0 ? 0 : sorted_by});
         *VECTOR_ADD(&findings->tables) = table;
     }
+    /* Last, because naming a mutex may find that symbols are missing. */
+    analysis_caveats(findings->analysis, &findings->caveats);
+    if (findings->splits.overflowed)
+        *VECTOR_ADD(&findings->caveats) =
+            format_string("After the first %s rows of --by, new values are counted as (others).",
+                          show_count(MOST_SPLITS).text);
 }
 
 struct error *findings_gather(const struct report_request *request, const struct observer *observer,
                               struct findings *findings)
 {
-    TRY(analysis_run(&request->analysis, observer, &findings->analysis));
-    build_tables(findings, request->sort);
-    /* Last, because naming a mutex may find that symbols are missing. */
-    analysis_caveats(findings->analysis, &findings->caveats);
+    TRY(analysis_open(&request->analysis, observer, &findings->analysis));
+    if (request->by)
+        TRY(splits_start(&findings->splits, request->by, findings->analysis));
+    analysis_read(findings->analysis, UINT64_MAX);
+    TRY(analysis_finish(findings->analysis));
+    if (request->by)
+        splits_finish(&findings->splits);
+    findings_from(request, findings);
     return NULL;
 }
 
@@ -295,7 +394,9 @@ void findings_free(struct findings *findings)
     VECTOR_FOR_EACH(table, &findings->tables) {
         VECTOR_FREE(&table->rows);
         string_vector_free(&table->texts);
+        free(table->own_columns);
     }
+    splits_free(&findings->splits);
     VECTOR_FREE(&findings->tables);
     string_vector_free(&findings->caveats);
     if (findings->analysis)

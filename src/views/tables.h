@@ -3,12 +3,14 @@
 
 #include "analysis/analysis.h"
 #include "views/report.h"
+#include "views/splits.h"
 
 enum column_type {
     COLUMN_TEXT,
     COLUMN_COUNT,
     COLUMN_DURATION,
     COLUMN_SIZE,
+    COLUMN_TIME, /* nanoseconds since 1970 */
 };
 
 struct table_column {
@@ -18,7 +20,7 @@ struct table_column {
 };
 
 enum {
-    MOST_COLUMNS = 9
+    MOST_COLUMNS = 10
 };
 
 #define NO_NUMBER UINT64_MAX
@@ -30,13 +32,20 @@ union table_cell {
 
 struct table_row {
     union table_cell cells[MOST_COLUMNS];
+    /* What the row leads to. Each is NULL, or has a NULL thread, if there is no such thing. */
+    const struct activity *activity;
+    const struct histogram *durations;
+    struct instance instance; /* the longest, or the one that it lists */
 };
 
 struct table {
     const char *key, *title;
     const struct table_column *columns;
-    VECTOR(struct table_row) rows; /* sorted */
-    string_vector texts;           /* that cells point at and the analysis does not own */
+    bool is_listing;  /* a row is one occurrence, which another run would not have */
+    size_t most_rows; /* that will be shown; 0 for all */
+    struct table_column *own_columns; /* if --by has added one */
+    VECTOR(struct table_row) rows;    /* sorted */
+    string_vector texts;              /* that cells point at and the analysis does not own */
 };
 
 #define NUMBER(value)     \
@@ -47,7 +56,13 @@ struct table {
     {                   \
         .text = (value) \
     }
-#define ADD_ROW(table, ...) (*VECTOR_ADD(&(table)->rows) = (struct table_row){{__VA_ARGS__}})
+/* Gives the row. */
+#define ADD_ROW(table, ...) table_add_row(table, (struct table_row){.cells = {__VA_ARGS__}})
+
+static inline struct table_row *table_add_row(struct table *table, struct table_row row)
+{
+    return memcpy(VECTOR_ADD(&table->rows), &row, sizeof row);
+}
 
 /* Gives the table a text to free. */
 static inline const char *table_keep(struct table *table, char *text)
@@ -57,17 +72,21 @@ static inline const char *table_keep(struct table *table, char *text)
 
 typedef void table_filler(struct analysis *analysis, struct table *table);
 table_filler add_locks, add_conditions, add_stuck; /* in lock_tables.c */
+table_filler add_slowest, add_processes;           /* in instance_tables.c */
 
 struct findings {
     struct analysis *analysis;
     VECTOR(struct table) tables; /* none is empty */
     string_vector caveats;
+    struct splits splits;
 };
 
-/* Free the findings even if it fails. */
+/* Free the findings even if it fails. A request with `by` takes no observer. */
 MUST_CHECK struct error *findings_gather(const struct report_request *request,
                                          const struct observer *observer,
                                          struct findings *findings);
+/* The second half of that, for `findings->analysis` that the caller has finished. */
+void findings_from(const struct report_request *request, struct findings *findings);
 /* Prints the caveats as warnings. */
 void findings_warn(const struct findings *findings);
 void findings_free(struct findings *findings);

@@ -84,6 +84,7 @@ static const char *cell_text(const struct table_column *column, union table_cell
         return "-";
     *shown = column->type == COLUMN_COUNT  ? show_count(cell.number)
              : column->type == COLUMN_SIZE ? show_size(cell.number)
+             : column->type == COLUMN_TIME ? show_time_of_day(cell.number)
                                            : show_duration(cell.number);
     return shown->text;
 }
@@ -159,10 +160,11 @@ static void print_row(const struct text_screen *screen, const struct table *tabl
         const char *text = row ? cell_text(column, row->cells[i], &shown) : column->title;
 
         if (i >= fit->in_line) {
+            AUTO_FREE char *title = escaped(column->title);
+
             if (row && *text)
-                print_name(
-                    out, text,
-                    room_after(screen, fprintf(out, "\n%*s%s: ", 3 * GAP, "", column->title)));
+                print_name(out, text,
+                           room_after(screen, fprintf(out, "\n%*s%s: ", 3 * GAP, "", title)));
         } else if (column->type != COLUMN_TEXT) {
             fprintf(out, "%*s", (int)(padding + GAP + fit->widths[i]), text);
             padding = 0;
@@ -263,8 +265,11 @@ struct error *report_as_text(const struct report_request *request, FILE *out)
 
         fprintf(out, "Trace: %s\n", path);
     }
-    VECTOR_FOR_EACH(table, &findings.tables)
-        print_table(&screen, table, request->most_rows);
+    VECTOR_FOR_EACH(table, &findings.tables) {
+        /* Of one process, it says no more than the first line. */
+        if (table->rows.count > 1 || strcmp(table->key, "processes") != 0)
+            print_table(&screen, table, request->most_rows);
+    }
     if (request->with_tree)
         print_trees(&screen, &analysis->tree, request->most_rows);
     return NULL;

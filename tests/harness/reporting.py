@@ -47,7 +47,7 @@ class Script:
         self.sequence = overwritten
         self.lost = 0
 
-    def at(self, time: int, name: str, /, thread: int = 1, uri: str = "",
+    def at(self, time: int, name: str, /, thread: int = 1, uri: str = "", process: int = 1,
            **fields: Field) -> "Script":
         if name not in self.ids:
             self.ids[name] = len(self.ids)
@@ -56,7 +56,7 @@ class Script:
             self.metadata += (f"event {{ name = {json.dumps(name, ensure_ascii=False)}; {model} "
                               f"id = {self.ids[name]}; fields := struct {{ {members}}}; }};\n")
         self.time = time
-        self.events += struct.pack("<IQII", self.ids[name], time, 1, thread)
+        self.events += struct.pack("<IQII", self.ids[name], time, process, thread)
         self.events += b"".join(map(encode, fields.values()))
         return self
 

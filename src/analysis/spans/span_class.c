@@ -36,7 +36,7 @@ const struct span_half *span_class_read(struct span_class *class, const struct c
                                      ? hash_bytes(value->text, value->length)
                                      : value->integer;
     }
-    class->half.process = process;
+    class->half.process = class->spans_processes ? 0 : process;
     class->half.thread = thread;
     return &class->half;
 }

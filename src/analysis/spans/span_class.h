@@ -9,6 +9,7 @@ struct span_class {
     struct span_half half;
     const struct field **sources; /* of each of the half's fields */
     struct span_field *fields;
+    bool spans_processes; /* its end may be in another process than its beginning */
 };
 
 /* `half.role.kind` is SPAN_NONE if the events are not those of a span. */

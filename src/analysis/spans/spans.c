@@ -406,8 +406,8 @@ static void restore_cause(struct analysis *analysis, const struct save_cause *ca
         analysis->unstarted_calls -= analysis->unstarted_calls > 0;
     } else {
         analysis->unfinished_calls++;
-        *VECTOR_ADD(&analysis->open) =
-            (struct still_open){cause->thread, activity, "span", BEGINNING_KNOWN, duration};
+        *VECTOR_ADD(&analysis->open) = (struct still_open){cause->thread,   activity, "span",
+                                                           BEGINNING_KNOWN, duration, cause->begin};
     }
     observe_slice(analysis, &slice);
 }
@@ -443,6 +443,14 @@ void spans_list_open(struct analysis *analysis)
 
 void spans_free(struct analysis *analysis)
 {
+    /* Some are still open if the analysis was given up. */
+    for (struct span_opening *open; (open = span_pairing_oldest(&analysis->pairing));) {
+        struct span_frame *span = *VECTOR_ADD(&analysis->spare_spans) = (struct span_frame *)open;
+
+        span_pairing_remove(&analysis->pairing, open);
+        if (!span->is_loose)
+            leave_thread(span, span->begin);
+    }
     VECTOR_FOR_EACH(span, &analysis->spare_spans) {
         kept_event_free(&(*span)->begin_event);
         free(*span);

@@ -14,14 +14,17 @@ struct error *write_report(const struct arguments *arguments, report_writer *wri
 {
     AUTO_STRINGS string_vector paths = {0};
     AUTO(event_choice_free) struct event_choice *choice = NULL;
+    AUTO_EVENT_PAIRS event_pairs pairs = {0};
     struct command_output output;
 
+    TRY(read_event_pairs(arguments, &pairs));
     TRY(read_event_choice(arguments, &choice));
     TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
     warn_of_unfinished_traces(&paths);
     TRY(read_time_range(arguments, &paths, &request.analysis.reading));
     TRY(event_choice_prepare(choice, &paths));
     request.analysis.choice = choice;
+    request.analysis.pairs = &pairs;
     request.names_trace = !arguments->operand_count;
     request.analysis.paths = &paths;
     if (path) {
@@ -53,11 +56,13 @@ static struct error *run_report(struct arguments *arguments)
     const char *page = option_value(arguments, "html");
     struct report_request request = {
         .sort = option_value(arguments, "sort"),
+        .by = option_value(arguments, "by"),
         .with_tree = option_given(arguments, "tree"),
     };
 
     TRY(options_exclusive(arguments, "html", "json", "tree", NULL));
     TRY(options_exclusive(arguments, "html", "top", NULL));
+    TRY(options_exclusive(arguments, "html", "by", NULL));
     TRY(choose_rows(arguments, &request.most_rows));
     TRY(report_check_sort(request.sort));
     if (!page)
@@ -82,6 +87,10 @@ static const struct command_option options[] = {
      .help = "Order the tables that have it by self, total, calls, median, p99, max, name or "
              "another column of --json"},
     {.name = "top", .value = "N", .help = "Show N rows of each table, or `all`, and not 15"},
+    {.name = "by",
+     .value = "FIELD",
+     .help = "Give spans, calls and events a row for each value of a field or context"},
+    PAIR_OPTION,
     SELECTION_OPTIONS,
     {0},
 };

@@ -186,10 +186,8 @@ static json_object *caveats_of(const string_vector *caveats)
 static json_object *table_of(const struct table *table)
 {
     static const char *const types[] = {
-        [COLUMN_TEXT] = "text",
-        [COLUMN_COUNT] = "count",
-        [COLUMN_DURATION] = "duration",
-        [COLUMN_SIZE] = "size",
+        [COLUMN_TEXT] = "text", [COLUMN_COUNT] = "count", [COLUMN_DURATION] = "duration",
+        [COLUMN_SIZE] = "size", [COLUMN_TIME] = "count",
     };
     json_object *columns = json_object_new_array(), *rows = json_object_new_array();
     json_object *json = JSON_OBJECT(
