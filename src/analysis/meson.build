@@ -5,6 +5,7 @@ analysis_library = static_library('analysis', dependencies: analysis_needs, sour
   'locks/deadlocks.c', 'locks/locks.c', 'runs.c', 'scheduling.c', 'selection/event_choice.c',
   'selection/event_filter.c', 'selection/time_range.c', 'spans/pairing.c', 'spans/save_cause.c',
   'spans/span_class.c', 'spans/spans.c', 'symbols/file_holder.c', 'symbols/modules.c',
+  'symbols/stack_list.c', 'symbols/stacks.c',
   'symbols/symbols.c', 'symbols/table.c', 'symbols/task_ids.c', 'symbols/thread_names.c',
   'threads.c', 'timeline/plots.c', 'timeline/samples.c', 'timeline/timeline.c', 'tree.c',
   'unfinished.c',

@@ -19,6 +19,10 @@
  */
 #define CTF_STREAM_LIST ".streams"
 
+/* Beside `metadata`: the frames of the stacks that events refer to by number. */
+#define CTF_STACK_LIST ".stacks"
+#define CTF_STACK_LIST_HEADING "sillage-stacks 1"
+
 /* At the top of a recording until it is complete. Its recorder holds a write lock on it. */
 #define CTF_RECORDING_MARK ".recording"
 /* In place of that, if the recorder was killed and what the buffers held was then written out. */

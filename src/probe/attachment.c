@@ -128,6 +128,9 @@ void attachment_prefault(const struct attachment *attachment, const struct rules
     const uint32_t rings = with_lanes ? ring_count(&map.geometry) : map.geometry.cpu_count;
 
     prefault_pages(attachment->memory, ring_bytes(&map, rings, 0) - (char *)attachment->memory);
+    if (map.geometry.stack_capacity)
+        prefault_pages(channel_stacks(attachment->memory, &map.geometry).memory,
+                       stack_table_size(map.geometry.stack_capacity));
 }
 
 bool attachment_holds(uintptr_t address)

@@ -1,6 +1,8 @@
 /* Small values are staged on the stack. Strings and arrays are copied once, by the commit. */
 #include "probe/encode.h"
 
+#include "probe/attachment.h"
+#include "probe/own_stack.h"
 #include "probe/planner.h"
 #include "probe/process.h"
 #include "probe/thread.h"
@@ -128,8 +130,16 @@ static void read_context(struct bound_channel *channel, const struct context_spe
     errno = saved;
 }
 
-static void encode_contexts(struct encoder *encoder, const struct target *target,
-                            const void *caller)
+static uint64_t record_stack(const struct bound_channel *channel, const void *caller)
+{
+    const struct stack_table table =
+        channel_stacks(channel->attachment->memory, &channel->published->geometry);
+
+    return own_stack_record(&table, caller);
+}
+
+static void encode_contexts(struct encoder *encoder, const struct site_plan *plan,
+                            const struct target *target, const void *caller)
 {
     const struct rules_list *list = &target->channel->published->contexts;
     const struct context_spec *specs = rules_at(target->channel->rules, list->offset);
@@ -140,6 +150,18 @@ static void encode_contexts(struct encoder *encoder, const struct target *target
     encoder->staging += target->route.shape.context_size;
 
     for (uint32_t index = target->shaped_contexts; index < list->count; index++) {
+        const uint32_t kind = specs[index].kind;
+
+        if (kind == CONTEXT_IP || context_is_stack(kind)) {
+            stage_integer(encoder,
+                          kind == CONTEXT_IP ? (uintptr_t)caller
+                          : kind == CONTEXT_STACK || plan->acquires
+                              ? record_stack(target->channel, caller)
+                              : STACK_NONE,
+                          sizeof(uint64_t));
+            continue;
+        }
+
         const int offset = context_cache_offset(&specs[index]);
         const size_t size = context_size(&specs[index]);
 
@@ -187,7 +209,7 @@ void encode_and_write(const struct site_plan *plan, const struct target *target,
     const union sillage_value *value = event->values;
 
     encoder.piece->from = encoder.staging;
-    encode_contexts(&encoder, target, event->caller);
+    encode_contexts(&encoder, plan, target, event->caller);
     for (unsigned index = 0; index < event->description->field_count; index++) {
         const struct sillage_field *field = &event->description->fields[index];
 

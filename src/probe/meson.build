@@ -2,7 +2,7 @@
 #   Declarations:     private call_events builtin environment plan binding
 #   State:            syscall_ban process thread thread_names attachment program_entry
 #   Meeting tracers:  clearance rendezvous join
-#   Loaded objects:   object held_files statedump
+#   Loaded objects:   object held_files statedump loaded_code own_stack
 #   Following rules:  binder planner site
 #   Writing events:   encode span_filter direct_x86_64 emit scope api
 #   Hard places:      real_time sandbox memory_lock vfork
@@ -12,8 +12,9 @@ subdir('libc')
 
 probe_sources = files(
   'api/emitter.c', 'api/message.c', 'api/printf.c', 'api/signature.c', 'attachment.c', 'binder.c',
-  'clearance.c', 'emit.c', 'encode.c', 'held_files.c', 'join.c', 'lifecycle.c', 'memory_lock.c',
-  'object.c', 'planner.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
+  'clearance.c', 'emit.c', 'encode.c', 'held_files.c', 'join.c', 'lifecycle.c', 'loaded_code.c',
+  'memory_lock.c', 'object.c', 'own_stack.c',
+  'planner.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
   'sandbox.c', 'scope.c', 'site.c', 'span_filter.c', 'standin_support.c', 'statedump.c',
   'thread.c', 'thread_names.c', 'vfork.c',
 )

@@ -100,6 +100,7 @@ static void describe_segments(struct object *object, uintptr_t bias)
     object->is_pic = bias != 0;
     object->build_id_size = 0;
     object->debug_link[0] = 0;
+    object->frames_address = 0;
     for (size_t index = 0; index < object->segment_count; index++) {
         const ElfW(Phdr) *segment = &object->segments[index];
 
@@ -215,29 +216,48 @@ static bool read_at(int file, void *out, size_t size, uint64_t offset)
 }
 
 /* The section holds a file name, padding up to a multiple of four bytes, and a checksum. */
-static void find_debug_link(struct object *object, int file)
+static void read_debug_link(struct object *object, int file, const ElfW(Shdr) * section)
 {
+    if (section->sh_size < 8 || section->sh_size > sizeof object->debug_link)
+        return;
+
+    char *checksum = object->debug_link + section->sh_size - sizeof object->debug_link_crc;
+    if (!read_at(file, object->debug_link, section->sh_size, section->sh_offset))
+        object->debug_link[0] = 0;
+    memcpy(&object->debug_link_crc, checksum, sizeof object->debug_link_crc);
+    *checksum = 0;
+}
+
+static bool is_named(int file, const ElfW(Shdr) * names, const ElfW(Shdr) * section,
+                     const char *wanted)
+{
+    const size_t size = strlen(wanted) + 1;
+    char name[16];
+
+    return read_at(file, name, size, names->sh_offset + section->sh_name) &&
+           memcmp(name, wanted, size) == 0;
+}
+
+/* Only a static program lacks the segment that leads to .eh_frame. */
+static void read_sections(struct object *object, int file)
+{
+    const bool needs_frames = !find_segment(object, PT_GNU_EH_FRAME);
     ElfW(Ehdr) header;
 
     if (!read_at(file, &header, sizeof header, 0) || header.e_shnum > CAPACITY(object->sections) ||
         header.e_shstrndx >= header.e_shnum ||
         !read_at(file, object->sections, header.e_shnum * sizeof(ElfW(Shdr)), header.e_shoff))
         return;
+
+    const ElfW(Shdr) *names = &object->sections[header.e_shstrndx];
     for (size_t index = 0; index < header.e_shnum; index++) {
         const ElfW(Shdr) *section = &object->sections[index];
-        char name[sizeof ".gnu_debuglink"];
 
-        if (section->sh_type != SHT_PROGBITS || section->sh_flags || section->sh_size < 8 ||
-            section->sh_size > sizeof object->debug_link ||
-            !read_at(file, name, sizeof name,
-                     object->sections[header.e_shstrndx].sh_offset + section->sh_name) ||
-            memcmp(name, ".gnu_debuglink", sizeof name) != 0)
-            continue;
-        char *checksum = object->debug_link + section->sh_size - sizeof object->debug_link_crc;
-        if (!read_at(file, object->debug_link, section->sh_size, section->sh_offset))
-            object->debug_link[0] = 0;
-        memcpy(&object->debug_link_crc, checksum, sizeof object->debug_link_crc);
-        *checksum = 0;
+        if (section->sh_type == SHT_PROGBITS && !section->sh_flags &&
+            is_named(file, names, section, ".gnu_debuglink"))
+            read_debug_link(object, file, section);
+        else if (needs_frames && section->sh_flags && is_named(file, names, section, ".eh_frame"))
+            object->frames_address = section->sh_addr;
     }
 }
 
@@ -301,7 +321,7 @@ void object_read_file(struct object *object, void (*share)(struct object *, int 
     write_decimal(stpcpy(link, "/proc/thread-self/fd/"), file);
     read_link(object, link);
     unmark_deleted(object);
-    find_debug_link(object, file);
+    read_sections(object, file);
     if (share)
         share(object, file);
     syscall(SYS_close, file);

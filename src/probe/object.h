@@ -25,6 +25,7 @@ struct object {
     char path[PATH_MAX];           /* as the loader has it, until object_read_file() */
     char debug_link[NAME_MAX + 9]; /* empty if it has none, and until object_read_file() */
     uint32_t debug_link_crc;
+    uint64_t frames_address; /* of .eh_frame as it was linked; 0 until object_read_file() */
 
     long thread; /* the rest is working space */
     uintptr_t bias;
@@ -43,8 +44,8 @@ bool object_describe(struct object *object, const struct link_map *entry);
 /* Tells an object from another that is loaded at the same address later. */
 uint64_t object_identity(const struct object *object);
 /*
- * Adds what only the file can tell, if it can be opened: its real path and its debug link. `share`,
- * unless it is NULL, is then given the open file.
+ * Adds what only the file can tell, if it can be opened: its real path, its debug link and where
+ * its frames are described. `share`, unless it is NULL, is then given the open file.
  */
 void object_read_file(struct object *object, void (*share)(struct object *, int file));
 

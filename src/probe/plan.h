@@ -43,6 +43,7 @@ struct site_plan {
     struct span_role span;
     bool has_targets;
     bool keeps_gate_open;
+    bool acquires;         /* see event_acquires() */
     uint32_t context_bits; /* that the targets record or their filters read */
     uint32_t staging_size; /* for the contexts and fields, but for what they point to */
     uint32_t piece_count;

@@ -277,6 +277,7 @@ const struct site_plan *plan_make(struct binding *binding,
     if (plan->first.filters && !plan->first.filters->next && !plan->first.next &&
         plan->span.kind == SPAN_NONE && !plan->first.follows_beginning)
         plan->only_filter = plan->first.filters->program;
+    plan->acquires = event_acquires(description->name);
     plan->context_bits = planning.context_bits;
     measure_fields(plan, description);
     return plan;

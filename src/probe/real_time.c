@@ -3,6 +3,7 @@
 #include "probe/binder.h"
 #include "probe/clearance.h"
 #include "probe/join.h"
+#include "probe/loaded_code.h"
 #include "probe/thread.h"
 #include "shared/ring/life.h"
 
@@ -58,6 +59,25 @@ static void prefault(struct binding *binding)
     prefault_library();
 }
 
+static bool records_stacks(const struct binding *binding)
+{
+    for (uint32_t index = 0; index < binding->channel_count; index++) {
+        if (binding->channels[index].published->geometry.stack_capacity)
+            return true;
+    }
+    return false;
+}
+
+static void prepare_stacks(unsigned reasons)
+{
+    struct presence *const presence = thread_presence();
+    const uint32_t depth = thread_enter(presence);
+
+    if (records_stacks(LOAD(&process.binding, ACQUIRE)))
+        loaded_code_prepare(reasons & BAN_REAL_TIME);
+    thread_leave(presence, depth);
+}
+
 /* Another thread may have found calls allowed just before. One that is frozen is given up on. */
 static void let_threads_finish(void)
 {
@@ -77,6 +97,7 @@ static void forbid_system_calls(unsigned reasons)
     /* A report needs it, and /proc is about to be out of reach. */
     process_time_offset();
     binding_reserve(FINAL_PLAN_ROOM);
+    prepare_stacks(reasons);
     context_refresh(&syscall_ban.identity, UINT32_MAX);
     STORE(&system_calls_forbidden, true, SEQ_CST);
     let_threads_finish();

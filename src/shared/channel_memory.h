@@ -1,9 +1,10 @@
-/* A channel's buffer for one user or process: a label, the ids of its events, and a ring set. */
+/* A channel's buffer for one user or process: a label, its events' ids, a ring set, and stacks. */
 #pragma once
 
 #include "base/hash.h"
 #include "shared/catalog.h"
 #include "shared/ring/layout.h"
+#include "shared/stack_table.h"
 
 #include <sys/shm.h>
 
@@ -23,12 +24,17 @@ struct channel_memory {
 /* Tracers recognise buffers in the system's table by the low bits of their size. */
 #define CHANNEL_SIZE_MARK 0x5b1d
 
+static inline uint64_t channel_aligned(uint64_t size)
+{
+    return (size + RING_DATA_ALIGNMENT - 1) & -(uint64_t)RING_DATA_ALIGNMENT;
+}
+
 static inline uint64_t channel_memory_size(const struct ring_geometry *geometry)
 {
-    const uint64_t rings =
-        (ring_set_size(geometry) + RING_DATA_ALIGNMENT - 1) & -(uint64_t)RING_DATA_ALIGNMENT;
-
-    return CHANNEL_RINGS_OFFSET + rings + CHANNEL_SIZE_MARK;
+    return CHANNEL_RINGS_OFFSET + channel_aligned(ring_set_size(geometry)) +
+           (geometry->stack_capacity ? channel_aligned(stack_table_size(geometry->stack_capacity))
+                                     : 0) +
+           CHANNEL_SIZE_MARK;
 }
 
 static inline bool looks_like_channel_memory(const struct shmid_ds *status)
@@ -41,6 +47,15 @@ static inline struct ring_map channel_rings(struct channel_memory *memory,
                                             const struct ring_geometry *geometry, bool overwrite)
 {
     return ring_map((char *)memory + CHANNEL_RINGS_OFFSET, geometry, overwrite);
+}
+
+static inline struct stack_table channel_stacks(struct channel_memory *memory,
+                                                const struct ring_geometry *geometry)
+{
+    void *const start =
+        (char *)memory + CHANNEL_RINGS_OFFSET + channel_aligned(ring_set_size(geometry));
+
+    return (struct stack_table){geometry->stack_capacity ? start : NULL, geometry->stack_capacity};
 }
 
 /* Under which the processes of a user other than the tracer's find the buffer that they share. */

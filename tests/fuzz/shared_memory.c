@@ -22,7 +22,7 @@ struct region {
     size_t size;
 };
 
-static const struct ring_geometry geometry = {4096, 4, 1, 1, 0};
+static const struct ring_geometry geometry = {4096, 4, .cpu_count = 1, .lane_count = 1};
 
 /* Reads every byte, so that AddressSanitizer checks the bounds. */
 static struct error *swallow(struct store *store, const char *path, uint64_t offset,

@@ -249,6 +249,22 @@ static bool may_describe_modules(void *context, const char *path)
     return starts_with(name, MODULES_CHANNEL "_") || !search->folder_has_channel;
 }
 
+/* Stacks name their own files, so they need no state dump. */
+static struct error *add_files_of_stacks(struct modules *modules)
+{
+    __attribute__((cleanup(stack_listing_free))) struct stack_listing listing = {0};
+
+    VECTOR_FOR_EACH(folder, &modules->trace_folders)
+        TRY(stack_listing_read(&listing, *folder, true));
+    VECTOR_FOR_EACH(file, &listing.files) {
+        struct module *module = intern_module(modules, file->path, file->build_id);
+
+        modules->has_call_sites = module->was_loaded = true;
+        map_set_pointer(&modules->stacks.modules, file->number, module);
+    }
+    return NULL;
+}
+
 struct error *modules_read(const string_vector *paths, struct modules *modules)
 {
     struct reader_options options = reader_quiet_options();
@@ -277,6 +293,7 @@ struct error *modules_read(const string_vector *paths, struct modules *modules)
         modules->has_call_sites |=
             class_matches(class, HEAP_PROVIDER ":*") || class_matches(class, LOCK_PROVIDER ":*");
     }
+    TRY(add_files_of_stacks(modules));
     if (!is_described ||
         !(modules->has_functions || modules->has_call_sites || search.has_own_channel))
         return NULL;
@@ -311,6 +328,7 @@ void modules_free(struct modules *modules)
     VECTOR_FREE(&modules->spaces);
     map_free(&modules->by_identity);
     map_free(&modules->spaces_by_pid);
+    stack_names_free(&modules->stacks);
     task_ids_free(&modules->task_ids);
     string_vector_free(&modules->trace_folders);
 }

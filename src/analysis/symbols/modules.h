@@ -1,6 +1,7 @@
 /* Which executable or library lay at an address of a process, at each moment of a trace. */
 #pragma once
 
+#include "analysis/symbols/stacks.h"
 #include "analysis/symbols/table.h"
 #include "analysis/symbols/task_ids.h"
 #include "base/map.h"
@@ -31,9 +32,10 @@ struct modules {
     struct map spaces_by_pid; /* as `task_ids` numbers them */
     struct task_ids task_ids;
     string_vector trace_folders;
+    struct stack_names stacks;
     bool has_functions;      /* the trace declares function events */
     bool has_function_hooks; /* a program had loaded the library that records them */
-    bool has_call_sites;     /* it declares allocation or lock events */
+    bool has_call_sites;     /* it declares allocation or lock events, or has stacks */
 };
 
 /*

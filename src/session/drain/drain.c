@@ -68,6 +68,7 @@ void drain_take_over(struct drain *drain)
 
     pthread_mutex_init(&drain->lock, NULL);
     drain->has_thread = false;
+    drain->stacks = (struct stack_list){.table = drain->stacks.table};
     trace_learn(group->trace, group->stream_id, drain->catalog);
     for (uint32_t index = 0; index < stream_count(drain); index++) {
         struct stream_writer *stream = &drain->streams[index];
@@ -90,7 +91,8 @@ static bool describe_run(struct drain *drain, struct stream_writer *stream,
 
     trace_learn(group->trace, group->stream_id, drain->catalog);
 
-    struct error *error = trace_declare(group->trace, group->output);
+    struct error *error = trace_declare(group->trace, group->output)
+                              ?: stack_list_store(&drain->stacks, group->trace, group->output);
     if (error)
         stream_drop(stream, run);
     note_failure(drain, error);
@@ -331,6 +333,7 @@ void drain_close(struct drain *drain)
     drain_halt(drain);
     pthread_mutex_destroy(&drain->lock);
     error_free(drain->failure);
+    stack_list_free(&drain->stacks);
     free(drain->block_copy);
     free(drain->streams);
 }

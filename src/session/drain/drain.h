@@ -1,6 +1,7 @@
 /* Empties one ring set into a trace, on a thread of its own. */
 #pragma once
 
+#include "session/drain/stack_list.h"
 #include "session/drain/stream.h"
 
 struct drain {
@@ -11,6 +12,7 @@ struct drain {
 
     pthread_mutex_t lock; /* held during a pass, and while paused; guards what follows */
     struct stream_writer *streams;
+    struct stack_list stacks;
     char *block_copy;
 
     struct error *failure;
@@ -26,7 +28,8 @@ struct drain_waits {
 };
 
 /*
- * Takes a drain whose first four members are set. `places` says where each stream ended when the
+ * Takes a drain whose first four members, and `stacks.table`, are set.
+ * `places` says where each stream ended when the
  * session last stopped; `start_time` is no later than any record.
  */
 void drain_open(struct drain *drain, const struct stream_place *places, size_t place_count,

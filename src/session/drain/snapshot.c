@@ -43,6 +43,7 @@ void snapshot_take(struct snapshot *snapshot, struct drain *drain, uint32_t most
         most_blocks = map->geometry.block_count;
     snapshot->group = drain->group;
     snapshot->group.file_size = 0;
+    snapshot->stacks = (struct stack_list){.table = drain->stacks.table};
     snapshot->rings = allocate(ring_count(&map->geometry), sizeof *snapshot->rings);
 
     for (uint32_t index = 0; index < ring_count(&map->geometry); index++) {
@@ -68,6 +69,7 @@ struct error *snapshot_write(struct snapshot *snapshot, struct trace_writer *tra
 {
     snapshot->group.trace = trace;
     snapshot->group.output = output;
+    TRY(stack_list_store(&snapshot->stacks, trace, output));
     for (uint32_t index = 0; index < ring_count(&snapshot->group.map.geometry); index++) {
         const struct ring_copy *copy = &snapshot->rings[index];
         /* A first packet that is not number 0 tells readers that older events are gone. */
@@ -90,4 +92,5 @@ void snapshot_free(struct snapshot *snapshot)
         VECTOR_FREE(&snapshot->rings[index].runs);
     }
     free(snapshot->rings);
+    stack_list_free(&snapshot->stacks);
 }

@@ -13,6 +13,7 @@ struct ring_copy {
 struct snapshot {
     struct stream_group group;
     struct ring_copy *rings;
+    struct stack_list stacks; /* which need no copy, as their table only grows */
 };
 
 /* The drain must be paused. Takes up to `most_blocks` of each ring, and consumes nothing. */

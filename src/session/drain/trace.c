@@ -254,19 +254,27 @@ struct error *trace_declare(struct trace_writer *trace, const struct drain_outpu
     return error;
 }
 
-bool trace_list_stream(struct trace_writer *trace, const struct drain_output *output,
-                       const char *name, uint64_t size)
+struct error *trace_append(struct trace_writer *trace, const struct drain_output *output,
+                           const char *name, const char *text, size_t size)
 {
     struct store *store = output->store;
-    AUTO_FREE char *path = format_string("%s%s/" CTF_STREAM_LIST, output->prefix, trace->folder);
-    AUTO_FREE char *line = format_string("%" PRIu64 " %s\n", size, name);
+    AUTO_FREE char *path = format_string("%s%s/%s", output->prefix, trace->folder, name);
 
     pthread_mutex_lock(&trace->file_lock);
 
-    AUTO(error_free)
     struct error *error = store->kind->append(store, path, store->kind->size(store, path),
-                                              &(struct iovec){line, strlen(line)}, 1);
+                                              &(struct iovec){(char *)text, size}, 1);
     pthread_mutex_unlock(&trace->file_lock);
+    return error;
+}
+
+bool trace_list_stream(struct trace_writer *trace, const struct drain_output *output,
+                       const char *name, uint64_t size)
+{
+    AUTO_FREE char *line = format_string("%" PRIu64 " %s\n", size, name);
+    AUTO(error_free)
+    struct error *error = trace_append(trace, output, CTF_STREAM_LIST, line, strlen(line));
+
     return !error;
 }
 

@@ -55,9 +55,12 @@ void trace_learn(struct trace_writer *trace, uint32_t stream_id,
 /* Gives a new catalog the ids that the stream class has used. */
 void trace_teach(struct trace_writer *trace, uint32_t stream_id, struct event_catalog *catalog);
 
-/* Brings the metadata file up to date. Only these three can wait for the store. */
+/* Brings the metadata file up to date. Only these four can wait for the store. */
 MUST_CHECK struct error *trace_declare(struct trace_writer *trace,
                                        const struct drain_output *output);
+/* Adds text to one of Sillage's own files in the trace's folder. */
+MUST_CHECK struct error *trace_append(struct trace_writer *trace, const struct drain_output *output,
+                                      const char *name, const char *text, size_t size);
 /* Notes that a stream file has at least this size. False if that could not be stored. */
 bool trace_list_stream(struct trace_writer *trace, const struct drain_output *output,
                        const char *name, uint64_t size);

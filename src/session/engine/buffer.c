@@ -8,10 +8,12 @@
 #include "session/engine/ring_file.h"
 #include "session/engine/source_channel.h"
 #include "session/engine/traces.h"
+#include "shared/context/context.h"
 #include "shared/prefault.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <time.h>
 
 enum {
@@ -19,7 +21,19 @@ enum {
     LEAST_LANES = 16,
     /* A larger ring gets larger blocks, so that it has no more notes than this. */
     MOST_BLOCKS = 1 << 16,
+    LEAST_STACK_CAPACITY = 1 << 18,
+    MOST_STACK_CAPACITY = 1 << 26,
 };
+
+/* It grows with the rings, so that one setting makes room for both. */
+static uint32_t stack_capacity(const struct channel_config *config)
+{
+    const uint64_t wanted = config->block_size * config->block_count / 4;
+
+    if (!domain_is_in_programs(config->domain) || !contexts_have_stack(&config->contexts))
+        return 0;
+    return MIN(MAX(wanted, LEAST_STACK_CAPACITY), MOST_STACK_CAPACITY);
+}
 
 struct ring_geometry channel_geometry(const struct session *session, size_t index)
 {
@@ -34,9 +48,12 @@ struct ring_geometry channel_geometry(const struct session *session, size_t inde
         block_size = ring_size / MOST_BLOCKS;
 
     const uint32_t lanes = 2 * cpus > LEAST_LANES ? 2 * cpus : LEAST_LANES;
-    return (struct ring_geometry){block_size, ring_size / block_size, cpus,
+    return (struct ring_geometry){block_size,
+                                  ring_size / block_size,
+                                  cpus,
                                   domain_is_in_programs(config->domain) ? lanes : 0,
-                                  stream_block_margin(block_size, config->file_size)};
+                                  stream_block_margin(block_size, config->file_size),
+                                  stack_capacity(config)};
 }
 
 struct channel_buffer *buffer_adopt(struct session *session, size_t index,
@@ -62,6 +79,7 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
                   .file_size = config->file_size,
                   .file_count = config->file_count},
         .catalog = &buffer->memory->catalog,
+        .stacks.table = channel_stacks(buffer->memory, &geometry),
         .read_period_ns = config->read_timer_us * 1000,
         .switch_period_ns = config->switch_timer_us * 1000,
     };
@@ -225,10 +243,15 @@ void buffer_detach(struct channel_buffer *buffer)
 }
 
 /* A program keeps the memory until its next tracepoint, but need not keep its pages. */
-static void drop_pages(const struct ring_map *map)
+static void drop_pages(const struct drain *drain)
 {
+    const struct ring_map *map = &drain->group.map;
+    const struct stack_table *stacks = &drain->stacks.table;
+
     STORE(&map->set->closed, RING_SET_DISCARDED, SEQ_CST);
     madvise(map->data, ring_count(&map->geometry) * map->ring_size, MADV_REMOVE);
+    if (stacks->memory)
+        madvise(stacks->memory, stack_table_size(stacks->capacity), MADV_REMOVE);
 }
 
 void buffer_remove(struct channel_buffer *buffer)
@@ -238,9 +261,9 @@ void buffer_remove(struct channel_buffer *buffer)
     ring_set_close(map);
     UNLOCKED(drain_halt(&buffer->drain));
     if (buffer->file) {
-        FILE_CALL("remove", buffer->file, (drop_pages(map), unlink(buffer->file)));
+        FILE_CALL("remove", buffer->file, (drop_pages(&buffer->drain), unlink(buffer->file)));
     } else {
-        drop_pages(map);
+        drop_pages(&buffer->drain);
         segment_table_remove(&buffer->ipc->table, buffer->segment);
     }
     buffer_detach(buffer);

@@ -68,7 +68,8 @@ static bool is_part_of_trace(const char *path, const char *relative)
     const struct file_start start = read_start(path);
     if (matches(CTF_FOLDER "/?(.)metadata", relative))
         return tsdl_has_signature(start.bytes) || !start.size;
-    if (matches(CTF_FOLDER "/@(" CTF_STREAM_LIST "|" THREAD_NAMES_FILE "|" CTF_ABANDONED_MARK ")",
+    if (matches(CTF_FOLDER "/@(" CTF_STREAM_LIST "|" CTF_STACK_LIST "|" THREAD_NAMES_FILE
+                           "|" CTF_ABANDONED_MARK ")",
                 relative))
         return true;
     if (matches(CTF_FOLDER "/index/*.idx", relative))

@@ -1,5 +1,6 @@
 #include "shared/context/context.h"
 
+#include "base/list.h"
 #include "base/nearest.h"
 #include "base/starts_with.h"
 #include "shared/context/counter.h"
@@ -70,11 +71,24 @@ static const struct {
     SOFTWARE("emulation-faults", EMULATION_FAULTS),
 };
 
+/* NULL for a perf counter. LTTng writes a stack's with a dash, which a field's name can't have. */
+static const char *name_of_kind(uint32_t kind)
+{
+    return kind == CONTEXT_STACK             ? STACK_CONTEXT
+           : kind == CONTEXT_ACQUIRING_STACK ? ACQUIRING_STACK_CONTEXT
+                                             : context_types[kind].field.name;
+}
+
+bool contexts_have_stack(const string_vector *names)
+{
+    return strings_contain(names, STACK_CONTEXT) || strings_contain(names, ACQUIRING_STACK_CONTEXT);
+}
+
 void context_list(string_vector *names)
 {
     for (int kind = CONTEXT_VPID; kind < CONTEXT_KIND_END; kind++)
-        if (context_types[kind].field.name)
-            *VECTOR_ADD(names) = copy_string(context_types[kind].field.name);
+        if (name_of_kind(kind))
+            *VECTOR_ADD(names) = copy_string(name_of_kind(kind));
     for (size_t index = 0; index < COUNT_OF(named_counters); index++)
         *VECTOR_ADD(names) = copy_string(named_counters[index].name);
 }
@@ -120,7 +134,7 @@ static struct error *unknown_context(const char *name)
 struct error *context_parse(const char *name, struct context_spec *spec)
 {
     for (uint32_t kind = CONTEXT_VPID; kind < CONTEXT_KIND_END; kind++) {
-        if (context_types[kind].field.name && !strcmp(name, context_types[kind].field.name)) {
+        if (name_of_kind(kind) && !strcmp(name, name_of_kind(kind))) {
             *spec = (struct context_spec){.kind = kind};
             return NULL;
         }

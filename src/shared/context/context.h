@@ -5,6 +5,10 @@
 #include "base/vector.h"
 #include "shared/context/runtime.h"
 
+#define STACK_CONTEXT "callstack-user"
+#define ACQUIRING_STACK_CONTEXT "callstack-acquire"
+
+bool contexts_have_stack(const string_vector *names);
 MUST_CHECK struct error *context_parse(const char *name, struct context_spec *spec);
 /* As context_parse(), and also refuses a perf counter that this user can't open on this machine. */
 MUST_CHECK struct error *context_check(const char *name);

@@ -1,6 +1,8 @@
 #include "shared/context/runtime.h"
 
+#include "base/glob.h"
 #include "shared/context/counter.h"
+#include "shared/stack_table.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -18,6 +20,10 @@
          .type = SILLAGE_TYPE_##sign,                             \
          .size = sizeof(((struct context_cache *)NULL)->member)}, \
             offsetof(struct context_cache, member)                \
+    }
+#define HEXADECIMAL(name_)                                                                        \
+    {                                                                                             \
+        {.name = name_, .type = SILLAGE_TYPE_UNSIGNED, .size = 8, .flags = SILLAGE_FIELD_HEX}, -1 \
     }
 #define NAMESPACE(kind, name) [kind] = CACHED(name, UNSIGNED, namespaces[kind - CONTEXT_CGROUP_NS])
 
@@ -46,9 +52,10 @@ const struct context_type context_types[CONTEXT_KIND_END] = {
     NAMESPACE(CONTEXT_TIME_NS, "time_ns"),
     NAMESPACE(CONTEXT_USER_NS, "user_ns"),
     NAMESPACE(CONTEXT_UTS_NS, "uts_ns"),
-    [CONTEXT_IP] =
-        {{.name = "ip", .type = SILLAGE_TYPE_UNSIGNED, .size = 8, .flags = SILLAGE_FIELD_HEX}, -1},
+    [CONTEXT_IP] = HEXADECIMAL("ip"),
     [CONTEXT_PERF] = {{.type = SILLAGE_TYPE_UNSIGNED, .size = 8}, -1},
+    [CONTEXT_STACK] = HEXADECIMAL(STACK_FIELD),
+    [CONTEXT_ACQUIRING_STACK] = HEXADECIMAL(ACQUIRING_STACK_FIELD),
 };
 
 bool context_spec_valid(const struct context_spec *spec)
@@ -73,6 +80,15 @@ int context_cache_offset(const struct context_spec *spec)
 uint32_t context_cache_bit(const struct context_spec *spec)
 {
     return context_cache_offset(spec) < 0 ? 0 : BIT(spec->kind);
+}
+
+bool event_acquires(const char *name)
+{
+    const size_t length = strlen(name);
+
+    if (glob_matches("lttng_ust_pthread:*", name, length))
+        return glob_matches("*_req", name, length) || glob_matches("*_trylock", name, length);
+    return strcmp(name, "lttng_ust_libc:free") != 0;
 }
 
 /* Zero where /proc is out of reach or the kernel has no such namespace, as in LTTng. */

@@ -30,6 +30,8 @@ enum context_kind {
     CONTEXT_UTS_NS,
     CONTEXT_IP,
     CONTEXT_PERF,
+    CONTEXT_STACK,
+    CONTEXT_ACQUIRING_STACK, /* the same, but STACK_NONE unless event_acquires() */
     CONTEXT_KIND_END,
 };
 
@@ -73,9 +75,20 @@ int context_cache_offset(const struct context_spec *spec);
 /* Zero for a context that is not cached. */
 uint32_t context_cache_bit(const struct context_spec *spec);
 
+static inline bool context_is_stack(uint32_t kind)
+{
+    return kind == CONTEXT_STACK || kind == CONTEXT_ACQUIRING_STACK;
+}
+
+/* False for the preloads' events that release something, or go on with a call that has begun. */
+bool event_acquires(const char *name);
+
 /* Fills in the values of `bits` that are not valid yet. */
 void context_refresh(struct context_cache *cache, uint32_t bits);
-/* Stores context_size() bytes. False if a counter failed, and they are CONTEXT_COUNTER_FAILED. */
+/*
+ * Stores context_size() bytes, of any context but a stack. False if a counter failed, and they are
+ * CONTEXT_COUNTER_FAILED.
+ */
 bool context_read(const struct context_spec *spec, struct context_cache *cache, const void *caller,
                   void *out);
 /* Fills in all that is not valid from another thread's cache, with no system call. */

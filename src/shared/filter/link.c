@@ -122,7 +122,7 @@ static bool link_context(struct linker *linker, const char *name)
         const struct context_type *type = &context_types[kind];
         const bool is_text = type->field.flags & SILLAGE_FIELD_TEXT;
 
-        if (!type->field.name || strcmp(type->field.name, name) != 0)
+        if (!type->field.name || context_is_stack(kind) || strcmp(type->field.name, name) != 0)
             continue;
         if (kind == CONTEXT_IP)
             return push(linker, STEP_CALLER, FILTER_TYPE_INTEGER);

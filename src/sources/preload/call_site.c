@@ -1,28 +1,15 @@
 #include "sources/preload/call_site.h"
 
-#include "sources/preload/frame_rule.h"
+#include "probe/own_stack.h"
 #include "sources/preload/runtime_code.h"
 
 enum {
-    STEP_INDEX_BITS = 14,
-    STEP_TAG_BITS = 34,
-    MOST_RUNTIME_FRAMES = 128,
-    LARGEST_FRAME = 1 << 20,
-    WORD = sizeof(void *),
+    KIND_SLOTS = 1 << 14,
+    KIND_BITS = 2,
 };
 
-/* What is known of one return address, in one word so that threads can share it without a lock. */
-union frame_step {
-    uint64_t word;
-    struct {
-        uint64_t tag : STEP_TAG_BITS; /* the bits of the address that its index does not give */
-        uint64_t kind : 2;
-        /* A frame_rule, in words. There is none if `return_address` is 0. */
-        uint64_t from_frame_pointer : 1, top : 11, return_address : 8, frame_pointer : 8;
-    };
-};
-
-static uint64_t steps[1 << STEP_INDEX_BITS];
+/* A return address above its code_kind, in one word so that threads share it without a lock. */
+static uint64_t kinds[KIND_SLOTS];
 
 bool wrappers_are_started;
 
@@ -32,82 +19,56 @@ __attribute__((constructor)) static void start(void)
     wrappers_are_started = true;
 }
 
-static __attribute__((noinline)) union frame_step learn_step(uintptr_t address)
+static inline enum code_kind kind_at(uintptr_t return_address)
 {
-    /* A return address may already belong to the next function. */
-    const uintptr_t code = address - 1;
-    const uint8_t *frame_index;
-    const union frame_step bare = {.tag = address >> STEP_INDEX_BITS,
-                                   .kind = runtime_code_classify(code, &frame_index)};
-    union frame_step step = bare;
-    struct frame_rule rule;
+    uint64_t *const slot = &kinds[(return_address ^ return_address / KIND_SLOTS) % KIND_SLOTS];
+    uint64_t known = __atomic_load_n(slot, __ATOMIC_RELAXED);
 
-    if (step.kind < CODE_OF_TEMPLATE || !frame_rule_find(frame_index, code, &rule))
-        return bare;
-    step.from_frame_pointer = rule.from_frame_pointer;
-    step.top = rule.top / WORD;
-    step.return_address = rule.return_address / WORD;
-    step.frame_pointer = rule.frame_pointer / WORD;
-
-    const bool fits = (uint64_t)step.top * WORD == rule.top &&
-                      (uint64_t)step.return_address * WORD == rule.return_address &&
-                      (uint64_t)step.frame_pointer * WORD == rule.frame_pointer;
-    return fits ? step : bare;
+    if (__builtin_expect(known >> KIND_BITS != return_address, false)) {
+        /* A return address may already belong to the next function. */
+        known = (uint64_t)return_address << KIND_BITS | runtime_code_classify(return_address - 1);
+        __atomic_store_n(slot, known, __ATOMIC_RELAXED);
+    }
+    return known % (1 << KIND_BITS);
 }
 
-static inline union frame_step step_at(const void *return_address)
+struct site_search {
+    uintptr_t origin; /* until the walk has come to it, past the tracer's own frames */
+    const void *best;
+};
+
+static bool consider_caller(void *argument, uintptr_t return_address)
 {
-    const uintptr_t address = (uintptr_t)return_address, tag = address >> STEP_INDEX_BITS;
-    uint64_t *const slot = &steps[(address ^ tag) % (1 << STEP_INDEX_BITS)];
-    union frame_step step = {__atomic_load_n(slot, __ATOMIC_RELAXED)};
+    struct site_search *search = argument;
 
-    if (__builtin_expect(step.tag != tag, false)) {
-        step = learn_step(address);
-        if (step.tag == tag)
-            __atomic_store_n(slot, step.word, __ATOMIC_RELAXED);
-    }
-    return step;
-}
+    if (search->origin && return_address != search->origin)
+        return false;
+    search->origin = 0;
 
-/* It reads other functions' frames, which a sanitizer has fenced off. */
-static __attribute__((no_sanitize_address)) const void *walk(struct call_origin frame)
-{
-    const void *best = wrappers_are_started ? frame.return_address : NULL;
-
-    for (int depth = 0; depth < MOST_RUNTIME_FRAMES; depth++) {
-        const union frame_step step = step_at(frame.return_address);
-
-        if (step.kind == CODE_OF_PROGRAM)
-            return frame.return_address;
-        if (step.kind == CODE_OF_TEMPLATE)
-            best = frame.return_address;
-
-        const uintptr_t top =
-            (uintptr_t)(step.from_frame_pointer ? frame.frame_pointer : frame.stack_pointer) +
-            (uintptr_t)step.top * WORD;
-        if (!step.return_address || top - (uintptr_t)frame.stack_pointer > LARGEST_FRAME)
-            break;
-        frame.stack_pointer = (const char *)top;
-        frame.return_address = *((const void **)top - step.return_address);
-        if (step.frame_pointer)
-            frame.frame_pointer = *((const char **)top - step.frame_pointer);
-    }
-    return best;
+    const enum code_kind kind = kind_at(return_address);
+    if (kind == CODE_OF_PROGRAM || kind == CODE_OF_TEMPLATE)
+        search->best = (const void *)return_address;
+    return kind == CODE_OF_PROGRAM || kind == CODE_OF_LIBC;
 }
 
 const void *call_site_find(const struct call_origin *origin)
 {
-    const void *site = walk(*origin);
+    const enum code_kind kind = kind_at((uintptr_t)origin->return_address);
+    struct site_search search = {
+        (uintptr_t)origin->return_address,
+        wrappers_are_started || kind == CODE_OF_PROGRAM ? origin->return_address : NULL};
 
-    if (site)
-        announce(site);
-    return site;
+    if (kind == CODE_OF_TEMPLATE || kind == CODE_OF_RUNTIME)
+        sillage_private_visit_callers(consider_caller, &search);
+    if (search.best)
+        announce(search.best);
+    return search.best;
 }
 
 void forget_unloaded_code(void)
 {
     runtime_code_forget();
-    for (size_t slot = 0; slot < 1 << STEP_INDEX_BITS; slot++)
-        if (__atomic_load_n(&steps[slot], __ATOMIC_RELAXED))
-            __atomic_store_n(&steps[slot], 0, __ATOMIC_RELAXED);
+    for (size_t slot = 0; slot < KIND_SLOTS; slot++)
+        if (__atomic_load_n(&kinds[slot], __ATOMIC_RELAXED))
+            __atomic_store_n(&kinds[slot], 0, __ATOMIC_RELAXED);
 }

@@ -7,16 +7,13 @@
 
 #include <unistd.h>
 
-/* The registers of a wrapper's caller. */
+/* Where a wrapper was called from. */
 struct call_origin {
     const void *return_address;
-    const char *stack_pointer, *frame_pointer;
 };
 
-/* In the wrapper itself. Asking for its frame makes it save its caller's frame pointer there. */
-#define CALL_ORIGIN                                                            \
-    (&(struct call_origin){__builtin_return_address(0), __builtin_dwarf_cfa(), \
-                           *(const char **)__builtin_frame_address(0)})
+/* In the wrapper itself, which must not return before this is used. */
+#define CALL_ORIGIN (&(struct call_origin){__builtin_return_address(0)})
 
 /*
  * A return address, which traces have been told how to name. NULL for what a runtime does for

@@ -4,7 +4,7 @@ renames = files('renames.c')
 announcements = [files('announce.c'), renames, next_function]
 loaded_objects = files('../../probe/object.c')
 call_tracking = [files('call_stack.c', 'jumps.c'), announcements]
-call_sites = [files('call_site.c', 'frame_rule.c', 'runtime_code.c'), loaded_objects, announcements]
+call_sites = [files('call_site.c', 'runtime_code.c'), loaded_objects, announcements]
 
 preload_options = {
   # Exceptions pass through the wrappers.

@@ -23,7 +23,6 @@ struct code_range {
     size_t size;
     uint64_t identity;
     enum code_kind kind;
-    const uint8_t *frame_index;
     uint8_t *runtime_granules; /* a bit for each, or NULL */
 };
 
@@ -46,7 +45,7 @@ static enum code_kind kind_of_file(const char *path)
 
     if (STARTS_WITH_ANY(name, "libstdc++.", "libstdc++-", "libc++.", "libc++abi.", "libgcc_s",
                         "libjemalloc", "libtcmalloc", "libmimalloc", "libasan.", "libtsan.",
-                        "liblttng-ust-libc-wrapper.", "liblttng-ust-pthread-wrapper."))
+                        "liblttng-ust", "libsillage"))
         return CODE_OF_RUNTIME;
     return STARTS_WITH_ANY(name, "libc.so", "libc-2.", "libpthread", "ld-linux", "ld-2.")
                ? CODE_OF_LIBC
@@ -211,9 +210,6 @@ static void consider(struct object *object, void *argument)
                                       .size = object->size,
                                       .identity = identity,
                                       .kind = kind_of_file(object->path)});
-    for (size_t index = 0; range && index < object->segment_count; index++)
-        if (object->segments[index].p_type == PT_GNU_EH_FRAME)
-            range->frame_index = (const uint8_t *)(object->bias + object->segments[index].p_vaddr);
     if (range && range->kind != CODE_OF_RUNTIME) {
         object_read_file(object, NULL);
         read_symbols(range, object);
@@ -235,7 +231,7 @@ static void search_objects(void *argument)
         __atomic_store_n(&search->found->generation, search->generation, __ATOMIC_RELEASE);
 }
 
-enum code_kind runtime_code_classify(uintptr_t address, const uint8_t **frame_index)
+enum code_kind runtime_code_classify(uintptr_t address)
 {
     struct range_search search = {address, __atomic_load_n(&generation, __ATOMIC_RELAXED), NULL};
     const size_t count = ranges_in_use();
@@ -248,7 +244,6 @@ enum code_kind runtime_code_classify(uintptr_t address, const uint8_t **frame_in
         sillage_private_make_system_calls(search_objects, &search);
 
     const struct code_range *range = search.found;
-    *frame_index = range ? range->frame_index : NULL;
     if (!range)
         return CODE_OF_PROGRAM;
 

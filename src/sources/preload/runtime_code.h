@@ -14,7 +14,6 @@ enum code_kind {
     CODE_OF_RUNTIME,
 };
 
-/* Also gives the .eh_frame_hdr of the object that holds the address, or NULL. */
-enum code_kind runtime_code_classify(uintptr_t address, const uint8_t **frame_index);
+enum code_kind runtime_code_classify(uintptr_t address);
 /* Call when an object has been unloaded. */
 void runtime_code_forget(void);

@@ -23,7 +23,7 @@ enum {
     LOST_EACH_TIME = 7,
 };
 
-static const struct ring_geometry geometry = {4096, 4, 1, 0, 0};
+static const struct ring_geometry geometry = {4096, 4, .cpu_count = 1};
 static struct event_catalog no_events;
 static uintptr_t offset_tried;
 

@@ -1,0 +1,167 @@
+#include "analysis/symbols/stacks.h"
+
+#include "analysis/symbols/symbols.h"
+#include "base/buffer.h"
+#include "base/hash.h"
+
+#include <inttypes.h>
+
+#define NO_FILE_NAME "(generated code)"
+
+const struct field *event_class_stack(const struct event_class *class)
+{
+    return field_if(event_class_context(class, STACK_FIELD)
+                        ?: event_class_context(class, ACQUIRING_STACK_FIELD)
+                               ?: event_class_field(class, STACK_FIELD),
+                    FIELD_INTEGER);
+}
+
+static const char *intern_name(struct stack_names *names, char *name)
+{
+    const uint64_t key = hash_bytes(name, strlen(name));
+    const char *known = map_get_pointer(&names->names, key);
+
+    if (known)
+        free(name);
+    else
+        map_set_pointer(&names->names, key, name);
+    return known ?: name;
+}
+
+static void name_frame(struct modules *modules, struct named_frame *frame)
+{
+    struct stack_names *names = &modules->stacks;
+
+    if (!frame->module) {
+        frame->name = intern_name(names, copy_string(NO_FILE_NAME));
+        return;
+    }
+
+    struct error *error = symbols_look_up(modules, frame->module);
+    if (error)
+        *VECTOR_ADD(&names->missing_symbols) = error;
+
+    const struct symbol_table *table = &frame->module->table;
+    const struct symbol *symbol = symbol_table_find(table, frame->offset);
+    const struct source_line *line = symbol_table_line(table, frame->offset);
+    const char *file = basename(frame->module->path);
+
+    frame->name = intern_name(names, symbol ? copy_string(symbol->name)
+                                            : format_string("%s+0x%" PRIx64, file, frame->offset));
+    frame->source =
+        line ? format_string("%s:%" PRIu32, basename(table->files.items[line->file]), line->line)
+             : copy_string(file);
+}
+
+static const struct named_frame *frame_of(struct modules *modules,
+                                          const struct listed_stack *listed)
+{
+    struct stack_names *names = &modules->stacks;
+    const uint64_t key = hash_pair(listed->file, listed->offset);
+    struct named_frame *frame = map_get_pointer(&names->frames, key);
+
+    if (!frame) {
+        frame = NEW(struct named_frame);
+        frame->module = map_get_pointer(&names->modules, listed->file);
+        frame->offset = listed->offset;
+        name_frame(modules, frame);
+        map_set_pointer(&names->frames, key, frame);
+    }
+    return frame;
+}
+
+static void read_lists(struct modules *modules)
+{
+    struct stack_names *names = &modules->stacks;
+
+    names->has_read_lists = true;
+    VECTOR_FOR_EACH(folder, &modules->trace_folders) {
+        struct error *error = stack_listing_read(&names->listing, *folder, false);
+
+        if (error)
+            *VECTOR_ADD(&names->missing_symbols) = error;
+    }
+}
+
+/* `room` ends the search in a forged list. */
+static const struct named_stack *find_or_name(struct modules *modules, uint64_t number, int room)
+{
+    struct stack_names *names = &modules->stacks;
+    const struct named_stack *known = map_get_pointer(&names->by_number, number);
+    const uint64_t place = known ? 0 : map_get(&names->listing.stacks_by_number, number);
+
+    if (!place || !room)
+        return known;
+
+    const struct listed_stack *listed = &names->listing.stacks.items[place - 1];
+    const struct named_stack *caller = find_or_name(modules, listed->caller, room - 1);
+    if (caller && caller->depth == STACK_MOST_FRAMES)
+        caller = NULL;
+
+    struct named_stack *stack = NEW(struct named_stack);
+    *stack = (struct named_stack){
+        .frame = frame_of(modules, listed),
+        .caller = caller,
+        .number = number,
+        .index = names->all.count,
+        .depth = caller ? caller->depth + 1 : 1,
+        .is_cut = caller ? caller->is_cut : listed->caller != STACK_NONE,
+    };
+    *VECTOR_ADD(&names->all) = stack;
+    map_set_pointer(&names->by_number, number, stack);
+    return stack;
+}
+
+const struct named_stack *stack_named(struct modules *modules, uint64_t number)
+{
+    struct stack_names *names = &modules->stacks;
+
+    names->met_full_table |= number == STACK_TABLE_FULL;
+    if (number < STACK_FIRST_NUMBER)
+        return NULL;
+    if (!names->has_read_lists)
+        read_lists(modules);
+
+    const struct named_stack *stack = find_or_name(modules, number, STACK_MOST_FRAMES);
+    names->met_undefined |= !stack;
+    return stack;
+}
+
+char *stack_text(const struct named_stack *stack, const char *separator)
+{
+    AUTO_BUFFER struct buffer text = {0};
+
+    buffer_append_string(&text, "");
+    for (const struct named_stack *at = stack; at; at = at->caller) {
+        buffer_append_string(&text, at->frame->name);
+        if (at->caller || at->is_cut)
+            buffer_append_string(&text, separator);
+    }
+    if (stack && stack->is_cut)
+        buffer_append_string(&text, "...");
+    return buffer_take(&text);
+}
+
+void stack_names_free(struct stack_names *names)
+{
+    VECTOR_FOR_EACH(stack, &names->all)
+        free(*stack);
+    for (size_t at = 0; at < names->frames.capacity; at++) {
+        struct named_frame *frame = (void *)(uintptr_t)names->frames.entries[at].value;
+
+        if (frame)
+            free(frame->source);
+        free(frame);
+    }
+    for (size_t at = 0; at < names->names.capacity; at++)
+        free((void *)(uintptr_t)names->names.entries[at].value);
+    VECTOR_FOR_EACH(error, &names->missing_symbols)
+        error_free(*error);
+    VECTOR_FREE(&names->all);
+    VECTOR_FREE(&names->missing_symbols);
+    map_free(&names->by_number);
+    map_free(&names->modules);
+    map_free(&names->frames);
+    map_free(&names->names);
+    stack_listing_free(&names->listing);
+}

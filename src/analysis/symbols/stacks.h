@@ -1,0 +1,47 @@
+/* From the number that an event has for its stack to frames with names. */
+#pragma once
+
+#include "analysis/symbols/stack_list.h"
+#include "ctf/reader/reader.h"
+#include "shared/stack_table.h"
+
+struct modules;
+
+/* One instruction of a file. All stacks that pass through it share this. */
+struct named_frame {
+    /* Its function, or else MODULE+0xOFFSET. Equal names are one pointer. */
+    const char *name;
+    char *source;          /* FILE:LINE, or else the module's name, or NULL */
+    struct module *module; /* NULL for code in no file, such as a JIT compiler's */
+    uint64_t offset;
+};
+
+/* A stack is its innermost frame and its caller's stack. */
+struct named_stack {
+    const struct named_frame *frame;
+    const struct named_stack *caller; /* NULL in the outermost */
+    uint64_t number;
+    uint32_t index; /* dense, from 0, and above its caller's */
+    uint16_t depth; /* 1 in the outermost */
+    bool is_cut;    /* frames beyond its outermost are missing */
+};
+
+/* Part of `struct modules`. Stacks are named as they are first asked for. */
+struct stack_names {
+    struct stack_listing listing;
+    bool has_read_lists;
+    struct map modules; /* by a file's number */
+    VECTOR(struct named_stack *) all;
+    struct map by_number, frames, names;
+    VECTOR(struct error *) missing_symbols;
+    bool met_full_table, met_undefined; /* in a number that was asked for */
+};
+
+/* The context that has the number, or NULL. */
+const struct field *event_class_stack(const struct event_class *class);
+
+/* NULL if the event has no stack, or the trace does not define it. */
+const struct named_stack *stack_named(struct modules *modules, uint64_t number);
+/* Its names, innermost first and with `separator` between, then "..." if it is cut. To be freed. */
+char *stack_text(const struct named_stack *stack, const char *separator);
+void stack_names_free(struct stack_names *names);

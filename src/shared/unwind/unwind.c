@@ -1,0 +1,268 @@
+#include "shared/unwind/unwind.h"
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+enum {
+    WORD = sizeof(uint64_t),
+    /* Frames that are left out count too, so that a stack which runs in a circle ends. */
+    MOST_STEPS = 4 * STACK_MOST_FRAMES,
+    MOST_PASSED_OVER = 160,
+};
+
+enum rule_kind {
+    RULE_NONE, /* no entry covers the instruction */
+    RULE_FROM_STACK,
+    RULE_FROM_FRAME,
+    RULE_OUTERMOST,
+    RULE_SIGNAL,
+    RULE_INTRICATE, /* it must be looked up each time */
+};
+
+/* A row in one word. Distances are in words, and a register that is left alone has 0. */
+union compact_rule {
+    uint64_t word;
+    struct {
+        uint8_t kind;
+        int8_t frame, base;           /* from the return address to where they are saved */
+        uint64_t top : 20;            /* from the return address */
+        uint64_t return_address : 20; /* from the register that `kind` names */
+    };
+};
+
+enum step_result {
+    STEP_LOST,
+    STEP_AT_OUTERMOST,
+    STEP_TAKEN,
+    STEP_FROM_SIGNAL,
+};
+
+static bool compact_saved(struct recovery saved, int64_t return_address, int8_t *distance)
+{
+    const int64_t bytes = saved.value - return_address;
+
+    *distance = saved.kind == RECOVER_AT_OFFSET ? (int8_t)(bytes / WORD) : 0;
+    return saved.kind == RECOVER_UNCHANGED || (*distance && *distance * (int64_t)WORD == bytes);
+}
+
+static union compact_rule compact(const struct frame_row *row)
+{
+    const struct recovery top = row->columns[COLUMN_TOP], pc = row->columns[COLUMN_RETURN];
+    const int64_t return_address = (int64_t)top.value + pc.value;
+    union compact_rule rule = {
+        .kind = top.number == REGISTER_STACK ? RULE_FROM_STACK : RULE_FROM_FRAME,
+        .top = -(int64_t)pc.value / WORD,
+        .return_address = return_address / WORD,
+    };
+
+    if (row->is_signal_frame || pc.kind == RECOVER_UNDEFINED)
+        return (union compact_rule){.kind = row->is_signal_frame ? RULE_SIGNAL : RULE_OUTERMOST};
+
+    const bool fits = top.kind == RECOVER_IN_REGISTER &&
+                      (top.number == REGISTER_STACK || top.number == REGISTER_FRAME) &&
+                      row->columns[COLUMN_STACK].kind == RECOVER_UNCHANGED &&
+                      pc.kind == RECOVER_AT_OFFSET && (int64_t)rule.top * -WORD == pc.value &&
+                      (int64_t)rule.return_address * WORD == return_address &&
+                      compact_saved(row->columns[COLUMN_FRAME], pc.value, &rule.frame) &&
+                      compact_saved(row->columns[COLUMN_BASE], pc.value, &rule.base);
+    return fits ? rule : (union compact_rule){.kind = RULE_INTRICATE};
+}
+
+/* arm64's vDSO has no entry for it: `mov x8, #139` and `svc #0`, which is rt_sigreturn(). */
+static bool returns_from_signal(const struct unwind_tables *tables, uint64_t offset)
+{
+    static const uint8_t code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
+    const uint64_t at = offset - tables->start;
+
+    return REGISTER_RETURN < REGISTER_COUNT && at < tables->size &&
+           tables->size - at >= sizeof code && memcmp(tables->bytes + at, code, sizeof code) == 0;
+}
+
+static union compact_rule find_rule(const struct unwind_tables *tables, uint64_t offset)
+{
+    struct frame_row row;
+
+    if (returns_from_signal(tables, offset + 1))
+        return (union compact_rule){.kind = RULE_SIGNAL};
+    if (frame_row_find(tables, offset, &row))
+        return compact(&row);
+    /* A coroutine's first function returns to the very start of another, which nothing called. */
+    return (union compact_rule){.kind = frame_row_find(tables, offset + 1, &row) ? RULE_OUTERMOST
+                                                                                 : RULE_NONE};
+}
+
+/* An entry's two words are written apart. The check fails for a pair that was never stored. */
+static inline uint64_t check_of(uint64_t key, uint64_t rule)
+{
+    return key + rule * UINT64_C(0xd6e8feb86659fd93);
+}
+
+static __attribute__((noinline)) union compact_rule
+learn_rule(struct cached_rule *line, const struct code_mapping *mapping, uint64_t offset)
+{
+    const union compact_rule rule = find_rule(mapping->tables, offset);
+    size_t way = 0;
+
+    if (!mapping->cache_key)
+        return rule;
+    while (way < UNWIND_CACHE_WAYS && __atomic_load_n(&line[way].check, __ATOMIC_RELAXED))
+        way++;
+    if (way == UNWIND_CACHE_WAYS)
+        way = (__atomic_load_n(&line[0].check, __ATOMIC_RELAXED) ^ offset) / 2 % UNWIND_CACHE_WAYS;
+    __atomic_store_n(&line[way].rule, rule.word, __ATOMIC_RELAXED);
+    __atomic_store_n(&line[way].check, check_of(mapping->cache_key + offset, rule.word),
+                     __ATOMIC_RELAXED);
+    return rule;
+}
+
+static inline union compact_rule rule_at(struct unwind_cache *cache,
+                                         const struct code_mapping *mapping, uint64_t offset)
+{
+    const uint64_t key = mapping->cache_key + offset;
+    struct cached_rule *const line = cache->lines[key % UNWIND_CACHE_LINES];
+
+    for (size_t way = 0; way < UNWIND_CACHE_WAYS; way++) {
+        const uint64_t rule = __atomic_load_n(&line[way].rule, __ATOMIC_RELAXED);
+
+        if (LIKELY(__atomic_load_n(&line[way].check, __ATOMIC_RELAXED) == check_of(key, rule)) &&
+            LIKELY(key))
+            return (union compact_rule){rule};
+    }
+    return learn_rule(line, mapping, offset);
+}
+
+/* Linkers give some of their stubs no entry. Other code without one must keep frame pointers. */
+static bool step_without_rule(struct unwinder *unwinder, const struct code_mapping *mapping,
+                              struct unwind_cursor *cursor)
+{
+    if (cursor->is_interrupted && mapping && (mapping->tables->index || mapping->tables->frames)) {
+        struct unwind_cursor guess = *cursor;
+
+        if (unwind_leaf(&guess, &unwinder->window) && unwinder->locate(unwinder, guess.pc - 1)) {
+            *cursor = guess;
+            return true;
+        }
+    }
+    return unwind_by_frame_pointer(cursor, &unwinder->window);
+}
+
+static __attribute__((noinline)) enum step_result step_slowly(struct unwinder *unwinder,
+                                                              const struct code_mapping *mapping,
+                                                              enum rule_kind kind,
+                                                              struct unwind_cursor *cursor)
+{
+    const uint64_t code = cursor->pc - !cursor->is_interrupted;
+    struct frame_row row;
+
+    if (kind == RULE_OUTERMOST)
+        return STEP_AT_OUTERMOST;
+    if (kind == RULE_SIGNAL)
+        return unwind_signal_frame(cursor, &unwinder->window) ? STEP_FROM_SIGNAL : STEP_LOST;
+    if (kind == RULE_NONE) {
+        /* Both ABIs end a chain of frame pointers with zero, but it may also be any other number.
+         */
+        if (!cursor->registers[REGISTER_FRAME] && !cursor->is_interrupted && mapping &&
+            !mapping->tables->index && !mapping->tables->frames)
+            return STEP_AT_OUTERMOST;
+        return step_without_rule(unwinder, mapping, cursor) ? STEP_TAKEN : STEP_LOST;
+    }
+    return frame_row_find(mapping->tables, code - mapping->base, &row) &&
+                   unwind_by_row(mapping->tables, &row, cursor, &unwinder->window)
+               ? STEP_TAKEN
+               : STEP_LOST;
+}
+
+/* The registers that a common frame needs, apart from the cursor so that they stay in registers. */
+struct common_frame {
+    uint64_t pc, stack, frame, base;
+};
+
+static inline __attribute__((always_inline)) bool
+step_quickly(struct stack_window *window, union compact_rule rule, struct common_frame *at)
+{
+    const uint64_t slot = (rule.kind == RULE_FROM_STACK ? at->stack : at->frame) +
+                          (uint64_t)rule.return_address * WORD;
+    const uint64_t top = slot + (uint64_t)rule.top * WORD;
+
+    if (!LIKELY(top > at->stack) || !LIKELY(window_read(window, slot, &at->pc)))
+        return false;
+    /* As in unwind_by_row(), a slot that can't be read is of a register that has been popped. */
+    if (rule.frame)
+        window_read(window, slot + (int64_t)rule.frame * WORD, &at->frame);
+    if (rule.base)
+        window_read(window, slot + (int64_t)rule.base * WORD, &at->base);
+    at->pc = unwind_plain_address(at->pc);
+    at->stack = top;
+    return true;
+}
+
+static inline struct common_frame common_frame_of(const struct unwind_cursor *cursor)
+{
+    return (struct common_frame){cursor->pc, cursor->registers[REGISTER_STACK],
+                                 cursor->registers[REGISTER_FRAME],
+                                 cursor->registers[REGISTER_BASE]};
+}
+
+static inline void update_cursor(struct unwind_cursor *cursor, const struct common_frame *at,
+                                 bool is_interrupted)
+{
+    cursor->pc = at->pc;
+    cursor->is_interrupted = is_interrupted;
+    cursor->registers[REGISTER_STACK] = at->stack;
+    cursor->registers[REGISTER_FRAME] = at->frame;
+    cursor->registers[REGISTER_BASE] = at->base;
+}
+
+__attribute__((no_sanitize_address)) size_t unwind(struct unwinder *unwinder,
+                                                   struct unwind_cursor *cursor,
+                                                   struct stack_frame *frames, size_t most,
+                                                   bool *is_cut)
+{
+    struct common_frame at = common_frame_of(cursor);
+    bool is_interrupted = cursor->is_interrupted;
+    const struct code_mapping *mapping = NULL;
+    size_t count = 0;
+
+    *is_cut = true;
+    for (unsigned steps = 0; UNWIND_IS_SUPPORTED && steps < MOST_STEPS; steps++) {
+        /* A return address may already belong to the next function, or to the next line. */
+        const uint64_t code = at.pc - !is_interrupted;
+
+        if (unwinder->is_first) {
+            if (unwinder->is_first(unwinder, at.pc))
+                unwinder->is_first = NULL;
+            else if (steps == MOST_PASSED_OVER)
+                break;
+        }
+        if (!unwinder->is_first && count == most)
+            break;
+        if (at.pc - unwinder->points_start < unwinder->points_size && !is_interrupted) {
+            at.pc = unwinder->true_return(unwinder, at.pc);
+            continue;
+        }
+        if (!mapping || code - mapping->base >= mapping->size)
+            mapping = unwinder->locate(unwinder, code);
+
+        const uint64_t offset = mapping ? code - mapping->base : 0;
+        const union compact_rule rule =
+            mapping ? rule_at(unwinder->cache, mapping, offset) : (union compact_rule){RULE_NONE};
+        enum step_result result;
+
+        if (LIKELY(rule.kind == RULE_FROM_STACK || rule.kind == RULE_FROM_FRAME)) {
+            result = step_quickly(&unwinder->window, rule, &at) ? STEP_TAKEN : STEP_LOST;
+            is_interrupted = false;
+        } else {
+            update_cursor(cursor, &at, is_interrupted);
+            result = step_slowly(unwinder, mapping, rule.kind, cursor);
+            at = common_frame_of(cursor);
+            is_interrupted = cursor->is_interrupted;
+        }
+        if (!unwinder->is_first && result != STEP_FROM_SIGNAL &&
+            (mapping ? !mapping->is_hidden : !count || frames[count - 1].file != STACK_NO_FILE))
+            frames[count++] = (struct stack_frame){mapping ? mapping->file : STACK_NO_FILE, offset};
+        if (result < STEP_TAKEN || !at.pc) {
+            *is_cut = result == STEP_LOST;
+            break;
+        }
+    }
+    return count;
+}
