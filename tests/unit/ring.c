@@ -133,6 +133,25 @@ static uint64_t write_to_lane(const struct ring_map *map, size_t size, uint64_t 
     return record.waited_ns;
 }
 
+TEST(changes_of_cpu_do_not_use_up_one_lane)
+{
+    const struct ring_map map = new_map(true);
+
+    for (uint32_t turn = 0; turn < LANES * BLOCKS; turn++) {
+        for (uint32_t index = 1; index <= LANES; index++) {
+            const uint64_t position = map.set->rings[index].head & RING_POSITION_MASK;
+            struct block_note *note = ring_note(&map, index, position);
+
+            map.set->rings[index].lane_cpu_tag = CPU_SETSIZE;
+            note->previous_end |= (uint64_t)CPU_SETSIZE << RING_CPU_TAG_SHIFT;
+        }
+        write_to_lane(&map, 8, 0);
+    }
+    for (uint32_t index = 1; index <= LANES; index++)
+        assert_in_range(map.set->rings[index].head & RING_POSITION_MASK, 1, BLOCKS * BLOCK);
+    free(map.set);
+}
+
 TEST(a_lane_that_is_taken_from_another_cpu_names_both)
 {
     const struct ring_map map = new_map(false);
@@ -177,6 +196,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_snapshot_is_whole_wherever_the_head_wraps),
         cmocka_unit_test(a_ring_that_is_drained_goes_on_past_the_wrap),
+        cmocka_unit_test(changes_of_cpu_do_not_use_up_one_lane),
         cmocka_unit_test(a_lane_that_is_taken_from_another_cpu_names_both),
         cmocka_unit_test(a_record_is_not_lost_for_the_size_of_its_wait),
     };

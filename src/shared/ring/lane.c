@@ -7,6 +7,8 @@ enum {
     MOST_SEARCHES = 8,
     /* Taking another CPU's lane wastes the rest of a block, so only the last searches do. */
     SEARCHES_AMONG_OWN_LANES = 5,
+    /* Where a ring overwrites, it also costs the lane's oldest block, so it is put off longer. */
+    SEARCHES_BEFORE_OVERWRITING = 250,
 };
 
 struct lane_search {
@@ -15,6 +17,7 @@ struct lane_search {
     uint32_t cpu_tag;
     bool takes_from_the_dead, takes_from_other_cpus;
     bool process_holds_one;
+    bool has_seen_free_lane; /* of another CPU */
 };
 
 static uint32_t own_life(const struct ring_writer *writer)
@@ -50,27 +53,56 @@ static bool try_lane(struct lane_search *search, uint32_t lane)
     uint32_t holder = LOAD(&ring->holder, RELAXED);
 
     search->process_holds_one |= holder == search->life;
-    if ((tag != search->cpu_tag && tag && !search->takes_from_other_cpus) ||
-        (search->process_holds_one && is_reserved(geometry, lane)))
+    if (search->process_holds_one && is_reserved(geometry, lane))
         return false;
+    if (tag != search->cpu_tag && tag && !search->takes_from_other_cpus) {
+        search->has_seen_free_lane |= !holder;
+        return false;
+    }
     if (holder &&
         (!search->takes_from_the_dead || holder == search->life || !life_has_ended(holder)))
         return false;
     return CAS(&ring->holder, &holder, search->life, SEQ_CST, RELAXED);
 }
 
+/* The lane that is least used up, so that the blocks which changes of CPU cost are spread. */
+static uint32_t least_used_lane(const struct ring_map *map)
+{
+    const struct ring *lanes = &map->set->rings[map->geometry.cpu_count];
+    uint64_t least = UINT64_MAX;
+    uint32_t best = 0;
+
+    for (uint32_t lane = 0; lane < map->geometry.lane_count; lane++) {
+        const uint64_t position = LOAD(&lanes[lane].head, RELAXED) & RING_POSITION_MASK;
+
+        if (position < least && !LOAD(&lanes[lane].holder, RELAXED)) {
+            least = position;
+            best = lane;
+        }
+    }
+    return best;
+}
+
 /* Each CPU has lanes that it tries first, so that CPUs seldom meet. */
 static bool claim_lane(struct lane_search *search, uint32_t cpu, uint32_t *lane)
 {
     const struct ring_geometry *geometry = &search->map->geometry;
+    const bool takes_from_other_cpus = search->takes_from_other_cpus;
 
-    search->process_holds_one = false;
+    search->process_holds_one = search->takes_from_other_cpus = false;
     for (*lane = cpu; *lane < geometry->lane_count; *lane += geometry->cpu_count) {
         if (try_lane(search, *lane))
             return true;
     }
     for (*lane = 0; *lane < geometry->lane_count; ++*lane) {
         if (try_lane(search, *lane))
+            return true;
+    }
+    if (!takes_from_other_cpus)
+        return false;
+    search->takes_from_other_cpus = true;
+    for (uint32_t first = least_used_lane(search->map), i = 0; i < geometry->lane_count; i++) {
+        if (try_lane(search, *lane = (first + i) % geometry->lane_count))
             return true;
     }
     return false;
@@ -95,14 +127,17 @@ static bool search_for_lane(const struct ring_map *map, uint32_t life, uint32_t 
             return true;
 
         const bool may_yield = !LOAD(&system_calls_forbidden, RELAXED);
-        if (may_yield ? searches == MOST_SEARCHES : search.takes_from_other_cpus)
+        const int patience =
+            map->overwrite && search.has_seen_free_lane ? SEARCHES_BEFORE_OVERWRITING : 0;
+        if (may_yield ? searches >= MOST_SEARCHES + patience : search.takes_from_other_cpus)
             return false;
         /* The holders of this CPU's lanes were most likely preempted on it. */
         if (may_yield && searches > 1)
             sched_yield();
         *cpu = own_cpu();
         search.takes_from_the_dead = may_yield;
-        search.takes_from_other_cpus = !may_yield || searches >= SEARCHES_AMONG_OWN_LANES;
+        search.takes_from_other_cpus =
+            !may_yield || searches >= SEARCHES_AMONG_OWN_LANES + patience;
     }
 }
 

@@ -83,9 +83,7 @@ def test_cpu_id_is_the_cpu_without_rseq(box, mode):
     box.sillage("record", "-o", "trace", *mode, box.compile("record/pinned.c"), 24, 4000,
                 env=NO_RSEQ)
     trace = read_trace(box.path / "trace")
-    # A lane that changes CPU opens a new block, so a flight recorder may overwrite its oldest.
-    assert 0 < len(trace.events) + trace.lost <= 96000
-    assert mode or (len(trace.events), trace.lost) == (96000, 0)
+    assert len(trace.events) + trace.lost == 96000 and (mode or not trace.lost)
     assert all(re.search(r"cpu_id = (\d+) .* on = \1 ", event.text) for event in trace.events)
 
 
