@@ -74,25 +74,42 @@ static void describe(struct activities *activities, struct activity *activity,
              : copy_string(file);
 }
 
+static struct activity *activity_in(struct activities *activities, enum activity_kind kind,
+                                    const struct location *location)
+{
+    uint64_t identity[] = {kind, location->module ? location->module->index + 1 : 0,
+                           location->offset};
+    uint64_t key = hash_bytes(identity, sizeof identity);
+    struct activity *activity = map_get_pointer(&activities->by_key, key);
+
+    if (activity)
+        return activity;
+    if (!has_room(activities))
+        return activity_named(activities, kind, OTHERS);
+    activity = add(activities, kind, key);
+    describe(activities, activity, location);
+    return activity;
+}
+
 void activity_resolve(struct activities *activities, enum activity_kind kind, int64_t time,
                       struct known_address *known)
 {
     /* A return address may already belong to the next line, or to the next function. */
     struct location location = modules_locate(&activities->modules, known->pid,
                                               known->address - (kind == ACTIVITY_SITE), time);
-    uint64_t identity[] = {kind, location.module ? location.module->index + 1 : 0, location.offset};
-    uint64_t key = hash_bytes(identity, sizeof identity);
 
     known->valid_until = location.valid_until;
-    known->activity = map_get_pointer(&activities->by_key, key);
-    if (known->activity)
-        return;
-    if (has_room(activities)) {
-        known->activity = add(activities, kind, key);
-        describe(activities, known->activity, &location);
-    } else {
-        known->activity = activity_named(activities, kind, OTHERS);
-    }
+    known->activity = activity_in(activities, kind, &location);
+}
+
+struct activity *site_of_stack(struct activities *activities, uint64_t number)
+{
+    const struct named_stack *stack = stack_named(&activities->modules, number);
+
+    if (!stack || !stack->frame->module)
+        return NULL;
+    return activity_in(activities, ACTIVITY_SITE,
+                       &(struct location){stack->frame->module, .offset = stack->frame->offset});
 }
 
 char *variable_name(struct activities *activities, uint32_t pid, uint64_t address, int64_t time)

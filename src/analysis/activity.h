@@ -73,6 +73,9 @@ static inline struct activity *activity_at(struct activities *activities, enum a
     return known->activity;
 }
 
+/* The site of a stack's innermost frame, or NULL if that is not known. */
+struct activity *site_of_stack(struct activities *activities, uint64_t number);
+
 /* The name of the variable at an address, or else the address. To be freed. */
 char *variable_name(struct activities *activities, uint32_t pid, uint64_t address, int64_t time);
 void activities_free(struct activities *activities);

@@ -395,6 +395,7 @@ struct error *analysis_finish(struct analysis *analysis)
         look_past_range(analysis, reader, analysis->infos, analysis->next_event);
     analysis->is_before_range = false;
     analysis->between_runs = runs_idle_time(reader, analysis->extents);
+    heap_finish(analysis);
     locks_finish(analysis, reader_end_time(reader));
     cut(analysis, true);
     unfinished_close(analysis);

@@ -107,7 +107,7 @@ struct class_info {
     event_handler *handle; /* or NULL */
     const struct field *fields[MOST_HANDLER_FIELDS];
     const void *detail; /* for the handler */
-    const struct field *tid, *pid, *cpu, *ip, *thread_name;
+    const struct field *tid, *pid, *cpu, *ip, *stack, *thread_name;
     struct task_origin origin;
     struct span_class span;
     struct class_info *next_meaning; /* of a class that is a half of the user's pairs */
@@ -151,6 +151,9 @@ struct slice {
     bool is_restored; /* from what a trigger noted, and not from events */
 };
 
+struct heap_block;
+struct process_heap;
+
 /* For those who want more than totals. The slices of one row come in order of time. */
 struct observer {
     void *context;
@@ -162,6 +165,8 @@ struct observer {
     /* These may be NULL. */
     void (*on_lone_end)(void *context, const struct traced_thread *thread,
                         const struct class_info *info, const struct ctf_event *event);
+    void (*on_block)(void *context, const struct heap_block *block);
+    void (*on_heap)(void *context, const struct process_heap *heap, int64_t time); /* changed */
     /*
      * For one that wants no more of a function's call than this, and quickly. It takes the place of
      * on_slice for whole calls on a thread's own stack, and on_event is not told of calls' events.

@@ -4,6 +4,7 @@
 #include "analysis/locks/lock_usage.h"
 #include "analysis/ros2/ros2.h"
 #include "base/units.h"
+#include "ctf/folder_names.h"
 
 #define SAY(...) (*VECTOR_ADD(caveats) = format_string(__VA_ARGS__))
 
@@ -80,6 +81,18 @@ static void say_limits(const struct analysis *analysis, string_vector *caveats)
             show_count(MOST_NODES).text, show_count(MOST_TREE_DEPTH).text);
 }
 
+static void say_stacks(const struct stack_names *stacks, string_vector *caveats)
+{
+    VECTOR_FOR_EACH(error, &stacks->missing_symbols)
+        say_error(caveats, *error);
+    if (stacks->met_full_table)
+        SAY("Some events have no stack, because there were too many different ones. Record with "
+            "larger buffers, which hold more.");
+    if (stacks->met_undefined)
+        SAY("The trace lacks the frames of some stacks. Copy it with its hidden files, such "
+            "as " CTF_STACK_LIST ".");
+}
+
 static bool lacks_function_calls(const struct analysis *analysis)
 {
     return analysis->activities.modules.has_function_hooks && !analysis->unstarted_calls &&
@@ -103,12 +116,10 @@ void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
             "before a snapshot.");
     VECTOR_FOR_EACH(error, &analysis->activities.missing_symbols)
         say_error(caveats, *error);
+    say_stacks(&analysis->activities.modules.stacks, caveats);
     say_pairing(analysis, caveats);
     ros2_caveats(analysis, caveats);
     heap_caveats(analysis, caveats);
-    if (analysis->heap->overflowed)
-        SAY("Only %s blocks are followed at once, so more may be unfreed than is shown.",
-            show_count(MOST_LIVE_BLOCKS).text);
     VECTOR_FOR_EACH(deadlock, &analysis->locks->deadlocks)
         SAY("%s", *deadlock);
     if (analysis->locks->overflowed)

@@ -87,6 +87,7 @@ void class_info_of(struct analysis *analysis, const struct event_class *class,
         .pid = event_class_pid(class),
         .cpu = field_if(event_class_context(class, "cpu_id"), FIELD_INTEGER),
         .ip = field_if(event_class_context(class, "ip"), FIELD_INTEGER),
+        .stack = event_class_stack(class),
         .thread_name = field_if(event_class_context(class, "procname"), FIELD_TEXT),
         .origin = task_origin_of(task_ids_of(analysis), class),
         .event = activity_named(&analysis->activities, ACTIVITY_EVENT, class->name),
@@ -122,7 +123,8 @@ struct activity *calling_site(struct analysis *analysis, const struct traced_thr
                               const struct class_info *info, const struct ctf_event *event)
 {
     if (!info->ip)
-        return activity_named(&analysis->activities, ACTIVITY_SITE, "(no ip context)");
+        return site_of_stack(&analysis->activities, event_stack(info, event))
+                   ?: activity_named(&analysis->activities, ACTIVITY_SITE, "(no ip context)");
     return activity_at(&analysis->activities, ACTIVITY_SITE, thread->pid,
                        event_value(event, info->ip)->integer, analysis->now);
 }

@@ -23,6 +23,12 @@ static inline uint64_t integer_field(const struct class_info *info, const struct
     return info->fields[nth] ? event_value(event, info->fields[nth])->integer : 0;
 }
 
+/* Its stack's number, or STACK_NONE. */
+static inline uint64_t event_stack(const struct class_info *info, const struct ctf_event *event)
+{
+    return info->stack ? event_value(event, info->stack)->integer : STACK_NONE;
+}
+
 static inline void observe_slice(const struct analysis *analysis, const struct slice *slice)
 {
     if (analysis->observer)

@@ -1,6 +1,7 @@
 #include "analysis/threads.h"
 
 #include "analysis/calls.h"
+#include "analysis/heap.h"
 #include "analysis/unfinished.h"
 
 #include <sys/param.h>
@@ -99,8 +100,10 @@ void on_dump_start(struct analysis *analysis, struct traced_thread *thread,
                    const struct class_info *info, const struct ctf_event *event)
 {
     (void)info;
-    if (modules_replaced_at(&analysis->activities.modules, thread->pid, event->time))
+    if (modules_replaced_at(&analysis->activities.modules, thread->pid, event->time)) {
         process_cut(analysis, thread);
+        heap_replace(analysis, thread->pid);
+    }
 }
 
 void on_process_name(struct analysis *analysis, struct traced_thread *thread,

@@ -15,9 +15,10 @@ page = custom_target(
 
 views_needs = [analysis]
 views_library = static_library('views', dependencies: views_needs, sources: [
-  'folded.c', 'json.c', 'lock_tables.c', 'page/page.c', 'perfetto.c', 'tables.c', 'terminal.c',
+  'folded.c', 'heap_tables.c',
+  'json.c', 'lock_tables.c', 'page/page.c', 'perfetto.c', 'tables.c', 'terminal.c',
   'text/append.c', 'text/csv.c', 'text/json.c', 'text/pretty.c', 'text/pretty_value.c',
-  'instance_tables.c', 'splits.c', 'text/brief.c', 'text/printer.c',
+  'instance_tables.c', 'splits.c', 'text/brief.c', 'text/printer.c', 'text/stack_lines.c',
   page,
 ])
 views = declare_dependency(link_with: views_library, dependencies: views_needs)

@@ -12,6 +12,12 @@
 #define CALL_COLUMNS                                                        \
     {"self", "Self", COLUMN_DURATION}, {"total", "Total", COLUMN_DURATION}, \
         {"calls", "Calls", COLUMN_COUNT}, LATENCY_COLUMNS
+#define STACK_COLUMN                        \
+    {                                       \
+        "stack", "Called from", COLUMN_TEXT \
+    }
+#define PATH_COLUMNS \
+    {"name", "Function", COLUMN_TEXT}, {"source", "Source", COLUMN_TEXT}, STACK_COLUMN
 #define LATENCY_CELLS(histogram) \
     percentile(histogram, 50), percentile(histogram, 99), percentile(histogram, 100)
 
@@ -171,6 +177,35 @@ static const struct table_layout layouts[] = {
       {"source", "Source", COLUMN_TEXT}},
      ACTIVITY_SITE,
      .add_activity = add_site},
+    {"allocation_paths",
+     "Paths that allocated the most",
+     {{"bytes", "Allocated", COLUMN_SIZE}, {"calls", "Calls", COLUMN_COUNT}, PATH_COLUMNS},
+     .fill = add_allocation_paths},
+    {"heap",
+     "The heap over time",
+     {{"peak", "Peak", COLUMN_SIZE},
+      {"time", "At", COLUMN_TIME},
+      {"unfreed", "At the end", COLUMN_SIZE},
+      {"duration", "Over", COLUMN_DURATION},
+      {"name", "Process", COLUMN_TEXT},
+      {"chart", "From first to last", COLUMN_TEXT}},
+     .fill = add_heaps,
+     .is_listing = true},
+    {"heap_steps",
+     "The largest heap, step by step",
+     {{"time", "From", COLUMN_TIME},
+      {"bytes", "Held at most", COLUMN_SIZE},
+      {"name", "Process", COLUMN_TEXT}},
+     .fill = add_heap_steps,
+     .is_listing = true},
+    {"peak",
+     "Who held the heap at its peak",
+     {{"bytes", "Held", COLUMN_SIZE}, {"blocks", "Blocks", COLUMN_COUNT}, PATH_COLUMNS},
+     .fill = add_peak},
+    {"leaks",
+     "Never freed",
+     {{"unfreed", "Not freed", COLUMN_SIZE}, {"blocks", "Blocks", COLUMN_COUNT}, PATH_COLUMNS},
+     .fill = add_leaks},
     {"locks",
      "Contended locks",
      {{"total", "Waited", COLUMN_DURATION},

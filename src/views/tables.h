@@ -20,8 +20,14 @@ struct table_column {
 };
 
 enum {
-    MOST_COLUMNS = 10
+    MOST_COLUMNS = 11
 };
+
+/* Its texts are as stack_text() gives them. */
+static inline bool column_has_stacks(const struct table_column *column)
+{
+    return strstr(column->key, "stack");
+}
 
 #define NO_NUMBER UINT64_MAX
 
@@ -72,7 +78,9 @@ static inline const char *table_keep(struct table *table, char *text)
 
 typedef void table_filler(struct analysis *analysis, struct table *table);
 table_filler add_locks, add_conditions, add_stuck; /* in lock_tables.c */
-table_filler add_slowest, add_processes;           /* in instance_tables.c */
+/* In heap_tables.c. */
+table_filler add_allocation_paths, add_heaps, add_heap_steps, add_peak, add_leaks;
+table_filler add_slowest, add_processes; /* in instance_tables.c */
 
 struct findings {
     struct analysis *analysis;

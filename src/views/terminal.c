@@ -3,6 +3,7 @@
 #include "base/shorten.h"
 #include "base/units.h"
 #include "views/tables.h"
+#include "views/text/stack_lines.h"
 
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -15,6 +16,7 @@ enum {
     NARROWEST_NAME = 12,
     GAP = 2,
     MOST_INDENTS = 40,
+    BRIEF_ROWS_OF_PATHS = 5,
     TREE_ROWS_PER_TABLE_ROW = 5,
 };
 
@@ -22,9 +24,10 @@ struct text_screen {
     FILE *out;
     size_t width;
     bool is_terminal;
+    bool is_brief;
 };
 
-static struct text_screen screen_of(FILE *out)
+static struct text_screen screen_of(FILE *out, bool is_brief)
 {
     struct winsize window = {0};
     const bool is_terminal = ioctl(fileno(out), TIOCGWINSZ, &window) == 0;
@@ -32,7 +35,7 @@ static struct text_screen screen_of(FILE *out)
 
     if (!parse_count(getenv("COLUMNS") ?: "", &width) || !width)
         width = window.ws_col ?: WIDTH_WITHOUT_TERMINAL;
-    return (struct text_screen){out, width, is_terminal};
+    return (struct text_screen){out, width, is_terminal, is_brief};
 }
 
 static char *escaped(const char *text)
@@ -119,7 +122,8 @@ static struct table_fit fit_table(const struct table *table, size_t row_count, s
     size_t wanted[MOST_COLUMNS], used = 0;
     int last_to_stay = 0;
 
-    for (int i = 0; table->columns[i].key; i++, fit.in_line++) {
+    for (int i = 0; table->columns[i].key && !column_has_stacks(&table->columns[i]);
+         i++, fit.in_line++) {
         measure(table, i, row_count, &wanted[i], &fit.widths[i]);
         used += GAP + fit.widths[i];
         if (table->columns[i].type != COLUMN_TEXT || strcmp(table->columns[i].key, "name") == 0)
@@ -162,7 +166,9 @@ static void print_row(const struct text_screen *screen, const struct table *tabl
         if (i >= fit->in_line) {
             AUTO_FREE char *title = escaped(column->title);
 
-            if (row && *text)
+            if (row && column_has_stacks(column))
+                stack_lines_print(out, title, text, screen->width, screen->is_brief);
+            else if (row && *text)
                 print_name(out, text,
                            room_after(screen, fprintf(out, "\n%*s%s: ", 3 * GAP, "", title)));
         } else if (column->type != COLUMN_TEXT) {
@@ -180,10 +186,22 @@ static void print_row(const struct text_screen *screen, const struct table *tabl
     fputc('\n', out);
 }
 
+static size_t rows_to_show(const struct text_screen *screen, const struct table *table,
+                           size_t most_rows)
+{
+    static const char *const of_paths[] = {"allocation_paths", "peak", "leaks"};
+
+    for (size_t at = 0; screen->is_brief && at < COUNT_OF(of_paths); at++) {
+        if (strcmp(table->key, of_paths[at]) == 0)
+            most_rows = BRIEF_ROWS_OF_PATHS;
+    }
+    return MIN(table->rows.count, most_rows);
+}
+
 static void print_table(const struct text_screen *screen, const struct table *table,
                         size_t most_rows)
 {
-    const size_t count = MIN(table->rows.count, most_rows);
+    const size_t count = rows_to_show(screen, table, most_rows);
     const struct table_fit fit = fit_table(table, count, screen->width);
 
     fprintf(screen->out, "\n%s\n", table->title);
@@ -254,7 +272,7 @@ struct error *report_as_text(const struct report_request *request, FILE *out)
     TRY(findings_gather(request, NULL, &findings));
 
     const struct analysis *analysis = findings.analysis;
-    const struct text_screen screen = screen_of(out);
+    const struct text_screen screen = screen_of(out, request->is_brief);
     VECTOR_FOR_EACH(caveat, &findings.caveats)
         print_caveat(&screen, *caveat);
     fprintf(out, "%s%s event%s in %s%s\n", findings.caveats.count ? "\n" : "",
@@ -266,6 +284,9 @@ struct error *report_as_text(const struct report_request *request, FILE *out)
         fprintf(out, "Trace: %s\n", path);
     }
     VECTOR_FOR_EACH(table, &findings.tables) {
+        /* The chart in the table `heap` shows these. */
+        if (strcmp(table->key, "heap_steps") == 0)
+            continue;
         /* Of one process, it says no more than the first line. */
         if (table->rows.count > 1 || strcmp(table->key, "processes") != 0)
             print_table(&screen, table, request->most_rows);

@@ -48,6 +48,7 @@ static void name_frame(struct modules *modules, struct named_frame *frame)
 
     frame->name = intern_name(names, symbol ? copy_string(symbol->name)
                                             : format_string("%s+0x%" PRIx64, file, frame->offset));
+    frame->has_line = line;
     frame->source =
         line ? format_string("%s:%" PRIu32, basename(table->files.items[line->file]), line->line)
              : copy_string(file);
@@ -83,6 +84,12 @@ static void read_lists(struct modules *modules)
     }
 }
 
+static uint64_t look_of(const struct named_frame *frame)
+{
+    return (uintptr_t)frame->name +
+           (frame->has_line ? hash_bytes(frame->source, strlen(frame->source)) : 0);
+}
+
 /* `room` ends the search in a forged list. */
 static const struct named_stack *find_or_name(struct modules *modules, uint64_t number, int room)
 {
@@ -107,6 +114,7 @@ static const struct named_stack *find_or_name(struct modules *modules, uint64_t 
         .depth = caller ? caller->depth + 1 : 1,
         .is_cut = caller ? caller->is_cut : listed->caller != STACK_NONE,
     };
+    stack->look = hash_pair(caller ? caller->look : stack->is_cut, look_of(stack->frame));
     *VECTOR_ADD(&names->all) = stack;
     map_set_pointer(&names->by_number, number, stack);
     return stack;
@@ -134,6 +142,8 @@ char *stack_text(const struct named_stack *stack, const char *separator)
     buffer_append_string(&text, "");
     for (const struct named_stack *at = stack; at; at = at->caller) {
         buffer_append_string(&text, at->frame->name);
+        if (at->frame->has_line)
+            buffer_printf(&text, " (%s)", at->frame->source);
         if (at->caller || at->is_cut)
             buffer_append_string(&text, separator);
     }

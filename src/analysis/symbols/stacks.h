@@ -14,6 +14,7 @@ struct named_frame {
     char *source;          /* FILE:LINE, or else the module's name, or NULL */
     struct module *module; /* NULL for code in no file, such as a JIT compiler's */
     uint64_t offset;
+    bool has_line; /* in `source` */
 };
 
 /* A stack is its innermost frame and its caller's stack. */
@@ -21,6 +22,7 @@ struct named_stack {
     const struct named_frame *frame;
     const struct named_stack *caller; /* NULL in the outermost */
     uint64_t number;
+    uint64_t look;  /* equal for stacks whose stack_text() is */
     uint32_t index; /* dense, from 0, and above its caller's */
     uint16_t depth; /* 1 in the outermost */
     bool is_cut;    /* frames beyond its outermost are missing */
@@ -42,6 +44,10 @@ const struct field *event_class_stack(const struct event_class *class);
 
 /* NULL if the event has no stack, or the trace does not define it. */
 const struct named_stack *stack_named(struct modules *modules, uint64_t number);
-/* Its names, innermost first and with `separator` between, then "..." if it is cut. To be freed. */
+/*
+ * Its frames, innermost first, each as NAME or NAME (FILE:LINE), and then "..." if it is cut. To be
+ * freed.
+ */
+#define STACK_SEPARATOR " ← "
 char *stack_text(const struct named_stack *stack, const char *separator);
 void stack_names_free(struct stack_names *names);
