@@ -1,7 +1,13 @@
 /* For Sillage's preload that traces functions. It may change with any release. */
 #pragma once
 
-#include <sillage/event.h>
+#include "probe/process.h"
+#include "probe/thread.h"
+
+/* `process` and `this_thread`, so that the preload can write the plainest events by itself. */
+SILLAGE_API extern struct process sillage_private_process;
+SILLAGE_API extern __thread struct probe_thread sillage_private_thread
+    __attribute__((tls_model("initial-exec")));
 
 /* As sillage_site_emit_from(). Gives the filters' verdict, which the call's exit is to follow. */
 SILLAGE_API uint64_t sillage_private_emit_entry(struct sillage_site *site,
@@ -10,3 +16,6 @@ SILLAGE_API uint64_t sillage_private_emit_entry(struct sillage_site *site,
 /* For an event with no fields. */
 SILLAGE_API void sillage_private_emit_exit(struct sillage_site *site, uint64_t verdict,
                                            const void *caller);
+SILLAGE_API void sillage_private_emit_result(struct sillage_site *site,
+                                             const union sillage_value *values, uint64_t verdict,
+                                             const void *caller);

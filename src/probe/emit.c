@@ -205,3 +205,11 @@ void sillage_private_emit_exit(struct sillage_site *site, uint64_t verdict, cons
     if (!emit_directly(site, NULL))
         emit_exit(site, kept_verdict, kept_caller);
 }
+
+void sillage_private_emit_result(struct sillage_site *site, const union sillage_value *values,
+                                 uint64_t verdict, const void *caller)
+{
+    if (!emit_directly(site, values))
+        emit_event(site, &(struct emitted_event){site->description, values, caller,
+                                                 .verdict = verdict, .has_verdict = true});
+}

@@ -1,6 +1,6 @@
 # The files from the bottom up. Each includes only those that are named before it.
-#   Declarations:     private call_events builtin environment plan binding
-#   State:            syscall_ban process thread thread_names attachment program_entry
+#   Declarations:     private builtin environment plan binding
+#   State:            syscall_ban process thread call_events thread_names attachment program_entry
 #   Meeting tracers:  clearance rendezvous join
 #   Loaded objects:   object held_files statedump loaded_code own_stack
 #   Following rules:  binder planner site

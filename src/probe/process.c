@@ -70,3 +70,5 @@ void process_report(enum trouble_kind kind, uint64_t channel, int number, const 
 {
     process_report_to(process.registry, kind, channel, number, detail);
 }
+
+SILLAGE_API extern struct process sillage_private_process __attribute__((alias("process")));

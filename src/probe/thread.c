@@ -218,3 +218,6 @@ void threads_after_fork(void)
             table->presences[index].depth = 0;
     }
 }
+
+SILLAGE_API extern __thread struct probe_thread sillage_private_thread
+    __attribute__((alias("this_thread")));

@@ -1,4 +1,4 @@
-session_needs = [analysis, kernel]
+session_needs = [analysis, choice, kernel]
 session_library = static_library('session', dependencies: session_needs, sources: [
   'discovery/arrivals.c', 'discovery/filters.c', 'discovery/procfs.c',
   'discovery/segment_table.c', 'discovery/side_process.c', 'discovery/survey.c', 'drain/drain.c',

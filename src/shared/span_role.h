@@ -19,6 +19,11 @@
 #define CALL_SWITCH_SUFFIX ":stack_switch"
 #define CALL_PROGRAM_END_SUFFIX ":program_end"
 #define CALL_PROVIDERS "lttng_ust_cyg_profile*"
+/* Says which calls were left out. */
+#define CALL_LIMITS_EVENT "lttng_ust_statedump:call_limits"
+/* Ends an entry that was written late: its true time, or 0 once it has been moved there. */
+#define CALL_FIELD_BEGAN "sillage_began"
+#define CALL_FIELD_RESULT "retval"
 
 /* Ends the URI of each event of a program in another PID namespace than its tracer's. */
 #define URI_PID_NAMESPACE "#pid_ns="

@@ -7,6 +7,7 @@
 #include "session/engine/publish.h"
 #include "session/engine/timer.h"
 #include "shared/ring/clock.h"
+#include "shared/ring/clock_source.h"
 #include "shared/time_namespace.h"
 
 #include <sys/epoll.h>
@@ -24,15 +25,6 @@ static uint32_t possible_cpus(void)
     while (last > list && last[-1] >= '0' && last[-1] <= '9')
         last--;
     return *last ? strtoul(last, NULL, 10) + 1 : (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
-}
-
-static bool clock_is_counter(void)
-{
-    char source[64];
-
-    read_first_line("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
-                    sizeof source);
-    return *source && strcmp(source, ARCH_CLOCK_SOURCE) == 0;
 }
 
 static struct error *open_descriptors(struct engine *engine)

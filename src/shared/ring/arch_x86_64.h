@@ -39,17 +39,13 @@ _Static_assert(offsetof(struct ring, last_time) == 8 && offsetof(struct ring, fl
                "WRITE_WORDS spells these out");
 
 /*
- * All of write.h's ring_write_words(), as the end of a sequence, so nothing that it reads needs to
- * be checked again. It takes the route in %r9 and the CPU in %r10, and the address of the
- * thread's cached contexts as a displacement and a base.
+ * The start of a record, within a sequence. It takes the route in %r9 and the CPU in %r10, stores
+ * the header, and leaves the ring in %r10, its head in %r11 and the record's address in %rdx.
  *
  * An anchor is published with a record and lasts a millisecond, so while it holds, the last record
  * is recent enough for a compact header.
- *
- * A string goes straight into the ring, a vector at a time, and ends where that copy has a NUL. So
- * it may change meanwhile. One near the end of its page or of the block is left to ring_write().
  */
-#define WRITE_WORDS(displacement, base)                                                            \
+#define BEGIN_WORDS                                                                                \
     "    cmpl %c[cpu_count](%%r9), %%r10d\n"                                                       \
     "    jae %l[failed]\n"                                                                         \
     "    shlq $9, %%r10\n"                                                                         \
@@ -86,7 +82,18 @@ _Static_assert(offsetof(struct ring, last_time) == 8 && offsetof(struct ring, fl
     "    addq %%rcx, %%rdx\n"                      /* out */                                       \
     "    movl %%eax, 2(%%rdx)\n"                                                                   \
     "    movzwl %c[id](%%r9), %%eax\n"                                                             \
-    "    movw %%ax, (%%rdx)\n"                                                                     \
+    "    movw %%ax, (%%rdx)\n"
+
+/*
+ * All of write.h's ring_write_words(), as the end of a sequence, so nothing that it reads needs to
+ * be checked again. It also takes the address of the thread's cached contexts, as a displacement
+ * and a base.
+ *
+ * A string goes straight into the ring, a vector at a time, and ends where that copy has a NUL. So
+ * it may change meanwhile. One near the end of its page or of the block is left to ring_write().
+ */
+#define WRITE_WORDS(displacement, base)                                                            \
+    BEGIN_WORDS                                                                                    \
     "    xorl %%eax, %%eax\n"                      /* the sum of the steps since `out` */          \
     "    xorl %%ecx, %%ecx\n"                      /* the value's index */                         \
     "    cmpl %c[context_size](%%r9), %%ecx\n"                                                     \
@@ -142,8 +149,9 @@ _Static_assert(offsetof(struct ring, last_time) == 8 && offsetof(struct ring, fl
     "2:\n"
 
 #define ROUTE_OFFSET(name, member) [name] "i"(offsetof(struct word_route, member))
-#define WRITE_WORDS_OPERANDS(values)                                                         \
-    [values] "r"(values), ROUTE_OFFSET(cpu_count, cpu_count), ROUTE_OFFSET(rings, rings),    \
+#define WRITE_WORDS_OPERANDS(values) [values] "r"(values), WORD_ROUTE_OPERANDS
+#define WORD_ROUTE_OPERANDS                                                                  \
+    ROUTE_OFFSET(cpu_count, cpu_count), ROUTE_OFFSET(rings, rings),                          \
     ROUTE_OFFSET(block_mask, block_mask), ROUTE_OFFSET(last_offset, last_offset),            \
     ROUTE_OFFSET(data_factor, data_factor), ROUTE_OFFSET(data_bias, data_bias),              \
     ROUTE_OFFSET(ring_mask, ring_mask), ROUTE_OFFSET(context_offset, context_offset),        \

@@ -11,18 +11,14 @@
 
 #include "shared/recording.h"
 #include "shared/span_role.h"
-#include "sources/preload/announce.h"
-#include "sources/preload/call_stack.h"
 #include "sources/preload/call_tracking.h"
 #include "sources/preload/function_hooks.h"
-#include "sources/preload/next.h"
+#include "sources/preload/running_calls.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/param.h>
-
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* An `inferred` switch took place at some time since the previous entry or exit. */
 BUILTIN_EVENT(switched, PROVIDER CALL_SWITCH_SUFFIX, LEVEL_FUNCTION, BUILTIN_SIZE(from),
@@ -45,45 +41,9 @@ enum {
     SWITCH_DEPTH = 16 << 10,
 };
 
-/* The first four repeat the running stack's, so that a call reads no other memory. */
-static THREAD_LOCAL struct {
-    struct open_call *calls;
-    size_t capacity;
-    size_t depth; /* may pass the capacity */
-    uintptr_t reach;
-    struct open_calls *running, *spare;
-    uint64_t deep_verdict; /* of the latest call past the capacity */
-    bool has_begun;
-    bool is_fresh;     /* it was switched to a new stack, which has had no call yet */
-    bool is_switching; /* so a signal handler's calls can't be placed, and are left out */
-} thread;
-
 static pthread_key_t end_of_thread;
 static bool has_key;
 static uintptr_t top_of_first_stack;
-
-static inline size_t known_depth(void)
-{
-    return MIN(thread.depth, thread.capacity);
-}
-
-static inline void leave(const void *function, const void *call_site, uint64_t verdict)
-{
-    thread.depth -= thread.depth > 0;
-    if (sillage_site_enabled(&left))
-        emit_exit(function, call_site, verdict);
-}
-
-static inline void unwind_to(size_t depth)
-{
-    while (thread.depth > depth) {
-        if (thread.depth <= thread.capacity)
-            leave(thread.calls[thread.depth - 1].function, thread.calls[thread.depth - 1].call_site,
-                  thread.calls[thread.depth - 1].verdict);
-        else
-            leave(NULL, NULL, thread.deep_verdict);
-    }
-}
 
 /* Gives the stack that was running, or NULL. */
 static struct open_calls *step_off(void)
@@ -122,7 +82,7 @@ static struct open_calls *new_stack(size_t capacity, uintptr_t reach)
     thread.spare = NULL;
     if (calls)
         *calls =
-            (struct open_calls){calls->capacity, .reach = reach,
+            (struct open_calls){calls->capacity, .reach = reach, .values = calls->values,
                                 .number = __atomic_add_fetch(&latest_number, 1, __ATOMIC_RELAXED)};
     return calls;
 }
@@ -130,6 +90,10 @@ static struct open_calls *new_stack(size_t capacity, uintptr_t reach)
 /* With no `next`, it goes to a new stack. `left_at` is 0 if the switch was not announced. */
 static void switch_to(struct open_calls *next, uintptr_t left_at)
 {
+    /* An entry can't be moved back past a switch, so whatever waits is recorded. */
+    if (call_choice.has_limits)
+        release_entries(known_depth());
+
     struct open_calls *previous = step_off();
     const uint64_t from = previous ? previous->number : 0;
     const bool is_excursion = !next && !left_at;
@@ -194,6 +158,9 @@ __attribute__((destructor)) void calls_end_all(void)
 
 void calls_mark_end_of_program(void)
 {
+    if (call_choice.limits.least_duration_ns && !sillage_private_thread.vfork_depth)
+        release_entries(
+            lasting_depth(MIN(known_depth(), call_choice.limits.most_depth ?: SIZE_MAX), SIZE_MAX));
     if (thread.depth)
         BUILTIN_EMIT(&program_ends, NULL, {0});
 }
@@ -247,30 +214,35 @@ static __attribute__((noinline)) bool place_entry(const struct open_call *call)
     return true;
 }
 
-void __cyg_profile_func_enter(void *function, void *call_site)
+/* Under --below, a thread that is outside every root has nothing to do for any other function. */
+static inline bool hook_is_followed(uint32_t treatment)
 {
-    if (!sillage_site_enabled(&entered))
-        return;
+    return treatment && (thread.depth || treatment & TREATMENT_ROOT ||
+                         !call_choice.limits.needs_root || waiting_stack_count);
+}
 
-    const struct open_call call = {STACK_OF_CALLER, function, call_site, CALLER, 0};
+static __attribute__((noinline)) void enter_hooked(const void *function, const void *call_site,
+                                                   uintptr_t stack, const void *hook_site,
+                                                   uint32_t treatment)
+{
+    const struct open_call call = {stack, function, call_site, .hook_site = hook_site};
+
+    if (!calls_are_wanted())
+        return;
     if (UNLIKELY(!known_depth() ||
                  thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach) &&
         !place_entry(&call))
         return;
+    enter(&call, treatment, NULL);
+}
 
-    const size_t depth = thread.depth;
-    struct open_call *const kept = depth < thread.capacity ? &thread.calls[depth] : NULL;
-    if (kept)
-        *kept = call;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    thread.depth = depth + 1;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    /* A signal handler may have used the place before it was counted. */
-    if (kept && kept->stack != call.stack)
-        *kept = call;
+void __cyg_profile_func_enter(void *function, void *call_site)
+{
+    uint32_t treatment = TREATMENT_PLAIN;
 
-    announce(function);
-    *(kept ? &kept->verdict : &thread.deep_verdict) = emit_entry(function, call_site);
+    if (!UNLIKELY(call_choice.treats_hooks) ||
+        hook_is_followed(treatment = treatment_of_hook(function)))
+        enter_hooked(function, call_site, STACK_OF_CALLER, CALLER, treatment);
 }
 
 /*
@@ -320,24 +292,36 @@ static __attribute__((noinline)) size_t place_exit(const void *function, uintptr
     return other_depth;
 }
 
-void __cyg_profile_func_exit(void *function, void *call_site)
+static __attribute__((noinline)) void leave_hooked(const void *function, const void *call_site,
+                                                   uintptr_t stack)
 {
-    /* When the function jumps here after its epilogue, the stack is already its caller's. */
-    const uintptr_t stack = STACK_OF_CALLER - (CALLER == call_site);
-
     if (UNLIKELY(thread.depth > thread.capacity) &&
         (!thread.capacity || stack <= thread.calls[thread.capacity - 1].stack)) {
-        leave(function, call_site, thread.deep_verdict);
+        leave_unknown(function, call_site, thread.deep_verdict);
         return;
     }
 
     size_t depth = find_returning(thread.calls, known_depth(), function, stack);
+    /* Its patch ends it, once the result is known. */
+    if (depth && thread.calls[depth - 1].is_patched) {
+        unwind_to(depth);
+        return;
+    }
     if (UNLIKELY(distance_to(thread.calls, depth, stack) > NEAR))
         depth = place_exit(function, stack, depth);
     if (depth)
         unwind_to(depth - 1);
     else if (!thread.depth && !thread.is_switching && !waiting_stack_count)
-        leave(function, call_site, 0); /* it was entered before tracing began */
+        leave_unknown(function, call_site, 0); /* it was entered before tracing began */
+}
+
+void __cyg_profile_func_exit(void *function, void *call_site)
+{
+    /* When the function jumps here after its epilogue, the stack is already its caller's. */
+    const uintptr_t stack = STACK_OF_CALLER - (CALLER == call_site);
+
+    if (!UNLIKELY(call_choice.treats_hooks) || hook_is_followed(treatment_of_hook(function)))
+        leave_hooked(function, call_site, stack);
 }
 
 static void unwind_below(uintptr_t stack, enum transfer transfer)
@@ -371,8 +355,8 @@ void calls_transfer(enum transfer transfer, uintptr_t from, uintptr_t to)
     const bool is_jump = transfer == TRANSFER_LONGJMP || transfer == TRANSFER_EXCEPTION;
 
     /* A handler that had interrupted a switch does not return to it. */
-    thread.is_switching = false;
-    if (!thread.has_begun && (!sillage_site_enabled(&entered) || (is_jump && !waiting_stack_count)))
+    thread.is_switching = thread.is_releasing = false;
+    if (!thread.has_begun && (!calls_are_wanted() || (is_jump && !waiting_stack_count)))
         return;
     if (!thread.has_begun && has_key)
         begin_thread(from);

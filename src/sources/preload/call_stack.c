@@ -1,6 +1,7 @@
 #include "sources/preload/call_stack.h"
 
 #include "probe/private.h"
+#include "sources/preload/call_values.h"
 
 #include <sys/mman.h>
 
@@ -40,8 +41,7 @@ static void change_mapping(void *argument)
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
-/* NULL too in a process that may make no system call. */
-static void *map(size_t size)
+void *call_memory_map(size_t size)
 {
     struct mapping mapping = {NULL, size};
 
@@ -61,15 +61,24 @@ static size_t size_for(size_t capacity)
 
 struct open_calls *open_calls_new(size_t capacity)
 {
-    struct open_calls *calls = map(size_for(capacity));
+    struct open_calls *calls = call_memory_map(size_for(capacity));
 
     if (calls)
         calls->capacity = capacity;
     return calls;
 }
 
+struct entry_values *open_calls_values(struct open_calls *calls, size_t index)
+{
+    if (!calls->values)
+        calls->values = call_memory_map(calls->capacity * sizeof *calls->values);
+    return calls->values ? &calls->values[index] : NULL;
+}
+
 void open_calls_free(struct open_calls *calls)
 {
+    if (calls && calls->values)
+        unmap(calls->values, calls->capacity * sizeof *calls->values);
     if (calls)
         unmap(calls, size_for(calls->capacity));
 }
@@ -91,7 +100,7 @@ static bool has_table(void)
     if (__atomic_load_n(&table, __ATOMIC_RELAXED))
         return true;
 
-    struct waiting_place *fresh = map(TABLE_SIZE), *none = NULL;
+    struct waiting_place *fresh = call_memory_map(TABLE_SIZE), *none = NULL;
     if (fresh && !__atomic_compare_exchange_n(&table, &none, fresh, false, __ATOMIC_RELEASE,
                                               __ATOMIC_RELAXED))
         unmap(fresh, TABLE_SIZE);

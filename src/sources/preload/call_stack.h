@@ -15,6 +15,11 @@ struct open_call {
     const void *function, *call_site;
     const void *hook_site; /* the instruction that announced the entry */
     uint64_t verdict;      /* of the filters, which its exit follows */
+    uint32_t treatment;
+    bool is_patched;
+    bool was_hooked; /* as well as patched */
+    bool is_held;    /* its entry has not been written, and may never be */
+    uint64_t began;  /* if it is held */
 };
 
 struct open_calls {
@@ -24,10 +29,13 @@ struct open_calls {
     uintptr_t left_at;
     uint64_t number;   /* by which the trace knows it */
     bool is_excursion; /* it began unannounced and has never waited, like a signal handler's */
+    struct entry_values *values; /* of each held call, or NULL until one has any */
     struct open_call calls[];
 };
 
-/* NULL if there is no memory. */
+/* These give NULL if there is no memory, or if the process may make no system call. */
+void *call_memory_map(size_t size);
+struct entry_values *open_calls_values(struct open_calls *calls, size_t index);
 struct open_calls *open_calls_new(size_t capacity);
 void open_calls_free(struct open_calls *calls);
 

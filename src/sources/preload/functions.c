@@ -8,9 +8,13 @@
 BUILTIN_EVENT(entered, CALL_ENTRY_EVENT, LEVEL_FUNCTION, BUILTIN_ADDRESS(addr));
 BUILTIN_EVENT(left, CALL_EXIT_EVENT, LEVEL_FUNCTION);
 
+#include "sources/preload/quick_events.h"
+
 static inline uint64_t emit_entry(const void *function, const void *call_site)
 {
     (void)call_site;
+    if (write_entry_quickly(function))
+        return 0;
     return sillage_private_emit_entry(&entered, &(union sillage_value){(uintptr_t)function},
                                       function);
 }
@@ -18,7 +22,8 @@ static inline uint64_t emit_entry(const void *function, const void *call_site)
 static inline void emit_exit(const void *function, const void *call_site, uint64_t verdict)
 {
     (void)call_site;
-    sillage_private_emit_exit(&left, verdict, function);
+    if (!write_exit_quickly())
+        sillage_private_emit_exit(&left, verdict, function);
 }
 
 #include "sources/preload/call_hooks.h"

@@ -3,7 +3,11 @@ next_function = files('next.c')
 renames = files('renames.c')
 announcements = [files('announce.c'), renames, next_function]
 loaded_objects = files('../../probe/object.c')
-call_tracking = [files('call_stack.c', 'jumps.c'), announcements]
+call_tracking = [
+  files('call_choice.c', 'call_stack.c', 'call_values.c', 'jumps.c'),
+  files('../../shared/ring/clock.c', '../../shared/time_namespace.c'),
+  announcements,
+]
 call_sites = [files('call_site.c', 'runtime_code.c'), loaded_objects, announcements]
 
 preload_options = {

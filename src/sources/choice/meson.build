@@ -1,0 +1,15 @@
+iberty = meson.get_compiler('c').find_library('iberty') # for its demanglers
+
+choice_needs = [shared_for_tools, base, iberty]
+choice_library = static_library('choice', dependencies: choice_needs, sources: [
+  'choice.c', 'convention.c', 'listing.c', 'pattern.c', 'prototype.c',
+])
+choice = declare_dependency(link_with: choice_library, dependencies: choice_needs)
+
+executable(
+  'sillage-functions',
+  'convention.c', 'dwarf_signature.c', 'dwarf_types.c', 'lister.c',
+  dependencies: [base, dependency('libdw'), dependency('libelf')],
+  install: true,
+  install_dir: private_dir,
+)
