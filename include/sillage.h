@@ -76,6 +76,15 @@
     SILLAGE_EVENT_(#provider ":" #name "_end", provider##_##name, SILLAGE_TRACE, \
                    SILLAGE_URI_ASYNC_END, (ID_, "id", sillage_field_id, (id), ), __VA_ARGS__)
 
+/*
+ * Says that the innermost open span of this thread works for the asynchronous span of that name and
+ * `id`, which is open now: in this process or, failing that, in another. Records
+ * "provider:name_flow". `sillage explain` follows these from one thread to the next.
+ */
+#define sillage_flow(provider, name, id)                                          \
+    SILLAGE_EVENT_(#provider ":" #name "_flow", provider##_##name, SILLAGE_TRACE, \
+                   SILLAGE_URI_FLOW, (ID_, "id", sillage_field_id, (id), ))
+
 /* Fields. A number keeps the width and sign of its expression, so a cast chooses another. */
 
 /* Any integer or enumeration constant. */

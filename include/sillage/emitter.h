@@ -21,7 +21,8 @@ enum sillage_role {
     SILLAGE_ROLE_COUNTER = 3,    /* it has a number called `value` */
     /* As the halves of a span, each with an integer or a string called `id`, which pairs them. */
     SILLAGE_ROLE_ASYNC_BEGIN = 4,
-    SILLAGE_ROLE_ASYNC_END = 5
+    SILLAGE_ROLE_ASYNC_END = 5,
+    SILLAGE_ROLE_FLOW = 6 /* its name ends in _flow, and it has the `id` of such a span */
 };
 
 #ifndef SILLAGE_DISABLE

@@ -80,6 +80,7 @@ struct sillage_field {
 #define SILLAGE_URI_ASYNC_END "sillage:async-end"     /* NAME_end, with the same `id` */
 #define SILLAGE_URI_SCOPE_BEGIN "sillage:scope-begin" /* for sillage_scope_begin() alone */
 #define SILLAGE_URI_SCOPE_END "sillage:scope-end"     /* for sillage_scope_end() alone */
+#define SILLAGE_URI_FLOW "sillage:flow"               /* NAME_flow, with an open span's `id` */
 #define SILLAGE_URI_COUNTER "sillage:counter"         /* its field `value` is plotted */
 
 struct sillage_description {

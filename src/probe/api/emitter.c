@@ -25,6 +25,7 @@ static const struct emitter_role {
     [SILLAGE_ROLE_COUNTER] = {SILLAGE_URI_COUNTER, ""},
     [SILLAGE_ROLE_ASYNC_BEGIN] = {SILLAGE_URI_ASYNC_BEGIN, "_begin"},
     [SILLAGE_ROLE_ASYNC_END] = {SILLAGE_URI_ASYNC_END, "_end"},
+    [SILLAGE_ROLE_FLOW] = {SILLAGE_URI_FLOW, "_flow"},
 };
 
 static bool is_event_name(const char *name)
@@ -49,7 +50,7 @@ static const char *check_event(const char *name, enum sillage_level level, enum 
     if ((unsigned)role >= sizeof roles / sizeof *roles)
         return "The role is not one of enum sillage_role.";
     if (*roles[role].suffix && strcmp(strrchr(name, '_') ?: "", roles[role].suffix) != 0)
-        return "The events of a span are called NAME_begin and NAME_end.";
+        return "The events of a span are called NAME_begin and NAME_end, and a flow NAME_flow.";
     return NULL;
 }
 
@@ -75,6 +76,8 @@ static const char *describe(struct sillage_emitter *emitter, const char *fields,
     }
     if ((role == SILLAGE_ROLE_ASYNC_BEGIN || role == SILLAGE_ROLE_ASYNC_END) && !has_id)
         return "Each half of an asynchronous span needs an integer or a string called id.";
+    if (role == SILLAGE_ROLE_FLOW && !has_id)
+        return "A flow needs an integer or a string called id.";
     if (role == SILLAGE_ROLE_COUNTER && !has_value)
         return "A counter needs a number called value.";
     emitter->description = (struct sillage_description){

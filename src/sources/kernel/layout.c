@@ -162,6 +162,11 @@ struct error *layout_parse(const char *system, const char *event, const char *fo
     layout->type = parsed->id;
     for (struct tep_format_field *from = parsed->format.fields; from; from = from->next)
         add_field(layout, parsed, from);
+
+    /* They tell a wake-up by an interrupt from one by the thread that had the CPU. */
+    struct tep_format_field *flags = tep_find_common_field(parsed, "common_flags");
+    if (flags && strcmp(event, "sched_waking") == 0)
+        add_field(layout, parsed, flags);
     return NULL;
 }
 
