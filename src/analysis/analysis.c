@@ -447,6 +447,7 @@ void analysis_free(struct analysis *analysis)
     thread_names_free(&analysis->names);
     map_free(&analysis->latest_threads);
     span_pairing_free(&analysis->pairing);
+    map_free(&analysis->served_spans);
     save_causes_free(&analysis->saves);
     heap_usage_free(analysis->heap);
     lock_usage_free(analysis->locks);

@@ -154,6 +154,9 @@ struct slice {
 struct heap_block;
 struct process_heap;
 
+struct flow;
+struct lock_stretch;
+
 /* For those who want more than totals. The slices of one row come in order of time. */
 struct observer {
     void *context;
@@ -167,6 +170,10 @@ struct observer {
                         const struct class_info *info, const struct ctf_event *event);
     void (*on_block)(void *context, const struct heap_block *block);
     void (*on_heap)(void *context, const struct process_heap *heap, int64_t time); /* changed */
+    void (*on_flow)(void *context, const struct flow *flow);
+    /* Each is told as it ends. A wait counts only if another thread was in the way. */
+    void (*on_lock_wait)(void *context, const struct lock_stretch *wait);
+    void (*on_lock_hold)(void *context, const struct lock_stretch *hold);
     /*
      * For one that wants no more of a function's call than this, and quickly. It takes the place of
      * on_slice for whole calls on a thread's own stack, and on_event is not told of calls' events.
@@ -224,6 +231,8 @@ struct analysis {
 
     struct tree tree;
     struct span_pairing pairing;
+    bool has_flows;
+    struct map served_spans;                 /* see spans/flows.c */
     VECTOR(struct span_frame *) spare_spans; /* to use again, which is quicker than malloc() */
     struct map fibers;                       /* that no thread is running, by process and number */
     uint64_t unfinished_calls, unstarted_calls, calls_cut_to_range;

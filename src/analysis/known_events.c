@@ -5,6 +5,7 @@
 #include "analysis/locks/locks.h"
 #include "analysis/ros2/ros2.h"
 #include "analysis/scheduling.h"
+#include "analysis/spans/flows.h"
 #include "analysis/spans/spans.h"
 #include "analysis/threads.h"
 
@@ -71,6 +72,12 @@ static void take_model(struct analysis *analysis, const struct event_class *clas
         info->handle = info->span.half.role.begins ? on_span_begin : on_span_end;
         info->subject = activity_named(&analysis->activities, ACTIVITY_SPAN, name);
         info->is_bookkeeping = true;
+    } else if (model_uri_is(class->model_uri, SILLAGE_URI_FLOW)) {
+        AUTO_FREE char *name = flow_span_name(class);
+
+        info->handle = on_flow;
+        info->detail = activity_named(&analysis->activities, ACTIVITY_SPAN, name);
+        analysis->has_flows = true;
     } else if (model_uri_is(class->model_uri, SILLAGE_URI_COUNTER)) {
         const struct field *value = event_class_field(class, "value");
 

@@ -1,4 +1,4 @@
-analysis_needs = [ctf]
+analysis_needs = [meson.get_compiler('c').find_library('m'), ctf]
 analysis_library = static_library('analysis', dependencies: analysis_needs, sources: [
   'activity.c', 'analysis.c', 'calls.c', 'caveats.c', 'heap.c', 'histogram.c', 'known_events.c',
   'instances.c', 'kept_event.c', 'ros2/graph.c', 'ros2/ros2.c', 'spans/event_pairs.c',
@@ -9,6 +9,9 @@ analysis_library = static_library('analysis', dependencies: analysis_needs, sour
   'symbols/symbols.c', 'symbols/table.c', 'symbols/task_ids.c', 'symbols/thread_names.c',
   'threads.c', 'timeline/plots.c', 'timeline/samples.c', 'timeline/timeline.c', 'tree.c',
   'unfinished.c',
+  'compare/noise.c', 'compare/paired_tree.c', 'explain/excerpt.c', 'explain/explain.c',
+  'explain/path.c', 'explain/path_tree.c', 'explain/subject.c', 'explain/wake_ups.c',
+  'explain/witness.c', 'spans/flows.c',
 ])
 analysis = declare_dependency(link_with: analysis_library, dependencies: analysis_needs)
 

@@ -49,7 +49,8 @@ struct command {
     int most_operands; /* or ANY_OPERANDS */
     enum completion operand_completion;
     bool options_end_at_operand; /* the operands are another program's command line */
-    bool has_result; /* it takes --json and --mi, fills in result(), and exits as LTTng does */
+    bool has_result;  /* it takes --json and --mi, fills in result(), and exits as LTTng does */
+    int error_status; /* with which any error exits, or 0 for the usual */
     struct error *(*run)(struct arguments *arguments);
     /* In place of `run`: a private program that takes the same arguments and parses them again. */
     const char *program;

@@ -9,6 +9,8 @@
     X(record)               \
     X(view)                 \
     X(report)               \
+    X(explain)              \
+    X(diff)                 \
     X(export)               \
     X(relay)                \
     X(create)               \

@@ -55,7 +55,11 @@ static struct error *run_command(const char *name, int argc, char **argv,
         arguments->exit_status = EXIT_UNDEFINED;
     if (!error && wants_help)
         print_command_help(command);
-    return error || wants_help ? error : run_parsed(command, argv, arguments);
+    else if (!error)
+        error = run_parsed(command, argv, arguments);
+    if (error && command->error_status)
+        arguments->exit_status = command->error_status;
+    return error;
 }
 
 static struct error *run(int argc, char **argv, struct arguments *before,

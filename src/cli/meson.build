@@ -8,6 +8,7 @@ sillage = executable(
   'commands/regenerate.c', 'commands/relay.c', 'commands/report.c', 'commands/rotate.c',
   'commands/save.c', 'commands/set_session.c', 'commands/snapshot.c', 'commands/start_stop.c',
   'commands/track_untrack.c', 'commands/version.c', 'commands/view.c', 'commands/watch.c',
+  'commands/diff.c', 'commands/explain.c',
   'completion.c', 'general_options.c', 'main.c', 'manual_pages.c', 'output.c', 'record_summary.c',
   'result.c', 'session/batch.c', 'session/current.c', 'session/listing_mi.c',
   'session/listing_text.c', 'session/options.c', 'session/requests.c', 'session/trigger_mi.c',

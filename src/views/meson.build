@@ -19,6 +19,8 @@ views_library = static_library('views', dependencies: views_needs, sources: [
   'json.c', 'lock_tables.c', 'page/page.c', 'perfetto.c', 'tables.c', 'terminal.c',
   'text/append.c', 'text/csv.c', 'text/json.c', 'text/pretty.c', 'text/pretty_value.c',
   'instance_tables.c', 'splits.c', 'text/brief.c', 'text/printer.c', 'text/stack_lines.c',
+  'comparison/comparison.c', 'comparison/flame_graph.c', 'comparison/regressions.c',
+  'comparison/writers.c', 'explanation.c', 'path_words.c',
   page,
 ])
 views = declare_dependency(link_with: views_library, dependencies: views_needs)

@@ -33,6 +33,7 @@ static void turn_to_mutex(struct analysis *analysis, const struct lock_user *use
     lock_count_wait(analysis, user->thread, wait, wait->woken_at);
     wait->lock = wait->mutex;
     wait->since = wait->woken_at;
+    wait->other = NULL;
 }
 
 static void list_stuck(struct analysis *analysis, struct lock_user *user, int64_t trace_end)

@@ -33,6 +33,7 @@ struct lock_hold {
     const struct activity *site;
     uint32_t depth;
     bool is_shared;
+    int64_t since;
 };
 
 TAILQ_HEAD(lock_queue, lock_user);
@@ -50,8 +51,9 @@ struct lock {
     /* When it was last taken or released: at all, and in a way that keeps readers out. */
     int64_t changed, changed_exclusively;
     int64_t released;
-    const struct activity *last_site; /* where it was last taken */
-    struct lock_queue asleep, woken;  /* the waiters of a condition variable */
+    const struct activity *last_site;  /* where it was last taken */
+    struct traced_thread *last_waiter; /* to begin waiting, which at a barrier frees the rest */
+    struct lock_queue asleep, woken;   /* the waiters of a condition variable */
 
     uint64_t acquired, waits, waited;
     struct lock_wait_summary {
@@ -72,7 +74,8 @@ struct lock_wait {
     bool is_doubtful; /* its end may have been in a buffer that has been overwritten since */
     bool was_held;    /* by another thread, as far as the events so far tell */
     bool was_busy;    /* as the thread itself saw */
-    struct traced_thread *other; /* the holder that it saw, or the thread that it joins, or NULL */
+    /* The holder that it saw, the thread that it joins or the one that signalled; or NULL. */
+    struct traced_thread *other;
 
     /* Of a condition variable. */
     struct lock *mutex;
@@ -97,6 +100,17 @@ struct stuck_wait {
     uint64_t duration;
     VECTOR(struct lock_hold) blockers; /* a site may be NULL */
     uint32_t deadlock;                 /* from 1, or 0 if it is in none */
+};
+
+/* For an observer: a stretch in which a thread waited for a lock, or held it. */
+struct lock_stretch {
+    const struct traced_thread *thread;
+    const struct lock *lock;
+    const struct activity *site; /* or NULL */
+    int64_t begin, end;
+    /* Of a wait for something to happen: who made it happen, if that is known, and when. */
+    const struct traced_thread *waker;
+    int64_t woken_at;
 };
 
 struct lock_usage {

@@ -103,6 +103,28 @@ static const struct lock_hold *find_blocker(const struct lock *lock, const struc
     return NULL;
 }
 
+static void observe_wait(const struct lock_call *call, const struct lock_wait *wait,
+                         const struct traced_thread *waker, int64_t woken_at, int64_t end)
+{
+    const struct observer *observer = call->analysis->observer;
+
+    if (observer && observer->on_lock_wait && !wait->is_doubtful)
+        observer->on_lock_wait(observer->context,
+                               &(struct lock_stretch){call->user->thread, wait->lock, wait->site,
+                                                      wait->since, end, waker, woken_at});
+}
+
+static void observe_hold(const struct lock_call *call, const struct lock *lock,
+                         const struct lock_hold *hold)
+{
+    const struct observer *observer = call->analysis->observer;
+
+    if (observer && observer->on_lock_hold && hold->history == hold->user->history)
+        observer->on_lock_hold(observer->context,
+                               &(struct lock_stretch){hold->user->thread, lock, hold->site,
+                                                      hold->since, .end = call->analysis->now});
+}
+
 static void begin_wait(const struct lock_call *call)
 {
     struct analysis *analysis = call->analysis;
@@ -121,6 +143,7 @@ static void begin_wait(const struct lock_call *call)
     };
 
     const struct lock_hold *blocker = find_blocker(call->lock, call->user, wait);
+    call->lock->last_waiter = call->user->thread;
     wait->was_held = blocker;
     wait->holder_site = blocker ? blocker->site : NULL;
 }
@@ -169,6 +192,11 @@ static bool end_wait(const struct lock_call *call)
     wait.is_selected |= analysis->is_selected;
     wait.holder_site = wait.holder_site ?: has_changed ? lock->last_site : NULL;
     lock_count_wait(analysis, thread, &wait, analysis->now);
+    observe_wait(call, &wait,
+                 lock->kind == LOCK_BARRIER ? lock->last_waiter
+                 : lock->kind == LOCK_JOIN  ? wait.other
+                                            : NULL,
+                 analysis->now, analysis->now);
     return !has_changed;
 }
 
@@ -200,6 +228,7 @@ static void take(const struct lock_call *call, struct lock *lock, bool is_shared
 
         if (is_void || (hold->user != user && !(is_shared && hold->is_shared))) {
             follows_unseen |= !is_void;
+            observe_hold(call, lock, hold);
             VECTOR_REMOVE(&lock->holds, i);
         }
     }
@@ -211,7 +240,7 @@ static void take(const struct lock_call *call, struct lock *lock, bool is_shared
         lock->is_recursive = lock->kind == LOCK_MUTEX;
     } else {
         *VECTOR_ADD(&lock->holds) =
-            (struct lock_hold){user, user->history, lock->last_site, 1, is_shared};
+            (struct lock_hold){user, user->history, lock->last_site, 1, is_shared, analysis->now};
     }
 }
 
@@ -224,9 +253,15 @@ static void give_up(const struct lock_call *call, struct lock *lock)
 
         is_own = hold->user == call->user;
         is_shared = is_own && hold->is_shared;
-        if (is_own && !--hold->depth)
+        if (is_own && !--hold->depth) {
+            observe_hold(call, lock, hold);
             VECTOR_REMOVE(&lock->holds, i);
+        }
     }
+    /* It was taken before the trace began. */
+    if (!is_own && lock->changed == INT64_MIN)
+        observe_hold(call, lock,
+                     &(struct lock_hold){call->user, call->user->history, .since = INT64_MIN});
     if (!is_own && lock->late_unlocks)
         lock->late_unlocks--;
     else if (!is_own && lock->kind != LOCK_READ_WRITE)
@@ -276,10 +311,11 @@ static void wait_for_condition(const struct lock_call *call)
         give_up(call, user->wait.mutex);
 }
 
-static void wake(struct lock_user *user, int64_t time)
+static void wake(struct lock_user *user, struct traced_thread *waker, int64_t time)
 {
     TAILQ_REMOVE(queue_of(&user->wait), user, in_queue);
     user->wait.is_woken = true;
+    user->wait.other = waker;
     user->wait.woken_at = MAX(time, user->wait.since);
     TAILQ_INSERT_TAIL(queue_of(&user->wait), user, in_queue);
 }
@@ -288,7 +324,7 @@ static void wake(struct lock_user *user, int64_t time)
 static void signal_one(const struct lock_call *call)
 {
     if (!TAILQ_EMPTY(&call->lock->asleep))
-        wake(TAILQ_FIRST(&call->lock->asleep), call->analysis->now);
+        wake(TAILQ_FIRST(&call->lock->asleep), call->user->thread, call->analysis->now);
 }
 
 static void signal_all(const struct lock_call *call)
@@ -305,7 +341,7 @@ static int64_t settle_wake_up(const struct lock_call *call, uint64_t status)
     const int64_t now = call->analysis->now;
 
     if (status != 0 && wait->is_woken && !TAILQ_EMPTY(&condition->asleep))
-        wake(TAILQ_FIRST(&condition->asleep), wait->woken_at);
+        wake(TAILQ_FIRST(&condition->asleep), wait->other, wait->woken_at);
     if (status == ETIMEDOUT)
         return now - (int64_t)MIN(field(call, 3), (uint64_t)now - wait->since);
     if (status != 0 || wait->is_woken)
@@ -317,6 +353,7 @@ static int64_t settle_wake_up(const struct lock_call *call, uint64_t status)
     TAILQ_REMOVE(&condition->woken, mistaken, in_queue);
     mistaken->wait.is_woken = false;
     TAILQ_INSERT_HEAD(&condition->asleep, mistaken, in_queue);
+    wait->other = TAKE(mistaken->wait.other);
     return mistaken->wait.woken_at;
 }
 
@@ -347,7 +384,9 @@ static void return_from_condition(const struct lock_call *call)
                 user->thread->waited - analysis->latest_wait * (freed == analysis->now);
             retake.holder_site = mutex->last_site;
             lock_count_wait(analysis, user->thread, &retake, freed);
+            observe_wait(call, &retake, NULL, freed, freed);
         }
+        observe_wait(call, &wait, status ? NULL : wait.other, woken, analysis->now);
         lock_count_wait(analysis, user->thread, &wait, analysis->now - (freed - woken));
     }
     /* A call that was refused never gave the mutex up, unless it did not have it. */

@@ -134,3 +134,11 @@ struct error *time_range_apply(const char *begin, const char *end, bool is_gmt,
         return error_new("--begin %s comes after --end %s", begin, end);
     return NULL;
 }
+
+struct error *time_in_trace(const char *text, const string_vector *paths, int64_t *time)
+{
+    int64_t first = 0;
+
+    TRY(find_first_time(paths, &first));
+    return parse_moment(text, first, false, time);
+}

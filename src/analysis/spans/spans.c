@@ -1,5 +1,6 @@
 #include "analysis/spans/spans.h"
 
+#include "analysis/spans/flows.h"
 #include "analysis/unfinished.h"
 
 #include <sys/param.h>
@@ -31,6 +32,7 @@ struct span_frame {
     struct span_siblings *siblings;
     uint64_t waited_before; /* its thread's `waited` when it began */
     uint32_t node, level;
+    uint32_t pid; /* its thread's when it began */
     enum beginning beginning;
     /* It takes none of its thread's time, being asynchronous or outlasting its outer scope. */
     bool is_loose;
@@ -167,6 +169,8 @@ static void finish(struct analysis *analysis, struct span_frame *span, int64_t e
         span->self += MAX(end - (int64_t)thread->waited - span->loose_since, 0);
     else
         leave_thread(span, end);
+    if (span->is_async)
+        flows_note_span(analysis, activity, span->pid, &span->begin_event.event, span->id, false);
     if (span->level < SPAN_LEVELS)
         thread->span_levels &= ~(UINT64_C(1) << span->level);
 
@@ -284,6 +288,8 @@ void spans_begin_as(struct analysis *analysis, struct traced_thread *thread,
     thread->span_levels |= thread->span_levels + 1;
     analysis->lacks_thread_ids |= !thread->tid && !span->is_async;
     if (span->is_async) {
+        span->pid = thread->pid;
+        flows_note_span(analysis, activity, span->pid, event, span->id, true);
         set_loose(span, analysis->now);
         return;
     }

@@ -38,7 +38,7 @@ struct error *write_report(const struct arguments *arguments, report_writer *wri
     return output_close(&output, writer(&request, output.file));
 }
 
-static struct error *choose_rows(const struct arguments *arguments, size_t *most_rows)
+struct error *choose_rows(const struct arguments *arguments, size_t *most_rows)
 {
     const char *top = option_value(arguments, "top");
     uint64_t count = option_given(arguments, "json") ? SIZE_MAX : USUAL_ROWS;

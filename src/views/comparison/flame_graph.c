@@ -1,0 +1,191 @@
+/*
+ * A differential flame graph, as SVG with no script. A frame's width is its total time and its
+ * colour is the change in its self time. What is gone has no width in the second run, so both are
+ * drawn, to one scale.
+ */
+#include "base/escape.h"
+#include "base/shorten.h"
+#include "views/comparison/writers.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum {
+    PICTURE_WIDTH = 1200,
+    PICTURE_MARGIN = 12,
+    FRAME_HEIGHT = 18,
+    HEADING_HEIGHT = 34,
+    CHARACTER_WIDTH = 7, /* of the font, or a little more */
+    FEWEST_CHARACTERS = 3,
+    LONGEST_TIP_NAME = 300,
+};
+
+#define NARROWEST_FRAME 0.5
+
+struct flame_painter {
+    struct buffer *out;
+    const struct paired_node *nodes;
+    enum run_side side;
+    double scale; /* pixels to a nanosecond */
+    double greatest_change;
+    int bottom; /* of what is drawn so far */
+};
+
+/* XML has no way to write most control characters, or bytes that are not UTF-8. */
+static void append_text(struct buffer *out, const char *text, size_t most_characters)
+{
+    AUTO_FREE char *fitted = shorten_name(text, most_characters);
+    const bool is_cut = text_width(fitted) > most_characters;
+    size_t left = most_characters - is_cut;
+
+    for (const char *at = fitted; *at && left; left--) {
+        uint32_t character = 0;
+        const size_t size = utf8_decode(at, strnlen(at, 4), &character);
+
+        if (!size || character < ' ' || (character | 1) == 0xffff)
+            buffer_append_string(out, "?");
+        else if (strchr("<>&", *at))
+            buffer_printf(out, "&#%d;", *at);
+        else
+            buffer_append(out, at, size);
+        at += size ?: 1;
+    }
+    buffer_append_string(out, is_cut ? "…" : "");
+}
+
+static double change_of(const struct paired_node *node)
+{
+    return (double)node->self[RUN_AFTER] - (double)node->self[RUN_BEFORE];
+}
+
+/* From a pale grey to red for slower and to blue for faster, all light enough for black text. */
+static void append_colour(const struct flame_painter *painter, const struct paired_node *node)
+{
+    static const int pale[] = {232, 232, 230}, red[] = {240, 96, 80}, blue[] = {96, 150, 240};
+    const double strength = fabs(change_of(node)) / painter->greatest_change;
+
+    buffer_append_string(painter->out, "#");
+    for (int i = 0; i < 3; i++)
+        buffer_printf(
+            painter->out, "%02lx",
+            lround(pale[i] + strength * ((change_of(node) > 0 ? red : blue)[i] - pale[i])));
+}
+
+static void append_times(struct buffer *out, const char *title, const uint64_t times[RUN_COUNT])
+{
+    buffer_printf(out, "\n%s: %s → %s (%s)", title, show_duration(times[RUN_BEFORE]).text,
+                  show_duration(times[RUN_AFTER]).text,
+                  show_change(times[RUN_BEFORE], times[RUN_AFTER]).text);
+}
+
+static void paint_frame(struct flame_painter *painter, const struct paired_node *node, double x,
+                        int y, double width)
+{
+    struct buffer *out = painter->out;
+    const size_t room = (size_t)fmax(width - CHARACTER_WIDTH, 0) / CHARACTER_WIDTH;
+
+    buffer_append_string(out, "<g><title>");
+    append_text(out, node->name, LONGEST_TIP_NAME);
+    append_times(out, "Total", node->total);
+    append_times(out, "Self", node->self);
+    buffer_printf(out, "\nCount: %s → %s</title>", show_count(node->calls[RUN_BEFORE]).text,
+                  show_count(node->calls[RUN_AFTER]).text);
+    buffer_printf(out, "<rect x='%.1f' y='%d' width='%.1f' height='%d' fill='", x, y, width,
+                  FRAME_HEIGHT);
+    append_colour(painter, node);
+    buffer_append_string(out, "'/>");
+    if (room >= FEWEST_CHARACTERS) {
+        const struct shown change = show_change(node->total[RUN_BEFORE], node->total[RUN_AFTER]);
+
+        buffer_printf(out, "<text x='%.1f' y='%d'>", x + 4, y + FRAME_HEIGHT - 5);
+        append_text(out, node->name, room);
+        if (text_width(node->name) + 1 + strlen(change.text) <= room)
+            buffer_printf(out, " <tspan>%s</tspan>", change.text);
+        buffer_append_string(out, "</text>");
+    }
+    buffer_append_string(out, "</g>\n");
+    painter->bottom = MAX(painter->bottom, y + FRAME_HEIGHT);
+}
+
+static void paint_children(struct flame_painter *painter, uint32_t parent, double x, int y)
+{
+    for (uint32_t at = painter->nodes[parent].child; at; at = painter->nodes[at].sibling) {
+        const double width = (double)painter->nodes[at].total[painter->side] * painter->scale;
+
+        if (width >= NARROWEST_FRAME) {
+            paint_frame(painter, &painter->nodes[at], x, y, width);
+            paint_children(painter, at, x, y + FRAME_HEIGHT);
+        }
+        x += width;
+    }
+}
+
+/* Gives where it ends. */
+static int paint_pair(struct buffer *out, const char *title, const struct paired_tree *tree,
+                      int top)
+{
+    const struct paired_node *root = tree->nodes.items;
+    const double widest = (double)MAX(root->total[RUN_BEFORE], root->total[RUN_AFTER]);
+    /* Were the greatest change always the strongest colour, equal runs would be as vivid as any. */
+    struct flame_painter painter = {out, root,
+                                    .scale = (PICTURE_WIDTH - 2 * PICTURE_MARGIN) / widest,
+                                    .greatest_change = widest / 20, .bottom = top};
+
+    VECTOR_FOR_EACH(node, &tree->nodes)
+        painter.greatest_change = fmax(painter.greatest_change, fabs(change_of(node)));
+    for (painter.side = RUN_BEFORE; painter.side < RUN_COUNT; painter.side++) {
+        painter.bottom += HEADING_HEIGHT;
+        buffer_printf(out, "<text class='heading' x='%d' y='%d'>%s, %s: %s</text>\n",
+                      PICTURE_MARGIN, painter.bottom - 8, title,
+                      painter.side == RUN_BEFORE ? "before" : "after",
+                      show_duration(root->total[painter.side]).text);
+        paint_children(&painter, 0, PICTURE_MARGIN, painter.bottom);
+    }
+    return painter.bottom;
+}
+
+struct tree_part {
+    const struct tree *tree; /* or NULL */
+    uint32_t root;
+};
+
+static struct tree_part part_of(const struct analysis *analysis, size_t graph)
+{
+    return (struct tree_part){&analysis->tree, graph ? FUNCTION_ROOT : SPAN_ROOT};
+}
+
+struct error *comparison_as_flame_graph(const struct comparison *comparison, char **svg)
+{
+    static const char *const titles[] = {"Spans", "Functions"};
+    AUTO_BUFFER struct buffer body = {0};
+    int bottom = FRAME_HEIGHT + PICTURE_MARGIN;
+
+    for (size_t graph = 0; graph < COUNT_OF(titles); graph++) {
+        struct paired_tree paired = {0};
+
+        for (int side = 0; side < RUN_COUNT; side++) {
+            const struct tree_part part = part_of(comparison->runs[side].analysis, graph);
+
+            paired_tree_add(&paired, side, part.tree, part.root);
+        }
+        paired_tree_finish(&paired);
+        if (paired.nodes.items->total[RUN_BEFORE] || paired.nodes.items->total[RUN_AFTER])
+            bottom = paint_pair(&body, titles[graph], &paired, bottom);
+        paired_tree_free(&paired);
+    }
+    if (!body.size)
+        return error_remedy(error_new("The traces have no spans, calls or samples to draw"),
+                            "Record with --sample or --functions, or use sillage_span().");
+    *svg = format_string(
+        "<svg xmlns='http://www.w3.org/2000/svg' width='%d' viewBox='0 0 %d %d'>\n"
+        "<style>text { font: 11.5px monospace; pointer-events: none } tspan { fill: #444 }\n"
+        ".heading { font: bold 13px sans-serif } .key { font: 13px sans-serif }\n"
+        "g rect { stroke: #fff; stroke-width: .5 } g:hover rect { stroke: #000 }</style>\n"
+        "<rect width='100%%' height='100%%' fill='#fff'/>\n"
+        "<text class='key' x='%d' y='%d'>Width and percentage: total time. Red: more time in the "
+        "frame itself than before. Blue: less. Point at a frame for its "
+        "figures.</text>\n%s</svg>\n",
+        PICTURE_WIDTH, PICTURE_WIDTH, bottom + PICTURE_MARGIN, PICTURE_MARGIN,
+        PICTURE_MARGIN + FRAME_HEIGHT / 2, body.data);
+    return NULL;
+}

@@ -1,0 +1,21 @@
+/* Which of a comparison's changes fail a build. docs/explaining.md states the rules for users. */
+#pragma once
+
+#include "views/comparison/comparison.h"
+
+struct regression {
+    const struct compared_table *table;
+    const char *name; /* of the row, or NULL for all of them together */
+    const struct table_column *column;
+    uint64_t before, after;
+    double added; /* in all, which orders them */
+};
+
+struct verdict {
+    double limit;                          /* in percent */
+    VECTOR(struct regression) regressions; /* the greatest first */
+};
+
+/* Fails if the traces can't show a regression, since to pass them would be a false comfort. */
+MUST_CHECK struct error *find_regressions(const struct comparison *comparison,
+                                          struct verdict *verdict);
