@@ -44,6 +44,21 @@ struct activity *activity_named(struct activities *activities, enum activity_kin
     return activity;
 }
 
+struct activity *activity_within(struct activities *activities, enum activity_kind kind,
+                                 const char *name, uint64_t scope)
+{
+    const uint64_t key = hash_pair(name_key(kind, name), scope);
+    struct activity *activity = map_get_pointer(&activities->by_key, key);
+
+    if (activity)
+        return activity;
+    if (!has_room(activities))
+        return activity_named(activities, kind, OTHERS);
+    activity = add(activities, kind, key);
+    activity->name = copy_string(name);
+    return activity;
+}
+
 static const struct symbol_table *table_of(struct activities *activities, struct module *module)
 {
     struct error *error = symbols_look_up(&activities->modules, module);

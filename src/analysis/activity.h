@@ -11,6 +11,8 @@ enum activity_kind {
     ACTIVITY_WAIT,    /* a reason to be off the CPU */
     ACTIVITY_RUNNING, /* a thread on a CPU */
     ACTIVITY_EVENT,
+    ACTIVITY_SAMPLED, /* a function in which samples found a thread */
+    ACTIVITY_PROGRAM,
     ACTIVITY_MESSAGE, /* of ROS 2, from its publication to a callback */
     ACTIVITY_SITE,    /* a place in the code that allocates or locks */
 };
@@ -54,6 +56,9 @@ struct activities {
 
 struct activity *activity_named(struct activities *activities, enum activity_kind kind,
                                 const char *name);
+/* One of several that have the name, which `scope` tells apart. */
+struct activity *activity_within(struct activities *activities, enum activity_kind kind,
+                                 const char *name, uint64_t scope);
 /* The slow half of activity_at(). */
 void activity_resolve(struct activities *activities, enum activity_kind kind, int64_t time,
                       struct known_address *known);

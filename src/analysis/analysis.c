@@ -3,6 +3,7 @@
 #include "analysis/locks/lock_usage.h"
 #include "analysis/ros2/ros2.h"
 #include "analysis/runs.h"
+#include "analysis/sampling/sampling.h"
 #include "analysis/scheduling.h"
 #include "analysis/selection/event_choice.h"
 #include "analysis/spans/event_pairs.h"
@@ -10,6 +11,7 @@
 #include "analysis/threads.h"
 #include "analysis/unfinished.h"
 #include "base/hash.h"
+#include "shared/sample_events.h"
 
 #include <sys/param.h>
 
@@ -43,11 +45,15 @@ static void on_loss(void *context, const struct loss *loss)
         analysis->lost_packets += loss->packets;
         analysis->losses++;
     }
-    analysis->pairing.lacks_beginnings |= !is_kernel;
-    cut(analysis, is_kernel);
+    /* The sampler's own events tell what its losses broke off. */
+    const bool is_sampled = sampling_owns_trace(analysis, loss->stream->trace);
+    analysis->pairing.lacks_beginnings |= !is_kernel && !is_sampled;
+    if (!is_sampled)
+        cut(analysis, is_kernel);
     if (!loss->has_time)
         return;
-    *VECTOR_ADD(&analysis->gaps) = (struct gap){loss->begin, loss->end, is_kernel, is_in_range};
+    *VECTOR_ADD(&analysis->gaps) =
+        (struct gap){loss->begin, loss->end, is_kernel, is_in_range, is_sampled};
     analysis->next_gap_end = MIN(analysis->next_gap_end, loss->end);
     if (analysis->observer && is_in_range && analysis->has_begun)
         analysis->observer->on_loss(analysis->observer->context, loss->begin, loss->end);
@@ -60,7 +66,7 @@ static void pass_gaps(struct analysis *analysis, int64_t time)
         struct gap gap = analysis->gaps.items[i];
 
         /* An event at the very end of a packet may be on either side of the gap. */
-        if (gap.end <= time)
+        if (gap.end <= time && !gap.is_sampled)
             cut(analysis, gap.is_kernel);
         if (gap.end < time)
             VECTOR_REMOVE(&analysis->gaps, i);
@@ -92,7 +98,8 @@ static void on_late_start(void *context, const struct ctf_stream *stream, int64_
     if (begin > whole_since(analysis, stream))
         map_set(&analysis->whole_since, channel_key(stream), (uint64_t)begin - INT64_MIN);
     analysis->all_whole_since = MAX(analysis->all_whole_since, begin);
-    analysis->pairing.lacks_beginnings |= !is_kernel_trace(stream->trace);
+    analysis->pairing.lacks_beginnings |=
+        !is_kernel_trace(stream->trace) && !sampling_owns_trace(analysis, stream->trace);
 }
 
 static inline bool is_before_all_cpus(struct analysis *analysis, const struct class_info *info,
@@ -139,7 +146,7 @@ static inline __attribute__((always_inline)) void update_thread(struct analysis 
 {
     const uint32_t pid = info->pid ? event_value(event, info->pid)->integer : 0;
 
-    if (!info->is_kernel &&
+    if (!info->is_kernel && !info->is_sampled &&
         (!thread->has_looked_for_life || (thread->life && event->time >= thread->life->until)))
         thread_look_up_life(analysis, thread, event);
     if (info->pid && (pid != thread->own_pid || !thread->knows_pid)) {
@@ -191,7 +198,8 @@ take_event(struct analysis *analysis, struct traced_thread *thread, struct class
         info->handle(analysis, thread, info, event);
     if (is_shown && !thread->event_count++)
         thread->first_seen = analysis->now;
-    thread->last_seen = analysis->now;
+    if (!info->is_sampled)
+        thread->last_seen = analysis->now;
 }
 
 /* What is open at the end of the range lasts until then, if its process is seen again. */
@@ -326,7 +334,7 @@ static struct error *open_reader(const struct analysis_request *request,
         const struct event_class *class = reader_class(*reader, i);
 
         if (span_role_of(class->model_uri).begins || class_matches(class, FUNCTION_ENTRY) ||
-            class_matches(class, ROS2_CALLBACK_START))
+            class_matches(class, ROS2_CALLBACK_START) || class_matches(class, SAMPLE_PROVIDER ":*"))
             return NULL;
     }
     if (!request->reading.has_range || (request->pairs && request->pairs->count))
@@ -359,6 +367,7 @@ struct error *analysis_open(const struct analysis_request *request, const struct
     analysis->all_whole_since = INT64_MIN;
     analysis->heap = NEW(struct heap_usage);
     analysis->locks = NEW(struct lock_usage);
+    analysis->sampling = sampling_new();
     tree_start(&analysis->tree);
     TRY(modules_read(request->paths, &analysis->activities.modules));
     TRY(open_reader(request, &options, &analysis->reader));
@@ -377,13 +386,15 @@ struct error *analysis_open(const struct analysis_request *request, const struct
     }
     spans_prepare(infos, class_count);
     ros2_prepare(analysis);
+    sampling_prepare(analysis);
     save_causes_read(analysis, reader, !request->reading.has_range && !request->choice);
     return request->pairs ? event_pairs_bind(analysis, request->pairs) : NULL;
 }
 
 static void count_events(struct analysis *analysis, const struct class_info *info)
 {
-    info->event->count += info->count;
+    /* How many there were says only how the sampler works. */
+    info->event->count += info->is_sampled ? 0 : info->count;
     analysis->event_count += info->count;
 }
 
@@ -395,6 +406,7 @@ struct error *analysis_finish(struct analysis *analysis)
         look_past_range(analysis, reader, analysis->infos, analysis->next_event);
     analysis->is_before_range = false;
     analysis->between_runs = runs_idle_time(reader, analysis->extents);
+    sampling_finish(analysis);
     heap_finish(analysis);
     locks_finish(analysis, reader_end_time(reader));
     cut(analysis, true);
@@ -451,6 +463,7 @@ void analysis_free(struct analysis *analysis)
     save_causes_free(&analysis->saves);
     heap_usage_free(analysis->heap);
     lock_usage_free(analysis->locks);
+    sampling_free(analysis->sampling);
     map_free(&analysis->stalls_by_pair);
     map_free(&analysis->whole_since);
     tree_free(&analysis->tree);

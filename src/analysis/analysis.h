@@ -117,6 +117,7 @@ struct class_info {
     struct activity *subject; /* the span or the system call */
     const struct field *counter;
     bool is_kernel;
+    bool is_sampled; /* the sampler wrote it, so it says nothing of the thread's own events */
     bool opens_subject;
     bool becomes_slice;           /* it is the beginning or the end of one */
     const struct field *function; /* its address */
@@ -153,6 +154,7 @@ struct slice {
 
 struct heap_block;
 struct process_heap;
+struct stack_sample;
 
 struct flow;
 struct lock_stretch;
@@ -168,6 +170,7 @@ struct observer {
     /* These may be NULL. */
     void (*on_lone_end)(void *context, const struct traced_thread *thread,
                         const struct class_info *info, const struct ctf_event *event);
+    void (*on_sample)(void *context, const struct stack_sample *sample);
     void (*on_block)(void *context, const struct heap_block *block);
     void (*on_heap)(void *context, const struct process_heap *heap, int64_t time); /* changed */
     void (*on_flow)(void *context, const struct flow *flow);
@@ -184,7 +187,7 @@ struct observer {
 
 struct gap {
     int64_t begin, end;
-    bool is_kernel, is_in_range;
+    bool is_kernel, is_in_range, is_sampled;
 };
 
 struct analysis {
@@ -245,6 +248,7 @@ struct analysis {
 
     struct heap_usage *heap;
     struct lock_usage *locks;
+    struct sample_profile *sampling;
     struct ros2_system *ros2; /* or NULL */
 
     VECTOR(struct cpu) cpus;

@@ -3,6 +3,7 @@
 #include "analysis/heap.h"
 #include "analysis/locks/lock_usage.h"
 #include "analysis/ros2/ros2.h"
+#include "analysis/sampling/sampling.h"
 #include "base/units.h"
 #include "ctf/folder_names.h"
 
@@ -119,6 +120,7 @@ void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
     say_stacks(&analysis->activities.modules.stacks, caveats);
     say_pairing(analysis, caveats);
     ros2_caveats(analysis, caveats);
+    sampling_caveats(analysis, caveats);
     heap_caveats(analysis, caveats);
     VECTOR_FOR_EACH(deadlock, &analysis->locks->deadlocks)
         SAY("%s", *deadlock);

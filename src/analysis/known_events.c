@@ -4,6 +4,7 @@
 #include "analysis/heap.h"
 #include "analysis/locks/locks.h"
 #include "analysis/ros2/ros2.h"
+#include "analysis/sampling/sampling.h"
 #include "analysis/scheduling.h"
 #include "analysis/spans/flows.h"
 #include "analysis/spans/spans.h"
@@ -102,6 +103,8 @@ void class_info_of(struct analysis *analysis, const struct event_class *class,
     };
     if (info->is_kernel)
         recognize(kernel_events, class, info);
+    else if (recognize(sample_events, class, info))
+        info->is_sampled = info->follows_calls = true;
     else if (!recognize(user_events, class, info))
         info->follows_calls =
             (recognize(heap_events, class, info) || recognize(lock_events, class, info) ||

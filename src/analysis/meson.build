@@ -8,6 +8,7 @@ analysis_library = static_library('analysis', dependencies: analysis_needs, sour
   'symbols/stack_list.c', 'symbols/stacks.c',
   'symbols/symbols.c', 'symbols/table.c', 'symbols/task_ids.c', 'symbols/thread_names.c',
   'threads.c', 'timeline/plots.c', 'timeline/samples.c', 'timeline/timeline.c', 'tree.c',
+  'sampling/caveats.c', 'sampling/paths.c', 'sampling/sampling.c', 'symbols/generated_code.c',
   'unfinished.c',
   'compare/noise.c', 'compare/paired_tree.c', 'explain/excerpt.c', 'explain/explain.c',
   'explain/path.c', 'explain/path_tree.c', 'explain/subject.c', 'explain/wake_ups.c',
@@ -19,7 +20,7 @@ executable(
   'sillage-symbols',
   'symbols/extract.c',
   dependencies: [
-    base,
+    shared_for_tools,
     dependency('libdw'),
     dependency('libelf'),
     meson.get_compiler('c').find_library('iberty'), # for its demanglers

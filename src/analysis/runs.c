@@ -10,7 +10,7 @@
 static size_t run_folder_length(const char *path)
 {
     static const char *const marks[] = {"/" CTF_ARCHIVES_FOLDER "/", "/" CTF_USER_FOLDER "/",
-                                        "/" CTF_KERNEL_FOLDER "/"};
+                                        "/" CTF_KERNEL_FOLDER "/", "/" CTF_SAMPLES_FOLDER "/"};
     AUTO_FREE char *closed = format_string("%s/", path);
 
     for (size_t i = 0; i < COUNT_OF(marks); i++) {

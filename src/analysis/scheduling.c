@@ -154,16 +154,32 @@ static void enter_state(struct analysis *analysis, struct traced_thread *thread,
     thread->state_since = analysis->now;
 }
 
-static void observe_cpu(struct analysis *analysis, const struct cpu *cpu, int64_t end)
+static void observe_cpu(struct analysis *analysis, uint32_t number, const struct cpu *cpu,
+                        int64_t end)
 {
     if (!analysis->observer || !cpu->thread->tid)
         return;
 
     AUTO_FREE char *label = thread_label(analysis, cpu->thread);
     observe_slice(analysis,
-                  &(struct slice){TRACK_CPU, cpu->thread, cpu - analysis->cpus.items,
+                  &(struct slice){TRACK_CPU, cpu->thread, number,
                                   activity_named(&analysis->activities, ACTIVITY_RUNNING, label),
                                   cpu->since, .end = end});
+}
+
+void scheduling_add_stretch(struct analysis *analysis, struct traced_thread *thread,
+                            const struct thread_stretch *stretch)
+{
+    struct activity *const open_syscall = thread->syscall;
+
+    thread->state = stretch->state;
+    thread->state_since = stretch->begin;
+    thread->syscall = (struct activity *)stretch->syscall;
+    end_state(analysis, thread, stretch->end);
+    thread->state = STATE_UNKNOWN;
+    thread->syscall = open_syscall;
+    if (stretch->state == STATE_RUNNING && stretch->cpu < MOST_CPUS)
+        observe_cpu(analysis, stretch->cpu, &(struct cpu){thread, stretch->begin}, stretch->end);
 }
 
 void on_switch(struct analysis *analysis, struct traced_thread *thread,
@@ -178,7 +194,7 @@ void on_switch(struct analysis *analysis, struct traced_thread *thread,
     (void)thread;
     if (cpu) {
         if (previous && cpu->thread == previous)
-            observe_cpu(analysis, cpu, analysis->now);
+            observe_cpu(analysis, cpu - analysis->cpus.items, cpu, analysis->now);
         *cpu = (struct cpu){next, analysis->now};
     }
     /* Thread 0 is the idle task of every CPU at once. */
@@ -226,7 +242,7 @@ void scheduling_cut(struct analysis *analysis)
 {
     VECTOR_FOR_EACH(cpu, &analysis->cpus) {
         if (cpu->thread && cpu->thread->last_seen > cpu->since)
-            observe_cpu(analysis, cpu, cpu->thread->last_seen);
+            observe_cpu(analysis, cpu - analysis->cpus.items, cpu, cpu->thread->last_seen);
         cpu->thread = NULL;
     }
     VECTOR_FOR_EACH(each, &analysis->threads) {

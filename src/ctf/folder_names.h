@@ -2,6 +2,7 @@
 #pragma once
 
 #define CTF_KERNEL_FOLDER "kernel"
+#define CTF_SAMPLES_FOLDER "samples"
 #define CTF_USER_FOLDER "ust"
 #define CTF_PER_USER_FOLDER CTF_USER_FOLDER "/uid"
 #define CTF_PER_PROCESS_FOLDER CTF_USER_FOLDER "/pid"

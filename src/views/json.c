@@ -1,6 +1,7 @@
 /* The report as JSON, with exact numbers. */
 #include "views/json.h"
 
+#include "analysis/sampling/sampling.h"
 #include "views/text/json.h"
 
 enum {
@@ -71,6 +72,35 @@ static json_object *rows_of(const struct table *table, size_t most_rows)
     return rows;
 }
 
+/* A row for each node below `parent`, after its caller's. The programs have no `parent`. */
+static void add_flame_rows(json_object *rows, const struct tree *tree, uint32_t parent,
+                           uint64_t threshold)
+{
+    for (uint32_t at = tree->nodes.items[parent].child;
+         at && tree->nodes.items[at].total >= threshold; at = tree->nodes.items[at].sibling) {
+        const struct node *node = &tree->nodes.items[at];
+        AUTO(json_object_put)
+        json_object *row =
+            JSON_OBJECT({"id", json_number(at)}, {"parent", json_number(parent ?: NO_NUMBER)},
+                        {"self", json_number(node->self)}, {"total", json_number(node->total)},
+                        {"name", whole_text(node->activity->name)});
+
+        json_object_array_add(rows, json_verbatim(format_string("\n%s", json_text_of(row))));
+        add_flame_rows(rows, tree, at, threshold);
+    }
+}
+
+static void add_flame(json_object *report, const char *key, const struct tree *tree,
+                      size_t most_rows)
+{
+    if (!tree->nodes.items[0].child)
+        return;
+
+    json_object *rows = json_object_new_array();
+    add_flame_rows(rows, tree, 0, tree_threshold(tree, most_rows));
+    json_object_object_add(report, key, rows);
+}
+
 struct error *report_as_json(const struct report_request *request, FILE *out)
 {
     AUTO_FINDINGS struct findings findings = {0};
@@ -92,6 +122,8 @@ struct error *report_as_json(const struct report_request *request, FILE *out)
         json_object_object_add(report, "trace", whole_text(request->analysis.paths->items[0]));
     VECTOR_FOR_EACH(table, &findings.tables)
         json_object_object_add(report, table->key, rows_of(table, request->most_rows));
+    add_flame(report, "samples_flame", &analysis->sampling->on_cpu, request->most_rows);
+    add_flame(report, "blocked_flame", &analysis->sampling->off_cpu, request->most_rows);
     fprintf(out, "%s\n", json_text_of(report));
     return NULL;
 }

@@ -21,6 +21,7 @@ views_library = static_library('views', dependencies: views_needs, sources: [
   'instance_tables.c', 'splits.c', 'text/brief.c', 'text/printer.c', 'text/stack_lines.c',
   'comparison/comparison.c', 'comparison/flame_graph.c', 'comparison/regressions.c',
   'comparison/writers.c', 'explanation.c', 'path_words.c',
+  'sample_tables.c', 'text/flame_lines.c',
   page,
 ])
 views = declare_dependency(link_with: views_library, dependencies: views_needs)

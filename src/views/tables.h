@@ -78,6 +78,7 @@ static inline const char *table_keep(struct table *table, char *text)
 
 typedef void table_filler(struct analysis *analysis, struct table *table);
 table_filler add_locks, add_conditions, add_stuck; /* in lock_tables.c */
+table_filler add_samples, add_blocked;             /* in sample_tables.c */
 /* In heap_tables.c. */
 table_filler add_allocation_paths, add_heaps, add_heap_steps, add_peak, add_leaks;
 table_filler add_slowest, add_processes; /* in instance_tables.c */

@@ -1,8 +1,10 @@
 /* The report as text. */
+#include "analysis/sampling/sampling.h"
 #include "base/escape.h"
 #include "base/shorten.h"
 #include "base/units.h"
 #include "views/tables.h"
+#include "views/text/flame_lines.h"
 #include "views/text/stack_lines.h"
 
 #include <sys/ioctl.h>
@@ -189,7 +191,7 @@ static void print_row(const struct text_screen *screen, const struct table *tabl
 static size_t rows_to_show(const struct text_screen *screen, const struct table *table,
                            size_t most_rows)
 {
-    static const char *const of_paths[] = {"allocation_paths", "peak", "leaks"};
+    static const char *const of_paths[] = {"allocation_paths", "peak", "leaks", "blocked"};
 
     for (size_t at = 0; screen->is_brief && at < COUNT_OF(of_paths); at++) {
         if (strcmp(table->key, of_paths[at]) == 0)
@@ -245,24 +247,45 @@ static size_t print_branches(const struct text_screen *screen, const struct tree
     return left_out;
 }
 
-static void print_trees(const struct text_screen *screen, const struct tree *tree, size_t most_rows)
+/* Gives whether there was one. */
+static bool print_tree(const struct text_screen *screen, const struct tree *tree, uint32_t root,
+                       const char *title, const char *counted, size_t most_rows)
 {
     FILE *out = screen->out;
-    uint64_t threshold = tree_threshold(tree, MIN(most_rows, MOST_NODES) * TREE_ROWS_PER_TABLE_ROW);
 
-    if (tree->nodes.count == ROOT_COUNT)
-        fputs("\nThere is no call tree: the trace has no spans and no function calls.\n", out);
-    for (uint32_t root = 0; root < ROOT_COUNT; root++) {
-        if (!tree->nodes.items[root].child)
-            continue;
-        fprintf(out, "\n%s tree\n  %10s  %10s  %11s\n", root == SPAN_ROOT ? "Span" : "Call",
-                "Total", "Self", "Calls");
+    if (!tree->nodes.items[root].child)
+        return false;
+    fprintf(out, "\n%s\n  %10s  %10s  %11s\n", title, "Total", "Self", counted);
 
-        size_t left_out = print_branches(screen, tree, root, threshold);
-        if (left_out)
-            fprintf(out, "  and %s branches of less than %s (--top=all)\n",
-                    show_count(left_out).text, show_duration(threshold).text);
-    }
+    const uint64_t threshold =
+        tree_threshold(tree, MIN(most_rows, MOST_NODES) * TREE_ROWS_PER_TABLE_ROW);
+    const size_t left_out = print_branches(screen, tree, root, threshold);
+    if (left_out)
+        fprintf(out, "  and %s branches of less than %s (--top=all)\n", show_count(left_out).text,
+                show_duration(threshold).text);
+    return true;
+}
+
+static void print_trees(const struct text_screen *screen, const struct analysis *analysis,
+                        size_t rows)
+{
+    const struct sample_profile *profile = analysis->sampling;
+    int count = print_tree(screen, &analysis->tree, FUNCTION_ROOT, "Call tree", "Calls", rows);
+
+    count += print_tree(screen, &analysis->tree, SPAN_ROOT, "Span tree", "Calls", rows);
+    count +=
+        print_tree(screen, &profile->on_cpu, 0, "Tree of the time on the CPU", "Samples", rows);
+    count += print_tree(screen, &profile->off_cpu, 0, "Tree of the time blocked", "Waits", rows);
+    if (!count)
+        fputs("\nThere is no call tree: the trace has no spans and no function calls.\n",
+              screen->out);
+}
+
+static void print_flame(const struct text_screen *screen, const struct tree *tree, size_t most_rows)
+{
+    fputs("\nFlame graph of the time on the CPU\n", screen->out);
+    if (!flame_lines_print(screen->out, tree, screen->width, most_rows))
+        fputs("  and more (--tree, or --html FILE)\n", screen->out);
 }
 
 struct error *report_as_text(const struct report_request *request, FILE *out)
@@ -290,8 +313,10 @@ struct error *report_as_text(const struct report_request *request, FILE *out)
         /* Of one process, it says no more than the first line. */
         if (table->rows.count > 1 || strcmp(table->key, "processes") != 0)
             print_table(&screen, table, request->most_rows);
+        if (strcmp(table->key, "samples") == 0 && !request->with_tree)
+            print_flame(&screen, &analysis->sampling->on_cpu, request->most_rows);
     }
     if (request->with_tree)
-        print_trees(&screen, &analysis->tree, request->most_rows);
+        print_trees(&screen, analysis, request->most_rows);
     return NULL;
 }

@@ -6,8 +6,10 @@
 #include "base/sorted.h"
 #include "base/starts_with.h"
 #include "ctf/folder_names.h"
+#include "shared/sample_events.h"
 
 #include <dirent.h>
+#include <fnmatch.h>
 
 #define FOREVER INT64_MAX
 
@@ -72,6 +74,12 @@ static struct module *intern_module(struct modules *modules, const char *path, c
         map_set_pointer(&modules->by_identity, key, module);
     }
     return module;
+}
+
+bool module_is_generated(const struct module *module)
+{
+    return fnmatch(GENERATED_CODE_PREFIX "+([0-9])" GENERATED_CODE_MARK "+([0-9a-f])", module->path,
+                   FNM_EXTMATCH) == 0;
 }
 
 static struct address_space *space_of(struct modules *modules, uint32_t pid)

@@ -19,6 +19,9 @@ struct module {
     struct symbol_table table; /* empty until it is looked up, and if that fails */
 };
 
+/* It stands for code that a process generated, and its path for the list of that code's names. */
+bool module_is_generated(const struct module *module);
+
 struct location {
     struct module *module; /* NULL if the trace does not tell */
     uint64_t offset;       /* in the module, or else the address */

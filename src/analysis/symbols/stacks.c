@@ -28,6 +28,20 @@ static const char *intern_name(struct stack_names *names, char *name)
     return known ?: name;
 }
 
+static char *name_by_place(const struct named_frame *frame)
+{
+    const struct module *module = frame->module;
+    const struct symbol *function = symbol_table_nameless(&module->table, frame->offset);
+
+    if (module_is_generated(module))
+        return copy_string(NO_FILE_NAME);
+    /* The vDSO has no file to tell its functions apart. */
+    if (module->path[0] != '/')
+        return copy_string(module->path);
+    return format_string("%s+0x%" PRIx64, basename(module->path),
+                         function ? function->offset : frame->offset);
+}
+
 static void name_frame(struct modules *modules, struct named_frame *frame)
 {
     struct stack_names *names = &modules->stacks;
@@ -44,10 +58,10 @@ static void name_frame(struct modules *modules, struct named_frame *frame)
     const struct symbol_table *table = &frame->module->table;
     const struct symbol *symbol = symbol_table_find(table, frame->offset);
     const struct source_line *line = symbol_table_line(table, frame->offset);
-    const char *file = basename(frame->module->path);
+    const char *file = module_is_generated(frame->module) ? NULL : basename(frame->module->path);
 
-    frame->name = intern_name(names, symbol ? copy_string(symbol->name)
-                                            : format_string("%s+0x%" PRIx64, file, frame->offset));
+    frame->name = intern_name(names, symbol ? copy_string(symbol->name) : name_by_place(frame));
+    frame->has_symbol = symbol;
     frame->has_line = line;
     frame->source =
         line ? format_string("%s:%" PRIu32, basename(table->files.items[line->file]), line->line)

@@ -9,11 +9,13 @@ struct modules;
 
 /* One instruction of a file. All stacks that pass through it share this. */
 struct named_frame {
-    /* Its function, or else MODULE+0xOFFSET. Equal names are one pointer. */
+    /* Its function, or else MODULE+0xOFFSET, of the function if that is known. Equal names are one
+     * pointer. */
     const char *name;
     char *source;          /* FILE:LINE, or else the module's name, or NULL */
     struct module *module; /* NULL for code in no file, such as a JIT compiler's */
     uint64_t offset;
+    bool has_symbol;
     bool has_line; /* in `source` */
 };
 

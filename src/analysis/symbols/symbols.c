@@ -1,5 +1,6 @@
 #include "analysis/symbols/symbols.h"
 
+#include "analysis/symbols/generated_code.h"
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/prefix.h"
@@ -152,6 +153,9 @@ struct error *symbols_look_up(const struct modules *modules, struct module *modu
     if (kept)
         return error_prefix(read_kept(kept, &module->table), "No symbols for %s in %s",
                             module->path, kept);
+    /* By now the list in /tmp may be another process's. */
+    if (module_is_generated(module))
+        return NULL;
     return error_remedy(
         error_prefix(extract(modules, module), "No symbols for %s", module->path),
         "Put back the file that ran. `sillage record` keeps symbols with its traces.");
@@ -211,7 +215,11 @@ struct error *symbols_keep(const char *trace, const struct file_holder *holder)
             AUTO_CLOSE int held = running[count].held =
                 file_holder_open_file(holder, module->path, module->build_id);
 
-            if (has_file(module)) {
+            if (module_is_generated(module)) {
+                AUTO_FREE char *table = generated_code_table(module);
+
+                keep_first(&first, table ? write_kept(trace, module, table) : NULL, module);
+            } else if (has_file(module)) {
                 struct error *error = start_extraction(&modules, &running[count]);
 
                 count += !error;

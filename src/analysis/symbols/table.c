@@ -30,6 +30,11 @@ static bool parse_row(char *row, struct symbol_table *table)
             return false;
         *VECTOR_ADD(&table->symbols) = (struct symbol){offset, size, rest};
         return true;
+    case 'u':
+        if (!take_number(&rest, 16, &offset) || !take_number(&rest, 16, &size))
+            return false;
+        *VECTOR_ADD(&table->nameless) = (struct symbol){offset, size, NULL};
+        return true;
     case 'f':
         *VECTOR_ADD(&table->files) = rest;
         return true;
@@ -87,6 +92,7 @@ void symbol_table_free(struct symbol_table *table)
 {
     free(TAKE(table->text));
     VECTOR_FREE(&table->symbols);
+    VECTOR_FREE(&table->nameless);
     VECTOR_FREE(&table->files);
     VECTOR_FREE(&table->lines);
 }
@@ -97,6 +103,14 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
     const struct symbol *symbol = count ? &table->symbols.items[count - 1] : NULL;
 
     return symbol && offset - symbol->offset < (symbol->size ?: 1) ? symbol : NULL;
+}
+
+const struct symbol *symbol_table_nameless(const struct symbol_table *table, uint64_t offset)
+{
+    const size_t count = BISECT(row, &table->nameless, row->offset <= offset);
+    const struct symbol *function = count ? &table->nameless.items[count - 1] : NULL;
+
+    return function && offset - function->offset < function->size ? function : NULL;
 }
 
 const struct source_line *symbol_table_line(const struct symbol_table *table, uint64_t offset)

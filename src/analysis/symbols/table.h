@@ -27,6 +27,7 @@ struct source_line {
 struct symbol_table {
     char *text; /* which the names point into */
     VECTOR(struct symbol) symbols;
+    VECTOR(struct symbol) nameless; /* functions, as far as unwind tables tell of them */
     VECTOR(const char *) files;
     VECTOR(struct source_line) lines;
 };
@@ -35,6 +36,7 @@ struct symbol_table {
 MUST_CHECK struct error *symbol_table_parse(char *text, struct symbol_table *table);
 void symbol_table_free(struct symbol_table *table);
 
-/* Both give NULL if nothing covers the offset. */
+/* These give NULL if nothing covers the offset. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset);
+const struct symbol *symbol_table_nameless(const struct symbol_table *table, uint64_t offset);
 const struct source_line *symbol_table_line(const struct symbol_table *table, uint64_t offset);

@@ -54,7 +54,8 @@ bool markers_check_enclosing_recording(const char *folder, warning_vector *warni
 
     for (char *slash; path && (slash = strrchr(path, '/'));) {
         *slash = 0;
-        if (strcmp(slash + 1, CTF_USER_FOLDER) == 0 || strcmp(slash + 1, CTF_KERNEL_FOLDER) == 0)
+        if (strcmp(slash + 1, CTF_USER_FOLDER) == 0 || strcmp(slash + 1, CTF_KERNEL_FOLDER) == 0 ||
+            strcmp(slash + 1, CTF_SAMPLES_FOLDER) == 0)
             return markers_check_recording(path, warnings);
     }
     return false;

@@ -374,3 +374,23 @@ bool frame_row_find(const struct unwind_tables *tables, uint64_t offset, struct 
     row->is_signal_frame = entry.is_signal_frame;
     return row->columns[COLUMN_TOP].kind != RECOVER_UNCHANGED;
 }
+
+void frame_functions_each(const struct unwind_tables *tables,
+                          void (*take)(void *context, uint64_t offset, uint64_t size),
+                          void *context)
+{
+    struct dwarf_bytes index = bytes_at(tables, tables->index + 1);
+    const uint8_t encoding = DWARF_READ(uint8_t, &index);
+    struct function_entry entry;
+
+    dwarf_skip(&index, 2);
+    if (!tables->frames && !tables->index)
+        return;
+    for (struct dwarf_bytes all =
+             bytes_at(tables, tables->frames ?: read_offset(tables, &index, encoding));
+         !all.has_failed;) {
+        read_entry(tables, &all, UINT64_MAX, &entry);
+        if (entry.size)
+            take(context, entry.start, entry.size);
+    }
+}

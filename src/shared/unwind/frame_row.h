@@ -52,3 +52,7 @@ struct frame_row {
 
 /* False if no entry covers the offset, or it makes no sense. */
 bool frame_row_find(const struct unwind_tables *tables, uint64_t offset, struct frame_row *row);
+/* Calls `take` with the offset and the size of each function, in no order. */
+void frame_functions_each(const struct unwind_tables *tables,
+                          void (*take)(void *context, uint64_t offset, uint64_t size),
+                          void *context);
