@@ -23,7 +23,13 @@ struct error *prefix_path(const char *relative, char **path)
     if (!program)
         return error_remedy(error_system(errno, "Cannot find where Sillage is installed"),
                             "Mount /proc.");
-    *path = format_string("%s/%s", dirname(dirname(program)), relative);
+
+    char *folder = dirname(program);
+    const size_t length = strlen(folder), private_length = strlen("/" PRIVATE_DIRECTORY);
+    const bool is_private = length >= private_length &&
+                            strcmp(folder + length - private_length, "/" PRIVATE_DIRECTORY) == 0;
+
+    *path = format_string("%s/%s", dirname(is_private ? dirname(folder) : folder), relative);
     return NULL;
 }
 

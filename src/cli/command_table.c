@@ -11,6 +11,7 @@
     X(report)               \
     X(explain)              \
     X(diff)                 \
+    X(query)                \
     X(export)               \
     X(relay)                \
     X(create)               \

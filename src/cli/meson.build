@@ -12,7 +12,7 @@ sillage = executable(
   'completion.c', 'general_options.c', 'main.c', 'manual_pages.c', 'output.c', 'record_summary.c',
   'result.c', 'session/batch.c', 'session/current.c', 'session/listing_mi.c',
   'session/listing_text.c', 'session/options.c', 'session/requests.c', 'session/trigger_mi.c',
-  'trace_arguments.c',
+  'commands/query.c', 'trace_arguments.c',
   dependencies: [daemon, recorder, saved, stream, views],
   install: true,
 )
@@ -31,3 +31,22 @@ executable(
   install_dir: private_dir,
 )
 install_symlink('lttng-relayd', pointing_to: '../../sillage-relay', install_dir: compat_dir / 'bin')
+
+# Likewise for SQLite and libedit, and for protobuf and libcurl.
+trace_reading = files('arguments.c', 'output.c', 'trace_arguments.c')
+executable(
+  'sillage-query',
+  'commands/query.c', 'query/answers.c', 'query/main.c', 'query/prompt.c',
+  trace_reading,
+  dependencies: [daemon, stream, sql, dependency('libedit')],
+  install: true,
+  install_dir: private_dir,
+)
+executable(
+  'sillage-export',
+  'commands/export.c', 'commands/report.c', 'export/main.c',
+  trace_reading,
+  dependencies: [daemon, stream, exports],
+  install: true,
+  install_dir: private_dir,
+)

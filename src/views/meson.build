@@ -22,9 +22,15 @@ views_library = static_library('views', dependencies: views_needs, sources: [
   'comparison/comparison.c', 'comparison/flame_graph.c', 'comparison/regressions.c',
   'comparison/writers.c', 'explanation.c', 'path_words.c',
   'sample_tables.c', 'text/flame_lines.c',
+  'rows/call_rows.c', 'rows/event_rows.c', 'rows/export.c', 'rows/fields.c', 'rows/observed_rows.c',
+  'rows/result.c', 'rows/scan.c', 'rows/table.c', 'text/call_fields.c', 'text/name_finder.c',
   page,
 ])
 views = declare_dependency(link_with: views_library, dependencies: views_needs)
+
+# These need libraries that `sillage` itself does not load.
+subdir('export')
+subdir('sql')
 
 executable(
   'sillage-clickhouse',

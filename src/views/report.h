@@ -7,10 +7,11 @@
 
 struct report_request {
     struct analysis_request analysis;
-    const char *sort; /* a column's key, or NULL */
-    const char *by;   /* the field whose values split the tables, or NULL */
-    size_t most_rows; /* of each table */
-    bool is_brief;    /* the user has not said how many */
+    const char *sort;   /* a column's key, or NULL */
+    const char *by;     /* the field whose values split the tables, or NULL */
+    size_t most_rows;   /* of each table */
+    bool is_brief;      /* the user has not said how many */
+    const void *detail; /* for the writer, if its header says so */
     bool with_tree;
     bool names_trace; /* the user did not, so the only path is the latest recording's */
 };

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "ctf/reader/reader.h"
 
+/* The first label that an enumeration has for the value, or NULL. */
+const char *field_label(const struct field *field, const struct value *value);
 /* A text is not quoted, and an enumeration is its label. */
 void brief_append_value(struct buffer *out, const struct field *field, const struct value *value);
 /*

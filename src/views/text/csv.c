@@ -98,12 +98,12 @@ struct error *csv_add_class(struct csv *csv, const struct event_class *class)
     return NULL;
 }
 
-static void append_text(const struct csv *csv, struct buffer *out, const char *text, size_t length)
+void csv_append_text(struct buffer *out, const char *text, size_t length, bool for_terminal)
 {
     AUTO_BUFFER struct buffer escaped = {0};
     size_t blanks = 0;
 
-    if (csv->for_terminal) {
+    if (for_terminal) {
         escape_for_terminal(&escaped, text, length);
         text = escaped.data;
         length = escaped.size;
@@ -127,7 +127,7 @@ static void append_text(const struct csv *csv, struct buffer *out, const char *t
 
 static void append_name(const struct csv *csv, struct buffer *out, const char *name)
 {
-    append_text(csv, out, name, strlen(name));
+    csv_append_text(out, name, strlen(name), csv->for_terminal);
 }
 
 void csv_append_header(struct csv *csv, struct buffer *out)
@@ -142,7 +142,7 @@ static void append_cell(struct csv *csv, struct buffer *out, const struct field 
                         const struct value *value)
 {
     if (field->kind == FIELD_TEXT) {
-        append_text(csv, out, value->text, value->length);
+        csv_append_text(out, value->text, value->length, csv->for_terminal);
     } else if (field->kind == FIELD_INTEGER) {
         append_decimal(out, value->integer, field->is_signed);
     } else if (field->kind == FIELD_REAL) {
@@ -150,7 +150,7 @@ static void append_cell(struct csv *csv, struct buffer *out, const struct field 
     } else {
         csv->scratch.size = 0;
         json_append_value(&csv->scratch, field, value);
-        append_text(csv, out, csv->scratch.data, csv->scratch.size);
+        csv_append_text(out, csv->scratch.data, csv->scratch.size, csv->for_terminal);
     }
 }
 

@@ -15,3 +15,6 @@ MUST_CHECK struct error *csv_add_class(struct csv *csv, const struct event_class
 void csv_append_header(struct csv *csv, struct buffer *out);
 void csv_append_event(struct csv *csv, struct buffer *out, const struct ctf_event *event,
                       struct emitter_names names);
+
+/* One cell, quoted, and so that no spreadsheet runs it. */
+void csv_append_text(struct buffer *out, const char *text, size_t length, bool for_terminal);
