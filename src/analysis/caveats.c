@@ -106,8 +106,8 @@ void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
     VECTOR_FOR_EACH(warning, &analysis->warnings)
         say_error(caveats, *warning);
     if (lacks_function_calls(analysis))
-        SAY("Function tracing was on, but no call was recorded. Build the program with "
-            "-finstrument-functions.");
+        SAY("Function tracing was on, but no call was recorded. `sillage record --functions` says "
+            "what it could patch, and a session needs -finstrument-functions.");
     if (analysis->lacks_thread_ids)
         SAY("The events do not name their threads, so times are right only for a program with one. "
             "Before tracing, run: sillage add-context -u -t vpid -t vtid");

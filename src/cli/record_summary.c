@@ -165,12 +165,22 @@ static void print_saves(const struct saves *saves, bool quiet)
     print_with_next_steps(&text, last);
 }
 
+static void print_patches(struct patch_server *server, bool quiet)
+{
+    AUTO_BUFFER struct buffer text = {0};
+
+    patch_server_summarize(server, &text);
+    if (text.size && !quiet)
+        print_with_next_steps(&text, NULL);
+}
+
 void summary_print(const struct recording *recording, bool quiet)
 {
     const bool has_saves = recording->saves.triggers;
     struct session_report report;
 
     session_report(recording->session, &report);
+    print_patches(recording->patch_server, quiet);
 
     const struct channel_report sum = session_report_total(&report);
     VECTOR_FOR_EACH(problem, &report.problems)

@@ -24,6 +24,11 @@ SILLAGE_API void sillage_private_confirm_change(uint32_t change, bool has_switch
  */
 SILLAGE_API void sillage_private_report_refusal(const char *name, int cause);
 
+/* Tells the tracers that functions were not patched, for an errno, or with E2BIG not all calls. */
+SILLAGE_API void sillage_private_report_unpatched(int cause);
+/* Has a thread call `follow` before its vfork(), and again once the child has left its memory. */
+SILLAGE_API void sillage_private_follow_vfork(void (*follow)(bool is_over));
+
 /* Calls `work`, unless the process may make no system call for tracing. Leaves errno alone. */
 SILLAGE_API void sillage_private_make_system_calls(void (*work)(void *), void *argument);
 

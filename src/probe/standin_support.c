@@ -86,11 +86,21 @@ __attribute__((destructor)) static void withdraw_watcher(void)
         watcher_withdraw(claimed);
 }
 
-void sillage_private_report_refusal(const char *name, int cause)
+static void report(enum trouble_kind kind, int cause, const char *detail)
 {
     const int saved = errno;
 
     if (process_is_ready())
-        process_report(TROUBLE_DESCRIPTION, 0, cause, name);
+        process_report(kind, 0, cause, detail);
     errno = saved;
+}
+
+void sillage_private_report_refusal(const char *name, int cause)
+{
+    report(TROUBLE_DESCRIPTION, cause, name);
+}
+
+void sillage_private_report_unpatched(int cause)
+{
+    report(TROUBLE_UNPATCHED, cause, "");
 }

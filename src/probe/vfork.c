@@ -2,12 +2,20 @@
  * The child of vfork runs on its parent thread's storage. It sees the parent's CPU number, but
  * the kernel restarts no sequence for it, so it must write to lanes. libc gives no hook for that.
  */
+#include "probe/private.h"
 #include "probe/thread.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
+
+static void (*follower)(bool is_over);
+
+void sillage_private_follow_vfork(void (*follow)(bool is_over))
+{
+    STORE(&follower, follow, RELAXED);
+}
 
 #if ARCH_HAS_SEQUENCES
 void vfork_begin(void);
@@ -22,13 +30,15 @@ static void forget_identity(void)
 
 __attribute__((used)) void vfork_begin(void)
 {
-    this_thread.vfork_depth++;
+    if (!this_thread.vfork_depth++ && LOAD(&follower, RELAXED))
+        follower(false);
     forget_identity();
 }
 
 __attribute__((used)) int vfork_end(long result)
 {
-    this_thread.vfork_depth--;
+    if (!--this_thread.vfork_depth && LOAD(&follower, RELAXED))
+        follower(true);
     forget_identity();
     if (result >= 0)
         return (int)result;

@@ -45,6 +45,7 @@ enum trouble_kind {
     TROUBLE_NO_CLOCK,     /* it has forbidden itself the cycle counter */
     TROUBLE_OTHER_USER,   /* it descends from the recorder, but may not follow its user's rules */
     TROUBLE_LATE_WATCHER, /* the program `detail` switched its tracepoints on too late */
+    TROUBLE_UNPATCHED,    /* `number` kept its functions from being patched */
 };
 
 struct trouble {

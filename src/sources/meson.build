@@ -15,4 +15,5 @@ kernel_library = static_library('kernel', dependencies: kernel_needs, sources: [
 kernel = declare_dependency(link_with: kernel_library, dependencies: kernel_needs)
 
 subdir('choice')
+subdir('patch')
 subdir('preload')

@@ -145,9 +145,10 @@ def test_record_keeps_symbols_through_a_rebuild_and_a_move(box):
     assert all(name.startswith("app+0x") for name in after["functions"])
 
 
-def test_a_program_built_without_the_flag(box):
-    program = build(box, "calls.c")
-    assert INSTRUMENT in box.sillage("record", "--functions", "--", program, 5).stderr
+def test_a_program_that_has_no_hooks_and_cannot_be_patched(box):
+    program = build(box, "calls.c", "-Wl,--defsym=caml_start_program=main")
+    summary = box.sillage("record", "--functions", "--", program, 5).stderr
+    assert "since OCaml can't be patched" in summary
     assert INSTRUMENT in box.sillage("report").stdout
 
 
@@ -162,7 +163,8 @@ def test_a_session_without_thread_ids_is_told_the_remedy(box):
 def test_totals_stay_sound_when_buffers_overflow(box, mode):
     program = build(box, "calls.c", INSTRUMENT)
     box.sillage("record", "--functions", mode, "--buffer-size=64k", "--", "sh", "-c",
-                f"kill -STOP $PPID; {program} 22; kill -CONT $PPID; {program} 22")
+                f"SILLAGE_OFF=0; kill -STOP $PPID; {program} 22; kill -CONT $PPID; {program} 22",
+                env={"SILLAGE_OFF": "1"})
     report = Report(box)
     fibonacci = report["functions"]["fibonacci"]
     assert 0 < fibonacci["calls"] < 2 * 57313

@@ -82,9 +82,9 @@ def test_libraries_that_share_an_address_are_each_known_before_their_constructor
     assert call_trees(trace.events) == [f"main({''.join(uses)}leaf())"]
 
 
-def test_a_program_built_without_the_flag_is_told_its_name(box):
-    result = box.sillage("record", "--functions", "-o", box.path / "trace", "--", "true")
-    assert INSTRUMENT in result.stderr
+def test_a_static_program_is_told_why_it_has_no_calls(box):
+    program = box.compile("patched/calls.c", flags=["-static"], libraries=[], peer=True)
+    assert "dynamically" in box.sillage("record", "--functions", "--", program).stderr
 
 
 def wrapped(box):

@@ -61,10 +61,43 @@ static int compare_lines(const void *left, const void *right)
     return (a->order > b->order) - (a->order < b->order);
 }
 
+/* A patched call into a library is recorded by the slot that the loader fills for it. */
+static void find_imports(struct elf_extraction *found, Elf *elf, Elf_Scn *section, GElf_Addr bias)
+{
+    GElf_Shdr header, table_header;
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+
+    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
+        !gelf_getshdr(elf_getscn(elf, header.sh_link), &table_header))
+        return;
+
+    Elf_Data *relocations = elf_getdata(section, NULL);
+    Elf_Data *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+        const uint32_t type = GELF_R_TYPE(relocation.r_info);
+        const char *name =
+            (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
+             type == R_AARCH64_JUMP_SLOT) &&
+                    gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol) &&
+                    symbol.st_shndx == SHN_UNDEF
+                ? elf_strptr(elf, table_header.sh_link, symbol.st_name)
+                : NULL;
+
+        if (name && *name)
+            *VECTOR_ADD(&found->symbols) = (struct found_symbol){
+                {relocation.r_offset + bias - found->base, sizeof(uint64_t), name}, -1};
+    }
+}
+
 static void find_symbols(struct elf_extraction *found)
 {
     int count = dwfl_module_getsymtab(found->module);
+    GElf_Addr bias;
+    Elf *elf = dwfl_module_getelf(found->module, &bias);
 
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        find_imports(found, elf, section, bias);
     for (int i = 1; i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
@@ -293,7 +326,7 @@ static void print_table(Dwfl_Module *module, bool all_lines)
     struct elf_extraction found = {.module = module, .base = first_segment_address(module)};
 
     find_symbols(&found);
-    if (found.instrumented || (all_lines && !is_debugged_by_system(module)))
+    if (found.instrumented || !is_debugged_by_system(module))
         find_lines(&found, all_lines);
     printf(SYMBOL_TABLE_MAGIC " %d\n", SYMBOL_TABLE_VERSION);
     print_symbols(&found);

@@ -22,6 +22,7 @@ if meson.get_compiler('c').has_function('gnu_get_libc_version')
     link_with: static_library(
       'real_libc',
       'resolve.c',
+      include_directories: includes,
       c_args: [
         '-DLIBC_FUNCTIONS=LIBC_FUNCTION(' + ') LIBC_FUNCTION('.join(libc_functions) + ')',
         '-ffunction-sections',

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "session/engine/engine.h"
+#include "sources/patch/return_points.h"
 
 void engine_note_missed(struct engine *engine, struct error *cause)
 {
@@ -43,6 +44,20 @@ static struct error *explain_too_large(const struct trouble *trouble, const stru
         return error_remedy(error, "No event can be larger than %s.",
                             show_size(RING_MAX_BLOCK_SIZE).text);
     return session->engine->policy.advise_larger_blocks(error, channel, size);
+}
+
+static struct error *explain_unpatched(const char *who, int number)
+{
+    if (number == E2BIG)
+        return error_remedy(error_new("%s calls patched functions from over %s places, and its "
+                                      "calls from further ones are not recorded",
+                                      who, show_count(RETURN_POINT_COUNT).text),
+                            "Choose fewer functions with --function.");
+    return error_remedy(
+        number == EPERM
+            ? error_new("%s is not patched, because it is under a seccomp filter of its own", who)
+            : error_system(number, "%s is not patched, because it could not ask `record` how", who),
+        "Run `sillage record` inside its sandbox or container, or use --sample.");
 }
 
 static struct error *explain(const struct trouble *trouble, const struct session *session,
@@ -107,6 +122,8 @@ static struct error *explain(const struct trouble *trouble, const struct session
                       "changed, so its first events after that may be missing",
                       trouble->detail, trouble->pid),
             "A program that is rebuilt with Sillage's headers has no such gap.");
+    case TROUBLE_UNPATCHED:
+        return explain_unpatched(who, trouble->number);
     case TROUBLE_NO_CLOCK:
         return error_remedy(
             error_new("%s has forbidden itself to read the clock, so it is no longer traced", who),

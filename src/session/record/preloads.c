@@ -26,6 +26,15 @@ const struct preload preloads[] = {
     {0},
 };
 
+const struct preload *preload_named(const char *option)
+{
+    const struct preload *preload = preloads;
+
+    while (strcmp(preload->option, option) != 0)
+        preload++;
+    return preload;
+}
+
 static void prepend(const char *variable, const char *item)
 {
     const char *current = getenv(variable) ?: "";

@@ -18,6 +18,9 @@ struct preload {
 /* Ends with a NULL option. */
 extern const struct preload preloads[];
 
+/* By its option, which must be there. */
+const struct preload *preload_named(const char *option);
+
 static inline unsigned preload_bit(const struct preload *preload)
 {
     return 1u << (preload - preloads);

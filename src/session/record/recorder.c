@@ -228,8 +228,10 @@ static struct error *write_out_buffers(struct recording *recording)
 static void rescue(void *context, bool command_has_started)
 {
     struct recording *recording = context;
-    struct error *error = write_out_buffers(recording);
 
+    patch_server_abandon(recording->patch_server);
+
+    struct error *error = write_out_buffers(recording);
     if (command_has_started)
         trace_folder_drop_old_trace(&recording->folder);
     if (!error)
@@ -244,6 +246,8 @@ static struct error *start_command(struct recording *recording,
     recording->standby =
         (struct standby){.session = recording->session, .rescue = rescue, .context = recording};
     standby_update(&recording->standby, true);
+    if (recording->patch_server)
+        TRY(patch_server_start(recording->patch_server));
     if (!recording->child.is_adopted)
         TRY(child_release(&recording->child, settings->command[0]));
     if (settings->duration_ns)
@@ -268,6 +272,8 @@ struct error *recording_start(struct recording *recording, const struct record_s
         error_warn(thread_notes_open(&recording->thread_notes));
     if (settings->preloads)
         error_warn(file_holder_open(&recording->file_holder));
+    if (settings->preloads & preload_bit(preload_named("functions")))
+        TRY(patch_server_open(settings->function_choice, &recording->patch_server));
     TRY(child_prepare(&recording->child));
     TRY(trace_folder_claim(settings->output, settings->replaces_trace, config->name,
                            &recording->folder));
@@ -292,6 +298,7 @@ void recording_clear(struct recording *recording)
         engine_close(TAKE(recording->engine));
     trace_folder_clear(&recording->folder);
     thread_notes_close(TAKE(recording->thread_notes));
+    patch_server_close(TAKE(recording->patch_server));
     file_holder_close(TAKE(recording->file_holder));
     VECTOR_FOR_EACH(namespace, &recording->mount_namespaces)
         close_cleanup(&namespace->descriptor);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/record/container_roots.h"
+#include "session/record/patch_server.h"
 #include "session/record/saves.h"
 #include "session/record/slow_finish.h"
 #include "session/record/standby.h"
@@ -18,7 +19,8 @@ struct recording {
     struct saves saves;
     struct thread_notes *thread_notes; /* or NULL */
     mount_namespace_vector mount_namespaces;
-    struct file_holder *file_holder; /* or NULL */
+    struct file_holder *file_holder;   /* or NULL */
+    struct patch_server *patch_server; /* or NULL */
 };
 
 /* Starts the command. If that fails, nothing is left on disk. The settings must stay alive. */

@@ -16,6 +16,7 @@ struct record_settings {
     string_vector exclusions, contexts;
     const char *filter; /* or NULL */
     unsigned preloads;  /* a bit for each wanted row of preloads[] */
+    struct function_choice *function_choice; /* or NULL, for the usual ones */
     bool with_kernel, without_ids;
 
     uint64_t buffer_size; /* of each CPU */

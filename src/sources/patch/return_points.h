@@ -11,10 +11,11 @@
  */
 #pragma once
 
-#include <stdint.h>
-
 #define RETURN_POINT_COUNT 131072
 #define RETURN_POINT_SIZE 16
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
 
 /* That library exports one of these by this name. */
 #define RETURN_POINTS_SYMBOL "sillage_private_return_points"
@@ -31,3 +32,4 @@ static inline uintptr_t true_return_address(const struct return_points *points, 
 
     return index < RETURN_POINT_COUNT ? points->true_addresses[index] : address;
 }
+#endif

@@ -1,9 +1,11 @@
 #include "sources/preload/announce.h"
 
 #include "probe/statedump.h"
+#include "sources/patch/patcher.h"
 #include "sources/preload/next.h"
 
 #pragma weak forget_unloaded_code
+#pragma weak patch_new_modules
 
 uintptr_t announced_pages[ANNOUNCED_PAGE_SLOTS];
 
@@ -37,6 +39,8 @@ void __gmon_start__(void)
 {
     if (started)
         announce(CALLER);
+    if (patch_new_modules)
+        patch_new_modules();
 }
 
 SILLAGE_API int dlclose(void *handle)

@@ -21,8 +21,13 @@ preload_options = {
   'install_rpath': '$ORIGIN/../../..',
 }
 
+shared_library(
+  'lttng-ust-cyg-profile-fast',
+  ['functions.c', call_tracking, patching['sources']],
+  kwargs: preload_options + {'c_args': preload_options['c_args'] + patching['c_args']},
+)
+
 foreach name, sources : {
-  'cyg-profile-fast': ['functions.c', call_tracking],
   'libc-wrapper': ['heap.c', 'other_allocators.c', call_sites],
   'pthread-wrapper': ['locks.c', 'conditions.c', call_sites],
 }

@@ -1,0 +1,147 @@
+/* The C library's calls on sockets are cancellation points, so these are the kernel's own. */
+#include "sources/patch/client.h"
+
+#include "shared/loader_calls.h"
+#include "shared/seccomp.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+
+bool patch_client_may_connect(const char *address)
+{
+    const long filters = strtol(address, NULL, 10);
+
+    return filters >= 0 && filters == seccomp_count_exactly();
+}
+
+/* The name is free for anybody to take once the recorder has gone, and a plan is code. */
+static bool is_trusted(int connection)
+{
+    struct ucred peer;
+
+    return syscall(SYS_getsockopt, connection, SOL_SOCKET, SO_PEERCRED, &peer,
+                   &(socklen_t){sizeof peer}) == 0 &&
+           (peer.uid == geteuid() || peer.uid == 0);
+}
+
+int patch_client_connect(struct patch_client *client, const char *address)
+{
+    struct sockaddr_un server = {.sun_family = AF_UNIX};
+    char *name = strchr(address, ':');
+
+    client->socket = -1;
+    client->secret = name ? strtoull(name + 1, &name, 16) : 0;
+    if (!name || *name++ != ':')
+        return EINVAL;
+
+    const size_t length = strnlen(name, sizeof server.sun_path - 1);
+    memcpy(server.sun_path + 1, name, length);
+    client->socket =
+        (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (client->socket < 0 || syscall(SYS_connect, client->socket, &server,
+                                      offsetof(struct sockaddr_un, sun_path) + 1 + length) != 0)
+        return errno;
+    return is_trusted(client->socket) ? 0 : EACCES;
+}
+
+void patch_client_close(struct patch_client *client)
+{
+    if (client->socket >= 0)
+        loader_close(client->socket);
+    client->socket = -1;
+}
+
+/* The kernel keeps the time that is left in `patience`. */
+static int wait_until(const struct patch_client *client, short event)
+{
+    struct timespec patience = {.tv_sec = PATCH_SILENCE_MS / 1000};
+    long ready;
+
+    do
+        ready =
+            syscall(SYS_ppoll, &(struct pollfd){client->socket, event, 0}, 1L, &patience, 0L, 0L);
+    while (ready < 0 && errno == EINTR);
+    return ready > 0 ? 0 : ready ? errno : ETIMEDOUT;
+}
+
+int patch_client_tell(const struct patch_client *client, struct patch_request *request, int file)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof file)] = {0};
+    struct msghdr message = {.msg_iov =
+                                 &(struct iovec){request, offsetof(struct patch_request, path) +
+                                                              strlen(request->path) + 1},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = file < 0 ? 0 : sizeof control};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+    int failure = 0;
+
+    request->secret = client->secret;
+    if (rights) {
+        rights->cmsg_len = CMSG_LEN(sizeof file);
+        rights->cmsg_level = SOL_SOCKET;
+        rights->cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(rights), &file, sizeof file);
+    }
+    while (!failure && syscall(SYS_sendmsg, client->socket, &message, MSG_NOSIGNAL) < 0)
+        failure = errno == EAGAIN ? wait_until(client, POLLOUT) : errno;
+    return failure;
+}
+
+static int map_orders(int file, struct patch_orders *orders)
+{
+    struct stat status;
+    const char *bytes = fstat(file, &status) == 0 ? mmap(NULL, status.st_size, PROT_READ,
+                                                         MAP_PRIVATE | MAP_POPULATE, file, 0)
+                                                  : MAP_FAILED;
+    const int failure = bytes == MAP_FAILED ? errno : 0;
+
+    loader_close(file);
+    if (failure)
+        return failure;
+    *orders = (struct patch_orders){.answer = (const void *)bytes};
+    if (orders->answer->plan_offset) {
+        orders->plan = (const void *)(bytes + orders->answer->plan_offset);
+        orders->treatments = (const void *)(bytes + orders->answer->treatments_offset);
+    }
+    return 0;
+}
+
+int patch_client_await(const struct patch_client *client, struct patch_orders *orders)
+{
+    for (int beats = 0; beats < PATCH_LONGEST_WAIT_MS / PATCH_HEARTBEAT_MS; beats++) {
+        _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof(int))];
+        struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                                 .msg_iovlen = 1,
+                                 .msg_control = control,
+                                 .msg_controllen = sizeof control};
+        const int failure = wait_until(client, POLLIN);
+        int file;
+
+        if (failure)
+            return failure;
+
+        const long size = syscall(SYS_recvmsg, client->socket, &message, MSG_CMSG_CLOEXEC);
+        if (size <= 0)
+            return size ? errno : ECONNRESET;
+        if (message.msg_flags & MSG_CTRUNC)
+            return EMFILE;
+        if (message.msg_controllen) {
+            memcpy(&file, CMSG_DATA((struct cmsghdr *)control), sizeof file);
+            return map_orders(file, orders);
+        }
+    }
+    return ETIMEDOUT;
+}
+
+void patch_orders_unmap(struct patch_orders *orders)
+{
+    if (orders->answer)
+        munmap((void *)orders->answer, orders->answer->size);
+    *orders = (struct patch_orders){0};
+}

@@ -1,0 +1,200 @@
+/*
+ * What the wrapper of patched functions calls: see wrapper.h. It is a part of the library's
+ * functions.c, and keeps its calls among those of the hooks.
+ *
+ * An exit names no function, so a call is known by its `stack` alone, which is one less than its
+ * caller's stack pointer. A tail call gets the next lower number, and so nests in the call that
+ * made it, as it does in the source. They all end at one return.
+ */
+#pragma once
+
+#include "probe/private.h"
+#include "sources/patch/wrapper.h"
+#include "sources/preload/call_hooks.h"
+
+/* One more takes the place of the last. No caller's stack pointer is nearer to another's. */
+enum {
+    MOST_CHAINED_CALLS = 8
+};
+
+ALWAYS_INLINE uintptr_t stack_of_caller(const struct wrapper_frame *frame)
+{
+    return (uintptr_t)(frame + 1);
+}
+
+ALWAYS_INLINE const struct patch_stub *stub_of(const struct wrapper_frame *frame)
+{
+    return (const void *)(frame->moved - offsetof(struct patch_stub, moved));
+}
+
+ALWAYS_INLINE bool is_off(const struct sillage_site *site)
+{
+    return !LOAD(LOAD(&site->gate, RELAXED), RELAXED);
+}
+
+ALWAYS_INLINE struct open_call patched_call(const struct patch_stub *stub, uintptr_t stack)
+{
+    return (struct open_call){stack, stub->function, .treatment = stub->treatment,
+                              .is_patched = true};
+}
+
+uintptr_t patch_enter_quickly(const struct wrapper_frame *frame)
+{
+    const struct patch_stub *stub = stub_of(frame);
+    const size_t depth = thread.depth;
+    uintptr_t stack = stack_of_caller(frame) - 1, next = ENTRY_KEEPS_RETURN;
+
+    if (UNLIKELY(depth - 1 >= thread.capacity - 1 || !thread.capacity || call_choice.has_limits ||
+                 stub->treatment >> TREATMENT_SIGNATURE_SHIFT))
+        return is_off(&entered) && is_off(&left) ? ENTRY_KEEPS_RETURN : ENTRY_NEEDS_MORE;
+
+    const uintptr_t latest = thread.calls[depth - 1].stack;
+    if (UNLIKELY(is_return_point(frame->return_address))) {
+        if (stack - latest >= MOST_CHAINED_CALLS - 1)
+            return ENTRY_NEEDS_MORE;
+        stack = latest - 1;
+    } else if (UNLIKELY(latest - stack - 1 >= thread.reach ||
+                        !(next = return_point_find(frame->return_address)))) {
+        return ENTRY_NEEDS_MORE;
+    }
+    if (UNLIKELY(!write_entry_quickly(stub->function)))
+        return is_off(&entered) && is_off(&left) ? ENTRY_KEEPS_RETURN : ENTRY_NEEDS_MORE;
+
+    const struct open_call call = patched_call(stub, stack);
+    push(&call);
+    return next;
+}
+
+bool patch_leave_quickly(const struct wrapper_frame *frame)
+{
+    const uintptr_t outermost = stack_of_caller(frame) - 1;
+
+    for (size_t depth = thread.depth; !UNLIKELY(depth - 1 >= thread.capacity);) {
+        const struct open_call *top = &thread.calls[depth - 1];
+        const uintptr_t tail_calls = outermost - top->stack;
+
+        if (UNLIKELY(tail_calls >= MOST_CHAINED_CALLS || call_choice.has_limits || top->verdict ||
+                     top->is_held || has_signature(top) || !write_exit_quickly()))
+            break;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        thread.depth = --depth;
+        if (!UNLIKELY(tail_calls))
+            return true;
+    }
+    return false;
+}
+
+static struct call_registers registers_of(const struct wrapper_frame *frame)
+{
+    struct call_registers registers = {.stack = (const uint64_t *)stack_of_caller(frame)};
+
+    memcpy(registers.integers, frame->integers, sizeof registers.integers);
+    memcpy(registers.floats, frame->floats, sizeof registers.floats);
+    return registers;
+}
+
+/* The depth of the innermost call that will return to that stack pointer, or 0. */
+static size_t find_chain(const struct open_call *calls, size_t depth, uintptr_t stack)
+{
+    while (depth && calls[depth - 1].stack < stack - MOST_CHAINED_CALLS)
+        depth--;
+    return depth && calls[depth - 1].stack < stack && calls[depth - 1].is_patched ? depth : 0;
+}
+
+/* As find_chain(), on the stack that was running, or else on one that waited and now runs. */
+static size_t place_chain(uintptr_t stack)
+{
+    size_t depth = find_chain(thread.calls, known_depth(), stack);
+    struct open_calls *other =
+        depth || thread.is_switching ? NULL : waiting_stacks_take(stack, SWITCH_DEPTH, NEAR);
+
+    if (other && (depth = find_chain(other->calls, MIN(other->depth, other->capacity), stack)))
+        switch_to(other, 0);
+    else if (other)
+        waiting_stacks_put(other);
+    return depth;
+}
+
+static bool is_past_capacity(uintptr_t stack)
+{
+    return thread.depth > thread.capacity &&
+           (!thread.capacity || stack <= thread.calls[thread.capacity - 1].stack);
+}
+
+/* Gives its `stack`. */
+static uintptr_t place_tail_call(uintptr_t stack)
+{
+    if (is_past_capacity(stack)) {
+        unwind_to(thread.depth - 1);
+        return stack - 1;
+    }
+
+    const size_t depth = place_chain(stack);
+    if (!depth)
+        return stack - 1;
+
+    const uintptr_t place = MAX(thread.calls[depth - 1].stack - 1, stack - MOST_CHAINED_CALLS);
+    unwind_to(depth - (thread.calls[depth - 1].stack == place));
+    return place;
+}
+
+uintptr_t patch_enter(const struct wrapper_frame *frame)
+{
+    const uintptr_t stack = stack_of_caller(frame), address = frame->return_address;
+    const bool is_tail_call = is_return_point(address);
+
+    if (!calls_are_wanted() || !hook_is_followed(stub_of(frame)->treatment))
+        return ENTRY_KEEPS_RETURN;
+
+    const uintptr_t next = is_tail_call ? ENTRY_KEEPS_RETURN
+                                        : return_point_find(address) ?: return_point_make(address);
+    if (!next)
+        return ENTRY_KEEPS_RETURN;
+
+    const struct open_call call =
+        patched_call(stub_of(frame), is_tail_call ? place_tail_call(stack) : stack - 1);
+    if ((!known_depth() ||
+         thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach) &&
+        !place_entry(&call))
+        return ENTRY_KEEPS_RETURN;
+
+    const struct call_registers registers = registers_of(frame);
+    enter(&call, call.treatment, &registers);
+    return next;
+}
+
+void patch_leave(const struct wrapper_frame *frame)
+{
+    const uintptr_t stack = stack_of_caller(frame);
+    struct call_registers registers = registers_of(frame);
+
+    if (is_past_capacity(stack)) {
+        unwind_to(thread.depth - 1);
+        return;
+    }
+
+    size_t depth = place_chain(stack);
+    if (!depth)
+        return;
+    unwind_to(depth);
+    while (depth && thread.calls[depth - 1].stack < stack)
+        depth--;
+    registers.integers[0] = frame->result;
+    return_to(depth, &registers);
+}
+
+/* A child of vfork() leaves the calls that led to its exec() open, in its parent's memory. */
+static void follow_vfork(bool is_over)
+{
+    static THREAD_LOCAL size_t depth;
+
+    if (is_over)
+        thread.depth = depth;
+    else
+        depth = thread.depth;
+}
+
+__attribute__((constructor)) static void start_following_vfork(void)
+{
+    sillage_private_follow_vfork(follow_vfork);
+}

@@ -1,0 +1,82 @@
+/* Gives out the return points, and tells the wrapper how this processor saves its registers. */
+#include "sources/patch/wrapper.h"
+
+#include "probe/private.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+enum {
+    /* Its unwind rules suit the caller of a signal handler. */
+    SIGNAL_POINT = 1
+};
+
+uintptr_t patch_true_addresses[RETURN_POINT_COUNT];
+uint32_t return_point_slots[RETURN_POINT_SLOTS];
+
+SILLAGE_API const struct return_points sillage_private_return_points = {
+    (uintptr_t)patch_return_points, patch_true_addresses};
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+_Static_assert(sizeof(struct wrapper_frame) == 168, "the wrapper spells it out");
+
+/* 0 for fxsave, 1 for xsave, and 2 for xsavec, which skips what is not in use. */
+HIDDEN uint32_t patch_saving_method;
+
+void wrapper_start(void)
+{
+    unsigned eax, ebx, ecx, edx;
+
+    if (!patch_saving_method && __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_OSXSAVE)
+        patch_saving_method =
+            __get_cpuid_count(0xd, 1, &eax, &ebx, &ecx, &edx) && eax & bit_XSAVEC ? 2 : 1;
+}
+
+/* glibc has unwind rules for its own. */
+static bool returns_from_signal(uintptr_t address)
+{
+    (void)address;
+    return false;
+}
+#else
+_Static_assert(sizeof(struct wrapper_frame) == 240, "the wrapper spells it out");
+
+void wrapper_start(void)
+{
+}
+
+/* `mov x8, #__NR_rt_sigreturn`, in the vDSO */
+static bool returns_from_signal(uintptr_t address)
+{
+    return address - getauxval(AT_SYSINFO_EHDR) < 8192 && *(const uint32_t *)address == 0xd2801168;
+}
+#endif
+
+static uint32_t take_number(void)
+{
+    static uint32_t latest = SIGNAL_POINT;
+    const uint32_t number = __atomic_load_n(&latest, __ATOMIC_RELAXED) < RETURN_POINT_COUNT
+                                ? __atomic_add_fetch(&latest, 1, __ATOMIC_RELAXED)
+                                : UINT32_MAX;
+
+    if (number == RETURN_POINT_COUNT)
+        sillage_private_report_unpatched(E2BIG);
+    return number < RETURN_POINT_COUNT ? number : 0;
+}
+
+/* Two threads may give one address a point each, and both then work. */
+uintptr_t return_point_make(uintptr_t address)
+{
+    const uint32_t number = returns_from_signal(address) ? SIGNAL_POINT : take_number();
+
+    if (!number)
+        return 0;
+    __atomic_store_n(&patch_true_addresses[number], address, __ATOMIC_RELAXED);
+    for (size_t at = return_point_home(address);; at++)
+        if (__atomic_compare_exchange_n(&return_point_slots[at % RETURN_POINT_SLOTS],
+                                        &(uint32_t){0}, number, false, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+            return return_point_numbered(number);
+}
