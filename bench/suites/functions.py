@@ -45,7 +45,7 @@ def rows() -> Iterator[Row]:
 
         reporting, peer = in_turn(
             report, lambda: seconds(lambda: box.run("uftrace", "report", peer=True)), rounds=11)
-        yield Row("report, 4 million calls", "s", reporting, "uftrace", peer, 3)
+        yield Row("report, 4 million calls", "s", reporting, "uftrace", peer, 8)
 
         recording, reporting, long_recording, long_reporting = in_turn(
             lambda: record(box, program, CALLS), report,

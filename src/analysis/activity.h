@@ -63,9 +63,10 @@ struct activity *activity_within(struct activities *activities, enum activity_ki
 void activity_resolve(struct activities *activities, enum activity_kind kind, int64_t time,
                       struct known_address *known);
 
-/* The function that starts at an address, or the site of the call that returns to it. */
-static inline struct activity *activity_at(struct activities *activities, enum activity_kind kind,
-                                           uint32_t pid, uint64_t address, int64_t time)
+/* activity_at(), with the time until which that holds. Valid until the next call. */
+static inline const struct known_address *activity_address(struct activities *activities,
+                                                           enum activity_kind kind, uint32_t pid,
+                                                           uint64_t address, int64_t time)
 {
     struct known_address *known =
         &activities->cache[(address ^ address >> 14 ^ pid * 61) % ADDRESS_CACHE_SIZE];
@@ -75,7 +76,14 @@ static inline struct activity *activity_at(struct activities *activities, enum a
         *known = (struct known_address){.address = address, .pid = pid};
         activity_resolve(activities, kind, time, known);
     }
-    return known->activity;
+    return known;
+}
+
+/* The function that starts at an address, or the site of the call that returns to it. */
+static inline struct activity *activity_at(struct activities *activities, enum activity_kind kind,
+                                           uint32_t pid, uint64_t address, int64_t time)
+{
+    return activity_address(activities, kind, pid, address, time)->activity;
 }
 
 /* The site of a stack's innermost frame, or NULL if that is not known. */

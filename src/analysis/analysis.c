@@ -1,3 +1,4 @@
+#include "analysis/call_runs.h"
 #include "analysis/calls.h"
 #include "analysis/heap.h"
 #include "analysis/locks/lock_usage.h"
@@ -17,7 +18,6 @@
 
 enum {
     MOST_WARNINGS = 100,
-    LONGEST_RUN_NS = 1000000000,
 };
 
 static void cut(struct analysis *analysis, bool is_kernel)
@@ -243,38 +243,6 @@ static void set_beginning(struct analysis *analysis, const struct ctf_event *fir
     }
 }
 
-/*
- * Function calls come in long runs from one thread and stream, in which nothing that take_event()
- * checks can change but the time. Takes the run after `first`, and gives the event that ends it.
- */
-static const struct ctf_event *take_run_of_calls(struct analysis *analysis,
-                                                 struct traced_thread *thread,
-                                                 const struct ctf_event *first, uint64_t *left)
-{
-    const struct ctf_stream *stream = first->stream;
-    const uint64_t losses = analysis->losses;
-    const int64_t until = MIN(thread->life ? thread->life->until : INT64_MAX,
-                              MIN(analysis->next_gap_end, analysis->now + LONGEST_RUN_NS));
-    const struct ctf_event *event;
-
-    analysis->latest_wait = 0;
-    while ((event = reader_next(analysis->reader)) && event->stream == stream && *left) {
-        struct class_info *info = &analysis->infos[event->class->index];
-
-        if (info->run_origin != thread->origin + 1 || event->time < analysis->now ||
-            event->time >= until || analysis->losses != losses || event_tracer_wait(event) ||
-            (uint32_t)event_value(event, info->tid)->integer != thread->own_tid)
-            break;
-        analysis->now = event->time;
-        info->handle(analysis, thread, info, event);
-        thread->last_seen = event->time;
-        thread->event_count++;
-        info->count++;
-        --*left;
-    }
-    return event;
-}
-
 uint64_t analysis_read(struct analysis *analysis, uint64_t most)
 {
     struct reader *reader = analysis->reader;
@@ -308,10 +276,11 @@ uint64_t analysis_read(struct analysis *analysis, uint64_t most)
         if (takes_all && thread && event->time >= analysis->all_whole_since) {
             take_event(analysis, thread, info, event, true);
             info->count++;
-            event = info->run_origin && takes_runs && analysis->now < INT64_MAX - LONGEST_RUN_NS
-                        ? take_run_of_calls(analysis, thread, event, &left)
-                        : reader_next(reader);
-            extent->last = analysis->now;
+            if (info->run_layout && takes_runs) {
+                left -= call_runs_take(analysis, thread, info, left);
+                extent->last = analysis->now;
+            }
+            event = reader_next(reader);
             continue;
         }
         if (thread)
@@ -378,17 +347,16 @@ struct error *analysis_open(const struct analysis_request *request, const struct
 
     thread_names_read(reader, &analysis->names);
     analysis->extents = allocate(reader_trace_count(reader), sizeof *analysis->extents);
-    for (struct class_info *info = infos; info < infos + class_count; info++) {
-        class_info_of(analysis, reader_class(reader, info - infos), info);
-        if ((info->handle == on_function_entry || info->handle == on_function_exit) && info->tid &&
-            !info->pid && !info->thread_name && !info->origin.pid_ns)
-            info->run_origin = info->origin.place + 1;
-    }
+    for (size_t i = 0; i < class_count; i++)
+        class_info_of(analysis, reader_class(reader, i), &infos[i]);
     spans_prepare(infos, class_count);
     ros2_prepare(analysis);
     sampling_prepare(analysis);
     save_causes_read(analysis, reader, !request->reading.has_range && !request->choice);
-    return request->pairs ? event_pairs_bind(analysis, request->pairs) : NULL;
+    if (request->pairs)
+        TRY(event_pairs_bind(analysis, request->pairs));
+    call_runs_prepare(analysis);
+    return NULL;
 }
 
 static void count_events(struct analysis *analysis, const struct class_info *info)
@@ -468,6 +436,7 @@ void analysis_free(struct analysis *analysis)
     map_free(&analysis->whole_since);
     tree_free(&analysis->tree);
     activities_free(&analysis->activities);
+    call_runs_free(analysis->call_runs);
     ros2_free(analysis->ros2);
     free_infos(analysis);
     free(analysis->extents);

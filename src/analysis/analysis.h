@@ -103,8 +103,8 @@ typedef void event_handler(struct analysis *analysis, struct traced_thread *thre
 
 /* What the events of one class tell. A field that the class lacks is NULL. */
 struct class_info {
-    uint64_t run_origin;   /* its origin plus 1, if take_run_of_calls() can take its events */
-    event_handler *handle; /* or NULL */
+    const struct call_run_layout *run_layout; /* or NULL: see analysis/call_runs.h */
+    event_handler *handle;                    /* or NULL */
     const struct field *fields[MOST_HANDLER_FIELDS];
     const void *detail; /* for the handler */
     const struct field *tid, *pid, *cpu, *ip, *stack, *thread_name;
@@ -233,6 +233,7 @@ struct analysis {
     struct map examples_by_bucket;
 
     struct tree tree;
+    struct call_runs *call_runs; /* or NULL */
     struct span_pairing pairing;
     bool has_flows;
     struct map served_spans;                 /* see spans/flows.c */

@@ -11,17 +11,12 @@ enum {
     MOST_WAITING_FIBERS = 1000000,
 };
 
-static inline void charge(struct analysis *analysis, struct call_stack *stack, int64_t until)
+static inline void charge(struct call_stack *stack, int64_t until)
 {
     struct call_frame *top = top_of(stack);
 
-    if (top && top->is_selected) {
-        const uint64_t elapsed = until - stack->charged_until;
-
-        top->self += elapsed;
-        top->activity->self += elapsed;
-        analysis->tree.nodes.items[top->node].self += elapsed;
-    }
+    if (top && top->is_selected)
+        top->self += until - stack->charged_until;
     stack->is_leaving &= until == stack->charged_until;
     stack->charged_until = until;
 }
@@ -41,13 +36,8 @@ static bool is_on_stack(const struct call_stack *stack, const struct activity *a
     return false;
 }
 
-struct tree_place {
-    uint32_t node, depth;
-    bool is_outermost;
-};
-
-static inline struct tree_place
-place_in_tree(struct analysis *analysis, const struct call_stack *stack, struct activity *function)
+struct tree_place call_place(struct analysis *analysis, const struct call_stack *stack,
+                             struct activity *function)
 {
     const struct call_frame *top = top_of(stack);
     struct tree *tree = &analysis->tree;
@@ -76,24 +66,17 @@ void on_function_entry(struct analysis *analysis, struct traced_thread *thread,
 
     if (stack->frames.count == MOST_STACK_DEPTH)
         calls_end_unfinished(analysis, thread, analysis->now);
-    charge(analysis, stack, analysis->now);
+    charge(stack, analysis->now);
     if (analysis->beginning != BEGINNING_DOUBTFUL)
-        place = place_in_tree(analysis, stack, function);
+        place = call_place(analysis, stack, function);
     analysis->lacks_thread_ids |= !thread->tid;
-    function->open++;
-    *VECTOR_ADD(&stack->frames) = (struct call_frame){
-        .activity = function,
-        .address = address,
-        .call_site = integer_field(info, event, 1),
-        .id = ++analysis->latest_id,
-        .begin = analysis->now,
-        .waited_before = stack->waited,
-        .node = place.node,
-        .depth = place.depth,
-        .is_outermost = place.is_outermost,
-        .is_selected = analysis->is_selected && analysis->beginning != BEGINNING_DOUBTFUL,
-        .beginning = analysis->beginning,
-    };
+
+    struct call_frame *frame = VECTOR_ADD(&stack->frames);
+    call_frame_begin(analysis, stack, frame, function, place, analysis->now);
+    frame->address = address;
+    frame->call_site = integer_field(info, event, 1);
+    frame->is_selected = analysis->is_selected && analysis->beginning != BEGINNING_DOUBTFUL;
+    frame->beginning = analysis->beginning;
 }
 
 static struct slice slice_of(const struct call_stack *stack, size_t index)
@@ -125,48 +108,45 @@ static void observe_frame(struct analysis *analysis, const struct call_stack *st
         observe_slice(analysis, slice);
 }
 
+static bool is_whole(const struct call_frame *frame, bool has_end)
+{
+    return frame->beginning == BEGINNING_KNOWN && frame->is_selected && has_end;
+}
+
+void call_frame_show(struct analysis *analysis, const struct call_stack *stack, bool has_end,
+                     const struct ctf_event *exit, bool is_first_of_bucket)
+{
+    const struct call_frame *frame = &stack->frames.items[stack->frames.count];
+    const struct observer *observer = analysis->observer;
+    struct slice slice = slice_of(stack, stack->frames.count);
+
+    slice.duration = call_duration(stack, frame);
+    slice.self = frame->self;
+    slice.end_event = exit;
+    slice.is_whole = is_whole(frame, has_end);
+    slice.is_unfinished = !has_end;
+    if (slice.is_whole)
+        instances_consider(analysis, frame->activity, &slice, is_first_of_bucket);
+    if (observer && !(observer->on_call && slice.is_whole && !stack->is_fiber))
+        observe_frame(analysis, stack, &slice);
+}
+
 /* `exit` is NULL unless an event says that this very call has returned. */
 static inline __attribute__((always_inline)) void
 pop(struct analysis *analysis, struct call_stack *stack, bool has_end, const struct ctf_event *exit)
 {
     const struct call_frame *frame = &stack->frames.items[--stack->frames.count];
-    struct activity *activity = frame->activity;
-    const uint64_t duration =
-        stack->charged_until - frame->begin - (stack->waited - frame->waited_before);
-    const bool is_whole = frame->beginning == BEGINNING_KNOWN && frame->is_selected && has_end;
+    const uint64_t duration = call_duration(stack, frame);
 
-    activity->open--;
-    if (__builtin_expect(!is_whole, 0) &&
-        !count_partial(analysis, frame->beginning, frame->is_selected, has_end, duration))
+    if (__builtin_expect(is_whole(frame, has_end), 1)) {
+        call_frame_count(analysis, stack, frame, exit);
         return;
-
-    const bool is_first = is_whole && histogram_add(&activity->durations, duration);
-    const bool stands_out = is_first || (is_whole && duration >= activity->slow_from);
-    struct node *node = &analysis->tree.nodes.items[frame->node];
-    node->calls += node->depth == frame->depth;
-    activity->count++;
-    if (frame->is_outermost)
-        activity->total += duration;
-
-    const struct observer *observer = analysis->observer;
-    if (observer && observer->on_call && is_whole && !stack->is_fiber) {
-        observer->on_call(observer->context, stack->thread, stack->frames.count, activity,
-                          frame->begin, stack->charged_until);
-        observer = NULL;
     }
-    if (!stands_out && !observer)
-        return;
-
-    struct slice slice = slice_of(stack, stack->frames.count);
-    slice.duration = duration;
-    slice.self = frame->self;
-    slice.end_event = exit;
-    slice.is_whole = is_whole;
-    slice.is_unfinished = !has_end;
-    if (stands_out)
-        instances_consider(analysis, activity, &slice, is_first);
-    if (observer)
-        observe_frame(analysis, stack, &slice);
+    frame->activity->open--;
+    if (count_partial(analysis, frame->beginning, frame->is_selected, has_end, duration)) {
+        call_frame_add_totals(analysis, frame, duration);
+        call_frame_show(analysis, stack, has_end, exit, false);
+    }
 }
 
 /* After a longjmp it is not the top one. The call site tells a recursion's levels apart. */
@@ -198,7 +178,7 @@ void on_function_exit(struct analysis *analysis, struct traced_thread *thread,
             analysis->beginning == BEGINNING_KNOWN && analysis->is_selected;
         return;
     }
-    charge(analysis, stack, analysis->now);
+    charge(stack, analysis->now);
     while (stack->frames.count > returning)
         pop(analysis, stack, false, NULL);
     analysis->is_selected |= top_of(stack)->is_selected;
@@ -216,13 +196,13 @@ void on_program_end(struct analysis *analysis, struct traced_thread *thread,
                     const struct class_info *info, const struct ctf_event *event)
 {
     (void)info, (void)event;
-    charge(analysis, thread->calls, analysis->now);
+    charge(thread->calls, analysis->now);
     thread->calls->is_leaving = true;
 }
 
 void calls_end_unfinished(struct analysis *analysis, struct traced_thread *thread, int64_t until)
 {
-    charge(analysis, thread->calls, MAX(until, thread->calls->charged_until));
+    charge(thread->calls, MAX(until, thread->calls->charged_until));
     end_all(analysis, thread->calls);
 }
 
@@ -269,7 +249,7 @@ void on_stack_switch(struct analysis *analysis, struct traced_thread *thread,
     }
     /* A stack whose last call has returned is left at once, though that is only seen now. */
     const int64_t resumed_at = top || !is_inferred ? analysis->now : thread->calls->charged_until;
-    charge(analysis, thread->calls, analysis->now);
+    charge(thread->calls, analysis->now);
     suspend(analysis, thread->calls, hash_pair(thread->pid, from));
 
     struct call_stack *next =

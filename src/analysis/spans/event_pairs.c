@@ -128,7 +128,6 @@ static void add_meaning(struct analysis *analysis, struct class_info *info, stru
     half->next_meaning = *place;
     *place = half;
     info->handle = on_paired_event;
-    info->run_origin = 0;
     info->follows_calls = info->becomes_slice = info->is_bookkeeping = true;
 }
 

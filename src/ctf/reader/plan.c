@@ -163,6 +163,7 @@ static struct error *add_event(struct decode_plan *plan,
     TRY(compiler.error);
     event->packed_bits = packed_integer_bits(event->steps);
     event->id = declaration->id;
+    event->stream = stream;
     event->class = (struct event_class){
         .name = declaration->name,
         .trace = &plan->trace,

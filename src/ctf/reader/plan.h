@@ -11,6 +11,7 @@ enum {
 struct event_plan {
     struct event_class class;
     uint64_t id;
+    const struct stream_plan *stream;
     const struct decode_step *steps; /* of the stream's context, the event's, and the payload */
     uint64_t packed_bits;            /* see packed_integer_bits() */
 };

@@ -1,5 +1,6 @@
 /* Merges the streams in time order. */
 #include "ctf/reader/catalog.h"
+#include "ctf/reader/raw_run.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -137,6 +138,25 @@ const struct ctf_event *reader_next(struct reader *reader)
         leader->event.time >= reader->catalog.setting.options.begin)
         return &leader->event;
     return find_next(reader, status);
+}
+
+struct raw_run reader_lend_run(const struct reader *reader)
+{
+    const struct stream_cursor *cursor = reader->leader;
+    const struct decoder *decoder = &cursor->decoder;
+    const uint8_t *at = byte_at(decoder, decoder->position);
+    const bool has_bytes = decoder->position % 8 == 0 && decoder->position < decoder->limit;
+
+    return (struct raw_run){at, has_bytes ? byte_at(decoder, decoder->limit) : at, decoder->clock,
+                            cursor->plan->clock_origin, reader->lead_end};
+}
+
+void reader_return_run(struct reader *reader, const struct raw_run *run)
+{
+    struct decoder *decoder = &reader->leader->decoder;
+
+    decoder->position += 8 * (run->at - byte_at(decoder, decoder->position));
+    decoder->clock = run->clock;
 }
 
 int64_t reader_end_time(const struct reader *reader)
