@@ -1,26 +1,39 @@
 /* Reads a metadata file into a schema as it arrives, in whichever dialect it is written. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "ctf/schema.h"
+
+#define CTF_2_RECORD_SEPARATOR '\x1e'
+
+enum metadata_form {
+    METADATA_UNKNOWN,
+    METADATA_PLAIN,
+    METADATA_IN_PACKETS,
+};
 
 /* Start it with its schema alone. */
 struct metadata_parser {
     struct schema *schema;
-    const struct ctf_dialect *dialect; /* NULL until the first bytes have come */
+    const struct ctf_dialect *dialect; /* NULL until the first text has come */
     void *state;                       /* the dialect's */
-    bool is_cut_off;                   /* the bytes so far stop in the middle of a declaration */
+    enum metadata_form form;
+    struct buffer raw;   /* bytes that are not yet text */
+    uint64_t raw_offset; /* of those, in the file */
+    struct buffer text;  /* text that is not yet a whole declaration */
+    bool is_cut_off;     /* the bytes so far stop in the middle of a declaration */
 };
 
 struct ctf_dialect {
-    bool (*recognises)(const uint8_t *first_bytes, size_t size);
-    struct error *(*parse)(struct metadata_parser *parser, const void *bytes, size_t size);
+    /* Adds the whole declarations of `parser->text`, and gives how many bytes those took. */
+    struct error *(*parse)(struct metadata_parser *parser, size_t *taken);
     void (*free_state)(void *state);
 };
 
-extern const struct ctf_dialect tsdl_dialect;
-/* Whether a file starts as tracers start TSDL. Takes four bytes or more, and a NUL after them. */
-bool tsdl_has_signature(const char *start);
+extern const struct ctf_dialect tsdl_dialect, json_dialect;
+/* Whether a file starts as tracers start metadata. Takes four bytes or more, and then a NUL. */
+bool metadata_has_signature(const char *start);
 
 /* Takes the next bytes of the file, and adds the declarations that they complete. */
 MUST_CHECK struct error *metadata_parse(struct metadata_parser *parser, const void *bytes,

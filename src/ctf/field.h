@@ -35,6 +35,15 @@ enum field_role {
     ROLE_WAIT_BEGAN, /* Sillage's own: see event_tracer_wait() */
 };
 
+/* How a trace stores a text. The reader gives all as UTF-8. */
+enum text_encoding {
+    ENCODING_UTF_8,
+    ENCODING_UTF_16_LE,
+    ENCODING_UTF_16_BE,
+    ENCODING_UTF_32_LE,
+    ENCODING_UTF_32_BE,
+};
+
 struct env_entry {
     const char *name;
     const char *text; /* NULL if the entry is an integer */
@@ -61,8 +70,10 @@ struct field {
     uint8_t base; /* in which an integer wants to be shown: 2, 8, 10 or 16 */
     bool is_signed;
     bool is_big_endian;
-    bool is_packed;   /* an array whose integers stay in the packet until they are asked for */
-    bool is_internal; /* a size, timestamp or counter that only describes its packet */
+    bool is_packed;        /* an array whose integers stay in the packet until they are asked for */
+    bool is_internal;      /* a size, timestamp or counter that only describes its packet */
+    bool is_optional;      /* a variant of a value, and then of nothing */
+    bool labels_name_bits; /* their ranges are of bits' numbers, of which any may be set */
     const struct label *labels;
     size_t label_count;
     /* A struct's members, a variant's options, or an array's one element. */
@@ -87,8 +98,11 @@ static inline bool label_covers(const struct field *field, const struct label *l
     uint64_t flip = (uint64_t)field->is_signed << 63;
 
     for (size_t i = 0; i < label->range_count; i++) {
-        if ((integer ^ flip) >= (label->ranges[i].first ^ flip) &&
-            (integer ^ flip) <= (label->ranges[i].last ^ flip))
+        const uint64_t first = label->ranges[i].first, last = label->ranges[i].last;
+
+        if (field->labels_name_bits
+                ? first < 64 && (integer & UINT64_MAX >> (last < 63 ? 63 - last : 0)) >> first
+                : (integer ^ flip) >= (first ^ flip) && (integer ^ flip) <= (last ^ flip))
             return true;
     }
     return false;

@@ -38,12 +38,22 @@ enum root {
     ROOT_COUNT,
 };
 
+static inline enum root root_of_role(enum field_role role)
+{
+    if (role >= ROLE_EVENT_ID)
+        return ROOT_EVENT_HEADER;
+    return role >= ROLE_PACKET_BITS ? ROOT_PACKET_CONTEXT : ROOT_PACKET_HEADER;
+}
+
 /* Where a sequence's length or a variant's tag is. */
 struct field_path {
     const char *text; /* as written, for messages */
     enum root root;   /* ROOT_COUNT if it starts in the nearest struct that has such a member */
     const char *const *names; /* ends with NULL */
     const char *env_name;     /* if the environment has this integer, it is the length; or NULL */
+    /* As in CTF 2: it is not looked for, but starts so many structs out from the nearest. */
+    bool is_exact;
+    unsigned levels_up;
 };
 
 struct member {
@@ -51,6 +61,7 @@ struct member {
     const struct type *type;
     enum field_role role; /* which counts only in that role's place, since types are shared */
     const char *label;    /* of the tag, which selects this option; failing that, `name` does */
+    const struct label *selection; /* in CTF 2 in its place: the tag's values that select it */
 };
 
 /* Immutable, and shared by all that name it. */
@@ -61,6 +72,12 @@ struct type {
     unsigned bits, base;
     enum byte_order byte_order;
     bool is_signed, is_character;
+    /* These are CTF 2's. */
+    bool is_variable; /* an integer in LEB128 */
+    bool reverses_bits, is_optional, labels_name_bits;
+    enum text_encoding encoding;
+    uint32_t roles; /* a bit for each enum field_role, which counts anywhere in that role's root */
+
     const char *clock; /* whose value the integer holds, or NULL */
     const struct label *labels;
     size_t label_count;
@@ -72,6 +89,7 @@ struct type {
 
 struct clock {
     const char *name;
+    const char *uuid, *description; /* or NULL */
     uint64_t frequency;
     int64_t offset_seconds;
     uint64_t offset_cycles;
@@ -79,6 +97,7 @@ struct clock {
 
 struct stream_declaration {
     uint64_t id;
+    const char *clock; /* that its timestamps read, if they don't say; or NULL */
     const struct type *packet_context, *event_header, *event_context;
 };
 

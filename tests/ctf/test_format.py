@@ -133,7 +133,7 @@ def test_bad_metadata_and_limits_are_named(box):
         (bare("u8 a; struct { } b[4000][1000];"), "more than 4194304 values"),
         (bare(""), "takes no room"),
         (bare("enum : u8 { a } t; variant <t> { u8 a; } v;"), "selects none of its options"),
-        (b'\x1e{"type": "preamble"}', "this is CTF 2"),
+        (b'\x1e{"type": "preamble"}', "`version` is missing"),
         ("", "declares no trace"),
         ("Dear diary,\n", "expected a CTF declaration"),
     ]):

@@ -12,6 +12,7 @@ enum {
 /* What has been compiled so far. An event's layout starts as a copy of its stream's. */
 struct decode_layout {
     struct field *roots[ROOT_COUNT];
+    struct field *by_role[PACKET_ROLE_COUNT]; /* or NULL */
     uint32_t slot_count;
     bool has_clock;
     struct clock clock;
@@ -32,9 +33,9 @@ struct compiler {
 
 /* Adds a root's fields to the layout and its steps to the compiler. A NULL type adds nothing. */
 void compile_root(struct compiler *compiler, enum root root, const struct type *type);
+/* Gives the layout a clock, unless it has one. With no name, it is the trace's only one. */
+void compile_use_clock(struct compiler *compiler, const char *name);
 /* Adds steps that an earlier compiler has finished. */
 void compile_again(struct compiler *compiler, const struct decode_step *steps, size_t count);
 /* Ends the steps and hands them to the schema's pool. */
 const struct decode_step *compile_finish(struct compiler *compiler);
-
-void hide_if_all_internal(struct field *compound);

@@ -29,6 +29,8 @@ static enum cursor_status undecodable(struct stream_cursor *cursor, uint64_t pos
 {
     if (status == DECODE_NO_OPTION)
         return corrupt(cursor, position, "a variant's tag selects none of its options");
+    if (status == DECODE_TOO_WIDE)
+        return corrupt(cursor, position, "an integer has more than 64 bits");
     return corrupt(cursor, position, "an event's arrays hold more than %d values",
                    MOST_EVENT_VALUES);
 }

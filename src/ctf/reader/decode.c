@@ -5,22 +5,6 @@ enum {
     EMPTY_ELEMENT_COST = 1024
 };
 
-/* Gives the low bits of `word` as a 64-bit integer. */
-static inline uint64_t extend(uint64_t word, unsigned bits, bool is_signed)
-{
-    unsigned spare = 64 - bits;
-
-    return is_signed ? (uint64_t)((int64_t)(word << spare) >> spare) : word << spare >> spare;
-}
-
-/* A field that starts `skip` bits into a byte may reach into a ninth. */
-static uint64_t load_bits(const uint8_t *bytes, unsigned skip, unsigned bits, bool is_big_endian)
-{
-    if (is_big_endian)
-        return (be64toh(load_word(bytes)) << skip | bytes[8] >> (8 - skip)) >> (64 - bits);
-    return le64toh(load_word(bytes)) >> skip | (uint64_t)bytes[8] << (63 - skip) << 1;
-}
-
 const struct value *element_value(const struct field *array, const struct value *value,
                                   uint64_t index, struct value *scratch)
 {
@@ -35,14 +19,9 @@ const struct value *element_value(const struct field *array, const struct value 
     return scratch;
 }
 
-static inline uint64_t length_of(const struct decoder *decoder, const struct decode_step *step)
-{
-    return step->source ? decoder->values[step->source].integer : step->length;
-}
-
 static enum decode_status decode_array(struct decoder *decoder, const struct decode_step *step)
 {
-    uint64_t length = length_of(decoder, step);
+    uint64_t length = step_length(decoder, step);
     struct value *value = &decoder->values[step->slot], *elements = NULL;
 
     if (length > MOST_EVENT_VALUES ||
@@ -103,8 +82,8 @@ static __attribute__((noinline)) enum decode_status decode_other(struct decoder 
         break;
     case STEP_CHARACTERS:
     case STEP_PACKED:
+        value->length = step_length(decoder, step);
         value->elements = bytes;
-        value->length = length_of(decoder, step);
         if (__builtin_mul_overflow(value->length, step->bits, &taken) || taken > room)
             return DECODE_SHORT;
         if (step->code == STEP_CHARACTERS)
@@ -113,8 +92,14 @@ static __attribute__((noinline)) enum decode_status decode_other(struct decoder 
     case STEP_ARRAY:
         decoder->position = position;
         return decode_array(decoder, step);
-    default:
+    case STEP_ALIGN:
         break;
+    default: {
+        const enum decode_status status = decode_rare(decoder, step, position, &taken);
+
+        if (status != DECODE_DONE)
+            return status;
+    }
     }
     decoder->position = position + taken;
     return DECODE_DONE;

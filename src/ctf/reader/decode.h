@@ -27,6 +27,14 @@ enum decode_step_code {
     STEP_ARRAY, /* an element's steps follow, up to their own STEP_END */
     STEP_VARIANT,
     STEP_JUMP,
+    /* Those of decode_rare(). */
+    STEP_COPY,
+    STEP_REVERSE, /* the bits that the step before has read */
+    STEP_VARIABLE,
+    STEP_VARIABLE_CLOCK,
+    STEP_ODD_REAL,    /* of 16 or 128 bits, which are reversed if `count` is set */
+    STEP_WIDE_STRING, /* `count` is its enum text_encoding */
+    STEP_WIDE_CHARACTERS,
 };
 
 struct choice {
@@ -55,6 +63,7 @@ enum decode_status {
     DECODE_SHORT, /* the field goes on past `limit` */
     DECODE_NO_OPTION,
     DECODE_TOO_MANY_VALUES,
+    DECODE_TOO_WIDE, /* an integer of variable length has more than 64 bits */
 };
 
 /* Positions are in bits from the start of the packet, on which alignment is based. */
@@ -71,12 +80,38 @@ struct decoder {
 /* Leaves the position undefined unless it succeeds. */
 enum decode_status decode(struct decoder *decoder, const struct decode_step *step);
 
+/* One step at that position, which is aligned and within the limit. Gives the bits that it took. */
+enum decode_status decode_rare(struct decoder *decoder, const struct decode_step *step,
+                               uint64_t position, uint64_t *taken);
+
 static inline uint64_t load_word(const uint8_t *bytes)
 {
     uint64_t word;
 
     memcpy(&word, bytes, sizeof word);
     return word;
+}
+
+/* Gives the low bits of `word` as a 64-bit integer. */
+static inline uint64_t extend(uint64_t word, unsigned bits, bool is_signed)
+{
+    unsigned spare = 64 - bits;
+
+    return is_signed ? (uint64_t)((int64_t)(word << spare) >> spare) : word << spare >> spare;
+}
+
+/* A field that starts `skip` bits into a byte may reach into a ninth. */
+static inline uint64_t load_bits(const uint8_t *bytes, unsigned skip, unsigned bits,
+                                 bool is_big_endian)
+{
+    if (is_big_endian)
+        return (be64toh(load_word(bytes)) << skip | bytes[8] >> (8 - skip)) >> (64 - bits);
+    return le64toh(load_word(bytes)) >> skip | (uint64_t)bytes[8] << (63 - skip) << 1;
+}
+
+static inline uint64_t step_length(const struct decoder *decoder, const struct decode_step *step)
+{
+    return step->source ? decoder->values[step->source].integer : step->length;
 }
 
 static inline const uint8_t *byte_at(const struct decoder *decoder, uint64_t position)

@@ -13,18 +13,6 @@ static const struct field *member_with_role(const struct field *compound, enum f
     return NULL;
 }
 
-static void find_packet_roles(const struct decode_layout *layout, const struct field **by_role)
-{
-    for (enum field_role role = ROLE_MAGIC; role < PACKET_ROLE_COUNT; role++) {
-        by_role[role] = member_with_role(layout->roots[ROOT_PACKET_HEADER], role)
-                            ?: member_with_role(layout->roots[ROOT_PACKET_CONTEXT], role);
-        if (by_role[role])
-            ((struct field *)by_role[role])->is_internal = true;
-    }
-    if (layout->roots[ROOT_PACKET_CONTEXT])
-        hide_if_all_internal(layout->roots[ROOT_PACKET_CONTEXT]);
-}
-
 /* In doubles, as babeltrace2 does it, so that both show the same nanosecond. */
 int64_t scale_cycles(uint64_t cycles, uint64_t frequency)
 {
@@ -69,7 +57,7 @@ static struct error *add_header(struct decode_plan *plan)
     plan->layout.clock.frequency = 1000000000;
     compile_root(&compiler, ROOT_PACKET_HEADER, plan->schema.packet_header);
     plan->header_steps = compile_finish(&compiler);
-    find_packet_roles(&plan->layout, plan->by_role);
+    memcpy(plan->by_role, plan->layout.by_role, sizeof plan->by_role);
     plan->slot_count = MAX(plan->slot_count, plan->layout.slot_count);
     return error_prefix(compiler.error, "the packet header");
 }
@@ -105,9 +93,11 @@ static struct error *add_stream(struct decode_plan *plan,
     stream->id = declaration->id;
     stream->layout = plan->layout;
     stream->events = allocate(1, sizeof *stream->events);
+    if (declaration->clock)
+        compile_use_clock(&compiler, declaration->clock);
     compile_root(&compiler, ROOT_PACKET_CONTEXT, declaration->packet_context);
     stream->packet_steps = compile_finish(&compiler);
-    find_packet_roles(&stream->layout, stream->by_role);
+    memcpy(stream->by_role, stream->layout.by_role, sizeof stream->by_role);
     compile_root(&compiler, ROOT_EVENT_HEADER, declaration->event_header);
     stream->header_steps = compile_finish(&compiler);
     stream->has_compact_header = !compiler.error && is_compact_header(stream->header_steps);

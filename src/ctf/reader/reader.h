@@ -1,5 +1,5 @@
 /*
- * Reads CTF 1.8 traces, anybody's, as one run of events in time order.
+ * Reads CTF 1.8 and CTF 2 traces, anybody's, as one run of events in time order.
  *
  *     AUTO(reader_close) struct reader *reader = NULL;
  *     TRY(reader_open(&paths, &(struct reader_options){0}, &reader));

@@ -1,35 +1,13 @@
-/* TSDL, the dialect of CTF 1.8: its text, plain or in packets, and its top-level blocks. */
-#include "base/buffer.h"
-#include "base/starts_with.h"
+/* TSDL, the dialect of CTF 1.8: its top-level blocks. */
 #include "ctf/dialect.h"
 #include "ctf/tsdl/types.h"
 
-#include <byteswap.h>
 #include <search.h>
-
-#define PACKET_MAGIC 0x75d11d57
-#define CTF_2_RECORD_SEPARATOR 0x1e
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-struct packet_header {
-    uint32_t magic;
-    uint8_t uuid[16];
-    uint32_t checksum, content_bits, packet_bits;
-    uint8_t compression, encryption, checksum_scheme, major, minor;
-} __attribute__((packed));
 
 struct tsdl {
     struct schema *schema;
     struct tsdl_parser parser;
-    enum {
-        FORM_UNKNOWN,
-        FORM_PLAIN,
-        FORM_PACKETS
-    } form;
-    struct buffer raw;   /* bytes that are not yet text */
-    uint64_t raw_offset; /* of those, in the file */
-    struct buffer text;  /* text that is not yet a whole declaration */
-    unsigned line;       /* on which it starts */
+    unsigned line; /* on which the text that is left starts */
 };
 
 /* What a block at the top level sets. It joins the schema only once it is whole. */
@@ -101,6 +79,8 @@ static void add_clock(struct tsdl *tsdl, const struct tsdl_block *block)
 {
     struct clock clock = {
         .name = block_text(block, "name") ?: "",
+        .uuid = block_text(block, "uuid"),
+        .description = block_text(block, "description"),
         .frequency = block_number(tsdl, block, "freq", 1000000000),
         .offset_seconds = block_number(tsdl, block, "offset_s", 0),
         .offset_cycles = block_number(tsdl, block, "offset", 0),
@@ -214,35 +194,19 @@ static void parse_declaration(struct tsdl *tsdl)
     }
 }
 
-static void drop_front(struct buffer *buffer, size_t size)
+static struct error *parse(struct metadata_parser *parser, size_t *taken)
 {
-    if (size == buffer->size) {
-        buffer_free(buffer);
-        *buffer = (struct buffer){0};
-    } else {
-        buffer->size -= size;
-        memmove(buffer->data, buffer->data + size, buffer->size + 1);
+    struct tsdl *tsdl = parser->state;
+
+    if (!tsdl) {
+        parser->state = tsdl = NEW(struct tsdl);
+        *tsdl = (struct tsdl){.schema = parser->schema, .line = 1};
     }
-}
 
-static struct error *zero_filled(void)
-{
-    return error_remedy(error_new("it is partly zero-filled"),
-                        "A crash or an unfinished copy does that. Copy the file again.");
-}
-
-static struct error *parse_text(struct tsdl *tsdl, bool *is_cut_off)
-{
     struct lexer *lexer = &tsdl->parser.lexer;
-    const char *parsed = tsdl->text.data;
-
-    *is_cut_off = false;
-    if (!tsdl->text.size)
-        return NULL;
-    if (memmem(parsed, tsdl->text.size, (const char[8]){0}, 8))
-        return zero_filled();
+    const char *parsed = parser->text.data;
     *lexer = (struct lexer){.at = parsed,
-                            .end = parsed + tsdl->text.size,
+                            .end = parsed + parser->text.size,
                             .line = tsdl->line,
                             .pool = &tsdl->schema->pool};
     for (lexer_advance(lexer); lexer->token.kind != TOKEN_END; lexer_expect(lexer, ";")) {
@@ -254,78 +218,9 @@ static struct error *parse_text(struct tsdl *tsdl, bool *is_cut_off)
     }
     if (lexer->error && !lexer->ran_out)
         return TAKE(lexer->error);
-    *is_cut_off = lexer->error;
+    parser->is_cut_off = lexer->error;
     error_free(TAKE(lexer->error));
-    drop_front(&tsdl->text, parsed - tsdl->text.data);
-    return NULL;
-}
-
-static struct error *unpack_packets(struct tsdl *tsdl)
-{
-    struct packet_header header;
-    size_t at = 0;
-
-    while (tsdl->raw.size - at >= sizeof header) {
-        memcpy(&header, tsdl->raw.data + at, sizeof header);
-
-        bool swap = header.magic != PACKET_MAGIC;
-        size_t content = (swap ? bswap_32(header.content_bits) : header.content_bits) / 8;
-        size_t size = (swap ? bswap_32(header.packet_bits) : header.packet_bits) / 8;
-        unsigned long long offset = tsdl->raw_offset + at;
-
-        if (!header.magic)
-            return zero_filled();
-        if ((swap && header.magic != bswap_32(PACKET_MAGIC)) || content < sizeof header ||
-            content > size)
-            return error_new("offset %llu: a packet's header is corrupt", offset);
-        if (header.compression || header.encryption)
-            return error_new("offset %llu: compressed or encrypted metadata is not supported",
-                             offset);
-        if (size > tsdl->raw.size - at)
-            break;
-        buffer_append(&tsdl->text, tsdl->raw.data + at + sizeof header, content - sizeof header);
-        at += size;
-    }
-    tsdl->raw_offset += at;
-    drop_front(&tsdl->raw, at);
-    return NULL;
-}
-
-static bool has_packet_magic(const char *start)
-{
-    uint32_t magic;
-
-    memcpy(&magic, start, sizeof magic);
-    return magic == PACKET_MAGIC || magic == bswap_32(PACKET_MAGIC);
-}
-
-bool tsdl_has_signature(const char *start)
-{
-    return starts_with(start, "/* CTF ") || has_packet_magic(start);
-}
-
-static struct error *parse(struct metadata_parser *parser, const void *bytes, size_t size)
-{
-    struct tsdl *tsdl = parser->state;
-
-    if (!tsdl) {
-        parser->state = tsdl = NEW(struct tsdl);
-        *tsdl = (struct tsdl){.schema = parser->schema, .line = 1};
-    }
-    buffer_append(&tsdl->raw, bytes, size);
-    if (tsdl->form == FORM_UNKNOWN && tsdl->raw.size >= sizeof(uint32_t)) {
-        tsdl->form = has_packet_magic(tsdl->raw.data) ? FORM_PACKETS : FORM_PLAIN;
-        if (starts_with(tsdl->raw.data, BYTE_ORDER_MARK))
-            drop_front(&tsdl->raw, strlen(BYTE_ORDER_MARK));
-    }
-    if (tsdl->form == FORM_PACKETS) {
-        TRY(unpack_packets(tsdl));
-    } else if (tsdl->form == FORM_PLAIN) {
-        buffer_append(&tsdl->text, tsdl->raw.data, tsdl->raw.size);
-        drop_front(&tsdl->raw, tsdl->raw.size);
-    }
-    TRY(parse_text(tsdl, &parser->is_cut_off));
-    parser->is_cut_off |= tsdl->raw.size > 0;
+    *taken = parsed - parser->text.data;
     return NULL;
 }
 
@@ -334,15 +229,7 @@ static void free_state(void *state)
     struct tsdl *tsdl = state;
 
     tdestroy(tsdl->parser.names[0], leave_to_pool);
-    buffer_free(&tsdl->raw);
-    buffer_free(&tsdl->text);
     free(tsdl);
 }
 
-/* Its text may start with any declaration or comment, but CTF 2's starts with a control byte. */
-static bool recognises(const uint8_t *bytes, size_t size)
-{
-    return size && bytes[0] != CTF_2_RECORD_SEPARATOR;
-}
-
-const struct ctf_dialect tsdl_dialect = {recognises, parse, free_state};
+const struct ctf_dialect tsdl_dialect = {parse, free_state};

@@ -57,7 +57,7 @@ static bool is_beside_metadata(const char *path)
         format_string("%.*s/metadata", (int)(strrchr(path, '/') - path), path);
     const struct file_start start = read_start(metadata);
 
-    return tsdl_has_signature(start.bytes);
+    return metadata_has_signature(start.bytes);
 }
 
 static bool is_part_of_trace(const char *path, const char *relative)
@@ -67,7 +67,7 @@ static bool is_part_of_trace(const char *path, const char *relative)
 
     const struct file_start start = read_start(path);
     if (matches(CTF_FOLDER "/?(.)metadata", relative))
-        return tsdl_has_signature(start.bytes) || !start.size;
+        return metadata_has_signature(start.bytes) || !start.size;
     if (matches(CTF_FOLDER "/@(" CTF_STREAM_LIST "|" CTF_STACK_LIST "|" THREAD_NAMES_FILE
                            "|" CTF_ABANDONED_MARK ")",
                 relative))

@@ -117,6 +117,13 @@ void json_append_value(struct buffer *out, const struct field *field, const stru
         json_close(out, "}");
         break;
     case FIELD_VARIANT:
+        if (field->is_optional) {
+            if (value->integer)
+                append_string(out, "null");
+            else
+                json_append_value(out, field->members, member_value(field, value, field->members));
+            break;
+        }
         append_string(out, "{");
         append_member(out, field, value, &field->members[value->integer]);
         json_close(out, "}");

@@ -140,6 +140,10 @@ void pretty_append_value(const struct pretty_style *style, struct buffer *out,
         append_string(out, " }");
         break;
     case FIELD_VARIANT:
+        if (field->is_optional && value->integer) {
+            append_string(out, "<none>");
+            break;
+        }
         member += value->integer;
         append_string(out, "{ ");
         pretty_append_value(style, out, member, member_value(field, value, member));
