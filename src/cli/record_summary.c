@@ -67,6 +67,25 @@ void tell_of_traced_children(void)
           stderr);
 }
 
+void tell_of_attach(const struct recording *recording, uint64_t duration_ns)
+{
+    const size_t left_out = recording->running.attached.rewrite.left_out;
+    AUTO_FREE char *who = procfs_describe(recording->child.pid);
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer escaped = {0};
+
+    if (duration_ns)
+        buffer_printf(&text, "Recording %s for %s. Ctrl-C stops sooner.\n", who,
+                      show_duration(duration_ns).text);
+    else
+        buffer_printf(&text, "Recording %s. Ctrl-C stops.\n", who);
+    if (left_out)
+        buffer_printf(&text, "%s of the functions could not be patched safely while it runs.\n",
+                      show_count(left_out).text);
+    escape_lines_for_terminal(&escaped, text.data);
+    fputs(escaped.data, stderr);
+}
+
 static struct error *explain_emptiness(const struct engine *engine, const struct session *session,
                                        const struct session_report *report)
 {

@@ -386,3 +386,8 @@ void binding_settle(void)
         statedump_emit();
     system_calls_end();
 }
+
+bool binding_has_retired(void)
+{
+    return LOAD(&retired, RELAXED);
+}

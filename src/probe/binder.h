@@ -22,3 +22,5 @@ void binding_reserve(uint32_t room);
 void binding_forget_plans(void);
 /* Does what new bindings left to do: frees the old ones if it can, and dumps the state. */
 void binding_settle(void);
+/* Whether any old one is still to be freed. */
+bool binding_has_retired(void);

@@ -117,6 +117,11 @@ static bool accept_verdict(enum filter_verdict verdict, uint32_t filters)
     return true;
 }
 
+void clearance_accept(enum filter_verdict verdict, uint32_t filters)
+{
+    accept_verdict(verdict, filters);
+}
+
 /* The program may have added a filter since the tracer read them. */
 static bool accept_answer(uint32_t filters)
 {

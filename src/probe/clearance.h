@@ -27,3 +27,5 @@ struct recorder_wait {
 };
 
 bool recorder_wait_goes_on(struct recorder_wait *wait);
+/* From a recorder that has attached to the process, and judged that many of its filters. */
+void clearance_accept(enum filter_verdict verdict, uint32_t filters);

@@ -6,13 +6,14 @@
 #   Following rules:  binder planner site
 #   Writing events:   encode span_filter direct_x86_64 emit scope api
 #   Hard places:      real_time sandbox memory_lock vfork
-#   Loading, forking: standin_support lifecycle
+#   Loading, forking: standin_support late_start lifecycle
 # One call leads back up: the state dump emits its events through the public API.
 subdir('libc')
 
 probe_sources = files(
   'api/emitter.c', 'api/message.c', 'api/printf.c', 'api/signature.c', 'attachment.c', 'binder.c',
-  'clearance.c', 'emit.c', 'encode.c', 'held_files.c', 'join.c', 'lifecycle.c', 'loaded_code.c',
+  'clearance.c', 'emit.c', 'encode.c', 'held_files.c', 'join.c', 'late_start.c', 'lifecycle.c',
+  'loaded_code.c',
   'memory_lock.c', 'object.c', 'own_stack.c',
   'planner.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
   'sandbox.c', 'scope.c', 'site.c', 'span_filter.c', 'standin_support.c', 'statedump.c',

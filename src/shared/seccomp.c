@@ -132,8 +132,8 @@ enum {
 };
 
 /* Follows both ways of a jump that depends on something unknown, and gives the worst end. */
-static enum filter_verdict judge_call(const struct sock_fprog *filter,
-                                      const struct needed_call *call)
+enum filter_verdict seccomp_judge_call(const struct sock_fprog *filter,
+                                       const struct needed_call *call)
 {
     enum filter_verdict worst = FILTER_ALLOWS_TRACING, verdict;
     uint16_t open_branches[MOST_OPEN_BRANCHES];
@@ -177,7 +177,7 @@ enum filter_verdict seccomp_judge(const struct sock_fprog *filter, uint32_t *obs
     enum filter_verdict worst = FILTER_ALLOWS_TRACING;
 
     for (uint32_t index = 0; index < needed_call_count; index++) {
-        const enum filter_verdict verdict = judge_call(filter, &needed_calls[index]);
+        const enum filter_verdict verdict = seccomp_judge_call(filter, &needed_calls[index]);
 
         if (verdict == FILTER_FORBIDS_TRACING) {
             *obstacle = index;

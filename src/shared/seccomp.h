@@ -32,6 +32,8 @@ extern const size_t needed_call_count;
 
 /* The verdict on a filter, as far as its action on one call goes. */
 enum filter_verdict seccomp_judge_action(const struct needed_call *call, uint32_t action);
+enum filter_verdict seccomp_judge_call(const struct sock_fprog *filter,
+                                       const struct needed_call *call);
 /* Sets `*obstacle` to the call behind a verdict of FILTER_FORBIDS_TRACING. */
 enum filter_verdict seccomp_judge(const struct sock_fprog *filter, uint32_t *obstacle);
 

@@ -17,3 +17,4 @@ kernel = declare_dependency(link_with: kernel_library, dependencies: kernel_need
 subdir('choice')
 subdir('patch')
 subdir('preload')
+subdir('attach')

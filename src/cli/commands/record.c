@@ -114,6 +114,8 @@ static struct error *read_target(const struct arguments *arguments,
     if (text && (!parse_count(text, &pid) || !pid || pid > INT_MAX))
         return error_remedy(error_new("--pid cannot be \"%s\"", text),
                             "Give the id of one process, as `pidof -s NAME` prints it.");
+    /* Only a process's parent learns how it ended. */
+    TRY(options_exclusive(arguments, "pid", "save-on-crash", NULL));
     settings->pid = (pid_t)pid;
     settings->command = arguments->operands;
     TRY(option_duration(arguments, "duration", 1000000000, &settings->duration_ns));
@@ -160,6 +162,8 @@ static struct error *run_record(struct arguments *arguments)
     struct error *error = recording_start(&recording, &settings);
     arguments->exit_status = recording.child.exec_status;
     TRY(error);
+    if (!quiet && settings.pid)
+        tell_of_attach(&recording, settings.duration_ns);
     recording_follow_command(&recording, !quiet && progress_is_wanted() ? progress_show : NULL);
     progress_erase();
     recording_follow_descendants(&recording, quiet ? NULL : tell_of_traced_children);
@@ -175,7 +179,7 @@ static struct error *run_record(struct arguments *arguments)
 
 const struct command record_command = {
     .name = "record",
-    .synopsis = "[-o DIR] [-e PATTERN]... [OPTION]... -- COMMAND [ARGUMENT]...",
+    .synopsis = "[-o DIR] [-e PATTERN]... [OPTION]... (-- COMMAND [ARGUMENT]... | --pid PID)",
     .summary = "Run a command and record its events, and its children's",
     .description =
         "Needs no daemon and no root. By default it records every event with its process and "
@@ -183,7 +187,11 @@ const struct command record_command = {
         "if that is stuck for 5 s are events dropped and counted, until it moves again.\n\n"
         "The command keeps its input and output, gets the signals that are sent to `record`, and "
         "gives it its exit status. If traced children outlive the command, recording goes on until "
-        "they end or you press Ctrl-C.",
+        "they end or you press Ctrl-C.\n\n"
+        "With --pid it records a process that is running already, until that ends or you press "
+        "Ctrl-C, and leaves it as it was. When a --duration is up, the process or the command goes "
+        "on "
+        "unrecorded.",
     .options = options,
     .most_operands = ANY_OPERANDS,
     .operand_completion = COMPLETE_PROGRAM,

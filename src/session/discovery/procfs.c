@@ -76,12 +76,18 @@ static void add_listed(char *list, pid_vector *pids)
         *VECTOR_ADD(pids) = (pid_t)strtol(at, &at, 10);
 }
 
+void procfs_list_threads(pid_t pid, pid_vector *threads)
+{
+    AUTO_FREE char *folder = format_string("/proc/%d/task", pid);
+
+    list_numbers(folder, threads);
+}
+
 static void add_children(pid_t parent, pid_vector *pids)
 {
-    AUTO_FREE char *folder = format_string("/proc/%d/task", parent);
     pid_vector threads = {0};
 
-    list_numbers(folder, &threads);
+    procfs_list_threads(parent, &threads);
     VECTOR_FOR_EACH(thread, &threads) {
         AUTO_FREE char *path = format_string("task/%d/children", *thread);
         AUTO_FREE char *list = find_entry(parent, path, '\n', "");
@@ -97,6 +103,13 @@ void procfs_list_descendants(pid_vector *pids)
     AUTO_FREE char *own = find_entry(own_number(), path, '\n', "");
 
     add_listed(own, pids);
+    for (size_t index = 0; index < pids->count; index++)
+        add_children(pids->items[index], pids);
+}
+
+void procfs_list_descendants_of(pid_t ancestor, pid_vector *pids)
+{
+    add_children(ancestor, pids);
     for (size_t index = 0; index < pids->count; index++)
         add_children(pids->items[index], pids);
 }
@@ -151,11 +164,28 @@ uint64_t procfs_program_inode(pid_t pid)
     return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &status) == 0 ? status.stx_ino : 0;
 }
 
+char procfs_state(pid_t thread)
+{
+    AUTO_FREE char *state = find_entry(thread, "status", '\n', "State:\t");
+
+    return (char)(state ? *state : 0);
+}
+
 bool procfs_is_uninterruptible(pid_t pid)
 {
-    AUTO_FREE char *state = find_entry(pid, "status", '\n', "State:\t");
+    return procfs_state(pid) == 'D';
+}
 
-    return state && *state == 'D';
+pid_t procfs_living_thread(pid_t pid)
+{
+    pid_vector threads = {0};
+
+    if (procfs_state(pid) == 'Z')
+        procfs_list_threads(pid, &threads);
+
+    const pid_t living = threads.count > 1 ? threads.items[1] : pid;
+    VECTOR_FREE(&threads);
+    return living;
 }
 
 pid_t procfs_inner_pid(pid_t pid)

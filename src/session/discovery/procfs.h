@@ -12,6 +12,12 @@ typedef VECTOR(pid_t) pid_vector;
 void procfs_list_all(pid_vector *pids);
 /* Those of the caller's first thread, which is also the one that adopts orphans. */
 void procfs_list_descendants(pid_vector *pids);
+void procfs_list_descendants_of(pid_t ancestor, pid_vector *pids);
+void procfs_list_threads(pid_t pid, pid_vector *threads);
+/* One through which /proc shows the process. The first may have ended before the others. */
+pid_t procfs_living_thread(pid_t pid);
+/* The letter that `ps` shows, or 0 if there is no such thread. */
+char procfs_state(pid_t thread);
 /* False if /proc is that of another PID namespace, so that its ids are no use for system calls. */
 bool procfs_is_own(void);
 

@@ -142,7 +142,10 @@ void survey_run(struct survey *survey, bool is_thorough,
     pid_vector pids = {0};
 
     map_free(&survey->namespaces);
-    (is_of_recorder ? procfs_list_descendants : procfs_list_all)(&pids);
+    if (survey->adopted)
+        *VECTOR_ADD(&pids) = procfs_living_thread(survey->adopted);
+    else
+        (is_of_recorder ? procfs_list_descendants : procfs_list_all)(&pids);
     VECTOR_FOR_EACH(pid, &pids) {
         if (map_get(&living, *pid))
             continue;

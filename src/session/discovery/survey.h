@@ -19,6 +19,7 @@ struct survey {
     enum survey_scope scope;
     struct home home;
     uint64_t recording;    /* the token that descendants should have */
+    pid_t adopted;         /* a process that is looked at in place of descendants, or 0 */
     struct map known;      /* from a process id to what the last round saw of it */
     struct map namespaces; /* the other IPC namespaces that the last round saw */
     uint64_t news_at;      /* when a round last saw a new process or program */

@@ -47,6 +47,11 @@ MUST_CHECK struct error *engine_open(const struct engine_policy *policy, const s
 MUST_CHECK struct error *engine_open_private(struct engine **engine);
 /* Gives the process the token that leads its descendants to a private engine. */
 void engine_mark_process(const struct engine *engine);
+/*
+ * In place of that, gives its rules to a running process. Other programs that share that one's
+ * registry get them too, so sessions must track the one that they want.
+ */
+void engine_adopt_process(struct engine *engine, pid_t pid);
 
 /* Sessions that were not destroyed go on filling their buffers, for the next engine to adopt. */
 void engine_close(struct engine *engine);

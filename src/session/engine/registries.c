@@ -51,10 +51,12 @@ const struct registry *registries_find(const struct engine *engine, const struct
 
 bool registry_lacks_rules(const struct engine *engine, const struct ipc_namespace *ipc, int segment)
 {
-    const struct registry *registry = registries_find(engine, ipc, segment);
-
-    return registry &&
-           LOAD(&registry->rules[engine_place_in(engine, ipc)], SEQ_CST) != ipc->rules_word;
+    VECTOR_FOR_EACH(known, &engine->registries) {
+        if (known->ipc == ipc && known->segment == segment && !known->adopted)
+            return LOAD(&known->registry->rules[engine_place_in(engine, ipc)], SEQ_CST) !=
+                   ipc->rules_word;
+    }
+    return false;
 }
 
 static bool may_be_registry_for(const struct engine *engine, const struct ipc_namespace *ipc,
@@ -135,12 +137,94 @@ static void await_watchers(const struct known_registry *known, uint64_t deadline
     }
 }
 
+/* A recorder that was killed has left the word of rules that are no more. */
+static bool is_vacant(const struct ipc_namespace *ipc, uint64_t word)
+{
+    struct shmid_ds status;
+
+    if (rules_word_segment(word) < 0)
+        return true;
+    return !segment_table_status(&ipc->table, rules_word_segment(word), &status) && errno != EACCES;
+}
+
+/* From the last, since a recorder inside another takes the first that is not an outer one's. */
+static bool borrow_place(struct known_registry *known, uint64_t word)
+{
+    uint64_t *const places = known->registry->rules;
+
+    if (known->borrowed_word &&
+        CAS(&places[known->borrowed_place], &known->borrowed_word, word, SEQ_CST, SEQ_CST))
+        return true;
+    for (unsigned place = TRACER_COUNT;
+         rules_word_segment(word) >= 0 && place-- > TRACER_FIRST_RECORDER;) {
+        uint64_t found = LOAD(&places[place], SEQ_CST);
+
+        known->borrowed_place = place;
+        if (is_vacant(known->ipc, found) && CAS(&places[place], &found, word, SEQ_CST, SEQ_CST))
+            return true;
+    }
+    return false;
+}
+
+static void publish_to(const struct engine *engine, struct known_registry *known)
+{
+    const uint64_t word = known->ipc->rules_word;
+
+    if (!known->adopted) {
+        known->change =
+            registry_publish(known->registry, engine_place_in(engine, known->ipc), word);
+        return;
+    }
+
+    const bool has_place = borrow_place(known, word);
+    known->borrowed_word = has_place && rules_word_segment(word) >= 0 ? word : 0;
+    if (has_place)
+        known->change = registry_publish(known->registry, known->borrowed_place, word);
+}
+
+struct error *registries_adopt(struct engine *engine, struct ipc_namespace *ipc, int segment,
+                               pid_t pid)
+{
+    struct shmid_ds status;
+
+    if (!ipc || registries_find(engine, ipc, segment))
+        return NULL;
+
+    struct registry *registry = segment_table_attach(&ipc->table, segment, &status);
+    const int number = registry ? EINVAL : errno;
+    AUTO_FREE char *who = procfs_describe(pid);
+    if (!registry || !looks_like_registry(status.shm_segsz)) {
+        if (registry)
+            shmdt(registry);
+        return error_remedy(
+            error_system(number, "%s is not traced, as its shared memory is out of reach", who),
+            "It may have changed its user or its IPC namespace since it started.");
+    }
+
+    struct known_registry *known = VECTOR_ADD(&engine->registries);
+    *known = (struct known_registry){registry,
+                                     ipc,
+                                     segment,
+                                     status.shm_perm.cuid,
+                                     .troubles_read = LOAD(&registry->trouble_count, ACQUIRE),
+                                     .adopted = procfs_inner_pid(pid) ?: pid};
+    /* A standby needs it too, to give the place back. */
+    engine->has_new_namespace = true;
+    publish_to(engine, known);
+    await_watchers(known, monotonic_now() + WATCHER_PATIENCE_NS);
+    if (known->borrowed_word || rules_word_segment(ipc->rules_word) < 0)
+        return NULL;
+    return error_remedy(
+        error_new("%s is not traced, as %d recordings of its user's programs are running", who,
+                  TRACER_COUNT - TRACER_FIRST_RECORDER),
+        "Wait for one of them to end.");
+}
+
 void registries_publish(struct engine *engine, const struct ipc_namespace *ipc)
 {
     VECTOR_FOR_EACH(known, &engine->registries) {
         if (!ipc || known->ipc == ipc)
-            known->change = registry_publish(known->registry, engine_place_in(engine, known->ipc),
-                                             known->ipc->rules_word);
+            publish_to(engine, known);
     }
 
     const uint64_t deadline = monotonic_now() + WATCHER_PATIENCE_NS;
@@ -209,7 +293,7 @@ static void read_troubles(struct engine *engine, struct known_registry *known)
             break;
         known->troubles_read++;
         trouble.program[sizeof trouble.program - 1] = trouble.detail[sizeof trouble.detail - 1] = 0;
-        if (is_whole)
+        if (is_whole && (!known->adopted || trouble.pid == known->adopted))
             deliver(engine, &trouble);
     }
 }

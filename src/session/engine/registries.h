@@ -13,6 +13,11 @@ struct known_registry {
     uid_t user;
     uint32_t troubles_read;
     uint32_t change; /* that the last publication made */
+    /* In that of an adopted process, the engine has whichever place was free, while it has rules.
+     */
+    pid_t adopted; /* by its own number, or 0 */
+    unsigned borrowed_place;
+    uint64_t borrowed_word; /* that it has put there, or 0 */
 };
 
 /* Takes the engine's own registry. If that is NULL, errno says why. */
@@ -24,6 +29,9 @@ MUST_CHECK struct error *registries_open(struct engine *engine, struct registry 
 void registries_refresh(struct engine *engine, const struct ipc_namespace *only);
 /* Gives the registries of a namespace, or of all if that is NULL, the rules of their namespace. */
 void registries_publish(struct engine *engine, const struct ipc_namespace *ipc);
+/* Takes one that was not made for this engine, and gives it the rules. */
+MUST_CHECK struct error *registries_adopt(struct engine *engine, struct ipc_namespace *ipc,
+                                          int segment, pid_t pid);
 const struct registry *registries_find(const struct engine *engine, const struct ipc_namespace *ipc,
                                        int segment);
 bool registry_lacks_rules(const struct engine *engine, const struct ipc_namespace *ipc,

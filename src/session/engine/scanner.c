@@ -185,9 +185,14 @@ static bool visit(const struct sighting *sighting, void *data)
         error_free(error ? refusal : NULL);
         error = error ?: refusal;
     }
-    if (!error && is_recorder &&
-        (sighting->is_other_users ? geteuid() != 0
-                                  : probe->registry >= 0 && !is_in_recording(engine, sighting))) {
+    if (!error && engine->scanner.survey.adopted) {
+        if (probe->registry >= 0)
+            error = registries_adopt(engine, find_namespace(engine, sighting->container),
+                                     probe->registry, engine->scanner.survey.adopted);
+    } else if (!error && is_recorder &&
+               (sighting->is_other_users
+                    ? geteuid() != 0
+                    : probe->registry >= 0 && !is_in_recording(engine, sighting))) {
         /* A program that is starting may be passing through another's registry. */
         if (!sighting->is_repeated)
             return false;
@@ -407,6 +412,13 @@ void scanner_look(struct engine *engine)
         make_round(engine, !scanner->is_on, false);
     if (!scanner->is_on)
         eventfd_write(engine->alarm, 1);
+}
+
+void scanner_look_afresh(struct engine *engine)
+{
+    survey_forget(&engine->scanner.survey);
+    make_round(engine, true, true);
+    engine_set_timer(engine);
 }
 
 void scanner_resume(struct engine *engine)

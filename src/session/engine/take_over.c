@@ -46,8 +46,11 @@ struct error *session_take_over(struct session *session)
     if (session->output.store)
         TRY(destination_open(session, session->config->output, NULL, &session->output.store));
     session_forget_standby(session);
-    /* The copy has only the recorder's own registry attached. */
-    session->engine->registries.count = 1;
+    /* The copy has only the recorder's own registry attached, and an adopted process's. */
+    for (size_t index = session->engine->registries.count; index-- > 1;) {
+        if (!session->engine->registries.items[index].adopted)
+            VECTOR_REMOVE(&session->engine->registries, index);
+    }
     VECTOR_FOR_EACH(trace, &session->traces)
         trace_take_over(*trace);
     FOR_EACH_BUFFER(buffer, session)

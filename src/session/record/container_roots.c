@@ -21,24 +21,28 @@ static bool is_noted(const mount_namespace_vector *namespaces, ino_t inode)
     return false;
 }
 
+void container_roots_note_process(mount_namespace_vector *namespaces, pid_t pid)
+{
+    struct stat own, theirs;
+
+    if (!procfs_stat(pid, "ns/mnt", &theirs) || is_noted(namespaces, theirs.st_ino) ||
+        stat("/proc/self/ns/mnt", &own) != 0 || theirs.st_ino == own.st_ino)
+        return;
+    if (namespaces->count == MOST_NAMESPACES) {
+        close(namespaces->items->descriptor);
+        VECTOR_REMOVE(namespaces, 0);
+    }
+    *VECTOR_ADD(namespaces) =
+        (struct mount_namespace){theirs.st_ino, procfs_open(pid, "ns/mnt", O_RDONLY)};
+}
+
 void container_roots_note(mount_namespace_vector *namespaces)
 {
     pid_vector pids = {0};
-    struct stat own, theirs;
 
-    if (stat("/proc/self/ns/mnt", &own) == 0)
-        procfs_list_descendants(&pids);
-    VECTOR_FOR_EACH(pid, &pids) {
-        if (!procfs_stat(*pid, "ns/mnt", &theirs) || theirs.st_ino == own.st_ino ||
-            is_noted(namespaces, theirs.st_ino))
-            continue;
-        if (namespaces->count == MOST_NAMESPACES) {
-            close(namespaces->items->descriptor);
-            VECTOR_REMOVE(namespaces, 0);
-        }
-        *VECTOR_ADD(namespaces) =
-            (struct mount_namespace){theirs.st_ino, procfs_open(*pid, "ns/mnt", O_RDONLY)};
-    }
+    procfs_list_descendants(&pids);
+    VECTOR_FOR_EACH(pid, &pids)
+        container_roots_note_process(namespaces, *pid);
     VECTOR_FREE(&pids);
 }
 

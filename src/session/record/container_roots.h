@@ -15,5 +15,6 @@ typedef VECTOR(struct mount_namespace) mount_namespace_vector;
 
 /* Adds those of the caller's descendants. */
 void container_roots_note(mount_namespace_vector *namespaces);
+void container_roots_note_process(mount_namespace_vector *namespaces, pid_t pid);
 /* Gives the holder the root of each, which must stay noted for as long as it is used. */
 void container_roots_open(const mount_namespace_vector *namespaces, struct file_holder *holder);

@@ -43,19 +43,25 @@ static void prepend(const char *variable, const char *item)
     setenv(variable, value, 1);
 }
 
+struct error *preload_path(const struct preload *preload, char **path)
+{
+    AUTO_FREE char *relative =
+        format_string(COMPAT_DIRECTORY "/lib/liblttng-ust-%s.so.1", preload->library);
+
+    TRY(prefix_path(relative, path));
+    if (access(*path, R_OK) != 0)
+        return error_remedy(error_system(errno, "Cannot read %s", *path), "Install Sillage again.");
+    return NULL;
+}
+
 struct error *preloads_export(unsigned wanted)
 {
     for (const struct preload *preload = preloads; preload->option; preload++) {
         if (!(wanted & preload_bit(preload)))
             continue;
 
-        AUTO_FREE char *relative =
-            format_string(COMPAT_DIRECTORY "/lib/liblttng-ust-%s.so.1", preload->library);
         AUTO_FREE char *path = NULL;
-        TRY(prefix_path(relative, &path));
-        if (access(path, R_OK) != 0)
-            return error_remedy(error_system(errno, "Cannot read %s", path),
-                                "Install Sillage again.");
+        TRY(preload_path(preload, &path));
         /* LD_PRELOAD can't hold a space. The bare name is then found on LD_LIBRARY_PATH. */
         prepend("LD_PRELOAD", strchr(path, ' ') ? strrchr(path, '/') + 1 : path);
         /* Otherwise AddressSanitizer ends a program in which another library comes before it. */

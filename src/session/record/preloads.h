@@ -26,6 +26,8 @@ static inline unsigned preload_bit(const struct preload *preload)
     return 1u << (preload - preloads);
 }
 
+/* To be freed, even after a failure. */
+MUST_CHECK struct error *preload_path(const struct preload *preload, char **path);
 /* Puts the libraries whose bits are set into this process's environment. */
 MUST_CHECK struct error *preloads_export(unsigned wanted);
 /*

@@ -55,7 +55,8 @@ static void wait_for_news(struct recording *recording, int timeout_ms)
                                {child->is_adopted ? child->end_notice : -1, POLLIN, 0}};
     const size_t saves = recording->saves.made.count;
 
-    poll(sources, COUNT_OF(sources), limit_wait(recording, timeout_ms));
+    poll(sources, COUNT_OF(sources),
+         limit_wait(recording, child->is_adopted ? TICK_MS : timeout_ms));
     /* A new container's first program is waiting for the engine, so it is still there. */
     if (recording->file_holder)
         container_roots_note(&recording->mount_namespaces);
@@ -66,6 +67,7 @@ static void wait_for_news(struct recording *recording, int timeout_ms)
     if (sources[3].revents)
         file_holder_take_in(recording->file_holder);
     child_check(&recording->child);
+    running_tend(&recording->running);
     standby_update(&recording->standby, recording->saves.made.count != saves);
 }
 
@@ -138,7 +140,9 @@ static struct error *begin(struct recording *recording, struct session_config *c
         config->output = copy_string(recording->folder.path);
     TRY(engine_open_private(&recording->engine));
     TRY(set_environment(recording->engine));
-    if (!recording->child.is_adopted)
+    if (recording->child.is_adopted)
+        engine_adopt_process(recording->engine, recording->child.pid);
+    else
         TRY(child_fork(&recording->child, command));
     if (config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted)
         VECTOR_ADD(&config->trackers[DOMAIN_KERNEL][TRACKED_PID].values)->id = recording->child.pid;
@@ -185,11 +189,13 @@ static struct error *finish_saving(struct recording *recording)
 
 struct error *recording_finish(struct recording *recording)
 {
-    const int64_t end = clock_read(CLOCK_REALTIME);
+    running_withdraw(&recording->running);
 
+    const int64_t end = clock_read(CLOCK_REALTIME);
     if (recording->standby.process)
         slow_finish_begin(&recording->slow_finish, recording->folder.shown);
     session_stop(recording->session);
+    running_leave(&recording->running);
     if (recording->saves.triggers)
         return finish_saving(recording);
     if (session_config(recording->session)->mode == SESSION_SNAPSHOT)
@@ -205,9 +211,12 @@ struct error *recording_finish(struct recording *recording)
 static struct error *write_out_buffers(struct recording *recording)
 {
     const int64_t end = clock_read(CLOCK_REALTIME);
+    struct error *error = session_take_over(recording->session);
 
-    TRY(session_take_over(recording->session));
+    running_withdraw(&recording->running);
+    TRY(error);
     session_stop(recording->session);
+    running_leave(&recording->running);
 
     const bool is_snapshot = session_config(recording->session)->mode == SESSION_SNAPSHOT;
     AUTO_FREE char *path = recording->saves.triggers
@@ -240,6 +249,20 @@ static void rescue(void *context, bool command_has_started)
     session_destroy(recording->session);
 }
 
+static struct error *join_process(struct recording *recording)
+{
+    struct running_process *running = &recording->running;
+
+    running->engine = recording->engine;
+    running->session = recording->session;
+    running->standby = &recording->standby;
+    running->thread_notes = recording->thread_notes;
+    running->patch_server = recording->patch_server;
+    if (recording->file_holder)
+        container_roots_note_process(&recording->mount_namespaces, recording->child.pid);
+    return running_begin(running);
+}
+
 static struct error *start_command(struct recording *recording,
                                    const struct record_settings *settings)
 {
@@ -248,8 +271,8 @@ static struct error *start_command(struct recording *recording,
     standby_update(&recording->standby, true);
     if (recording->patch_server)
         TRY(patch_server_start(recording->patch_server));
-    if (!recording->child.is_adopted)
-        TRY(child_release(&recording->child, settings->command[0]));
+    TRY(recording->child.is_adopted ? join_process(recording)
+                                    : child_release(&recording->child, settings->command[0]));
     if (settings->duration_ns)
         recording->deadline = monotonic_now() + settings->duration_ns;
     standby_note_command_started(&recording->standby);
@@ -267,13 +290,15 @@ struct error *recording_start(struct recording *recording, const struct record_s
     if (settings->pid)
         TRY(child_adopt(&recording->child, settings->pid));
     TRY(record_session_config(settings, &config));
-    TRY(preloads_export(settings->preloads));
+    TRY(settings->pid ? running_check(&recording->running, settings)
+                      : preloads_export(settings->preloads));
     if (!settings->without_ids)
         error_warn(thread_notes_open(&recording->thread_notes));
     if (settings->preloads)
         error_warn(file_holder_open(&recording->file_holder));
     if (settings->preloads & preload_bit(preload_named("functions")))
-        TRY(patch_server_open(settings->function_choice, &recording->patch_server));
+        TRY(settings->pid ? running_open_patch_server(&recording->running, &recording->patch_server)
+                          : patch_server_open(settings->function_choice, &recording->patch_server));
     TRY(child_prepare(&recording->child));
     TRY(trace_folder_claim(settings->output, settings->replaces_trace, config->name,
                            &recording->folder));
@@ -291,6 +316,7 @@ void recording_clear(struct recording *recording)
 {
     slow_finish_end(&recording->slow_finish);
     standby_dismiss(&recording->standby);
+    running_clear(&recording->running);
     saves_clear(&recording->saves);
     if (recording->session)
         session_destroy(TAKE(recording->session));

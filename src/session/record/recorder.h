@@ -3,6 +3,7 @@
 
 #include "session/record/container_roots.h"
 #include "session/record/patch_server.h"
+#include "session/record/running.h"
 #include "session/record/saves.h"
 #include "session/record/slow_finish.h"
 #include "session/record/standby.h"
@@ -13,6 +14,7 @@ struct recording {
     struct session *session;
     struct trace_folder folder;
     struct child child;
+    struct running_process running;
     uint64_t deadline; /* by the monotonic clock, or 0 */
     struct standby standby;
     struct slow_finish slow_finish;

@@ -244,6 +244,12 @@ struct error *record_session_config(const struct record_settings *settings,
     TRY(add_preload_channels(settings, config));
     if (settings->with_kernel)
         TRY(add_kernel_channel(settings, config));
+    if (settings->pid) {
+        struct tracker_config *tracker = &config->trackers[DOMAIN_USER][TRACKED_VPID];
+
+        tracker->restricted = true;
+        VECTOR_ADD(&tracker->values)->id = procfs_inner_pid(settings->pid) ?: settings->pid;
+    }
     TRY(session_config_check(config));
     *made = TAKE(config);
     return NULL;

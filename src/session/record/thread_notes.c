@@ -2,7 +2,9 @@
 
 #include "analysis/symbols/thread_names.h"
 #include "base/buffer.h"
+#include "base/hash.h"
 #include "ctf/folder_names.h"
+#include "session/discovery/procfs.h"
 #include "shared/ring/clock.h"
 #include "shared/segment.h"
 
@@ -32,6 +34,45 @@ void thread_notes_close(struct thread_notes *notes)
 {
     if (notes)
         shmdt(notes);
+}
+
+static void add_note(struct thread_notes *notes, const struct thread_note *note)
+{
+    struct thread_note *shared = thread_note_at(notes, notes->count);
+
+    *shared = *note;
+    shared->number = ++notes->count;
+}
+
+void thread_notes_look_at(struct thread_notes *notes, pid_t pid, struct map *seen,
+                          int64_t *last_look)
+{
+    const int64_t now = clock_read(CLOCK_REALTIME);
+    pid_vector threads = {0};
+    struct stat namespace;
+
+    if (!notes || !procfs_stat(procfs_living_thread(pid), "ns/pid", &namespace))
+        return;
+    procfs_list_threads(pid, &threads);
+    VECTOR_FOR_EACH(thread, &threads) {
+        AUTO_FREE char *name = procfs_name(*thread);
+        const uint64_t hash = hash_bytes(name, strlen(name)) | 1, before = map_get(seen, *thread);
+
+        if (!*name || hash == before)
+            continue;
+
+        /* A new thread's first event came after the last look. */
+        struct thread_note note = {.time = *last_look ?: now,
+                                   .pid_namespace = namespace.st_ino,
+                                   .pid = procfs_inner_pid(pid),
+                                   .tid = procfs_inner_pid(*thread),
+                                   .is_start = !before};
+        snprintf(note.name, sizeof note.name, "%s", name);
+        add_note(notes, &note);
+        map_set(seen, *thread, hash);
+    }
+    VECTOR_FREE(&threads);
+    *last_look = now;
 }
 
 static void append_note(struct buffer *text, struct thread_notes *notes, uint64_t index)

@@ -25,6 +25,12 @@ void *next_function_look_up(struct next_function *function)
     return found;
 }
 
+struct next_function *sillage_private_next_functions(size_t *count)
+{
+    *count = end_of_functions - first_function;
+    return first_function;
+}
+
 /*
  * A later lookup would wait for the loader's lock, which a thread in a library's constructor holds
  * while it may be waiting for the caller. Nor would it be safe in a signal handler.

@@ -18,6 +18,11 @@ struct next_function {
 /* May give NULL while dlsym() itself is the caller, as it is of calloc() in glibc before 2.34. */
 void *next_function_look_up(struct next_function *function);
 
+/* For a preload that is loaded into a running process, where sources/attach/agent.c corrects them.
+ */
+__attribute__((visibility("default"))) struct next_function *
+sillage_private_next_functions(size_t *count);
+
 #define NEXT_ENTRY(symbol, preferred_version)                                           \
     ({                                                                                  \
         static __attribute__((section("next_functions"), used,                          \
