@@ -38,8 +38,10 @@ static void append_comparison(struct buffer *out, const struct explanation *expl
         buffer_append_string(out, ". There is no other to compare it with.");
         return;
     }
-    if (typical && duration / typical >= 2)
-        buffer_printf(out, ", %.*f times", duration / typical < 10, (double)duration / typical);
+    if (typical && duration / typical >= 10)
+        buffer_printf(out, ", %s times", show_count(duration / typical).text);
+    else if (typical && duration / typical >= 2)
+        buffer_printf(out, ", %.1f times", (double)duration / (double)typical);
     else
         buffer_append_string(out, ", against");
     buffer_printf(out, " the typical %s (%s %s).", show_duration(typical).text,

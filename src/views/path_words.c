@@ -18,6 +18,7 @@ static const struct step_wording {
     const char *key, *words;
 } wordings[] = {
     [PATH_CALL] = {"call", "in "},
+    [PATH_SAMPLED] = {"sampled", "sampled in "},
     [PATH_OWN] = {"own", "in nothing that was traced"},
     [PATH_RUNNING] = {"running", "running on a CPU"},
     [PATH_SYSCALL] = {"syscall", "in the system call %n"},
@@ -173,7 +174,7 @@ char *part_in_words(const struct explanation *explanation, const struct explaine
     if (step->kind == PATH_OWN && (!node->parent->parent || node->parent->step.kind == PATH_CALL))
         return copy_string("in itself");
     append_wording(&out, explanation->analysis, node);
-    if (step->kind == PATH_CALL) {
+    if (step->kind <= PATH_SAMPLED) {
         append_calls(&out, part);
     } else if (step->kind == PATH_LOCK) {
         AUTO_FREE char *name = path_step_name(explanation->analysis, step);
@@ -186,7 +187,9 @@ char *part_in_words(const struct explanation *explanation, const struct explaine
     } else if ((step->kind == PATH_SYSCALL || step->kind == PATH_ASYNC) && step->piece->fields) {
         buffer_printf(&out, " {%s}", step->piece->fields);
     }
-    if (step->kind != PATH_CALL && step->context) {
+    /* A lock's place in the code may have named the function already. */
+    if (step->kind != PATH_CALL && step->context &&
+        !(step->activity && strcmp(step->activity->name, step->context->activity->name) == 0)) {
         buffer_append_string(&out, node->count > 1 ? ", longest in " : ", in ");
         append_call(&out, step->context->activity, step->context);
     }

@@ -7,7 +7,7 @@
 #define LEAST_MARGIN 0.025
 /* One call shows nothing of its spread, so it must double. A few more soon show theirs. */
 #define MARGIN_OF_ONE 0.33
-#define STEADY_SHARE 0.95
+#define STEADY_SHARE 0.9
 
 static struct estimate around(double value, double margin)
 {

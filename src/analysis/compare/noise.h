@@ -18,7 +18,7 @@ struct estimate estimate_percentile(const struct histogram *durations, unsigned 
 /* Of a time that grows with the sum of the durations. */
 struct estimate estimate_sum(uint64_t sum, const struct histogram *durations);
 /*
- * The same, were the slowest twentieth no slower than the rest. A busy machine stalls a few calls
+ * The same, were the slowest tenth no slower than the rest. A busy machine stalls a few calls
  * for very long, and more in one run than in the next.
  */
 struct estimate estimate_steady_sum(uint64_t sum, const struct histogram *durations);

@@ -14,6 +14,8 @@ struct paired_node {
     uint64_t self[RUN_COUNT], total[RUN_COUNT], calls[RUN_COUNT];
     uint32_t child, sibling; /* in order of name; 0 if there is none */
     uint32_t parent;
+    /* For the caller to set: by more than noise, its own time, and any in or below it. */
+    bool has_changed, holds_change;
 };
 
 /* The root is the first node. A zeroed tree is empty. */

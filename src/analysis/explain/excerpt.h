@@ -12,7 +12,8 @@ enum piece_layer {
     /* A row of these is owned by a thread. */
     LAYER_SPANS,
     LAYER_FUNCTIONS,
-    LAYER_SAMPLES,
+    LAYER_SAMPLES, /* each reaches back to the one before */
+    LAYER_WAIT_STACKS,
     LAYER_SYSCALLS,
     LAYER_STATES,
     LAYER_LOCK_WAITS,

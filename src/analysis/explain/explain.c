@@ -59,8 +59,8 @@ static void list_parts(struct explanation *explanation, const struct path_node *
 
         if (!stands_out(first, root, percent) && explanation->parts.count)
             continue;
-        while ((heir = heir_of(last, first, root, percent)) && last->step.kind == PATH_CALL &&
-               heir->step.kind == PATH_CALL)
+        while ((heir = heir_of(last, first, root, percent)) && last->step.kind <= PATH_SAMPLED &&
+               heir->step.kind == last->step.kind)
             last = heir;
         *VECTOR_ADD(&explanation->parts) = (struct explained_part){depth, first, last};
         /* That a call spent its time in itself goes without saying. */

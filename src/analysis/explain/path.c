@@ -1,6 +1,7 @@
 #include "analysis/explain/path.h"
 
 #include "analysis/locks/lock_usage.h"
+#include "analysis/sampling/sampling.h"
 
 #include <sys/param.h>
 
@@ -21,7 +22,7 @@ struct thread_view {
     const struct traced_thread *thread;
     /* Only what is inside this counts. The rest is what led to it. */
     const struct piece *bound;
-    const struct piece *span, *function, *sample, *syscall, *state, *lock_wait;
+    const struct piece *span, *function, *syscall, *state, *lock_wait;
 };
 
 static void follow_thread(struct path_walk *walk, const struct traced_thread *thread,
@@ -81,7 +82,7 @@ static void add_sampled_stack(struct path_walk *walk, const struct piece *sample
 
     for (uint32_t at = sample->stack_node;
          nodes[at].parent && walk->path->count - first < MOST_PATH_CALLS; at = nodes[at].parent)
-        add_step(walk, (struct path_step){PATH_CALL, .activity = nodes[at].activity});
+        add_step(walk, (struct path_step){PATH_SAMPLED, .activity = nodes[at].activity});
     reverse_steps(walk->path, first);
 }
 
@@ -104,8 +105,6 @@ static void add_calls(struct path_walk *walk, const struct thread_view *view)
         *next = if_inside(piece_around(walk->moment, call), view->bound);
     }
     reverse_steps(walk->path, first);
-    if (view->sample && !view->function)
-        add_sampled_stack(walk, view->sample);
 }
 
 static void hand_over(struct path_walk *walk, enum path_step_kind kind, const struct piece *piece,
@@ -251,18 +250,34 @@ static void follow_cpu_wait(struct path_walk *walk, const struct thread_view *vi
         add_step(walk, (struct path_step){PATH_RIVAL, .thread = rival->thread, .piece = rival});
 }
 
+/* A sample that was taken after the call had ended is of something else. */
+static const struct piece *sample_of(struct path_walk *walk, const struct thread_view *view)
+{
+    const struct piece *call = view->span ?: view->bound;
+    const struct piece *sample =
+        piece_at(walk->moment, is_in_state(view, STATE_BLOCKED) ? LAYER_WAIT_STACKS : LAYER_SAMPLES,
+                 (uintptr_t)view->thread);
+
+    return sample && view->state && !view->function && (!call || sample->end <= call->end) ? sample
+                                                                                           : NULL;
+}
+
 static void follow_own_time(struct path_walk *walk, const struct thread_view *view)
 {
     const struct piece *wait = view->syscall
                                    ?: is_in_state(view, STATE_BLOCKED) ? view->state
                                                                        : NULL;
+    const struct piece *sample = sample_of(walk, view);
 
     add_calls(walk, view);
+    if (sample)
+        add_sampled_stack(walk, sample);
     if (!wait) {
         add_step(walk, (struct path_step){.kind = view->state ? PATH_RUNNING : PATH_OWN});
-        walk->path->blind_spot = !view->state                     ? BLIND_STATE
-                                 : view->function || view->sample ? BLIND_NONE
-                                                                  : BLIND_FUNCTIONS;
+        walk->path->blind_spot = !view->state ? BLIND_STATE
+                                 : view->function || walk->analysis->sampling->cpu_time
+                                     ? BLIND_NONE
+                                     : BLIND_FUNCTIONS;
         return;
     }
     add_step(walk, (struct path_step){view->syscall ? PATH_SYSCALL : PATH_BLOCKED, wait->activity,
@@ -301,7 +316,6 @@ static void follow_thread(struct path_walk *walk, const struct traced_thread *th
         .bound = bound,
         .span = if_inside(piece_at(moment, LAYER_SPANS, owner), bound),
         .function = if_inside(piece_at(moment, LAYER_FUNCTIONS, owner), bound),
-        .sample = piece_at(moment, LAYER_SAMPLES, owner),
         .syscall = piece_at(moment, LAYER_SYSCALLS, owner),
         .state = piece_at(moment, LAYER_STATES, owner),
         .lock_wait = piece_at(moment, LAYER_LOCK_WAITS, owner),

@@ -9,8 +9,9 @@
 
 enum path_step_kind {
     /* What a thread did. */
-    PATH_CALL, /* a span, a function or a frame of a sampled stack */
-    PATH_OWN,  /* none of the others, as far as the trace tells */
+    PATH_CALL,    /* a span or a function */
+    PATH_SAMPLED, /* a frame of a sampled stack */
+    PATH_OWN,     /* none of the others, as far as the trace tells */
     PATH_RUNNING,
     PATH_SYSCALL,
     PATH_BLOCKED, /* in no system call that the trace has */

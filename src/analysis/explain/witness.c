@@ -1,6 +1,7 @@
 #include "analysis/explain/witness.h"
 
 #include "analysis/locks/lock_usage.h"
+#include "analysis/sampling/sampling.h"
 #include "analysis/spans/flows.h"
 
 #include <sys/param.h>
@@ -25,7 +26,8 @@ struct witness {
 
     struct map flows; /* from a span's id to the latest of its flows */
     size_t flow_count;
-    struct map syscalls; /* from a thread to the system call that it is in */
+    struct map syscalls;     /* from a thread to the system call that it is in */
+    struct map sample_times; /* from a thread, plus 1 for its waits, to that of its latest */
     struct wake_watch wake_watch;
 
     /* Of the event at hand, which is what ends the slices that follow it. */
@@ -249,6 +251,27 @@ static void on_lock_hold(void *context, const struct lock_stretch *hold)
     add_lock_stretch(context, LAYER_HOLDS, hold);
 }
 
+/* Time that no sample saw has no stack, and a brief wait is told again with its share of that. */
+static void keep_sample(void *context, const struct stack_sample *sample)
+{
+    struct witness *witness = context;
+    const struct node *node = &sample->tree->nodes.items[sample->node];
+    const uint64_t key = (uintptr_t)sample->thread + sample->is_wait;
+    const int64_t latest = (int64_t)map_get(&witness->sample_times, key);
+
+    if (sample->time <= latest || (node->depth <= 2 && *node->activity->name == '('))
+        return;
+    map_set(&witness->sample_times, key, sample->time);
+
+    struct piece piece = sample->is_wait
+                             ? piece_of(LAYER_WAIT_STACKS, sample->thread, sample->time,
+                                        sample->time + (int64_t)sample->duration)
+                             : piece_of(LAYER_SAMPLES, sample->thread, latest, sample->time);
+    piece.stacks = sample->tree;
+    piece.stack_node = sample->node;
+    add_piece(witness, &piece, NULL);
+}
+
 /* What had not ended when the trace did is the usual cause of a span that had not either. */
 static void add_unfinished_waits(struct witness *witness, const struct analysis *analysis)
 {
@@ -285,6 +308,7 @@ struct error *witness_trace(const struct analysis_request *request,
         .on_slice = on_slice,
         .on_loss = on_loss,
         .on_flow = keep_flow,
+        .on_sample = keep_sample,
         .on_lock_wait = on_lock_wait,
         .on_lock_hold = on_lock_hold,
     };
@@ -304,6 +328,7 @@ struct error *witness_trace(const struct analysis_request *request,
     }
     map_free(&witness.flows);
     map_free(&witness.syscalls);
+    map_free(&witness.sample_times);
     wake_watch_free(&witness.wake_watch);
     return error;
 }

@@ -1,10 +1,12 @@
 #include "views/comparison/comparison.h"
 
+#include "analysis/sampling/sampling.h"
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/sorted.h"
 #include "base/starts_with.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -28,7 +30,7 @@ int compared_column(const struct compared_table *table, const char *key)
 static bool is_figure(const struct table_column *column)
 {
     return column->type != COLUMN_TEXT && column->type != COLUMN_TIME &&
-           strcmp(column->key, "cycle") != 0;
+           !IS_ONE_OF(column->key, "cycle", "percent");
 }
 
 /* A label of a thread or a process ends with an id, and perhaps " #2", that the next run lacks. */
@@ -45,6 +47,19 @@ static size_t length_without_id(const char *text)
     return length;
 }
 
+/* Each " (FILE:LINE)" is left out, since an edit moves every line below it. */
+static void append_without_lines(struct buffer *out, const char *stack)
+{
+    for (const char *at = stack; *at;) {
+        const size_t length = starts_with(at, " (") ? 2 + strcspn(at + 2, "() ") : 0;
+
+        if (length && at[length] == ')' && isdigit((unsigned char)at[length - 1]))
+            at += length + 1;
+        else
+            buffer_append(out, at++, 1);
+    }
+}
+
 /* What two runs have in common of a row. The texts that are left out only illustrate it. */
 static char *name_of_row(const struct compared_table *table, const struct table_row *row)
 {
@@ -56,10 +71,13 @@ static char *name_of_row(const struct compared_table *table, const struct table_
         const struct table_column *column = &table->model->columns[i];
         const char *text = column->type == COLUMN_TEXT ? row->cells[i].text : NULL;
 
-        if (!text || IS_ONE_OF(column->key, "source", "holder", "fields"))
+        if (!text || IS_ONE_OF(column->key, "source", "holder", "fields", "chart") ||
+            (strcmp(column->key, "stack") == 0 && compared_column(table, "max") >= 0))
             continue;
-        buffer_append_string(&name, name.size ? ", " : "");
-        if (row->activity)
+        buffer_append_string(&name, !name.size ? "" : strcmp(column->key, "stack") == 0 ? " < " : ", ");
+        if (strcmp(column->key, "stack") == 0)
+            append_without_lines(&name, text);
+        else if (row->activity)
             buffer_append_string(&name, text);
         else if (starts_with(text, "0x"))
             buffer_printf(&name, "unnamed%s%.*s", place ? " in " : "",
@@ -108,7 +126,7 @@ struct estimate estimate_of_cell(const struct compared_table *table, const struc
 {
     const struct table_column *columns = table->model->columns;
     const uint64_t number = rows->numbers[column];
-    uint64_t parts = 0;
+    uint64_t parts = rows->sample_period ? number / rows->sample_period : 0;
 
     if (columns[column].type == COLUMN_COUNT)
         return estimate_count(number);
@@ -189,13 +207,18 @@ static void compare_tables(struct comparison *comparison, const struct table *be
     struct compared_table table = {.model = after ?: before};
     struct map by_name = {0};
 
-    /* It lists single calls, of which each span's maximum tells. */
-    if (strcmp(table.model->key, "slowest") == 0)
+    /* These list single moments, of which a span's maximum and a heap's peak tell. */
+    if (IS_ONE_OF(table.model->key, "slowest", "heap_steps"))
         return;
     add_rows(&table, &by_name, RUN_BEFORE, before);
     add_rows(&table, &by_name, RUN_AFTER, after);
     map_free(&by_name);
     VECTOR_FOR_EACH(row, &table.rows) {
+        for (int side = 0; side < RUN_COUNT && strcmp(table.model->key, "samples") == 0; side++) {
+            const struct sample_profile *profile = comparison->runs[side].analysis->sampling;
+
+            row->sides[side].sample_period = profile->cpu_time / (profile->period_count ?: 1);
+        }
         for (int i = 0; table.model->columns[i].key; i++) {
             if (!is_figure(&table.model->columns[i]))
                 continue;
@@ -214,6 +237,15 @@ static const struct table *find_table(const struct findings *findings, const cha
 {
     VECTOR_FOR_EACH(table, &findings->tables) {
         if (strcmp(table->key, key) == 0)
+            return table;
+    }
+    return NULL;
+}
+
+const struct compared_table *comparison_table(const struct comparison *comparison, const char *key)
+{
+    VECTOR_FOR_EACH(table, &comparison->tables) {
+        if (strcmp(table->model->key, key) == 0)
             return table;
     }
     return NULL;

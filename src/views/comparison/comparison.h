@@ -20,6 +20,7 @@ struct merged_rows {
     size_t count; /* 0 if the run has none */
     uint64_t numbers[MOST_COLUMNS];
     struct histogram durations;
+    uint64_t sample_period; /* for which each of its samples stands, or 0 */
 };
 
 struct compared_row {
@@ -50,6 +51,8 @@ void comparison_free(struct comparison *comparison);
 
 /* Its index among the columns, or -1. */
 int compared_column(const struct compared_table *table, const char *key);
+/* NULL if the runs have no such table. */
+const struct compared_table *comparison_table(const struct comparison *comparison, const char *key);
 /* Of a column that has a number in those rows. */
 struct estimate estimate_of_cell(const struct compared_table *table, const struct merged_rows *rows,
                                  int column);

@@ -3,7 +3,9 @@
  * colour is the change in its self time. What is gone has no width in the second run, so both are
  * drawn, to one scale.
  */
+#include "analysis/sampling/sampling.h"
 #include "base/escape.h"
+#include "base/hash.h"
 #include "base/shorten.h"
 #include "views/comparison/writers.h"
 
@@ -55,7 +57,7 @@ static void append_text(struct buffer *out, const char *text, size_t most_charac
 
 static double change_of(const struct paired_node *node)
 {
-    return (double)node->self[RUN_AFTER] - (double)node->self[RUN_BEFORE];
+    return node->has_changed ? (double)node->self[RUN_AFTER] - (double)node->self[RUN_BEFORE] : 0;
 }
 
 /* From a pale grey to red for slower and to blue for faster, all light enough for black text. */
@@ -99,7 +101,7 @@ static void paint_frame(struct flame_painter *painter, const struct paired_node 
 
         buffer_printf(out, "<text x='%.1f' y='%d'>", x + 4, y + FRAME_HEIGHT - 5);
         append_text(out, node->name, room);
-        if (text_width(node->name) + 1 + strlen(change.text) <= room)
+        if (node->holds_change && text_width(node->name) + 1 + strlen(change.text) <= room)
             buffer_printf(out, " <tspan>%s</tspan>", change.text);
         buffer_append_string(out, "</text>");
     }
@@ -126,7 +128,7 @@ static int paint_pair(struct buffer *out, const char *title, const struct paired
 {
     const struct paired_node *root = tree->nodes.items;
     const double widest = (double)MAX(root->total[RUN_BEFORE], root->total[RUN_AFTER]);
-    /* Were the greatest change always the strongest colour, equal runs would be as vivid as any. */
+    /* A small change stays pale even if it is the greatest. */
     struct flame_painter painter = {out, root,
                                     .scale = (PICTURE_WIDTH - 2 * PICTURE_MARGIN) / widest,
                                     .greatest_change = widest / 20, .bottom = top};
@@ -144,48 +146,87 @@ static int paint_pair(struct buffer *out, const char *title, const struct paired
     return painter.bottom;
 }
 
-struct tree_part {
-    const struct tree *tree; /* or NULL */
+static const struct flame_graph_kind {
+    const char *title;
+    const char *table; /* that knows the spread of a frame's calls, or NULL if they are samples */
     uint32_t root;
+    bool is_off_cpu;
+} kinds[] = {
+    {"Spans", "spans", .root = SPAN_ROOT},
+    {"Functions", "functions", .root = FUNCTION_ROOT},
+    {.title = "On the CPU"},
+    {"Blocked", .is_off_cpu = true},
 };
 
-static struct tree_part part_of(const struct analysis *analysis, size_t graph)
+static const struct tree *tree_of(const struct flame_graph_kind *kind,
+                                  const struct analysis *analysis)
 {
-    return (struct tree_part){&analysis->tree, graph ? FUNCTION_ROOT : SPAN_ROOT};
+    return kind->table        ? &analysis->tree
+           : kind->is_off_cpu ? &analysis->sampling->off_cpu
+                              : &analysis->sampling->on_cpu;
+}
+
+static bool has_changed(const struct paired_node *node, const struct map *changed_names)
+{
+    if (!changed_names)
+        return estimates_differ(estimate_parts(node->self[RUN_BEFORE], node->calls[RUN_BEFORE]),
+                                estimate_parts(node->self[RUN_AFTER], node->calls[RUN_AFTER]));
+    return map_get(changed_names, hash_bytes(node->name, strlen(node->name))) ||
+           estimates_differ(estimate_count(node->calls[RUN_BEFORE]),
+                            estimate_count(node->calls[RUN_AFTER]));
+}
+
+/* What the tables put down to noise gets no colour. The table may be NULL. */
+static void mark_changes(struct paired_tree *paired, const struct compared_table *table)
+{
+    struct map changed_names = {0};
+
+    for (size_t i = 0; table && i < table->changed_count; i++) {
+        const struct compared_row *row = &table->rows.items[i];
+
+        if (row->figures->has_changed)
+            map_set(&changed_names, hash_bytes(row->name, strlen(row->name)), true);
+    }
+    for (size_t at = paired->nodes.count; --at;) {
+        struct paired_node *node = &paired->nodes.items[at];
+
+        node->has_changed = has_changed(node, table ? &changed_names : NULL);
+        node->holds_change |= node->has_changed;
+        paired->nodes.items[node->parent].holds_change |= node->holds_change;
+    }
+    map_free(&changed_names);
 }
 
 struct error *comparison_as_flame_graph(const struct comparison *comparison, char **svg)
 {
-    static const char *const titles[] = {"Spans", "Functions"};
     AUTO_BUFFER struct buffer body = {0};
     int bottom = FRAME_HEIGHT + PICTURE_MARGIN;
 
-    for (size_t graph = 0; graph < COUNT_OF(titles); graph++) {
+    for (const struct flame_graph_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
         struct paired_tree paired = {0};
 
-        for (int side = 0; side < RUN_COUNT; side++) {
-            const struct tree_part part = part_of(comparison->runs[side].analysis, graph);
-
-            paired_tree_add(&paired, side, part.tree, part.root);
-        }
+        for (int side = 0; side < RUN_COUNT; side++)
+            paired_tree_add(&paired, side, tree_of(kind, comparison->runs[side].analysis),
+                            kind->root);
         paired_tree_finish(&paired);
+        mark_changes(&paired, kind->table ? comparison_table(comparison, kind->table) : NULL);
         if (paired.nodes.items->total[RUN_BEFORE] || paired.nodes.items->total[RUN_AFTER])
-            bottom = paint_pair(&body, titles[graph], &paired, bottom);
+            bottom = paint_pair(&body, kind->title, &paired, bottom);
         paired_tree_free(&paired);
     }
     if (!body.size)
         return error_remedy(error_new("The traces have no spans, calls or samples to draw"),
                             "Record with --sample or --functions, or use sillage_span().");
     *svg = format_string(
-        "<svg xmlns='http://www.w3.org/2000/svg' width='%d' viewBox='0 0 %d %d'>\n"
+        "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d'>\n"
         "<style>text { font: 11.5px monospace; pointer-events: none } tspan { fill: #444 }\n"
         ".heading { font: bold 13px sans-serif } .key { font: 13px sans-serif }\n"
         "g rect { stroke: #fff; stroke-width: .5 } g:hover rect { stroke: #000 }</style>\n"
         "<rect width='100%%' height='100%%' fill='#fff'/>\n"
         "<text class='key' x='%d' y='%d'>Width and percentage: total time. Red: more time in the "
-        "frame itself than before. Blue: less. Point at a frame for its "
+        "frame itself than before. Blue: less. Grey: within noise. Point at a frame for its "
         "figures.</text>\n%s</svg>\n",
-        PICTURE_WIDTH, PICTURE_WIDTH, bottom + PICTURE_MARGIN, PICTURE_MARGIN,
-        PICTURE_MARGIN + FRAME_HEIGHT / 2, body.data);
+        PICTURE_WIDTH, bottom + PICTURE_MARGIN, PICTURE_MARGIN, PICTURE_MARGIN + FRAME_HEIGHT / 2,
+        body.data);
     return NULL;
 }

@@ -58,13 +58,12 @@ static bool has_risen(const struct table_judge *judge, struct estimate before,
 }
 
 static bool add_regression(const struct table_judge *judge, const char *name, int column,
-                           const uint64_t figures[RUN_COUNT], double added)
+                           uint64_t before, uint64_t after)
 {
-    if (!passes_limit(judge, (double)figures[RUN_BEFORE], (double)figures[RUN_AFTER]))
+    if (!passes_limit(judge, (double)before, (double)after))
         return false;
     *VECTOR_ADD(&judge->verdict->regressions) = (struct regression){
-        judge->table,       name, &judge->table->model->columns[column], figures[RUN_BEFORE],
-        figures[RUN_AFTER], added};
+        judge->table, name, &judge->table->model->columns[column], before, after};
     return true;
 }
 
@@ -85,9 +84,8 @@ static bool judge_row(const struct table_judge *judge, const struct compared_row
         if (has_risen(judge, was, is) &&
             (added >= judge->least_added ||
              (judge->rules->is_chosen && is.value - was.value >= LEAST_SLOWDOWN)))
-            return add_regression(judge, row->name, median,
-                                  (uint64_t[]){before->numbers[median], after->numbers[median]},
-                                  added);
+            return add_regression(judge, row->name, median, before->numbers[median],
+                                  after->numbers[median]);
     }
     if (total < 0)
         return false;
@@ -95,9 +93,7 @@ static bool judge_row(const struct table_judge *judge, const struct compared_row
     const struct estimate was = steady_cost(judge, before, total);
     const struct estimate is = steady_cost(judge, after, total);
     return has_risen(judge, was, is) && is.value - was.value >= judge->least_added &&
-           add_regression(judge, row->name, total,
-                          (uint64_t[]){before->numbers[total], after->numbers[total]},
-                          is.value - was.value);
+           add_regression(judge, row->name, total, before->numbers[total], after->numbers[total]);
 }
 
 static void judge_table(struct table_judge *judge)
@@ -120,15 +116,16 @@ static void judge_table(struct table_judge *judge)
         has_culprit |= judge_row(judge, row);
     if (!has_culprit && cost >= 0 &&
         has_risen(judge, steady_sums[RUN_BEFORE], steady_sums[RUN_AFTER]))
-        add_regression(judge, NULL, cost, sums, (double)(sums[RUN_AFTER] - sums[RUN_BEFORE]));
+        add_regression(judge, NULL, cost, sums[RUN_BEFORE], sums[RUN_AFTER]);
 }
 
+/* A cause has risen by a greater share than the calls around it. */
 static int compare_regressions(const void *left, const void *right)
 {
     const struct regression *a = left, *b = right;
 
     return COMPARE(a->table, b->table)
-               ?: COMPARE(b->added, a->added) ?: strcmp(a->name ?: "", b->name ?: "");
+               ?: COMPARE((double)b->after * (double)a->before, (double)a->after * (double)b->before) ?: strcmp(a->name ?: "", b->name ?: "");
 }
 
 static bool has_common_row(const struct compared_table *table)
@@ -150,10 +147,10 @@ struct error *find_regressions(const struct comparison *comparison, struct verdi
                                           side == RUN_BEFORE ? "first" : "second"),
                                 "Record it again with larger buffers, or fewer events.");
     }
-    VECTOR_FOR_EACH(table, &comparison->tables) {
-        for (size_t i = 0; i < COUNT_OF(judged_tables); i++) {
-            if (strcmp(table->model->key, judged_tables[i].key) != 0 || !has_common_row(table))
-                continue;
+    for (size_t i = 0; i < COUNT_OF(judged_tables); i++) {
+        const struct compared_table *table = comparison_table(comparison, judged_tables[i].key);
+
+        if (table && has_common_row(table)) {
             judge_table(&(struct table_judge){verdict, table, .rules = &judged_tables[i]});
             has_judged = true;
         }

@@ -8,7 +8,6 @@ struct regression {
     const char *name; /* of the row, or NULL for all of them together */
     const struct table_column *column;
     uint64_t before, after;
-    double added; /* in all, which orders them */
 };
 
 struct verdict {
