@@ -177,7 +177,8 @@ static const struct piece *find_awaited(struct path_walk *walk, const struct thr
     for (int left = MOST_SIDE_BY_SIDE; each && left; left--) {
         /* A traced function that returns in the meantime is the thread's own work. */
         const bool is_busy = view->function && !view->state && !view->lock_wait &&
-                             view->function->end < each->end - (each->end - each->begin) / 10;
+                             view->function->end <
+ each->end - (int64_t)(((uint64_t)each->end - each->begin) / 10);
 
         if (!is_busy && awaits(walk, view, around, each) && (!awaited || each->end > awaited->end))
             awaited = each;

@@ -232,6 +232,8 @@ static struct error *explain_absence(const struct subject_survey *survey)
                             "the program, or record with --functions.");
 
     struct error *error = error_new("The trace has no span or function `%s`", request->name);
+    if (!nearest.best && survey->analysis->activities.missing_symbols.count)
+        return error_remedy(error, "%s.", survey->analysis->activities.missing_symbols.items[0]->cause);
     return nearest.best ? error_remedy(error, "Did you mean `%s`?", nearest.best)
                         : error_remedy(error, "`sillage report` lists them.");
 }

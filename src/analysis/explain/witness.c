@@ -23,6 +23,7 @@ struct witness {
     struct excerpt *excerpts; /* the subject's is the first */
     size_t excerpt_count;
     struct analysis **analysis;
+    bool is_finishing; /* all events have been read */
 
     struct map flows; /* from a span's id to the latest of its flows */
     size_t flow_count;
@@ -201,13 +202,19 @@ static void on_slice(void *context, const struct slice *slice)
 {
     struct witness *witness = context;
 
+    /* A path leads only to a thread that is alive, so what it never left is where it still is. */
+    const int64_t end = witness->is_finishing && slice->is_unfinished && !slice->is_restored &&
+                                slice->end >= slice->thread->last_seen
+                            ? INT64_MAX
+                            : slice->end;
+
     if (slice->track == TRACK_SYSCALLS)
         map_remove(&witness->syscalls, (uintptr_t)slice->thread);
-    if (!is_of_interest(witness, slice->begin, slice->end) &&
+    if (!is_of_interest(witness, slice->begin, end) &&
         !(slice->track == TRACK_SPANS && map_get(&witness->flows, slice->id)))
         return;
 
-    struct piece piece = piece_of(LAYER_SPANS, slice->thread, slice->begin, slice->end);
+    struct piece piece = piece_of(LAYER_SPANS, slice->thread, slice->begin, end);
     piece.activity = slice->activity;
     if (slice->track == TRACK_STATE) {
         add_state(witness, &piece);
@@ -312,8 +319,13 @@ struct error *witness_trace(const struct analysis_request *request,
         .on_lock_wait = on_lock_wait,
         .on_lock_hold = on_lock_hold,
     };
-    struct error *error = analysis_run(request, &observer, analysis);
+    struct error *error = analysis_open(request, &observer, analysis);
 
+    if (!error) {
+        analysis_read(*analysis, UINT64_MAX);
+        witness.is_finishing = true;
+        error = analysis_finish(*analysis);
+    }
     if (!error)
         add_unfinished_waits(&witness, *analysis);
     (*analysis)->observer = NULL;
