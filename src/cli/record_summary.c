@@ -163,6 +163,17 @@ static void print_totals(const struct channel_report *sum, bool has_missed,
     print_with_next_steps(&text, sum->recorded ? folder->shown : NULL);
 }
 
+static void print_explain_step(const struct saves *saves)
+{
+    AUTO_FREE char *path = save_path(saves->folder->shown, saves->latest_slow - 1);
+    AUTO_BUFFER struct buffer text = {0};
+
+    buffer_append_string(&text, "       sillage explain ");
+    append_quoted(&text, path);
+    buffer_append_string(&text, "\n");
+    print_with_next_steps(&text, NULL);
+}
+
 static void print_saves(const struct saves *saves, bool quiet)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -182,6 +193,8 @@ static void print_saves(const struct saves *saves, bool quiet)
     if (!last)
         buffer_append_string(&text, "Nothing happened that called for a save.\n");
     print_with_next_steps(&text, last);
+    if (saves->latest_slow)
+        print_explain_step(saves);
 }
 
 static void print_patches(struct patch_server *server, bool quiet)

@@ -7,6 +7,8 @@
 #define LEAST_MARGIN 0.025
 /* One call shows nothing of its spread, so it must double. A few more soon show theirs. */
 #define MARGIN_OF_ONE 0.33
+/* Of a margin that is not measured. What has tripled then counts as changed. */
+#define WIDEST_GUESS 0.5
 #define STEADY_SHARE 0.9
 
 static struct estimate around(double value, double margin)
@@ -71,12 +73,14 @@ static struct spread spread_of(const struct histogram *durations, double most)
     return (struct spread){mean, sqrt(fmax(squares / (double)durations->count - mean * mean, 0))};
 }
 
+/* A self time is a share of the durations, and a stall that falls in it counts for more there. */
 static struct estimate sum_with_spread(double sum, struct spread spread, uint64_t count)
 {
-    const double margin =
-        spread.mean > 0 ? ERRORS * spread.deviation / spread.mean / sqrt((double)count) : 0;
+    const double whole = spread.mean * (double)count;
+    const double margin = whole > 0 ? ERRORS * spread.deviation * sqrt((double)count) / whole : 0;
+    const double of_share = sum > 0 ? fmin(margin * sqrt(whole / sum), WIDEST_GUESS) : 0;
 
-    return around(sum, fmax(margin, least_margin(count)));
+    return around(sum, fmax(fmax(margin, of_share), least_margin(count)));
 }
 
 struct estimate estimate_sum(uint64_t sum, const struct histogram *durations)
@@ -97,7 +101,7 @@ struct estimate estimate_steady_sum(uint64_t sum, const struct histogram *durati
 struct estimate estimate_parts(uint64_t sum, uint64_t count)
 {
     return around((double)sum,
-                  fmin(fmax(ERRORS / sqrt((double)(count ?: 1)), 2 * LEAST_MARGIN), 0.5));
+                  fmin(fmax(ERRORS / sqrt((double)(count ?: 1)), 2 * LEAST_MARGIN), WIDEST_GUESS));
 }
 
 /* The same work makes nearly the same calls, so counts vary far less than those of chance would. */

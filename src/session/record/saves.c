@@ -36,7 +36,7 @@ static const char *fact(const struct firing *firing, const char *name)
     return "";
 }
 
-static char *explain(const struct firing *firing)
+static char *reason_for(const struct firing *firing)
 {
     if (firing->condition == CONDITION_KILLED)
         return format_string("%s (process %s) was ended by %s", fact(firing, "program"),
@@ -62,9 +62,11 @@ static struct error *save_on_firing(void *context, const struct trigger *trigger
         return NULL;
     }
 
-    AUTO_FREE char *reason = explain(firing);
+    AUTO_FREE char *reason = reason_for(firing);
     TRY(save(saves, reason, &firing->cause));
     saves->limited += !is_crash;
+    if (firing->condition == CONDITION_SLOW_SPAN)
+        saves->latest_slow = saves->made.count;
     return NULL;
 }
 

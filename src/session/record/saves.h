@@ -13,6 +13,7 @@ struct saves {
     const struct trace_folder *folder;
     const struct child *child;
     string_vector made; /* the reason for each save so far */
+    size_t latest_slow; /* 1 more than the index of the last save of a slow span, or 0 */
     uint64_t limited, passed_over;
 };
 

@@ -1,5 +1,6 @@
 #include "views/text/brief.h"
 
+#include "analysis/providers.h"
 #include "views/text/call_fields.h"
 #include "views/text/pretty_value.h"
 
@@ -30,8 +31,10 @@ void brief_append_value(struct buffer *out, const struct field *field, const str
 
 char *brief_fields(const struct ctf_event *begin, const struct ctf_event *end)
 {
+    const bool is_function = end && end->class && class_matches(end->class, FUNCTION_PROVIDER ":*");
     struct call_field_walk walk = {
-        .slice = &(struct slice){TRACK_SPANS, .begin_event = begin && begin->class ? begin : NULL,
+        .slice = &(struct slice){is_function ? TRACK_FUNCTIONS : TRACK_SPANS,
+                                 .begin_event = begin && begin->class ? begin : NULL,
                                  .end_event = end && end->class ? end : NULL}};
     struct buffer text = {0};
 
