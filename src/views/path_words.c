@@ -34,6 +34,7 @@ static const struct step_wording {
     [PATH_ENDER] = {"ender", "waiting for %t to end it"},
     [PATH_INTERRUPT] = {"interrupt", "until woken by %n"},
     [PATH_RIVAL] = {"rival", "while %t had it"},
+    [PATH_HAND_OVER] = {"hand-over", "between holders, until the next one ran"},
     [PATH_UNTIED] = {"untied", "with no span at work for it"},
     [PATH_CYCLE] = {"cycle", "which is on this path already"},
     [PATH_OVERWRITTEN] = {"overwritten", "before the earliest events that were kept"},

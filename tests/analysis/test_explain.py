@@ -60,6 +60,17 @@ def test_what_added_most_comes_before_what_took_longest(box):
         ("in itself", 400, 400)]
 
 
+def test_a_recursion_is_one_call(box):
+    script = Script().begin(0, "app:parse")
+    for depth in range(30):
+        script.enter(10 * depth, (0x10, 0x10, 0x20)[depth % 3])
+    for depth in range(30):
+        script.leave(300 + 10 * depth)
+    found = explain(box, script.end(590, "app:parse"))
+    assert [(cause["depth"], cause["text"], cause["time"]) for cause in found.causes] == [
+        (0, "in 0x10", 590), (1, "in itself", 400), (1, "in 0x20, 10 times", 190)]
+
+
 def test_choosing_the_instance(box):
     script = typical_requests(Script().begin(0, "app:main"))
     script.begin(MS, "app:request", id=7).begin(MS + 1, "app:request", 2, id=8)

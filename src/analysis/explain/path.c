@@ -64,13 +64,24 @@ static const struct piece *innermost_of(const struct piece *span, const struct p
                : function;
 }
 
-static void reverse_steps(struct path_of_moment *path, size_t first)
+/*
+ * Turns the calls from `first` on, which were added from the innermost, into a path from the
+ * outermost. A recursion goes back to its first call, or it would be told level by level.
+ */
+static void order_calls(struct path_of_moment *path, size_t first)
 {
-    for (size_t last = path->count; first + 1 < last; first++) {
-        const struct path_step step = path->steps[first];
+    struct path_step calls[MOST_PATH_CALLS];
+    size_t left = path->count - first;
 
-        path->steps[first] = path->steps[--last];
-        path->steps[last] = step;
+    memcpy(calls, &path->steps[first], left * sizeof *calls);
+    for (path->count = first; left--;) {
+        size_t at = first;
+
+        while (at < path->count && path->steps[at].activity != calls[left].activity)
+            at++;
+        if (at == path->count)
+            path->steps[at] = calls[left];
+        path->count = at + 1;
     }
 }
 
@@ -83,7 +94,7 @@ static void add_sampled_stack(struct path_walk *walk, const struct piece *sample
     for (uint32_t at = sample->stack_node;
          nodes[at].parent && walk->path->count - first < MOST_PATH_CALLS; at = nodes[at].parent)
         add_step(walk, (struct path_step){PATH_SAMPLED, .activity = nodes[at].activity});
-    reverse_steps(walk->path, first);
+    order_calls(walk->path, first);
 }
 
 static void add_calls(struct path_walk *walk, const struct thread_view *view)
@@ -104,7 +115,7 @@ static void add_calls(struct path_walk *walk, const struct thread_view *view)
                                         : NULL});
         *next = if_inside(piece_around(walk->moment, call), view->bound);
     }
-    reverse_steps(walk->path, first);
+    order_calls(walk->path, first);
 }
 
 static void hand_over(struct path_walk *walk, enum path_step_kind kind, const struct piece *piece,
@@ -176,9 +187,9 @@ static const struct piece *find_awaited(struct path_walk *walk, const struct thr
         return NULL;
     for (int left = MOST_SIDE_BY_SIDE; each && left; left--) {
         /* A traced function that returns in the meantime is the thread's own work. */
-        const bool is_busy = view->function && !view->state && !view->lock_wait &&
-                             view->function->end <
- each->end - (int64_t)(((uint64_t)each->end - each->begin) / 10);
+        const bool is_busy =
+            view->function && !view->state && !view->lock_wait &&
+            view->function->end < each->end - (int64_t)(((uint64_t)each->end - each->begin) / 10);
 
         if (!is_busy && awaits(walk, view, around, each) && (!awaited || each->end > awaited->end))
             awaited = each;
@@ -235,6 +246,8 @@ static void follow_lock_wait(struct path_walk *walk, const struct thread_view *v
     if (wait->other && walk->moment->time < wait->woken_at) {
         walk->moment->until = MIN(walk->moment->until, wait->woken_at);
         hand_over(walk, PATH_WAKER, wait, wait->other);
+    } else if (excerpt_has_row(walk->moment->excerpt, LAYER_HOLDS, (uintptr_t)wait->lock)) {
+        add_step(walk, (struct path_step){.kind = PATH_HAND_OVER});
     } else if (view->state) {
         follow_wake_up(walk, view);
     } else if (wait->end != INT64_MAX) {

@@ -28,6 +28,7 @@ enum path_step_kind {
     /* Other ends of a chain. */
     PATH_INTERRUPT,
     PATH_RIVAL, /* the thread that had the CPU */
+    PATH_HAND_OVER,
     PATH_UNTIED,
     PATH_CYCLE,
     PATH_OVERWRITTEN,
@@ -85,6 +86,7 @@ struct path_node {
     size_t index;
 
     const struct piece *latest_piece;
+    int64_t latest_begin;
     uint64_t latest_time, longest_time;
 };
 

@@ -51,6 +51,7 @@ static struct path_node *add_node(struct path_tree *tree, struct path_node *pare
     struct path_node *node = NEW(struct path_node);
 
     node->parent = parent;
+    node->latest_begin = INT64_MIN;
     node->index = tree->nodes.count;
     *VECTOR_ADD(&tree->nodes) = node;
     if (parent)
@@ -58,12 +59,21 @@ static struct path_node *add_node(struct path_tree *tree, struct path_node *pare
     return node;
 }
 
+/* The path may come back to a piece that it had left. */
+static bool is_new(struct path_node *node, const struct path_step *step)
+{
+    if (!step->piece || step->piece->begin <= node->latest_begin)
+        return false;
+    node->latest_begin = step->piece->begin;
+    return true;
+}
+
 static void charge_subject(struct path_node *node, const struct path_step *step, uint64_t time)
 {
-    if (step->piece != node->latest_piece) {
+    if (step->piece != node->latest_piece)
         node->latest_time = 0;
-        node->count++;
-    }
+    node->latest_piece = step->piece;
+    node->count += is_new(node, step);
     node->has_several_threads |= node->time && step->thread != node->step.thread;
     node->time += time;
     node->latest_time += time;
@@ -95,15 +105,16 @@ static void charge_path(struct path_builder *builder, uint64_t time, bool is_sub
             charge_subject(node, step, time);
         } else {
             node->typical_time += time;
-            node->typical_count += step->piece != node->latest_piece;
+            node->typical_count += is_new(node, step);
         }
-        node->latest_piece = step->piece;
     }
 }
 
 static void add_excerpt(struct path_builder *builder, const struct excerpt *excerpt,
                         bool is_subject)
 {
+    VECTOR_FOR_EACH(node, &builder->tree->nodes)
+        (*node)->latest_begin = INT64_MIN;
     for (int64_t time = excerpt->mark->begin, next; time < excerpt->mark->end; time = next) {
         struct excerpt_moment moment = {excerpt, time, excerpt->mark->end};
 

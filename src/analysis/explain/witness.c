@@ -1,5 +1,6 @@
 #include "analysis/explain/witness.h"
 
+#include "analysis/calls.h"
 #include "analysis/locks/lock_usage.h"
 #include "analysis/sampling/sampling.h"
 #include "analysis/spans/flows.h"
@@ -198,6 +199,15 @@ static void add_state(struct witness *witness, struct piece *piece)
     add_piece(witness, piece, NULL);
 }
 
+/* Such a call would add nothing to a path, and a recursion has very many. */
+static bool is_called_by_itself(const struct slice *slice)
+{
+    const struct call_stack *stack = slice->thread->calls;
+
+    return slice->track == TRACK_FUNCTIONS && slice->level && stack->frames.count == slice->level &&
+           top_of(stack)->activity == slice->activity;
+}
+
 static void on_slice(void *context, const struct slice *slice)
 {
     struct witness *witness = context;
@@ -226,7 +236,7 @@ static void on_slice(void *context, const struct slice *slice)
         piece.id = slice->id;
         if (slice->track == TRACK_SPANS) {
             add_span(witness, slice, &piece);
-        } else {
+        } else if (!is_called_by_itself(slice)) {
             piece.layer = slice->track == TRACK_SYSCALLS ? LAYER_SYSCALLS : LAYER_FUNCTIONS;
             add_piece(witness, &piece, slice);
         }
