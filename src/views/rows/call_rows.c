@@ -68,13 +68,8 @@ static struct row_cell fields_cell(const struct slice *slice, struct buffer *jso
     struct call_field_walk walk = {.slice = slice};
 
     append_string(json, "{");
-    for (struct call_field each; call_fields_next(&walk, &each);) {
-        json_append_string(json, each.field->name);
-        json->size--;
-        append_string(json, each.is_changed ? "_end\":" : "\":");
-        json_append_value(json, each.field, each.value);
-        append_string(json, ",");
-    }
+    for (struct call_field each; call_fields_next(&walk, &each);)
+        append_field_member(json, each.field, each.value, each.is_changed ? "_end" : "");
     json_close(json, "}");
     return buffer_cell(json);
 }

@@ -70,6 +70,17 @@ struct event_reading {
     const struct class_reading *class;
 };
 
+static struct row_cell payload_cell(const struct ctf_event *event, struct buffer *json)
+{
+    const struct field *payload = event->class->scopes[SCOPE_PAYLOAD];
+
+    buffer_append_string(json, "{");
+    for (size_t i = 0; payload && i < payload->member_count; i++)
+        append_field_member(json, &payload->members[i], event_value(event, &payload->members[i]), "");
+    json_close(json, "}");
+    return buffer_cell(json);
+}
+
 static inline __attribute__((always_inline)) struct row_cell
 event_cell(struct row_scan *scan, const void *record, size_t column, struct buffer *scratch)
 {
@@ -93,8 +104,7 @@ event_cell(struct row_scan *scan, const void *record, size_t column, struct buff
     case EVENT_THREAD:
         return name_cell(name_finder_find(&reading->names, event).thread);
     case EVENT_FIELDS:
-        json_append_payload(scratch, event);
-        return buffer_cell(scratch);
+        return payload_cell(event, scratch);
     case EVENT_CONTEXT:
         json_append_context(scratch, event);
         return buffer_cell(scratch);

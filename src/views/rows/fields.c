@@ -102,6 +102,31 @@ static struct row_cell label_cell(const struct field *field, uint64_t integer,
     return buffer_cell(scratch);
 }
 
+static void append_key(struct buffer *json, const char *name, const char *suffix, const char *last)
+{
+    json_append_string(json, name);
+    json->size--;
+    append_string(json, suffix);
+    append_string(json, last);
+}
+
+void append_field_member(struct buffer *json, const struct field *field, const struct value *value,
+                         const char *suffix)
+{
+    AUTO_BUFFER struct buffer labels = {0};
+
+    append_key(json, field->name, suffix, "\":");
+    if (field->kind != FIELD_INTEGER || !field->labels) {
+        json_append_value(json, field, value);
+    } else {
+        append_decimal(json, value->integer, field->is_signed);
+        append_string(json, ",");
+        append_key(json, field->name, suffix, "_label\":");
+        cell_append_json(json, &(struct row_column){0}, label_cell(field, value->integer, &labels));
+    }
+    append_string(json, ",");
+}
+
 /* A float that was 0.1 in the program must equal 0.1 in SQL, as it does in every other output. */
 static struct row_cell real_cell(const struct field *field, const struct value *value,
                                  struct buffer *scratch)

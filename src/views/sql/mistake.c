@@ -87,7 +87,7 @@ static char *advise_on_column(const struct row_catalog *catalog, const char *sta
         return format_string(
             "It is a column of \"%s\". In events and calls, write fields ->> '%s'.", owner->name,
             nearest.typed);
-    if (nearest.best)
+    if (nearest.best && 2 * nearest.distance <= strlen(nearest.typed))
         return suggest(nearest.best);
     if (is_quoted)
         return format_string("Text goes in single quotes: '%s'.", name);
