@@ -4,6 +4,6 @@ ctf_library = static_library('ctf', dependencies: ctf_needs, sources: [
   'reader/decode.c', 'reader/folder.c', 'reader/lookup.c', 'reader/markers.c', 'reader/plan.c',
   'reader/reader.c', 'reader/zero_fill.c', 'tsdl/lexer.c', 'tsdl/metadata.c', 'tsdl/parser.c',
   'json/fragments.c', 'json/properties.c', 'json/types.c', 'json/writer.c', 'reader/decode_rare.c',
-  'reader/locate.c', 'reader/raw_run.c', 'tsdl/types.c',
+  'reader/locate.c', 'reader/narrow.c', 'reader/raw_run.c', 'tsdl/types.c',
 ])
 ctf = declare_dependency(link_with: ctf_library, dependencies: ctf_needs)

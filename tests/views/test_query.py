@@ -14,6 +14,7 @@ import pytest
 
 from harness import ROOT, small_trace
 from harness.peer_trace import record_requests
+from harness.random_trace import RandomTrace
 from harness.reporting import Report, Script
 
 
@@ -169,24 +170,42 @@ def test_queries_agree_with_sqlite3_on_a_trace_of_lttng(box):
     ])
 
 
+def test_each_column_of_random_layouts_is_right_when_read_alone(box):
+    """The reader then skips the other fields."""
+    def as_cell(value):
+        if isinstance(value, dict) and set(value) == {"value", "labels"}:
+            return value["value"]
+        return None if value == "NaN" else value
+
+    for seed in range(12):
+        trace = RandomTrace(seed, stream_count=1).save(box.path / str(seed))
+        events = list(map(json.loads, box.sillage("export", "-f", "jsonl", trace).stdout.splitlines()))
+        columns = {(event["event"], name): part for event in events
+                   for part in ("context", "fields") for name in event[part]}
+        script = "".join(f'SELECT "{name}" FROM "{table}";' for table, name in columns)
+        assert ask(box, script, trace) == [
+            (as_cell(event[part][name]),) for (table, name), part in columns.items()
+            for event in events if event["event"] == table]
+
+
 def test_calls_have_their_parents_self_times_and_fields(box):
-    script = Script().begin(10, "web:get", id=7, path="/a", time=1).enter(11, 0x10)
+    script = Script().begin(10, "web:get", id=7, path="/a", end=1).enter(11, 0x10)
     script.begin(12, "web:sql", rows=0).enter(13, 0x20).leave(16).end(17, "web:sql", rows=3)
-    script.leave(18).end(20, "web:get", status=404).begin(30, "web:get", id=8, path="/b", time=2)
+    script.leave(18).end(20, "web:get", status=404).begin(30, "web:get", id=8, path="/b", end=2)
     trace = script.at(35, "web:note").write(box.path / "trace")
 
     assert ask(box, "SELECT id, parent_id, kind, begin, end, duration, self, fields, remark "
                "FROM calls ORDER BY id", trace) == [
-        (1, None, "span", 10, 20, 10, 5, {"id": 7, "path": "/a", "time": 1, "status": 404}, None),
+        (1, None, "span", 10, 20, 10, 5, {"id": 7, "path": "/a", "end": 1, "status": 404}, None),
         (2, None, "function", 11, 18, 7, 4, {}, None),
         (3, 1, "span", 12, 17, 5, 5, {"rows": 0, "rows_end": 3}, None),
         (4, 2, "function", 13, 16, 3, 3, {}, None),
-        (5, None, "span", 30, 35, None, 5, {"id": 8, "path": "/b", "time": 2},
+        (5, None, "span", 30, 35, None, 5, {"id": 8, "path": "/b", "end": 2},
          "no end was recorded")]
     assert ask(box, 'SELECT call_id, id, path, status, tid FROM "web:get"', trace) == [
         (1, 7, "/a", 404, 1), (5, 8, "/b", None, 1)]
     assert ask(box, 'SELECT rows, rows_end FROM "web:sql"', trace) == [(0, 3)]
-    assert ask(box, 'SELECT time, "fields.time" FROM "web:get_begin"', trace) == [(10, 1), (30, 2)]
+    assert ask(box, 'SELECT end, "fields.end" FROM "web:get"', trace) == [(20, 1), (35, 2)]
 
 
 def test_a_pair_of_plain_events_is_a_table(box):
@@ -253,20 +272,20 @@ def counted_trace(folder, packets, per_packet):
 def test_groups_that_do_not_fit_in_memory(box):
     """Three traces hold the same numbers, so each group has a row in several sorted runs."""
     for copy in "abc":
-        trace = counted_trace(box.path / "t" / copy, 1, 150_000)
+        trace = counted_trace(box.path / "t" / copy, 1, 180_000)
         (trace / "metadata").write_text(small_trace.METADATA.replace("0001", f"000{copy}").replace(
             "offset_s = 17", f"offset_s = 1{'abc'.index(copy)}"))
     sql = """SELECT count(*), min(copies), max(copies), sum(n), sum(n != previous + 1)
              FROM (SELECT *, lag(n) OVER () AS previous
                    FROM (SELECT n, count(time) AS copies FROM "app:count" GROUP BY n))"""
-    assert ask(box, sql, "t") == [(150_000, 3, 3, sum(range(150_000)), 0)]
+    assert ask(box, sql, "t") == [(180_000, 3, 3, sum(range(180_000)), 0)]
     failed = box.sillage("query", sql, "t", env={"TMPDIR": "/missing"}, status=1)
     assert "temporary file in /missing" in failed.stderr and not failed.stdout
 
 
 @pytest.mark.unsanitized
 def test_only_what_is_needed_is_read(box):
-    trace = counted_trace(box.path / "t/counts", 20, 10_000)
+    trace = counted_trace(box.path / "t/counts", 4, 50_000)
     size, start = (trace / "stream_0").stat().st_size, 1709337598 * small_trace.SECOND
     Script().at(1, "other:event").write(box.path / "t/other")
     late = f"time BETWEEN {start + 150_000 * 10 ** 9} AND {start + 150_009 * 10 ** 9}"
@@ -274,8 +293,8 @@ def test_only_what_is_needed_is_read(box):
     assert size <= bytes_read(box, "SELECT count(*) FROM events", "t") < 1.2 * size
     assert ask(box, f'SELECT min(n), max(n) FROM "app:count" WHERE {late}', "t") == [
         (150_000, 150_009)]
-    assert bytes_read(box, 'SELECT * FROM "app:count" WHERE time < ' + str(start + 9), "t") < size / 9
-    assert bytes_read(box, "SELECT * FROM events ORDER BY time LIMIT 3", "t") < size / 9
+    assert bytes_read(box, 'SELECT * FROM "app:count" WHERE time < ' + str(start + 9), "t") < size / 5
+    assert bytes_read(box, "SELECT * FROM events ORDER BY time LIMIT 3", "t") < size / 5
     assert bytes_read(box, "SELECT * FROM events WHERE name GLOB 'other:*'", "t") < size / 100
     assert bytes_read(box, f"SELECT * FROM events WHERE {late}", "t") < size / 4
     join = 'SELECT count(*) FROM "app:count" a JOIN "app:count" b ON b.n = a.n + 1 AND a.n < 5000'

@@ -54,6 +54,14 @@ static char *next_completion(const char *start, int is_continued)
     return NULL;
 }
 
+static char **complete_name(const char *start, int begin, int end)
+{
+    (void)begin, (void)end;
+    /* Or else it would go on to the names of files. */
+    rl_attempted_completion_over = true;
+    return rl_completion_matches(start, next_completion);
+}
+
 static void prepare_completion(void)
 {
     static char breaks[] = " \t\n(),=<>+*/;.";
@@ -63,7 +71,7 @@ static void prepare_completion(void)
                        "FROM (SELECT name FROM tables UNION SELECT name FROM columns)",
                        &(struct sql_receiver){&known_names, ignore_columns, .on_row = keep_name}));
     rl_basic_word_break_characters = rl_completer_word_break_characters = breaks;
-    rl_completion_entry_function = next_completion;
+    rl_attempted_completion_function = complete_name;
 }
 
 static struct error *run_directive(struct answers *answers, char *line, bool *leaves)

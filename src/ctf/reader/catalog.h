@@ -35,6 +35,8 @@ struct trace_catalog {
     void *traces_by_file, *streams_by_identity;
 };
 
+struct trace_catalog *reader_catalog(struct reader *reader);
+
 /* Updates the source, and takes in what is new. */
 MUST_CHECK struct error *catalog_update(struct trace_catalog *catalog, bool wait);
 /* Frees what the catalog holds, the source too. */

@@ -305,6 +305,11 @@ void reader_close(struct reader *reader)
     free(reader);
 }
 
+struct trace_catalog *reader_catalog(struct reader *reader)
+{
+    return &reader->catalog;
+}
+
 size_t reader_class_count(const struct reader *reader)
 {
     return reader->catalog.classes.count;

@@ -104,6 +104,8 @@ struct error *collector_open(const char *address, struct collector **opened)
         return error_new("Cannot start libcurl");
     TRY(parse_address(collector, address));
     collector->headers = curl_slist_append(NULL, "Content-Type: application/json");
+    /* libcurl would wait a second for leave to send a large body, which not all servers give. */
+    collector->headers = curl_slist_append(collector->headers, "Expect:");
     TRY(add_users_headers(collector));
     if (getenv("CURL_CA_BUNDLE"))
         curl_easy_setopt(curl, CURLOPT_CAINFO, getenv("CURL_CA_BUNDLE"));

@@ -1,6 +1,7 @@
 /* The tables that are read straight from the events: `events`, one for each name, and the like. */
 #include "analysis/selection/event_choice.h"
 #include "analysis/symbols/stacks.h"
+#include "ctf/reader/narrow.h"
 #include "views/rows/fields.h"
 #include "views/text/json.h"
 #include "views/text/name_finder.h"
@@ -76,7 +77,8 @@ static struct row_cell payload_cell(const struct ctf_event *event, struct buffer
 
     buffer_append_string(json, "{");
     for (size_t i = 0; payload && i < payload->member_count; i++)
-        append_field_member(json, &payload->members[i], event_value(event, &payload->members[i]), "");
+        append_field_member(json, &payload->members[i], event_value(event, &payload->members[i]),
+                            "");
     json_close(json, "}");
     return buffer_cell(json);
 }
@@ -154,6 +156,33 @@ static void prepare_class(struct event_reading *reading, const struct event_clas
     reading->classes[class->index] =
         (struct class_reading){fields, event_class_stack(class), name_cell(class->name),
                                name_cell(trace_env_text(class->trace, "hostname"))};
+}
+
+/* Tells the reader which events and fields it need not decode. */
+static void narrow_reader(struct event_reading *reading)
+{
+    const struct row_scan *scan = reading->scan;
+    const size_t class_count = reader_class_count(reading->reader);
+    const bool uses_all = uses_value(scan, EVENT_FIELDS) || uses_value(scan, EVENT_CONTEXT) ||
+                          uses_value(scan, EVENT_STACK);
+    AUTO_FREE bool *is_wanted = allocate(class_count, sizeof *is_wanted);
+    AUTO_FREE const struct field **used = allocate(scan->table->columns.count + 1, sizeof *used);
+
+    for (size_t i = 0; i < class_count; i++) {
+        const struct field **fields = reading->classes[i].fields;
+        size_t count = 0;
+
+        is_wanted[i] = fields;
+        for (size_t column = 0; fields && column < scan->table->columns.count; column++) {
+            if (fields[column] && row_scan_uses(scan, column))
+                used[count++] = fields[column];
+        }
+        if (fields && reading->names.tids && reading->names.tids[i])
+            used[count++] = reading->names.tids[i];
+        if (!fields || !uses_all)
+            reader_narrow_fields(reading->reader, i, used, count);
+    }
+    reader_narrow_streams(reading->reader, is_wanted);
 }
 
 static void on_loss(void *context, const struct loss *loss)
@@ -264,6 +293,9 @@ static struct error *read_classes(struct row_scan *scan, const char *model_uri)
             row_scan_wants_name(scan, class->name))
             prepare_class(&reading, class);
     }
+    /* A choice looks at events and fields that are in no row. */
+    if (!scan->catalog->request->choice)
+        narrow_reader(&reading);
     return give_events(&reading);
 }
 

@@ -13,6 +13,8 @@ enum {
 
 static enum row_type type_of(const struct field *field)
 {
+    if (field->is_optional)
+        return type_of(field->members);
     if (field->kind == FIELD_INTEGER)
         return field->bits == 64 && !field->is_signed ? ROW_UNSIGNED : ROW_INTEGER;
     return field->kind == FIELD_REAL ? ROW_REAL : field->kind == FIELD_TEXT ? ROW_TEXT : ROW_JSON;
@@ -143,6 +145,13 @@ static struct row_cell real_cell(const struct field *field, const struct value *
 struct row_cell field_cell_slowly(struct row_scan *scan, size_t column, const struct field *field,
                                   const struct value *value, struct buffer *scratch)
 {
+    if (field->is_optional)
+        return value->integer
+                   ? (struct row_cell){0}
+                   : field_cell_slowly(scan, column, field->members,
+                                       member_value(field, value, field->members), scratch);
+    if (field->kind == FIELD_TEXT)
+        return text_cell(value->text, value->length);
     if (field->kind == FIELD_REAL)
         return real_cell(field, value, scratch);
     if (field->kind != FIELD_INTEGER) {

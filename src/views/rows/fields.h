@@ -29,7 +29,8 @@ static inline const struct field **field_bindings_of(struct field_bindings *bind
                : field_bindings_make(bindings, table, class);
 }
 
-/* One member of the JSON in the column `fields`, and a comma. An enumeration is two, as in columns. */
+/* One member of the JSON in the column `fields`, and a comma. An enumeration is two, as in columns.
+ */
 void append_field_member(struct buffer *json, const struct field *field, const struct value *value,
                          const char *suffix);
 

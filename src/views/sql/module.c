@@ -1,5 +1,6 @@
 #include "views/sql/module.h"
 
+#include "ctf/reader/narrow.h"
 #include "views/sql/store.h"
 
 enum {
@@ -250,7 +251,7 @@ static bool should_read_trace(const struct sql_cursor *cursor)
     return !access->scan_count ||
            (sql_access_seeks(access) &&
             access->events_read <
-                0x1000000 / SMALL_EVENT_BYTES);
+                reader_byte_count(cursor->tables->catalog->reader) / SMALL_EVENT_BYTES);
 }
 
 static struct error *start_rows(struct sql_cursor *cursor, struct sql_access *access,
