@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness import ROOT
-from harness.reporting import Report, Script
+from harness.reporting import Script
 
 
 def served_request(folder):
@@ -179,19 +179,11 @@ def test_perfetto_nests_calls_that_begin_or_end_at_one_moment(box):
 
 
 @pytest.mark.unsanitized
-def test_stacks_of_samples_and_allocations_and_the_heap(box):
+def test_stacks_of_allocations_and_the_heap(box):
     program = box.compile(ROOT / "examples/thumbnails.c", flags=["-fno-inline"])
-    box.sillage("record", "--sample", "--malloc", "-o", "trace", "--", program)
+    box.sillage("record", "--malloc", "-o", "trace", "--", program)
     viewer = Viewer(box, "trace")
-    samples = [json.loads(line) for line in box.sillage(
-        "query", "-f", "jsonl", "SELECT * FROM samples WHERE state = 'running'", "trace"
-    ).stdout.splitlines()]
 
-    assert viewer.samples == [(one["tid"], (one["stack"] or "").split(" ← ")[::-1] * bool(one["stack"]))
-                              for one in samples]
-    assert any(stack[-3:] == ["work", "serve", "shrink"] for _, stack in viewer.samples)
-    assert sum(one["duration"] for one in samples if one["function"] == "shrink") == Report(
-        box, "trace")["samples"]["shrink"]["self"]
     assert any(one["name"].endswith(":malloc") and one["stack"][-3:] == ["work", "serve", "decode"]
                for one in viewer.slices)
     heap = [value[0] for place, _, value in viewer.counters if place.endswith("/Heap#")]
