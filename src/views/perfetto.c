@@ -1,5 +1,7 @@
 /* A trace in the trace-event JSON that Perfetto's viewer opens, written as it is read. */
+#include "analysis/sampling/sampling.h"
 #include "views/tables.h"
+#include "views/text/call_fields.h"
 #include "views/text/json.h"
 
 #include <inttypes.h>
@@ -60,53 +62,26 @@ static bool is_too_large(const struct field *field, const struct value *value)
            (is_negative ? -value->integer : value->integer) >> EXACT_BITS;
 }
 
-/* A line for each field, as a member of a JSON object. */
-static char *describe(const struct ctf_event *event)
+static void put_member(struct buffer *json, const struct call_field *each)
 {
-    const struct field *payload = event->class->scopes[SCOPE_PAYLOAD];
-    AUTO_BUFFER struct buffer json = {0};
+    const char *quote = is_too_large(each->field, each->value) ? "\"" : "";
 
-    buffer_append_string(&json, "\n");
-    for (size_t i = 0; payload && i < payload->member_count; i++) {
-        const struct field *field = &payload->members[i];
-        const char *quote = is_too_large(field, event_value(event, field)) ? "\"" : "";
-
-        json_append_string(&json, field->name);
-        buffer_printf(&json, ":%s", quote);
-        json_append_value(&json, field, event_value(event, field));
-        buffer_printf(&json, "%s\n", quote);
-    }
-    return buffer_take(&json);
+    json_append_string(json, each->field->name);
+    json->size--;
+    buffer_printf(json, "%s\":%s", each->is_changed ? "_end" : "", quote);
+    json_append_value(json, each->field, each->value);
+    buffer_printf(json, "%s,", quote);
 }
 
-/* Adds the lines of describe(). One that `earlier` has with another value is renamed NAME_end. */
-static void put_members(struct buffer *json, const char *lines, const char *earlier)
+static void put_arguments(struct buffer *json, const struct slice *slice)
 {
-    for (const char *line = lines, *end; line && (end = strchr(line + 1, '\n')); line = end) {
-        const char *name_end = strstr(line, "\":");
-        const size_t earlier_size = earlier ? strlen(earlier) : 0;
-
-        if (earlier && memmem(earlier, earlier_size, line, end + 1 - line))
-            continue;
-        buffer_append(json, line + 1, name_end - line - 1);
-        if (earlier && memmem(earlier, earlier_size, line, name_end + 2 - line))
-            buffer_append_string(json, "_end");
-        buffer_append(json, name_end, end - name_end);
-        buffer_append_string(json, ",");
-    }
-}
-
-static void put_arguments(struct buffer *json, const struct ctf_event *begin,
-                          const struct ctf_event *event, const char *remark)
-{
-    AUTO_FREE char *begin_fields = begin ? describe(begin) : NULL;
-    AUTO_FREE char *fields = event ? describe(event) : NULL;
+    struct call_field_walk walk = {.slice = slice};
 
     buffer_append_string(json, ",\"args\":{");
-    put_members(json, begin_fields, NULL);
-    put_members(json, fields, begin_fields);
-    if (remark)
-        buffer_printf(json, "\"sillage_remark\":\"%s\"", remark);
+    for (struct call_field each; call_fields_next(&walk, &each);)
+        put_member(json, &each);
+    if (call_remark(slice))
+        buffer_printf(json, "\"sillage_remark\":\"%s\"", call_remark(slice));
     json_close(json, "}");
 }
 
@@ -127,11 +102,17 @@ static void put_counter(struct exporter *exporter, const struct traced_thread *t
 static void put_instant(void *context, const struct traced_thread *thread,
                         const struct class_info *info, const struct ctf_event *event)
 {
+    const struct field *payload = event->class->scopes[SCOPE_PAYLOAD];
     struct exporter *exporter = context;
 
     open_item(exporter, 'i', info->event->name, thread->pid, thread->tid);
     put_time(exporter, exporter->findings.analysis->now);
-    put_arguments(&exporter->json, NULL, event, NULL);
+    buffer_append_string(&exporter->json, ",\"args\":{");
+    for (size_t i = 0; payload && i < payload->member_count; i++)
+        put_member(&exporter->json,
+                   &(struct call_field){&payload->members[i],
+                                        .value = event_value(event, &payload->members[i])});
+    json_close(&exporter->json, "}");
     buffer_append_string(&exporter->json, ",\"s\":\"t\"},");
 }
 
@@ -142,18 +123,10 @@ static void on_event(void *context, const struct traced_thread *thread,
 
     if (info->counter) {
         put_counter(exporter, thread, info, event);
-    } else if (!info->becomes_slice) {
+    } else if (!info->becomes_slice &&
+               !sampling_owns_trace(exporter->findings.analysis, event->class->trace)) {
         put_instant(exporter, thread, info, event);
     }
-}
-
-static const char *remark_on(const struct slice *slice)
-{
-    if (slice->is_ambiguous)
-        return "ambiguous: this end may be that of another span of this name";
-    if (slice->is_unfinished)
-        return "no end was recorded";
-    return slice->is_restored ? "the cause of the save; its beginning was overwritten" : NULL;
 }
 
 /* The viewer gives each such pair a row of its own, since a thread's slices must nest. */
@@ -166,7 +139,7 @@ static void put_apart(struct exporter *exporter, const struct slice *slice)
         buffer_printf(&exporter->json, ",\"cat\":\"span\",\"id\":\"0x%" PRIx64 "\"",
                       exporter->apart_count);
         if (*phase == 'b')
-            put_arguments(&exporter->json, slice->begin_event, slice->end_event, remark_on(slice));
+            put_arguments(&exporter->json, slice);
         buffer_append_string(&exporter->json, "},");
     }
 }
@@ -196,7 +169,7 @@ static void on_slice(void *context, const struct slice *slice)
     put_microseconds(&exporter->json, "dur", slice->end - slice->begin);
     buffer_printf(&exporter->json, ",\"cat\":\"%s\"", categories[slice->track]);
     if (slice->begin_event)
-        put_arguments(&exporter->json, slice->begin_event, slice->end_event, remark_on(slice));
+        put_arguments(&exporter->json, slice);
     buffer_append_string(&exporter->json, "},");
 }
 
