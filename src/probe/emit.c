@@ -2,6 +2,7 @@
 #include "probe/emit.h"
 
 #include "probe/call_events.h"
+#include "probe/own_stack.h"
 #include "probe/span_filter.h"
 #include "shared/filter/runtime.h"
 
@@ -171,6 +172,14 @@ void sillage_site_emit_from(struct sillage_site *site, const union sillage_value
 
     if (!emit_directly(site, values))
         emit(site, values, kept_caller);
+}
+
+void sillage_private_emit_above(struct sillage_site *site, const union sillage_value *values,
+                                const void *caller, const struct unwind_cursor *origin)
+{
+    if (!emit_directly(site, values))
+        emit_event(site, &(struct emitted_event){site->description, values, .caller = caller,
+                                                 .origin = origin});
 }
 
 static __attribute__((noinline)) uint64_t

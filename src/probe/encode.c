@@ -130,33 +130,34 @@ static void read_context(struct bound_channel *channel, const struct context_spe
     errno = saved;
 }
 
-static uint64_t record_stack(const struct bound_channel *channel, const void *caller)
+static uint64_t record_stack(const struct bound_channel *channel, const struct emitted_event *event)
 {
     const struct stack_table table =
         channel_stacks(channel->attachment->memory, &channel->published->geometry);
 
-    return own_stack_record(&table, caller);
+    return own_stack_record(&table, event->caller, event->origin);
 }
 
 static void encode_contexts(struct encoder *encoder, const struct site_plan *plan,
-                            const struct target *target, const void *caller)
+                            const struct target *target, const struct emitted_event *event)
 {
+    const void *const caller = event->caller;
     const struct rules_list *list = &target->channel->published->contexts;
     const struct context_spec *specs = rules_at(target->channel->rules, list->offset);
     const char *const cache = (const char *)&this_thread.contexts;
 
-    for (uint32_t at = 0; at < target->route.shape.context_size; at += 8)
-        memcpy(encoder->staging + at, cache + target->route.context_offset + at, 8);
-    encoder->staging += target->route.shape.context_size;
+    for (uint32_t at = 0; at < target->cached_size; at += 8)
+        memcpy(encoder->staging + at, cache + target->cached_offset + at, 8);
+    encoder->staging += target->cached_size;
 
-    for (uint32_t index = target->shaped_contexts; index < list->count; index++) {
+    for (uint32_t index = target->cached_count; index < target->context_count; index++) {
         const uint32_t kind = specs[index].kind;
 
         if (kind == CONTEXT_IP || context_is_stack(kind)) {
             stage_integer(encoder,
                           kind == CONTEXT_IP ? (uintptr_t)caller
                           : kind == CONTEXT_STACK || plan->acquires
-                              ? record_stack(target->channel, caller)
+                              ? record_stack(target->channel, event)
                               : STACK_NONE,
                           sizeof(uint64_t));
             continue;
@@ -209,7 +210,10 @@ void encode_and_write(const struct site_plan *plan, const struct target *target,
     const union sillage_value *value = event->values;
 
     encoder.piece->from = encoder.staging;
-    encode_contexts(&encoder, plan, target, event->caller);
+    encode_contexts(&encoder, plan, target, event);
+    if (target->has_staged_shape && !event->note.kind &&
+        ring_write_words(&target->route, this_thread.area, encoder.record.staged, event->values))
+        return;
     for (unsigned index = 0; index < event->description->field_count; index++) {
         const struct sillage_field *field = &event->description->fields[index];
 

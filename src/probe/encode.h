@@ -17,7 +17,8 @@ struct emitted_event {
     /* The marks of the channels whose filters took it or, if it is an end, took its beginning. */
     uint64_t verdict;
     bool has_verdict;
-    bool was_rejected, was_taken; /* by any channel */
+    bool was_rejected, was_taken;       /* by any channel */
+    const struct unwind_cursor *origin; /* of a frame at or below the caller's, or NULL */
 };
 
 /* The thread's cache must hold the plan's contexts. Leaves errno alone. */

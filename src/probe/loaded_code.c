@@ -278,7 +278,13 @@ static bool search_objects(uint64_t address)
 
     struct object *object = object_new();
     if (object) {
-        object_for_each(object, consider, &(struct file_search){.address = address});
+        const struct link_map vdso = {getauxval(AT_SYSINFO_EHDR), .l_name = "vdso"};
+        struct file_search search = {.address = address};
+
+        object_for_each(object, consider, &search);
+        /* A static program has no list of objects. */
+        if (!find_known(address ?: vdso.l_addr) && object_describe(object, &vdso))
+            consider(object, &search);
         object_free(object);
     }
     system_calls_end();

@@ -21,6 +21,7 @@ enum {
 
 struct own_walk {
     struct unwinder unwinder;
+    const struct unwind_cursor *origin; /* or NULL */
     uint64_t stack_pointer;
     const void *caller;
     bool (*visit)(void *, uintptr_t);
@@ -114,7 +115,10 @@ walk_stack(struct own_walk *walk, bool (*is_first)(struct unwinder *, uint64_t),
 {
     struct unwind_cursor cursor;
 
-    unwind_cursor_here(&cursor);
+    if (walk->origin)
+        unwind_cursor_copy(&cursor, walk->origin);
+    else
+        unwind_cursor_here(&cursor);
     walk->stack_pointer = cursor.registers[REGISTER_STACK];
     walk->move_count = 0;
 
@@ -145,7 +149,8 @@ static bool is_caller(struct unwinder *unwinder, uint64_t pc)
 
 /* Not inline, so that only events with stacks need room for the frames. */
 __attribute__((noinline)) uint64_t own_stack_record(const struct stack_table *table,
-                                                    const void *caller)
+                                                    const void *caller,
+                                                    const struct unwind_cursor *origin)
 {
     struct stack_frame frames[STACK_MOST_FRAMES];
     struct own_walk walk;
@@ -154,6 +159,7 @@ __attribute__((noinline)) uint64_t own_stack_record(const struct stack_table *ta
         return STACK_NONE;
 
     struct found_stack stack = {loaded_code_files(), .frames = frames};
+    walk.origin = origin;
     walk.caller = caller;
     stack.count = walk_stack(&walk, is_caller, frames, STACK_MOST_FRAMES, &stack.is_cut);
     /* An event of a patched function names a caller that is not on the stack. */
@@ -177,10 +183,12 @@ static bool pleases_visitor(struct unwinder *unwinder, uint64_t pc)
     return walk->visit(walk->argument, pc);
 }
 
-void sillage_private_visit_callers(bool (*visit)(void *, uintptr_t), void *argument)
+void sillage_private_visit_callers(const struct unwind_cursor *origin,
+                                   bool (*visit)(void *, uintptr_t), void *argument)
 {
     struct own_walk walk;
 
+    walk.origin = origin;
     walk.visit = visit;
     walk.argument = argument;
     if (loaded_code_start())

@@ -21,8 +21,11 @@ enum note_kind {
 /* One channel that wants the event. */
 struct target {
     struct word_route route;
-    uint8_t shaped_contexts; /* how many of the channel's contexts its shape covers */
-    bool has_shape;
+    uint8_t context_count; /* of the channel's, those that the event has */
+    /* The first contexts, which lie side by side in the thread's cache. */
+    uint8_t cached_count, cached_offset, cached_size;
+    bool has_shape;        /* in the route */
+    bool has_staged_shape; /* the same, but its contexts must first be put side by side */
     struct ring_writer writer;
     uint32_t id;                         /* or CATALOG_FULL */
     const struct linked_filter *filters; /* any one may accept */

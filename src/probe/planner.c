@@ -89,19 +89,17 @@ static bool is_scalar(const struct sillage_field *field)
     return field->shape == SILLAGE_SHAPE_SINGLE && field->type != SILLAGE_TYPE_STRING;
 }
 
-static bool shape_contexts(struct target *target, const struct context_spec *specs, uint32_t count)
+static void find_cached_contexts(struct target *target, const struct context_spec *specs)
 {
-    for (uint32_t index = 0; index < count; index++) {
+    for (uint32_t index = 0; index < target->context_count; index++) {
         const int offset = context_cache_offset(&specs[index]);
 
-        if (offset < 0 || (index && (uint32_t)offset != target->route.context_offset +
-                                                            target->route.shape.context_size))
-            return false;
-        if (!target->shaped_contexts++)
-            target->route.context_offset = offset;
-        target->route.shape.context_size += context_size(&specs[index]);
+        if (offset < 0 || (index && offset != target->cached_offset + target->cached_size))
+            return;
+        if (!target->cached_count++)
+            target->cached_offset = offset;
+        target->cached_size += context_size(&specs[index]);
     }
-    return true;
 }
 
 static bool shape_fields(struct target *target, const struct sillage_description *description)
@@ -137,6 +135,16 @@ static void put_decimal(char *out, uint32_t number)
     *out = '\0';
 }
 
+/* An event goes without a last context that would say nothing of it. */
+static uint32_t count_contexts(const struct bound_channel *channel, const char *event)
+{
+    const struct rules_list *list = &channel->published->contexts;
+    const struct context_spec *specs = rules_at(channel->rules, list->offset);
+
+    return list->count - (list->count && specs[list->count - 1].kind == CONTEXT_ACQUIRING_STACK &&
+                          !event_acquires(event));
+}
+
 static uint32_t add_to_catalog(struct bound_channel *channel,
                                const struct sillage_description *description)
 {
@@ -150,8 +158,9 @@ static uint32_t add_to_catalog(struct bound_channel *channel,
         marked.model_uri = marked_uri;
     }
 
-    const uint32_t id = catalog_add(&channel->attachment->memory->catalog, &marked,
-                                    channel->published->contexts.count, &channel->share, NULL);
+    const uint32_t id =
+        catalog_add(&channel->attachment->memory->catalog, &marked,
+                    count_contexts(channel, description->name), &channel->share, NULL);
 
     if (id == CATALOG_FULL && is_first_trouble(channel, TROUBLE_CATALOG))
         process_report(TROUBLE_CATALOG, channel->published->serial, 0, description->name);
@@ -176,13 +185,19 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
     target->writer.map.clock_shift = channel->clock_shift;
     target->id = add_to_catalog(channel, planning->description);
 
-    target->has_shape = !(published->flags & CHANNEL_IS_URGENT) &&
-                        shape_contexts(target, specs, published->contexts.count) &&
-                        shape_fields(target, planning->description) && target->writer.use_counter;
-    for (uint32_t index = 0; index < published->contexts.count; index++) {
+    target->context_count = count_contexts(channel, planning->description->name);
+    for (uint32_t index = 0; index < target->context_count; index++) {
         size += context_size(&specs[index]);
         planning->context_bits |= context_cache_bit(&specs[index]);
     }
+    find_cached_contexts(target, specs);
+
+    const bool is_cached = target->cached_count == target->context_count;
+    target->route.shape.context_size = size;
+    target->route.context_offset = is_cached ? target->cached_offset : 0;
+    if (!(published->flags & CHANNEL_IS_URGENT) && target->writer.use_counter &&
+        shape_fields(target, planning->description))
+        *(is_cached ? &target->has_shape : &target->has_staged_shape) = true;
     return size;
 }
 

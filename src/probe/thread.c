@@ -143,6 +143,8 @@ struct presence *thread_presence(void)
 
 void thread_need_contexts(uint32_t bits)
 {
+    if (!(bits & ~(this_thread.contexts.valid & CONTEXT_LASTING_BITS)))
+        return;
     if (LOAD(&system_calls_forbidden, ACQUIRE)) {
         if (bits & ~this_thread.contexts.valid)
             context_inherit(&this_thread.contexts, &syscall_ban.identity);

@@ -4,19 +4,19 @@
 #include "shared/ring/layout.h"
 
 enum {
-    /* A small index is tried first, so that a program with few stacks touches few pages. */
+    /* A small hash table is tried first, so that a program with few stacks touches few pages. */
     FIRST_SLOTS = 4096,
     STEPS_IN_FIRST = 2,
     SLOTS_FOR_EACH = 2,
-    /* Half the slots stay free, so only a tampered index has a run this long. */
+    /* Half the slots stay free, so only a tampered table has a run this long. */
     MOST_STEPS = 256,
     FRAMES_WHEN_CROWDED = 4,
 };
 
 uint64_t stack_table_size(uint32_t capacity)
 {
-    return sizeof(struct stack_memory) + FIRST_SLOTS * sizeof(uint32_t) +
-           (uint64_t)capacity * (sizeof(struct stack_entry) + SLOTS_FOR_EACH * sizeof(uint32_t));
+    return sizeof(struct stack_memory) + FIRST_SLOTS * sizeof(uint64_t) +
+           (uint64_t)capacity * (sizeof(struct stack_entry) + SLOTS_FOR_EACH * sizeof(uint64_t));
 }
 
 uint64_t stack_file_number(const char *description)
@@ -24,25 +24,24 @@ uint64_t stack_file_number(const char *description)
     return hash_bytes(description, strlen(description)) | STACK_FIRST_NUMBER;
 }
 
-/* It holds an entry's index plus 1, or 0. */
-static inline uint32_t *slot_at(const struct stack_table *table, uint64_t number, uint32_t step)
+/* It holds the number of a published entry, or 0. */
+static inline uint64_t *slot_at(const struct stack_table *table, uint64_t number, uint32_t step)
 {
-    uint32_t *const slots = (uint32_t *)&table->memory->entries[table->capacity];
+    uint64_t *const slots = (uint64_t *)&table->memory->entries[table->capacity];
+    const uint32_t at = (uint32_t)(number >> 36) + step;
 
     return step < STEPS_IN_FIRST
-               ? &slots[(number + step) % FIRST_SLOTS]
-               : &slots[FIRST_SLOTS + ((number + step) & (SLOTS_FOR_EACH * table->capacity - 1))];
+               ? &slots[at % FIRST_SLOTS]
+               : &slots[FIRST_SLOTS + (at & (SLOTS_FOR_EACH * table->capacity - 1))];
 }
 
 static inline bool contains(const struct stack_table *table, uint64_t number)
 {
     for (uint32_t step = 0; step < MOST_STEPS; step++) {
-        const uint32_t index = LOAD(slot_at(table, number, step), ACQUIRE) - 1;
+        const uint64_t found = LOAD(slot_at(table, number, step), ACQUIRE);
 
-        if (index >= table->capacity)
-            break;
-        if (LOAD(&table->memory->entries[index].number, RELAXED) == number)
-            return true;
+        if (found == number || !found)
+            return found;
     }
     return false;
 }
@@ -72,7 +71,7 @@ static bool publish(const struct stack_table *table, const struct stack_entry *m
     entry->offset = model->offset;
     STORE(&entry->number, model->number, RELEASE);
     for (uint32_t step = 0; step < MOST_STEPS; step++) {
-        if (CAS(slot_at(table, model->number, step), &(uint32_t){0}, index + 1, RELEASE, RELAXED))
+        if (CAS(slot_at(table, model->number, step), &(uint64_t){0}, model->number, RELEASE, RELAXED))
             break;
     }
     return true;
@@ -107,7 +106,7 @@ static inline uint64_t number_of_stack(const struct found_stack *stack)
     return number;
 }
 
-/* Outermost first, so that whoever finds an entry in the index can count on its callers. */
+/* Outermost first, so that whoever finds a number can count on its callers. */
 static __attribute__((noinline)) uint64_t add_frames(const struct stack_table *table,
                                                      struct found_stack stack)
 {

@@ -23,7 +23,7 @@ enum {
     STACK_NONE,
     STACK_CUT,        /* there were more frames, which could not be found or kept */
     STACK_TABLE_FULL, /* in an event whose stack found no room */
-    STACK_FIRST_NUMBER,
+    STACK_FIRST_NUMBER = 4,
 };
 
 enum {
@@ -63,7 +63,7 @@ struct stack_entry {
 struct stack_memory {
     uint32_t count, text_used;
     char text[STACK_TEXT_SIZE];
-    struct stack_entry entries[]; /* then the slots of their index */
+    struct stack_entry entries[]; /* then a hash table of their numbers */
 };
 
 /* A process's private knowledge of a table. */
@@ -77,11 +77,9 @@ uint64_t stack_file_number(const char *description);
 
 static inline uint64_t stack_number(uint64_t caller, uint64_t file, uint64_t offset)
 {
-    const uint64_t mixed =
-        ((caller << 32 | caller >> 32) ^ (file + offset)) * UINT64_C(0x9e3779b97f4a7c15);
-    const uint64_t number = mixed ^ mixed >> 29;
+    const uint64_t rotated = caller << 32 | caller >> 32;
 
-    return __builtin_expect(number < STACK_FIRST_NUMBER, false) ? STACK_FIRST_NUMBER : number;
+    return (rotated ^ (file + offset)) * UINT64_C(0x9e3779b97f4a7c15) | STACK_FIRST_NUMBER;
 }
 
 /*

@@ -8,7 +8,7 @@
 
 enum {
     CHART_WIDTH = 32,
-    MOST_PATH_ROWS = 1000,
+    MOST_PATH_ROWS = 5000,
 };
 
 static char *chart_of(const struct process_heap *heap)

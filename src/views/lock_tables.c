@@ -1,6 +1,6 @@
 /* The rows of the report's tables of locks, of conditions, and of waits that never ended. */
 #include "analysis/locks/lock_usage.h"
-#include "views/tables.h"
+#include "views/stack_cell.h"
 
 static const char *const kind_names[] = {
     [LOCK_MUTEX] = "mutex",         [LOCK_READ_WRITE] = "rwlock",   [LOCK_SPIN] = "spinlock",
@@ -33,7 +33,9 @@ void add_locks(struct analysis *analysis, struct table *table)
                     NUMBER(lock->longest.duration), TEXT(kind_names[lock->kind]),
                     name_cell(analysis, table, lock, &lock->longest),
                     site_cell(table, lock->longest.site),
-                    site_cell(table, lock->longest.holder_site));
+                    site_cell(table, lock->longest.holder_site),
+                    stack_cell(analysis, table, lock->longest.stack),
+                    stack_cell(analysis, table, lock->longest.holder_stack));
     }
 }
 
@@ -46,7 +48,8 @@ void add_conditions(struct analysis *analysis, struct table *table)
             ADD_ROW(table, NUMBER(lock->waited), NUMBER(lock->waits),
                     NUMBER(lock->longest.duration), TEXT(kind_names[lock->kind]),
                     name_cell(analysis, table, lock, &lock->longest),
-                    site_cell(table, lock->longest.site));
+                    site_cell(table, lock->longest.site),
+                    stack_cell(analysis, table, lock->longest.stack));
     }
 }
 
@@ -72,10 +75,14 @@ void add_stuck(struct analysis *analysis, struct table *table)
         /* A wait that goes on past the range is only cut short. */
         if (wait->is_selected &&
             (stuck->deadlock || !(wait->is_doubtful || analysis->is_past_range)))
-            ADD_ROW(table, NUMBER(stuck->duration), NUMBER(stuck->deadlock ?: NO_NUMBER),
-                    TEXT(table_keep(table, thread_label(analysis, stuck->thread))),
-                    TEXT(kind_names[wait->lock->kind]),
-                    name_cell(analysis, table, wait->lock, &summary), site_cell(table, wait->site),
-                    TEXT(table_keep(table, describe_blockers(analysis, stuck))));
+            ADD_ROW(
+                table, NUMBER(stuck->duration), NUMBER(stuck->deadlock ?: NO_NUMBER),
+                TEXT(table_keep(table, thread_label(analysis, stuck->thread))),
+                TEXT(kind_names[wait->lock->kind]),
+                name_cell(analysis, table, wait->lock, &summary), site_cell(table, wait->site),
+                TEXT(table_keep(table, describe_blockers(analysis, stuck))),
+                stack_cell(analysis, table, wait->stack),
+                stack_cell(analysis, table,
+                           stuck->blockers.count ? stuck->blockers.items[0].stack : STACK_NONE));
     }
 }

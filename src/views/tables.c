@@ -16,6 +16,10 @@
     {                                       \
         "stack", "Called from", COLUMN_TEXT \
     }
+#define HOLDER_STACK_COLUMN                               \
+    {                                                     \
+        "holder_stack", "Holder called from", COLUMN_TEXT \
+    }
 #define PATH_COLUMNS \
     {"name", "Function", COLUMN_TEXT}, {"source", "Source", COLUMN_TEXT}, STACK_COLUMN
 #define LATENCY_CELLS(histogram) \
@@ -231,7 +235,9 @@ static const struct table_layout layouts[] = {
       {"kind", "Kind", COLUMN_TEXT},
       {"name", "Lock", COLUMN_TEXT},
       {"source", "Longest wait in", COLUMN_TEXT},
-      {"holder", "Held by", COLUMN_TEXT}},
+      {"holder", "Held by", COLUMN_TEXT},
+      STACK_COLUMN,
+      HOLDER_STACK_COLUMN},
      .fill = add_locks},
     {"conditions",
      "Waits for something to happen",
@@ -240,7 +246,8 @@ static const struct table_layout layouts[] = {
       {"max", "Max", COLUMN_DURATION},
       {"kind", "Kind", COLUMN_TEXT},
       {"name", "For", COLUMN_TEXT},
-      {"source", "Longest wait in", COLUMN_TEXT}},
+      {"source", "Longest wait in", COLUMN_TEXT},
+      STACK_COLUMN},
      .fill = add_conditions},
     {"stuck",
      "Waits that never ended",
@@ -250,7 +257,9 @@ static const struct table_layout layouts[] = {
       {"kind", "Kind", COLUMN_TEXT},
       {"name", "For", COLUMN_TEXT},
       {"source", "In", COLUMN_TEXT},
-      {"holder", "Held by", COLUMN_TEXT}},
+      {"holder", "Held by", COLUMN_TEXT},
+      STACK_COLUMN,
+      HOLDER_STACK_COLUMN},
      .fill = add_stuck},
     {"syscalls",
      "System calls",

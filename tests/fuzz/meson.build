@@ -16,6 +16,7 @@ fuzz_targets = {
   'url': [base],
   'shared_memory': [session],
   'stream': [views],
+  'unwind': [shared],
 }
 
 foreach name, needs : fuzz_targets

@@ -299,7 +299,8 @@ static void add_unfinished_waits(struct witness *witness, const struct analysis 
             continue;
         on_lock_wait(witness, &(struct lock_stretch){
                                   stuck->thread, wait->lock, wait->site, wait->since, INT64_MAX,
-                                  wait->lock->kind == LOCK_JOIN ? wait->other : NULL, INT64_MAX});
+                                  wait->lock->kind == LOCK_JOIN ? wait->other : NULL, INT64_MAX,
+                                  wait->stack});
         VECTOR_FOR_EACH(hold, &stuck->blockers)
             on_lock_hold(witness, &(struct lock_stretch){hold->user->thread, wait->lock, hold->site,
                                                          hold->since, .end = INT64_MAX});

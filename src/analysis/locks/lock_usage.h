@@ -34,6 +34,7 @@ struct lock_hold {
     uint32_t depth;
     bool is_shared;
     int64_t since;
+    uint64_t stack;
 };
 
 TAILQ_HEAD(lock_queue, lock_user);
@@ -51,7 +52,8 @@ struct lock {
     /* When it was last taken or released: at all, and in a way that keeps readers out. */
     int64_t changed, changed_exclusively;
     int64_t released;
-    const struct activity *last_site;  /* where it was last taken */
+    const struct activity *last_site; /* where it was last taken */
+    uint64_t last_stack;
     struct traced_thread *last_waiter; /* to begin waiting, which at a barrier frees the rest */
     struct lock_queue asleep, woken;   /* the waiters of a condition variable */
 
@@ -61,6 +63,7 @@ struct lock {
         int64_t since;
         const struct activity *site, *holder_site;
         const struct traced_thread *joined;
+        uint64_t stack, holder_stack;
     } longest;
 };
 
@@ -69,6 +72,7 @@ struct lock_wait {
     int64_t since;
     uint64_t tracer_waited; /* the thread's `waited` then */
     const struct activity *site, *holder_site;
+    uint64_t stack, holder_stack;
     bool is_shared, has_deadline;
     bool is_selected;
     bool is_doubtful; /* its end may have been in a buffer that has been overwritten since */
@@ -111,6 +115,7 @@ struct lock_stretch {
     /* Of a wait for something to happen: who made it happen, if that is known, and when. */
     const struct traced_thread *waker;
     int64_t woken_at;
+    uint64_t stack;
 };
 
 struct lock_usage {

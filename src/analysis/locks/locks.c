@@ -21,6 +21,7 @@ struct lock_call {
     struct lock_user *user;
     struct lock *lock; /* NULL past the limit */
     bool is_shared;
+    uint64_t stack; /* its own, or that of the request which it answers */
 };
 
 /* What the events of one name do. */
@@ -76,7 +77,8 @@ static uint64_t field(const struct lock_call *call, int nth)
 
 static const struct activity *site_of(const struct lock_call *call)
 {
-    return calling_site(call->analysis, call->user->thread, call->info, call->event);
+    return (call->info->ip ? NULL : site_of_stack(&call->analysis->activities, call->stack))
+               ?: calling_site(call->analysis, call->user->thread, call->info, call->event);
 }
 
 static struct lock_queue *queue_of(const struct lock_wait *wait)
@@ -111,7 +113,8 @@ static void observe_wait(const struct lock_call *call, const struct lock_wait *w
     if (observer && observer->on_lock_wait && !wait->is_doubtful)
         observer->on_lock_wait(observer->context,
                                &(struct lock_stretch){call->user->thread, wait->lock, wait->site,
-                                                      wait->since, end, waker, woken_at});
+                                                      wait->since, end, waker, woken_at,
+                                                      wait->stack});
 }
 
 static void observe_hold(const struct lock_call *call, const struct lock *lock,
@@ -122,7 +125,8 @@ static void observe_hold(const struct lock_call *call, const struct lock *lock,
     if (observer && observer->on_lock_hold && hold->history == hold->user->history)
         observer->on_lock_hold(observer->context,
                                &(struct lock_stretch){hold->user->thread, lock, hold->site,
-                                                      hold->since, .end = call->analysis->now});
+                                                      hold->since, .end = call->analysis->now,
+                                                      .stack = hold->stack});
 }
 
 static void begin_wait(const struct lock_call *call)
@@ -137,6 +141,7 @@ static void begin_wait(const struct lock_call *call)
         .since = analysis->now,
         .tracer_waited = call->user->thread->waited,
         .site = site_of(call),
+        .stack = call->stack,
         .is_shared = call->is_shared,
         .is_selected = analysis->is_selected,
         .is_doubtful = analysis->beginning == BEGINNING_DOUBTFUL,
@@ -146,6 +151,7 @@ static void begin_wait(const struct lock_call *call)
     call->lock->last_waiter = call->user->thread;
     wait->was_held = blocker;
     wait->holder_site = blocker ? blocker->site : NULL;
+    wait->holder_stack = blocker ? blocker->stack : STACK_NONE;
 }
 
 static uint64_t duration_of(const struct traced_thread *thread, const struct lock_wait *wait,
@@ -166,8 +172,9 @@ uint64_t lock_count_wait(const struct analysis *analysis, const struct traced_th
         return duration;
     lock->waited += duration;
     if (!lock->waits++ || duration > lock->longest.duration)
-        lock->longest = (struct lock_wait_summary){duration, wait->since, wait->site,
-                                                   wait->holder_site, wait->other};
+        lock->longest = (struct lock_wait_summary){duration,          wait->since, wait->site,
+                                                   wait->holder_site, wait->other, wait->stack,
+                                                   wait->holder_stack};
     return duration;
 }
 
@@ -190,7 +197,10 @@ static bool end_wait(const struct lock_call *call)
           duration_of(thread, &wait, analysis->now) >= SHORTEST_WAIT_NS))
         return false;
     wait.is_selected |= analysis->is_selected;
-    wait.holder_site = wait.holder_site ?: has_changed ? lock->last_site : NULL;
+    if (!wait.holder_site && has_changed) {
+        wait.holder_site = lock->last_site;
+        wait.holder_stack = lock->last_stack;
+    }
     lock_count_wait(analysis, thread, &wait, analysis->now);
     observe_wait(call, &wait,
                  lock->kind == LOCK_BARRIER ? lock->last_waiter
@@ -222,6 +232,7 @@ static void take(const struct lock_call *call, struct lock *lock, bool is_shared
     if (lock->kind == LOCK_SEMAPHORE)
         return;
     lock->last_site = site_of(call);
+    lock->last_stack = call->stack;
     for (size_t i = lock->holds.count; i-- > 0;) {
         const struct lock_hold *hold = &lock->holds.items[i];
         const bool is_void = hold->history != hold->user->history;
@@ -239,8 +250,8 @@ static void take(const struct lock_call *call, struct lock *lock, bool is_shared
         own->depth++;
         lock->is_recursive = lock->kind == LOCK_MUTEX;
     } else {
-        *VECTOR_ADD(&lock->holds) =
-            (struct lock_hold){user, user->history, lock->last_site, 1, is_shared, analysis->now};
+        *VECTOR_ADD(&lock->holds) = (struct lock_hold){user,      user->history, lock->last_site, 1,
+                                                       is_shared, analysis->now, call->stack};
     }
 }
 
@@ -383,6 +394,7 @@ static void return_from_condition(const struct lock_call *call)
             retake.tracer_waited =
                 user->thread->waited - analysis->latest_wait * (freed == analysis->now);
             retake.holder_site = mutex->last_site;
+            retake.holder_stack = mutex->last_stack;
             lock_count_wait(analysis, user->thread, &retake, freed);
             observe_wait(call, &retake, NULL, freed, freed);
         }
@@ -411,15 +423,19 @@ static void on_call(struct analysis *analysis, struct traced_thread *thread,
     const uint64_t address = action->kind == LOCK_JOIN
                                  ? calling_site(analysis, thread, info, event)->index
                                  : integer_field(info, event, 0);
-    const struct lock_call call = {analysis,
-                                   info,
-                                   event,
-                                   lock_user_of(analysis->locks, thread),
-                                   lock_at(analysis->locks, action->kind, thread->pid, address),
-                                   action->is_shared};
+    struct lock_call call = {analysis,
+                             info,
+                             event,
+                             lock_user_of(analysis->locks, thread),
+                             lock_at(analysis->locks, action->kind, thread->pid, address),
+                             action->is_shared,
+                             event_stack(info, event)};
 
-    if (call.lock)
-        action->apply(&call);
+    if (!call.lock)
+        return;
+    if (!call.stack && call.user->wait.lock == call.lock)
+        call.stack = call.user->wait.stack;
+    action->apply(&call);
 }
 
 /* The wait that an event says more about, or NULL. */

@@ -1,10 +1,10 @@
 #include "analysis/symbols/stack_list.h"
 
+#include "base/hash.h"
 #include "base/starts_with.h"
 #include "ctf/folder_names.h"
 #include "shared/stack_table.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -61,10 +61,14 @@ static void read_stack(struct stack_listing *listing, const char *at, struct lis
 struct error *stack_listing_read(struct stack_listing *listing, const char *folder, bool files_only)
 {
     AUTO_FREE char *path = format_string("%s/" CTF_STACK_LIST, folder);
+    const uint64_t key = hash_bytes(path, strlen(path));
     struct stat status;
 
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (uint64_t)status.st_size == map_get(&listing->sizes, key))
         return NULL;
+    if (status.st_size)
+        map_set(&listing->sizes, key, status.st_size);
 
     FILE *file = fopen(path, "re");
     if (!file)
@@ -72,9 +76,13 @@ struct error *stack_listing_read(struct stack_listing *listing, const char *fold
 
     AUTO_FREE char *text = NULL;
     struct list_line line = {0};
+    const off_t restart = map_get(&listing->restarts, key);
+    fseeko(file, restart < status.st_size ? restart : 0, SEEK_SET);
     for (size_t capacity = 0; getline(&text, &capacity, file) > 0;) {
         if (starts_with(text, FILE_MARK))
             read_file(listing, text + strlen(FILE_MARK));
+        else if (strcmp(text, CTF_STACK_LIST_HEADING "\n") == 0)
+            map_set(&listing->restarts, key, ftello(file));
         else if (!files_only)
             read_stack(listing, text, &line);
     }
@@ -93,4 +101,6 @@ void stack_listing_free(struct stack_listing *listing)
     VECTOR_FREE(&listing->files);
     VECTOR_FREE(&listing->stacks);
     map_free(&listing->stacks_by_number);
+    map_free(&listing->sizes);
+    map_free(&listing->restarts);
 }

@@ -21,9 +21,10 @@ struct stack_listing {
     VECTOR(struct listed_stack) stacks;
     struct map stacks_by_number; /* an index plus 1 */
     VECTOR(struct listed_file) files;
+    struct map sizes, restarts; /* by a list's path: what was read, and its last heading's place */
 };
 
-/* Adds a folder's list, if it has one. Damaged lines are passed over. */
+/* Adds what a folder's list has gained, if it has one. Damaged lines are passed over. */
 MUST_CHECK struct error *stack_listing_read(struct stack_listing *listing, const char *folder,
                                             bool files_only);
 void stack_listing_free(struct stack_listing *listing);

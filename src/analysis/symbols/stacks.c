@@ -3,6 +3,7 @@
 #include "analysis/symbols/symbols.h"
 #include "base/buffer.h"
 #include "base/hash.h"
+#include "base/list.h"
 
 #include <inttypes.h>
 
@@ -85,17 +86,32 @@ static const struct named_frame *frame_of(struct modules *modules,
     return frame;
 }
 
-static void read_lists(struct modules *modules)
+/* modules_read() knows the files, unless it was not called or the trace is still growing. */
+static void read_list(struct modules *modules, const char *folder)
 {
     struct stack_names *names = &modules->stacks;
+    struct error *error = stack_listing_read(&names->listing, folder, false);
 
-    names->has_read_lists = true;
-    VECTOR_FOR_EACH(folder, &modules->trace_folders) {
-        struct error *error = stack_listing_read(&names->listing, *folder, false);
+    if (error)
+        *VECTOR_ADD(&names->missing_symbols) = error;
+    VECTOR_FOR_EACH(file, &names->listing.files) {
+        if (!map_get(&names->modules, file->number)) {
+            struct module *module = NEW(struct module);
 
-        if (error)
-            *VECTOR_ADD(&names->missing_symbols) = error;
+            *module = (struct module){TAKE(file->path), TAKE(file->build_id),
+                                      .index = modules->all.count, .was_loaded = true};
+            *VECTOR_ADD(&modules->all) = module;
+            map_set_pointer(&names->modules, file->number, module);
+            modules->has_call_sites = true;
+        }
     }
+}
+
+static void read_lists(struct modules *modules)
+{
+    modules->stacks.has_read_lists = true;
+    VECTOR_FOR_EACH(folder, &modules->trace_folders)
+        read_list(modules, *folder);
 }
 
 static uint64_t look_of(const struct named_frame *frame)
@@ -147,6 +163,18 @@ const struct named_stack *stack_named(struct modules *modules, uint64_t number)
     const struct named_stack *stack = find_or_name(modules, number, STACK_MOST_FRAMES);
     names->met_undefined |= !stack;
     return stack;
+}
+
+const struct named_stack *stack_named_in(struct modules *modules, const struct opened_trace *trace,
+                                         uint64_t number)
+{
+    if (number >= STACK_FIRST_NUMBER &&
+        !map_get(&modules->stacks.listing.stacks_by_number, number)) {
+        if (!strings_contain(&modules->trace_folders, trace->path))
+            *VECTOR_ADD(&modules->trace_folders) = copy_string(trace->path);
+        read_list(modules, trace->path);
+    }
+    return stack_named(modules, number);
 }
 
 char *stack_text(const struct named_stack *stack, const char *separator)

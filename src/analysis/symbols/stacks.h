@@ -46,6 +46,9 @@ const struct field *event_class_stack(const struct event_class *class);
 
 /* NULL if the event has no stack, or the trace does not define it. */
 const struct named_stack *stack_named(struct modules *modules, uint64_t number);
+/* The same for `modules` that started zeroed, and for a trace that may still be growing. */
+const struct named_stack *stack_named_in(struct modules *modules, const struct opened_trace *trace,
+                                         uint64_t number);
 /*
  * Its frames, innermost first, each as NAME or NAME (FILE:LINE), and then "..." if it is cut. To be
  * freed.

@@ -57,6 +57,7 @@ static struct error *run_report(struct arguments *arguments)
     struct report_request request = {
         .sort = option_value(arguments, "sort"),
         .by = option_value(arguments, "by"),
+        .is_brief = !option_given(arguments, "top"),
         .with_tree = option_given(arguments, "tree"),
     };
 

@@ -112,6 +112,15 @@ struct trace_writer *trace_of_process(struct session *session, size_t index,
     }
 }
 
+/* Programs leave this one out of the events that acquire nothing, while it is the last. */
+static size_t count_common_contexts(const struct session *session, size_t index)
+{
+    const string_vector *contexts = &session->config->channels.items[index].contexts;
+    const size_t count = session->state.channels.items[index].common_contexts;
+
+    return count - (count && strcmp(contexts->items[count - 1], ACQUIRING_STACK_CONTEXT) == 0);
+}
+
 void traces_describe_channel(struct session *session, size_t index, struct trace_writer *trace)
 {
     const struct channel_config *config = &session->config->channels.items[index];
@@ -122,7 +131,7 @@ void traces_describe_channel(struct session *session, size_t index, struct trace
     for (size_t at = 0; at < names->count; at++)
         (source ? source->context_field : context_field)(names->items[at], &fields[at]);
     trace_set_class(trace, index, config->blocking_timeout_us != 0, fields, names->count,
-                    session->state.channels.items[index].common_contexts);
+                    count_common_contexts(session, index));
     for (size_t at = 0; at < names->count; at++)
         free((char *)fields[at].name);
 }

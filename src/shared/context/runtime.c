@@ -176,7 +176,7 @@ void context_inherit(struct context_cache *cache, const struct context_cache *mo
 
 void context_expire(struct context_cache *cache)
 {
-    cache->valid &= BIT(CONTEXT_VPID) | BIT(CONTEXT_VTID) | BIT(CONTEXT_PTHREAD_ID);
+    cache->valid &= CONTEXT_LASTING_BITS;
 }
 
 void context_after_fork(struct context_cache *cache)

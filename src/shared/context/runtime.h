@@ -41,6 +41,9 @@ struct context_spec {
     uint64_t perf_config;
 };
 
+/* The context_cache_bit() of each value that a thread can't change. */
+#define CONTEXT_LASTING_BITS (1U << CONTEXT_VPID | 1U << CONTEXT_VTID | 1U << CONTEXT_PTHREAD_ID)
+
 #define CONTEXT_MAX_COUNTERS 16           /* different perf counters in one thread */
 #define CONTEXT_COUNTER_FAILED UINT64_MAX /* recorded for a counter that could not be read */
 

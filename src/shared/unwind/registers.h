@@ -58,3 +58,13 @@ static inline __attribute__((always_inline)) void unwind_cursor_here(struct unwi
     registers[REGISTER_STACK] = 0;
 #endif
 }
+
+/* Of a cursor that is not interrupted. */
+static inline void unwind_cursor_copy(struct unwind_cursor *to, const struct unwind_cursor *from)
+{
+    to->pc = from->pc;
+    to->is_interrupted = false;
+    to->registers[REGISTER_BASE] = from->registers[REGISTER_BASE];
+    to->registers[REGISTER_FRAME] = from->registers[REGISTER_FRAME];
+    to->registers[REGISTER_STACK] = from->registers[REGISTER_STACK];
+}

@@ -175,6 +175,20 @@ static bool recover(const struct frame_view *view, struct recovery recovery, uin
     }
 }
 
+/*
+ * After a register is popped, its rule may still name the slot, which a copy of a stack lacks. In a
+ * function that realigns its stack, gcc's rule then even starts from the caller's frame pointer.
+ */
+static void recover_saved(const struct frame_view *view, struct recovery recovery, uint64_t *value)
+{
+    const uint64_t stack = view->cursor->registers[REGISTER_STACK];
+    uint64_t slot;
+
+    if (recovery.kind != RECOVER_AT_EXPRESSION || !view->cursor->is_interrupted ||
+        (evaluate(view, recovery.value, &slot) && slot - stack < view->top - stack))
+        recover(view, recovery, value);
+}
+
 static bool return_to(struct unwind_cursor *cursor, uint64_t pc, uint64_t stack, uint64_t frame)
 {
     cursor->pc = unwind_plain_address(pc);
@@ -200,9 +214,8 @@ bool unwind_by_row(const struct unwind_tables *tables, const struct frame_row *r
         stack = view.top;
     else if (!recover(&view, row->columns[COLUMN_STACK], &stack))
         return false;
-    /* After a register is popped, its rule still names the slot, which a copy of a stack lacks. */
-    recover(&view, row->columns[COLUMN_FRAME], &frame);
-    recover(&view, row->columns[COLUMN_BASE], &base);
+    recover_saved(&view, row->columns[COLUMN_FRAME], &frame);
+    recover_saved(&view, row->columns[COLUMN_BASE], &base);
     cursor->registers[REGISTER_BASE] = base;
     return return_to(cursor, pc, stack, frame);
 }

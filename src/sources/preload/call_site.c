@@ -1,6 +1,5 @@
 #include "sources/preload/call_site.h"
 
-#include "probe/own_stack.h"
 #include "sources/preload/runtime_code.h"
 
 enum {
@@ -51,7 +50,7 @@ static bool consider_caller(void *argument, uintptr_t return_address)
     return kind == CODE_OF_PROGRAM || kind == CODE_OF_LIBC;
 }
 
-const void *call_site_find(const struct call_origin *origin)
+const void *call_site_find(const struct call_origin *origin, const struct unwind_cursor *here)
 {
     const enum code_kind kind = kind_at((uintptr_t)origin->return_address);
     struct site_search search = {
@@ -59,7 +58,7 @@ const void *call_site_find(const struct call_origin *origin)
         wrappers_are_started || kind == CODE_OF_PROGRAM ? origin->return_address : NULL};
 
     if (kind == CODE_OF_TEMPLATE || kind == CODE_OF_RUNTIME)
-        sillage_private_visit_callers(consider_caller, &search);
+        sillage_private_visit_callers(here, consider_caller, &search);
     if (search.best)
         announce(search.best);
     return search.best;

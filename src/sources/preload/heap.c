@@ -52,8 +52,8 @@ static bool is_recorded(const void *block)
     return latest.block && (uintptr_t)block - latest.block <= latest.size;
 }
 
-static void record_block(const struct call_origin *origin, void *block, size_t size,
-                         size_t alignment)
+static inline __attribute__((always_inline)) void
+record_block(const struct call_origin *origin, void *block, size_t size, size_t alignment)
 {
     size = note_block(block, size, alignment);
     if (alignment)

@@ -91,8 +91,10 @@ enum patience {
     UNTIL_DEADLINE,
 };
 
-static inline void request(const struct call_origin *origin, struct sillage_site *site,
-                           const volatile void *lock, int holder, enum patience patience)
+static inline __attribute__((always_inline)) void request(const struct call_origin *origin,
+                                                          struct sillage_site *site,
+                                                          const volatile void *lock, int holder,
+                                                          enum patience patience)
 {
     wait_begin();
     EMIT_FROM(origin, site, {(uintptr_t)lock});

@@ -1,0 +1,21 @@
+/* Runs each plug-in and unloads it, and prints where it was. */
+#include "path.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+FRAME int main(int argc, char **argv)
+{
+    ENTER(NULL);
+
+    tell_path("host", &here);
+    for (int at = 1; at < argc; at++) {
+        void *plugin = dlopen(argv[at], RTLD_NOW);
+        void (*run)(const struct path *) = dlsym(plugin, "run");
+
+        run(&here);
+        printf("%p\n", (void *)run);
+        dlclose(plugin);
+    }
+    return 0;
+}
