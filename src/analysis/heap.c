@@ -303,7 +303,9 @@ static void say_own_allocators(const struct analysis *analysis, string_vector *c
             continue;
         error_free(symbols_look_up(modules, module));
         VECTOR_FOR_EACH(symbol, &module->table.symbols) {
-            if (symbol->size && strcmp(symbol->name, "malloc") == 0)
+            /* The slot through which it calls a library's function has that name too. */
+            if (symbol->size && symbol->size != sizeof(uint64_t) &&
+                strcmp(symbol->name, "malloc") == 0)
                 *VECTOR_ADD(caveats) = format_string(
                     "%s defines malloc() itself, so its allocations are not seen. Link its "
                     "allocator as a shared library.",
