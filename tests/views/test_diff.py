@@ -69,6 +69,26 @@ def test_what_counts_as_a_regression(box, after, culprit):
     assert [(row["name"], row["figure"]) for row in found["regressions"]] == [culprit] * bool(culprit)
 
 
+def test_rows_that_scatter_show_how_far_the_machine_drifted(box):
+    def run(name, factors):
+        return steady_run(box.path / name, **{
+            f"step{number}": [int(50_000 * factor)] * 40 for number, factor in enumerate(factors)})
+
+    dice = random.Random(1)
+    before = run("before", [1] * 30)
+    diff(box, "--fail-over=10", before, run("drifted", [dice.gauss(1, 0.1) for _ in range(30)]))
+    diff(box, "--fail-over=10", before, run("one", [1.3] + [1] * 29), status=1)
+    diff(box, "--fail-over=10", before, run("all", [1.3] * 30), status=1)
+
+
+def test_a_rise_in_too_few_calls_is_told_and_passes_until_it_doubles(box):
+    for name, duration in ("a", 100), ("b", 130), ("c", 250):
+        steady_run(box.path / name, work=[duration * 1_000_000])
+    text = box.sillage("diff", "--fail-over=10", "a", "b").stdout
+    assert re.search(r"too few calls.*\n +\+30% .* app:work", text)
+    diff(box, "--fail-over=10", "a", "c", status=1)
+
+
 def test_the_largest_change_comes_first_and_noise_is_left_out(box):
     steady_run(box.path / "a", small=[100] * 50, large=[9000] * 50, same=[5000, 7000] * 25,
                once=[1000], gone=[10] * 5)

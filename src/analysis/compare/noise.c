@@ -1,6 +1,9 @@
 #include "analysis/compare/noise.h"
 
+#include "base/sorted.h"
+
 #include <math.h>
+#include <stdlib.h>
 
 #define ERRORS 2.5
 /* No number of calls averages out what differs between runs, such as the layout of memory. */
@@ -9,7 +12,19 @@
 #define MARGIN_OF_ONE 0.33
 /* Of a margin that is not measured. What has tripled then counts as changed. */
 #define WIDEST_GUESS 0.5
+/* The slowest hundredth are mostly those that met an interrupt or a cold cache. */
+#define MARGIN_OF_TAIL 0.15
 #define STEADY_SHARE 0.9
+
+enum {
+    CLOCK_STEP_NS = 15, /* some processors' counters advance only this often */
+    INTERRUPT_NS = 2000,
+    /* Calls that are this many and this short are seldom stalled, so a stall stands out. */
+    FEWEST_WITNESSES = 100,
+    LONGEST_WITNESS_NS = 100000,
+    LONGEST_STALL_NS = 10000000,
+    FEWEST_RATIOS = 12,
+};
 
 static struct estimate around(double value, double margin)
 {
@@ -50,7 +65,11 @@ struct estimate estimate_percentile(const struct histogram *durations, unsigned 
 
     estimate.low = fmin(estimate.low, duration_of_rank(durations, floor(rank - spread)));
     estimate.high = fmax(estimate.high, duration_of_rank(durations, ceil(rank + spread) + 1));
-    return estimate;
+    /* With too few calls, a high percentile is only the maximum. */
+    if (percent > 50 && rank + spread >= count)
+        estimate = (struct estimate){estimate.value, 0, INFINITY};
+    return percent > 50 ? estimate_widen(estimate, MARGIN_OF_TAIL, INTERRUPT_NS)
+                        : estimate_widen(estimate, 0, CLOCK_STEP_NS);
 }
 
 struct spread {
@@ -122,6 +141,37 @@ struct estimate estimate_both(struct estimate first, struct estimate second)
     return (struct estimate){value,
                              value - hypot(first.value - first.low, second.value - second.low),
                              value + hypot(first.high - first.value, second.high - second.value)};
+}
+
+struct estimate estimate_widen(struct estimate estimate, double share, double amount)
+{
+    const double margin = estimate.value * share + amount;
+
+    return (struct estimate){estimate.value,
+                             estimate.value - hypot(estimate.value - estimate.low, margin),
+                             estimate.value + hypot(estimate.high - estimate.value, margin)};
+}
+
+double longest_stall(const struct histogram *durations)
+{
+    if (durations->count < FEWEST_WITNESSES ||
+        histogram_percentile(durations, 50) > LONGEST_WITNESS_NS)
+        return 0;
+    return fmin((double)(durations->most - histogram_percentile(durations, 99)), LONGEST_STALL_NS);
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+/* The quartiles of a normal distribution are 1.35 deviations apart, and a ratio has two errors. */
+double margin_of_drift(double *ratios, size_t count)
+{
+    if (count < FEWEST_RATIOS)
+        return 0;
+    qsort(ratios, count, sizeof *ratios, compare_doubles);
+    return ERRORS * log(ratios[count - 1 - count / 4] / ratios[count / 4]) / 1.35 / M_SQRT2;
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from)

@@ -8,6 +8,7 @@
 #include "analysis/histogram.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct estimate {
     double value, low, high;
@@ -28,6 +29,18 @@ struct estimate estimate_count(uint64_t count);
 struct estimate estimate_size(uint64_t bytes);
 /* Of two whose errors are independent. */
 struct estimate estimate_both(struct estimate first, struct estimate second);
+
+/* Adds a share of the value, and an amount, to either margin. */
+struct estimate estimate_widen(struct estimate estimate, double share, double amount);
+
+/* The longest that the machine seems to have held up one of these calls; 0 if they can't tell. */
+double longest_stall(const struct histogram *durations);
+/*
+ * A machine's speed varies for longer than many calls last, which no one row shows. The ratios of
+ * after to before in many rows do, since a real change is in few of them or the same in all. Gives
+ * the share by which to widen margins, and reorders the ratios.
+ */
+double margin_of_drift(double *ratios, size_t count);
 
 static inline bool estimates_differ(struct estimate before, struct estimate after)
 {

@@ -76,8 +76,6 @@ static struct error *show(struct arguments *arguments, const struct comparison *
 
     (option_given(arguments, "json") ? comparison_as_json : comparison_as_text)(
         comparison, error ? NULL : verdict, style, output.file);
-    if (verdict)
-        VECTOR_FREE(&verdict->regressions);
     TRY(output_close(&output, error));
     arguments->exit_status = has_regressed ? EXIT_REGRESSION : 0;
     return NULL;
@@ -92,7 +90,7 @@ static struct error *run_diff(struct arguments *arguments)
     AUTO_COMPARISON struct comparison comparison = {0};
     struct report_request requests[RUN_COUNT] = {0};
     struct comparison_style style = {.with_noise = option_given(arguments, "all")};
-    struct verdict verdict = {0};
+    AUTO_VERDICT struct verdict verdict = {0};
 
     if (arguments->operand_count != RUN_COUNT)
         return error_remedy(error_new("There must be two traces to compare"),

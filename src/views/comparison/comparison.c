@@ -10,6 +10,10 @@
 #include <math.h>
 #include <sys/param.h>
 
+enum {
+    FEWEST_CALLS_FOR_DRIFT = 30
+};
+
 static bool is_one_of(const char *key, const char *const *keys)
 {
     while (*keys && strcmp(key, *keys) != 0)
@@ -74,7 +78,9 @@ static char *name_of_row(const struct compared_table *table, const struct table_
         if (!text || IS_ONE_OF(column->key, "source", "holder", "fields", "chart") ||
             (strcmp(column->key, "stack") == 0 && compared_column(table, "max") >= 0))
             continue;
-        buffer_append_string(&name, !name.size ? "" : strcmp(column->key, "stack") == 0 ? " < " : ", ");
+        buffer_append_string(&name, !name.size                          ? ""
+                                    : strcmp(column->key, "stack") == 0 ? " < "
+                                                                        : ", ");
         if (strcmp(column->key, "stack") == 0)
             append_without_lines(&name, text);
         else if (row->activity)
@@ -132,14 +138,51 @@ struct estimate estimate_of_cell(const struct compared_table *table, const struc
         return estimate_count(number);
     if (columns[column].type == COLUMN_SIZE)
         return estimate_size(number);
+    if (rows->durations.count && percentile_of(&columns[column]))
+        return estimate_widen(
+            estimate_percentile(&rows->durations, percentile_of(&columns[column])), table->drift,
+            rows->durations.count < FEW_CALLS ? table->stall : 0);
     if (rows->durations.count)
-        return percentile_of(&columns[column])
-                   ? estimate_percentile(&rows->durations, percentile_of(&columns[column]))
-                   : estimate_sum(number, &rows->durations);
+        return estimate_widen(estimate_sum(number, &rows->durations), table->drift, table->stall);
     for (int i = 0; !parts && !table->model->is_listing && columns[i].key; i++)
         parts =
             columns[i].type == COLUMN_COUNT && rows->numbers[i] != NO_NUMBER ? rows->numbers[i] : 0;
     return estimate_parts(number, parts);
+}
+
+struct estimate steady_estimate_of_cell(const struct compared_table *table,
+                                        const struct merged_rows *rows, int column)
+{
+    if (!rows->count)
+        return (struct estimate){0};
+    if (!rows->durations.count || table->model->columns[column].type != COLUMN_DURATION)
+        return estimate_of_cell(table, rows, column);
+    return estimate_widen(estimate_steady_sum(rows->numbers[column], &rows->durations),
+                          table->drift, table->stall);
+}
+
+/* Self times, because a change in a total is also one in the totals of all its callers. */
+static void gauge_machine(struct compared_table *table)
+{
+    const int self = compared_column(table, "self");
+    VECTOR(double) ratios = {0};
+
+    VECTOR_FOR_EACH(row, &table->rows) {
+        double means[RUN_COUNT] = {0};
+
+        for (int side = 0; self >= 0 && side < RUN_COUNT; side++) {
+            const struct merged_rows *rows = &row->sides[side];
+
+            table->stall = fmax(table->stall, longest_stall(&rows->durations));
+            if (rows->durations.count >= FEWEST_CALLS_FOR_DRIFT)
+                means[side] = estimate_steady_sum(rows->numbers[self], &rows->durations).value /
+                              (double)rows->durations.count;
+        }
+        if (means[RUN_BEFORE] > 0 && means[RUN_AFTER] > 0)
+            *VECTOR_ADD(&ratios) = means[RUN_AFTER] / means[RUN_BEFORE];
+    }
+    table->drift = margin_of_drift(ratios.items, ratios.count);
+    VECTOR_FREE(&ratios);
 }
 
 /* A maximum is one call, and a rate follows from a count, so neither is a change by itself. */
@@ -213,6 +256,7 @@ static void compare_tables(struct comparison *comparison, const struct table *be
     add_rows(&table, &by_name, RUN_BEFORE, before);
     add_rows(&table, &by_name, RUN_AFTER, after);
     map_free(&by_name);
+    gauge_machine(&table);
     VECTOR_FOR_EACH(row, &table.rows) {
         for (int side = 0; side < RUN_COUNT && strcmp(table.model->key, "samples") == 0; side++) {
             const struct sample_profile *profile = comparison->runs[side].analysis->sampling;

@@ -8,6 +8,10 @@
 #include "analysis/compare/paired_tree.h"
 #include "views/tables.h"
 
+enum {
+    FEW_CALLS = 5 /* with fewer, stalls may move even a median */
+};
+
 /* One number of a row, in both runs. */
 struct compared_figure {
     const struct table_column *column;
@@ -36,6 +40,8 @@ struct compared_table {
     bool is_in[RUN_COUNT];
     VECTOR(struct compared_row) rows; /* those that have changed come first, the most first */
     size_t changed_count;
+    double drift,
+        stall; /* what its rows together show of the machine: see analysis/compare/noise.h */
 };
 
 struct comparison {
@@ -56,3 +62,6 @@ const struct compared_table *comparison_table(const struct comparison *compariso
 /* Of a column that has a number in those rows. */
 struct estimate estimate_of_cell(const struct compared_table *table, const struct merged_rows *rows,
                                  int column);
+/* The same, less what stalls may have added to a sum. */
+struct estimate steady_estimate_of_cell(const struct compared_table *table,
+                                        const struct merged_rows *rows, int column);

@@ -36,16 +36,6 @@ static int column_of(const struct table_judge *judge, const char *key)
     return key ? compared_column(judge->table, key) : -1;
 }
 
-static struct estimate steady_cost(const struct table_judge *judge, const struct merged_rows *rows,
-                                   int column)
-{
-    if (!rows->count)
-        return (struct estimate){0};
-    if (!rows->durations.count || judge->table->model->columns[column].type != COLUMN_DURATION)
-        return estimate_of_cell(judge->table, rows, column);
-    return estimate_steady_sum(rows->numbers[column], &rows->durations);
-}
-
 static bool passes_limit(const struct table_judge *judge, double before, double after)
 {
     return after > before * (1 + judge->verdict->limit / 100);
@@ -57,66 +47,99 @@ static bool has_risen(const struct table_judge *judge, struct estimate before,
     return after.low > before.high && passes_limit(judge, before.value, after.value);
 }
 
-static bool add_regression(const struct table_judge *judge, const char *name, int column,
-                           uint64_t before, uint64_t after)
+/* Only if the figures that users see pass the limit too. */
+static bool list_rise(const struct table_judge *judge, regression_list *list,
+                      const struct compared_row *row, int column)
 {
-    if (!passes_limit(judge, (double)before, (double)after))
+    const struct regression rise = {judge->table, row->name, &judge->table->model->columns[column],
+                                    row->sides[RUN_BEFORE].numbers[column],
+                                    row->sides[RUN_AFTER].numbers[column]};
+
+    if (!passes_limit(judge, (double)rise.before, (double)rise.after))
         return false;
-    *VECTOR_ADD(&judge->verdict->regressions) = (struct regression){
-        judge->table, name, &judge->table->model->columns[column], before, after};
+    *VECTOR_ADD(list) = rise;
     return true;
 }
 
-static bool judge_row(const struct table_judge *judge, const struct compared_row *row)
+static bool judge_median(const struct table_judge *judge, const struct compared_row *row)
 {
     const struct merged_rows *before = &row->sides[RUN_BEFORE], *after = &row->sides[RUN_AFTER];
     const int median = column_of(judge, "median");
-    const int total = column_of(judge, judge->rules->total ?: judge->rules->cost);
 
-    /* It may only have been renamed. If not, its callers and the table's sum show it. */
-    if (!before->count || !after->count)
+    if (median < 0 || !before->durations.count || !after->durations.count)
         return false;
-    if (median >= 0 && before->durations.count && after->durations.count) {
-        const struct estimate was = estimate_percentile(&before->durations, 50);
-        const struct estimate is = estimate_percentile(&after->durations, 50);
-        const double added = (is.value - was.value) * (double)after->durations.count;
 
-        if (has_risen(judge, was, is) &&
-            (added >= judge->least_added ||
-             (judge->rules->is_chosen && is.value - was.value >= LEAST_SLOWDOWN)))
-            return add_regression(judge, row->name, median, before->numbers[median],
-                                  after->numbers[median]);
-    }
+    const struct estimate was = estimate_of_cell(judge->table, before, median);
+    const struct estimate is = estimate_of_cell(judge->table, after, median);
+    const bool matters =
+        (is.value - was.value) * (double)after->durations.count >= judge->least_added ||
+        (judge->rules->is_chosen && is.value - was.value >= LEAST_SLOWDOWN);
+
+    if (matters && has_risen(judge, was, is))
+        return list_rise(judge, &judge->verdict->regressions, row, median);
+    /* Its callers have risen as much, and would only repeat it. */
+    const int self = column_of(judge, "self");
+    if (matters && before->durations.count < FEW_CALLS &&
+        (self < 0 || (double)after->numbers[self] - (double)before->numbers[self] >
+                         fmax(judge->least_added, judge->table->stall)))
+        list_rise(judge, &judge->verdict->doubts, row, median);
+    return false;
+}
+
+/* Counts have none of a machine's noise, so they may show what the times only leave possible. */
+static bool judge_total(const struct table_judge *judge, const struct compared_row *row)
+{
+    const struct merged_rows *before = &row->sides[RUN_BEFORE], *after = &row->sides[RUN_AFTER];
+    const int total = column_of(judge, judge->rules->total ?: judge->rules->cost);
+    const int calls = column_of(judge, "calls");
+
     if (total < 0)
         return false;
 
-    const struct estimate was = steady_cost(judge, before, total);
-    const struct estimate is = steady_cost(judge, after, total);
-    return has_risen(judge, was, is) && is.value - was.value >= judge->least_added &&
-           add_regression(judge, row->name, total, before->numbers[total], after->numbers[total]);
+    const struct estimate was = steady_estimate_of_cell(judge->table, before, total);
+    const struct estimate is = steady_estimate_of_cell(judge->table, after, total);
+    if (has_risen(judge, was, is) && is.value - was.value >= judge->least_added &&
+        list_rise(judge, &judge->verdict->regressions, row, total))
+        return true;
+    if (calls < 0 || !before->numbers[calls])
+        return false;
+
+    const double growth = (double)after->numbers[calls] / (double)before->numbers[calls];
+    return has_risen(judge, estimate_count(before->numbers[calls]),
+                     estimate_count(after->numbers[calls])) &&
+           was.value * (growth - 1) >= judge->least_added && is.high >= was.low * growth &&
+           list_rise(judge, &judge->verdict->regressions, row, calls);
 }
 
 static void judge_table(struct table_judge *judge)
 {
+    const struct compared_table *table = judge->table;
     const int cost = column_of(judge, judge->rules->cost);
-    struct estimate steady_sums[RUN_COUNT] = {0};
-    uint64_t sums[RUN_COUNT] = {0};
+    /* The machine's drift and its stalls bear on the sum once, and not once for each row. */
+    struct compared_table rows_alone = *table;
+    struct estimate sums[RUN_COUNT] = {0};
+    struct compared_row whole = {0};
     bool has_culprit = false;
 
-    VECTOR_FOR_EACH(row, &judge->table->rows) {
-        for (int side = 0; cost >= 0 && side < RUN_COUNT; side++) {
+    rows_alone.drift = rows_alone.stall = 0;
+    for (int side = 0; cost >= 0 && side < RUN_COUNT; side++) {
+        VECTOR_FOR_EACH(row, &table->rows) {
             const struct merged_rows *rows = &row->sides[side];
 
-            steady_sums[side] = estimate_both(steady_sums[side], steady_cost(judge, rows, cost));
-            sums[side] += rows->count ? rows->numbers[cost] : 0;
+            sums[side] =
+                estimate_both(sums[side], steady_estimate_of_cell(&rows_alone, rows, cost));
+            whole.sides[side].numbers[cost] += rows->count ? rows->numbers[cost] : 0;
         }
+        sums[side] = estimate_widen(sums[side], table->drift, table->stall);
     }
-    judge->least_added = cost < 0 ? INFINITY : LEAST_SHARE * steady_sums[RUN_BEFORE].value;
-    VECTOR_FOR_EACH(row, &judge->table->rows)
-        has_culprit |= judge_row(judge, row);
-    if (!has_culprit && cost >= 0 &&
-        has_risen(judge, steady_sums[RUN_BEFORE], steady_sums[RUN_AFTER]))
-        add_regression(judge, NULL, cost, sums[RUN_BEFORE], sums[RUN_AFTER]);
+    judge->least_added = cost < 0 ? INFINITY : LEAST_SHARE * sums[RUN_BEFORE].value;
+    /* A row of one run may only have been renamed. If not, its callers and the sum show it. */
+    VECTOR_FOR_EACH(row, &table->rows) {
+        if (row->sides[RUN_BEFORE].count && row->sides[RUN_AFTER].count)
+            has_culprit |= judge_median(judge, row) || judge_total(judge, row);
+    }
+    if (!has_culprit && cost >= 0 && has_risen(judge, sums[RUN_BEFORE], sums[RUN_AFTER]))
+        list_rise(judge, &judge->verdict->regressions, &whole, cost);
 }
 
 /* A cause has risen by a greater share than the calls around it. */
@@ -126,6 +149,12 @@ static int compare_regressions(const void *left, const void *right)
 
     return COMPARE(a->table, b->table)
                ?: COMPARE((double)b->after * (double)a->before, (double)a->after * (double)b->before) ?: strcmp(a->name ?: "", b->name ?: "");
+}
+
+static void sort_rises(regression_list *list)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, compare_regressions);
 }
 
 static bool has_common_row(const struct compared_table *table)
@@ -160,8 +189,13 @@ struct error *find_regressions(const struct comparison *comparison, struct verdi
             error_new("The traces have no span, function or allocation site in common, so "
                       "--fail-over has nothing to judge"),
             "Record both in the same way, or make spans of two events with --pair BEGIN,END.");
-    if (verdict->regressions.count)
-        qsort(verdict->regressions.items, verdict->regressions.count, sizeof(struct regression),
-              compare_regressions);
+    sort_rises(&verdict->regressions);
+    sort_rises(&verdict->doubts);
     return NULL;
+}
+
+void verdict_free(struct verdict *verdict)
+{
+    VECTOR_FREE(&verdict->regressions);
+    VECTOR_FREE(&verdict->doubts);
 }

@@ -10,11 +10,16 @@ struct regression {
     uint64_t before, after;
 };
 
+typedef VECTOR(struct regression) regression_list;
+
 struct verdict {
-    double limit;                          /* in percent */
-    VECTOR(struct regression) regressions; /* the greatest first */
+    double limit; /* in percent */
+    /* In each table the greatest comes first. A doubt passes the limit, but has too few calls. */
+    regression_list regressions, doubts;
 };
 
 /* Fails if the traces can't show a regression, since to pass them would be a false comfort. */
 MUST_CHECK struct error *find_regressions(const struct comparison *comparison,
                                           struct verdict *verdict);
+void verdict_free(struct verdict *verdict);
+#define AUTO_VERDICT __attribute__((cleanup(verdict_free)))

@@ -107,17 +107,12 @@ static void print_table(FILE *out, const struct compared_table *table,
                 show_count(table->rows.count - wanted).text);
 }
 
-static void print_verdict(FILE *out, const struct verdict *verdict)
+static void print_rises(FILE *out, const regression_list *list)
 {
-    const size_t count = verdict->regressions.count;
+    const size_t count = list->count;
 
-    if (!count)
-        fprintf(out, "\nNo regression over %g%%.\n", verdict->limit);
-    else
-        fprintf(out, "\n%zu regression%s over %g%%:\n", count, count == 1 ? "" : "s",
-                verdict->limit);
     for (size_t i = 0; i < MIN(count, MOST_REGRESSIONS_TOLD); i++) {
-        const struct regression *each = &verdict->regressions.items[i];
+        const struct regression *each = &list->items[i];
 
         fprintf(out, "  %8s  %11s  %11s  %s of ", show_change(each->before, each->after).text,
                 show_figure(each->column, each->before).text,
@@ -130,6 +125,22 @@ static void print_verdict(FILE *out, const struct verdict *verdict)
     }
     if (count > MOST_REGRESSIONS_TOLD)
         fprintf(out, "  and %zu more (--json)\n", count - MOST_REGRESSIONS_TOLD);
+}
+
+static void print_verdict(FILE *out, const struct verdict *verdict)
+{
+    const size_t count = verdict->regressions.count;
+
+    if (count) {
+        fprintf(out, "\n%zu regression%s over %g%%:\n", count, count == 1 ? "" : "s",
+                verdict->limit);
+        print_rises(out, &verdict->regressions);
+        return;
+    }
+    fprintf(out, "\nNo regression over %g%%.\n", verdict->limit);
+    if (verdict->doubts.count)
+        fputs("These have too few calls to tell from noise. Record several runs of each:\n", out);
+    print_rises(out, &verdict->doubts);
 }
 
 void comparison_as_text(const struct comparison *comparison, const struct verdict *verdict,
@@ -195,11 +206,11 @@ static json_object *json_of_run(const struct findings *run)
                        {"caveats", caveats});
 }
 
-static json_object *json_of_verdict(const struct verdict *verdict)
+static json_object *json_of_rises(const regression_list *list)
 {
     json_object *regressions = json_object_new_array();
 
-    VECTOR_FOR_EACH(each, &verdict->regressions)
+    VECTOR_FOR_EACH(each, list)
         json_object_array_add(regressions,
                               JSON_OBJECT({"table", json_text(each->table->model->key)},
                                           {"name", json_text(each->name)},
@@ -217,8 +228,10 @@ void comparison_as_json(const struct comparison *comparison, const struct verdic
                                       {"before", json_of_run(&comparison->runs[RUN_BEFORE])},
                                       {"after", json_of_run(&comparison->runs[RUN_AFTER])});
 
-    if (verdict)
-        json_object_object_add(answer, "regressions", json_of_verdict(verdict));
+    if (verdict) {
+        json_object_object_add(answer, "regressions", json_of_rises(&verdict->regressions));
+        json_object_object_add(answer, "doubts", json_of_rises(&verdict->doubts));
+    }
     VECTOR_FOR_EACH(table, &comparison->tables) {
         json_object *rows = json_object_new_array();
 
