@@ -1,6 +1,7 @@
 #include "analysis/call_runs.h"
 
 #include "analysis/calls.h"
+#include "analysis/providers.h"
 #include "base/hash.h"
 #include "ctf/reader/raw_run.h"
 
@@ -41,9 +42,10 @@ static bool find_offset(const struct event_class *class, const struct field *fie
     return !field || (*offset && field->bits == bits);
 }
 
-static bool is_plain(const struct class_info *info)
+static bool is_plain(const struct class_info *info, const struct event_class *class)
 {
-    return info->tid && !info->thread_name && !info->origin.pid_ns;
+    return info->tid && !info->thread_name && !info->origin.pid_ns &&
+           !class_has_call_values(class) && !event_class_field(class, CALL_FIELD_BEGAN);
 }
 
 static void add_layout(struct analysis *analysis, size_t entry_index, size_t exit_index)
@@ -80,11 +82,11 @@ void call_runs_prepare(struct analysis *analysis)
             const uint64_t key = hash_pair(
                 event_class_stream_key(reader_class(analysis->reader, i)), info->origin.place);
 
-            if (!is_entry && info->handle == on_function_exit && is_plain(info) &&
-                !map_get(&exits, key))
+            if (!is_entry && info->handle == on_function_exit &&
+                is_plain(info, reader_class(analysis->reader, i)) && !map_get(&exits, key))
                 map_set(&exits, key, i + 1);
-            if (is_entry && info->handle == on_function_entry && is_plain(info) &&
-                map_get(&exits, key))
+            if (is_entry && info->handle == on_function_entry &&
+                is_plain(info, reader_class(analysis->reader, i)) && map_get(&exits, key))
                 add_layout(analysis, i, map_remove(&exits, key) - 1);
         }
     }

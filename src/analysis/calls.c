@@ -55,6 +55,21 @@ struct tree_place call_place(struct analysis *analysis, const struct call_stack 
                                    : !is_on_stack(stack, function)};
 }
 
+static void take_values(struct analysis *analysis, struct call_stack *stack,
+                        const struct ctf_event *entry)
+{
+    const struct field *began = event_class_field(entry->class, CALL_FIELD_BEGAN);
+
+    if (field_if(began, FIELD_INTEGER) && event_value(entry, began)->integer)
+        analysis->activities.modules.call_limits.has_late_entries = true;
+    if (!class_has_call_values(entry->class))
+        return;
+    while (stack->entries.count < stack->frames.count)
+        (void)VECTOR_ADD(&stack->entries);
+    kept_event_set(&stack->entries.items[stack->frames.count - 1], entry);
+    top_of(stack)->has_fields = true;
+}
+
 void on_function_entry(struct analysis *analysis, struct traced_thread *thread,
                        const struct class_info *info, const struct ctf_event *event)
 {
@@ -77,6 +92,8 @@ void on_function_entry(struct analysis *analysis, struct traced_thread *thread,
     frame->call_site = integer_field(info, event, 1);
     frame->is_selected = analysis->is_selected && analysis->beginning != BEGINNING_DOUBTFUL;
     frame->beginning = analysis->beginning;
+    if (event->class->scopes[SCOPE_PAYLOAD]->member_count > 1u + !!info->fields[1])
+        take_values(analysis, stack, event);
 }
 
 static struct slice slice_of(const struct call_stack *stack, size_t index)
@@ -91,6 +108,8 @@ static struct slice slice_of(const struct call_stack *stack, size_t index)
                           stack->charged_until,
                           .id = frame->id,
                           .parent_id = index ? frame[-1].id : 0,
+                          .begin_event =
+                              frame->has_fields ? &stack->entries.items[index].event : NULL,
                           .is_recursive = !frame->is_outermost};
 }
 
@@ -123,6 +142,9 @@ void call_frame_show(struct analysis *analysis, const struct call_stack *stack, 
     slice.duration = call_duration(stack, frame);
     slice.self = frame->self;
     slice.end_event = exit;
+    /* It is by its `begin_event` that a function is known to have fields. */
+    if (!slice.begin_event && exit && class_has_call_values(exit->class))
+        slice.begin_event = exit;
     slice.is_whole = is_whole(frame, has_end);
     slice.is_unfinished = !has_end;
     if (slice.is_whole)
@@ -317,6 +339,9 @@ void calls_free_fibers(struct analysis *analysis)
 
 void call_stack_free(struct call_stack *stack)
 {
+    VECTOR_FOR_EACH(entry, &stack->entries)
+        kept_event_free(entry);
+    VECTOR_FREE(&stack->entries);
     VECTOR_FREE(&stack->frames);
     free(stack);
 }

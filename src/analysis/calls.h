@@ -23,7 +23,8 @@ struct call_frame {
 /* A thread's own stack, or a fiber's, which may wait for its turn on no thread. */
 struct call_stack {
     VECTOR(struct call_frame) frames;
-    struct traced_thread *thread; /* that runs it, or ran it last */
+    VECTOR(struct kept_event) entries; /* of the frames that have fields, by their index */
+    struct traced_thread *thread;      /* that runs it, or ran it last */
     int64_t charged_until, running_since;
     uint64_t waited;     /* for room in the tracer's buffers */
     uint32_t root;       /* the node below which its calls are in the tree */

@@ -94,6 +94,26 @@ static void say_stacks(const struct stack_names *stacks, string_vector *caveats)
             "as " CTF_STACK_LIST ".");
 }
 
+static bool say_calls_left_out(const struct recorded_limits *limits, string_vector *caveats)
+{
+    if (limits->has_late_entries)
+        SAY("WRONG: the times of functions are too short, because `record --min-duration` has not "
+            "finished this trace, and its entries are not yet where their calls began.");
+    if (limits->least_duration)
+        SAY("Calls shorter than %s were left out, so counts, totals and percentiles are of the "
+            "longer ones. A call that never returned is missing too, unless a call inside it ended "
+            "after that long.",
+            show_duration(limits->least_duration).text);
+    if (limits->most_depth)
+        SAY("Calls more than %s deep were left out, and are not counted.",
+            show_count(limits->most_depth).text);
+    if (limits->needs_root)
+        SAY("Only the calls below the functions that --below named were recorded.");
+    if (limits->least_duration || limits->most_depth || limits->is_by_name)
+        SAY("A function's self time includes that of its calls that were not recorded.");
+    return limits->least_duration || limits->needs_root || limits->is_by_name;
+}
+
 static bool lacks_function_calls(const struct analysis *analysis)
 {
     return analysis->activities.modules.has_function_hooks && !analysis->unstarted_calls &&
@@ -105,7 +125,8 @@ void analysis_caveats(const struct analysis *analysis, string_vector *caveats)
     say_loss(analysis, caveats);
     VECTOR_FOR_EACH(warning, &analysis->warnings)
         say_error(caveats, *warning);
-    if (lacks_function_calls(analysis))
+    if (!say_calls_left_out(&analysis->activities.modules.call_limits, caveats) &&
+        lacks_function_calls(analysis))
         SAY("Function tracing was on, but no call was recorded. `sillage record --functions` says "
             "what it could patch, and a session needs -finstrument-functions.");
     if (analysis->lacks_thread_ids)

@@ -2,6 +2,8 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "session/record/floods.h"
+#include "sources/choice/choice.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -206,6 +208,27 @@ static void print_patches(struct patch_server *server, bool quiet)
         print_with_next_steps(&text, NULL);
 }
 
+static void print_floods(const char *trace)
+{
+    __attribute__((cleanup(floods_free))) flood_vector floods = {0};
+    AUTO_BUFFER struct buffer text = {0};
+
+    floods_find(trace, &floods);
+    if (!floods.count)
+        return;
+    buffer_append_string(&text, "Tiny functions make up much of the trace's calls:\n");
+    VECTOR_FOR_EACH(flood, &floods)
+        buffer_printf(&text, "  %3.0f%%  %s, about %s each\n", 100 * flood->share, flood->name,
+                      show_duration(flood->duration).text);
+    buffer_append_string(&text, "To leave them out, add:");
+    VECTOR_FOR_EACH(flood, &floods) {
+        buffer_append_string(&text, " --exclude-function ");
+        append_quoted(&text, flood->name);
+    }
+    buffer_append_string(&text, "\n");
+    print_with_next_steps(&text, NULL);
+}
+
 void summary_print(const struct recording *recording, bool quiet)
 {
     const bool has_saves = recording->saves.triggers;
@@ -213,6 +236,9 @@ void summary_print(const struct recording *recording, bool quiet)
 
     session_report(recording->session, &report);
     print_patches(recording->patch_server, quiet);
+    if (recording->patch_server && !quiet && !has_saves)
+        print_floods(recording->folder.path);
+    function_choice_warn(recording->saves.settings->function_choice);
 
     const struct channel_report sum = session_report_total(&report);
     VECTOR_FOR_EACH(problem, &report.problems)

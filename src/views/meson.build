@@ -17,7 +17,8 @@ views_needs = [analysis]
 views_library = static_library('views', dependencies: views_needs, sources: [
   'folded.c', 'heap_tables.c',
   'json.c', 'lock_tables.c', 'page/page.c', 'perfetto.c', 'tables.c', 'terminal.c',
-  'text/append.c', 'text/csv.c', 'text/json.c', 'text/pretty.c', 'text/pretty_value.c',
+  'text/append.c', 'text/call_tree.c',
+  'text/csv.c', 'text/json.c', 'text/pretty.c', 'text/pretty_value.c',
   'instance_tables.c', 'splits.c', 'text/brief.c', 'text/printer.c', 'text/stack_lines.c',
   'comparison/comparison.c', 'comparison/flame_graph.c', 'comparison/regressions.c',
   'comparison/writers.c', 'explanation.c', 'path_words.c',

@@ -88,7 +88,7 @@ static void print(const uint8_t *data, size_t size, size_t metadata_size, size_t
     error_free(reader_open_source(&memory.source, &options, &reader));
     for (const struct ctf_event *event;
          reader && out->size < MOST_OUTPUT && (event = reader_next(reader));) {
-        pretty_stage(pretty, &batch, event);
+        pretty_stage(pretty, &batch, event, NULL);
         pretty_render(pretty, &batch, out);
         json_append_event(out, event, (struct emitter_names){0});
     }

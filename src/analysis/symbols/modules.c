@@ -39,6 +39,7 @@ enum module_event_role {
     MODULE_LOAD,
     MODULE_BUILD_ID,
     MODULE_UNLOAD,
+    MODULE_CALL_LIMITS,
 };
 
 static const struct {
@@ -52,6 +53,7 @@ static const struct {
     {LIBRARY_PROVIDER ":load", MODULE_LOAD},
     {LIBRARY_PROVIDER ":build_id", MODULE_BUILD_ID},
     {LIBRARY_PROVIDER ":unload", MODULE_UNLOAD},
+    {CALL_LIMITS_EVENT, MODULE_CALL_LIMITS},
 };
 
 struct module_event {
@@ -169,6 +171,13 @@ static char *build_id_text(const struct field *field, const struct value *value)
     return buffer_take(&text);
 }
 
+static uint64_t number_in(const struct ctf_event *event, const char *name)
+{
+    const struct field *field = field_if(event_class_field(event->class, name), FIELD_INTEGER);
+
+    return field ? event_value(event, field)->integer : 0;
+}
+
 static void apply(struct modules *modules, const struct module_event *kind,
                   const struct ctf_event *event)
 {
@@ -178,7 +187,11 @@ static void apply(struct modules *modules, const struct module_event *kind,
     uint64_t base = kind->base ? event_value(event, kind->base)->integer : 0;
     struct module_mapping *mapping = loaded_at(space, base);
 
-    if (kind->role == MODULE_DUMP_START) {
+    if (kind->role == MODULE_CALL_LIMITS) {
+        modules->call_limits = (struct recorded_limits){
+            number_in(event, "min_duration"), number_in(event, "depth"), number_in(event, "below"),
+            .is_by_name = number_in(event, "by_name")};
+    } else if (kind->role == MODULE_DUMP_START) {
         space->dump_start = event->time;
     } else if (kind->role == MODULE_DUMP_END) {
         end_dump(space);

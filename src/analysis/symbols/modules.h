@@ -28,7 +28,15 @@ struct location {
     int64_t valid_until;
 };
 
+/* Which calls the recording left out. */
+struct recorded_limits {
+    uint64_t least_duration, most_depth; /* or 0 */
+    bool needs_root, is_by_name;
+    bool has_late_entries; /* that were not moved to their times, as an analysis finds */
+};
+
 struct modules {
+    struct recorded_limits call_limits;
     VECTOR(struct module *) all;
     struct map by_identity;
     VECTOR(struct address_space *) spaces;

@@ -2,6 +2,7 @@
 #include "base/list.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/function_options.h"
 #include "cli/record_summary.h"
 
 #include <limits.h>
@@ -18,7 +19,8 @@ static const struct command_option options[] = {
     {"exclude", 'x', "PATTERN", "Leave out the events that match", .completion = COMPLETE_EVENT},
     {"filter", 'f', "EXPRESSION", .help = "Record only the events for which this is true"},
     {"context", 't', "TYPE", .help = "Add a context to each event, as `add-context` does"},
-    {"functions", .help = "Record each call of a program built with -finstrument-functions"},
+    {"functions", .help = "Record the program's function calls, and its calls into libraries"},
+    FUNCTION_OPTIONS,
     {"malloc", .help = "Record each allocation and release of memory"},
     {"locks", .help = "Record each use of a lock, and each wait for a condition"},
     {"kernel", 'k', .help = "Record the command's system calls and scheduling too (needs root)"},
@@ -147,6 +149,11 @@ static struct error *read_options(const struct arguments *arguments,
         if (option_given(arguments, preload->option))
             settings->preloads |= preload_bit(preload);
     }
+    TRY(read_function_options(arguments, &settings->function_choice));
+    if (settings->function_choice && settings->without_ids)
+        return error_new("--no-ids and the options for functions exclude each other");
+    if (settings->function_choice)
+        settings->preloads |= preload_bit(preload_named("functions"));
     return read_save_options(arguments, settings);
 }
 

@@ -4,8 +4,10 @@
 #include "base/prefix.h"
 #include "session/discovery/procfs.h"
 #include "session/locate.h"
+#include "session/record/late_entries.h"
 #include "session/record/trace_files.h"
 #include "shared/ring/clock.h"
+#include "sources/choice/choice.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -160,6 +162,10 @@ static struct error *begin(struct recording *recording, struct session_config *c
 /* `end` is when the trace ends, since the Epoch, or 0 if the trace itself says. */
 static struct error *keep_names(const struct recording *recording, const char *trace, int64_t end)
 {
+    struct function_choice *choice = recording->saves.settings->function_choice;
+
+    if (choice && function_choice_limits(choice)->least_duration_ns)
+        error_warn(late_entries_move(trace));
     error_warn(thread_notes_keep(recording->thread_notes, trace, end, &recording->child));
     file_holder_take_in(recording->file_holder);
     container_roots_open(&recording->mount_namespaces, recording->file_holder);

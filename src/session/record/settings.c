@@ -6,6 +6,7 @@
 #include "session/discovery/procfs.h"
 #include "shared/context/context.h"
 #include "shared/filter/filter.h"
+#include "sources/choice/choice.h"
 #include "sources/kernel/kernel.h"
 
 #include <ctype.h>
@@ -35,6 +36,7 @@ struct record_settings record_settings_default(void)
 
 void record_settings_clear(struct record_settings *settings)
 {
+    function_choice_free(TAKE(settings->function_choice));
     string_vector_free(&settings->events);
     string_vector_free(&settings->exclusions);
     string_vector_free(&settings->contexts);

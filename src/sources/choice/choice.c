@@ -458,11 +458,9 @@ uint32_t module_choice_of_import(struct module_choice *module, const char *name,
     if (strstr(name, "__cyg_profile_func_"))
         return 0;
     if (!module->choice || !module->choice->rules.count)
-        return subject.is_usual ? TREATMENT_PLAIN | TREATMENT_IMPORT : 0;
+        return subject.is_usual ? TREATMENT_PLAIN : 0;
     function_names_add(name, &subject.names);
-
-    const uint32_t treatment = judge(module, &subject);
-    return treatment ? treatment | TREATMENT_IMPORT : 0;
+    return judge(module, &subject);
 }
 
 void module_choice_pack(const struct module_choice *module, struct buffer *out)

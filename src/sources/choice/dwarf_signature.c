@@ -98,8 +98,11 @@ static void read_parameters(Dwarf_Die *parent, struct parameter_reading *reading
             reading->knows_places ? place_argument(&reading->places, &type.passed) : NO_VALUE,
             locate(&child, reading->entry, &type.passed),
         };
-        if (reading->is_local && !dwarf_hasattr(&child, DW_AT_location))
-            list->is_conventional = false;
+        /* Callers need not pass an unused one, and a local function may have lost its place too. */
+        if (reading->entry && !dwarf_hasattr(&child, DW_AT_location)) {
+            parameter->by_convention = NO_VALUE;
+            list->is_conventional &= !reading->is_local;
+        }
         if (reading->is_local && parameter->by_convention.kind && parameter->by_location.kind &&
             (parameter->by_convention.place != parameter->by_location.place ||
              parameter->by_convention.index != parameter->by_location.index))

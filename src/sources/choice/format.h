@@ -8,9 +8,8 @@
 
 /* A treatment says what becomes of one function's calls. Zero leaves them out. */
 enum {
-    TREATMENT_PLAIN = 1,  /* set in every other treatment */
-    TREATMENT_ROOT = 2,   /* --below names it */
-    TREATMENT_IMPORT = 4, /* the call is seen where it is made, and may be again where it arrives */
+    TREATMENT_PLAIN = 1, /* set in every other treatment */
+    TREATMENT_ROOT = 2,  /* --below names it */
     /* The bits above are the number of its signature, from 1, which holds for every module. */
     TREATMENT_SIGNATURE_SHIFT = 8,
 };

@@ -38,46 +38,44 @@ ALWAYS_INLINE struct open_call patched_call(const struct patch_stub *stub, uintp
                               .is_patched = true};
 }
 
+ALWAYS_INLINE uintptr_t give_up_entry(const struct patch_stub *stub)
+{
+    return (is_off(&entered) && is_off(&left)) || is_outside_roots(stub->treatment)
+               ? ENTRY_KEEPS_RETURN
+               : ENTRY_NEEDS_MORE;
+}
+
 uintptr_t patch_enter_quickly(const struct wrapper_frame *frame)
 {
     const struct patch_stub *stub = stub_of(frame);
-    const size_t depth = thread.depth;
+    const struct open_call *top = innermost_call();
     uintptr_t stack = stack_of_caller(frame) - 1, next = ENTRY_KEEPS_RETURN;
 
-    if (UNLIKELY(depth - 1 >= thread.capacity - 1 || !thread.capacity || call_choice.has_limits ||
-                 stub->treatment >> TREATMENT_SIGNATURE_SHIFT))
-        return is_off(&entered) && is_off(&left) ? ENTRY_KEEPS_RETURN : ENTRY_NEEDS_MORE;
-
-    const uintptr_t latest = thread.calls[depth - 1].stack;
+    if (UNLIKELY(!top))
+        return give_up_entry(stub);
+    /* With no return point, it has no exit to follow. */
+    if (UNLIKELY(call_choice.has_limits) && is_too_deep(thread.depth + 1) &&
+        top->stack - stack - 1 < thread.reach)
+        return ENTRY_KEEPS_RETURN;
     if (UNLIKELY(is_return_point(frame->return_address))) {
-        if (stack - latest >= MOST_CHAINED_CALLS - 1)
+        if (stack - top->stack >= MOST_CHAINED_CALLS - 1)
             return ENTRY_NEEDS_MORE;
-        stack = latest - 1;
-    } else if (UNLIKELY(latest - stack - 1 >= thread.reach ||
-                        !(next = return_point_find(frame->return_address)))) {
-        return ENTRY_NEEDS_MORE;
+        stack = top->stack - 1;
+    } else if (UNLIKELY(!(next = return_point_find(frame->return_address)))) {
+        return give_up_entry(stub);
     }
-    if (UNLIKELY(!write_entry_quickly(stub->function)))
-        return is_off(&entered) && is_off(&left) ? ENTRY_KEEPS_RETURN : ENTRY_NEEDS_MORE;
-
-    const struct open_call call = patched_call(stub, stack);
-    push(&call);
-    return next;
+    return UNLIKELY(!enter_quickly(patched_call(stub, stack))) ? give_up_entry(stub) : next;
 }
 
 bool patch_leave_quickly(const struct wrapper_frame *frame)
 {
     const uintptr_t outermost = stack_of_caller(frame) - 1;
 
-    for (size_t depth = thread.depth; !UNLIKELY(depth - 1 >= thread.capacity);) {
-        const struct open_call *top = &thread.calls[depth - 1];
+    for (const struct open_call *top; (top = innermost_call());) {
         const uintptr_t tail_calls = outermost - top->stack;
 
-        if (UNLIKELY(tail_calls >= MOST_CHAINED_CALLS || call_choice.has_limits || top->verdict ||
-                     top->is_held || has_signature(top) || !write_exit_quickly()))
+        if (UNLIKELY(tail_calls >= MOST_CHAINED_CALLS) || UNLIKELY(!leave_quickly(top)))
             break;
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        thread.depth = --depth;
         if (!UNLIKELY(tail_calls))
             return true;
     }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -19,12 +20,15 @@ void announce_page(const void *address);
 /* Called after dlclose(), in a preload that defines it. */
 __attribute__((visibility("hidden"))) void forget_unloaded_code(void);
 
-static inline void announce(const void *address)
+static inline __attribute__((always_inline)) bool is_announced(const void *address)
 {
     const uintptr_t page = (uintptr_t)address / ANNOUNCED_PAGE_SIZE;
 
-    if (__builtin_expect(__atomic_load_n(&announced_pages[page % ANNOUNCED_PAGE_SLOTS],
-                                         __ATOMIC_RELAXED) != page,
-                         0))
+    return __atomic_load_n(&announced_pages[page % ANNOUNCED_PAGE_SLOTS], __ATOMIC_RELAXED) == page;
+}
+
+static inline void announce(const void *address)
+{
+    if (__builtin_expect(!is_announced(address), 0))
         announce_page(address);
 }

@@ -9,6 +9,7 @@ enum {
     KNOWN_HOOK_BITS = 15,
     /* A hook has no arguments to record, so these bits are all of its treatment. */
     HOOK_TREATMENT_BITS = TREATMENT_SIGNATURE_SHIFT,
+    UNKNOWN_TREATMENT = (1 << HOOK_TREATMENT_BITS) - 1,
 };
 
 struct call_choice {
@@ -36,13 +37,20 @@ ALWAYS_INLINE uint64_t *known_hook(const void *function)
     return &call_choice.known_hooks[(address >> 4) % (1 << KNOWN_HOOK_BITS)];
 }
 
-ALWAYS_INLINE uint32_t treatment_of_hook(const void *function)
+/* UNKNOWN_TREATMENT until the function has been looked up. */
+ALWAYS_INLINE uint32_t known_treatment(const void *function)
 {
     const uint64_t known = LOAD(known_hook(function), RELAXED);
 
-    if (__builtin_expect(known >> HOOK_TREATMENT_BITS != (uintptr_t)function, 0))
-        return look_up_hook(function);
-    return known % (1 << HOOK_TREATMENT_BITS);
+    return known >> HOOK_TREATMENT_BITS == (uintptr_t)function ? known % (1 << HOOK_TREATMENT_BITS)
+                                                               : UNKNOWN_TREATMENT;
+}
+
+static inline uint32_t treatment_of_hook(const void *function)
+{
+    const uint32_t known = call_choice.treats_hooks ? known_treatment(function) : TREATMENT_PLAIN;
+
+    return known == UNKNOWN_TREATMENT ? look_up_hook(function) : known;
 }
 
 /* False if that takes call_clock_renew(). It uses neither libc nor a vector register. */

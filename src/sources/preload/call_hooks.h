@@ -5,7 +5,7 @@
  * from the stack pointer, at the next entry or exit.
  *
  * Whoever includes this has defined PROVIDER, the sites `entered` and `left`, and the functions
- * emit_entry() and emit_exit(), which are thus inlined.
+ * emit_entry() and emit_exit(), which are thus inlined, as are those of quick_events.h.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 #include "shared/span_role.h"
 #include "sources/preload/call_tracking.h"
 #include "sources/preload/function_hooks.h"
-#include "sources/preload/running_calls.h"
+#include "sources/preload/quick_steps.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -217,17 +217,16 @@ static __attribute__((noinline)) bool place_entry(const struct open_call *call)
 /* Under --below, a thread that is outside every root has nothing to do for any other function. */
 static inline bool hook_is_followed(uint32_t treatment)
 {
-    return treatment && (thread.depth || treatment & TREATMENT_ROOT ||
-                         !call_choice.limits.needs_root || waiting_stack_count);
+    return treatment && !is_outside_roots(treatment);
 }
 
 static __attribute__((noinline)) void enter_hooked(const void *function, const void *call_site,
-                                                   uintptr_t stack, const void *hook_site,
-                                                   uint32_t treatment)
+                                                   uintptr_t stack, const void *hook_site)
 {
     const struct open_call call = {stack, function, call_site, .hook_site = hook_site};
+    const uint32_t treatment = treatment_of_hook(function);
 
-    if (!calls_are_wanted())
+    if (!hook_is_followed(treatment) || !calls_are_wanted())
         return;
     if (UNLIKELY(!known_depth() ||
                  thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach) &&
@@ -238,11 +237,13 @@ static __attribute__((noinline)) void enter_hooked(const void *function, const v
 
 void __cyg_profile_func_enter(void *function, void *call_site)
 {
-    uint32_t treatment = TREATMENT_PLAIN;
+    const uint32_t known =
+        UNLIKELY(call_choice.treats_hooks) ? known_treatment(function) : TREATMENT_PLAIN;
 
-    if (!UNLIKELY(call_choice.treats_hooks) ||
-        hook_is_followed(treatment = treatment_of_hook(function)))
-        enter_hooked(function, call_site, STACK_OF_CALLER, CALLER, treatment);
+    if (known && (UNLIKELY(known == UNKNOWN_TREATMENT) ||
+                  !enter_quickly((struct open_call){STACK_OF_CALLER, function, call_site, CALLER,
+                                                    .treatment = known})))
+        enter_hooked(function, call_site, STACK_OF_CALLER, CALLER);
 }
 
 /*
@@ -295,6 +296,8 @@ static __attribute__((noinline)) size_t place_exit(const void *function, uintptr
 static __attribute__((noinline)) void leave_hooked(const void *function, const void *call_site,
                                                    uintptr_t stack)
 {
+    if (!hook_is_followed(treatment_of_hook(function)))
+        return;
     if (UNLIKELY(thread.depth > thread.capacity) &&
         (!thread.capacity || stack <= thread.calls[thread.capacity - 1].stack)) {
         leave_unknown(function, call_site, thread.deep_verdict);
@@ -317,10 +320,18 @@ static __attribute__((noinline)) void leave_hooked(const void *function, const v
 
 void __cyg_profile_func_exit(void *function, void *call_site)
 {
+    if (UNLIKELY(call_choice.treats_hooks) && !hook_is_followed(known_treatment(function)))
+        return;
+
     /* When the function jumps here after its epilogue, the stack is already its caller's. */
     const uintptr_t stack = STACK_OF_CALLER - (CALLER == call_site);
+    const struct open_call *top = innermost_call();
 
-    if (!UNLIKELY(call_choice.treats_hooks) || hook_is_followed(treatment_of_hook(function)))
+    /* What find_returning() would give, as long as no outer call is below `stack`. */
+    if (UNLIKELY(!top || top->function != function || top->is_patched ||
+                 (stack != top->stack &&
+                  (stack - top->stack > NEAR || thread.depth == 1 || top[-1].stack <= stack))) ||
+        !leave_quickly(top))
         leave_hooked(function, call_site, stack);
 }
 

@@ -51,7 +51,7 @@ static inline bool has_signature(const struct open_call *call)
 /* `depth` counts from 1. */
 static inline bool is_too_deep(size_t depth)
 {
-    return depth - 1 >= call_choice.limits.most_depth - (size_t)1;
+    return depth - 1 > call_choice.limits.most_depth - (size_t)1;
 }
 
 static inline bool has_lasted(const struct open_call *call, uint64_t now)
@@ -212,17 +212,13 @@ static __attribute__((noinline)) void enter_within_limits(const struct open_call
     }
 }
 
-/* One call may be seen twice: where it is imported, and then at the function's own patch or hook.
- */
+/* A function with hooks is patched too if its arguments are wanted, and the patch comes first. */
 static inline bool was_seen_already(const struct open_call *call)
 {
     struct open_call *top = known_depth() ? &thread.calls[known_depth() - 1] : NULL;
 
-    if (!top || top->function != call->function || !top->is_patched)
+    if (call->is_patched || !top || top->function != call->function || !top->is_patched)
         return false;
-    if (call->is_patched)
-        return top->treatment & TREATMENT_IMPORT && !(call->treatment & TREATMENT_IMPORT) &&
-               top->stack - call->stack < sizeof(void *);
 
     const bool is_first_hook = !top->was_hooked;
     top->was_hooked = true;

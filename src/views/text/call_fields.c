@@ -1,5 +1,6 @@
 #include "views/text/call_fields.h"
 
+#include "analysis/providers.h"
 #include "views/text/json.h"
 
 bool is_call_field(const struct field *field)
@@ -30,10 +31,9 @@ static size_t count_fields(const struct ctf_event *event)
 }
 
 /* The name has said which function it is. */
-static bool places_function(const struct slice *slice, const struct field *field)
+static bool places_function(const struct ctf_event *event, const struct field *field)
 {
-    return slice->track == TRACK_FUNCTIONS &&
-           (strcmp(field->name, "addr") == 0 || strcmp(field->name, "call_site") == 0);
+    return call_field_is_bookkeeping(field->name) && class_matches(event->class, FUNCTION_PROVIDER);
 }
 
 bool call_fields_next(struct call_field_walk *walk, struct call_field *next)
@@ -47,7 +47,7 @@ bool call_fields_next(struct call_field_walk *walk, struct call_field *next)
         const struct field *field = &event->class->scopes[SCOPE_PAYLOAD]
                                          ->members[walk->next++ - (is_of_end ? begin_count : 0)];
 
-        if (!is_call_field(field) || places_function(walk->slice, field))
+        if (!is_call_field(field) || places_function(event, field))
             continue;
 
         const struct field *earlier =

@@ -42,6 +42,7 @@ struct line {
 struct line_head {
     const struct line *line;
     int64_t time;
+    const char *function;
 };
 
 struct pretty {
@@ -163,7 +164,8 @@ static void stage_bytes(const struct pretty_style *style, struct buffer *staged,
            sizeof(uint64_t));
 }
 
-void pretty_stage(struct pretty *pretty, struct pretty_batch *batch, const struct ctf_event *event)
+void pretty_stage(struct pretty *pretty, struct pretty_batch *batch, const struct ctf_event *event,
+                  const char *function)
 {
     const struct value *values = event->values;
     struct buffer *staged = &batch->staged;
@@ -183,8 +185,8 @@ void pretty_stage(struct pretty *pretty, struct pretty_batch *batch, const struc
     }
     batch->fixed_size += line->room;
 
-    char *to = mempcpy(make_room(staged, line->room), &(struct line_head){line, event->time},
-                       sizeof(struct line_head));
+    char *to = mempcpy(make_room(staged, line->room),
+                       &(struct line_head){line, event->time, function}, sizeof(struct line_head));
     for (const struct line_piece *piece = line->pieces.items; piece->staging != STAGE_NOTHING;
          piece++) {
         to = mempcpy(to, &values[piece->slot].integer, sizeof(uint64_t));
@@ -287,6 +289,12 @@ static inline const char *render_line(const struct pretty_style *style,
         to = make_room(out, head.line->room);
     }
     out->size = to - out->data;
+    if (head.function) {
+        out->size--;
+        append_string(out, " <");
+        pretty_append_name(style, out, EVENT_COLOUR, head.function);
+        append_string(out, ">\n");
+    }
     return from;
 }
 

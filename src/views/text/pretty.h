@@ -24,7 +24,11 @@ struct pretty_batch {
     int64_t last_time; /* of the event before the batch */
 };
 
-/* The events must come in order from one reader, which stays open until they are rendered. */
-void pretty_stage(struct pretty *pretty, struct pretty_batch *batch, const struct ctf_event *event);
+/*
+ * The events must come in order from one reader, which stays open until they are rendered. So must
+ * `function` last, unless it is NULL: a name with which the line ends.
+ */
+void pretty_stage(struct pretty *pretty, struct pretty_batch *batch, const struct ctf_event *event,
+                  const char *function);
 /* Appends the batch's lines and empties it. Any thread may, while other batches are in use. */
 void pretty_render(const struct pretty *pretty, struct pretty_batch *batch, struct buffer *out);

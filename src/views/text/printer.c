@@ -106,11 +106,11 @@ static void close_batch(struct printer *printer, uint64_t backlog)
     pthread_mutex_unlock(&printer->lock);
 }
 
-bool printer_add(struct printer *printer, const struct ctf_event *event)
+bool printer_add(struct printer *printer, const struct ctf_event *event, const char *function)
 {
     struct pretty_batch *batch = &printer->staging->events;
 
-    pretty_stage(printer->pretty, batch, event);
+    pretty_stage(printer->pretty, batch, event, function);
     if (batch->staged.size + batch->fixed_size >= BATCH_BYTES) {
         if (!printer->has_started_helpers)
             start_helpers(printer);

@@ -14,6 +14,6 @@ void printer_free(struct printer *printer);
 DEFINE_CLEANUP(struct printer *, printer_free)
 
 /* These two give false once the sink has. */
-bool printer_add(struct printer *printer, const struct ctf_event *event);
+bool printer_add(struct printer *printer, const struct ctf_event *event, const char *function);
 /* Hands the sink the text of every event that has been added. */
 bool printer_drain(struct printer *printer);
