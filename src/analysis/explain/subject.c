@@ -117,7 +117,7 @@ static void on_slice(void *context, const struct slice *slice)
         add_to_sample(candidate, &mark);
     /* What a range has cut short would not be found again in a reading without it. */
     if ((!slice->is_whole && request->analysis.reading.has_range && !request->stays_in_range) ||
-        (request->tid && request->tid != slice->thread->tid) ||
+        (request->tid && request->tid != slice->thread->tid && request->tid != mark.own_tid) ||
         (request->has_time && (request->time < slice->begin || request->time > slice->end)))
         return;
 
@@ -233,7 +233,8 @@ static struct error *explain_absence(const struct subject_survey *survey)
 
     struct error *error = error_new("The trace has no span or function `%s`", request->name);
     if (!nearest.best && survey->analysis->activities.missing_symbols.count)
-        return error_remedy(error, "%s.", survey->analysis->activities.missing_symbols.items[0]->cause);
+        return error_remedy(error, "%s.",
+                            survey->analysis->activities.missing_symbols.items[0]->cause);
     return nearest.best ? error_remedy(error, "Did you mean `%s`?", nearest.best)
                         : error_remedy(error, "`sillage report` lists them.");
 }

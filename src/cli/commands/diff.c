@@ -50,7 +50,7 @@ static struct error *read_limit(const char *text, double *limit)
     return error_new("--fail-over takes a percentage such as 10, not \"%s\"", text);
 }
 
-static struct error *draw(const struct comparison *comparison, const char *path)
+static struct error *draw(const struct trace_comparison *comparison, const char *path)
 {
     AUTO_FREE char *svg = NULL;
     struct command_output output;
@@ -64,7 +64,7 @@ static struct error *draw(const struct comparison *comparison, const char *path)
 }
 
 /* The tables are shown even if they can't be judged. */
-static struct error *show(struct arguments *arguments, const struct comparison *comparison,
+static struct error *show(struct arguments *arguments, const struct trace_comparison *comparison,
                           const struct comparison_style *style, struct verdict *verdict)
 {
     struct command_output output;
@@ -87,7 +87,7 @@ static struct error *run_diff(struct arguments *arguments)
     const char *picture = option_value(arguments, "flame-graph");
     AUTO_RUN struct compared_run before = {0};
     AUTO_RUN struct compared_run after = {0};
-    AUTO_COMPARISON struct comparison comparison = {0};
+    AUTO_COMPARISON struct trace_comparison comparison = {0};
     struct report_request requests[RUN_COUNT] = {0};
     struct comparison_style style = {.with_noise = option_given(arguments, "all")};
     AUTO_VERDICT struct verdict verdict = {0};

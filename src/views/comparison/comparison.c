@@ -244,7 +244,7 @@ static void add_rows(struct compared_table *table, struct map *by_name, enum run
 }
 
 /* Either may be NULL. */
-static void compare_tables(struct comparison *comparison, const struct table *before,
+static void compare_tables(struct trace_comparison *comparison, const struct table *before,
                            const struct table *after)
 {
     struct compared_table table = {.model = after ?: before};
@@ -286,7 +286,8 @@ static const struct table *find_table(const struct findings *findings, const cha
     return NULL;
 }
 
-const struct compared_table *comparison_table(const struct comparison *comparison, const char *key)
+const struct compared_table *comparison_table(const struct trace_comparison *comparison,
+                                              const char *key)
 {
     VECTOR_FOR_EACH(table, &comparison->tables) {
         if (strcmp(table->model->key, key) == 0)
@@ -296,7 +297,7 @@ const struct compared_table *comparison_table(const struct comparison *compariso
 }
 
 struct error *comparison_make(const struct report_request requests[RUN_COUNT],
-                              struct comparison *comparison)
+                              struct trace_comparison *comparison)
 {
     struct findings *before = &comparison->runs[RUN_BEFORE], *after = &comparison->runs[RUN_AFTER];
 
@@ -311,7 +312,7 @@ struct error *comparison_make(const struct report_request requests[RUN_COUNT],
     return NULL;
 }
 
-void comparison_free(struct comparison *comparison)
+void comparison_free(struct trace_comparison *comparison)
 {
     VECTOR_FOR_EACH(table, &comparison->tables) {
         VECTOR_FOR_EACH(row, &table->rows) {

@@ -44,21 +44,22 @@ struct compared_table {
         stall; /* what its rows together show of the machine: see analysis/compare/noise.h */
 };
 
-struct comparison {
+struct trace_comparison {
     struct findings runs[RUN_COUNT];
     VECTOR(struct compared_table) tables;
 };
 
 /* Free the comparison even if it fails. */
 MUST_CHECK struct error *comparison_make(const struct report_request requests[RUN_COUNT],
-                                         struct comparison *comparison);
-void comparison_free(struct comparison *comparison);
+                                         struct trace_comparison *comparison);
+void comparison_free(struct trace_comparison *comparison);
 #define AUTO_COMPARISON __attribute__((cleanup(comparison_free)))
 
 /* Its index among the columns, or -1. */
 int compared_column(const struct compared_table *table, const char *key);
 /* NULL if the runs have no such table. */
-const struct compared_table *comparison_table(const struct comparison *comparison, const char *key);
+const struct compared_table *comparison_table(const struct trace_comparison *comparison,
+                                              const char *key);
 /* Of a column that has a number in those rows. */
 struct estimate estimate_of_cell(const struct compared_table *table, const struct merged_rows *rows,
                                  int column);

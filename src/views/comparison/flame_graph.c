@@ -197,7 +197,7 @@ static void mark_changes(struct paired_tree *paired, const struct compared_table
     map_free(&changed_names);
 }
 
-struct error *comparison_as_flame_graph(const struct comparison *comparison, char **svg)
+struct error *comparison_as_flame_graph(const struct trace_comparison *comparison, char **svg)
 {
     AUTO_BUFFER struct buffer body = {0};
     int bottom = FRAME_HEIGHT + PICTURE_MARGIN;

@@ -166,7 +166,7 @@ static bool has_common_row(const struct compared_table *table)
     return false;
 }
 
-struct error *find_regressions(const struct comparison *comparison, struct verdict *verdict)
+struct error *find_regressions(const struct trace_comparison *comparison, struct verdict *verdict)
 {
     bool has_judged = false;
 

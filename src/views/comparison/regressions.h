@@ -19,7 +19,7 @@ struct verdict {
 };
 
 /* Fails if the traces can't show a regression, since to pass them would be a false comfort. */
-MUST_CHECK struct error *find_regressions(const struct comparison *comparison,
+MUST_CHECK struct error *find_regressions(const struct trace_comparison *comparison,
                                           struct verdict *verdict);
 void verdict_free(struct verdict *verdict);
 #define AUTO_VERDICT __attribute__((cleanup(verdict_free)))

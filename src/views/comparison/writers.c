@@ -143,7 +143,7 @@ static void print_verdict(FILE *out, const struct verdict *verdict)
     print_rises(out, &verdict->doubts);
 }
 
-void comparison_as_text(const struct comparison *comparison, const struct verdict *verdict,
+void comparison_as_text(const struct trace_comparison *comparison, const struct verdict *verdict,
                         const struct comparison_style *style, FILE *out)
 {
     AUTO_BUFFER struct buffer unchanged = {0};
@@ -220,7 +220,7 @@ static json_object *json_of_rises(const regression_list *list)
     return regressions;
 }
 
-void comparison_as_json(const struct comparison *comparison, const struct verdict *verdict,
+void comparison_as_json(const struct trace_comparison *comparison, const struct verdict *verdict,
                         const struct comparison_style *style, FILE *out)
 {
     AUTO(json_object_put)
