@@ -211,8 +211,9 @@ void list_blind_spots(const struct explanation *explanation, string_vector *sent
     if (excerpt->has_loss)
         SAY("LOST: events were discarded while it lasted, so parts may be missing or misplaced. "
             "Record with larger buffers, or fewer events.");
-    if (excerpt->is_restored)
-        SAY("Not seen: its beginning, which was overwritten. A larger --buffer-size keeps more.");
+    if (excerpt->is_restored || excerpt->mark->begin < analysis->all_whole_since)
+        SAY("Not seen: its early events, which were overwritten. A larger --buffer-size keeps "
+            "more.");
     if (analysis->lacks_thread_ids)
         SAY("Not seen: which thread each event is from, so this is right only for a program with "
             "one. Before tracing, run: sillage add-context -u -t vpid -t vtid");

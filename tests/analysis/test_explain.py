@@ -152,7 +152,8 @@ def test_work_that_nobody_waited_for_is_not_blamed(box):
     script = asynchronous(Script().begin(0, "app:checkout"), 0, "begin", 5)
     work(script, 10, 600, "app:mail", 5, 2)
     asynchronous(script, 600, "end", 5, 2).end(1000, "app:checkout")
-    assert explain(box, script, "--span=app:checkout").first("text", "time") == [("in itself", 1000)]
+    found = explain(box, script, "--span=app:checkout")
+    assert found.first("text", "time") == [("in itself", 1000)]
 
 
 def test_without_flows_it_follows_the_thread_that_ended_the_span(box):
@@ -236,6 +237,17 @@ def test_a_system_call_that_never_returned(box):
     assert found.first("text", "time") == [("in the system call fsync {fd=4}", 8 * MS)]
 
 
+def test_a_save_that_has_lost_the_beginning_of_its_cause_says_so(box):
+    script = Script(overwritten=3, begin=5 * MS).begin(5 * MS, "app:flush").end(6 * MS, "app:flush")
+    cause = {"span": '"app:request"', "begin": MS, "end": 6 * MS, "ended": 1, "tid": 1, "pid": 1}
+    script.metadata = script.metadata.replace("env { ", "env { " + "".join(
+        f"sillage_cause_{key} = {value}; " for key, value in cause.items()))
+    found = explain(box, script)
+    assert [(cause["kind"], cause["time"]) for cause in found.causes] == [
+        ("overwritten", 4 * MS), ("call", MS)]
+    assert "--buffer-size" in found.unseen
+
+
 def test_a_loss_is_told(box):
     script = typical_requests(Script()).lose(5).begin(MS, "app:request", id=7)
     script.end(2 * MS, "app:request", id=7).at(3 * MS, "app:tick")
@@ -251,7 +263,7 @@ def test_text_from_the_trace_stays_text(box):
 @pytest.mark.unsanitized
 def test_an_instance_of_millions_of_calls_takes_bounded_memory(box):
     script = Script().begin(0, "app:batch").enter(0, 0x10).leave(0)
-    entry, leave = (script.ids[f"lttng_ust_cyg_profile_fast:func_{end}"] for end in ("entry", "exit"))
+    entry, leave = list(script.ids.values())[1:]
     turn, turns = struct.Struct("<" + "IQIIqIQII" * 2), 1_000_000
     for time in range(0, 101 * turns, 101):
         script.events += turn.pack(entry, time, 1, 1, 0x10, leave, time + 70, 1, 1,

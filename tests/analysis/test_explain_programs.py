@@ -70,7 +70,8 @@ def test_a_condition_leads_to_the_thread_that_signalled(box):
 def test_a_queue_behind_another_request(box, scenario):
     found = explain(box, scenario)
     queue, ahead = found.first("text")
-    assert re.fullmatch(r"queued for \w+ \d+", queue) and found.causes[0]["tid"] != found.data["tid"]
+    assert re.fullmatch(r"queued for \w+ \d+", queue)
+    assert found.causes[0]["tid"] != found.data["tid"]
     assert ahead == "in app:job for app:request {id=6}"
     assert "sillage_flow" not in found.unseen
     assert Explanation(box, "t", "--filter=id == 6").first("kind", "name") == [

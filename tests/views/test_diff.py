@@ -66,7 +66,8 @@ def test_what_counts_as_a_regression(box, after, culprit):
     before = steady_run(box.path / "a", work=[1000] * 100 * after.pop("scale", 1), idle=[10] * 9)
     found = diff(box, "--fail-over=10", before, steady_run(box.path / "b", **after, idle=[10] * 9),
                  status=int(bool(culprit)))
-    assert [(row["name"], row["figure"]) for row in found["regressions"]] == [culprit] * bool(culprit)
+    named = [(row["name"], row["figure"]) for row in found["regressions"]]
+    assert named == ([culprit] if culprit else [])
 
 
 def test_rows_that_scatter_show_how_far_the_machine_drifted(box):
@@ -121,6 +122,22 @@ def test_threads_and_locks_are_matched_without_their_ids_and_addresses(box):
     (lock,), (thread,) = found["locks"], found["threads"]
     assert lock["total"] == {"before": 200_000, "after": 900_000, "changed": True}
     assert thread["name"] == "pool" and thread["blocked"] == lock["total"]
+
+
+@pytest.mark.unsanitized
+def test_allocations_are_matched_by_their_paths_though_the_lines_have_moved(box):
+    for name, size in ("a", 1000), ("b", 1300):
+        (box.path / f"{name}.c").write_text("\n" * (size % 7) + f"""#include <stdlib.h>
+            void *volatile kept;
+            void grow(void) {{ kept = malloc({size}); }}
+            int main(void) {{ for (int i = 0; i < 100; i++) grow(); }}""")
+        box.sillage("record", "--malloc", "-o", name, "--",
+                    box.compile(box.path / f"{name}.c", flags=["-O0"], libraries=[]))
+    found = diff(box, "--fail-over=10", "a", "b", status=1)
+    assert found["regressions"] == [{"table": "allocations", "name": "grow", "figure": "bytes",
+                                     "before": 100_000, "after": 130_000}]
+    assert re.match(r"grow \W+ main", found["leaks"][0]["name"])
+    assert found["leaks"][0]["unfreed"] == {"before": 100_000, "after": 130_000, "changed": True}
 
 
 def test_the_flame_graph_colours_what_changed(box):

@@ -223,8 +223,8 @@ static struct error *explain_absence(const struct subject_survey *survey)
     }
     if (has_name || request->analysis.choice || request->analysis.reading.has_range)
         return error_remedy(
-            error_new("The trace has no whole %s that fits the selection",
-                      request->name ?: "span or call"),
+            error_new("No instance of %s fits the selection",
+                      request->name ?: "a span or a function"),
             "`sillage report` lists the slowest of each span, with their times and fields.");
     if (!request->name)
         return error_remedy(error_new("The trace has no spans and no function calls to explain"),

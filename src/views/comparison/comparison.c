@@ -64,7 +64,14 @@ static void append_without_lines(struct buffer *out, const char *stack)
     }
 }
 
-/* What two runs have in common of a row. The texts that are left out only illustrate it. */
+/* Other texts only illustrate a row, as does the stack of its longest call. */
+static bool tells_rows_apart(const struct compared_table *table, const char *key)
+{
+    return IS_ONE_OF(key, "name", "by", "kind", "call", "reason", "thread") ||
+           (strcmp(key, "stack") == 0 && compared_column(table, "max") < 0);
+}
+
+/* What two runs have in common of a row, or NULL if there is nothing. */
 static char *name_of_row(const struct compared_table *table, const struct table_row *row)
 {
     const int source = compared_column(table, "source");
@@ -74,14 +81,15 @@ static char *name_of_row(const struct compared_table *table, const struct table_
     for (int i = 0; table->model->columns[i].key; i++) {
         const struct table_column *column = &table->model->columns[i];
         const char *text = column->type == COLUMN_TEXT ? row->cells[i].text : NULL;
+        const bool is_stack = strcmp(column->key, "stack") == 0;
 
-        if (!text || IS_ONE_OF(column->key, "source", "holder", "fields", "chart") ||
-            (strcmp(column->key, "stack") == 0 && compared_column(table, "max") >= 0))
+        if (!text || !*text || !tells_rows_apart(table, column->key))
             continue;
-        buffer_append_string(&name, !name.size                          ? ""
-                                    : strcmp(column->key, "stack") == 0 ? " < "
-                                                                        : ", ");
-        if (strcmp(column->key, "stack") == 0)
+        /* A stack has its function's name in it. */
+        if (is_stack)
+            name.size = 0;
+        buffer_append_string(&name, name.size ? ", " : "");
+        if (is_stack)
             append_without_lines(&name, text);
         else if (row->activity)
             buffer_append_string(&name, text);
@@ -91,7 +99,7 @@ static char *name_of_row(const struct compared_table *table, const struct table_
         else
             buffer_append(&name, text, length_without_id(text));
     }
-    return name.size ? buffer_take(&name) : (buffer_free(&name), NULL);
+    return name.data;
 }
 
 static unsigned percentile_of(const struct table_column *column)

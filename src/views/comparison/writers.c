@@ -1,5 +1,6 @@
 #include "views/comparison/writers.h"
 
+#include "analysis/symbols/stacks.h"
 #include "base/escape.h"
 #include "base/shorten.h"
 #include "views/json.h"
@@ -10,6 +11,7 @@
 enum {
     COMPARISON_VERSION = 1,
     WIDEST_ROW_NAME = 64,
+    MOST_FRAMES_SHOWN = 4,
     MOST_REGRESSIONS_TOLD = 10,
 };
 
@@ -49,6 +51,19 @@ static void print_safely(FILE *out, const char *text, size_t width)
     fputs(fitted, out);
 }
 
+/* Of a stack, only the innermost frames. */
+static void print_row_name(FILE *out, const char *name)
+{
+    const char *cut = strstr(name, STACK_SEPARATOR);
+
+    for (int shown = 1; cut && shown < MOST_FRAMES_SHOWN; shown++)
+        cut = strstr(cut + 1, STACK_SEPARATOR);
+
+    AUTO_FREE char *kept = copy_bytes(name, cut ? (size_t)(cut - name) : strlen(name));
+    print_safely(out, kept, WIDEST_ROW_NAME);
+    fputs(cut ? STACK_SEPARATOR "..." : "", out);
+}
+
 /* A call with no children has its total for its self time, and one call is its own median. */
 static bool repeats_earlier(const struct compared_row *row, const struct compared_figure *figure)
 {
@@ -78,7 +93,7 @@ static void print_row(FILE *out, const struct compared_row *row, int title_width
                 show_figure(figure->column, after).text, is_named ? 0 : title_width + 2,
                 figure->column->title);
         if (!is_named)
-            print_safely(out, row->name, WIDEST_ROW_NAME);
+            print_row_name(out, row->name);
         fputc('\n', out);
         is_named = true;
     }
