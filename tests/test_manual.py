@@ -62,6 +62,7 @@ def test_the_tutorial_finds_the_cause_and_mends_it(box):
     ("docs/recording.md", None, "Recorded 15 events"),
     ("docs/reports.md", None, "15 events in"),
     ("docs/sessions.md", None, "Events: 1 recorded, 0 lost"),
+    ("docs/stacks.md", None, "Called from: answer (leaky.c:21) ← main (leaky.c:33)"),
     ("docs/streaming.md", None, "Events: 15 recorded, 0 lost"),
     ("docs/switching.md", None, "ust event shop:* created in channel channel0"),
     ("docs/triggers.md", None, "Saved trace/saves/1: shop:request took"),

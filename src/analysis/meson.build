@@ -1,4 +1,4 @@
-analysis_needs = [meson.get_compiler('c').find_library('m'), ctf]
+analysis_needs = [meson.get_compiler('c').find_library('m'), ctf, shared]
 analysis_library = static_library('analysis', dependencies: analysis_needs, sources: [
   'activity.c', 'analysis.c', 'calls.c', 'caveats.c', 'heap.c', 'histogram.c', 'known_events.c',
   'instances.c', 'call_runs.c', 'kept_event.c', 'ros2/graph.c', 'ros2/ros2.c', 'spans/event_pairs.c',

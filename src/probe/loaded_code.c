@@ -42,19 +42,18 @@ static struct loaded_code {
     char text[TEXT_SIZE];
 } * known;
 
-int own_memory_read(void *out, uint64_t address, size_t size)
+bool own_memory_read(void *out, uint64_t address, size_t size)
 {
     const struct iovec to = {out, size}, from = {(void *)(uintptr_t)address, size};
     const int saved = errno;
 
     if (!system_calls_begin())
-        return EPERM;
+        return false;
 
     const long got = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1L, &from, 1L, 0L);
-    const int failure = got == (long)size ? 0 : got < 0 ? errno : EFAULT;
     system_calls_end();
     errno = saved;
-    return failure;
+    return got == (long)size;
 }
 
 static __attribute__((noinline, cold)) bool map_memory(void)
@@ -121,7 +120,7 @@ static __attribute__((noinline)) bool is_still_loaded(const struct loaded_file *
     const enum loader_answer answer = ask_loader(address, &entry, &start, &end);
 
     if (answer == LOADER_CANNOT_TELL)
-        return !own_memory_read(&mark, file->mark_address, sizeof mark) && mark == file->mark;
+        return own_memory_read(&mark, file->mark_address, sizeof mark) && mark == file->mark;
     if (answer == LOADER_HAS_NONE || start != file->mapping.base / PAGE * PAGE ||
         end < file->mapping.base + file->mapping.size)
         return false;
@@ -156,7 +155,7 @@ static bool find_mark(struct loaded_file *file, struct object *object)
     const size_t size = PAGE - object->base % PAGE;
 
     _Static_assert(sizeof object->sections >= PAGE, "the working space must hold a page");
-    if (own_memory_read(page, object->base, size))
+    if (!own_memory_read(page, object->base, size))
         return false;
 
     const char *mark = object->build_id_size >= sizeof file->mark

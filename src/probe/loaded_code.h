@@ -18,5 +18,5 @@ struct unwind_cache *loaded_code_cache(void);
 /* Learns of every file, before system calls are banned. */
 void loaded_code_prepare(bool prefaults);
 
-/* Has the kernel read this process's memory, so that a bad address is no fault. Gives an errno. */
-int own_memory_read(void *out, uint64_t address, size_t size);
+/* Has the kernel read this process's memory, so that a bad address is no fault. */
+bool own_memory_read(void *out, uint64_t address, size_t size);

@@ -6,9 +6,8 @@
 #include "probe/own_stack.h"
 
 #include "probe/loaded_code.h"
-#include "shared/ring/layout.h"
+#include "probe/syscall_ban.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 
@@ -59,26 +58,25 @@ static uint64_t *place_of_move(uint64_t move)
     return &sound_moves[move / (UINT64_MAX / SOUND_MOVES + 1)];
 }
 
-/* The first thread's stack ends with the program's name, and any other with its descriptor. */
+/*
+ * For a process that may make no system call. The first thread's stack ends with the program's
+ * name, and any other's with the thread's descriptor.
+ */
 static bool is_below_stack_end(uint64_t stack_pointer, uint64_t address)
 {
-    const uint64_t ends[] = {getauxval(AT_EXECFN), (uintptr_t)pthread_self()};
+    const uint64_t end = context_thread_id() == syscall_ban.identity.vpid
+                             ? getauxval(AT_EXECFN)
+                             : (uintptr_t)pthread_self();
 
-    for (size_t at = 0; at < sizeof ends / sizeof *ends; at++) {
-        if (ends[at] - stack_pointer < USUAL_STACK_SIZE &&
-            address - stack_pointer < ends[at] - stack_pointer)
-            return true;
-    }
-    return false;
+    return end - stack_pointer < USUAL_STACK_SIZE && address - stack_pointer < end - stack_pointer;
 }
 
 static __attribute__((noinline)) bool try_move(struct own_walk *walk, uint64_t move,
                                                uint64_t address, bool is_next_page)
 {
-    const int failure = own_memory_read(&(char){0}, address, 1);
-
-    if (failure)
-        return failure != EFAULT && is_below_stack_end(walk->stack_pointer, address);
+    if (!own_memory_read(&(char){0}, address, 1))
+        return LOAD(&system_calls_forbidden, ACQUIRE) && !walk->unwinder.window.is_guessing &&
+               is_below_stack_end(walk->stack_pointer, address);
     if (is_next_page && !walk->unwinder.window.is_guessing)
         STORE(place_of_move(move), move, RELAXED);
     else if (walk->move_count < MOST_UNPROVEN_MOVES)
@@ -173,6 +171,10 @@ __attribute__((noinline)) uint64_t own_stack_record(const struct stack_table *ta
                                         : (struct stack_frame){STACK_NO_FILE, 0};
         stack.is_cut = true;
     }
+    /* A process that may not read its own list of files would seem to be all generated code. */
+    if (stack.count && frames[0].file == STACK_NO_FILE &&
+        !loaded_code_locate((uintptr_t)own_stack_record))
+        return STACK_NONE;
     return stack_table_add(table, &stack);
 }
 

@@ -1,5 +1,6 @@
 #include "views/text/pretty.h"
 
+#include "analysis/symbols/modules.h"
 #include "views/text/append.h"
 #include "views/text/pretty_value.h"
 
@@ -18,6 +19,7 @@ enum text_staging {
     STAGE_NUMBER,
     STAGE_NOTHING, /* the line's last piece has no field */
     STAGE_TEXT,
+    STAGE_STACK,
     STAGE_PRINTED, /* a compound or an enumeration, which is simpler to print than to copy */
 };
 
@@ -50,6 +52,7 @@ struct pretty {
     VECTOR(struct line *) lines; /* by class; NULL until the class's first event */
     bool has_last_time;
     int64_t last_time;
+    struct modules of_stacks;
 };
 
 struct print_clock {
@@ -143,6 +146,8 @@ static struct line *plan_line(const struct pretty_style *style, const struct eve
                 continue;
             pretty_append_member_name(style, &text, !shown++, &scope->members[j]);
             end_piece(line, &text, &scope->members[j]);
+            if (&scope->members[j] == event_class_stack(class))
+                line->pieces.items[line->pieces.count - 1].staging = STAGE_STACK;
         }
         append_string(&text, " }");
     }
@@ -151,15 +156,32 @@ static struct line *plan_line(const struct pretty_style *style, const struct eve
     return line;
 }
 
-static void stage_bytes(const struct pretty_style *style, struct buffer *staged,
-                        const struct line_piece *piece, const struct value *value)
+static void append_stack(struct pretty *pretty, struct buffer *out, const struct ctf_event *event,
+                         const struct field *field)
 {
+    const struct value *value = event_value(event, field);
+    const struct named_stack *stack =
+        stack_named_in(&pretty->of_stacks, event->class->trace, value->integer);
+    AUTO_FREE char *text = stack ? stack_text(stack, STACK_SEPARATOR) : NULL;
+
+    if (text)
+        pretty_append_quoted(&pretty->style, out, text, strlen(text));
+    else
+        pretty_append_value(&pretty->style, out, field, value);
+}
+
+static void stage_bytes(struct pretty *pretty, struct buffer *staged,
+                        const struct line_piece *piece, const struct ctf_event *event)
+{
+    const struct value *value = &event->values[piece->slot];
     size_t start = staged->size;
 
     if (piece->staging == STAGE_TEXT)
         append_bytes(staged, value->text, value->length);
+    else if (piece->staging == STAGE_STACK)
+        append_stack(pretty, staged, event, piece->field);
     else
-        pretty_append_value(style, staged, piece->field, value);
+        pretty_append_value(&pretty->style, staged, piece->field, value);
     memcpy(staged->data + start - sizeof(uint64_t), &(uint64_t){staged->size - start},
            sizeof(uint64_t));
 }
@@ -192,7 +214,7 @@ void pretty_stage(struct pretty *pretty, struct pretty_batch *batch, const struc
         to = mempcpy(to, &values[piece->slot].integer, sizeof(uint64_t));
         if (piece->staging > STAGE_NOTHING) {
             staged->size = to - staged->data;
-            stage_bytes(&pretty->style, staged, piece, &values[piece->slot]);
+            stage_bytes(pretty, staged, piece, event);
             to = make_room(staged, line->room);
         }
     }
@@ -334,5 +356,6 @@ void pretty_free(struct pretty *pretty)
         free(*line);
     }
     VECTOR_FREE(&pretty->lines);
+    modules_free(&pretty->of_stacks);
     free(pretty);
 }

@@ -1,4 +1,7 @@
-/* Events as lines for people. With a zeroed style the text is babeltrace2's, byte for byte. */
+/*
+ * Events as lines for people. With a zeroed style the text is babeltrace2's, byte for byte, but
+ * that a stack has its frames in the place of its number.
+ */
 #pragma once
 
 #include "base/buffer.h"
