@@ -19,6 +19,13 @@ static inline void ignore_gap(void *context, int64_t begin, int64_t end)
     (void)context, (void)begin, (void)end;
 }
 
+/* As an observer's `on_call`, it lets the analysis take functions' calls at its full speed. */
+static inline void ignore_call(void *context, const struct traced_thread *thread, uint32_t level,
+                               const struct activity *function, int64_t begin, int64_t end)
+{
+    (void)context, (void)thread, (void)level, (void)function, (void)begin, (void)end;
+}
+
 static inline struct observer observer_completed(struct observer observer)
 {
     observer.on_event = observer.on_event ?: ignore_event;

@@ -1,4 +1,4 @@
-"""The exports of calls: as rows, as Perfetto's protobuf, and as OTLP to a file or a mock collector."""
+"""Calls exported as rows, as Perfetto's protobuf, and as OTLP to a file or a mock collector."""
 import csv
 import http.server
 import json
@@ -33,7 +33,7 @@ def test_calls_as_csv_and_json_lines(box):
     trace = served_request(box.path / "trace")
     lines = box.sillage("export", "--table=calls", "-f", "jsonl", trace).stdout.splitlines()
     calls = list(map(json.loads, lines))
-    assert [(call["name"], call["duration"], call["self"], call["parent_id"]) for call in calls] == [
+    assert [(one["name"], one["duration"], one["self"], one["parent_id"]) for one in calls] == [
         ("web:sql", 4, 4, 3), ("web:work", 10, 6, None), ("web:get", 30, 30, None),
         ("web:get", 30, 30, None), ("web:idle", None, 5, None)]
     assert calls[3]["fields"] == {"id": 2, "path": '"\n', "status": -1}
@@ -54,7 +54,8 @@ def test_options_that_do_not_go_together_are_refused(box):
         ("--table=cals -f csv", "Did you mean `calls`"), ("--table=calls -f otlp", "only with"),
         ("--pair=a,b -f csv", "--table calls"), ("--to=http://localhost", "otlp://"),
         ("--to=otlp://localhost -f csv", "only the format otlp"),
-        ("--to=otlp://localhost -o file", "--output"), ("--to=otlp://localhost --follow", "--follow"),
+        ("--to=otlp://localhost -o file", "--output"),
+        ("--to=otlp://localhost --follow", "--follow"),
         ("--to=otlp://me:secret@localhost", "no user"), ("-f otlp --event=web:note", "no spans"),
     ]:
         message = box.sillage("export", *options.split(), trace, status=1).stderr
@@ -91,7 +92,8 @@ class Viewer:
     def __init__(self, box, *arguments):
         box.sillage("export", "--format=pftrace", "-o", "out.pftrace", *arguments)
         self.tracks, self.defined, self.samples, events = {}, defaultdict(dict), [], []
-        for index, packet in enumerate(map(decode, decode((box.path / "out.pftrace").read_bytes())[1])):
+        packets = decode((box.path / "out.pftrace").read_bytes())[1]
+        for index, packet in enumerate(map(decode, packets)):
             assert packet[10] == [1] and packet[13] == [2 if index else 3]
             for track in map(decode, packet[60]):
                 assert set(track[5]) <= set(self.tracks)
@@ -148,7 +150,8 @@ def test_perfetto_gets_slices_flows_and_counters(box):
         ("web:note", "thread 2", 55, None, [])]
     first, second, work, sql, for_first, for_second, _, idle, _ = viewer.slices
     assert [] != first["flows"] == for_first["flows"] != second["flows"] == for_second["flows"]
-    assert second["arguments"] == {"id": (4, [2]), "path": (6, [b'"\n']), "status": (4, [2**64 - 1])}
+    assert second["arguments"] == {"id": (4, [2]), "path": (6, [b'"\n']),
+                                   "status": (4, [2 ** 64 - 1])}
     assert work["arguments"] == {"weight": (5, [bytes.fromhex("000000000000e03f")])}
     assert sql["arguments"] == {"rows": (4, [0]), "rows_end": (4, [3])}
     assert idle["arguments"] == {"sillage_remark": (6, [b"no end was recorded"])}
@@ -217,7 +220,8 @@ def test_otlp_has_a_trace_for_each_request(box):
     assert sql["traceId"] == work["traceId"] == first["traceId"]
     assert len({span["traceId"] for span in spans}) == 3
     assert work["links"] == [{"traceId": second["traceId"], "spanId": second["spanId"]}]
-    assert (sql["name"], sql["startTimeUnixNano"], sql["endTimeUnixNano"]) == ("web:sql", "20", "24")
+    assert (sql["name"], sql["startTimeUnixNano"], sql["endTimeUnixNano"]) == (
+        "web:sql", "20", "24")
     assert attributes(second) == {"id": {"intValue": "2"}, "path": {"stringValue": '"\n'},
                                   "status": {"intValue": "-1"}, "thread.id": {"intValue": "1"}}
     assert attributes(work)["weight"] == {"doubleValue": 0.5}
@@ -276,14 +280,16 @@ def mock_collector(*answers):
 
 def test_a_collector_gets_each_span_once_and_is_asked_again_when_busy(box):
     trace = long_run(box.path / "trace", 5, 500_000)
-    with mock_collector((503, {}, {}), (200, {}, {}), (429, {"Retry-After": "1"}, {})) as (to, posts):
+    answers = (503, {}, {}), (200, {}, {}), (429, {"Retry-After": "1"}, {})
+    with mock_collector(*answers) as (to, posts):
         result = box.sillage("export", "--to", to, trace, env={
             "OTEL_EXPORTER_OTLP_HEADERS": "authorization=Bearer%20a=b, x-team = shop"})
     first, second = otlp_file(box, trace)
 
     assert [body for _, _, body in posts] == [first, first, second, second]
     assert {(path, headers["Content-Type"], headers["Authorization"], headers["X-Team"])
-            for path, headers, _ in posts} == {("/v1/traces", "application/json", "Bearer a=b", "shop")}
+            for path, headers, _ in posts} == {
+        ("/v1/traces", "application/json", "Bearer a=b", "shop")}
     assert re.search(r"503; trying again in 500.* ms\n.*429; trying again in 1\S* s\nSent 7 spans",
                      result.stderr)
 
@@ -296,10 +302,10 @@ def test_a_collector_gets_each_span_once_and_is_asked_again_when_busy(box):
     ([(307, {"Location": "/elsewhere"}, {})], 1, "answered 307"),
     ([(429, {"Retry-After": "9999"}, {})], 1, "answered 429"),
 ])
-def test_what_a_collector_refuses_is_an_error_and_is_not_sent_again(box, answers, post_count, cause):
+def test_what_a_collector_refuses_is_not_sent_again(box, answers, post_count, cause):
+    trace = long_run(box.path / "trace", 5, 500_000)
     with mock_collector(*answers) as (to, posts):
-        result = box.sillage("export", "--to", to + "/own/path", long_run(box.path / "t", 5, 500_000),
-                             status=1)
+        result = box.sillage("export", "--to", to + "/own/path", trace, status=1)
     assert re.search(cause, result.stderr), result.stderr
     assert [path for path, _, _ in posts] == ["/own/path"] * post_count
 
@@ -316,5 +322,6 @@ def test_a_collector_that_has_gone_and_a_bad_header(box):
 def test_the_manuals_example(box):
     (box.path / "shop").symlink_to(box.compile(ROOT / "examples/shop.c"))
     commands = re.findall(r"^\$ (.*)", (ROOT / "docs/exports.md").read_text(), re.M)
-    assert json.loads(box.run("bash", "-ec", "\n".join(commands)).stdout)["fields"] == {"path": "/pay"}
+    printed = box.run("bash", "-ec", "\n".join(commands)).stdout
+    assert json.loads(printed)["fields"] == {"path": "/pay"}
     assert len(spans_of([json.loads((box.path / "spans.jsonl").read_text())])) == 5

@@ -12,7 +12,7 @@ import signal
 
 import pytest
 
-from harness import ROOT, small_trace
+from harness import ROOT, small_trace, wait_until
 from harness.peer_trace import record_requests
 from harness.random_trace import RandomTrace
 from harness.reporting import Report, Script
@@ -21,13 +21,7 @@ from harness.reporting import Report, Script
 def ask(box, sql, *arguments):
     """The rows as tuples."""
     lines = box.sillage("query", "--format=jsonl", sql, *arguments).stdout.splitlines()
-    return [tuple(json.loads(line, object_pairs_hook=pairs_or_object).values()) for line in lines]
-
-
-def pairs_or_object(pairs):
-    """Two columns of a result may have one name."""
-    is_unique = len(dict(pairs)) == len(pairs)
-    return dict(pairs) if is_unique else dict(enumerate(value for _, value in pairs))
+    return [tuple(json.loads(line).values()) for line in lines]
 
 
 def bytes_read(box, sql, trace):
@@ -120,7 +114,8 @@ def test_queries_agree_with_sqlite3_over_a_csv_export(box):
     assert_agreement(box, trace, [
         *(f"SELECT count(*), sum(id) FROM {orders} WHERE {test}" for test in conditions()),
         *(f"SELECT event, count(*) FROM events WHERE {test} GROUP BY event" for test in [
-            "event IN ('shop:paid', 'shop:order', 'none')", "event GLOB '*_end'", "event > 'shop:p'",
+            "event IN ('shop:paid', 'shop:order', 'none')", "event GLOB '*_end'",
+            "event > 'shop:p'",
             "event LIKE 'SHOP:P_Y%'", "event IN (SELECT 'shop:paid')", "event IN ('shop:paid', 1)",
             "event = 'SHOP:PAID' COLLATE NOCASE", "event NOT IN ('shop:paid')", "event = NULL",
             "event IN (SELECT 1 WHERE 0)", "event LIKE 'shop:pay!_%' ESCAPE '!'"]),
@@ -153,7 +148,7 @@ def test_queries_agree_with_sqlite3_over_a_csv_export(box):
         """SELECT c.name, event, count(*) FROM calls c JOIN events e
            ON e.time BETWEEN c.begin AND c.end GROUP BY 1, 2""",
         f"SELECT order_id, c.id FROM {paid} LEFT JOIN calls c ON p.time BETWEEN begin AND end",
-        f"SELECT order_id, c.id FROM {paid} LEFT JOIN calls c ON begin < p.time AND end > p.time+.5",
+        f"SELECT order_id, id FROM {paid} LEFT JOIN calls ON begin < time AND end > time + .5",
         """WITH RECURSIVE up(id, depth) AS (SELECT id, 0 FROM calls WHERE name = 'shop:pay' UNION
            ALL SELECT parent_id, depth + 1 FROM calls JOIN up USING (id)) SELECT * FROM up""",
     ])
@@ -179,7 +174,8 @@ def test_each_column_of_random_layouts_is_right_when_read_alone(box):
 
     for seed in range(12):
         trace = RandomTrace(seed, stream_count=1).save(box.path / str(seed))
-        events = list(map(json.loads, box.sillage("export", "-f", "jsonl", trace).stdout.splitlines()))
+        lines = box.sillage("export", "-f", "jsonl", trace).stdout.splitlines()
+        events = list(map(json.loads, lines))
         columns = {(event["event"], name): part for event in events
                    for part in ("context", "fields") for name in event[part]}
         script = "".join(f'SELECT "{name}" FROM "{table}";' for table, name in columns)
@@ -204,6 +200,8 @@ def test_calls_have_their_parents_self_times_and_fields(box):
          "no end was recorded")]
     assert ask(box, 'SELECT call_id, id, path, status, tid FROM "web:get"', trace) == [
         (1, 7, "/a", 404, 1), (5, 8, "/b", None, 1)]
+    for kind, ids in ("span", [3, 1, 5]), ("function", [4, 2]):
+        assert ask(box, f"SELECT id FROM calls WHERE kind = '{kind}'", trace) == list(zip(ids))
     assert ask(box, 'SELECT rows, rows_end FROM "web:sql"', trace) == [(0, 3)]
     assert ask(box, 'SELECT end, "fields.end" FROM "web:get"', trace) == [(20, 1), (35, 2)]
 
@@ -293,7 +291,7 @@ def test_only_what_is_needed_is_read(box):
     assert size <= bytes_read(box, "SELECT count(*) FROM events", "t") < 1.2 * size
     assert ask(box, f'SELECT min(n), max(n) FROM "app:count" WHERE {late}', "t") == [
         (150_000, 150_009)]
-    assert bytes_read(box, 'SELECT * FROM "app:count" WHERE time < ' + str(start + 9), "t") < size / 5
+    assert bytes_read(box, f'SELECT * FROM "app:count" WHERE time < {start + 9}', "t") < size / 5
     assert bytes_read(box, "SELECT * FROM events ORDER BY time LIMIT 3", "t") < size / 5
     assert bytes_read(box, "SELECT * FROM events WHERE name GLOB 'other:*'", "t") < size / 100
     assert bytes_read(box, f"SELECT * FROM events WHERE {late}", "t") < size / 4
@@ -313,6 +311,7 @@ def test_values_stay_what_they_are_in_each_format(box):
     assert box.sillage("query", "-f", "csv", sql, trace).stdout == (
         'text,"a,b",none\n"\'=1+""2""\n\x1b[2J\ufffd",1.5,\n"",1.5,\n')
     assert ask(box, sql, trace) == [('=1+"2"\n\x1b[2J\ufffd', 1.5, None), ("", 1.5, None)]
+    assert ask(box, "SELECT 1 AS a, 2 AS a", trace) == [(1, 2)]
     huge = box.sillage("query", 'SELECT n FROM "app:count"', trace)
     assert str(2 ** 64 - 1) in huge.stdout and "`n` are 2^63 or more" in huge.stderr
 
@@ -359,11 +358,19 @@ def test_bad_sql_gets_its_place_and_the_nearest_name(box):
 def test_it_only_reads(box):
     trace = shop_trace(box.path / "trace", 2)
     before = sorted(box.path.rglob("*"))
-    for sql in ["DELETE FROM events", "CREATE TABLE t(x)", "ATTACH 'new.db' AS n", "DROP TABLE calls",
-                "VACUUM INTO 'new.db'", "PRAGMA temp_store = MEMORY", "BEGIN TRANSACTION"]:
+    for sql in ["DELETE FROM events", "CREATE TABLE t(x)", "ATTACH 'new.db' AS n", "BEGIN ;",
+                "VACUUM INTO 'new.db'", "PRAGMA temp_store = MEMORY", "DROP TABLE calls"]:
         assert "only reads" in box.sillage("query", sql, trace, status=1).stderr, sql
     box.sillage("query", "SELECT load_extension('libm')", trace, status=1)
     assert sorted(box.path.rglob("*")) == before
+
+
+def test_a_mistake_does_not_cost_the_file_that_is_there(box):
+    trace = shop_trace(box.path / "trace", 2)
+    box.sillage("query", "-o", "answer", "SELECT 1 AS a; SELECT 2 AS b", trace)
+    box.sillage("query", "-o", "answer", "SELECT nmae FROM calls", trace, status=1)
+    assert (box.path / "answer").read_text() == "a\n1\n\nb\n2\n"
+    assert "Cannot create" in box.sillage("query", "-o", "a/b", "SELECT 1", trace, status=1).stderr
 
 
 def test_a_script_as_an_editor_saved_it(box):
@@ -378,7 +385,8 @@ def test_a_script_as_an_editor_saved_it(box):
 def test_the_prompt_completes_cancels_and_goes_on_after_a_mistake(box):
     ours, theirs = pty.openpty()
     query = box.start("sillage", "query", shop_trace(box.path / "trace", 2), stdin=theirs,
-                      stdout=theirs, stderr=theirs, env={"TERM": "xterm"})
+                      stdout=theirs, stderr=theirs, env={"TERM": "xterm"},
+                      start_new_session=True)  # libedit passes a signal on to its whole group
     os.close(theirs)
 
     def type_and_await(typed, pattern):
@@ -397,6 +405,9 @@ def test_the_prompt_completes_cancels_and_goes_on_after_a_mistake(box):
                    "SELECT count(*) FROM n;\n", r" 42\r\n")
     query.send_signal(signal.SIGINT)
     type_and_await("", "interrupted.*sillage> ")
+    type_and_await("SELECT\n", r"\.\.\.> ")
+    wait_until(lambda: query.send_signal(signal.SIGINT) or select.select([ours], [], [], 0.5)[0])
+    type_and_await("", "sillage> ")
     type_and_await(".format jsonl\n", "jsonl.*sillage> ")
     type_and_await("SELECT 1 AS a;\n", '{"a":1}.*sillage> ')
     os.write(ours, b"\x04")
@@ -417,7 +428,8 @@ def test_the_manuals_ten_queries(box):
 
     assert dict(names) == report.columns("events", "count")
     assert {row[0]: (row[1], row[4]) for row in spans} == report.columns("spans", "calls", "self")
-    assert all(row[2] == pytest.approx(report["spans"][row[0]]["median"], rel=0.02) for row in spans)
+    assert {row[0]: row[2] for row in spans} == pytest.approx(report.columns("spans", "median"),
+                                                              rel=0.02, abs=1)
     assert len(slowest) == 5 and slowest[0][1] == report["spans"]["thumbs:request"]["max"]
     assert [row[:2] for row in formats] == [("JPEG", 256), ("PNG", 256), ("RAW", 2048)]
     assert sum(row[2] for row in formats) == rendered

@@ -7,7 +7,10 @@
 
 struct answers {
     struct sql_database *database;
+    /* It is opened for the first result, so that a mistake does not empty a file. */
+    const char *path;
     struct command_output output;
+    struct error *failure; /* to open it */
     struct row_printer printer;
     bool follows_table; /* so a blank line must come before the next */
 };

@@ -65,7 +65,7 @@ static struct error *run(struct arguments *arguments)
     AUTO_EVENT_PAIRS event_pairs pairs = {0};
     struct analysis_request request = {.paths = &paths, .pairs = &pairs};
     AUTO(sql_close) struct sql_database *database = NULL;
-    struct answers answers = {0};
+    struct answers answers = {.path = option_value(arguments, "output")};
     const char *sql = take_sql_operand(arguments);
 
     if (sql && option_given(arguments, "tables"))
@@ -77,8 +77,9 @@ static struct error *run(struct arguments *arguments)
     TRY(read_time_range(arguments, &paths, &request.reading));
     TRY(sql_open(&request, &database));
     answers.database = database;
-    TRY(output_open(&answers.output, option_value(arguments, "output"), false));
-    return output_close(&answers.output, answer(&answers, arguments, sql));
+
+    struct error *error = answer(&answers, arguments, sql);
+    return answers.output.file ? output_close(&answers.output, error) : error;
 }
 
 int main(int argc, char **argv)

@@ -353,8 +353,8 @@ static void export_free(struct otlp_export *export)
 
 static struct error *export_spans(struct otlp_export *export, const struct report_request *request)
 {
-    const struct observer observer = observer_completed(
-        (struct observer){.context = export, .on_slice = add_span, .on_flow = note_flow});
+    const struct observer observer = observer_completed((struct observer){
+        .context = export, .on_slice = add_span, .on_flow = note_flow, .on_call = ignore_call});
     AUTO_STRINGS string_vector caveats = {0};
 
     TRY(analysis_open(&request->analysis, &observer, &export->analysis));

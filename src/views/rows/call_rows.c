@@ -1,4 +1,5 @@
 /* The table `calls`, and one for each span, with a column for each of its fields. */
+#include "analysis/observer.h"
 #include "views/rows/fields.h"
 #include "views/rows/thread_columns.h"
 #include "views/text/append.h"
@@ -163,11 +164,24 @@ static void on_slice(void *context, const struct slice *slice)
         row_scan_give(reading->scan, (int64_t)slice->id, call_cell, reading);
 }
 
+static bool may_want_functions(const struct row_scan *scan)
+{
+    VECTOR_FOR_EACH(condition, &scan->conditions) {
+        if (scan->table->origins.items[condition->column].own == CALL_KIND &&
+            !row_condition_admits(condition,
+                                  name_cell(call_kind(&(struct slice){.track = TRACK_FUNCTIONS}))))
+            return false;
+    }
+    return !scan->table->subject;
+}
+
 static struct error *read_calls(struct row_scan *scan)
 {
     struct call_reading reading = {.scan = scan};
-    struct error *error = row_scan_observe(
-        scan, &(struct observer){.context = &reading, .on_slice = on_slice}, &reading.analysis);
+    const struct observer observer = {.context = &reading,
+                                      .on_slice = on_slice,
+                                      .on_call = may_want_functions(scan) ? NULL : ignore_call};
+    struct error *error = row_scan_observe(scan, &observer, &reading.analysis);
 
     analysis_free(reading.analysis);
     field_bindings_free(&reading.bindings);

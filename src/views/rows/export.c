@@ -49,8 +49,8 @@ struct error *report_as_rows(const struct report_request *request, FILE *out)
     if (!table)
         return no_such_table(catalog, choice->name);
 
-    struct row_export export = {out,
-                                .printer = {choice->format, isatty(fileno(out)), &export.text}};
+    struct row_export export = {
+        out, .printer = {choice->format, isatty(fileno(out)), .out = &export.text}};
     struct row_scan scan = {catalog, table, .take_context = &export, .take = take_row};
     AUTO_FREE struct row_column *columns = allocate(table->columns.count, sizeof *columns);
 

@@ -1,6 +1,7 @@
 /* The tables of what else the analysis observes: threads' states, samples, blocks, flows and
  * losses. */
 #include "analysis/heap.h"
+#include "analysis/observer.h"
 #include "analysis/sampling/sampling.h"
 #include "analysis/spans/flows.h"
 #include "analysis/symbols/stacks.h"
@@ -95,6 +96,7 @@ static struct error *observe(struct row_scan *scan, struct observer observer)
     struct observed_reading reading = {.scan = scan};
 
     observer.context = &reading;
+    observer.on_call = ignore_call;
 
     struct error *error = row_scan_observe(scan, &observer, &reading.analysis);
     analysis_free(reading.analysis);

@@ -16,12 +16,12 @@ static bool has_column(const struct row_table *table, const char *name)
 void row_table_add(struct row_table *table, struct row_column column, struct row_origin origin,
                    const char *prefix)
 {
-    const char *wanted = column.name;
+    if (prefix && has_column(table, column.name))
+        column.name = pool_adopt(&table->memory, format_string("%s.%s", prefix, column.name));
 
-    for (unsigned tries = 1; has_column(table, column.name); tries++)
-        column.name = pool_adopt(&table->memory,
-                                 tries == 1 ? format_string("%s.%s", prefix, wanted)
-                                            : format_string("%s.%s_%u", prefix, wanted, tries));
+    const char *wanted = column.name;
+    for (unsigned number = 2; has_column(table, column.name); number++)
+        column.name = pool_adopt(&table->memory, format_string("%s_%u", wanted, number));
     *VECTOR_ADD(&table->columns) = column;
     *VECTOR_ADD(&table->origins) = origin;
 }
@@ -169,13 +169,16 @@ struct error *row_catalog_open(const struct analysis_request *request, struct ro
     return NULL;
 }
 
-static void free_table(void *node)
+void row_table_free(struct row_table *table)
 {
-    struct row_table *table = node;
-
     VECTOR_FREE(&table->columns);
     VECTOR_FREE(&table->origins);
     pool_free(&table->memory);
+}
+
+static void free_table(void *table)
+{
+    row_table_free(table);
     free(table);
 }
 

@@ -41,11 +41,13 @@ struct row_table {
     struct pool memory;
 };
 
-/* A name that is taken, in any case, gets `prefix` and a dot before it, and then a number after. */
+/* A name that is taken, in any case, gets any `prefix` and a dot before it, or else a number. */
 void row_table_add(struct row_table *table, struct row_column column, struct row_origin origin,
                    const char *prefix);
 void row_table_add_own(struct row_table *table, const struct own_column *columns,
                        const char *prefix);
+/* Frees what the table holds. */
+void row_table_free(struct row_table *table);
 
 /* The tables of a set of traces. */
 struct row_catalog {

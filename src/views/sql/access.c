@@ -16,6 +16,8 @@
 /* What sqlite3_vtab_distinct() gives. */
 #define FOR_GROUP_BY 1
 
+#define STEPS_BETWEEN_CHECKS 10000
+
 static unsigned outcomes_of(int operator)
 {
     switch (operator) {
@@ -183,4 +185,14 @@ bool sql_term_value(const struct sql_access *access, const struct sql_term *term
 
     *cell = sql_value_cell(value);
     return type == SQLITE_NULL || (type != SQLITE_BLOB && wants_text == (type == SQLITE_TEXT));
+}
+
+static int is_set(void *flag)
+{
+    return *(const _Atomic bool *)flag;
+}
+
+void sql_watch_flag(sqlite3 *connection, const _Atomic bool *is_interrupted)
+{
+    sqlite3_progress_handler(connection, STEPS_BETWEEN_CHECKS, is_set, (void *)is_interrupted);
 }

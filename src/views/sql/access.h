@@ -42,3 +42,6 @@ struct row_cell sql_value_cell(sqlite3_value *value);
  */
 bool sql_term_value(const struct sql_access *access, const struct sql_term *term,
                     sqlite3_value *value, struct row_cell *cell);
+
+/* Makes the connection's statements fail soon after the flag is set. */
+void sql_watch_flag(sqlite3 *connection, const _Atomic bool *is_interrupted);

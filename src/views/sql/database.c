@@ -54,6 +54,7 @@ struct error *sql_open(const struct analysis_request *request, struct sql_databa
                      NULL, NULL, NULL))
         return error_new("Cannot start SQLite: %s", sqlite3_errmsg(database->connection));
     restrict_connection(database->connection);
+    sql_watch_flag(database->connection, &database->tables.is_interrupted);
     database->tables.catalog = database->catalog;
     sql_tables_register(&database->tables, database->connection);
     sql_functions_register(database->connection);
@@ -73,7 +74,6 @@ void sql_close(struct sql_database *database)
 void sql_interrupt(struct sql_database *database)
 {
     database->tables.is_interrupted = true;
-    sqlite3_interrupt(database->connection);
 }
 
 static struct error *refusal(void)
@@ -112,7 +112,7 @@ static struct error *give_rows(struct sql_database *database, sqlite3_stmt *stat
                                const struct sql_receiver *receiver, bool *wants_more)
 {
     const int count = sqlite3_column_count(statement);
-    AUTO_FREE struct row_column *columns = allocate(count + 1, sizeof *columns);
+    __attribute__((cleanup(row_table_free))) struct row_table result = {0};
     AUTO_FREE struct row_cell *cells = allocate(count + 1, sizeof *cells);
 
     if (!sqlite3_stmt_readonly(statement) || !count)
@@ -122,9 +122,11 @@ static struct error *give_rows(struct sql_database *database, sqlite3_stmt *stat
     if (status != SQLITE_ROW && status != SQLITE_DONE)
         return explain_failure(database);
     for (int i = 0; i < count; i++)
-        columns[i] = (struct row_column){sqlite3_column_name(statement, i) ?: "",
-                                         .type = type_of(statement, i)};
-    receiver->on_columns(receiver->context, columns, count);
+        row_table_add(&result,
+                      (struct row_column){sqlite3_column_name(statement, i) ?: "",
+                                          .type = type_of(statement, i)},
+                      (struct row_origin){0}, NULL);
+    receiver->on_columns(receiver->context, result.columns.items, count);
     while (status == SQLITE_ROW) {
         for (int i = 0; i < count; i++)
             cells[i] = sql_value_cell(sqlite3_column_value(statement, i));

@@ -5,10 +5,6 @@
 
 #define NO_COLUMN SIZE_MAX
 
-enum {
-    STEPS_BETWEEN_CHECKS = 10000
-};
-
 struct row_store {
     const struct sql_access *access;
     sqlite3 *database;
@@ -45,11 +41,6 @@ static struct error *prepare(struct row_store *store, const char *sql)
                                                                                  : NULL;
 }
 
-static int is_set(void *flag)
-{
-    return *(const _Atomic bool *)flag;
-}
-
 struct error *row_store_open(const struct sql_access *access, const _Atomic bool *is_interrupted,
                              struct row_store **opened)
 {
@@ -63,7 +54,7 @@ struct error *row_store_open(const struct sql_access *access, const _Atomic bool
     store->is_searched = allocate(access->terms.count + 1, sizeof *store->is_searched);
     if (sqlite3_open_v2("", &store->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
         return failure(store);
-    sqlite3_progress_handler(store->database, STEPS_BETWEEN_CHECKS, is_set, (void *)is_interrupted);
+    sql_watch_flag(store->database, is_interrupted);
     buffer_append_string(&creation, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000;"
                                     "PRAGMA temp_store = FILE; PRAGMA threads = 1;"
                                     "BEGIN; CREATE TABLE kept(row_key");
