@@ -259,6 +259,9 @@ static void read_session(struct node_reader *reader, const xmlNode *node,
         node_fail(reader, node, error_new("A <session> needs a <name>"));
     if (shm_path)
         node_fail(reader, node, absolute_path(shm_path, &config->shm_path));
+    config->trace_format =
+        TRACE_FORMAT_CTF_1_8 + child_word(reader, node, "trace_format",
+                                          (const char *const[]){"CTF_1_8", "CTF_2", NULL}, 0);
     config->live_timer_us = child_number(reader, attributes, "live_timer_interval", 0);
     if (child_bool(reader, attributes, "snapshot_mode", false))
         config->mode = SESSION_SNAPSHOT;

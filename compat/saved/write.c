@@ -147,6 +147,9 @@ struct error *saved_write(const struct saved_session *saved, struct buffer *out)
     add_text(session, "name", config->name);
     if (config->shm_path)
         add_text(session, "shared_memory_path", config->shm_path);
+    /* LTTng before 2.15 refuses a file with this element. */
+    if (config->trace_format == TRACE_FORMAT_CTF_2)
+        add_text(session, "trace_format", "CTF_2");
 
     struct element *domains = add_list(session, "domains");
 

@@ -197,11 +197,12 @@ struct error *session_config_check_change(const struct session_config *before,
                                           const struct session_config *after)
 {
     if (strcmp(before->name, after->name) != 0 || before->mode != after->mode ||
-        before->created != after->created || before->live_timer_us != after->live_timer_us ||
-        before->owner_uid != after->owner_uid || before->owner_gid != after->owner_gid ||
+        before->trace_format != after->trace_format || before->created != after->created ||
+        before->live_timer_us != after->live_timer_us || before->owner_uid != after->owner_uid ||
+        before->owner_gid != after->owner_gid ||
         strcmp(before->output ?: "", after->output ?: "") != 0 ||
         strcmp(before->shm_path ?: "", after->shm_path ?: "") != 0)
-        return INVALID("A session's name, mode, owner and paths cannot change");
+        return INVALID("A session's name, mode, format, owner and paths cannot change");
     for (size_t i = 0; i < before->channels.count; i++)
         if (i >= after->channels.count ||
             !channel_only_grew(&before->channels.items[i], &after->channels.items[i]))

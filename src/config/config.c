@@ -8,6 +8,7 @@ const char *const rule_kind_names[] = {"tracepoint", "syscall",         "probe",
 const char *const level_match_names[] = {"any", "loglevel", "loglevel-only", NULL};
 const char *const tracked_id_names[] = {"pid", "vpid", "uid", "vuid", "gid", "vgid", NULL};
 const char *const session_mode_names[] = {"normal", "snapshot", "live", NULL};
+const char *const trace_format_names[] = {"default", "ctf-1.8", "ctf-2", NULL};
 
 struct channel_config channel_config_default(enum session_mode mode, enum domain domain,
                                              bool per_process)

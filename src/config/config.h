@@ -78,6 +78,12 @@ enum session_mode {
     SESSION_LIVE,
 };
 
+enum trace_format {
+    TRACE_FORMAT_DEFAULT, /* CTF 1.8, which every viewer reads */
+    TRACE_FORMAT_CTF_1_8,
+    TRACE_FORMAT_CTF_2,
+};
+
 struct snapshot_output {
     uint32_t id;
     char *name;
@@ -88,6 +94,7 @@ struct snapshot_output {
 struct session_config {
     char *name;
     enum session_mode mode;
+    enum trace_format trace_format;
     int64_t created; /* seconds since 1970 */
     char *output; /* an absolute path or a relay's URL; NULL for none, and for snapshot sessions */
     char *shm_path; /* or NULL */
@@ -120,6 +127,7 @@ extern const char *const rule_kind_names[];
 extern const char *const level_match_names[];
 extern const char *const tracked_id_names[];
 extern const char *const session_mode_names[];
+extern const char *const trace_format_names[];
 
 bool domain_takes(enum domain domain, enum rule_kind kind);
 bool domain_tracks(enum domain domain, enum tracked_id id);

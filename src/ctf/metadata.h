@@ -12,6 +12,7 @@
 struct ctf_trace {
     uint8_t uuid[16];
     bool is_kernel;
+    bool is_ctf_2; /* so its text is to go through ctf/json/writer.h */
     const char *name;
     int64_t created;      /* seconds since 1970 */
     int64_t clock_offset; /* from CLOCK_MONOTONIC to nanoseconds since 1970 */

@@ -48,6 +48,10 @@ def test_other_tracers_samples(box):
     traces = list(Path(os.environ["SILLAGE_CTF_SAMPLES"]).rglob("metadata"))
     assert traces
     for metadata in traces:
+        # Debian's babeltrace2 can't read CTF 2.
+        if metadata.read_bytes().startswith(b"\x1e"):
+            assert box.sillage("view", metadata.parent).stdout
+            continue
         assert_same_as_babeltrace(box, metadata.parent)
 
 

@@ -107,9 +107,9 @@ class RawSender:
 
 
 class RawViewer:
-    def __init__(self) -> None:
+    def __init__(self, minor: int = 4) -> None:
         self.socket = dial(5344)
-        self.ask(1, struct.pack(">QIII", 0, 2, 4, 1), 20)
+        self.ask(1, struct.pack(">QIII", 0, 2, minor, 1), 20)
 
     def ask(self, command: int, arguments: bytes, reply_size: int) -> bytes:
         self.socket.sendall(struct.pack(">QII", len(arguments), command, 0) + arguments)

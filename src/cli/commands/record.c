@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/function_options.h"
 #include "cli/record_summary.h"
+#include "cli/session/options.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -37,6 +38,7 @@ static const struct command_option options[] = {
     {"buffer-size", 0, "SIZE", .help = "Each CPU's buffer; an event may fill an eighth of it"},
     {"prefault", .help = "Map the buffers at start-up, so that events take no page faults"},
     {"ordered-clock", .help = "Never stamp an effect before its cause on another CPU"},
+    {"trace-format", 0, "FORMAT", .help = TRACE_FORMAT_HELP},
     {"quiet", 'q', .help = "Show no progress and no summary, only problems"},
     {0},
 };
@@ -140,6 +142,7 @@ static struct error *read_options(const struct arguments *arguments,
     settings->prefaults = option_given(arguments, "prefault");
     settings->orders_clock = option_given(arguments, "ordered-clock");
     TRY(options_exclusive(arguments, "discard", "wait-forever", "flight-recorder", NULL));
+    TRY(choose_trace_format(option_value(arguments, "trace-format"), &settings->trace_format));
     TRY(option_size(arguments, "buffer-size", &settings->buffer_size));
     TRY(collect(arguments, "event", &settings->events));
     TRY(collect(arguments, "exclude", &settings->exclusions));

@@ -198,7 +198,7 @@ const struct command view_command = {
                 "[OPTION]... net://RELAY[:PORT][/host/HOST/SESSION]",
     .summary = "Print a trace's events",
     .description =
-        "Prints the events of all CTF 1.8 traces at or below each PATH, merged in time order, as "
+        "Prints the events of all CTF traces at or below each PATH, merged in time order, as "
         "babeltrace2 does, but for the name that follows a function's entry or exit. A SESSION may "
         "have been destroyed. With neither, it shows the current session or the latest recording. "
         "A URL follows a live session until it is destroyed.\n\n"

@@ -34,3 +34,16 @@ struct error *choose_destination(const struct arguments *arguments, const char *
         return error_new("Give %s or --ctrl-url and --data-url, not both", other);
     return destination_join(control_url, data_url, destination);
 }
+
+struct error *choose_trace_format(const char *name, enum trace_format *format)
+{
+    for (enum trace_format known = 0; name && trace_format_names[known]; known++) {
+        if (strcasecmp(name, trace_format_names[known]) == 0) {
+            *format = known;
+            return NULL;
+        }
+    }
+    return name ? error_remedy(error_new("There is no trace format `%s`", name),
+                               "Give ctf-1.8, ctf-2 or default.")
+                : NULL;
+}

@@ -31,3 +31,7 @@ MUST_CHECK struct error *split_list(const char *list, const char *what, string_v
 /* From --ctrl-url and --data-url, or else `other`. NULL if there is neither. */
 MUST_CHECK struct error *choose_destination(const struct arguments *arguments, const char *other,
                                             char **destination);
+
+#define TRACE_FORMAT_HELP "ctf-1.8, which is the default, or ctf-2"
+/* A NULL name leaves the format alone. */
+MUST_CHECK struct error *choose_trace_format(const char *name, enum trace_format *format);

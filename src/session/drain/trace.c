@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "ctf/folder_names.h"
+#include "ctf/json/writer.h"
 #include "shared/unflatten.h"
 
 #include <inttypes.h>
@@ -162,8 +163,6 @@ static void describe_event(const struct stream_class *class, uint32_t stream_id,
 
 static void describe(const struct trace_writer *trace, bool everything, struct buffer *text)
 {
-    if (everything)
-        ctf_write_preamble(text, &trace->identity);
     for (uint32_t stream_id = 0; stream_id < trace->classes.count; stream_id++) {
         const struct stream_class *class = &trace->classes.items[stream_id];
 
@@ -223,20 +222,34 @@ static void settle_draft(struct trace_writer *trace, bool is_written)
     pthread_mutex_unlock(&trace->lock);
 }
 
+/* Puts the file's start before the declarations if `afresh`, and all into the trace's format. */
+static struct error *finish_text(const struct ctf_trace *identity, bool afresh, struct buffer *text)
+{
+    AUTO_FREE char *declarations = buffer_take(text);
+    AUTO_BUFFER struct buffer preamble = {0};
+
+    if (afresh || identity->is_ctf_2)
+        ctf_write_preamble(identity->is_ctf_2 ? &preamble : text, identity);
+    if (identity->is_ctf_2)
+        return ctf_2_write(text, preamble.data, afresh, declarations);
+    buffer_append_string(text, declarations);
+    return NULL;
+}
+
 static struct error *declare(struct trace_writer *trace, const struct drain_output *output)
 {
     const bool afresh = trace->epoch != output->epoch;
     AUTO_BUFFER struct buffer text = {0};
-    struct error *error = NULL;
 
     if (!draft_text(trace, afresh, &text))
         return NULL;
 
+    struct error *error = finish_text(&trace->identity, afresh, &text);
     AUTO_FREE char *path = format_string("%s%s/metadata", output->prefix, trace->folder);
     const struct iovec part = {text.data, text.size};
-    if (afresh)
+    if (!error && afresh)
         error = write_afresh(output->store, path, &part);
-    else if (text.size)
+    else if (!error && text.size)
         error = output->store->kind->append(output->store, path, trace->metadata_size, &part, 1);
     settle_draft(trace, !error);
     TRY(error);

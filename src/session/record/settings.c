@@ -235,6 +235,7 @@ struct error *record_session_config(const struct record_settings *settings,
     config->name = session_name(running ?: settings->command[0]);
     config->mode =
         settings->saves_at_end || settings->save_on.count ? SESSION_SNAPSHOT : SESSION_NORMAL;
+    config->trace_format = settings->trace_format;
     config->created = time(NULL);
 
     struct channel_config *channel;

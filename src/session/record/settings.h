@@ -11,6 +11,7 @@ struct record_settings {
     uint64_t duration_ns; /* or 0, to record to the end */
     const char *output;   /* NULL for a new folder in the default place */
     bool replaces_trace;
+    enum trace_format trace_format;
 
     string_vector events; /* patterns; none means every event */
     string_vector exclusions, contexts;

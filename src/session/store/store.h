@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/vector.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/uio.h>
 
@@ -72,8 +73,9 @@ MUST_CHECK struct error *owned_store_open(const char *root, uid_t user, gid_t gr
 struct remote_target {
     const char *url;
     const char *session;
-    int64_t created;        /* seconds since 1970 */
-    const char *snapshot;   /* its folder's name, or NULL */
+    int64_t created;      /* seconds since 1970 */
+    const char *snapshot; /* its folder's name, or NULL */
+    bool is_ctf_2;
     uint64_t live_timer_us; /* 0 unless the session is live */
     const char *spool;      /* a folder of the store's own, for what is not delivered yet */
 };

@@ -6,7 +6,9 @@
 enum {
     LIVE_PORT = 5344,
     LIVE_MAJOR = 2,
-    LIVE_MINOR = 13,
+    LIVE_MINOR = 15,
+    /* From this one on, a viewer reads CTF 2, and a list of sessions has their formats. */
+    LIVE_MINOR_WITH_FORMATS = 15,
     LIVE_COMMAND_CONNECTION = 1,
     LIVE_SEEK_LAST = 2,
 };
@@ -73,8 +75,17 @@ struct live_session {
     uint64_t id;
     uint32_t timer_us;
     uint32_t viewers, streams;
+};
+
+/* One of these two follows each session. */
+struct live_fixed_names {
     char host[64];
     char name[255];
+};
+
+struct live_session_format {
+    uint32_t host_size, name_size; /* of the texts after this, which have no NUL */
+    uint32_t is_ctf_2;
 };
 
 struct live_attach {

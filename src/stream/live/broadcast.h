@@ -14,6 +14,7 @@ struct broadcast {
     char *host, *session;
     char *folder; /* absolute; the same after its sender connects again */
     uint64_t timer_us;
+    bool is_ctf_2;
     bool has_sender, ended;
     uint64_t horizon;        /* every event before this time has arrived */
     uint64_t metadata_epoch; /* moves on whenever a metadata file may have been replaced */

@@ -3,6 +3,8 @@
 #include "base/url.h"
 
 #include <endian.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -95,8 +97,31 @@ static struct error *greet(struct live_client *client)
     TRY(ask(client, LIVE_CONNECT, &hello, sizeof hello, &hello, sizeof hello));
     if (be32toh(hello.major) != LIVE_MAJOR)
         return nonsense(client);
+    client->lists_formats = be32toh(hello.minor) >= LIVE_MINOR_WITH_FORMATS;
     TRY(ask(client, LIVE_CREATE_SESSION, NULL, 0, &status, sizeof status));
     return be32toh(status) == LIVE_OK ? NULL : nonsense(client);
+}
+
+static struct error *receive_names(struct live_client *client, struct live_fixed_names *names)
+{
+    struct live_session_format format;
+
+    if (!client->lists_formats) {
+        TRY(receive(client, names, sizeof *names));
+        names->host[sizeof names->host - 1] = names->name[sizeof names->name - 1] = '\0';
+        return NULL;
+    }
+    TRY(receive(client, &format, sizeof format));
+
+    const size_t host_size = be32toh(format.host_size), name_size = be32toh(format.name_size);
+    if (host_size > PATH_MAX || name_size > PATH_MAX)
+        return nonsense(client);
+
+    AUTO_FREE char *texts = allocate(host_size + name_size + 1, 1);
+    TRY(receive(client, texts, host_size + name_size));
+    snprintf(names->host, sizeof names->host, "%.*s", (int)host_size, texts);
+    snprintf(names->name, sizeof names->name, "%s", texts + host_size);
+    return NULL;
 }
 
 static struct error *find_session(struct live_client *client, const char *path)
@@ -111,17 +136,18 @@ static struct error *find_session(struct live_client *client, const char *path)
         return nonsense(client);
     for (uint32_t i = 0; i < be32toh(count); i++) {
         struct live_session session;
+        struct live_fixed_names names;
 
         TRY(receive(client, &session, sizeof session));
-        session.host[sizeof session.host - 1] = session.name[sizeof session.name - 1] = '\0';
+        TRY(receive_names(client, &names));
         if (!session.timer_us)
             continue;
 
-        AUTO_FREE char *full = format_string("host/%s/%s", session.host, session.name);
+        AUTO_FREE char *full = format_string("host/%s/%s", names.host, names.name);
 
         if (i < MOST_SESSIONS_SHOWN)
             buffer_printf(&known, "\n  /%s", full);
-        if (*path && strcmp(path, full) != 0 && strcmp(path, session.name) != 0)
+        if (*path && strcmp(path, full) != 0 && strcmp(path, names.name) != 0)
             continue;
         ambiguous |= newest_match && strcmp(newest_match, full) != 0;
         free(newest_match);

@@ -12,6 +12,7 @@ struct live_client {
     char *url;
     uint64_t session_id;
     uint32_t timer_us;
+    bool lists_formats; /* the relay does */
 };
 
 /*

@@ -1,6 +1,8 @@
 #include "stream/live/declarations.h"
 
 #include "base/hash.h"
+#include "base/starts_with.h"
+#include "ctf/dialect.h"
 #include "stream/live/cursor.h"
 
 #include <sys/param.h>
@@ -56,11 +58,16 @@ bool declarations_may_have_news(struct declarations *declarations,
     return open_unread(declarations, broadcast, &file);
 }
 
-/* Up to the semicolon that ends it, or 0 if the text ends first. */
+/* Up to the semicolon that ends it, or in CTF 2 the end of its line. 0 if the text ends first. */
 static size_t declaration_size(const char *text, size_t size)
 {
     bool quoted = false;
 
+    if (size && *text == CTF_2_RECORD_SEPARATOR) {
+        const char *end = memchr(text, '\n', size);
+
+        return end ? end + 1 - text : 0;
+    }
     for (size_t at = 0, depth = 0; at < size; at++) {
         if (quoted && text[at] == '\\')
             at++;
@@ -74,13 +81,20 @@ static size_t declaration_size(const char *text, size_t size)
     return 0;
 }
 
+static bool declares_class(const char *text)
+{
+    return starts_with(text, "stream") || starts_with(text, "event") ||
+           starts_with(text, "\x1e{\"type\":\"data-stream-class\"") ||
+           starts_with(text, "\x1e{\"type\":\"event-record-class\"");
+}
+
 static bool is_new(struct declarations *declarations, const char *text, size_t size)
 {
     size_t blank = strspn(text, " \t\n");
     uint64_t hash = hash_bytes(text + blank, size - blank);
 
     /* All else is the preamble, which comes first. A later copy may have another clock offset. */
-    if (strncmp(text + blank, "stream", 6) != 0 && strncmp(text + blank, "event", 5) != 0)
+    if (!declares_class(text + blank))
         return !declarations->sent.count;
     if (map_get(&declarations->sent, hash))
         return false;

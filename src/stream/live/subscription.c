@@ -380,11 +380,13 @@ bool subscription_read_metadata(struct subscription *subscription, uint64_t trac
         buffer_append(reply, &header, sizeof header);
         return true;
     }
-    header = (struct live_metadata_reply){htobe64(sizeof packet + text.size), htobe32(LIVE_OK)};
+
+    const size_t packet_size = subscription->broadcast->is_ctf_2 ? 0 : sizeof packet;
+    header = (struct live_metadata_reply){htobe64(packet_size + text.size), htobe32(LIVE_OK)};
     packet.content_size = packet.packet_size = (sizeof packet + text.size) * CHAR_BIT;
     memcpy(packet.uuid, trace->uuid, sizeof packet.uuid);
     buffer_append(reply, &header, sizeof header);
-    buffer_append(reply, &packet, sizeof packet);
+    buffer_append(reply, &packet, packet_size);
     buffer_append(reply, text.data, text.size);
     return true;
 }

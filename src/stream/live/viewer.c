@@ -26,6 +26,7 @@ struct viewer {
     struct broadcasts *broadcasts;
     VECTOR(struct subscription *) subscriptions;
     bool greeted, held;
+    bool knows_formats;
     unsigned empty_replies; /* since the last index that said something */
     struct {
         struct live_request header;
@@ -64,8 +65,33 @@ static void greet(struct viewer *viewer, const union viewer_arguments *arguments
         .type = arguments->connect.type,
     };
 
+    viewer->knows_formats = be32toh(arguments->connect.minor) >= LIVE_MINOR_WITH_FORMATS;
     viewer->greeted = be32toh(arguments->connect.major) == LIVE_MAJOR;
     buffer_append(reply, &answer, sizeof answer);
+}
+
+/* A viewer from before CTF 2 would take its metadata for damaged. */
+static bool can_read(const struct viewer *viewer, const struct broadcast *broadcast)
+{
+    return viewer->knows_formats || !broadcast->is_ctf_2;
+}
+
+static void put_names(const struct viewer *viewer, const struct broadcast *broadcast,
+                      struct buffer *reply)
+{
+    struct live_fixed_names names = {0};
+
+    snprintf(names.host, sizeof names.host, "%s", broadcast->host);
+    snprintf(names.name, sizeof names.name, "%s", broadcast->session);
+    if (!viewer->knows_formats) {
+        buffer_append(reply, &names, sizeof names);
+        return;
+    }
+
+    const struct live_session_format format = {
+        htobe32(strlen(names.host)), htobe32(strlen(names.name)), htobe32(broadcast->is_ctf_2)};
+    buffer_append(reply, &format, sizeof format);
+    buffer_printf(reply, "%s%s", names.host, names.name);
 }
 
 static void list_sessions(struct viewer *viewer, const union viewer_arguments *arguments,
@@ -75,7 +101,7 @@ static void list_sessions(struct viewer *viewer, const union viewer_arguments *a
 
     (void)arguments;
     VECTOR_FOR_EACH(item, &viewer->broadcasts->list)
-        count += !(*item)->ended;
+        count += !(*item)->ended && can_read(viewer, *item);
     put_number(reply, count);
     VECTOR_FOR_EACH(item, &viewer->broadcasts->list) {
         const struct broadcast *broadcast = *item;
@@ -88,10 +114,10 @@ static void list_sessions(struct viewer *viewer, const union viewer_arguments *a
                 subscriptions ? subscription_stream_count(broadcast->subscriptions.items[0]) : 0),
         };
 
-        snprintf(entry.host, sizeof entry.host, "%s", broadcast->host);
-        snprintf(entry.name, sizeof entry.name, "%s", broadcast->session);
-        if (!broadcast->ended)
+        if (!broadcast->ended && can_read(viewer, broadcast)) {
             buffer_append(reply, &entry, sizeof entry);
+            put_names(viewer, broadcast, reply);
+        }
     }
 }
 
@@ -102,7 +128,7 @@ static uint32_t try_attach(struct viewer *viewer, uint64_t session_id, uint32_t 
     if (seek != LIVE_SEEK_LAST)
         return LIVE_ATTACH_BAD_SEEK;
     VECTOR_FOR_EACH(broadcast, &viewer->broadcasts->list) {
-        if ((*broadcast)->id == session_id) {
+        if ((*broadcast)->id == session_id && can_read(viewer, *broadcast)) {
             *VECTOR_ADD(&viewer->subscriptions) = broadcast_attach(*broadcast);
             return LIVE_OK;
         }

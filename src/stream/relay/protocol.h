@@ -68,7 +68,10 @@ enum {
     HELLO_DIRECTORY,
     HELLO_SNAPSHOT,
     HELLO_LIVE_TIMER,
+    HELLO_FORMAT,
 };
+
+#define FORMAT_CTF_2 "ctf-2"
 
 /* The strings of FRAME_WELCOME. */
 enum {

@@ -165,9 +165,12 @@ static struct error *take_hello(struct receiver *receiver, struct buffer *reply)
 
     if (stored < oldest)
         TRY(archive_commit(archive, oldest));
-    if (timer_us)
+    if (timer_us) {
         receiver->broadcast = broadcast_join(&relay->broadcasts, frame_string(hello, HELLO_HOST),
                                              frame_string(hello, HELLO_SESSION), path, timer_us);
+        receiver->broadcast->is_ctf_2 =
+            strcmp(frame_string(hello, HELLO_FORMAT), FORMAT_CTF_2) == 0;
+    }
     frame_put(reply, FRAME_WELCOME, stored, 0, RELAY_VERSION_TEXT,
               relay->no_clear ? POLICY_NO_CLEAR : "", NULL);
     return NULL;

@@ -235,7 +235,8 @@ static struct error *make_label(const struct remote_target *target, struct buffe
     AUTO_FREE char *timer = format_string("%" PRIu64, target->live_timer_us);
 
     frame_put(label, FRAME_HELLO, 0, 0, target->url, id, host, target->session,
-              show_stamp(target->created).text, target->snapshot ?: "", timer, NULL);
+              show_stamp(target->created).text, target->snapshot ?: "", timer,
+              target->is_ctf_2 ? FORMAT_CTF_2 : "", NULL);
     return label->size > RELAY_MAX_TEXT ? error_new("The relay's URL is too long") : NULL;
 }
 

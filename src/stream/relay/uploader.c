@@ -121,7 +121,8 @@ static struct error *greet(struct uploader *uploader, struct relay_client *clien
     frame_put(&hello, FRAME_HELLO, RELAY_VERSION, 0, frame_string(label, LABEL_ID), tail,
               frame_string(label, LABEL_HOST), frame_string(label, LABEL_SESSION),
               frame_string(label, LABEL_DATE), uploader->url.path,
-              frame_string(label, LABEL_SNAPSHOT), frame_string(label, LABEL_LIVE_TIMER), NULL);
+              frame_string(label, LABEL_SNAPSHOT), frame_string(label, LABEL_LIVE_TIMER),
+              frame_string(label, LABEL_FORMAT), NULL);
     TRY(relay_client_open(client, &uploader->url, uploader->tls, &hello));
 
     uint64_t missing = uploader->tail - MIN(welcome->header.value, uploader->tail);

@@ -14,6 +14,7 @@ enum {
     LABEL_DATE,
     LABEL_SNAPSHOT,
     LABEL_LIVE_TIMER,
+    LABEL_FORMAT,
 };
 
 /* On success the uploader owns the spool. */
