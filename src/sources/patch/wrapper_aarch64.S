@@ -164,7 +164,9 @@ call_with_all_saved:
     blr x16
     adr x30, . /* without a signature that the function may have left there */
     b patch_wrapper_exit
-    .word patch_true_addresses + 8 * number + 8 - .
+    /* As a `.word`, this would cost two symbols that mark data in code. */
+    .reloc ., R_AARCH64_PREL32, patch_true_addresses + 8 * number + 8
+    .inst 0
     .set number, number + 1
     .endr
     .cfi_endproc
