@@ -1,13 +1,13 @@
 #include "session/record/patch_answers.h"
 
 #include "base/units.h"
-#include "session/record/plan_cache.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
 
 enum {
-    MOST_NAMED_MODULES = 3
+    MOST_NAMED_MODULES = 3,
+    MOST_OPEN_PLANS = 64,
 };
 
 static const char *const refusal_words[REFUSAL_COUNT] = {
@@ -16,21 +16,11 @@ static const char *const refusal_words[REFUSAL_COUNT] = {
     [REFUSAL_IMMOVABLE] = "with a start that can't be moved",
     [REFUSAL_UNDECODABLE] = "with unknown instructions",
     [REFUSAL_KNOWS_CALLER] = "using the return address",
-    [REFUSAL_NOT_CALLED] = "not entered by a call",
+    [REFUSAL_NOT_CALLED] = "with no unwind rules",
     [REFUSAL_SCALABLE_VECTORS] = "using SVE",
     [REFUSAL_CHANGED] = "changed in memory",
     [REFUSAL_SHADOW_STACK] = "starting with a call under a shadow stack",
 };
-
-/* Gives the part's offset. */
-static size_t append_part(struct buffer *answer, const void *bytes, size_t size)
-{
-    buffer_append(answer, &(uint64_t){0}, -answer->size % sizeof(uint64_t));
-
-    const size_t offset = answer->size;
-    buffer_append(answer, bytes, size);
-    return offset;
-}
 
 /* False if nothing is to be patched. */
 static bool choose_functions(struct answered_module *module, const struct patch_plan *plan,
@@ -68,18 +58,18 @@ static bool needs_plan(struct function_choice *choice, const struct patch_reques
 /* NULL if the module is to be left alone, and the module then says why. */
 static const struct patch_plan *get_plan(struct answered_module *module,
                                          const struct patch_request *request, int file,
-                                         bool is_own_user, struct buffer *bytes)
+                                         bool is_own_user)
 {
     if (*request->runtime) {
         module->runtime = request->is_main ? copy_string(request->runtime) : NULL;
         return NULL;
     }
     module->failure = file < 0 ? error_system(request->failure, "The program cannot open it")
-                               : plan_cache_get(file, is_own_user, bytes);
+                               : plan_cache_get(file, is_own_user, &module->plan);
     if (module->failure)
         return NULL;
 
-    const struct patch_plan *plan = (const void *)bytes->data;
+    const struct patch_plan *plan = module->plan.plan;
     if (plan->runtime)
         module->runtime = copy_string(plan_text(plan, plan->runtime));
     return plan->runtime ? NULL : plan;
@@ -88,9 +78,8 @@ static const struct patch_plan *get_plan(struct answered_module *module,
 static void make_answer(struct answered_module *module, struct function_choice *function_choice,
                         const struct patch_request *request, int file, bool is_own_user)
 {
-    AUTO_BUFFER struct buffer bytes = {0};
     const struct patch_plan *plan = needs_plan(function_choice, request)
-                                        ? get_plan(module, request, file, is_own_user, &bytes)
+                                        ? get_plan(module, request, file, is_own_user)
                                         : NULL;
     AUTO(module_choice_free)
     struct module_choice *choice = module_choice_new(
@@ -106,11 +95,11 @@ static void make_answer(struct answered_module *module, struct function_choice *
     header.choice_size = module->answer.size - sizeof header;
     if (patches) {
         module->fingerprint = plan->fingerprint;
-        buffer_reserve(&module->answer,
-                       bytes.size + (plan->function_count + 4) * sizeof *treatments);
-        header.plan_offset = append_part(&module->answer, plan, bytes.size);
-        header.treatments_offset =
-            append_part(&module->answer, treatments, plan->function_count * sizeof *treatments);
+        buffer_append(&module->answer, &(uint32_t){0}, -module->answer.size % sizeof *treatments);
+        header.treatments_offset = module->answer.size;
+        buffer_append(&module->answer, treatments, plan->function_count * sizeof *treatments);
+    } else {
+        plan_file_close(&module->plan);
     }
     header.size = module->answer.size;
     memcpy(module->answer.data, &header, sizeof header);
@@ -131,20 +120,49 @@ static uint64_t identity_of(const struct patch_request *request, int file)
     return hash_bytes(parts, sizeof parts);
 }
 
+static char *real_path_of(int file)
+{
+    AUTO_FREE char *link = format_string("/proc/self/fd/%d", file);
+    char path[PATH_MAX];
+    const ssize_t length = readlink(link, path, sizeof path);
+
+    return copy_bytes(path, MAX(length, 0));
+}
+
+static void note_open_plan(struct patch_answers *answers, struct answered_module *module)
+{
+    if (!module->plan.plan)
+        return;
+    if (answers->with_open_plans.count == MOST_OPEN_PLANS) {
+        plan_file_close(&answers->with_open_plans.items[0]->plan);
+        VECTOR_REMOVE(&answers->with_open_plans, 0);
+    }
+    *VECTOR_ADD(&answers->with_open_plans) = module;
+}
+
 static struct answered_module *find_or_make(struct patch_answers *answers,
                                             const struct patch_request *request, int file,
                                             bool is_own_user)
 {
     const uint64_t identity = identity_of(request, file);
 
-    VECTOR_FOR_EACH(known, &answers->modules)
-        if ((*known)->identity == identity)
-            return *known;
+    VECTOR_FOR_EACH(known, &answers->modules) {
+        if ((*known)->identity != identity)
+            continue;
+        if ((*known)->fingerprint && !(*known)->plan.plan) {
+            error_free(plan_cache_get(file, is_own_user, &(*known)->plan));
+            note_open_plan(answers, *known);
+        }
+        return *known;
+    }
 
     struct answered_module *module = *VECTOR_ADD(&answers->modules) = NEW(struct answered_module);
     module->identity = identity;
     module->path = copy_string(request->path);
+    module->real_path = real_path_of(file);
+    module->has_hooks = request->has_hooks;
     make_answer(module, answers->choice, request, file, is_own_user);
+    note_open_plan(answers, module);
     return module;
 }
 
@@ -187,6 +205,13 @@ void patch_answers_note_outcome(struct patch_answers *answers, const struct patc
         for (size_t reason = REFUSAL_CHANGED; reason < REFUSAL_COUNT; reason++)
             module->refused[reason] = MAX(module->refused[reason], outcome->refused[reason]);
     }
+}
+
+void patch_answers_list_traced(const struct patch_answers *answers, string_vector *paths)
+{
+    VECTOR_FOR_EACH(module, &answers->modules)
+        if ((*module)->has_hooks || (*module)->fingerprint)
+            *VECTOR_ADD(paths) = copy_string((*module)->real_path);
 }
 
 static void append_names(struct buffer *text, const string_vector *names)
@@ -261,10 +286,13 @@ void patch_answers_free(struct patch_answers *answers)
 {
     VECTOR_FOR_EACH(module, &answers->modules) {
         free((*module)->path);
+        free((*module)->real_path);
+        plan_file_close(&(*module)->plan);
         free((*module)->runtime);
         error_free((*module)->failure);
         buffer_free(&(*module)->answer);
         free(*module);
     }
     VECTOR_FREE(&answers->modules);
+    VECTOR_FREE(&answers->with_open_plans);
 }

@@ -32,7 +32,7 @@ struct patch_server {
     int listener;
     uint64_t secret;
     char *address;
-    bool has_thread, is_closing;
+    bool has_thread, is_closing, is_abandoned;
     pthread_t thread;
     VECTOR(struct patch_connection *) connections; /* that thread's */
     pthread_mutex_t lock;                          /* of the answers */
@@ -89,22 +89,25 @@ static bool receive(const struct patch_connection *connection, struct patch_requ
            (*file < 0 || (fstat(*file, &status) == 0 && S_ISREG(status.st_mode)));
 }
 
-static bool send_answer(int socket, const struct buffer *answer)
+static bool send_answer(int socket, const struct answered_module *module)
 {
+    const struct buffer *answer = &module->answer;
     AUTO_CLOSE int file = memfd_create("sillage-patches", MFD_CLOEXEC);
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof file)] = {0};
+    const int files[] = {file, module->plan.descriptor};
+    const size_t size = module->plan.plan ? sizeof files : sizeof file;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof files)] = {0};
     const struct msghdr message = {.msg_iov = &(struct iovec){"", 1},
                                    .msg_iovlen = 1,
                                    .msg_control = control,
-                                   .msg_controllen = sizeof control};
+                                   .msg_controllen = CMSG_SPACE(size)};
     struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
 
-    rights->cmsg_len = CMSG_LEN(sizeof file);
+    rights->cmsg_len = CMSG_LEN(size);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(rights), &file, sizeof file);
+    memcpy(CMSG_DATA(rights), files, size);
     return file >= 0 && write(file, answer->data, answer->size) == (ssize_t)answer->size &&
-           sendmsg(socket, &message, MSG_NOSIGNAL) > 0;
+           sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
 static bool is_own_user(int socket)
@@ -118,7 +121,7 @@ static bool is_own_user(int socket)
 static bool serve_request(struct patch_connection *connection)
 {
     struct patch_server *server = connection->server;
-    struct answered_module *module = NULL;
+    bool goes_on = true;
     struct patch_request request;
     AUTO_CLOSE int file = -1;
 
@@ -127,15 +130,17 @@ static bool serve_request(struct patch_connection *connection)
     STORE(&connection->is_waiting, request.kind == PATCH_QUESTION, RELAXED);
     pthread_mutex_lock(&server->lock);
     if (request.kind == PATCH_QUESTION) {
-        module =
+        struct answered_module *module =
             patch_answers_get(&server->answers, &request, file, is_own_user(connection->socket));
+
         module->was_asked_for = true;
+        goes_on = send_answer(connection->socket, module);
     } else {
         patch_answers_note_outcome(&server->answers, &request);
     }
     pthread_mutex_unlock(&server->lock);
     STORE(&connection->is_waiting, false, RELAXED);
-    return !module || send_answer(connection->socket, &module->answer);
+    return goes_on;
 }
 
 static void *serve_connection(void *argument)
@@ -258,6 +263,16 @@ void patch_server_prepare(struct patch_server *server, const char *path, int fil
     pthread_mutex_unlock(&server->lock);
 }
 
+bool patch_server_list_traced(struct patch_server *server, string_vector *paths)
+{
+    if (!server || server->is_abandoned)
+        return false;
+    pthread_mutex_lock(&server->lock);
+    patch_answers_list_traced(&server->answers, paths);
+    pthread_mutex_unlock(&server->lock);
+    return true;
+}
+
 void patch_server_summarize(struct patch_server *server, struct buffer *text)
 {
     if (!server)
@@ -266,8 +281,10 @@ void patch_server_summarize(struct patch_server *server, struct buffer *text)
     patch_answers_summarize(&server->answers, text);
 }
 
-void patch_server_abandon(const struct patch_server *server)
+void patch_server_abandon(struct patch_server *server)
 {
-    if (server)
-        shutdown(server->listener, SHUT_RDWR);
+    if (!server)
+        return;
+    shutdown(server->listener, SHUT_RDWR);
+    server->is_abandoned = true;
 }

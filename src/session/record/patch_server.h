@@ -1,6 +1,7 @@
 /* Tells a recording's programs what to patch: the recorder's side of sources/patch/protocol.h. */
 #pragma once
 
+#include "base/vector.h"
 #include "sources/choice/choice.h"
 
 struct patch_server;
@@ -18,7 +19,9 @@ const char *patch_server_address(const struct patch_server *server);
 /* Makes an answer ahead, so that a running process need not wait. `path` is the process's own. */
 void patch_server_prepare(struct patch_server *server, const char *path, int file, bool is_main);
 
+/* As patch_answers_list_traced(). False if that is not known, as with NULL. */
+bool patch_server_list_traced(struct patch_server *server, string_vector *paths);
 /* Stops answering, and does as patch_answers_summarize(). Accepts NULL. */
 void patch_server_summarize(struct patch_server *server, struct buffer *text);
 /* In a copy of a recorder that has been killed, so that no program waits for it. Accepts NULL. */
-void patch_server_abandon(const struct patch_server *server);
+void patch_server_abandon(struct patch_server *server);

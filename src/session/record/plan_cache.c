@@ -3,7 +3,6 @@
 #include "base/prefix.h"
 #include "base/sorted.h"
 #include "base/vector.h"
-#include "sources/patch/plan.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -25,24 +24,35 @@ struct cached_plan {
     time_t used;
 };
 
-static bool read_whole(int file, struct buffer *out)
+/* Takes a copy of the descriptor, if that is a whole plan of this release. */
+static bool open_plan(int descriptor, struct plan_file *file)
 {
     struct stat status;
 
-    if (fstat(file, &status) != 0 ||
-        pread(file, buffer_reserve(out, status.st_size), status.st_size, 0) != status.st_size)
+    if (fstat(descriptor, &status) != 0 || status.st_uid != geteuid() ||
+        (size_t)status.st_size < sizeof *file->plan)
         return false;
-    out->data[out->size = status.st_size] = 0;
-    return true;
+
+    const size_t size = status.st_size;
+    struct patch_plan *plan = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+    if (plan == MAP_FAILED)
+        return false;
+    if (plan->version == PATCH_PLAN_VERSION && plan_size(plan) == size &&
+        plan->checksum == hash_bytes(plan + 1, size - sizeof *plan) &&
+        (file->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) >= 0)
+        file->plan = plan;
+    else
+        munmap(plan, size);
+    return file->plan;
 }
 
-static bool is_sound(const struct buffer *bytes)
+void plan_file_close(struct plan_file *file)
 {
-    const struct patch_plan *plan = (const void *)bytes->data;
-
-    return bytes->size >= sizeof *plan && plan->version == PATCH_PLAN_VERSION &&
-           plan_size(plan) == bytes->size &&
-           plan->checksum == hash_bytes(plan + 1, bytes->size - sizeof *plan);
+    if (!file->plan)
+        return;
+    munmap((void *)file->plan, plan_size(file->plan));
+    close(file->descriptor);
+    file->plan = NULL;
 }
 
 /* The notes hold the build id. A file that was stripped or edited keeps that, but not the rest. */
@@ -123,36 +133,31 @@ static void drop_least_used(int cache)
         closedir(folder);
 }
 
-/* A reader that meets it half written finds that its checksum is wrong. */
-static void store(int cache, const char *name, const struct buffer *plan)
+/* A reader that meets it half written finds that it is not whole. */
+static void store(int cache, const char *name, const struct patch_plan *plan)
 {
-    AUTO_CLOSE int file =
-        openat(cache, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    unlinkat(cache, name, 0);
 
-    if (file >= 0 && write(file, plan->data, plan->size) != (ssize_t)plan->size)
+    AUTO_CLOSE int file = openat(cache, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file >= 0 && write(file, plan, plan_size(plan)) != (ssize_t)plan_size(plan))
         unlinkat(cache, name, 0);
     drop_least_used(cache);
 }
 
-static bool load(int cache, const char *name, struct buffer *plan)
+static bool load(int cache, const char *name, struct plan_file *plan)
 {
     AUTO_CLOSE int file = openat(cache, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    struct stat status;
 
-    if (fstat(file, &status) != 0 || status.st_uid != geteuid() || !read_whole(file, plan) ||
-        !is_sound(plan)) {
-        buffer_free(plan);
-        return false;
-    }
     futimens(file, NULL);
-    return true;
+    return open_plan(file, plan);
 }
 
-static struct error *run_planner(int module, struct buffer *plan)
+static struct error *run_planner(int module, struct plan_file *plan)
 {
     AUTO_CLOSE int output = memfd_create("plan", MFD_CLOEXEC);
     AUTO_FREE char *planner = NULL;
     posix_spawn_file_actions_t actions;
+    char cause[200] = "";
     int status = 0;
     pid_t pid;
 
@@ -174,12 +179,12 @@ static struct error *run_planner(int module, struct buffer *plan)
         continue;
     if (WIFSIGNALED(status))
         return error_new("Reading it ended with: %s", strsignal(WTERMSIG(status)));
-    if (!read_whole(output, plan) || (!status && !is_sound(plan)))
-        return error_new("Its plan is damaged");
-    return status ? error_new("%.200s", plan->data) : NULL;
+    if (status && pread(output, cause, sizeof cause - 1, 0) > 0)
+        return error_new("%s", cause);
+    return open_plan(output, plan) ? NULL : error_new("Its plan cannot be read");
 }
 
-struct error *plan_cache_get(int module, bool may_store, struct buffer *plan)
+struct error *plan_cache_get(int module, bool may_store, struct plan_file *plan)
 {
     AUTO_CLOSE int cache = open_cache();
     AUTO_FREE char *name = cache >= 0 ? name_in_cache(module) : NULL;
@@ -188,6 +193,6 @@ struct error *plan_cache_get(int module, bool may_store, struct buffer *plan)
         return NULL;
     TRY(run_planner(module, plan));
     if (name && may_store)
-        store(cache, name, plan);
+        store(cache, name, plan->plan);
     return NULL;
 }

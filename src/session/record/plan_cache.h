@@ -4,11 +4,15 @@
  */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/error.h"
+#include "sources/patch/plan.h"
 
-#include <stdbool.h>
+/* Programs map the same file, so it is never changed. */
+struct plan_file {
+    int descriptor;
+    const struct patch_plan *plan; /* NULL if it is closed */
+};
 
-/* Fills an empty buffer with a struct patch_plan. Another user's file has no business in the cache.
- */
-MUST_CHECK struct error *plan_cache_get(int module, bool may_store, struct buffer *plan);
+/* Another user's module has no business in the cache. */
+MUST_CHECK struct error *plan_cache_get(int module, bool may_store, struct plan_file *file);
+void plan_file_close(struct plan_file *file);

@@ -93,35 +93,45 @@ int patch_client_tell(const struct patch_client *client, struct patch_request *r
     return failure;
 }
 
-static int map_orders(int file, struct patch_orders *orders)
+/* Closes the file. */
+static const void *map_whole(int file)
 {
     struct stat status;
-    const char *bytes = fstat(file, &status) == 0 ? mmap(NULL, status.st_size, PROT_READ,
+    const void *bytes = fstat(file, &status) == 0 ? mmap(NULL, status.st_size, PROT_READ,
                                                          MAP_PRIVATE | MAP_POPULATE, file, 0)
                                                   : MAP_FAILED;
-    const int failure = bytes == MAP_FAILED ? errno : 0;
 
     loader_close(file);
-    if (failure)
-        return failure;
-    *orders = (struct patch_orders){.answer = (const void *)bytes};
-    if (orders->answer->plan_offset) {
-        orders->plan = (const void *)(bytes + orders->answer->plan_offset);
-        orders->treatments = (const void *)(bytes + orders->answer->treatments_offset);
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+static int take_orders(const struct msghdr *message, struct patch_orders *orders)
+{
+    const struct cmsghdr *rights = CMSG_FIRSTHDR(message);
+    int files[2] = {-1, -1};
+
+    if (rights)
+        memcpy(files, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
+    orders->answer = files[0] >= 0 ? map_whole(files[0]) : NULL;
+    orders->plan = files[1] >= 0 ? map_whole(files[1]) : NULL;
+    if (!orders->answer || (orders->answer->treatments_offset && !orders->plan)) {
+        patch_orders_unmap(orders);
+        return message->msg_flags & MSG_CTRUNC ? EMFILE : ENOMEM;
     }
+    orders->treatments =
+        (const void *)((const char *)orders->answer + orders->answer->treatments_offset);
     return 0;
 }
 
 int patch_client_await(const struct patch_client *client, struct patch_orders *orders)
 {
     for (int beats = 0; beats < PATCH_LONGEST_WAIT_MS / PATCH_HEARTBEAT_MS; beats++) {
-        _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof(int))];
+        _Alignas(struct cmsghdr) char control[CMSG_LEN(2 * sizeof(int))];
         struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
                                  .msg_iovlen = 1,
                                  .msg_control = control,
                                  .msg_controllen = sizeof control};
         const int failure = wait_until(client, POLLIN);
-        int file;
 
         if (failure)
             return failure;
@@ -129,12 +139,8 @@ int patch_client_await(const struct patch_client *client, struct patch_orders *o
         const long size = syscall(SYS_recvmsg, client->socket, &message, MSG_CMSG_CLOEXEC);
         if (size <= 0)
             return size ? errno : ECONNRESET;
-        if (message.msg_flags & MSG_CTRUNC)
-            return EMFILE;
-        if (message.msg_controllen) {
-            memcpy(&file, CMSG_DATA((struct cmsghdr *)control), sizeof file);
-            return map_orders(file, orders);
-        }
+        if (message.msg_controllen || message.msg_flags & MSG_CTRUNC)
+            return take_orders(&message, orders);
     }
     return ETIMEDOUT;
 }
@@ -143,5 +149,7 @@ void patch_orders_unmap(struct patch_orders *orders)
 {
     if (orders->answer)
         munmap((void *)orders->answer, orders->answer->size);
+    if (orders->plan)
+        munmap((void *)orders->plan, plan_size(orders->plan));
     *orders = (struct patch_orders){0};
 }

@@ -8,7 +8,7 @@ struct patch_client {
     uint64_t secret;
 };
 
-/* An answer, which is mapped until patch_orders_unmap(), and its parts. */
+/* An answer and its plan, which are mapped until patch_orders_unmap(). */
 struct patch_orders {
     const struct patch_answer *answer;
     const struct patch_plan *plan; /* NULL if nothing is to be patched */

@@ -24,10 +24,12 @@ static void store_32(uint8_t *at, uint32_t value)
 
 #ifdef __x86_64__
 #define REACH (UINT64_C(1) << 31)
+#define USUAL_ENTRY 1
 
 static void write_entry(struct patch_stub *stub, const void *wrapper_pointer)
 {
     static const uint8_t code[] = {
+        0x5d, /* popq %rbp, for a site that is in a frame */
         0xff, 0x35, 6, 0, 0, 0, /* pushq moved(%rip) */
         0xff, 0x25,             /* jmp *wrapper(%rip) */
     };
@@ -55,6 +57,7 @@ static bool has_shadow_stack(void)
 }
 #else
 #define REACH (UINT64_C(1) << 27)
+#define USUAL_ENTRY 0
 
 static uint32_t branch(uintptr_t from, uintptr_t to)
 {
@@ -126,7 +129,7 @@ static void apply_fixup(const struct patched_module *module, const uint32_t *num
     case FIXUP_IMPORT:
         target = module->start + plan_functions(module->orders.plan)[fixup->target].address;
         if (numbers[fixup->target] != NO_STUB) {
-            target = (uintptr_t)&module->stubs[numbers[fixup->target]];
+            target = (uintptr_t)&module->stubs[numbers[fixup->target]] + USUAL_ENTRY;
             memcpy(field - 2, (const uint8_t[]){0x90, 0xe9}, 2); /* nop; jmp */
         }
         __attribute__((fallthrough));
@@ -167,7 +170,7 @@ static int make_stubs(struct patched_module *module, const uint32_t *numbers, si
             continue;
         write_entry(stub, stubs);
         stub->treatment = module->orders.treatments[index];
-        stub->function = (const void *)(module->start + function->address);
+        stub->function = (int32_t)(module->start + function->address - (uintptr_t)stub);
         memcpy(stub->moved, function->code, sizeof stub->moved);
         for (size_t fixup = 0; fixup < PATCH_MOST_FIXUPS; fixup++)
             apply_fixup(module, numbers, &function->fixups[fixup],
@@ -222,7 +225,7 @@ static void list_sites(const struct patched_module *module, const uint32_t *numb
                                     .size = planned->size};
         memcpy(site->old_bytes, planned->old_bytes, sizeof site->old_bytes);
         memcpy(site->moved_offsets, planned->moved_offsets, sizeof site->moved_offsets);
-        write_diversion(site, planned->is_call, (uintptr_t)stub);
+        write_diversion(site, planned->is_call, (uintptr_t)stub + (planned->is_in_frame ? 0 : USUAL_ENTRY));
         /* A debugger or the kernel may have a breakpoint there. */
         if (memcmp((const void *)site->address, site->old_bytes, site->size) != 0 &&
             memcmp((const void *)site->address, site->new_bytes, site->size) != 0) {

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 
 /* Raise it with any change to the format or to the planner, which outdates cached plans. */
-#define PATCH_PLAN_VERSION 1
+#define PATCH_PLAN_VERSION 2
 
 enum {
     PATCH_CODE_SIZE = 32,
@@ -65,6 +65,7 @@ struct planned_site {
     uint32_t address, function;
     uint8_t size;
     uint8_t is_call;
+    uint8_t is_in_frame; /* it follows `push %rbp; mov %rsp, %rbp`, which the stub takes back */
     uint8_t old_bytes[PATCH_MOST_BYTES], moved_offsets[PATCH_MOST_BYTES];
 };
 

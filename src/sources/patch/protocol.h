@@ -39,11 +39,11 @@ struct patch_request {
 };
 
 /*
- * The answer is a single byte with a file, which starts so. The module's choice follows, then any
- * plan, and a treatment for each of its functions. Each part starts at a multiple of 8.
+ * The answer is a single byte with a file, which starts so. The module's choice follows. If anything
+ * is to be patched, a treatment for each function comes next, and the plan is a second file.
  */
 struct patch_answer {
     uint64_t size, choice_size;
-    uint64_t plan_offset, treatments_offset; /* 0 if nothing is to be patched */
-    uint64_t wants_every_module;             /* else only the executable and those with hooks */
+    uint64_t treatments_offset;  /* or 0 */
+    uint64_t wants_every_module; /* else only the executable and those with hooks */
 };

@@ -15,11 +15,16 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 
 struct patch_stub {
-    uint8_t entry[20];
+    uint8_t entry[24];
     uint32_t treatment;
-    const void *function;
+    int32_t function; /* from the stub */
     uint8_t moved[PATCH_CODE_SIZE];
 };
+
+static inline const void *function_of_stub(const struct patch_stub *stub)
+{
+    return (const char *)stub + stub->function;
+}
 
 /* The wrapper's part of the stack. It ends where the caller's stack pointer was. */
 struct wrapper_frame {

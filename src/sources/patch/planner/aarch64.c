@@ -95,6 +95,12 @@ uint32_t machine_landing_size(const struct image_range *code)
     return code->size > WORD && (word_at(code->bytes) & 0xffffff3f) == 0xd503241f ? WORD : 0;
 }
 
+uint32_t machine_bare_prologue_size(const struct image_range *code)
+{
+    (void)code;
+    return 0;
+}
+
 struct moved_words {
     struct planned_function *function;
     size_t count, fixup_count;

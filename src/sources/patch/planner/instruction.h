@@ -38,7 +38,13 @@ bool machine_decode(const struct image_range *code, const struct frame_top *top,
 uint32_t machine_landing_size(const struct image_range *code);
 
 /*
- * Makes room for a jump at the start of `code`, by moving instructions to the function's stub. The
+ * The size of the set-up of a frame pointer, if that is all of the prologue. A debugger puts its
+ * breakpoint just after it, which must not be in the middle of a jump. So the site goes there.
+ */
+uint32_t machine_bare_prologue_size(const struct image_range *code);
+
+/*
+ * Makes room for a jump at the start of `code`, or after that prologue if the site `is_in_frame`, by moving instructions to the function's stub. The
  * `padding` bytes that follow the code are free too.
  */
 enum patch_refusal machine_move(const struct image_range *code, uint32_t padding,

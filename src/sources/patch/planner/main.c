@@ -50,10 +50,31 @@ static uint32_t padding_after(const struct code_survey *survey, uint32_t end)
 static bool is_known_to_be_called(const struct code_survey *survey,
                                   const struct surveyed_function *found)
 {
-    if (found->code.start != START_CALLED || found->code.address == survey->image->entry)
-        return false;
     return found->frame_number || found->is_global ||
            survey->marks[found->code.address] & (MARK_CALLED | MARK_PATCHABLE);
+}
+
+/* The site comes after `prologue` bytes of the code. */
+static enum patch_refusal plan_site(const struct code_survey *survey, const struct image_range *code,
+                                    uint32_t prologue, struct planned_function *function,
+                                    struct planned_site *site)
+{
+    const uint32_t padding = code->size < prologue + machine_jump_size
+                                 ? padding_after(survey, code->address + code->size)
+                                 : 0;
+
+    *function = (struct planned_function){.address = function->address};
+    *site = (struct planned_site){code->address + prologue, site->function, machine_jump_size,
+                                  .is_in_frame = prologue != 0};
+
+    const enum patch_refusal refusal = machine_move(code, padding, function, site);
+    if (refusal)
+        return refusal;
+    for (uint32_t at = 1; at < prologue + machine_jump_size; at++)
+        if (survey->marks[code->address + at] & (MARK_REACHED | MARK_START))
+            return REFUSAL_JUMPED_INTO;
+    memcpy(site->old_bytes, code->bytes + prologue, site->size);
+    return REFUSAL_NONE;
 }
 
 static enum patch_refusal plan_entry(const struct code_survey *survey,
@@ -65,31 +86,22 @@ static enum patch_refusal plan_entry(const struct code_survey *survey,
     const uint32_t kept =
         machine_landing_size(&(struct image_range){whole->address, whole->size, bytes, true});
     const struct image_range code = {whole->address + kept, whole->size - kept, bytes + kept, true};
-    const uint32_t padding =
-        code.size < machine_jump_size ? padding_after(survey, code.address + code.size) : 0;
+    const uint32_t prologue = machine_bare_prologue_size(&code);
 
     if (!is_known_to_be_called(survey, found))
         return REFUSAL_NOT_CALLED;
     if (survey->marks[whole->address] & MARK_SCALABLE_CALLER)
         return REFUSAL_SCALABLE_VECTORS;
-
-    const enum patch_refusal refusal =
-        found->refusal ?: machine_move(&code, padding, function, site);
-    if (refusal)
-        return refusal;
-    for (uint32_t at = 1; at < machine_jump_size; at++)
-        if (survey->marks[code.address + at] & (MARK_REACHED | MARK_START))
-            return REFUSAL_JUMPED_INTO;
-    site->address = code.address;
-    site->size = machine_jump_size;
-    memcpy(site->old_bytes, code.bytes, site->size);
-    return REFUSAL_NONE;
+    if (found->refusal || (prologue && !plan_site(survey, &code, prologue, function, site)))
+        return found->refusal;
+    return plan_site(survey, &code, 0, function, site);
 }
 
 static void plan_own_functions(struct plan_draft *draft)
 {
     VECTOR_FOR_EACH(found, &draft->survey->functions) {
-        if (found->is_fragment)
+        if (found->is_fragment || found->code.start != START_CALLED ||
+            found->code.address == draft->survey->image->entry)
             continue;
 
         struct planned_site site = {.function = draft->functions.count};

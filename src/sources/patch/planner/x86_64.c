@@ -130,6 +130,31 @@ uint32_t machine_landing_size(const struct image_range *code)
                : 0;
 }
 
+static const uint8_t frame_set_up[] = {0x55, 0x48, 0x89, 0xe5};
+
+static struct image_range rest_after(const struct image_range *code, uint32_t size)
+{
+    return (struct image_range){code->address + size, code->size - size, code->bytes + size, true};
+}
+
+uint32_t machine_bare_prologue_size(const struct image_range *code)
+{
+    ZydisDecodedInstruction next;
+
+    if (code->size <= sizeof frame_set_up || memcmp(code->bytes, frame_set_up, sizeof frame_set_up) != 0)
+        return 0;
+
+    const struct image_range rest = rest_after(code, sizeof frame_set_up);
+    if (!decode(&rest, &next))
+        return 0;
+
+    const bool saves_argument = frame_base_of(&next) == FRAME_POINTER && !next.raw.imm[0].size;
+    return saves_argument || next.mnemonic == ZYDIS_MNEMONIC_PUSH ||
+                   next.mnemonic == ZYDIS_MNEMONIC_SUB || next.mnemonic == ZYDIS_MNEMONIC_AND
+               ? 0
+               : sizeof frame_set_up;
+}
+
 struct moved_code {
     struct planned_function *function;
     size_t size, fixup_count; /* either may pass its limit, which spoils the code */
@@ -225,25 +250,25 @@ enum patch_refusal machine_move(const struct image_range *code, uint32_t padding
                                 struct planned_function *function, struct planned_site *site)
 {
     struct moved_code moved = {.function = function};
-    struct image_range rest = *code;
+    struct image_range rest = rest_after(code, site->is_in_frame ? sizeof frame_set_up : 0);
+    const uint32_t start = rest.address;
     bool goes_on = true;
 
-    if (code->size + padding < machine_jump_size)
+    if (rest.size + padding < machine_jump_size)
         return REFUSAL_TOO_SHORT;
-    while (goes_on && rest.size && rest.address - code->address < machine_jump_size) {
+    put(&moved, code->bytes, start - code->address);
+    while (goes_on && rest.size && rest.address - start < machine_jump_size) {
         ZydisDecodedInstruction decoded;
 
-        site->moved_offsets[rest.address - code->address] = moved.size;
+        site->moved_offsets[rest.address - start] = moved.size;
         if (!decode(&rest, &decoded) || !put_instruction(&moved, &rest, &decoded))
             return REFUSAL_IMMOVABLE;
 
         const enum control_flow flow = flow_of(&decoded);
         goes_on = flow != FLOW_CALL && flow != FLOW_JUMP && flow != FLOW_STOP;
-        rest = (struct image_range){rest.address + decoded.length, rest.size - decoded.length,
-                                    rest.bytes + decoded.length, true};
+        rest = rest_after(&rest, decoded.length);
         /* Something comes back to what follows: the call, or a handler of exceptions. */
-        if (rest.address - code->address < machine_jump_size &&
-            (flow == FLOW_CALL || goes_on == !rest.size))
+        if (rest.address - start < machine_jump_size && (flow == FLOW_CALL || goes_on == !rest.size))
             return REFUSAL_JUMPED_INTO;
     }
     if (goes_on)
