@@ -49,7 +49,9 @@ struct error *open_daemon_engine(struct home *home, const struct remote_kind *re
         .shares_folders = true,
         .advise_more_room = advise_more_room,
         .advise_larger_blocks = advise_larger_blocks,
-        .how_to_load_function_tracing = ", and run it with LD_PRELOAD=liblttng-ust-cyg-profile.so",
+        .how_to_get_calls = "Compile the program with -finstrument-functions.",
+        .how_to_load_function_tracing = "Compile the program with -finstrument-functions, and run "
+                                        "it with LD_PRELOAD=liblttng-ust-cyg-profile.so.",
     };
     struct stat status;
     int segment = -1;

@@ -24,7 +24,10 @@ SILLAGE_API void sillage_private_confirm_change(uint32_t change, bool has_switch
  */
 SILLAGE_API void sillage_private_report_refusal(const char *name, int cause);
 
-/* Tells the tracers that functions were not patched, for an errno, or with E2BIG not all calls. */
+/*
+ * Tells the tracers that functions were not patched, for an errno. E2BIG and ENOEXEC say instead
+ * that calls are left out, for lack of return points or because generated code makes them.
+ */
 SILLAGE_API void sillage_private_report_unpatched(int cause);
 /* Has a thread call `follow` before its vfork(), and again once the child has left its memory. */
 SILLAGE_API void sillage_private_follow_vfork(void (*follow)(bool is_over));

@@ -84,7 +84,7 @@ def test_libraries_that_share_an_address_are_each_known_before_their_constructor
 
 def test_a_static_program_is_told_why_it_has_no_calls(box):
     program = box.compile("patched/calls.c", flags=["-static"], libraries=[], peer=True)
-    assert "dynamically" in box.sillage("record", "--functions", "--", program).stderr
+    assert "static or set-user-ID" in box.sillage("record", "--functions", "--", program).stderr
 
 
 def wrapped(box):

@@ -1,9 +1,10 @@
 /*
- * sillage-symbols entries|all PATH BUILD_ID
+ * sillage-symbols names|entries|all PATH BUILD_ID
  *
  * Prints the symbol table of an ELF file, with the source lines of its functions' entries or of
- * all its code. If it fails, it prints the cause instead. It is a program of its own so that
- * `sillage` neither loads libdw at each start nor ends when libdw meets a damaged file.
+ * all its code. With `names`, only a file that has hooks gets any. If it fails, it prints the cause
+ * instead. It is a program of its own so that `sillage` neither loads libdw at each start nor ends
+ * when libdw meets a damaged file.
  */
 #include "analysis/symbols/table.h"
 #include "base/buffer.h"
@@ -76,13 +77,12 @@ static void find_imports(struct elf_extraction *found, Elf *elf, Elf_Scn *sectio
     Elf_Data *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
         const uint32_t type = GELF_R_TYPE(relocation.r_info);
-        const char *name =
-            (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
-             type == R_AARCH64_JUMP_SLOT) &&
-                    gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol) &&
-                    symbol.st_shndx == SHN_UNDEF
-                ? elf_strptr(elf, table_header.sh_link, symbol.st_name)
-                : NULL;
+        const char *name = (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
+                            type == R_AARCH64_JUMP_SLOT) &&
+                                   gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol) &&
+                                   symbol.st_shndx == SHN_UNDEF
+                               ? elf_strptr(elf, table_header.sh_link, symbol.st_name)
+                               : NULL;
 
         if (name && *name)
             *VECTOR_ADD(&found->symbols) = (struct found_symbol){
@@ -321,12 +321,13 @@ static bool is_debugged_by_system(Dwfl_Module *module)
     return debug_file && starts_with(debug_file, SYSTEM_DEBUG_FOLDER);
 }
 
-static void print_table(Dwfl_Module *module, bool all_lines)
+static void print_table(Dwfl_Module *module, const char *mode)
 {
+    const bool all_lines = strcmp(mode, "all") == 0;
     struct elf_extraction found = {.module = module, .base = first_segment_address(module)};
 
     find_symbols(&found);
-    if (found.instrumented || !is_debugged_by_system(module))
+    if (found.instrumented || (strcmp(mode, "names") != 0 && !is_debugged_by_system(module)))
         find_lines(&found, all_lines);
     printf(SYMBOL_TABLE_MAGIC " %d\n", SYMBOL_TABLE_VERSION);
     print_symbols(&found);
@@ -355,7 +356,7 @@ int main(int argc, char **argv)
     };
 
     if (argc != 4)
-        return fail("usage: sillage-symbols entries|all PATH BUILD_ID\n");
+        return fail("usage: sillage-symbols names|entries|all PATH BUILD_ID\n");
     /* With this set, libdw would wait for downloads that nobody asked for. */
     unsetenv("DEBUGINFOD_URLS");
 
@@ -366,6 +367,6 @@ int main(int argc, char **argv)
         return fail(dwfl_errmsg(-1));
     if (*argv[3] && !has_build_id(module, argv[3]))
         return fail("It was rebuilt or replaced after it ran");
-    print_table(module, strcmp(argv[1], "all") == 0);
+    print_table(module, argv[1]);
     return fflush(stdout) != 0;
 }

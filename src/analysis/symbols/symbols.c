@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/prefix.h"
+#include "base/starts_with.h"
 #include "ctf/folder_names.h"
 
 #include <fcntl.h>
@@ -22,7 +23,8 @@ enum {
 
 struct symbol_extraction {
     const struct module *module;
-    int held; /* the file, if it is no longer at its path, or else -1 */
+    int held;          /* the file, if it is no longer at its path, or else -1 */
+    bool has_no_calls; /* as far as the recorder knows */
     pid_t pid;
     int output;
 };
@@ -70,7 +72,10 @@ static struct error *start_extraction(const struct modules *modules,
         return error_new("It is not a regular file");
     TRY(prefix_path(PRIVATE_DIRECTORY "/sillage-symbols", &extractor));
 
-    char *arguments[] = {extractor, modules->has_call_sites ? "all" : "entries",
+    char *arguments[] = {extractor,
+                         modules->has_call_sites    ? "all"
+                         : extraction->has_no_calls ? "names"
+                                                    : "entries",
                          is_held ? "/proc/self/fd/0" : module->path, module->build_id, NULL};
     AUTO_CLOSE int output = memfd_create("symbols", MFD_CLOEXEC);
     if (output < 0)
@@ -198,7 +203,27 @@ static void keep_first(struct error **first, struct error *error, const struct m
         *first = error_prefix(error, "Cannot keep the symbols of %s", module->path);
 }
 
-struct error *symbols_keep(const char *trace, const struct file_holder *holder)
+/* The recorder may see a file below another root, or marked as deleted. */
+static bool is_among(const string_vector *paths, const struct module *module)
+{
+    VECTOR_FOR_EACH(path, paths)
+        if (strstr(*path, module->path))
+            return true;
+    return false;
+}
+
+/* A large program has scores of them, and the trace would have no address in any. */
+static bool is_idle_system_library(const struct modules *modules,
+                                   const struct symbol_extraction *extraction)
+{
+    const char *path = extraction->module->path;
+
+    return !modules->has_call_sites && extraction->has_no_calls &&
+           (starts_with(path, "/usr/lib/") || starts_with(path, "/lib"));
+}
+
+struct error *symbols_keep(const char *trace, const struct file_holder *holder,
+                           const string_vector *with_calls)
 {
     __attribute__((cleanup(modules_free))) struct modules modules = {0};
     struct error *first = NULL;
@@ -215,11 +240,12 @@ struct error *symbols_keep(const char *trace, const struct file_holder *holder)
             AUTO_CLOSE int held = running[count].held =
                 file_holder_open_file(holder, module->path, module->build_id);
 
+            running[count].has_no_calls = with_calls && !is_among(with_calls, module);
             if (module_is_generated(module)) {
                 AUTO_FREE char *table = generated_code_table(module);
 
                 keep_first(&first, table ? write_kept(trace, module, table) : NULL, module);
-            } else if (has_file(module)) {
+            } else if (has_file(module) && !is_idle_system_library(&modules, &running[count])) {
                 struct error *error = start_extraction(&modules, &running[count]);
 
                 count += !error;

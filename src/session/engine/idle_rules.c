@@ -180,9 +180,9 @@ static struct error *explain(const struct engine *engine, const struct rule_conf
                     level_matches(rule, (*event)->level);
     if (!starts_with(rule->name, FUNCTION_EVENTS))
         return is_sound ? NULL : explain_name(rule, events);
-    return error_remedy(error_new("No function call matched the rule \"%s\"", rule->name),
-                        "Compile the program with -finstrument-functions%s.",
-                        is_sound ? "" : engine->policy.how_to_load_function_tracing);
+    return error_remedy(error_new("No function call matched the rule \"%s\"", rule->name), "%s",
+                        is_sound ? engine->policy.how_to_get_calls
+                                 : engine->policy.how_to_load_function_tracing);
 }
 
 static void report_invalid_events(const struct session *session, const struct rule_config *rule,

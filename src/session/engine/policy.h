@@ -28,7 +28,8 @@ struct engine_policy {
     /* These give an error its remedy, in the words of the tracer's own command line. */
     struct error *(*advise_more_room)(struct error *, const struct channel_config *, uint64_t ring);
     struct error *(*advise_larger_blocks)(struct error *, const struct channel_config *, uint64_t);
-    const char *how_to_load_function_tracing;
+    /* Remedies for a lack of calls, where the library for functions was loaded and where not. */
+    const char *how_to_get_calls, *how_to_load_function_tracing;
 };
 
 extern const struct engine_policy recording_policy;

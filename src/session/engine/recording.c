@@ -31,7 +31,10 @@ const struct engine_policy recording_policy = {
     .scope = SURVEY_DESCENDANTS,
     .advise_more_room = advise_more_room,
     .advise_larger_blocks = advise_larger_blocks,
-    .how_to_load_function_tracing = ", and link it dynamically",
+    .how_to_get_calls =
+        "Choose functions that the program calls. If it can't be patched, use --sample.",
+    .how_to_load_function_tracing = "--functions can't reach a static or set-user-ID program. Link "
+                                    "it dynamically, or use --sample.",
 };
 
 /* A `record` inside another gives its command the outer one's rules as well as its own. */

@@ -48,6 +48,11 @@ static struct error *explain_too_large(const struct trouble *trouble, const stru
 
 static struct error *explain_unpatched(const char *who, int number)
 {
+    if (number == ENOEXEC)
+        return error_remedy(error_new("%s calls patched functions from code that it has generated, "
+                                      "and those calls are not recorded",
+                                      who),
+                            "--sample shows their time.");
     if (number == E2BIG)
         return error_remedy(error_new("%s calls patched functions from over %s places, and its "
                                       "calls from further ones are not recorded",

@@ -4,6 +4,7 @@
 #include "shared/ring/clock.h"
 #include "shared/seccomp.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
@@ -32,6 +33,8 @@ struct patch_server {
     int listener;
     uint64_t secret;
     char *address;
+    int file_listener; /* or -1 */
+    char *file;
     bool has_thread, is_closing, is_abandoned;
     pthread_t thread;
     VECTOR(struct patch_connection *) connections; /* that thread's */
@@ -39,25 +42,38 @@ struct patch_server {
     struct patch_answers answers;
 };
 
-struct error *patch_server_open(struct function_choice *choice, struct patch_server **opened)
+/* The name is abstract unless it starts with a slash. Gives -1 on failure. */
+static int listen_at(const char *name)
 {
     AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    uint64_t secret;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    const char *end = stpcpy(address.sun_path + (*name != '/'), name);
 
-    /* Given no name, the kernel picks an abstract one. */
-    if (listener < 0 || bind(listener, (void *)&name, sizeof name.sun_family) != 0 ||
-        listen(listener, SOMAXCONN) != 0 ||
-        getsockname(listener, (void *)&name, &(socklen_t){sizeof name}) != 0 ||
-        getrandom(&secret, sizeof secret, 0) != sizeof secret)
+    if (listener < 0 || bind(listener, (void *)&address, end - (char *)&address) != 0 ||
+        listen(listener, SOMAXCONN) != 0)
+        return -1;
+    return fcntl(listener, F_DUPFD_CLOEXEC, 0);
+}
+
+struct error *patch_server_open(struct function_choice *choice, struct patch_server **opened)
+{
+    uint64_t random[2] = {0};
+    const bool has_secret = getrandom(random, sizeof random, 0) == sizeof random;
+    AUTO_FREE char *name = format_string("sillage-patch-%" PRIx64, random[0]);
+    const int listener = has_secret ? listen_at(name) : -1;
+
+    if (listener < 0)
         return error_system(errno, "Cannot make the socket at which programs ask what to patch");
 
     struct patch_server *server = *opened = NEW(struct patch_server);
     *server = (struct patch_server){
-        listener, secret,
-        format_string("%ld:%" PRIx64 ":%s", seccomp_count_exactly(), secret, name.sun_path + 1),
-        .lock = PTHREAD_MUTEX_INITIALIZER, .answers.choice = choice};
-    listener = -1;
+        .listener = listener,
+        .secret = random[1],
+        .address = format_string("%ld:%" PRIx64 ":%s", seccomp_count_exactly(), random[1], name),
+        .file_listener = -1,
+        .file = format_string(PATCH_SOCKET_FOLDER "%s", name),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .answers.choice = choice};
     setenv(PATCH_SERVER_VARIABLE, server->address, 1);
     return NULL;
 }
@@ -167,9 +183,9 @@ static void end_connection(struct patch_server *server, size_t index)
     VECTOR_REMOVE(&server->connections, index);
 }
 
-static void accept_connection(struct patch_server *server)
+static void accept_connection(struct patch_server *server, int listener)
 {
-    const int socket = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
+    const int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 
     if (socket < 0) {
         /* With no descriptor to spare, the listener stays readable. */
@@ -195,11 +211,17 @@ static void *listen_for_programs(void *argument)
 
     while (!LOAD(&server->is_closing, ACQUIRE)) {
         const bool has_room = server->connections.count < MOST_CONNECTIONS;
-        struct pollfd listener = {server->listener, has_room ? POLLIN : 0, 0};
+        const short events = has_room ? POLLIN : 0;
+        struct pollfd listeners[] = {{server->listener, events, 0},
+                                     {server->file_listener, events, 0}};
 
-        poll(&listener, 1, !has_room ? 1 : server->connections.count ? PATCH_HEARTBEAT_MS : -1);
-        if (listener.revents == POLLIN)
-            accept_connection(server);
+        poll(listeners, COUNT_OF(listeners),
+             !has_room                   ? 1
+             : server->connections.count ? PATCH_HEARTBEAT_MS
+                                         : -1);
+        for (size_t index = 0; index < COUNT_OF(listeners); index++)
+            if (listeners[index].revents == POLLIN)
+                accept_connection(server, listeners[index].fd);
 
         const bool beats = monotonic_now() >= next_beat;
         if (beats)
@@ -222,6 +244,7 @@ struct error *patch_server_start(struct patch_server *server)
 {
     sigset_t all, former;
 
+    server->file_listener = listen_at(server->file);
     /* The recorder's own helpers are not to be traced. */
     unsetenv(PATCH_SERVER_VARIABLE);
     sigfillset(&all);
@@ -236,6 +259,7 @@ static void stop(struct patch_server *server)
 {
     STORE(&server->is_closing, true, RELEASE);
     shutdown(server->listener, SHUT_RDWR);
+    unlink(server->file);
     if (server->has_thread)
         pthread_join(server->thread, NULL);
     server->has_thread = false;
@@ -247,6 +271,8 @@ void patch_server_close(struct patch_server *server)
         return;
     stop(server);
     close(server->listener);
+    close_cleanup(&server->file_listener);
+    free(server->file);
     patch_answers_free(&server->answers);
     VECTOR_FREE(&server->connections);
     free(server->address);
@@ -286,5 +312,6 @@ void patch_server_abandon(struct patch_server *server)
     if (!server)
         return;
     shutdown(server->listener, SHUT_RDWR);
+    unlink(server->file);
     server->is_abandoned = true;
 }

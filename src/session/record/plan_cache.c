@@ -34,7 +34,8 @@ static bool open_plan(int descriptor, struct plan_file *file)
         return false;
 
     const size_t size = status.st_size;
-    struct patch_plan *plan = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+    struct patch_plan *plan =
+        mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
     if (plan == MAP_FAILED)
         return false;
     if (plan->version == PATCH_PLAN_VERSION && plan_size(plan) == size &&
@@ -154,7 +155,7 @@ static bool load(int cache, const char *name, struct plan_file *plan)
 
 static struct error *run_planner(int module, struct plan_file *plan)
 {
-    AUTO_CLOSE int output = memfd_create("plan", MFD_CLOEXEC);
+    AUTO_CLOSE int output = memfd_create("plan", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     AUTO_FREE char *planner = NULL;
     posix_spawn_file_actions_t actions;
     char cause[200] = "";
@@ -181,6 +182,7 @@ static struct error *run_planner(int module, struct plan_file *plan)
         return error_new("Reading it ended with: %s", strsignal(WTERMSIG(status)));
     if (status && pread(output, cause, sizeof cause - 1, 0) > 0)
         return error_new("%s", cause);
+    fcntl(output, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW);
     return open_plan(output, plan) ? NULL : error_new("Its plan cannot be read");
 }
 

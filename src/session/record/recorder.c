@@ -169,7 +169,11 @@ static struct error *keep_names(const struct recording *recording, const char *t
     error_warn(thread_notes_keep(recording->thread_notes, trace, end, &recording->child));
     file_holder_take_in(recording->file_holder);
     container_roots_open(&recording->mount_namespaces, recording->file_holder);
-    return symbols_keep(trace, recording->file_holder);
+
+    AUTO_STRINGS string_vector with_calls = {0};
+    return symbols_keep(trace, recording->file_holder,
+                        patch_server_list_traced(recording->patch_server, &with_calls) ? &with_calls
+                                                                                       : NULL);
 }
 
 static void keep_names_of_saves(const struct recording *recording)

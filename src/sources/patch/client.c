@@ -29,23 +29,32 @@ static bool is_trusted(int connection)
            (peer.uid == geteuid() || peer.uid == 0);
 }
 
-int patch_client_connect(struct patch_client *client, const char *address)
+/* The prefix of an abstract name is a NUL. */
+static bool connect_to(int connection, const char *prefix, size_t prefix_size, const char *name)
 {
     struct sockaddr_un server = {.sun_family = AF_UNIX};
+    const size_t length = strnlen(name, sizeof server.sun_path - prefix_size - 1);
+
+    memcpy(mempcpy(server.sun_path, prefix, prefix_size), name, length);
+    return syscall(SYS_connect, connection, &server,
+                   offsetof(struct sockaddr_un, sun_path) + prefix_size + length) == 0;
+}
+
+int patch_client_connect(struct patch_client *client, const char *address)
+{
     char *name = strchr(address, ':');
 
     client->socket = -1;
     client->secret = name ? strtoull(name + 1, &name, 16) : 0;
     if (!name || *name++ != ':')
         return EINVAL;
-
-    const size_t length = strnlen(name, sizeof server.sun_path - 1);
-    memcpy(server.sun_path + 1, name, length);
     client->socket =
         (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (client->socket < 0 || syscall(SYS_connect, client->socket, &server,
-                                      offsetof(struct sockaddr_un, sun_path) + 1 + length) != 0)
+    if (client->socket < 0)
         return errno;
+    if (!connect_to(client->socket, "", 1, name) &&
+        !connect_to(client->socket, PATCH_SOCKET_FOLDER, strlen(PATCH_SOCKET_FOLDER), name))
+        return ECONNREFUSED;
     return is_trusted(client->socket) ? 0 : EACCES;
 }
 

@@ -34,7 +34,7 @@ ALWAYS_INLINE bool is_off(const struct sillage_site *site)
 
 ALWAYS_INLINE struct open_call patched_call(const struct patch_stub *stub, uintptr_t stack)
 {
-    return (struct open_call){stack, stub->function, .treatment = stub->treatment,
+    return (struct open_call){stack, function_of_stub(stub), .treatment = stub->treatment,
                               .is_patched = true};
 }
 

@@ -14,6 +14,8 @@
  * kill it for making a socket.
  */
 #define PATCH_SERVER_VARIABLE "SILLAGE_PATCH_SERVER"
+/* For programs in another network namespace, the socket has the same name here too. */
+#define PATCH_SOCKET_FOLDER "/dev/shm/"
 
 enum {
     /* While a plan takes its time, the recorder sends a byte with no file this often. */
@@ -39,8 +41,9 @@ struct patch_request {
 };
 
 /*
- * The answer is a single byte with a file, which starts so. The module's choice follows. If anything
- * is to be patched, a treatment for each function comes next, and the plan is a second file.
+ * The answer is a single byte with a file, which starts so. The module's choice follows. If
+ * anything is to be patched, a treatment for each function comes next, and the plan is a second
+ * file.
  */
 struct patch_answer {
     uint64_t size, choice_size;

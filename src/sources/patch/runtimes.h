@@ -68,6 +68,22 @@ static inline const char *runtime_with_symbol(const char *defined)
     return runtime_with_sign(signs, defined);
 }
 
+/* For a file that has been stripped of all else. */
+static inline const char *runtime_with_text(const void *constants, size_t size)
+{
+    static const struct runtime_sign signs[] = {
+        {"v8::HandleScope::CreateHandle()", "V8"},
+        {"OCAMLRUNPARAM", "OCaml"},
+        {"the GHCRTS environment variable", "Haskell"},
+        {0},
+    };
+
+    for (const struct runtime_sign *sign = signs; sign->start; sign++)
+        if (memmem(constants, size, sign->start, strlen(sign->start)))
+            return sign->runtime;
+    return NULL;
+}
+
 /* Such a library calls the code of other modules, so the whole process is left alone. */
 static inline const char *runtime_with_library(const char *file_name)
 {

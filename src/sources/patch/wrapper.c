@@ -66,10 +66,29 @@ static uint32_t take_number(void)
     return number < RETURN_POINT_COUNT ? number : 0;
 }
 
+/* From glibc 2.35 on. Safe in a signal handler. */
+extern int find_object(void *address, void *result) __asm__("_dl_find_object")
+    __attribute__((weak, visibility("default")));
+
+/* A runtime that compiles code may find that code's frames by their return addresses. */
+static bool is_in_generated_code(uintptr_t address)
+{
+    static bool is_reported;
+    uint64_t result[16];
+
+    if (!find_object || find_object((void *)address, result) == 0)
+        return false;
+    if (!__atomic_exchange_n(&is_reported, true, __ATOMIC_RELAXED))
+        sillage_private_report_unpatched(ENOEXEC);
+    return true;
+}
+
 /* Two threads may give one address a point each, and both then work. */
 uintptr_t return_point_make(uintptr_t address)
 {
-    const uint32_t number = returns_from_signal(address) ? SIGNAL_POINT : take_number();
+    const uint32_t number = returns_from_signal(address)    ? SIGNAL_POINT
+                            : is_in_generated_code(address) ? 0
+                                                            : take_number();
 
     if (!number)
         return 0;

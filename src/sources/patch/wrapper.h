@@ -95,7 +95,7 @@ static inline uintptr_t return_point_find(uintptr_t address)
     }
 }
 
-/* 0 if all are taken. Safe in a signal handler. */
+/* 0 if all are taken, or the address is in no module. Safe in a signal handler. */
 uintptr_t return_point_make(uintptr_t address);
 
 /* Before the first stub is made. */

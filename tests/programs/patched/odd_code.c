@@ -1,7 +1,9 @@
 /* Starts of functions that a compiler seldom makes, and a caller that relies on every register. */
 #include "counted.h"
 
+#include <execinfo.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define FUNCTION(name, body)                                                          \
     __asm__(".text\n.balign 16\n.globl " #name "\n.type " #name ", %function\n" #name \
@@ -75,7 +77,29 @@ FUNCTION(pass_registers,
 
 extern const char __executable_start[], etext[];
 
-int main(void)
+KEPT static long is_called_from(const char *code)
+{
+    void *frames[2];
+
+    return backtrace(frames, 2) == 2 && (size_t)((char *)frames[1] - code) < 64;
+}
+
+static void call_from_generated_code(void)
+{
+#ifdef __x86_64__
+    static const unsigned char code[] = {0x50, 0xff, 0xd6, 0x59, 0xc3};
+#else
+    static const unsigned code[] = {0xf81f0ffe, 0xd63f0020, 0xf84107fe, 0xd65f03c0};
+#endif
+    char *page =
+        mmap(NULL, 64, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, page + sizeof code);
+    CHECK(((long (*)(const char *, long (*)(const char *)))page)(page, is_called_from));
+}
+
+int main(int argc, char **argv)
 {
     unsigned char before[1024], after[1024] = {0};
     unsigned long digest = 0;
@@ -83,6 +107,8 @@ int main(void)
 #ifdef __x86_64__
     has_avx = __builtin_cpu_supports("avx");
 #endif
+    if (argc > 1 && strcmp(argv[1], "generated") == 0)
+        call_from_generated_code();
     for (int round = 0; round < 256; round++) {
         CHECK(branches_first(0) == 9 && branches_first(1) == 7);
         CHECK(calls_first(reads_first) == 1 && jumps_first() == 1);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #define FUNCTIONS(each)                                                                      \
     each(leaf) each(dive) each(yield) each(fiber) each(handle) each(list_frames) each(spawn) \
@@ -106,12 +107,20 @@ static void print_address(const char *address)
         puts("frame elsewhere");
 }
 
+static _Unwind_Reason_Code print_frame(struct _Unwind_Context *frame, void *unused)
+{
+    (void)unused;
+    print_address((const char *)_Unwind_GetIP(frame));
+    return _URC_NO_REASON;
+}
+
 KEPT void list_frames(void)
 {
     static const int limits[] = {1, 4, 700};
     static void *frames[700];
 
     COUNT(list_frames);
+    _Unwind_Backtrace(print_frame, NULL);
     for (int turn = 0; turn < 3; turn++) {
         const int count = backtrace(frames, limits[turn]);
 

@@ -175,6 +175,8 @@ static void read_section(struct elf_reading *file, Elf_Scn *section, const char 
         read_symbols(file, section);
     if (!(header->sh_flags & SHF_ALLOC) || !range.bytes)
         return;
+    if (strcmp(name, ".rodata") == 0)
+        image->runtime = image->runtime ?: runtime_with_text(range.bytes, range.size);
     if (header->sh_type == SHT_GNU_versym)
         file->versions = section;
     else if (header->sh_type == SHT_GNU_verneed)

@@ -1,0 +1,87 @@
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from harness import Sandbox
+from harness.cross import CrossBuild
+from harness.guest import Guest
+from harness.reporting import Report
+
+ARM64 = pytest.param("arm64", marks=[pytest.mark.guest, pytest.mark.cross,
+                                     pytest.mark.xdist_group("patched-arm64")])
+
+
+class Processor:
+    """Builds programs that know nothing of Sillage, and runs them here or in the arm64 guest."""
+
+    def __init__(self, box, guest=None):
+        self.box, self.guest = box, guest
+
+    def build(self, source, *flags, compiler="gcc", name=None, libraries=()):
+        if source.endswith(".cpp"):
+            compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
+        if self.guest:
+            cross = self.guest.cross
+            flags = (*cross.flags, *flags)
+            if compiler.startswith("clang"):
+                flags = (f"--target={cross.triplet}", "-Qunused-arguments", *flags)
+            else:
+                compiler = f"{cross.triplet}-{compiler}"
+        return self.box.compile(Path("patched", source), flags=flags, libraries=libraries,
+                                compiler=compiler, peer=True, name=name)
+
+    def run(self, *command):
+        if not self.guest:
+            return self.box.run(*command)
+        result = self.guest.shell(shlex.join(map(str, command)), self.box.path)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result
+
+    def record(self, *command, options=()):
+        result = self.run("sillage", "record", "--force", "-o", "trace", "--functions", *options,
+                          "--", *command)
+        assert "Warning" not in result.stderr and "none lost" in result.stderr, result.stderr
+        return result
+
+    def calls(self, has_halves=False):
+        """Of each name, in all modules. Children and idle threads have halves of calls."""
+        harmless = "waited for room|call tree holds|self time includes"
+        harmless += "|no recorded (beginning|end)" if has_halves else ""
+        report, calls = Report(self.box, "trace"), {}
+        assert not [line for line in report.caveats.splitlines() if not re.search(harmless, line)]
+        for row in report.data["functions"]:
+            calls[row["name"]] = calls.get(row["name"], 0) + row["calls"]
+        return calls
+
+    def paths(self):
+        lines = self.box.sillage("export", "--format=folded", "trace").stdout.splitlines()
+        return {line.rsplit(" ", 1)[0] for line in lines}
+
+
+def pytest_generate_tests(metafunc):
+    if "processor_guest" in metafunc.fixturenames:
+        metafunc.parametrize("processor_guest", ["here", ARM64], indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
+def processor_guest(request, program_cache):
+    if request.param == "here":
+        yield None
+        return
+    cross = CrossBuild(request.param)
+    with Sandbox(program_cache) as box:
+        yield Guest(box, "arch_sys_counter", cross=cross)
+
+
+@pytest.fixture
+def here(box):
+    return Processor(box)
+
+
+@pytest.fixture
+def processor(request, processor_guest):
+    if processor_guest:
+        return Processor(processor_guest.box, processor_guest)
+    return request.getfixturevalue("here")
