@@ -29,10 +29,11 @@ struct symbol_extraction {
     int output;
 };
 
-/* Not the vDSO, whose name is no path. */
+/* Not the vDSO, whose name is no path, nor a copy of Sillage's own library that `--pid` has made.
+ */
 static bool has_file(const struct module *module)
 {
-    return module->was_loaded && module->path[0] == '/';
+    return module->was_loaded && module->path[0] == '/' && !strstr(module->path, "/memfd:/lib");
 }
 
 static char *kept_path(const char *trace, const struct module *module)

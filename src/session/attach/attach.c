@@ -187,6 +187,7 @@ void attach_close(struct attached_process *process)
         return;
     rewrite_clear(&process->rewrite);
     loader_clear(&process->loader);
+    flock(process->image.memory, LOCK_UN);
     image_close(&process->image);
     process->is_open = false;
 }

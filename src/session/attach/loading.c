@@ -127,8 +127,9 @@ static struct errand_step *add_dlopen(const struct loading *loading, struct thre
         /* It stays so if the recorder dies before the copy is whole. */
         strcpy(library->copy_path, "/dev/null/no-copy");
         path = errand_address_of(errand, library->copy_path);
+        /* With its slash, the name ends as the path of any of Sillage's libraries does. */
         errand_add_step(errand, in_libc(loading, "syscall"), SYS_memfd_create,
-                        errand_add_string(errand, soname), MFD_CLOEXEC);
+                        errand_add_string(errand, soname - 1), MFD_CLOEXEC);
     } else {
         path = errand_add_string(errand, is_loaded ? soname : library->path);
     }

@@ -88,13 +88,35 @@ struct tracee tracee_observe(pid_t thread)
     return tracee;
 }
 
-struct error *tracee_seize(const struct image *image, struct tracee *tracee)
+/* A thread of a recorder, this one or one that was killed, lets go only at the very end of its
+ * life. */
+static bool may_have_had_recorder(pid_t thread)
+{
+    AUTO_FREE char *tracer = procfs_status(thread, "TracerPid:");
+    const pid_t id = tracer ? (pid_t)strtol(tracer, NULL, 10) : 0;
+    const uint64_t program = procfs_program_inode(id);
+
+    return id && (!program || program == procfs_program_inode(getpid()));
+}
+
+static bool seize(pid_t thread)
 {
     /* Without this option, a stop at a system call turns into a SIGTRAP if the tracer dies. */
-    if (ptrace(PTRACE_SEIZE, tracee->thread, 0, PTRACE_O_TRACESYSGOOD) == 0) {
-        ptrace(PTRACE_INTERRUPT, tracee->thread, 0, 0);
+    if (ptrace(PTRACE_SEIZE, thread, 0, PTRACE_O_TRACESYSGOOD) != 0)
+        return false;
+    ptrace(PTRACE_INTERRUPT, thread, 0, 0);
+    return true;
+}
+
+struct error *tracee_seize(const struct image *image, struct tracee *tracee)
+{
+    if (seize(tracee->thread))
         return NULL;
-    }
+
+    const bool may_settle = may_have_had_recorder(tracee->thread);
+    /* Its tracer may have let go between the failure and that look. */
+    if (seize(tracee->thread))
+        return NULL;
 
     const int number = errno;
     const char state = procfs_state(tracee->thread);
@@ -102,10 +124,8 @@ struct error *tracee_seize(const struct image *image, struct tracee *tracee)
     if (number == ESRCH || !state || state == 'Z' || state == 'X')
         return NULL;
 
-    /* The thread may still belong to a tracer that has ended only a moment ago. */
-    AUTO_FREE char *tracer = procfs_status(tracee->thread, "TracerPid:");
     return error_code(permission_explain(image->pid, tracee->thread, number),
-                      tracer && *tracer != '0' ? IMAGE_MAY_SETTLE : 0);
+                      may_settle ? IMAGE_MAY_SETTLE : 0);
 }
 
 static enum tracee_stop classify(const siginfo_t *status, int *signal)

@@ -121,8 +121,3 @@ void engine_mark_process(const struct engine *engine)
     if (getrlimit(RLIMIT_LOCKS, &limit) == 0)
         setrlimit(RLIMIT_LOCKS, &(struct rlimit){engine->token, limit.rlim_max});
 }
-
-void engine_adopt_process(struct engine *engine, pid_t pid)
-{
-    engine->scanner.survey.adopted = pid;
-}

@@ -414,8 +414,9 @@ void scanner_look(struct engine *engine)
         eventfd_write(engine->alarm, 1);
 }
 
-void scanner_look_afresh(struct engine *engine)
+void engine_adopt_process(struct engine *engine, pid_t pid)
 {
+    engine->scanner.survey.adopted = pid;
     survey_forget(&engine->scanner.survey);
     make_round(engine, true, true);
     engine_set_timer(engine);

@@ -30,8 +30,6 @@ MUST_CHECK struct error *engine_publish(struct engine *engine);
 void scanner_dispatch(struct engine *engine);
 /* For a report or a listing. It enters containers even while the engine has no rules. */
 void scanner_look(struct engine *engine);
-/* For an adopted process that has just been made to load libsillage, and has missed nothing. */
-void scanner_look_afresh(struct engine *engine);
 
 /* Tells those of the listed processes that are in the recording to wait for it no more. */
 void scanner_end_recording(const struct engine *engine, void (*list)(pid_vector *));

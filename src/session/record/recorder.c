@@ -142,9 +142,7 @@ static struct error *begin(struct recording *recording, struct session_config *c
         config->output = copy_string(recording->folder.path);
     TRY(engine_open_private(&recording->engine));
     TRY(set_environment(recording->engine));
-    if (recording->child.is_adopted)
-        engine_adopt_process(recording->engine, recording->child.pid);
-    else
+    if (!recording->child.is_adopted)
         TRY(child_fork(&recording->child, command));
     if (config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted)
         VECTOR_ADD(&config->trackers[DOMAIN_KERNEL][TRACKED_PID].values)->id = recording->child.pid;

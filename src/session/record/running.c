@@ -111,16 +111,15 @@ struct error *running_begin(struct running_process *running)
     struct loading_order order = {0};
 
     name_threads(running);
-    if (!running->attached.is_open)
-        return NULL;
 
-    struct error *error = load(running, &order);
+    struct error *error = running->attached.is_open ? load(running, &order) : NULL;
     string_vector_free(&order.preloads);
     TRY(error);
-    scanner_look_afresh(running->engine);
+    /* Only now, so that what the loading has allocated is not taken for the program's. */
+    engine_adopt_process(running->engine, running->settings->pid);
     /* The standby must know of the changes before they are made, to be able to undo them. */
     standby_update(running->standby, true);
-    return attach_apply(&running->attached);
+    return running->attached.is_open ? attach_apply(&running->attached) : NULL;
 }
 
 static struct error *follow_exec(struct running_process *running)

@@ -126,17 +126,21 @@ static void chain(void *program, void *preload)
     }
 }
 
-/* A program that was built with -finstrument-functions calls libc's, which do nothing. */
-static void replace_hooks(void *program, void *preload)
+/*
+ * These do not call libc's, but take their place. The hooks of -finstrument-functions do nothing
+ * there, and libsillage must know of a child that shares its memory, and of a new seccomp filter.
+ */
+static const char *const hooks[] = {"__cyg_profile_func_enter", "__cyg_profile_func_exit", NULL};
+static const char *const guarded_calls[] = {"vfork", "prctl", "syscall", NULL};
+
+static void replace(void *program, void *library, const char *const *names)
 {
-    static const char *const hooks[] = {"__cyg_profile_func_enter", "__cyg_profile_func_exit"};
+    for (; *names; names++) {
+        void *own = find_wrapper(library, *names);
+        void *real = own ? find_real(program, &(struct next_function){.name = *names}) : NULL;
 
-    for (size_t index = 0; index < sizeof hooks / sizeof *hooks; index++) {
-        void *hook = find_wrapper(preload, hooks[index]), *real = dlsym(program, hooks[index]);
-
-        if (hook && real != hook &&
-            object_at(real) == object_at(dlsym(program, "gnu_get_libc_version")))
-            wrap(hooks[index], real, hook);
+        if (real && object_at(real) == object_at(dlsym(program, "gnu_get_libc_version")))
+            wrap(*names, real, own);
     }
 }
 
@@ -168,11 +172,12 @@ static enum agent_outcome prepare(struct agent_request *request, void *program)
     request->follow_rules = sillage_private_follow_rules;
     function_count = 0;
     /* The first is libsillage. */
+    replace(program, request->libraries[0], guarded_calls);
     for (size_t index = 1; index < request->library_count; index++) {
         void *preload = request->libraries[index];
 
         chain(program, preload);
-        replace_hooks(program, preload);
+        replace(program, preload, hooks);
         forget_code(preload);
         prepare_patches =
             prepare_patches ?: find_wrapper(preload, "sillage_private_prepare_patches");

@@ -7,7 +7,7 @@
 #include "sources/patch/site_list.h"
 
 /* What the agent renames a library to that was loaded from a copy in memory. */
-#define NAME_OF_COPY "Sillage"
+#define NAME_OF_COPY "/libsillage-copy"
 
 struct wrapped_function {
     const char *name;
