@@ -34,7 +34,8 @@ static bool choose_functions(struct answered_module *module, const struct patch_
         const uint32_t treatment =
             function->name ? module_choice_of_import(choice, plan_text(plan, function->name),
                                                      *library ? library : NULL)
-                           : module_choice_of_function(choice, plan->base + function->address);
+                           : module_choice_of_function(choice, plan->base + function->address,
+                                                       function->calls_hooks);
 
         if (!treatment)
             continue;
@@ -50,8 +51,8 @@ static bool choose_functions(struct answered_module *module, const struct patch_
 
 static bool needs_plan(struct function_choice *choice, const struct patch_request *request)
 {
-    if (request->has_hooks && !(choice && function_choice_limits(choice)->has_signatures))
-        return false;
+    if (request->has_hooks)
+        return function_choice_patches_hooked(choice);
     return request->is_main || function_choice_reaches(choice, request->path, false);
 }
 
@@ -78,9 +79,8 @@ static const struct patch_plan *get_plan(struct answered_module *module,
 static void make_answer(struct answered_module *module, struct function_choice *function_choice,
                         const struct patch_request *request, int file, bool is_own_user)
 {
-    const struct patch_plan *plan = needs_plan(function_choice, request)
-                                        ? get_plan(module, request, file, is_own_user)
-                                        : NULL;
+    const struct patch_plan *plan =
+        needs_plan(function_choice, request) ? get_plan(module, request, file, is_own_user) : NULL;
     AUTO(module_choice_free)
     struct module_choice *choice = module_choice_new(
         function_choice,

@@ -213,6 +213,12 @@ bool function_choice_reaches(const struct function_choice *choice, const char *p
     return is_main && !choice->limits.chooses_by_name;
 }
 
+bool function_choice_patches_hooked(const struct function_choice *choice)
+{
+    return choice && (choice->limits.has_signatures || choice->limits.chooses_by_name ||
+                      choice->limits.needs_root);
+}
+
 static bool matches(struct choice_rule *rule, const struct choice_subject *subject)
 {
     if (!covers(rule, subject))
@@ -374,9 +380,10 @@ static void list_hooked(struct module_choice *module)
     module->usual_treatment = judge_nameless(module, module->listing.header.start);
     for (size_t index = 0; index < module->treatments.capacity; index++) {
         const struct map_entry *entry = &module->treatments.entries[index];
+        const uint64_t treatment = entry->value - 1;
 
-        if (entry->value && entry->value - 1 != module->usual_treatment)
-            *VECTOR_ADD(&module->hooked) = (struct hooked_function){entry->key, entry->value - 1};
+        if (entry->value && treatment != module->usual_treatment)
+            *VECTOR_ADD(&module->hooked) = (struct hooked_function){entry->key, treatment};
     }
     if (module->hooked.count)
         qsort(module->hooked.items, module->hooked.count, sizeof(struct hooked_function),
@@ -437,15 +444,21 @@ void module_choice_free(struct module_choice *module)
         destroy_module(module);
 }
 
-uint32_t module_choice_of_function(struct module_choice *module, uint64_t address)
+uint32_t module_choice_of_function(struct module_choice *module, uint64_t address, bool calls_hooks)
 {
     const uint64_t known = map_get(&module->treatments, address);
 
     if (!module->choice || !module->choice->rules.count)
-        return module->is_main && !module->has_hooks ? TREATMENT_PLAIN : 0;
+        return module->is_main && !module->has_hooks && !calls_hooks ? TREATMENT_PLAIN : 0;
 
     const uint32_t treatment = known ? known - 1 : judge_nameless(module, address);
-    return module->has_hooks && !(treatment >> TREATMENT_SIGNATURE_SHIFT) ? 0 : treatment;
+    if (calls_hooks)
+        return treatment >> TREATMENT_SIGNATURE_SHIFT ? treatment | TREATMENT_HOOKED : 0;
+    /* Among functions with hooks, one that was built without them is traced only by request. */
+    return !module->has_hooks || module->choice->limits.chooses_by_name ||
+                   treatment & TREATMENT_ROOT
+               ? treatment
+               : 0;
 }
 
 uint32_t module_choice_of_import(struct module_choice *module, const char *name,

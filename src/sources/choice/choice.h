@@ -31,6 +31,9 @@ void function_choice_warn(const struct function_choice *choice);
 /* False if none of the module's own functions can be chosen, which needs no look at its file. */
 bool function_choice_reaches(const struct function_choice *choice, const char *path, bool is_main);
 
+/* Whether anything may be patched in a module that has hooks. */
+bool function_choice_patches_hooked(const struct function_choice *choice);
+
 struct module_description {
     const char *path;
     int file; /* open for reading; its position is left alone */
@@ -48,7 +51,8 @@ DEFINE_CLEANUP(struct module_choice *, module_choice_free)
  * These give the treatment with which to patch, or 0 for no patch. Hooks see no arguments, so a
  * function that has both is patched as well. `address` is the file's own, as in a symbol table.
  */
-uint32_t module_choice_of_function(struct module_choice *module, uint64_t address);
+uint32_t module_choice_of_function(struct module_choice *module, uint64_t address,
+                                   bool calls_hooks);
 /* For the module's calls of `name`, as it is mangled, in `library`, a path or a soname or NULL. */
 uint32_t module_choice_of_import(struct module_choice *module, const char *name,
                                  const char *library);

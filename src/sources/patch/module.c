@@ -29,7 +29,7 @@ static void store_32(uint8_t *at, uint32_t value)
 static void write_entry(struct patch_stub *stub, const void *wrapper_pointer)
 {
     static const uint8_t code[] = {
-        0x5d, /* popq %rbp, for a site that is in a frame */
+        0x5d,                   /* popq %rbp, for a site that is in a frame */
         0xff, 0x35, 6, 0, 0, 0, /* pushq moved(%rip) */
         0xff, 0x25,             /* jmp *wrapper(%rip) */
     };
@@ -45,15 +45,6 @@ static void write_diversion(struct patch_site *site, bool is_call, uintptr_t stu
 {
     memcpy(site->new_bytes, is_call ? "\x67\xe8" : "\xe9", 2);
     store_32(site->new_bytes + site->size - 4, stub - (site->address + site->size));
-}
-
-/* Without one, `rdssp` does nothing. */
-static bool has_shadow_stack(void)
-{
-    uint64_t pointer = 0;
-
-    __asm__ volatile("rdsspq %0" : "+r"(pointer));
-    return pointer;
 }
 #else
 #define REACH (UINT64_C(1) << 27)
@@ -84,11 +75,6 @@ static void write_diversion(struct patch_site *site, bool is_call, uintptr_t stu
 {
     (void)is_call;
     store_32(site->new_bytes, branch(site->address, stub));
-}
-
-static bool has_shadow_stack(void)
-{
-    return false;
 }
 #endif
 
@@ -225,7 +211,8 @@ static void list_sites(const struct patched_module *module, const uint32_t *numb
                                     .size = planned->size};
         memcpy(site->old_bytes, planned->old_bytes, sizeof site->old_bytes);
         memcpy(site->moved_offsets, planned->moved_offsets, sizeof site->moved_offsets);
-        write_diversion(site, planned->is_call, (uintptr_t)stub + (planned->is_in_frame ? 0 : USUAL_ENTRY));
+        write_diversion(site, planned->is_call,
+                        (uintptr_t)stub + (planned->is_in_frame ? 0 : USUAL_ENTRY));
         /* A debugger or the kernel may have a breakpoint there. */
         if (memcmp((const void *)site->address, site->old_bytes, site->size) != 0 &&
             memcmp((const void *)site->address, site->new_bytes, site->size) != 0) {

@@ -9,8 +9,7 @@
 #pragma once
 
 #include "probe/private.h"
-#include "sources/patch/wrapper.h"
-#include "sources/preload/call_hooks.h"
+#include "sources/patch/hooked_calls.h"
 
 /* One more takes the place of the last. No caller's stack pointer is nearer to another's. */
 enum {
@@ -144,6 +143,12 @@ uintptr_t patch_enter(const struct wrapper_frame *frame)
     if (!calls_are_wanted() || !hook_is_followed(stub_of(frame)->treatment))
         return ENTRY_KEEPS_RETURN;
 
+    const struct call_registers registers = registers_of(frame);
+    if (stub_of(frame)->treatment & TREATMENT_HOOKED) {
+        note_for_hook(stub_of(frame), &registers);
+        return ENTRY_KEEPS_RETURN;
+    }
+
     const uintptr_t next = is_tail_call ? ENTRY_KEEPS_RETURN
                                         : return_point_find(address) ?: return_point_make(address);
     if (!next)
@@ -155,8 +160,6 @@ uintptr_t patch_enter(const struct wrapper_frame *frame)
          thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach) &&
         !place_entry(&call))
         return ENTRY_KEEPS_RETURN;
-
-    const struct call_registers registers = registers_of(frame);
     enter(&call, call.treatment, &registers);
     return next;
 }

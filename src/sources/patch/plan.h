@@ -12,7 +12,7 @@
 #include <stdbool.h>
 
 /* Raise it with any change to the format or to the planner, which outdates cached plans. */
-#define PATCH_PLAN_VERSION 2
+#define PATCH_PLAN_VERSION 3
 
 enum {
     PATCH_CODE_SIZE = 32,
@@ -54,8 +54,8 @@ struct planned_function {
     uint32_t address;
     uint32_t name, library; /* of an import, as offsets in the plan's text; else 0 */
     uint16_t refusal;
-    uint16_t
-        forges_return; /* a moved call returns to its old place, which a shadow stack forbids */
+    uint8_t calls_hooks;
+    uint8_t forges_return; /* a moved call returns to its old place, which a shadow stack forbids */
     uint8_t code[PATCH_CODE_SIZE]; /* the displaced instructions, and a jump to the rest */
     struct patch_fixup fixups[PATCH_MOST_FIXUPS];
 };

@@ -98,5 +98,16 @@ static inline uintptr_t return_point_find(uintptr_t address)
 /* 0 if all are taken, or the address is in no module. Safe in a signal handler. */
 uintptr_t return_point_make(uintptr_t address);
 
+static inline bool has_shadow_stack(void)
+{
+    uint64_t pointer = 0;
+
+#ifdef __x86_64__
+    /* Without one, this does nothing. */
+    __asm__ volatile("rdsspq %0" : "+r"(pointer));
+#endif
+    return pointer;
+}
+
 /* Before the first stub is made. */
 void wrapper_start(void);

@@ -38,7 +38,7 @@ static void set_limits(const struct call_limits *limits)
         clock_shift = limits->clock_offset_ns - time_namespace_offset();
     call_choice.limits = *limits;
     call_choice.has_limits = limits->least_duration_ns || limits->most_depth || limits->needs_root;
-    call_choice.treats_hooks = is_by_name || limits->needs_root;
+    call_choice.treats_hooks = is_by_name || limits->needs_root || limits->has_signatures;
     if (call_choice.has_limits || is_by_name)
         BUILTIN_EMIT(&limited, NULL, {limits->least_duration_ns}, {limits->most_depth},
                      {limits->needs_root}, {is_by_name});
@@ -120,9 +120,11 @@ uint32_t look_up_hook(const void *function)
         if (module->header.start <= address && address < module->header.end &&
             LOAD(&module->serial, RELAXED) > serial) {
             serial = LOAD(&module->serial, RELAXED);
-            treatment = treatment_in(module, address) % (1 << HOOK_TREATMENT_BITS);
+            treatment = treatment_in(module, address);
         }
     }
+    if (treatment >> TREATMENT_SIGNATURE_SHIFT)
+        treatment = treatment % (1 << HOOK_TREATMENT_BITS) | TREATMENT_HOOKED;
     STORE(known_hook(function), (uint64_t)(uintptr_t)function << HOOK_TREATMENT_BITS | treatment,
           RELAXED);
     return treatment;

@@ -220,19 +220,41 @@ static inline bool hook_is_followed(uint32_t treatment)
     return treatment && !is_outside_roots(treatment);
 }
 
+/* See patch/hooked_calls.h for these two. A call that was inlined has no note. */
+static bool take_note(const void *function, struct noted_entry *noted)
+{
+    if (!thread.running)
+        return false;
+    *noted = thread.running->noted;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return __atomic_exchange_n(&thread.running->noted.function, NULL, __ATOMIC_RELAXED) == function;
+}
+
+#ifdef CAN_PATCH
+static bool await_result(struct open_call *call, uintptr_t frame_pointer);
+#else
+#define await_result(call, frame_pointer) ((void)(frame_pointer), false)
+#endif
+
 static __attribute__((noinline)) void enter_hooked(const void *function, const void *call_site,
                                                    uintptr_t stack, const void *hook_site)
 {
-    const struct open_call call = {stack, function, call_site, .hook_site = hook_site};
-    const uint32_t treatment = treatment_of_hook(function);
+    struct open_call call = {stack, function, call_site, .hook_site = hook_site};
+    uint32_t treatment = treatment_of_hook(function);
+    struct noted_entry noted;
+    const bool is_noted = treatment & TREATMENT_HOOKED && take_note(function, &noted);
 
+    if (is_noted) {
+        treatment = noted.treatment;
+        call.callers_stack = (uintptr_t)noted.registers.stack;
+    }
     if (!hook_is_followed(treatment) || !calls_are_wanted())
         return;
     if (UNLIKELY(!known_depth() ||
                  thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach) &&
         !place_entry(&call))
         return;
-    enter(&call, treatment, NULL);
+    enter(&call, treatment, is_noted ? &noted.registers : NULL);
 }
 
 void __cyg_profile_func_enter(void *function, void *call_site)
@@ -294,7 +316,7 @@ static __attribute__((noinline)) size_t place_exit(const void *function, uintptr
 }
 
 static __attribute__((noinline)) void leave_hooked(const void *function, const void *call_site,
-                                                   uintptr_t stack)
+                                                   uintptr_t stack, uintptr_t frame_pointer)
 {
     if (!hook_is_followed(treatment_of_hook(function)))
         return;
@@ -305,17 +327,18 @@ static __attribute__((noinline)) void leave_hooked(const void *function, const v
     }
 
     size_t depth = find_returning(thread.calls, known_depth(), function, stack);
-    /* Its patch ends it, once the result is known. */
-    if (depth && thread.calls[depth - 1].is_patched) {
-        unwind_to(depth);
-        return;
-    }
     if (UNLIKELY(distance_to(thread.calls, depth, stack) > NEAR))
         depth = place_exit(function, stack, depth);
-    if (depth)
-        unwind_to(depth - 1);
-    else if (!thread.depth && !thread.is_switching && !waiting_stack_count)
+    if (depth) {
+        struct open_call *call = &thread.calls[depth - 1];
+
+        unwind_to(depth);
+        if (!has_signature(call) || !has_result(call->treatment) ||
+            !await_result(call, frame_pointer))
+            unwind_to(depth - 1);
+    } else if (!thread.depth && !thread.is_switching && !waiting_stack_count) {
         leave_unknown(function, call_site, 0); /* it was entered before tracing began */
+    }
 }
 
 void __cyg_profile_func_exit(void *function, void *call_site)
@@ -328,11 +351,11 @@ void __cyg_profile_func_exit(void *function, void *call_site)
     const struct open_call *top = innermost_call();
 
     /* What find_returning() would give, as long as no outer call is below `stack`. */
-    if (UNLIKELY(!top || top->function != function || top->is_patched ||
+    if (UNLIKELY(!top || top->function != function ||
                  (stack != top->stack &&
                   (stack - top->stack > NEAR || thread.depth == 1 || top[-1].stack <= stack))) ||
         !leave_quickly(top))
-        leave_hooked(function, call_site, stack);
+        leave_hooked(function, call_site, stack, FRAME_OF_CALLER);
 }
 
 static void unwind_below(uintptr_t stack, enum transfer transfer)

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "sources/preload/call_registers.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -17,9 +19,16 @@ struct open_call {
     uint64_t verdict;      /* of the filters, which its exit follows */
     uint32_t treatment;
     bool is_patched;
-    bool was_hooked; /* as well as patched */
-    bool is_held;    /* its entry has not been written, and may never be */
-    uint64_t began;  /* if it is held */
+    bool is_held;            /* its entry has not been written, and may never be */
+    uint64_t began;          /* if it is held */
+    uintptr_t callers_stack; /* if it has hooks and a signature */
+};
+
+/* What the patch of a function that has hooks saw. */
+struct noted_entry {
+    const void *function; /* NULL once its hook has come */
+    uint32_t treatment;
+    struct call_registers registers;
 };
 
 struct open_calls {
@@ -30,7 +39,8 @@ struct open_calls {
     uint64_t number;   /* by which the trace knows it */
     bool is_excursion; /* it began unannounced and has never waited, like a signal handler's */
     struct entry_values *values; /* of each held call, or NULL until one has any */
-    struct open_call calls[];
+    struct noted_entry noted;
+    _Alignas(64) struct open_call calls[];
 };
 
 /* These give NULL if there is no memory, or if the process may make no system call. */

@@ -211,13 +211,18 @@ uint64_t emit_entry_with_values(const void *function, uint32_t treatment,
     return emit_taken_entry(function, &taken, 0);
 }
 
+bool has_result(uint32_t treatment)
+{
+    return events_of(treatment) && events_of(treatment)->signature.result.kind;
+}
+
 bool emit_exit_with_result(const void *function, uint32_t treatment, uint64_t verdict,
                            const struct call_registers *registers)
 {
     struct signature_events *events = events_of(treatment);
     char string[MOST_CALL_STRING + sizeof "..."];
 
-    if (!events || !events->signature.result.kind)
+    if (!has_result(treatment))
         return false;
     if (sillage_site_enabled(&events->exit)) {
         const union sillage_value value = value_of(&events->signature.result, registers, string);

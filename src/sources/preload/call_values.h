@@ -28,6 +28,7 @@ uint64_t emit_entry_with_values(const void *function, uint32_t treatment,
                                 const struct call_registers *registers);
 /* `taken` is NULL for a late entry with no signature. */
 uint64_t emit_taken_entry(const void *function, struct entry_values *taken, uint64_t began);
+bool has_result(uint32_t treatment);
 /* False, with nothing emitted, if the function has no result to record. */
 bool emit_exit_with_result(const void *function, uint32_t treatment, uint64_t verdict,
                            const struct call_registers *registers);

@@ -17,7 +17,6 @@ ALWAYS_INLINE void fill_place(struct open_call *place, const struct open_call *c
     place->verdict = 0;
     place->treatment = call->treatment;
     place->is_patched = call->is_patched;
-    place->was_hooked = false;
     place->is_held = call->is_held;
     if (call->is_held)
         place->began = call->began;
@@ -62,8 +61,8 @@ ALWAYS_INLINE bool enter_quickly(struct open_call call)
         return !call.is_patched && is_outside_roots(call.treatment);
 
     struct open_call *const place = &thread.calls[depth];
-    if (UNLIKELY(place[-1].stack - call.stack - 1 >= thread.reach || has_signature(&call) ||
-                 (!call.is_patched && place[-1].function == call.function && place[-1].is_patched)))
+    if (UNLIKELY(place[-1].stack - call.stack - 1 >= thread.reach ||
+                 call.treatment > (TREATMENT_PLAIN | TREATMENT_ROOT)))
         return false;
     if (UNLIKELY(call_choice.has_limits) &&
         (call_choice.limits.least_duration_ns || is_too_deep(depth + 1)))

@@ -212,28 +212,13 @@ static __attribute__((noinline)) void enter_within_limits(const struct open_call
     }
 }
 
-/* A function with hooks is patched too if its arguments are wanted, and the patch comes first. */
-static inline bool was_seen_already(const struct open_call *call)
-{
-    struct open_call *top = known_depth() ? &thread.calls[known_depth() - 1] : NULL;
-
-    if (call->is_patched || !top || top->function != call->function || !top->is_patched)
-        return false;
-
-    const bool is_first_hook = !top->was_hooked;
-    top->was_hooked = true;
-    return is_first_hook;
-}
-
-/* For a call that comes from the innermost open one. `registers` is NULL for a hook. */
+/* For a call that comes from the innermost open one. `registers` may be NULL. */
 static inline void enter(const struct open_call *placed, uint32_t treatment,
                          const struct call_registers *registers)
 {
     struct open_call call = *placed;
 
     call.treatment = treatment;
-    if (UNLIKELY(was_seen_already(&call)))
-        return;
     if (UNLIKELY(call_choice.has_limits))
         enter_within_limits(&call, registers);
     else

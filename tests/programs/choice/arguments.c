@@ -69,6 +69,12 @@ KEPT double answer(void)
     return 42.5;
 }
 
+/* With hooks it is patched all the same, and must still see its true caller. */
+KEPT bool is_called_by(void *caller)
+{
+    return (size_t)((char *)__builtin_return_address(0) - (char *)caller) < 8192;
+}
+
 KEPT int factorial(int n)
 {
     const int result = n > 1 ? n * factorial(n - 1) : 1;
@@ -111,5 +117,5 @@ int main(int argc, char **argv)
     text(edge + page - 3, NULL);
     edge[page - 1] = 0;
     text(edge + page - 3, NULL);
-    return errno != EDOM || access("/no/such/file", R_OK) != -1;
+    return errno != EDOM || !is_called_by(main) || access("/no/such/file", R_OK) != -1;
 }

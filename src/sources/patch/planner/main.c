@@ -55,9 +55,9 @@ static bool is_known_to_be_called(const struct code_survey *survey,
 }
 
 /* The site comes after `prologue` bytes of the code. */
-static enum patch_refusal plan_site(const struct code_survey *survey, const struct image_range *code,
-                                    uint32_t prologue, struct planned_function *function,
-                                    struct planned_site *site)
+static enum patch_refusal plan_site(const struct code_survey *survey,
+                                    const struct image_range *code, uint32_t prologue,
+                                    struct planned_function *function, struct planned_site *site)
 {
     const uint32_t padding = code->size < prologue + machine_jump_size
                                  ? padding_after(survey, code->address + code->size)
@@ -109,6 +109,7 @@ static void plan_own_functions(struct plan_draft *draft)
 
         function->address = found->code.address;
         function->refusal = plan_entry(draft->survey, found, function, &site);
+        function->calls_hooks = found->calls_hooks;
         if (!function->refusal)
             *VECTOR_ADD(&draft->sites) = site;
     }

@@ -2,6 +2,7 @@
 
 #include "base/glob.h"
 #include "base/sorted.h"
+#include "base/starts_with.h"
 
 #include <sys/param.h>
 
@@ -252,13 +253,20 @@ static void spare_scalable_vectors(struct code_survey *survey, struct surveyed_f
             mark(survey, instruction.target, MARK_SCALABLE_CALLER);
 }
 
+static bool is_hook(const struct code_survey *survey, uint32_t target)
+{
+    const uint64_t import = target ? map_get(&survey->imports_by_address, target) : 0;
+
+    return import && starts_with(survey->image->imports.items[import - 1].name, "__cyg_profile_");
+}
+
 static void scan_function(struct code_survey *survey, struct surveyed_function *function,
                           frame_top_vector *tops)
 {
     const size_t number = function - survey->functions.items, tables = survey->tables.count;
     struct image_range code = range_of(survey->image, function->code.address, function->code.size);
     struct machine_instruction instruction;
-    bool jumps_indirectly = false, uses_scalable_vectors = false;
+    bool uses_return_address = false, jumps_indirectly = false, uses_scalable_vectors = false;
 
     tops->count = 0;
     if (!function->frame_number || !frames_read(survey->image, function->frame_number - 1,
@@ -275,23 +283,26 @@ static void scan_function(struct code_survey *survey, struct surveyed_function *
             refuse(function, REFUSAL_UNDECODABLE);
             break;
         }
-        if (instruction.uses_return_address)
-            refuse(function, REFUSAL_KNOWS_CALLER);
+        uses_return_address |= instruction.uses_return_address;
         function->uses_red_zone |= instruction.uses_red_zone;
         uses_scalable_vectors |= instruction.uses_scalable_vectors;
         if (instruction.target) {
             note_target(survey, function, instruction.target, instruction.flow);
+            function->calls_hooks |= survey->has_hooks && is_hook(survey, instruction.target);
         } else if (instruction.flow == FLOW_CALL || instruction.flow == FLOW_JUMP) {
             const uint32_t slot = note_import_site(survey, &code, &instruction);
 
             if (slot && instruction.flow == FLOW_JUMP)
                 *VECTOR_ADD(&survey->jumps) = (struct outward_jump){number, slot};
+            function->calls_hooks |= survey->has_hooks && is_hook(survey, slot);
             jumps_indirectly |= !slot && instruction.flow == FLOW_JUMP;
         } else if (instruction.operand) {
             mark(survey, instruction.operand, MARK_OPERAND | MARK_REACHED);
             *VECTOR_ADD(&survey->tables) = (struct outward_jump){number, instruction.operand};
         }
     }
+    if (uses_return_address && !function->calls_hooks)
+        refuse(function, REFUSAL_KNOWS_CALLER);
     if (!jumps_indirectly)
         survey->tables.count = tables;
     if (uses_scalable_vectors)
@@ -361,7 +372,7 @@ static bool knows_its_caller(const struct code_survey *survey, uint32_t target)
 
     if (import)
         return is_among(know_their_caller, survey->image->imports.items[import - 1].name);
-    return function && function->refusal == REFUSAL_KNOWS_CALLER;
+    return function && (function->refusal == REFUSAL_KNOWS_CALLER || function->calls_hooks);
 }
 
 /* A function that is jumped to sees the return address of the one that jumped. */
@@ -372,7 +383,8 @@ static void follow_tail_calls(struct code_survey *survey)
         VECTOR_FOR_EACH(jump, &survey->jumps) {
             struct surveyed_function *from = &survey->functions.items[jump->function];
 
-            if (from->refusal != REFUSAL_KNOWS_CALLER && knows_its_caller(survey, jump->target)) {
+            if (from->refusal != REFUSAL_KNOWS_CALLER && !from->calls_hooks &&
+                knows_its_caller(survey, jump->target)) {
                 from->refusal = REFUSAL_KNOWS_CALLER;
                 has_changed = true;
             }
@@ -385,8 +397,10 @@ void survey_make(const struct elf_image *image, struct code_survey *survey)
     frame_top_vector tops = {0};
 
     *survey = (struct code_survey){.image = image, .marks = allocate(image->size + 1, 1)};
-    VECTOR_FOR_EACH(import, &image->imports)
+    VECTOR_FOR_EACH(import, &image->imports) {
         map_set(&survey->imports_by_address, import->slot, import - image->imports.items + 1);
+        survey->has_hooks |= is_hook(survey, import->slot);
+    }
     add_described_functions(survey);
     add_named_functions(survey);
     add_patchable_functions(survey);

@@ -24,6 +24,7 @@ struct surveyed_function {
     size_t frame_number; /* from 1, or 0 if .eh_frame does not describe it */
     enum patch_refusal refusal;
     bool is_named, is_global, uses_red_zone;
+    bool calls_hooks; /* so it reads its return address, and its patch leaves that alone */
     bool is_fragment; /* a part of another function */
 };
 
@@ -36,6 +37,7 @@ struct outward_jump {
 struct code_survey {
     const struct elf_image *image;
     uint8_t *marks;
+    bool has_hooks;
     VECTOR(struct surveyed_function) functions; /* in order of address */
     VECTOR(struct planned_site) import_sites;   /* their `function` is a number in the image's */
     VECTOR(struct outward_jump) jumps;

@@ -1,0 +1,272 @@
+"""Choosing among functions and recording their arguments, with hooks and with patches."""
+import json
+import re
+import shlex
+
+import pytest
+
+from harness import read_trace
+from harness.babeltrace import babeltrace
+from harness.reporting import Report, Script
+
+pytestmark = pytest.mark.unsanitized
+
+HOOKS = ["-finstrument-functions"]
+either_way = pytest.mark.parametrize("flags", [HOOKS, []], ids=["hooks", "patches"])
+LINE = re.compile(r"(.{10}) *(\d+)  (.*)")
+
+
+def build(box, source, flags, **options):
+    return box.compile(f"choice/{source}", libraries=[], flags=flags, **options)
+
+
+def record(box, *arguments, **options):
+    return box.sillage("record", "--force", "-o", "trace", *arguments, **options).stderr
+
+
+def lines(box, *options):
+    """Of `view --calls`, without durations and threads."""
+    heading, *rest = box.sillage("view", "--calls", "trace", *options).stdout.splitlines()
+    assert heading.split() == ["duration", "thread", "function"]
+    return [LINE.fullmatch(line)[3] for line in rest]
+
+
+def shape(box):
+    """The calls as `outer(inner())`."""
+    return "".join(re.sub(r"\} .*", ")", line.strip()).replace("() {", "(") for line in lines(box))
+
+
+SERVE = "serve(parse_head(tiny())parse_body(tiny()tiny()))"
+
+
+@either_way
+@pytest.mark.parametrize("options, expected, caveat", [
+    (["--function=serve", "--function=parse_*"], "serve(parse_head()parse_body())" * 2, "self time"),
+    (["--function=layers:parse_head, descend"],
+     "parse_head()descend(descend(descend()))parse_head()", "self time"),
+    (["--function=main,serve,parse_*,tiny", "--exclude-function=parse_body"],
+     "main(serve(parse_head(tiny())tiny()tiny())tiny()serve(parse_head(tiny())tiny()tiny()))",
+     "self time"),
+    (["--function=main,serve,descend,tiny", "--depth=2"], "main(serve()descend()tiny()serve())",
+     "more than 2 deep"),
+    (["--below=serve"], SERVE * 2, "--below"),
+    (["--below=parse_body,descend", "--depth=2", "--exclude-function=*longjmp*"],
+     "parse_body(tiny()tiny())descend(descend())parse_body(tiny()tiny())", "--below"),
+    (["--below=serve", "--function=tiny"], "serve(tiny()tiny()tiny())" * 2, "--below"),
+], ids=["names", "module", "exclusion", "depth", "below", "below-depth", "below-names"])
+def test_only_what_is_chosen_is_recorded(box, flags, options, expected, caveat):
+    summary = record(box, *options, build(box, "layers.c", flags))
+
+    assert shape(box) == expected
+    assert "matched no" not in summary.replace("'*longjmp*' matched no", "")
+    report = Report(box, "trace")
+    assert caveat in report.caveats and "no recorded" not in report.caveats
+    trace = read_trace(box.path / "trace")
+    assert len([event for event in trace.events if ":func_" in event.name]) == 2 * expected.count("(")
+
+
+@either_way
+@pytest.mark.parametrize("pattern, expected", [
+    ("extension:*", "extend(extension_step())"), ("extension_step", "extension_step()"),
+    ("libextension.so:extend", "extend()")])
+def test_functions_are_chosen_in_a_library_that_is_loaded_later(box, flags, pattern, expected):
+    plugin = build(box, "extension.c", [*flags, "-shared", "-fPIC"], name="libextension.so")
+    record(box, "--function", pattern, build(box, "layers.c", flags), env={"PLUGIN": str(plugin)})
+
+    assert expected in shape(box) and shape(box).count("extension_step") <= 1
+    assert "serve" not in shape(box) and "tiny" not in shape(box)
+
+
+@either_way
+def test_cxx_functions_are_chosen_by_any_spelling(box, flags):
+    program = build(box, "names.cpp", flags)
+
+    def chosen(pattern):
+        record(box, "--function", pattern, program)
+        return sorted(Report(box, "trace")["functions"])
+
+    adds = ["shop::Cart::add(char const*, int)", "shop::Cart::add(int)"]
+    assert chosen("shop::Cart::add") == adds
+    assert chosen("names:shop::Cart::add(char const*, int),_ZN4shop4Cart3addEi") == adds
+    assert chosen("shop::twice,shop::Cart::label") == [
+        "double shop::twice<double>(double)", "int shop::twice<int>(int)",
+        "shop::Cart::label[abi:cxx11](int)"]
+    assert "Did you mean 'shop::Cart::add'?" in record(box, "--function=add", program)
+
+
+@either_way
+def test_a_pattern_that_matches_nothing_is_named(box, flags):
+    summary = record(box, "--quiet", "--function=serve,sreve,libnone:*", "--below=nothing*,main",
+                     "--exclude-function=audit", "--arguments=tiny(int)",
+                     build(box, "layers.c", flags))
+
+    assert re.findall(r"Warning: (.*)", summary) == [
+        "--function 'sreve' matched no function",
+        "--function 'libnone:*' matched nothing: no module called libnone was loaded",
+        "--exclude-function 'audit' matched no function that is traced",
+        "--below 'nothing*' matched no function",
+        "--arguments 'tiny(int)' matched no function that is traced"]
+    assert "Did you mean 'serve'?" in summary
+
+
+@pytest.mark.parametrize("options, message", [
+    (["--function="], "names no function"), (["--below=:main"], "names no module"),
+    (["--depth=0"], "--depth must be"), (["--min-duration=5"], "has no unit"),
+    (["--arguments=f(widget)"], '"widget" is no type'), (["--arguments=f(int"], "do not pair"),
+    (["--arguments=f(long double)"], "can't be recorded"), (["--arguments=f() int"], "follows"),
+    (["--arguments", "f(int)"], "joined to --arguments by ="),
+    (["--depth=2", "--no-ids"], "--no-ids")])
+def test_a_bad_choice_is_refused(box, options, message):
+    assert message in record(box, *options, "true", status=1)
+    assert not (box.path / "trace").exists()
+
+
+@either_way
+def test_the_summary_names_a_flood_and_the_flag_that_ends_it(box, flags):
+    program = build(box, "layers.c", flags)
+    summary = record(box, "--functions", program, 300000)
+
+    assert re.search(r"\b(99|100)% +tiny\b", summary), summary
+    flag = shlex.split(re.search(r"--exclude-function.*", summary)[0])
+    assert "--exclude-function" not in record(box, *flag, program, 300000)
+    assert "flood" in (functions := Report(box, "trace")["functions"]) and "tiny" not in functions
+
+
+@either_way
+@pytest.mark.parametrize("more", [[], ["--arguments=doze"], ["--flight-recorder"]],
+                         ids=["plain", "arguments", "flight-recorder"])
+def test_short_calls_are_left_out_and_long_ones_keep_their_times(box, flags, more):
+    least = 10_000_000
+    result = box.sillage("record", "-o", "trace", "--min-duration=10ms", *more,
+                         "--function=main,work,doze,brief", build(box, "durations.c", flags))
+    truth = sorted(tuple(map(int, line.split())) for line in result.stdout.splitlines())
+    names = re.findall(r"func_entry.*<(\w+)>", box.sillage("view", "trace").stdout)
+
+    # babeltrace2 refuses a stream whose times go back, and knows nothing of held entries.
+    trace, stacks, dozes = read_trace(box.path / "trace"), {}, []
+    for event in trace.events:
+        if event.name.endswith(":func_entry"):
+            stacks.setdefault(event["vtid"], []).append((names.pop(0), event))
+        elif event.name.endswith(":func_exit"):
+            name, entry = stacks[event["vtid"]].pop()
+            assert event.time - entry.time >= least - 10_000
+            if name == "doze":
+                assert stacks[event["vtid"]][-1][0] == "work"
+                dozes.append((entry, event))
+    assert not trace.warnings and not any(stacks.values()) and len(trace.events) < 2000
+
+    dozes.sort(key=lambda doze: doze[0]["vtid"])
+    assert len(dozes) == len(truth) == 8
+    for (entry, end), (thread, turn, inside, outside) in zip(dozes, truth):
+        assert entry["vtid"] == thread
+        assert inside - 10_000 <= end.time - entry.time <= outside + 10_000
+        if "--arguments=doze" in more:
+            assert (entry["turn"], entry["label"], end["retval"]) == (turn, f"turn {turn}", inside)
+    report = Report(box, "trace")
+    assert report["functions"]["doze"]["total"] == sum(end.time - entry.time for entry, end in dozes)
+    assert "shorter than 10.00 ms were left out" in report.caveats
+
+
+ARGUMENTS = [
+    "integers(small=-8, medium=65535, plain=-32, big=18446744073709551615, flag=1, colour=7)"
+    " = -5000000000",
+    "reals(single=1.5, between=2, twice=-2.25) = 3",
+    "spilled(a=1, b=2, c=3, d=4, e=5, f=6, g=7, h=8, i=-9, j=10) = 1",
+    "structures(first=11, second=12.5, third=13)",
+    "answer() = 42.5",
+    "factorial(n=3) {", "  factorial(n=2) {", "    factorial(n=1) = 1", "  } factorial = 2",
+    "} factorial = 6",
+    r'text(string="a \"b\"\n", arg2=0x10) = "a \"b\"\n"',
+    'text(string="(null)", arg2=0x0) = "(null)"',
+    'text(string="(unreadable 0xbad)", arg2=0x0) = "(unreadable 0xbad)"',
+    f'text(string="{"x" * 124}...", arg2=0x0) = "{"x" * 124}..."',
+    'text(string="xxx...", arg2=0x0) = "xxx..."',
+    'text(string="xx", arg2=0x0) = "xx"',
+]
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", []), ("gcc", ["-O0", "-no-pie"]), ("gcc", HOOKS), ("clang", ["-gdwarf-4"])])
+def test_arguments_and_results_come_from_dwarf(box, compiler, flags):
+    record(box, "--arguments", "--function=integers,reals,spilled,structures,answer,factorial,text",
+           "--function=reduced,is_called_by", build(box, "arguments.c", flags, compiler=compiler))
+    calls = [re.sub(r"flag=\(.*?(\d) \)", r"flag=\1", line) for line in lines(box)
+             if "is_called_by" not in line]
+
+    assert [line for line in calls if "reduced" not in line] == ARGUMENTS
+    # What the optimiser has moved is found where it is, or else is left out. It is never wrong.
+    for line, right in zip([line for line in calls if "reduced" in line], range(2), strict=True):
+        assert set(re.findall(r"\w+=[-\d]+", line)) <= {f"unused={101 + right}", f"kept={21 + right}"}
+    assert box.sillage("view", "--no-names", "trace").stdout == babeltrace(box.path / "trace").stdout
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_arguments_are_found_past_those_that_cxx_hides(box, compiler):
+    record(box, "--arguments", "--function=shop::Cart::*,shop::twice",
+           build(box, "names.cpp", [], compiler=compiler))
+
+    assert [re.sub(r"this=0x\w+, ", "", line) for line in lines(box)] == [
+        "shop::Cart::add(count=1) = 1", 'shop::Cart::add(name="tea", count=2) = 2',
+        "shop::Cart::label[abi:cxx11](width=3)", "shop::Cart::swap(after=4)",
+        "int shop::twice<int>(number=5) = 10", "double shop::twice<double>(number=0.25) = 0.5"]
+
+
+def test_a_signature_stands_in_for_dwarf(box):
+    program = build(box, "arguments.c", ["-g0"])
+    summary = record(box, "--function=reals,integers,answer,access", "--arguments",
+                     "--arguments=reals(f32 x, int, double y) -> float",
+                     "--arguments=integers(string wrong, unsigned short)",
+                     "--arguments=int access(const char *path, int mode);", program)
+
+    assert lines(box) == [
+        lines(box)[0], "reals(x=1.5, arg2=2, y=-2.25) = 3", "answer()",
+        'access(path="/no/such/file", mode=4) = -1']
+    assert re.fullmatch(r'integers\(wrong="\(unreadable 0x\w+\)", arg2=65535\)', lines(box)[0])
+    assert "no DWARF" in summary
+
+
+QUERY = "SELECT fields ->> 'n', fields ->> 'retval' FROM calls WHERE name = 'factorial' ORDER BY 1"
+
+
+def test_arguments_reach_filters_reports_and_exports(box):
+    program = build(box, "arguments.c", [])
+    record(box, "--arguments=factorial,answer", "--function=factorial,answer,main", program)
+
+    split = Report(box, "trace", "--by=n").data["functions"]
+    assert sorted(row["by"] for row in split if row["name"] == "factorial") == ["1", "2", "3"]
+    items = json.loads(box.sillage("export", "--format=perfetto", "trace").stdout)["traceEvents"]
+    assert {"n": 2, "retval": 2} in (given := [item.get("args") for item in items])
+    assert {"retval": 42.5} in given
+    assert box.sillage("query", "--format=csv", QUERY, "trace").stdout.split()[-3:] == ["1,1", "2,2", "3,6"]
+    assert [line.strip() for line in lines(box, "--filter=n == 1")] == ["factorial(n=1) = 1"]
+
+    record(box, "--arguments", "--filter=n == 2", program)
+    assert lines(box) == ["factorial(n=2) = 2"]
+
+
+def test_view_names_functions(box):
+    record(box, "--functions", build(box, "layers.c", HOOKS))
+    shown = re.findall(r":func_(entry|exit): .* \} <(\w+)>$", box.sillage("view", "trace").stdout, re.M)
+
+    assert shown[:5] == [("entry", "main"), ("entry", "serve"), ("entry", "parse_head"),
+                         ("entry", "tiny"), ("exit", "tiny")]
+    assert shown[-2:] == [("exit", "serve"), ("exit", "main")]
+    assert lines(box)[:4] == ["main() {", "  serve() {", "    parse_head() {", "      tiny()"]
+
+
+def test_the_call_tree_has_the_durations_of_each_thread(box):
+    script = Script().enter(1000, 0x10).enter(2000, 0x20).enter(2100, 0x30, thread=2)
+    script.at(2200, "shop:note", id=7).leave(4500).enter(5000, 0x20).leave(5040)
+    script.leave(3_002_100, thread=2).at(3_002_200, "shop:note", id=8).write(box.path / "trace")
+
+    assert box.sillage("view", "--calls", "trace").stdout.splitlines()[1:] == [
+        "                 1  0x10() {",
+        "                 1    0x20() {",
+        "                 1      // shop:note id=7",
+        "   2.50 us       1    } 0x20",
+        "     40 ns       1    0x20()",
+        "   3.00 ms       2  0x30()",
+        "                 1    // shop:note id=8",
+        "   3.00 ms       1  } 0x10  // at least: its end is not known"]
+    Script().at(1, "shop:note").write(box.path / "other")
+    assert "--functions" in box.sillage("view", "--calls", "other", status=1).stderr
