@@ -191,10 +191,10 @@ static void read_domain(struct node_reader *reader, const xmlNode *domain,
 
     enum domain kind = 0;
 
-    while (kind < DOMAIN_COUNT && strcmp(domain_table[kind].xml_name, types[type]) != 0)
+    while (kind < SESSION_DOMAIN_COUNT && strcmp(domain_table[kind].xml_name, types[type]) != 0)
         kind++;
     /* LTTng writes the logging domains whether or not they were used. */
-    if (kind == DOMAIN_COUNT) {
+    if (kind == SESSION_DOMAIN_COUNT) {
         if (node_child(channels, "channel"))
             node_fail(reader, domain,
                       error_remedy(error_new("The %s domain is not supported", types[type]),

@@ -99,12 +99,13 @@ static struct error *explain_emptiness(const struct engine *engine, const struct
     if (!census.started)
         return error_remedy(
             error_new("Nothing was recorded, because no program loaded Sillage's library"),
-            "Add events with <sillage.h> and link with -lsillage, or compile with "
-            "-finstrument-functions and use --functions.");
+            "To see where any program spends its time, use `sillage record --sample`. For every "
+            "call use --functions, and for events of your own, <sillage.h> and -lsillage.");
     if (!census.events)
-        return error_remedy(error_new("Nothing was recorded, because no program declared an event"),
-                            "Check that SILLAGE_DISABLE is not defined, and that tracepoint "
-                            "providers are linked or preloaded.");
+        return error_remedy(
+            error_new("Nothing was recorded, because no program declared an event"),
+            "Check that SILLAGE_DISABLE is not defined, and that tracepoint providers are linked "
+            "or preloaded. `sillage record --sample` needs none.");
     if (report->idle_rules.count || report->problems.count)
         return error_new("Nothing was recorded, for the reasons above");
     return error_remedy(error_new("Nothing was recorded: the program has %s events, but none %s",

@@ -49,6 +49,11 @@ struct channel_config {
     uint64_t file_size, file_count; /* 0 is no limit */
     VECTOR(struct rule_config) rules;
     string_vector contexts; /* as `add-context --type` takes them; only ever appended to */
+    /* In the domain of samples, which is never stored or sent. */
+    struct {
+        uint32_t period_ns;
+        bool is_running; /* the tracked process; otherwise it has yet to run its program */
+    } sampling;
 };
 
 enum tracked_id {

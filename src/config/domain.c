@@ -1,7 +1,7 @@
 /* The table of domains. A new domain is a row and a name here. */
 #include "config/config.h"
 
-const char *const domain_names[] = {"userspace", "kernel", NULL};
+const char *const domain_names[] = {"userspace", "kernel", "samples", NULL};
 _Static_assert(COUNT_OF(domain_names) == DOMAIN_COUNT + 1, "each domain has a name");
 
 /* clang-format off */
@@ -17,6 +17,11 @@ const struct domain_row domain_table[DOMAIN_COUNT] = {
         .block_size = 1 << 20, .read_timer_us = 200000,
         .folder = "kernel", .xml_name = "KERNEL", .trigger_name = "kernel", .label = "Kernel",
         .title = "Linux kernel", .list_name = "Kernel", .ctl_type = 1,
+    },
+    [DOMAIN_SAMPLES] = {
+        .writer = WRITER_SAMPLER, .block_size = 1 << 20,
+        .folder = "samples", .xml_name = "SAMPLES", .trigger_name = "samples", .label = "Samples",
+        .title = "Samples", .list_name = "Samples",
     },
 };
 /* clang-format on */

@@ -7,13 +7,18 @@
 enum domain {
     DOMAIN_USER,
     DOMAIN_KERNEL,
+    DOMAIN_SAMPLES,
     DOMAIN_COUNT,
 };
+
+/* Those that a daemon's sessions may have come first. The rest are for `record` alone. */
+#define SESSION_DOMAIN_COUNT DOMAIN_SAMPLES
 
 /* Who writes a domain's buffers. sources/source.h has the code for all but the first. */
 enum domain_writer {
     WRITER_PROGRAMS, /* the traced programs, into buffers of each user or process */
     WRITER_KERNEL,
+    WRITER_SAMPLER,
 };
 
 struct domain_row {
@@ -37,8 +42,8 @@ extern const struct domain_row domain_table[DOMAIN_COUNT];
 /* As options and stored configurations spell them. It ends with NULL. */
 extern const char *const domain_names[];
 
-/* In the order of LTTng's listings, which is the kernel first. */
-#define FOR_EACH_DOMAIN(each) for (enum domain each = DOMAIN_COUNT; each--;)
+/* Those of sessions, in the order of LTTng's listings, which is the kernel first. */
+#define FOR_EACH_DOMAIN(each) for (enum domain each = SESSION_DOMAIN_COUNT; each--;)
 
 /* If not, each channel has one global buffer, which a source in the tracer fills. */
 static inline bool domain_is_in_programs(enum domain domain)

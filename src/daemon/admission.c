@@ -38,6 +38,9 @@ static struct error *admit_source_channel(const struct channel_config *before,
                                           const struct channel_config *channel, uint32_t owner_uid,
                                           bool no_kernel)
 {
+    if (channel->domain >= SESSION_DOMAIN_COUNT)
+        return REFUSE(REFUSED_PERMISSION, "Only `record` has the domain of %s",
+                      domain_names[channel->domain]);
     TRY(admit_kernel(no_kernel && !before && channel->domain == DOMAIN_KERNEL));
     /* The daemon would open the probe's file as root. */
     VECTOR_FOR_EACH(rule, &channel->rules)

@@ -3,6 +3,9 @@
 
 #define SAMPLE_PROVIDER "sillage_sample"
 
+/* The `call` of a wait that is in none. */
+#define NO_SYSTEM_CALL "a page fault or a stop"
+
 /* Of the field `state`. */
 enum sampled_state {
     SAMPLED_UNKNOWN,

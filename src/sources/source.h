@@ -5,6 +5,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "shared/stack_table.h"
 
 #include <sillage/event.h>
 
@@ -15,7 +16,8 @@
 struct event_sink {
     void *data;
     struct error *(*declare)(void *data, const struct sillage_description *event, uint32_t *id);
-    void (*emit)(void *data, unsigned cpu, uint32_t id, uint64_t time_ns, char *payload,
+    /* False if the event was lost, which is counted already. */
+    bool (*emit)(void *data, unsigned cpu, uint32_t id, uint64_t time_ns, char *payload,
                  size_t size);
     void (*lose)(void *data, unsigned cpu, uint64_t count);
     /* A number that either of those two changes in one step, and that outlives the process. */
@@ -26,6 +28,7 @@ struct event_source_options {
     const struct channel_config *channel;
     const struct tracker_config *trackers; /* its domain's, here and below */
     struct event_sink sink;
+    struct stack_table stacks; /* for those that its events refer to, if the channel has one */
     unsigned cpu_count;
     /*
      * With these, the source can outlive its process: it keeps the file `state_name` in
@@ -34,7 +37,7 @@ struct event_source_options {
     const char *run_directory, *state_name;
 };
 
-/* No member may be NULL. */
+/* Only a source that no daemon has may leave `check_trackers` and `apply` NULL. */
 struct event_source_ops {
     /* Refuses what it could not record. `accepted` is an earlier form that passed, or NULL. */
     struct error *(*check_channel)(const struct channel_config *channel,

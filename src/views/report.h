@@ -25,4 +25,5 @@ typedef struct error *report_writer(const struct report_request *request, FILE *
 /* These state loss and other caveats at their top. */
 MUST_CHECK report_writer report_as_text, report_as_json, report_as_page;
 /* These have no place for caveats, and print them as warnings. */
-MUST_CHECK report_writer report_as_perfetto, report_as_folded;
+MUST_CHECK report_writer report_as_perfetto, report_as_folded, report_as_folded_cpu,
+    report_as_folded_blocked;

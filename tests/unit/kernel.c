@@ -40,13 +40,14 @@ static struct error *declare(void *data __attribute__((unused)),
     return NULL;
 }
 
-static void emit(void *data __attribute__((unused)), unsigned cpu, uint32_t id, uint64_t time_ns,
+static bool emit(void *data __attribute__((unused)), unsigned cpu, uint32_t id, uint64_t time_ns,
                  char *payload, size_t size)
 {
     assert_true(cpu == 0 && id > 0);
     buffer_free(&emitted);
     buffer_append(&emitted, payload, size);
     last_time = time_ns;
+    return true;
 }
 
 static void lose(void *data __attribute__((unused)), unsigned cpu, uint64_t count)

@@ -3,6 +3,7 @@
 #include "analysis/symbols/stacks.h"
 #include "base/hash.h"
 #include "base/starts_with.h"
+#include "shared/sample_events.h"
 
 #include <sys/param.h>
 
@@ -189,7 +190,8 @@ static void place_wait(struct analysis *analysis, const struct stack_time *spent
                path->stack ? NULL : state_named(analysis, "(unseen waits)"));
     site.function = path->innermost;
     if (path->stack && site.call) {
-        const struct named_stack *entry = runtime_entry(path->stack, site.call);
+        const struct named_stack *entry =
+            strcmp(site.call, NO_SYSTEM_CALL) == 0 ? NULL : runtime_entry(path->stack, site.call);
 
         path->caller = entry ? entry->caller : path->stack;
         site.function = function_of(analysis, path->caller->frame);

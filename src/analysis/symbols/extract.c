@@ -11,9 +11,11 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/starts_with.h"
+#include "shared/code_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libiberty/demangle.h>
 #include <stdbool.h>
@@ -39,6 +41,7 @@ struct elf_extraction {
     uint64_t base;
     bool instrumented;
     VECTOR(struct found_symbol) symbols;
+    VECTOR(struct found_symbol) nameless;
     struct map entries; /* the offsets of functions */
     VECTOR(struct found_line) lines;
     struct map file_numbers;
@@ -119,9 +122,32 @@ static void find_symbols(struct elf_extraction *found)
         if (type == STT_FUNC)
             map_set(&found->entries, address - found->base, 1);
     }
-    if (found->symbols.count)
-        qsort(found->symbols.items, found->symbols.count, sizeof(struct found_symbol),
-              compare_symbols);
+}
+
+/* They rank last, as the symbols of a Go program that has any tell its two ABIs apart. */
+static void find_go_functions(struct elf_extraction *found, const struct go_table *table)
+{
+    struct go_function function;
+
+    for (uint64_t index = 0; index < table->function_count; index++) {
+        if (go_function_at(table, index, &function) && *function.name)
+            *VECTOR_ADD(&found->symbols) =
+                (struct found_symbol){{function.offset, function.size, function.name}, INT16_MAX};
+    }
+}
+
+static void add_if_nameless(void *context, uint64_t offset, uint64_t size)
+{
+    struct elf_extraction *found = context;
+
+    if (!map_get(&found->entries, offset))
+        *VECTOR_ADD(&found->nameless) = (struct found_symbol){{offset, size, ""}, 0};
+}
+
+static void sort_symbols(struct found_symbol *symbols, size_t count)
+{
+    if (count)
+        qsort(symbols, count, sizeof *symbols, compare_symbols);
 }
 
 static bool is_runtime_source(const char *file)
@@ -321,20 +347,32 @@ static bool is_debugged_by_system(Dwfl_Module *module)
     return debug_file && starts_with(debug_file, SYSTEM_DEBUG_FOLDER);
 }
 
-static void print_table(Dwfl_Module *module, const char *mode)
+static void print_table(Dwfl_Module *module, const char *path, const char *mode)
 {
     const bool all_lines = strcmp(mode, "all") == 0;
     struct elf_extraction found = {.module = module, .base = first_segment_address(module)};
+    __attribute__((cleanup(code_file_free))) struct code_file code = {0};
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
 
+    code_file_read(file, &code);
     find_symbols(&found);
+    find_go_functions(&found, &code.go);
+    /* An entry is its own function's start, but any other address needs to know where that is. */
+    if (all_lines)
+        frame_functions_each(&code.tables, add_if_nameless, &found);
+    sort_symbols(found.symbols.items, found.symbols.count);
+    sort_symbols(found.nameless.items, found.nameless.count);
     if (found.instrumented || (strcmp(mode, "names") != 0 && !is_debugged_by_system(module)))
         find_lines(&found, all_lines);
     printf(SYMBOL_TABLE_MAGIC " %d\n", SYMBOL_TABLE_VERSION);
     print_symbols(&found);
+    VECTOR_FOR_EACH(row, &found.nameless)
+        printf("u %" PRIx64 " %" PRIx64 "\n", row->symbol.offset, row->symbol.size);
     if (found.lines.count)
         print_lines(&found, all_lines);
     puts("end");
     VECTOR_FREE(&found.symbols);
+    VECTOR_FREE(&found.nameless);
     VECTOR_FREE(&found.lines);
     map_free(&found.entries);
     map_free(&found.file_numbers);
@@ -367,6 +405,6 @@ int main(int argc, char **argv)
         return fail(dwfl_errmsg(-1));
     if (*argv[3] && !has_build_id(module, argv[3]))
         return fail("It was rebuilt or replaced after it ran");
-    print_table(module, argv[1]);
+    print_table(module, argv[2], argv[1]);
     return fflush(stdout) != 0;
 }

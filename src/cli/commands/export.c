@@ -45,6 +45,8 @@ static const struct format {
     {.name = "pftrace"},
     {.name = "otlp"},
     {.name = "folded", .write_analysis = report_as_folded},
+    {.name = "folded-cpu", .write_analysis = report_as_folded_cpu},
+    {.name = "folded-blocked", .write_analysis = report_as_folded_blocked},
 };
 
 static struct error *find_format(const char *name, const struct format **format)
@@ -203,7 +205,8 @@ const struct command export_command = {
         "--table calls gives a row for each span, function call and system call instead. "
         "`pftrace` is Perfetto's own format, with flows, counters and stacks, and `perfetto` is "
         "the JSON that it and Chrome's viewer open. `otlp` is the spans as OpenTelemetry's JSON, "
-        "and `folded` is the call tree for flame graph tools.\n\n"
+        "and `folded` is the call tree for flame graph tools. `folded-cpu` and `folded-blocked` "
+        "are those of `record --sample`.\n\n"
         "--to otlp://HOST posts the spans to an OpenTelemetry collector, with any headers of "
         "OTEL_EXPORTER_OTLP_HEADERS.\n\n"
         "--to clickhouse://HOST loads whole traces into a table, each event once however often it "

@@ -5,6 +5,7 @@
 #include "cli/function_options.h"
 #include "cli/record_summary.h"
 #include "cli/session/options.h"
+#include "sources/sample/sample.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -20,6 +21,8 @@ static const struct command_option options[] = {
     {"exclude", 'x', "PATTERN", "Leave out the events that match", .completion = COMPLETE_EVENT},
     {"filter", 'f', "EXPRESSION", .help = "Record only the events for which this is true"},
     {"context", 't', "TYPE", .help = "Add a context to each event, as `add-context` does"},
+    {"sample", 0, "[=HZ]",
+     .help = "Sample any program's stacks, 1,000 times a second, and its waits"},
     {"functions", .help = "Record the program's function calls, and its calls into libraries"},
     FUNCTION_OPTIONS,
     {"malloc", .help = "Record each allocation and release of memory"},
@@ -128,6 +131,21 @@ static struct error *read_target(const struct arguments *arguments,
     return NULL;
 }
 
+static struct error *read_sample_rate(const struct arguments *arguments, uint64_t *rate)
+{
+    const char *text = option_value(arguments, "sample");
+
+    TRY(options_exclusive(arguments, "sample", "no-ids", NULL));
+    if (!text)
+        return NULL;
+    *rate = USUAL_SAMPLE_RATE;
+    if (*text && (!parse_count(text, rate) || !*rate || *rate > HIGHEST_SAMPLE_RATE))
+        return error_remedy(error_new("--sample cannot be \"%s\"", text),
+                            "Give the number of samples a second, from 1 to %d, as in --sample=%d.",
+                            HIGHEST_SAMPLE_RATE, USUAL_SAMPLE_RATE);
+    return NULL;
+}
+
 static struct error *read_options(const struct arguments *arguments,
                                   struct record_settings *settings)
 {
@@ -144,6 +162,7 @@ static struct error *read_options(const struct arguments *arguments,
     TRY(options_exclusive(arguments, "discard", "wait-forever", "flight-recorder", NULL));
     TRY(choose_trace_format(option_value(arguments, "trace-format"), &settings->trace_format));
     TRY(option_size(arguments, "buffer-size", &settings->buffer_size));
+    TRY(read_sample_rate(arguments, &settings->sample_rate));
     TRY(collect(arguments, "event", &settings->events));
     TRY(collect(arguments, "exclude", &settings->exclusions));
     TRY(collect(arguments, "context", &settings->contexts));

@@ -50,7 +50,7 @@ void chunk_point_output(struct session *session)
 
 static struct error *retire_files(struct store *store, const char *prefix, const char *archive)
 {
-    for (enum domain domain = 0; domain < DOMAIN_COUNT; domain++) {
+    for (enum domain domain = 0; domain < SESSION_DOMAIN_COUNT; domain++) {
         AUTO_FREE char *from = format_string("%s%s", prefix, domain_table[domain].folder);
         AUTO_FREE char *to =
             archive ? format_string("%s/%s", archive, domain_table[domain].folder) : NULL;

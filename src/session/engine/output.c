@@ -181,7 +181,7 @@ void session_give_up_folder(struct session *session)
     struct store *store = shared_folder(session);
     AUTO(error_free) struct error *error = NULL;
 
-    for (enum domain domain = 0; store && !error && domain < DOMAIN_COUNT; domain++)
+    for (enum domain domain = 0; store && !error && domain < SESSION_DOMAIN_COUNT; domain++)
         error = store->kind->remove(store, domain_table[domain].folder);
 }
 

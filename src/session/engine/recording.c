@@ -14,6 +14,9 @@ static uint64_t recording_of(const struct registry *registry)
 static struct error *advise_more_room(struct error *error, const struct channel_config *channel,
                                       uint64_t ring_size)
 {
+    /* It is the kernel's rings that fill, and they are locked memory. */
+    if (channel->domain == DOMAIN_SAMPLES)
+        return error_remedy(error, "Give --sample a lower rate, or raise `ulimit -l`.");
     return error_remedy(error, "Try --buffer-size=%" PRIu64 "k%s.", ring_size >> 10,
                         domain_is_in_programs(channel->domain) ? ", or leave out --discard" : "");
 }

@@ -42,7 +42,7 @@ static struct error *declare(void *data, const struct sillage_description *event
     return NULL;
 }
 
-static void emit(void *data, unsigned cpu, uint32_t id, uint64_t time, char *payload, size_t size)
+static bool emit(void *data, unsigned cpu, uint32_t id, uint64_t time, char *payload, size_t size)
 {
     struct source_feed *feed = data;
 
@@ -50,7 +50,7 @@ static void emit(void *data, unsigned cpu, uint32_t id, uint64_t time, char *pay
         if (!feed->is_drained || feed->is_stalled || waited > PATIENCE_NS) {
             feed->is_stalled = true;
             ring_feed_lost(&feed->map, cpu, 1);
-            return;
+            return false;
         }
 
         const uint64_t before = monotonic_now();
@@ -61,6 +61,7 @@ static void emit(void *data, unsigned cpu, uint32_t id, uint64_t time, char *pay
         waited += slept < LONGEST_SLEEP_NS ? slept : LONGEST_SLEEP_NS;
     }
     feed->is_stalled = false;
+    return true;
 }
 
 static void lose(void *data, unsigned cpu, uint64_t count)
@@ -107,6 +108,7 @@ static struct error *begin_feeding(struct session *session, size_t index,
         .channel = config,
         .trackers = session->config->trackers[config->domain],
         .sink = {feed, declare, emit, lose, tally},
+        .stacks = buffer->drain.stacks.table,
         .cpu_count = session->engine->cpu_count,
         .run_directory = session->engine->policy.state_directory,
         .state_name = state_name,

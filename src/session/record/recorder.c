@@ -125,7 +125,8 @@ void recording_follow_descendants(struct recording *recording, void (*on_long_wa
     while (child->has_descendants && !is_time_up(recording) &&
            monotonic_now() - last_needed < GRACE_NS) {
         wait_for_news(recording, TICK_MS);
-        if (child->user_gave_up || !traced_programs(recording->session))
+        if (child->user_gave_up ||
+            !(recording->saves.settings->sample_rate || traced_programs(recording->session)))
             continue;
         last_needed = monotonic_now();
         if (on_long_wait && last_needed - start >= GRACE_NS)
@@ -144,8 +145,10 @@ static struct error *begin(struct recording *recording, struct session_config *c
     TRY(set_environment(recording->engine));
     if (!recording->child.is_adopted)
         TRY(child_fork(&recording->child, command));
-    if (config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted)
-        VECTOR_ADD(&config->trackers[DOMAIN_KERNEL][TRACKED_PID].values)->id = recording->child.pid;
+    for (enum domain domain = 0; domain < DOMAIN_COUNT; domain++) {
+        if (config->trackers[domain][TRACKED_PID].restricted)
+            VECTOR_ADD(&config->trackers[domain][TRACKED_PID].values)->id = recording->child.pid;
+    }
 
     struct session *session = session_reserve(recording->engine, config, TRACE_SESSION);
     TRY(session_open(session));
@@ -302,7 +305,7 @@ struct error *recording_start(struct recording *recording, const struct record_s
                       : preloads_export(settings->preloads));
     if (!settings->without_ids)
         error_warn(thread_notes_open(&recording->thread_notes));
-    if (settings->preloads)
+    if (settings->preloads || settings->sample_rate)
         error_warn(file_holder_open(&recording->file_holder));
     if (settings->preloads & preload_bit(preload_named("functions")))
         TRY(settings->pid ? running_open_patch_server(&recording->running, &recording->patch_server)

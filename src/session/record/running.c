@@ -48,7 +48,7 @@ struct error *running_check(struct running_process *running, const struct record
     running->settings = settings;
     if (settings->preloads)
         return attach_open(&running->attached, settings->pid);
-    return settings->with_kernel ? NULL : check_tracepoints(settings->pid);
+    return settings->with_kernel || settings->sample_rate ? NULL : check_tracepoints(settings->pid);
 }
 
 struct error *running_open_patch_server(const struct running_process *running,

@@ -8,6 +8,7 @@
 #include "shared/filter/filter.h"
 #include "sources/choice/choice.h"
 #include "sources/kernel/kernel.h"
+#include "sources/sample/sample.h"
 
 #include <ctype.h>
 #include <time.h>
@@ -226,6 +227,22 @@ static struct error *add_kernel_channel(const struct record_settings *settings,
     return kernel_check_trackers(config->trackers[DOMAIN_KERNEL]);
 }
 
+static struct error *add_sample_channel(const struct record_settings *settings,
+                                        struct session_config *config)
+{
+    struct channel_config *channel = VECTOR_ADD(&config->channels);
+
+    *channel = channel_config_default(config->mode, DOMAIN_SAMPLES, false);
+    channel->name = copy_string("sample");
+    channel->switch_timer_us = config->mode == SESSION_SNAPSHOT ? 0 : FLUSH_PERIOD_US;
+    channel->sampling.period_ns = 1000000000 / settings->sample_rate;
+    channel->sampling.is_running = settings->pid;
+    add_ids(channel, true);
+    config->trackers[DOMAIN_SAMPLES][TRACKED_PID].restricted = true;
+    TRY(size_buffers(settings, channel));
+    return sample_source_ops.check_channel(channel, NULL);
+}
+
 struct error *record_session_config(const struct record_settings *settings,
                                     struct session_config **made)
 {
@@ -253,6 +270,8 @@ struct error *record_session_config(const struct record_settings *settings,
         tracker->restricted = true;
         VECTOR_ADD(&tracker->values)->id = procfs_inner_pid(settings->pid) ?: settings->pid;
     }
+    if (settings->sample_rate)
+        TRY(add_sample_channel(settings, config));
     TRY(session_config_check(config));
     *made = TAKE(config);
     return NULL;

@@ -15,9 +15,10 @@ struct record_settings {
 
     string_vector events; /* patterns; none means every event */
     string_vector exclusions, contexts;
-    const char *filter; /* or NULL */
-    unsigned preloads;  /* a bit for each wanted row of preloads[] */
+    const char *filter;                      /* or NULL */
+    unsigned preloads;                       /* a bit for each wanted row of preloads[] */
     struct function_choice *function_choice; /* or NULL, for the usual ones */
+    uint64_t sample_rate;                    /* each second on the CPU, or 0 for no samples */
     bool with_kernel, without_ids;
 
     uint64_t buffer_size; /* of each CPU */

@@ -18,7 +18,8 @@
 #define RECORDING "?(" CTF_SAVES_FOLDER "/" NUMBER "/)"
 #define SYMBOLS RECORDING CTF_SYMBOLS_FOLDER
 /* A folder that may hold `metadata` and streams. */
-#define CTF_FOLDER RECORDING "@(" CTF_KERNEL_FOLDER "|" CTF_USER_FOLDER ")?(/*)"
+#define CTF_FOLDER \
+    RECORDING "@(" CTF_KERNEL_FOLDER "|" CTF_SAMPLES_FOLDER "|" CTF_USER_FOLDER ")?(/*)"
 
 /* LTTng's, whose folders may be replaced too. */
 #define INDEX_MAGIC 0xC1F1DCC1
@@ -86,7 +87,8 @@ static bool is_part_of_trace(const char *path, const char *relative)
 static bool is_in_the_way(const char *relative)
 {
     return matches("@(" SAVES "|" SYMBOLS ")", relative) ||
-           matches(RECORDING CTF_KERNEL_FOLDER "?(/metadata)", relative) ||
+           matches(RECORDING "@(" CTF_KERNEL_FOLDER "|" CTF_SAMPLES_FOLDER ")?(/metadata)",
+                   relative) ||
            matches(RECORDING "@(" CTF_USER_FOLDER "|" CTF_PER_CONTAINER_FOLDER ")", relative) ||
            matches(RECORDING CTF_PER_USER_FOLDER "?(/" NUMBER "?(/" NUMBER "-bit?(/metadata)))",
                    relative);

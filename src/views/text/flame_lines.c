@@ -53,45 +53,26 @@ static char *short_name(const struct node *node, size_t room)
     return shorten_name(safe.data, MIN(room, WIDEST_NAME));
 }
 
-/* Names a node and the callers of the same name above it, below `first`. Moves `*at` past them. */
-static char *take_recursion(const struct node *nodes, uint32_t first, uint32_t *at, size_t room)
-{
-    const struct node *node = &nodes[*at];
-    AUTO_FREE char *name = short_name(node, room);
-    unsigned count = 0;
-
-    for (; *at != first && nodes[*at].activity == node->activity; *at = nodes[*at].parent)
-        count++;
-    return count > 1 ? format_string("%s ×%u", name, count) : TAKE(name);
-}
-
 /* The first name, and as many of the last as there is room for. */
 static void print_run(const struct flame_printer *printer, uint32_t first, uint32_t last,
                       size_t room)
 {
     const struct node *nodes = printer->nodes;
-    const uint32_t caller = nodes[first].parent;
-
-    while (first != last && nodes[nodes[first].child].activity == nodes[first].activity)
-        first = nodes[first].child;
-
-    AUTO_FREE char *head =
-        take_recursion(nodes, caller, &(uint32_t){first}, first == last ? room : room / 2);
+    AUTO_FREE char *head = short_name(&nodes[first], first == last ? room : room / 2);
     AUTO_FREE char *tail = copy_string("");
-    bool is_whole = true;
+    uint32_t at = last;
 
-    for (uint32_t at = last; at != first && is_whole;) {
-        AUTO_FREE char *name = take_recursion(printer->nodes, first, &at, room / 2 - MARKS_WIDTH);
+    for (; at != first; at = nodes[at].parent) {
+        AUTO_FREE char *name = short_name(&nodes[at], room / 2 - MARKS_WIDTH);
         AUTO_FREE char *longer = format_string(CALLS "%s%s", name, tail);
-        const size_t gap = at == first ? 0 : text_width(CALLS SKIPPED);
+        const size_t gap = nodes[at].parent == first ? 0 : text_width(CALLS SKIPPED);
 
-        is_whole = !*tail || text_width(head) + gap + text_width(longer) <= room;
-        if (is_whole) {
-            free(tail);
-            tail = TAKE(longer);
-        }
+        if (at != last && text_width(head) + gap + text_width(longer) > room)
+            break;
+        free(tail);
+        tail = TAKE(longer);
     }
-    fprintf(printer->out, "%s%s%s\n", head, is_whole ? "" : CALLS SKIPPED, tail);
+    fprintf(printer->out, "%s%s%s\n", head, at == first ? "" : CALLS SKIPPED, tail);
 }
 
 static void print_line(const struct flame_printer *printer, uint32_t first, uint32_t last,
@@ -128,12 +109,33 @@ static size_t print_callees(const struct flame_printer *printer, uint32_t caller
     return lines;
 }
 
+/* A function that calls itself would otherwise have a branch for each depth. */
+static void fold_recursion(const struct tree *tree, struct tree *folded)
+{
+    AUTO_FREE uint32_t *places = allocate(tree->nodes.count, sizeof *places);
+
+    tree_start(folded);
+    for (size_t at = ROOT_COUNT; at < tree->nodes.count; at++) {
+        const struct node *node = &tree->nodes.items[at];
+        const uint32_t caller = places[node->parent];
+
+        places[at] = folded->nodes.items[caller].activity == node->activity
+                         ? caller
+                         : tree_child(folded, caller, node->activity);
+        folded->nodes.items[places[at]].self += node->self;
+    }
+    tree_finish(folded);
+}
+
 bool flame_lines_print(FILE *out, const struct tree *tree, size_t width, size_t most_lines)
 {
+    __attribute__((cleanup(tree_free))) struct tree folded = {0};
     const uint64_t total = tree->nodes.items[0].total;
-    struct flame_printer printer = {NULL, tree->nodes.items, width,
-                                    total / 100 * LEAST_PERCENT + 1};
 
+    fold_recursion(tree, &folded);
+
+    struct flame_printer printer = {NULL, folded.nodes.items, width,
+                                    total / 100 * LEAST_PERCENT + 1};
     while (print_callees(&printer, 0, 0) > most_lines && printer.threshold < total)
         printer.threshold += printer.threshold / 8 + 1;
     printer.out = out;
