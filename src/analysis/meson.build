@@ -10,6 +10,7 @@ analysis_library = static_library('analysis', dependencies: analysis_needs, sour
   'symbols/symbols.c', 'symbols/table.c', 'symbols/task_ids.c', 'symbols/thread_names.c',
   'threads.c', 'timeline/plots.c', 'timeline/samples.c', 'timeline/timeline.c', 'tree.c',
   'sampling/caveats.c', 'sampling/paths.c', 'sampling/sampling.c', 'symbols/generated_code.c',
+  'symbols/pruning.c',
   'unfinished.c',
   'compare/noise.c', 'compare/paired_tree.c', 'explain/excerpt.c', 'explain/explain.c',
   'explain/path.c', 'explain/path_tree.c', 'explain/subject.c', 'explain/wake_ups.c',

@@ -1,6 +1,7 @@
 #include "analysis/symbols/symbols.h"
 
 #include "analysis/symbols/generated_code.h"
+#include "analysis/symbols/pruning.h"
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/prefix.h"
@@ -111,19 +112,17 @@ static struct error *finish_extraction(const struct symbol_extraction *extractio
     return NULL;
 }
 
-static char *find_kept(const struct modules *modules, const struct module *module)
+static char *find_kept(const char *trace, const struct module *module)
 {
-    VECTOR_FOR_EACH(trace, &modules->trace_folders) {
-        AUTO_BUFFER struct buffer folder = {0};
+    AUTO_BUFFER struct buffer folder = {0};
 
-        buffer_append_string(&folder, *trace);
-        for (int level = 0; level <= MOST_LEVELS; level++) {
-            AUTO_FREE char *path = kept_path(folder.data, module);
+    buffer_append_string(&folder, trace);
+    for (int level = 0; level <= MOST_LEVELS; level++) {
+        AUTO_FREE char *path = kept_path(folder.data, module);
 
-            if (access(path, F_OK) == 0)
-                return TAKE(path);
-            buffer_append_string(&folder, "/..");
-        }
+        if (access(path, F_OK) == 0)
+            return TAKE(path);
+        buffer_append_string(&folder, "/..");
     }
     return NULL;
 }
@@ -155,12 +154,19 @@ struct error *symbols_look_up(const struct modules *modules, struct module *modu
         return NULL;
     module->was_looked_up = true;
 
-    AUTO_FREE char *kept = find_kept(modules, module);
-    if (kept)
-        return error_prefix(read_kept(kept, &module->table), "No symbols for %s in %s",
-                            module->path, kept);
-    /* By now the list in /tmp may be another process's. */
-    if (module_is_generated(module))
+    VECTOR_FOR_EACH(trace, &modules->trace_folders) {
+        AUTO_FREE char *kept = find_kept(*trace, module);
+        struct symbol_table table = {0};
+
+        if (!kept)
+            continue;
+        TRY(error_prefix(read_kept(kept, &table), "No symbols for %s in %s", module->path, kept));
+        symbol_table_merge(&module->table, &table);
+        if (!module->table.is_partial)
+            break;
+    }
+    /* By now a list of generated code in /tmp may be another process's. */
+    if (module->table.texts.count || module_is_generated(module))
         return NULL;
     return error_remedy(
         error_prefix(extract(modules, module), "No symbols for %s", module->path),
@@ -187,11 +193,21 @@ static struct error *write_kept(const char *trace, const struct module *module, 
     return error;
 }
 
-static struct error *keep_extracted(const char *trace, const struct symbol_extraction *extraction)
+/* Without a state dump, no address but those of stacks can be given a name. */
+static bool has_only_stacks(const struct modules *modules)
+{
+    return !modules->spaces.count;
+}
+
+static struct error *keep_extracted(const char *trace, const struct modules *modules,
+                                    const struct stack_listing *stacks,
+                                    const struct symbol_extraction *extraction)
 {
     AUTO_FREE char *text = NULL;
 
     TRY(finish_extraction(extraction, &text));
+    if (has_only_stacks(modules))
+        TRY(pruning_apply(modules, stacks, extraction->module, &text));
     return write_kept(trace, extraction->module, text);
 }
 
@@ -227,11 +243,14 @@ struct error *symbols_keep(const char *trace, const struct file_holder *holder,
                            const string_vector *with_calls)
 {
     __attribute__((cleanup(modules_free))) struct modules modules = {0};
+    __attribute__((cleanup(stack_listing_free))) struct stack_listing stacks = {0};
     struct error *first = NULL;
 
     TRY(modules_read(&(string_vector){.items = (char **)&trace, .count = 1}, &modules));
     if (!modules.has_functions && !modules.has_call_sites)
         return NULL;
+    if (has_only_stacks(&modules))
+        TRY(pruning_read_stacks(&modules, &stacks));
     for (size_t next = 0; next < modules.all.count;) {
         struct symbol_extraction running[AT_ONCE];
         size_t count = 0;
@@ -254,7 +273,8 @@ struct error *symbols_keep(const char *trace, const struct file_holder *holder,
             }
         }
         for (size_t i = 0; i < count; i++)
-            keep_first(&first, keep_extracted(trace, &running[i]), running[i].module);
+            keep_first(&first, keep_extracted(trace, &modules, &stacks, &running[i]),
+                       running[i].module);
     }
     return first;
 }

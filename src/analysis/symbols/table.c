@@ -35,6 +35,8 @@ static bool parse_row(char *row, struct symbol_table *table)
             return false;
         *VECTOR_ADD(&table->nameless) = (struct symbol){offset, size, NULL};
         return true;
+    case 'p':
+        return table->is_partial = true;
     case 'f':
         *VECTOR_ADD(&table->files) = rest;
         return true;
@@ -80,7 +82,8 @@ static struct error *parse_rows(char *text, struct symbol_table *table)
 
 struct error *symbol_table_parse(char *text, struct symbol_table *table)
 {
-    *table = (struct symbol_table){.text = text};
+    *table = (struct symbol_table){0};
+    *VECTOR_ADD(&table->texts) = text;
 
     struct error *error = parse_rows(text, table);
     if (error)
@@ -88,9 +91,44 @@ struct error *symbol_table_parse(char *text, struct symbol_table *table)
     return error;
 }
 
+/* Both kinds of row start with their offset. */
+static int compare_rows(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+#define MERGE_ROWS(rows, others)                                                      \
+    do {                                                                              \
+        VECTOR_FOR_EACH(row, others)                                                  \
+            *VECTOR_ADD(rows) = *row;                                                 \
+        if ((rows)->count)                                                            \
+            qsort((rows)->items, (rows)->count, sizeof *(rows)->items, compare_rows); \
+    } while (0)
+
+void symbol_table_merge(struct symbol_table *table, struct symbol_table *other)
+{
+    if (!table->texts.count) {
+        *table = *other;
+        *other = (struct symbol_table){0};
+        return;
+    }
+    VECTOR_FOR_EACH(line, &other->lines)
+        line->file += table->files.count;
+    VECTOR_FOR_EACH(file, &other->files)
+        *VECTOR_ADD(&table->files) = *file;
+    VECTOR_FOR_EACH(text, &other->texts)
+        *VECTOR_ADD(&table->texts) = TAKE(*text);
+    MERGE_ROWS(&table->symbols, &other->symbols);
+    MERGE_ROWS(&table->nameless, &other->nameless);
+    MERGE_ROWS(&table->lines, &other->lines);
+    table->is_partial = other->is_partial;
+    symbol_table_free(other);
+}
+
 void symbol_table_free(struct symbol_table *table)
 {
-    free(TAKE(table->text));
+    string_vector_free(&table->texts);
+    table->is_partial = false;
     VECTOR_FREE(&table->symbols);
     VECTOR_FREE(&table->nameless);
     VECTOR_FREE(&table->files);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/vector.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define SYMBOL_TABLE_MAGIC "sillage-symbols"
@@ -25,7 +26,8 @@ struct source_line {
 };
 
 struct symbol_table {
-    char *text; /* which the names point into */
+    string_vector texts; /* which the names point into */
+    bool is_partial;     /* it has only what one trace needs */
     VECTOR(struct symbol) symbols;
     VECTOR(struct symbol) nameless; /* functions, as far as unwind tables tell of them */
     VECTOR(const char *) files;
@@ -34,6 +36,8 @@ struct symbol_table {
 
 /* Takes ownership of `text`. After a failure the table is empty. */
 MUST_CHECK struct error *symbol_table_parse(char *text, struct symbol_table *table);
+/* Moves the rows of another table of the same file into it. */
+void symbol_table_merge(struct symbol_table *table, struct symbol_table *other);
 void symbol_table_free(struct symbol_table *table);
 
 /* These give NULL if nothing covers the offset. */

@@ -229,3 +229,15 @@ def test_a_recording_of_nothing_suggests_sampling(here):
                       "sillage report t; sillage report --tree t").stdout
     assert "Where threads waited" in text and "Tree of the time blocked" in text
     assert "large" not in text.split("}")[1]
+
+
+def test_traces_that_kept_different_parts_of_one_files_symbols_are_read_together(here):
+    plugin = here.compile("plugin.c", "-shared", "-fPIC")
+    here.shell(f"""cp {here.compile('family.c')} family; cp {plugin} gone.so
+        sillage record --sample -o t -- ./family
+        sillage record --sample -o u -- ./family ./gone.so; rm family""")
+    kept = "".join(path.read_text() for path in here.folder.glob("t/symbols/*"))
+    assert "after_exec" in kept and "in_thread" not in kept
+    rows = here.report(here.folder / "t", trace="u")["samples"]
+    assert rows["after_exec"]["total"] > 1.5 * rows["in_thread"]["total"] > 0
+    assert rows["in_thread"]["source"].startswith("work.h:")
