@@ -170,6 +170,20 @@ static bool find_mark(struct loaded_file *file, struct object *object)
     return true;
 }
 
+/* Not up to its end: on arm64 the kernel puts the vDSO between the loader's code and its data. */
+static uint64_t size_with_code(const struct object *object)
+{
+    uint64_t end = object->base;
+
+    for (size_t index = 0; index < object->segment_count; index++) {
+        const ElfW(Phdr) *segment = &object->segments[index];
+
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+            end = object->bias + segment->p_vaddr + segment->p_memsz;
+    }
+    return end - object->base;
+}
+
 static struct unwind_tables tables_of(const struct object *object)
 {
     struct unwind_tables tables = {.link_address = object->base - object->bias};
@@ -225,7 +239,7 @@ static void add_file(struct object *object, bool is_permanent)
 {
     struct loaded_file model = {.is_permanent = is_permanent};
 
-    if (object->size > UINT32_MAX || LOAD(&known->count, RELAXED) >= MOST_FILES ||
+    if (size_with_code(object) > UINT32_MAX || LOAD(&known->count, RELAXED) >= MOST_FILES ||
         (!is_permanent && !find_mark(&model, object)))
         return;
     object_read_file(object, NULL);
@@ -240,7 +254,7 @@ static void add_file(struct object *object, bool is_permanent)
     model.tables = tables_of(object);
     model.mapping = (struct code_mapping){
         .base = object->base,
-        .size = object->size,
+        .size = size_with_code(object),
         .file = index,
         .is_hidden = is_of_tracer(object->path),
         /* A rebuilt file with no build id may pass for this one, and has other rules. */
@@ -264,7 +278,8 @@ static void consider(struct object *object, void *argument)
     const uintptr_t loader = getauxval(AT_BASE);
 
     search->is_past_permanent |= !loader || object->base == loader;
-    if (search->address ? search->address - object->base < object->size : !find_known(object->base))
+    if (search->address ? search->address - object->base < size_with_code(object)
+                        : !find_known(object->base))
         add_file(object, is_permanent || object->base == getauxval(AT_SYSINFO_EHDR));
 }
 

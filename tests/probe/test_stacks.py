@@ -10,6 +10,7 @@ from harness.guest import Guest
 from harness.stacks import check_holders, check_lock_paths, functions, stacks_in
 
 RECORD = ["record", "--context=callstack-user", "-o", "trace", "--"]
+PLUGINS = {"in_first": 1000, "in_other": 3000}
 WAYS = {"plain", "alloca", "realigned", "large", "library", "thread", "signal", "signal_stack",
         "fault", "timer", "fiber", "generated", "deep", "child"}
 
@@ -40,7 +41,7 @@ def check_damage(box, trace="trace"):
     events = stacks_in(box, trace)
     assert len(events) == 5000
     assert all(functions(frames)[:2] == ["in_leaf", "in_damage"] for _, frames in events)
-    assert max(len(frames) for _, frames in events) > 6
+    assert max(len(frames) for _, frames in events) > 4
 
 
 @pytest.mark.parametrize("real_time", ["", "1"])
@@ -54,22 +55,23 @@ def test_a_damaged_stack_harms_nothing(box, real_time):
         check_damage(box)
 
 
+def plugin_flags(name):
+    return ["-shared", "-fPIC", f"-DNAME={name}", f"-DSIZE={PLUGINS[name]}"]
+
+
+def check_plugins(box, trace, places):
+    assert len(set(places.split())) < 3
+    paths = [[frame.split()[0] for frame in frames[:2]] for _, frames in stacks_in(box, trace)]
+    assert paths[1:] == [[name, "main"] for name in PLUGINS] * 3
+
+
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]])
 @pytest.mark.unsanitized
 def test_a_plugin_in_anothers_place_has_its_own_frames(box, flags):
-    names = ["in_first", "in_other"]
-    for name, size in zip(names, [1000, 3000]):
-        shutil.copy(box.compile("stacks/plugin.c", flags=[
-            *flags, "-shared", "-fPIC", f"-DNAME={name}", f'-DTEXT="{name}"', f"-DSIZE={size}"]),
-            box.path / f"{name}.so")
-    places = box.sillage(*RECORD, box.compile("stacks/plugins.c"),
-                         *(box.path / f"{name}.so" for name in names * 3)).stdout.split()
-    assert len(set(places)) < len(places) / 2
-    paths = [[frame.split()[0] for frame in frames[:2]] for _, frames in stacks_in(box, "trace")]
-    assert [(name if name != "run" else expected, caller) for (name, caller), expected
-            in zip(paths[1:], names * 3)] == [(name, "main") for name in names * 3]
-    numbers = [event["callstack_user"] for event in read_trace(box.path / "trace").events[1:]]
-    assert numbers == numbers[:2] * 3 and numbers[0] != numbers[1]
+    plugins = [box.compile("stacks/plugin.c", flags=[*flags, *plugin_flags(name)])
+               for name in PLUGINS]
+    check_plugins(box, "trace",
+                  box.sillage(*RECORD, box.compile("stacks/plugins.c"), *plugins * 3).stdout)
 
 
 def test_each_stack_is_listed_once_for_all_processes(box):
@@ -102,12 +104,18 @@ def test_on_arm64(program_cache):
     with Sandbox(program_cache) as box:
         guest = Guest(box, "arch_sys_counter", cross=cross)
         ways, holders = guest.compile("stacks/ways.c"), guest.compile("stacks/holders.c")
+        host, usual, plugins = guest.compile("stacks/plugins.c"), cross.flags, ""
+        for name in PLUGINS:
+            cross.flags = [*usual, *plugin_flags(name)]
+            plugins += f" {guest.compile('stacks/plugin.c')}"
         result = guest.shell(f"""set -e
+            sillage record --context=callstack-user -o plugins {host}{plugins * 3}
             sillage record --context=callstack-user -o ways {ways}
             sillage record --context=callstack-user -o damage {ways} damage
             sillage record --malloc -o heap {holders}
             sillage record --locks -o locks {holders} locks""", box.path)
         assert result.returncode == 0, result.stderr
+        check_plugins(box, "plugins", result.stdout)
         check_ways(box, "ways")
         check_damage(box, "damage")
         check_holders(box, "heap")

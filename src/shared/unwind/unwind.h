@@ -10,7 +10,7 @@
 
 /* Where a process has a file. */
 struct code_mapping {
-    uint64_t base, size; /* from its first segment to the end of its last, which is below 4 GiB */
+    uint64_t base, size; /* from its first segment to the end of its code, less than 4 GiB */
     uint32_t file;       /* what its frames get */
     bool is_hidden;      /* the tracer's own code, whose frames are left out */
     /* A random number that stands for the file's contents, or 0 if its rules may not be cached. */

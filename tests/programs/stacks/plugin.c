@@ -11,4 +11,4 @@ FRAME void NAME(const struct path *caller)
     __asm__ volatile("" : : "r"(room) : "memory");
 }
 
-extern void run(const struct path *caller) __attribute__((alias(TEXT)));
+void (*const run)(const struct path *) = NAME;

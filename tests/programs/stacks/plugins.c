@@ -11,7 +11,7 @@ FRAME int main(int argc, char **argv)
     tell_path("host", &here);
     for (int at = 1; at < argc; at++) {
         void *plugin = dlopen(argv[at], RTLD_NOW);
-        void (*run)(const struct path *) = dlsym(plugin, "run");
+        void (*run)(const struct path *) = *(void **)dlsym(plugin, "run");
 
         run(&here);
         printf("%p\n", (void *)run);
