@@ -2,17 +2,20 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <linux/magic.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 enum {
     /* However many threads write to a store. Each has its own, as a stuck one keeps them all. */
     MOST_OPEN_FILES = 16,
     DESCRIPTOR_RETRY_US = 1000,
+    LEAST_RESERVED = 256 << 10,
 };
 
 struct folder_store {
@@ -52,7 +55,7 @@ static struct error *make_parent(const char *path)
 
 static int write_parts(int file, uint64_t offset, const struct iovec *parts, int part_count)
 {
-    ssize_t done = part_count ? pwritev(file, parts, part_count, (off_t)offset) : 0;
+    ssize_t done = part_count > 0 ? pwritev(file, parts, part_count, (off_t)offset) : 0;
 
     if (done < 0)
         return errno;
@@ -69,6 +72,21 @@ static int write_parts(int file, uint64_t offset, const struct iovec *parts, int
         done -= (ssize_t)parts[index].iov_len;
     }
     return 0;
+}
+
+/*
+ * ext4 otherwise accounts for each block as it is written, which is a third of a write's cost. Other
+ * file systems gain nothing, and btrfs would stop compressing. If this fails, so will the write.
+ */
+static void reserve_space(int file, uint64_t offset, const struct iovec *parts, int part_count)
+{
+    struct statfs system;
+    size_t size = 0;
+
+    for (int index = 0; index < part_count; index++)
+        size += parts[index].iov_len;
+    if (size >= LEAST_RESERVED && fstatfs(file, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC)
+        fallocate(file, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
 }
 
 static struct error *append_to_file(const char *path, uint64_t offset, const struct iovec *parts,
@@ -88,6 +106,8 @@ static struct error *append_to_file(const char *path, uint64_t offset, const str
         return error_remedy(error_new("Something else has changed %s", path),
                             "Give each session a folder of its own, and leave its files alone "
                             "until it is rotated or destroyed.");
+
+    reserve_space(file, offset, parts, part_count);
 
     const int failure = write_parts(file, offset, parts, part_count);
     /* Readers take an empty `metadata` for a damaged trace. */
