@@ -8,6 +8,7 @@ from harness.reporting import Report
 from measure import Row, in_turn, seconds
 
 CALLS = 4_000_000
+FUNCTIONS = ["main", "serve", "look_up", "hash", "compare"]
 
 # What is measured, whether it has hooks, each tracer's options, and the calls that are recorded.
 CASES = [
@@ -16,7 +17,7 @@ CASES = [
     ("A patched call under --min-duration", False, ["--min-duration=1h"], ["-P", ".", "-t", "60s"],
      0),
     ("A patched call with its argument", False,
-     ["--arguments", "--function=main,serve,look_up,hash,compare"], ["-P", ".", "-a"], CALLS),
+     ["--arguments", "--function=" + ",".join(FUNCTIONS)], ["-P", ".", "-a"], CALLS),
 ]
 
 
@@ -40,7 +41,7 @@ def rows() -> Iterator[Row]:
                                            *options),
                 lambda: nanoseconds_a_call(box, program, "uftrace", "record", "-d", "uftrace",
                                            "--no-libcall", "--no-event", *peer_options), rounds=3)
-            calls = Report(box, "sillage").columns("functions", "calls")
-            assert sum(calls.get(name, 0) for name in "main serve look_up hash compare".split()
-                       ) == recorded
+            assert recorded == sum(row["calls"] for row in
+                                   Report(box, "sillage").data.get("functions", [])
+                                   if row["name"] in FUNCTIONS)
             yield Row(name, "ns", ours, "uftrace", peer, 1)

@@ -116,6 +116,13 @@ def exported_spans(box: Sandbox, *arguments: Word) -> list[dict[str, Any]]:
             for item in items if item.get("cat") == "span" and item["ph"] != "e"]
 
 
+def call_lines(box: Sandbox, *options: Word) -> list[str]:
+    """What `view --calls` shows of the sandbox's trace, without durations and threads."""
+    heading, *lines = box.sillage("view", "--calls", "trace", *options).stdout.splitlines()
+    assert heading.split() == ["duration", "thread", "function"]
+    return [line[len("  duration  thread  "):] for line in lines]
+
+
 def uftrace_calls(box: Sandbox) -> dict[str, int]:
     """The number of calls of each function in the sandbox's uftrace.data."""
     table = box.run("uftrace", "report", "--output-fields=call", peer=True).stdout

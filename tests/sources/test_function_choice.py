@@ -1,19 +1,16 @@
-"""Choosing among functions and recording their arguments, with hooks and with patches."""
-import json
+"""Choosing among functions, with hooks and with patches."""
 import re
 import shlex
 
 import pytest
 
 from harness import read_trace
-from harness.babeltrace import babeltrace
-from harness.reporting import Report, Script
+from harness.reporting import Report, Script, call_lines
 
 pytestmark = pytest.mark.unsanitized
 
 HOOKS = ["-finstrument-functions"]
 either_way = pytest.mark.parametrize("flags", [HOOKS, []], ids=["hooks", "patches"])
-LINE = re.compile(r"(.{10}) *(\d+)  (.*)")
 
 
 def build(box, source, flags, **options):
@@ -24,16 +21,10 @@ def record(box, *arguments, **options):
     return box.sillage("record", "--force", "-o", "trace", *arguments, **options).stderr
 
 
-def lines(box, *options):
-    """Of `view --calls`, without durations and threads."""
-    heading, *rest = box.sillage("view", "--calls", "trace", *options).stdout.splitlines()
-    assert heading.split() == ["duration", "thread", "function"]
-    return [LINE.fullmatch(line)[3] for line in rest]
-
-
 def shape(box):
     """The calls as `outer(inner())`."""
-    return "".join(re.sub(r"\} .*", ")", line.strip()).replace("() {", "(") for line in lines(box))
+    return "".join(re.sub(r"\} .*", ")", line.strip()).replace("() {", "(")
+                   for line in call_lines(box))
 
 
 SERVE = "serve(parse_head(tiny())parse_body(tiny()tiny()))"
@@ -167,81 +158,27 @@ def test_short_calls_are_left_out_and_long_ones_keep_their_times(box, flags, mor
     assert "shorter than 10.00 ms were left out" in report.caveats
 
 
-ARGUMENTS = [
-    "integers(small=-8, medium=65535, plain=-32, big=18446744073709551615, flag=1, colour=7)"
-    " = -5000000000",
-    "reals(single=1.5, between=2, twice=-2.25) = 3",
-    "spilled(a=1, b=2, c=3, d=4, e=5, f=6, g=7, h=8, i=-9, j=10) = 1",
-    "structures(first=11, second=12.5, third=13)",
-    "answer() = 42.5",
-    "factorial(n=3) {", "  factorial(n=2) {", "    factorial(n=1) = 1", "  } factorial = 2",
-    "} factorial = 6",
-    r'text(string="a \"b\"\n", arg2=0x10) = "a \"b\"\n"',
-    'text(string="(null)", arg2=0x0) = "(null)"',
-    'text(string="(unreadable 0xbad)", arg2=0x0) = "(unreadable 0xbad)"',
-    f'text(string="{"x" * 124}...", arg2=0x0) = "{"x" * 124}..."',
-    'text(string="xxx...", arg2=0x0) = "xxx..."',
-    'text(string="xx", arg2=0x0) = "xx"',
-]
+@either_way
+def test_a_killed_recorder_still_leaves_entries_at_their_times(box, flags):
+    program = build(box, "durations.c", flags)
+    recorder = box.start("sillage", "record", "-o", "trace", "--min-duration=10ms",
+                         "--function=durations:doze", "sh", "-c", f"{program} | wc -l; read _")
+    assert recorder.stdout.readline() == "8\n"
+    recorder.kill()
+    recorder.stdin.close()
+    # The standby has this pipe too, until it has finished the trace.
+    recorder.stderr.read()
+
+    report = Report(box, "trace")
+    assert "WRONG" not in report.caveats
+    assert report["functions"]["doze"]["calls"] == 8
+    assert report["functions"]["doze"]["total"] >= 8 * 30_000_000
 
 
-@pytest.mark.parametrize("compiler, flags", [
-    ("gcc", []), ("gcc", ["-O0", "-no-pie"]), ("gcc", HOOKS), ("clang", ["-gdwarf-4"])])
-def test_arguments_and_results_come_from_dwarf(box, compiler, flags):
-    record(box, "--arguments", "--function=integers,reals,spilled,structures,answer,factorial,text",
-           "--function=reduced,is_called_by", build(box, "arguments.c", flags, compiler=compiler))
-    calls = [re.sub(r"flag=\(.*?(\d) \)", r"flag=\1", line) for line in lines(box)
-             if "is_called_by" not in line]
-
-    assert [line for line in calls if "reduced" not in line] == ARGUMENTS
-    # What the optimiser has moved is found where it is, or else is left out. It is never wrong.
-    for line, right in zip([line for line in calls if "reduced" in line], range(2), strict=True):
-        assert set(re.findall(r"\w+=[-\d]+", line)) <= {f"unused={101 + right}", f"kept={21 + right}"}
-    assert box.sillage("view", "--no-names", "trace").stdout == babeltrace(box.path / "trace").stdout
-
-
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_arguments_are_found_past_those_that_cxx_hides(box, compiler):
-    record(box, "--arguments", "--function=shop::Cart::*,shop::twice",
-           build(box, "names.cpp", [], compiler=compiler))
-
-    assert [re.sub(r"this=0x\w+, ", "", line) for line in lines(box)] == [
-        "shop::Cart::add(count=1) = 1", 'shop::Cart::add(name="tea", count=2) = 2',
-        "shop::Cart::label[abi:cxx11](width=3)", "shop::Cart::swap(after=4)",
-        "int shop::twice<int>(number=5) = 10", "double shop::twice<double>(number=0.25) = 0.5"]
-
-
-def test_a_signature_stands_in_for_dwarf(box):
-    program = build(box, "arguments.c", ["-g0"])
-    summary = record(box, "--function=reals,integers,answer,access", "--arguments",
-                     "--arguments=reals(f32 x, int, double y) -> float",
-                     "--arguments=integers(string wrong, unsigned short)",
-                     "--arguments=int access(const char *path, int mode);", program)
-
-    assert lines(box) == [
-        lines(box)[0], "reals(x=1.5, arg2=2, y=-2.25) = 3", "answer()",
-        'access(path="/no/such/file", mode=4) = -1']
-    assert re.fullmatch(r'integers\(wrong="\(unreadable 0x\w+\)", arg2=65535\)', lines(box)[0])
-    assert "no DWARF" in summary
-
-
-QUERY = "SELECT fields ->> 'n', fields ->> 'retval' FROM calls WHERE name = 'factorial' ORDER BY 1"
-
-
-def test_arguments_reach_filters_reports_and_exports(box):
-    program = build(box, "arguments.c", [])
-    record(box, "--arguments=factorial,answer", "--function=factorial,answer,main", program)
-
-    split = Report(box, "trace", "--by=n").data["functions"]
-    assert sorted(row["by"] for row in split if row["name"] == "factorial") == ["1", "2", "3"]
-    items = json.loads(box.sillage("export", "--format=perfetto", "trace").stdout)["traceEvents"]
-    assert {"n": 2, "retval": 2} in (given := [item.get("args") for item in items])
-    assert {"retval": 42.5} in given
-    assert box.sillage("query", "--format=csv", QUERY, "trace").stdout.split()[-3:] == ["1,1", "2,2", "3,6"]
-    assert [line.strip() for line in lines(box, "--filter=n == 1")] == ["factorial(n=1) = 1"]
-
-    record(box, "--arguments", "--filter=n == 2", program)
-    assert lines(box) == ["factorial(n=2) = 2"]
+def test_entries_that_were_not_moved_are_not_believed(box):
+    Script().at(900, "lttng_ust_cyg_profile_fast:func_entry", addr=16, sillage_began=100).leave(
+        1000).write(box.path / "trace")
+    assert "WRONG: the times of functions are too short" in Report(box, "trace").caveats
 
 
 def test_view_names_functions(box):
@@ -251,7 +188,7 @@ def test_view_names_functions(box):
     assert shown[:5] == [("entry", "main"), ("entry", "serve"), ("entry", "parse_head"),
                          ("entry", "tiny"), ("exit", "tiny")]
     assert shown[-2:] == [("exit", "serve"), ("exit", "main")]
-    assert lines(box)[:4] == ["main() {", "  serve() {", "    parse_head() {", "      tiny()"]
+    assert call_lines(box)[:4] == ["main() {", "  serve() {", "    parse_head() {", "      tiny()"]
 
 
 def test_the_call_tree_has_the_durations_of_each_thread(box):

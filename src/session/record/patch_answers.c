@@ -49,13 +49,6 @@ static bool choose_functions(struct answered_module *module, const struct patch_
     return has_any;
 }
 
-static bool needs_plan(struct function_choice *choice, const struct patch_request *request)
-{
-    if (request->has_hooks)
-        return function_choice_patches_hooked(choice);
-    return request->is_main || function_choice_reaches(choice, request->path, false);
-}
-
 /* NULL if the module is to be left alone, and the module then says why. */
 static const struct patch_plan *get_plan(struct answered_module *module,
                                          const struct patch_request *request, int file,
@@ -79,12 +72,12 @@ static const struct patch_plan *get_plan(struct answered_module *module,
 static void make_answer(struct answered_module *module, struct function_choice *function_choice,
                         const struct patch_request *request, int file, bool is_own_user)
 {
-    const struct patch_plan *plan =
-        needs_plan(function_choice, request) ? get_plan(module, request, file, is_own_user) : NULL;
     AUTO(module_choice_free)
     struct module_choice *choice = module_choice_new(
         function_choice,
         &(struct module_description){request->path, file, request->is_main, request->has_hooks});
+    const struct patch_plan *plan =
+        module_choice_may_patch(choice) ? get_plan(module, request, file, is_own_user) : NULL;
     AUTO_FREE uint32_t *treatments =
         plan ? allocate(plan->function_count + 1, sizeof *treatments) : NULL;
     const bool patches = plan && choose_functions(module, plan, choice, treatments);

@@ -28,12 +28,6 @@ void function_choice_warn(const struct function_choice *choice);
 
 /* The next ones take NULL for a choice that is as new. One thread at a time may use a choice. */
 
-/* False if none of the module's own functions can be chosen, which needs no look at its file. */
-bool function_choice_reaches(const struct function_choice *choice, const char *path, bool is_main);
-
-/* Whether anything may be patched in a module that has hooks. */
-bool function_choice_patches_hooked(const struct function_choice *choice);
-
 struct module_description {
     const char *path;
     int file; /* open for reading; its position is left alone */
@@ -46,6 +40,9 @@ struct module_choice *module_choice_new(struct function_choice *choice,
                                         const struct module_description *module);
 void module_choice_free(struct module_choice *module);
 DEFINE_CLEANUP(struct module_choice *, module_choice_free)
+
+/* False if it is sure that nothing in the module is to be patched, so that it needs no plan. */
+bool module_choice_may_patch(const struct module_choice *module);
 
 /*
  * These give the treatment with which to patch, or 0 for no patch. Hooks see no arguments, so a

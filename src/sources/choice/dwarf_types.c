@@ -159,7 +159,8 @@ static struct dwarf_type aggregate_type(Dwarf_Die *type)
 
     struct dwarf_type result = {{.size = size, .is_aligned_to_16 = parts.is_aligned_to_16},
                                 .is_known = !parts.is_unknown,
-                                .is_aggregate = true};
+                                /* Rust passes a slice, such as a `&str`, as C would. */
+                                .is_aggregate = *(dwarf_diename(type) ?: "") != '&'};
     const bool are_alike_floats =
         IS_ARM64 && parts.count && !parts.is_mixed && size <= MOST_ALIKE_FLOATS * parts.float_size;
     if (parts.is_copied_by_code || (IS_ARM64 && size > MOST_IN_REGISTERS && !are_alike_floats)) {

@@ -2,7 +2,7 @@ iberty = meson.get_compiler('c').find_library('iberty') # for its demanglers
 
 choice_needs = [shared_for_tools, base, iberty]
 choice_library = static_library('choice', dependencies: choice_needs, sources: [
-  'choice.c', 'convention.c', 'listing.c', 'pattern.c', 'prototype.c',
+  'convention.c', 'listing.c', 'modules.c', 'pattern.c', 'prototype.c', 'rules.c',
 ])
 choice = declare_dependency(link_with: choice_library, dependencies: choice_needs)
 

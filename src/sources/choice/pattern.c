@@ -1,6 +1,7 @@
 #include "sources/choice/pattern.h"
 
 #include "base/glob.h"
+#include "base/starts_with.h"
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
@@ -102,12 +103,19 @@ static void add_name(string_vector *names, char *name)
         free(name);
 }
 
+/* Rust writes `<Cart>::add` or `<Cart as Trait>::add`, and `total::<i32>`. */
 static char *without_template_and_tag(const char *name)
 {
     char *bare = copy_string(name), *out = bare;
+    bool is_in_type = *name == '<';
     int depth = 0;
 
-    for (; *name && (depth || strncmp(name, "operator", strlen("operator")) != 0); name++) {
+    for (name += is_in_type; *name && (depth || !starts_with(name, "operator")); name++) {
+        if (is_in_type && !depth && (*name == '>' || starts_with(name, " as "))) {
+            is_in_type = false;
+            depth++;
+        }
+        name += starts_with(name, "::<") ? strlen("::") : 0;
         depth += *name == '<' || *name == '[';
         if (!depth)
             *out++ = *name;

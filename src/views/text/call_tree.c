@@ -4,6 +4,7 @@
 #include "analysis/known_events.h"
 #include "base/units.h"
 #include "views/text/append.h"
+#include "views/text/call_fields.h"
 #include "views/text/pretty_value.h"
 
 enum {
@@ -94,7 +95,7 @@ static void append_fields(const struct call_tree *tree, struct buffer *out,
     for (size_t index = 0; payload && index < payload->member_count; index++) {
         const struct field *field = &payload->members[index];
 
-        if (is_call && call_field_is_bookkeeping(field->name))
+        if (!is_call_field(field) || (is_call && call_field_is_bookkeeping(field->name)))
             continue;
         append_string(out, separator);
         pretty_append_name(tree->style, out, NAME_COLOUR, field->name);
@@ -149,7 +150,7 @@ static void on_event(void *context, const struct traced_thread *thread,
     if (info->handle == on_function_exit ||
         (info->handle != on_function_entry &&
          (!thread->calls->frames.count || class_matches(event->class, STATE_DUMP_PROVIDER ":*") ||
-          info->handle == on_program_end)))
+          class_matches(event->class, LIBRARY_PROVIDER ":*") || info->handle == on_program_end)))
         return;
 
     struct unprinted_call *call = unprinted_of(tree, thread);
@@ -235,6 +236,11 @@ static struct error *print_all(struct call_tree *tree, printer_sink *sink, void 
             print_opening(tree, (void *)(uintptr_t)tree->unprinted.entries[index].value);
     }
     deliver(tree, sink, context);
+
+    /* What the recording left out bears on counts and self times, of which none is shown here. */
+    struct recorded_limits *limits = &tree->analysis->activities.modules.call_limits;
+    if (tree->has_heading)
+        *limits = (struct recorded_limits){.has_late_entries = limits->has_late_entries};
     analysis_caveats(tree->analysis, caveats);
     if (tree->has_heading || tree->analysis->activities.modules.has_functions)
         return NULL;
