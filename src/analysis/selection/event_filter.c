@@ -111,7 +111,7 @@ void filter_memo_free(struct filter_memo *memo)
     free(memo);
 }
 
-struct event_pair {
+struct filtered_pair {
     const struct filter_memo *begin;
     const struct ctf_event *end;
 };
@@ -119,7 +119,7 @@ struct event_pair {
 static enum filter_lookup_result look_up_in_pair(void *pointer, const struct filter_node *name,
                                                  enum filter_type *type, struct filter_value *value)
 {
-    const struct event_pair *pair = pointer;
+    const struct filtered_pair *pair = pointer;
     const enum filter_lookup_result result = look_up((void *)pair->end, name, type, value);
 
     VECTOR_FOR_EACH(remembered, &pair->begin->names) {
@@ -135,7 +135,7 @@ static enum filter_lookup_result look_up_in_pair(void *pointer, const struct fil
 bool pair_passes(const struct filter_node *filter, const struct filter_memo *begin,
                  const struct ctf_event *end)
 {
-    return filter_evaluate(filter, look_up_in_pair, &(struct event_pair){begin, end});
+    return filter_evaluate(filter, look_up_in_pair, &(struct filtered_pair){begin, end});
 }
 
 void warn_of_unknown_names(const struct filter_node *filter, const struct reader *reader)

@@ -60,7 +60,7 @@ bool json_check_object(struct json_reading *reading, json_object *object, const 
 }
 
 json_object *json_property(struct json_reading *reading, json_object *object, const char *name,
-                           json_type type, enum presence presence)
+                           json_type type, enum json_presence presence)
 {
     static const char *const kinds[] = {
         [json_type_int] = "an integer",
@@ -80,7 +80,7 @@ json_object *json_property(struct json_reading *reading, json_object *object, co
 }
 
 const char *json_text_property(struct json_reading *reading, json_object *object, const char *name,
-                               enum presence presence)
+                               enum json_presence presence)
 {
     json_object *value = json_property(reading, object, name, json_type_string, presence);
 
@@ -90,7 +90,7 @@ const char *json_text_property(struct json_reading *reading, json_object *object
 }
 
 uint64_t json_count_property(struct json_reading *reading, json_object *object, const char *name,
-                             enum presence presence, uint64_t absent)
+                             enum json_presence presence, uint64_t absent)
 {
     json_object *value = json_property(reading, object, name, json_type_int, presence);
 
@@ -100,7 +100,7 @@ uint64_t json_count_property(struct json_reading *reading, json_object *object, 
 }
 
 size_t json_word_property(struct json_reading *reading, json_object *object, const char *name,
-                          enum presence presence, const char *const *words, size_t count)
+                          enum json_presence presence, const char *const *words, size_t count)
 {
     json_object *value = json_property(reading, object, name, json_type_string, presence);
 

@@ -18,7 +18,7 @@ struct json_reading {
     struct error *error; /* the first */
 };
 
-enum presence {
+enum json_presence {
     MAY_BE_ABSENT,
     MUST_BE_PRESENT,
 };
@@ -37,15 +37,15 @@ bool json_check_object(struct json_reading *reading, json_object *object, const 
 
 /* NULL if it is absent, or is not of that type. */
 json_object *json_property(struct json_reading *reading, json_object *object, const char *name,
-                           json_type type, enum presence presence);
+                           json_type type, enum json_presence presence);
 /* A copy in the schema's pool. NULL if it is absent. */
 const char *json_text_property(struct json_reading *reading, json_object *object, const char *name,
-                               enum presence presence);
+                               enum json_presence presence);
 uint64_t json_count_property(struct json_reading *reading, json_object *object, const char *name,
-                             enum presence presence, uint64_t absent);
+                             enum json_presence presence, uint64_t absent);
 /* The index of its text among `words`, or `count` if it is absent. */
 size_t json_word_property(struct json_reading *reading, json_object *object, const char *name,
-                          enum presence presence, const char *const *words, size_t count);
+                          enum json_presence presence, const char *const *words, size_t count);
 /* One of the attributes that a namespace has given the object, or NULL. */
 json_object *json_attribute(json_object *object, const char *space, const char *name);
 

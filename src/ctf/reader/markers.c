@@ -14,12 +14,12 @@ enum {
     MOST_LIST_BYTES = 64 << 20,
 };
 
-struct listed_file {
+struct marked_file {
     char *name;
     uint64_t size;
 };
 
-typedef VECTOR(struct listed_file) listed_file_vector;
+typedef VECTOR(struct marked_file) listed_file_vector;
 
 bool markers_check_recording(const char *folder, warning_vector *warnings)
 {
@@ -78,7 +78,7 @@ static void read_list(const char *folder, listed_file_vector *files)
         const size_t length = strcspn(name, "/\r\n");
 
         if (name != line && *name == ' ' && length > 1 && name[length] && name[length] != '/')
-            *VECTOR_ADD(files) = (struct listed_file){copy_bytes(name + 1, length - 1), size};
+            *VECTOR_ADD(files) = (struct marked_file){copy_bytes(name + 1, length - 1), size};
     }
     fclose(list);
 }
@@ -86,14 +86,14 @@ static void read_list(const char *folder, listed_file_vector *files)
 /* Of the lines of one file, the largest comes first. */
 static int compare_listed(const void *left_file, const void *right_file)
 {
-    const struct listed_file *left = left_file, *right = right_file;
+    const struct marked_file *left = left_file, *right = right_file;
 
     return strverscmp(left->name, right->name)
                ?: (left->size < right->size) - (left->size > right->size);
 }
 
 /* An empty file is told of when it is read, as it is in a trace that has no list. */
-static struct error *explain_gap(const char *folder, const struct listed_file *file)
+static struct error *explain_gap(const char *folder, const struct marked_file *file)
 {
     AUTO_FREE char *path = format_string("%s/%s", folder, file->name);
     struct stat status;

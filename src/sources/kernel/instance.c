@@ -44,7 +44,7 @@ static int open_locked(int parent, const char *name, int operation, int patience
  * A shared lock on the list of instances covers the time in which one exists without its own lock.
  * Only a sweep takes it exclusively, and nobody waits long for a process that may be frozen.
  */
-static struct error *lock_list(struct instance *instance, int *list)
+static struct error *lock_list(struct tracefs_instance *instance, int *list)
 {
     TRY(tracefs_open(&instance->root));
     *list = open_locked(instance->root, "instances", LOCK_SH, LIST_PATIENCE_MS);
@@ -84,8 +84,8 @@ static struct error *configure(int directory, uint64_t bytes_per_cpu)
     return tracefs_set(directory, "trace_clock", "mono");
 }
 
-struct error *instance_open(struct instance *instance, const char *run_directory, uint64_t key,
-                            uint64_t bytes_per_cpu)
+struct error *instance_open(struct tracefs_instance *instance, const char *run_directory,
+                            uint64_t key, uint64_t bytes_per_cpu)
 {
     AUTO_FREE char *prefix = tracer_prefix(run_directory);
     AUTO_CLOSE int list = -1;
@@ -109,7 +109,7 @@ struct error *instance_open(struct instance *instance, const char *run_directory
     return instance->adopted ? NULL : configure(instance->directory, bytes_per_cpu);
 }
 
-struct error *instance_open_trial(struct instance *instance)
+struct error *instance_open_trial(struct tracefs_instance *instance)
 {
     snprintf(instance->name, sizeof instance->name, TRIAL_NAME "_%08" PRIx32, (uint32_t)gettid());
     return lock_list(instance, &instance->directory);
@@ -133,12 +133,12 @@ static void remove_probes(int root, const char *prefix)
     }
 }
 
-void instance_remove_probes(const struct instance *instance)
+void instance_remove_probes(const struct tracefs_instance *instance)
 {
     remove_probes(instance->root, instance->name);
 }
 
-void instance_remove(struct instance *instance)
+void instance_remove(struct tracefs_instance *instance)
 {
     if (instance->directory < 0)
         return;
@@ -154,7 +154,7 @@ void instance_remove(struct instance *instance)
         usleep(20000);
 }
 
-void instance_close(struct instance *instance)
+void instance_close(struct tracefs_instance *instance)
 {
     close_cleanup(&instance->directory);
     close_cleanup(&instance->root);
@@ -168,7 +168,7 @@ void kernel_remove_abandoned(const char *run_directory)
     AUTO(error_free) struct error *unavailable = tracefs_open(&root);
     AUTO_CLOSE int list =
         unavailable ? -1 : open_locked(root, "instances", LOCK_EX, LIST_PATIENCE_MS);
-    VECTOR(struct instance) abandoned = {0};
+    VECTOR(struct tracefs_instance) abandoned = {0};
     DIR *entries = list < 0 ? NULL : fdopendir(list);
 
     if (!entries)
@@ -176,7 +176,7 @@ void kernel_remove_abandoned(const char *run_directory)
     list = -1;
     for (struct dirent *entry; (entry = readdir(entries));) {
         const char *name = entry->d_name;
-        struct instance instance = {.root = root};
+        struct tracefs_instance instance = {.root = root};
 
         if (strlen(name) >= sizeof instance.name ||
             !(starts_with(name, prefix) || starts_with(name, UNOWNED_PREFIX)))

@@ -24,7 +24,7 @@ static const unsigned argument_offsets[] = {0, 8, 16, 24, 32, 40};
 
 static bool event_probes_work;
 
-static bool trial_reads_path(const struct instance *trial)
+static bool trial_reads_path(const struct tracefs_instance *trial)
 {
     struct probe_event event;
 
@@ -50,7 +50,7 @@ static bool trial_reads_path(const struct instance *trial)
 /* Many kernels accept an event probe on a `const char *`, and then read only its low byte. */
 static void try_event_probes(void)
 {
-    struct instance trial = INSTANCE_INIT;
+    struct tracefs_instance trial = INSTANCE_INIT;
     const uint64_t key = hash_bytes(&(uint64_t[]){monotonic_now(), getpid()}, 2 * sizeof(uint64_t));
     AUTO(error_free) struct error *error = instance_open(&trial, NULL, key, 4096);
 
@@ -66,7 +66,7 @@ static void add_argument(struct buffer *arguments, const struct layout_field *fi
                   field->shown.name, value);
 }
 
-static int define_event_probe(const struct instance *instance, const char *place,
+static int define_event_probe(const struct tracefs_instance *instance, const char *place,
                               const struct kernel_layout *layout, const struct probe_event *event)
 {
     AUTO_BUFFER struct buffer arguments = {0};
@@ -80,7 +80,7 @@ static int define_event_probe(const struct instance *instance, const char *place
 }
 
 /* The second choice, because it misses the calls of a kernel that has inlined the function. */
-static int define_kprobe(const struct instance *instance, const char *syscall_event,
+static int define_kprobe(const struct tracefs_instance *instance, const char *syscall_event,
                          const struct kernel_layout *layout, const struct probe_event *event)
 {
 #ifdef CALL_PREFIX
@@ -124,7 +124,7 @@ static bool adopt_layout(struct kernel_layout *layout, struct kernel_layout *pro
     return true;
 }
 
-bool paths_define_probe(const struct instance *instance, const char *syscall_event,
+bool paths_define_probe(const struct tracefs_instance *instance, const char *syscall_event,
                         struct kernel_layout *layout, struct probe_event *event)
 {
     static pthread_once_t tried = PTHREAD_ONCE_INIT;

@@ -7,5 +7,5 @@
  * If the event lacks a path and the kernel has a probe that can read it, defines one that stands in
  * for the call's entry, and changes `layout` to the probe's.
  */
-bool paths_define_probe(const struct instance *instance, const char *syscall_event,
+bool paths_define_probe(const struct tracefs_instance *instance, const char *syscall_event,
                         struct kernel_layout *layout, struct probe_event *event);

@@ -25,7 +25,7 @@
 
 #define SYMBOL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:"
 
-bool probe_name(const struct instance *instance, const char *identity, const char *suffix,
+bool probe_name(const struct tracefs_instance *instance, const char *identity, const char *suffix,
                 struct probe_event *event)
 {
     event->suffix = suffix;
@@ -37,8 +37,8 @@ bool probe_name(const struct instance *instance, const char *identity, const cha
     return tracefs_has(instance->root, path);
 }
 
-int probe_define(const struct instance *instance, const char *type, const struct probe_event *event,
-                 const char *place, const char *arguments)
+int probe_define(const struct tracefs_instance *instance, const char *type,
+                 const struct probe_event *event, const char *place, const char *arguments)
 {
     AUTO_FREE char *command =
         format_string("%s:" PROBE_GROUP "/%s %s%s\n", type, event->event, place, arguments);
@@ -88,7 +88,8 @@ static struct error *kprobe_refusal(int number, const char *location, const char
                         "start of a function. Try a caller.");
 }
 
-static struct error *define_kprobes(const struct instance *instance, const struct rule_config *rule,
+static struct error *define_kprobes(const struct tracefs_instance *instance,
+                                    const struct rule_config *rule,
                                     const struct probe_location *location, const char *identity,
                                     struct probe_events *events)
 {
@@ -122,7 +123,8 @@ static struct error *define_kprobes(const struct instance *instance, const struc
     return number ? kprobe_refusal(number, place, symbol) : NULL;
 }
 
-static struct error *define_uprobe(const struct instance *instance, const struct rule_config *rule,
+static struct error *define_uprobe(const struct tracefs_instance *instance,
+                                   const struct rule_config *rule,
                                    const struct probe_location *location, const char *identity,
                                    struct probe_events *events)
 {
@@ -153,7 +155,7 @@ static struct error *define_uprobe(const struct instance *instance, const struct
     return NULL;
 }
 
-struct error *probes_define(const struct instance *instance, const struct rule_config *rule,
+struct error *probes_define(const struct tracefs_instance *instance, const struct rule_config *rule,
                             struct probe_events *events)
 {
     AUTO_LOCATION struct probe_location location = {0};
@@ -165,7 +167,7 @@ struct error *probes_define(const struct instance *instance, const struct rule_c
     return define_kprobes(instance, rule, &location, identity, events);
 }
 
-uint64_t probes_missed(const struct instance *instance)
+uint64_t probes_missed(const struct tracefs_instance *instance)
 {
     AUTO_FREE char *profile = tracefs_read(instance->root, "kprobe_profile");
     uint64_t total = 0, missed;

@@ -16,13 +16,13 @@ struct probe_events {
     } items[2];
 };
 
-MUST_CHECK struct error *probes_define(const struct instance *instance,
+MUST_CHECK struct error *probes_define(const struct tracefs_instance *instance,
                                        const struct rule_config *rule, struct probe_events *events);
 /* Names the event, and says whether it exists. */
-bool probe_name(const struct instance *instance, const char *identity, const char *suffix,
+bool probe_name(const struct tracefs_instance *instance, const char *identity, const char *suffix,
                 struct probe_event *event);
 /* In the words of the file dynamic_events. Gives 0 or an errno. */
-int probe_define(const struct instance *instance, const char *type, const struct probe_event *event,
-                 const char *place, const char *arguments);
+int probe_define(const struct tracefs_instance *instance, const char *type,
+                 const struct probe_event *event, const char *place, const char *arguments);
 /* How many times the instance's kprobes were hit and could not run. */
-uint64_t probes_missed(const struct instance *instance);
+uint64_t probes_missed(const struct tracefs_instance *instance);

@@ -14,7 +14,7 @@
 #define LONGEST_FILTER 4095
 
 struct selector {
-    const struct instance *instance;
+    const struct tracefs_instance *instance;
     available_vector available;
     selection_vector *selection;
     struct map places; /* from the hash of an event's name in the kernel to its index, plus one */
@@ -142,8 +142,9 @@ static struct error *select_rule(struct selector *selector, const struct rule_co
     return application.absent && !application.applied ? filter_fits_nothing(&application) : NULL;
 }
 
-struct error *selection_make(const struct instance *instance, const struct channel_config *channel,
-                             const struct contexts *contexts, selection_vector *selection)
+struct error *selection_make(const struct tracefs_instance *instance,
+                             const struct channel_config *channel, const struct contexts *contexts,
+                             selection_vector *selection)
 {
     AUTO_SELECTOR struct selector selector = {.instance = instance, .selection = selection};
     struct selected_event *selected;
@@ -194,7 +195,7 @@ static struct error *check_name(const struct channel_config *channel,
     return NULL;
 }
 
-static struct error *try_rules(struct instance *trial, const struct channel_config *channel,
+static struct error *try_rules(struct tracefs_instance *trial, const struct channel_config *channel,
                                size_t first)
 {
     __attribute__((cleanup(selection_free))) selection_vector selection = {0};
@@ -215,7 +216,7 @@ static struct error *try_rules(struct instance *trial, const struct channel_conf
 struct error *kernel_check_channel(const struct channel_config *channel,
                                    const struct channel_config *accepted)
 {
-    struct instance trial = INSTANCE_INIT;
+    struct tracefs_instance trial = INSTANCE_INIT;
     size_t known = 0;
 
     TRY(error_code(contexts_check(channel), REFUSED_CONTEXT));

@@ -18,7 +18,7 @@ struct selected_event {
 typedef VECTOR(struct selected_event) selection_vector;
 
 /* Defines the probes that it needs. Some of the events that it gives may be wanted by nobody. */
-MUST_CHECK struct error *selection_make(const struct instance *instance,
+MUST_CHECK struct error *selection_make(const struct tracefs_instance *instance,
                                         const struct channel_config *channel,
                                         const struct contexts *contexts,
                                         selection_vector *selection);

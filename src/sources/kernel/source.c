@@ -32,7 +32,7 @@ struct switched_event {
 };
 
 struct kernel_source {
-    struct instance instance;
+    struct tracefs_instance instance;
     char *state_path; /* or NULL */
     unsigned cpu_count;
     int wait_ms;

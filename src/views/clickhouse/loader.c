@@ -26,7 +26,7 @@ struct batched_row {
     size_t size;
 };
 
-static struct error *make_table(struct loader *loader)
+static struct error *make_table(struct table_loader *loader)
 {
     const char *table = server_table(loader->server), *answer;
     AUTO_FREE char *question = format_string("EXISTS TABLE %s", table);
@@ -50,7 +50,7 @@ static void append_literal(struct buffer *sql, const char *text)
     buffer_append_string(sql, "'");
 }
 
-static struct error *ask_about(struct loader *loader, const char *keys)
+static struct error *ask_about(struct table_loader *loader, const char *keys)
 {
     const char *answer;
     AUTO_FREE char *sql = format_string(
@@ -71,7 +71,7 @@ static struct error *ask_about(struct loader *loader, const char *keys)
     return NULL;
 }
 
-static struct error *ask_progress(struct loader *loader)
+static struct error *ask_progress(struct table_loader *loader)
 {
     AUTO_BUFFER struct buffer keys = {0};
 
@@ -95,7 +95,7 @@ static struct error *ask_progress(struct loader *loader)
 }
 
 /* Gives how many rows it dropped. */
-static size_t drop_loaded_rows(struct loader *loader)
+static size_t drop_loaded_rows(struct table_loader *loader)
 {
     size_t count = loader->rows.count, from = 0;
 
@@ -115,7 +115,7 @@ static size_t drop_loaded_rows(struct loader *loader)
     return count - loader->rows.count;
 }
 
-static struct error *try_batch(struct loader *loader, bool *has_sent)
+static struct error *try_batch(struct table_loader *loader, bool *has_sent)
 {
     AUTO_FREE char *sql = format_string("INSERT INTO %s (" ROW_COLUMNS ") FORMAT RowBinary",
                                         server_table(loader->server));
@@ -134,7 +134,7 @@ static struct error *try_batch(struct loader *loader, bool *has_sent)
     return NULL;
 }
 
-struct error *loader_flush(struct loader *loader)
+struct error *loader_flush(struct table_loader *loader)
 {
     long pause = FIRST_PAUSE_MS;
     bool has_sent = false;
@@ -156,7 +156,8 @@ struct error *loader_flush(struct loader *loader)
     }
 }
 
-static struct load_progress *find_progress(struct loader *loader, const struct ctf_event *event,
+static struct load_progress *find_progress(struct table_loader *loader,
+                                           const struct ctf_event *event,
                                            const struct event_place *place)
 {
     while (loader->files.count <= place->file_index)
@@ -177,7 +178,7 @@ static struct load_progress *find_progress(struct loader *loader, const struct c
     return *file;
 }
 
-struct error *loader_add(struct loader *loader, const struct ctf_event *event,
+struct error *loader_add(struct table_loader *loader, const struct ctf_event *event,
                          const struct event_place *place)
 {
     struct load_progress *file = find_progress(loader, event, place);
@@ -203,7 +204,7 @@ struct error *loader_add(struct loader *loader, const struct ctf_event *event,
     return NULL;
 }
 
-void loader_free(struct loader *loader)
+void loader_free(struct table_loader *loader)
 {
     for (size_t i = 0; i < loader->files_by_id.capacity; i++)
         free((void *)(uintptr_t)loader->files_by_id.entries[i].value);

@@ -12,7 +12,7 @@
 #include "views/clickhouse/row.h"
 #include "views/clickhouse/server.h"
 
-struct loader {
+struct table_loader {
     struct clickhouse_server *server;
     bool retries_forever;
     uint64_t inserted, skipped; /* events that this run has sent, and found already there */
@@ -26,9 +26,9 @@ struct loader {
     uint16_t date;
 };
 
-MUST_CHECK struct error *loader_add(struct loader *loader, const struct ctf_event *event,
+MUST_CHECK struct error *loader_add(struct table_loader *loader, const struct ctf_event *event,
                                     const struct event_place *place);
 /* Sends the batch. Its first call makes the table if that is missing. */
-MUST_CHECK struct error *loader_flush(struct loader *loader);
+MUST_CHECK struct error *loader_flush(struct table_loader *loader);
 /* Frees what the loader holds, the server too. */
-void loader_free(struct loader *loader);
+void loader_free(struct table_loader *loader);

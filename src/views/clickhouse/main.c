@@ -16,7 +16,7 @@ enum {
 };
 
 struct job {
-    struct loader loader;
+    struct table_loader loader;
     uint64_t last_flush_ms;
     bool has_skipped_damage;
     struct error *error;
@@ -43,7 +43,7 @@ static void skip_damage(void *context, struct error *damage)
 
 static struct error *load(struct job *job, char **argv)
 {
-    struct loader *loader = &job->loader;
+    struct table_loader *loader = &job->loader;
     struct reader_options options = {.follow = strcmp(argv[2], "follow") == 0,
                                      .context = job,
                                      .on_damage = skip_damage,
