@@ -56,6 +56,7 @@ def test_the_tutorial_finds_the_cause_and_mends_it(box):
     ("README.md", "app.c", 'name = "./app", arguments = 1'),
     ("docs/explaining.md", None, "waiting for the rwlock rate_lock at convert (checkout.c:52)"),
     ("docs/filters.md", None, 'procname = "shop" }, { path = "/pay", status = 503 }'),
+    ("docs/functions.md", None, "} download_rate = 1.25"),
     ("docs/instrumenting.md", None, '{ path = "/", status = 200 }'),
     ("docs/lttng-ctl.md", "robot.c", "Created\nSession name already exists"),
     ("docs/reading.md", None, '"fields":{"path":"/pay","status":503}'),

@@ -54,6 +54,7 @@ struct call_signature {
 };
 
 struct call_limits {
+    uint64_t since; /* when the recording began, by its own clock; 0 for the usual choice */
     uint64_t least_duration_ns; /* or 0 */
     int64_t clock_offset_ns;    /* of the recorder's time namespace */
     uint32_t most_depth;        /* or 0 */

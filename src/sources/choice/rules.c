@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/nearest.h"
+#include "shared/ring/clock.h"
 #include "shared/ring/clock_source.h"
 #include "shared/time_namespace.h"
 #include "sources/choice/prototype.h"
@@ -17,6 +18,7 @@ struct function_choice *function_choice_new(void)
 {
     struct function_choice *choice = NEW(struct function_choice);
 
+    choice->limits.since = monotonic_now();
     choice->limits.counter_is_clock = clock_is_counter();
     choice->limits.clock_offset_ns = time_namespace_offset();
     return choice;

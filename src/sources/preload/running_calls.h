@@ -54,9 +54,17 @@ static inline bool is_too_deep(size_t depth)
     return depth - 1 > call_choice.limits.most_depth - (size_t)1;
 }
 
+/* False for one that was held in an earlier attach, and is no call of this recording. */
+static inline bool is_held_now(const struct open_call *call)
+{
+    return call->is_held && call_choice.limits.least_duration_ns &&
+           call->began >= call_choice.limits.since;
+}
+
 static inline bool has_lasted(const struct open_call *call, uint64_t now)
 {
-    return (int64_t)(now - call->began) >= (int64_t)call_choice.limits.least_duration_ns;
+    return (int64_t)(now - call->began) >= (int64_t)call_choice.limits.least_duration_ns &&
+           is_held_now(call);
 }
 
 /* Writes the held entries of the outermost `depth` calls. Those that are held are the innermost. */
@@ -66,7 +74,7 @@ static __attribute__((noinline)) void release_entries(size_t depth)
 
     thread.is_releasing = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    while (first && thread.calls[first - 1].is_held)
+    while (first && is_held_now(&thread.calls[first - 1]))
         first--;
     for (; first < depth; first++) {
         struct open_call *call = &thread.calls[first];
