@@ -1,3 +1,5 @@
+subdir('timeline')
+
 analysis_needs = [meson.get_compiler('c').find_library('m'), ctf, shared]
 analysis_library = static_library('analysis', dependencies: analysis_needs, sources: [
   'activity.c', 'analysis.c', 'calls.c', 'caveats.c', 'heap.c', 'histogram.c', 'known_events.c',
@@ -8,7 +10,7 @@ analysis_library = static_library('analysis', dependencies: analysis_needs, sour
   'symbols/file_holder.c', 'symbols/modules.c',
   'symbols/stack_list.c', 'symbols/stacks.c',
   'symbols/symbols.c', 'symbols/table.c', 'symbols/task_ids.c', 'symbols/thread_names.c',
-  'threads.c', 'timeline/plots.c', 'timeline/samples.c', 'timeline/timeline.c', 'tree.c',
+  'threads.c', timeline_sources, 'tree.c',
   'sampling/caveats.c', 'sampling/paths.c', 'sampling/sampling.c', 'symbols/generated_code.c',
   'symbols/pruning.c',
   'unfinished.c',

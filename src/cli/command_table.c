@@ -9,6 +9,7 @@
     X(record)               \
     X(view)                 \
     X(report)               \
+    X(ui)                   \
     X(explain)              \
     X(diff)                 \
     X(query)                \

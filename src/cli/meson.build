@@ -8,7 +8,7 @@ sillage = executable(
   'commands/regenerate.c', 'commands/relay.c', 'commands/report.c', 'commands/rotate.c',
   'commands/save.c', 'commands/set_session.c', 'commands/snapshot.c', 'commands/start_stop.c',
   'commands/track_untrack.c', 'commands/version.c', 'commands/view.c', 'commands/watch.c',
-  'commands/diff.c', 'commands/explain.c',
+  'commands/diff.c', 'commands/explain.c', 'commands/ui.c',
   'completion.c', 'function_options.c',
   'general_options.c', 'main.c', 'manual_pages.c', 'output.c', 'record_summary.c',
   'result.c', 'session/batch.c', 'session/current.c', 'session/listing_mi.c',
@@ -48,6 +48,15 @@ executable(
   'commands/export.c', 'commands/report.c', 'export/main.c',
   trace_reading,
   dependencies: [daemon, stream, exports],
+  install: true,
+  install_dir: private_dir,
+)
+
+executable(
+  'sillage-ui',
+  'arguments.c', 'commands/ui.c', 'trace_arguments.c', 'ui/main.c',
+  server_sources,
+  dependencies: [dependency('libmicrohttpd', version: '>= 0.9.71'), daemon, sql, stream],
   install: true,
   install_dir: private_dir,
 )

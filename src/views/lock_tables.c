@@ -23,6 +23,11 @@ static union table_cell name_cell(struct analysis *analysis, struct table *table
         wait->joined ? table_keep(table, thread_label(analysis, wait->joined)) : "a thread");
 }
 
+static struct instance longest_wait(const struct lock *lock)
+{
+    return (struct instance){lock->longest.waiter, lock->longest.since, lock->longest.duration};
+}
+
 void add_locks(struct analysis *analysis, struct table *table)
 {
     VECTOR_FOR_EACH(each, &analysis->locks->all) {
@@ -35,7 +40,8 @@ void add_locks(struct analysis *analysis, struct table *table)
                     site_cell(table, lock->longest.site),
                     site_cell(table, lock->longest.holder_site),
                     stack_cell(analysis, table, lock->longest.stack),
-                    stack_cell(analysis, table, lock->longest.holder_stack));
+                    stack_cell(analysis, table, lock->longest.holder_stack))
+                ->instance = longest_wait(lock);
     }
 }
 
@@ -49,7 +55,8 @@ void add_conditions(struct analysis *analysis, struct table *table)
                     NUMBER(lock->longest.duration), TEXT(kind_names[lock->kind]),
                     name_cell(analysis, table, lock, &lock->longest),
                     site_cell(table, lock->longest.site),
-                    stack_cell(analysis, table, lock->longest.stack));
+                    stack_cell(analysis, table, lock->longest.stack))
+                ->instance = longest_wait(lock);
     }
 }
 
@@ -75,14 +82,14 @@ void add_stuck(struct analysis *analysis, struct table *table)
         /* A wait that goes on past the range is only cut short. */
         if (wait->is_selected &&
             (stuck->deadlock || !(wait->is_doubtful || analysis->is_past_range)))
-            ADD_ROW(
-                table, NUMBER(stuck->duration), NUMBER(stuck->deadlock ?: NO_NUMBER),
-                TEXT(table_keep(table, thread_label(analysis, stuck->thread))),
-                TEXT(kind_names[wait->lock->kind]),
-                name_cell(analysis, table, wait->lock, &summary), site_cell(table, wait->site),
-                TEXT(table_keep(table, describe_blockers(analysis, stuck))),
-                stack_cell(analysis, table, wait->stack),
-                stack_cell(analysis, table,
-                           stuck->blockers.count ? stuck->blockers.items[0].stack : STACK_NONE));
+            ADD_ROW(table, NUMBER(stuck->duration), NUMBER(stuck->deadlock ?: NO_NUMBER),
+                    TEXT(table_keep(table, thread_label(analysis, stuck->thread))),
+                    TEXT(kind_names[wait->lock->kind]),
+                    name_cell(analysis, table, wait->lock, &summary), site_cell(table, wait->site),
+                    TEXT(table_keep(table, describe_blockers(analysis, stuck))),
+                    stack_cell(analysis, table, wait->stack),
+                    stack_cell(analysis, table,
+                               stuck->blockers.count ? stuck->blockers.items[0].stack : STACK_NONE))
+                ->instance = (struct instance){stuck->thread, wait->since, stuck->duration};
     }
 }

@@ -1,22 +1,9 @@
-page = custom_target(
-  input: [
-    'page/index.html',
-    'page/style.css',
-    'page/elements.js',
-    'page/timeline.js',
-    'page/flame.js',
-    'page/tables.js',
-    'page/main.js',
-  ],
-  output: 'page.inc',
-  command: [find_program('page/embed.sh'), '@INPUT@'],
-  capture: true,
-)
+subdir('page')
 
 views_needs = [analysis]
 views_library = static_library('views', dependencies: views_needs, sources: [
   'folded.c', 'heap_tables.c',
-  'json.c', 'lock_tables.c', 'page/page.c', 'perfetto.c', 'tables.c', 'terminal.c',
+  'json.c', 'lock_tables.c', 'perfetto.c', 'tables.c', 'terminal.c',
   'text/append.c', 'text/call_tree.c',
   'text/csv.c', 'text/json.c', 'text/pretty.c', 'text/pretty_value.c',
   'instance_tables.c', 'splits.c', 'text/brief.c', 'text/printer.c', 'text/stack_lines.c',
@@ -25,7 +12,7 @@ views_library = static_library('views', dependencies: views_needs, sources: [
   'sample_tables.c', 'text/flame_lines.c',
   'rows/call_rows.c', 'rows/event_rows.c', 'rows/export.c', 'rows/fields.c', 'rows/observed_rows.c',
   'rows/result.c', 'rows/scan.c', 'rows/table.c', 'text/call_fields.c', 'text/name_finder.c',
-  page,
+  page_sources,
 ])
 views = declare_dependency(link_with: views_library, dependencies: views_needs)
 

@@ -64,6 +64,7 @@ struct lock {
         const struct activity *site, *holder_site;
         const struct traced_thread *joined;
         uint64_t stack, holder_stack;
+        const struct traced_thread *waiter;
     } longest;
 };
 

@@ -172,9 +172,9 @@ uint64_t lock_count_wait(const struct analysis *analysis, const struct traced_th
         return duration;
     lock->waited += duration;
     if (!lock->waits++ || duration > lock->longest.duration)
-        lock->longest = (struct lock_wait_summary){duration,          wait->since, wait->site,
-                                                   wait->holder_site, wait->other, wait->stack,
-                                                   wait->holder_stack};
+        lock->longest = (struct lock_wait_summary){duration,           wait->since, wait->site,
+                                                   wait->holder_site,  wait->other, wait->stack,
+                                                   wait->holder_stack, thread};
     return duration;
 }
 

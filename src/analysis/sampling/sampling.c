@@ -415,6 +415,12 @@ bool sampling_owns_trace(const struct analysis *analysis, const struct opened_tr
     return map_get(&analysis->sampling->runs, trace->index);
 }
 
+void sampling_forget_states(struct analysis *analysis)
+{
+    VECTOR_FOR_EACH(sampled, &analysis->sampling->threads)
+        (*sampled)->state = SAMPLED_UNKNOWN;
+}
+
 void sampling_finish(struct analysis *analysis)
 {
     struct sample_profile *profile = analysis->sampling;

@@ -69,6 +69,8 @@ struct sample_profile *sampling_new(void);
 /* Once the classes are known. */
 void sampling_prepare(struct analysis *analysis);
 bool sampling_owns_trace(const struct analysis *analysis, const struct opened_trace *trace);
+/* For a reading that goes on somewhere else: nothing is known of what the threads are doing. */
+void sampling_forget_states(struct analysis *analysis);
 void sampling_finish(struct analysis *analysis);
 void sampling_caveats(const struct analysis *analysis, string_vector *caveats);
 void sampling_free(struct sample_profile *profile);
