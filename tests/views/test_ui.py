@@ -13,8 +13,7 @@ from harness.reporting import Report, Script
 from harness.ui import Ui
 
 SEGMENT = 1 << 16
-TRACKS = {"function": "functions", "span": "spans", "syscall": "system calls", "wait": "state",
-          "cpu": "CPU"}
+TRACKS = {"function": "functions", "span": "spans", "syscall": "system calls", "cpu": "CPU"}
 
 
 def exported(box, *arguments):
@@ -23,7 +22,16 @@ def exported(box, *arguments):
     return Counter(
         (TRACKS[item["cat"]], round(1000 * item["ts"]),
          round(1000 * item.get("dur", ends.get(item.get("id"), 0) - item["ts"])), item["name"])
-        for item in items if item["ph"] in "Xb")
+        for item in items if item["ph"] in "Xb" and item["cat"] in TRACKS)
+
+
+def check_states(box, ui, blocks):
+    rows = box.sillage("query", "--format=jsonl", "SELECT begin, duration, state FROM thread_states",
+                       "trace").stdout.splitlines()
+    wanted = Counter((row["begin"] - int(ui.overview["start"]), row["duration"], row["state"])
+                     for row in map(json.loads, rows))
+    shown = Counter(block[3:6] for block in blocks if block.track == "state")
+    assert (list(wanted - shown)[:5], list(shown - wanted)[:5]) == ([], []) and len(shown) > 1000
 
 
 def check_every_slice(box, ui, *arguments):
@@ -32,7 +40,7 @@ def check_every_slice(box, ui, *arguments):
     blocks = ui.every_block()
     assert {block.count for block in blocks} == {1}
     shown = Counter((block.track, block.begin, block.length, block.name) for block in blocks
-                    if block.track in TRACKS.values() and block.name != "running")
+                    if block.track in TRACKS.values())
     wanted = exported(box, *arguments)
     assert (list(wanted - shown)[:5], list(shown - wanted)[:5]) == ([], [])
     ends = {}
@@ -97,6 +105,7 @@ def test_every_slice_is_there_at_some_zoom(box):
     depths, values = busy_machine(box.path / "trace")
     ui = Ui(box, "trace")
     blocks = check_every_slice(box, ui, "trace")
+    check_states(box, ui, blocks)
     first_loss = ui.overview["losses"][0][0]
     levels = {block.begin: block.level for block in blocks
               if block.track == "functions" and block.begin < first_loss}
