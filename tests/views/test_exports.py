@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness import ROOT
-from harness.reporting import Script
+from harness.reporting import Report, Script
 
 
 def served_request(folder):
@@ -60,6 +60,9 @@ def test_options_that_do_not_go_together_are_refused(box):
     ]:
         message = box.sillage("export", *options.split(), trace, status=1).stderr
         assert cause in message and "secret" not in message
+    (box.path / "kept").write_text("earlier")
+    box.sillage("export", "--table=cals", "-f", "csv", "-o", "kept", trace, status=1)
+    assert (box.path / "kept").read_text() == "earlier"
 
 
 def decode(data):
@@ -182,11 +185,19 @@ def test_perfetto_nests_calls_that_begin_or_end_at_one_moment(box):
 
 
 @pytest.mark.unsanitized
-def test_stacks_of_allocations_and_the_heap(box):
+def test_stacks_of_samples_and_allocations_and_the_heap(box):
     program = box.compile(ROOT / "examples/thumbnails.c", flags=["-fno-inline"])
-    box.sillage("record", "--malloc", "-o", "trace", "--", program)
+    box.sillage("record", "--sample", "--malloc", "-o", "trace", "--", program)
     viewer = Viewer(box, "trace")
+    rows = box.sillage("query", "-f", "jsonl", "SELECT * FROM samples WHERE state = 'running'",
+                       "trace").stdout
+    samples = list(map(json.loads, rows.splitlines()))
 
+    assert viewer.samples == [
+        (one["tid"], one["stack"].split(" ← ")[::-1] if one["stack"] else []) for one in samples]
+    assert any(stack[-3:] == ["work", "serve", "shrink"] for _, stack in viewer.samples)
+    assert [sum(one["duration"] for one in samples if one["function"] == "shrink")] == [
+        row["self"] for row in Report(box, "trace").data["samples"] if row["name"] == "shrink"]
     assert any(one["name"].endswith(":malloc") and one["stack"][-3:] == ["work", "serve", "decode"]
                for one in viewer.slices)
     heap = [value[0] for place, _, value in viewer.counters if place.endswith("/Heap#")]

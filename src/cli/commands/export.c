@@ -123,10 +123,16 @@ static struct error *post_to_collector(const struct arguments *arguments)
 static struct error *write_table(const struct arguments *arguments, const struct format *format)
 {
     struct table_choice choice = {.name = option_value(arguments, "table")};
+    AUTO_STRINGS string_vector paths = {0};
+    AUTO_EVENT_PAIRS event_pairs pairs = {0};
 
     if (!format->write_events)
         return error_new("--table goes only with the formats jsonl and csv");
     TRY(row_format_find(format->name, &choice.format));
+    /* A mistyped name must not cost the file that is there. */
+    TRY(locate_traces(arguments->operands, arguments->operand_count, &paths));
+    TRY(read_event_pairs(arguments, &pairs));
+    TRY(table_choice_check(&choice, &(struct analysis_request){&paths, .pairs = &pairs}));
     return write_report(arguments, report_as_rows, (struct report_request){.detail = &choice},
                         option_value(arguments, "output"));
 }

@@ -38,6 +38,15 @@ static struct error *no_such_table(const struct row_catalog *catalog, const char
                    : error_remedy(error, "`sillage query --tables` lists them.");
 }
 
+struct error *table_choice_check(const struct table_choice *choice,
+                                 const struct analysis_request *request)
+{
+    AUTO(row_catalog_close) struct row_catalog *catalog = NULL;
+
+    TRY(row_catalog_open(request, &catalog));
+    return row_catalog_find(catalog, choice->name) ? NULL : no_such_table(catalog, choice->name);
+}
+
 struct error *report_as_rows(const struct report_request *request, FILE *out)
 {
     const struct table_choice *choice = request->detail;

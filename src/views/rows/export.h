@@ -10,4 +10,7 @@ struct table_choice {
     enum row_format format;
 };
 
+/* An error if the traces have no table of that name. */
+MUST_CHECK struct error *table_choice_check(const struct table_choice *choice,
+                                            const struct analysis_request *request);
 MUST_CHECK report_writer report_as_rows;
