@@ -39,7 +39,7 @@ struct sampled_task {
     enum sampled_state state;
     unsigned cpu; /* on which it ran last */
     uint64_t changed_at;
-    bool awaits_look, was_refused;
+    bool awaits_look;
     struct wait_sighting wait;
     uint64_t *timers; /* for each CPU the one whose samples count; NULL before the first sample */
 };

@@ -5,6 +5,7 @@
 #include "sources/sample/sleepers.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 #include <sys/sysmacros.h>
 
@@ -110,7 +111,6 @@ static void set_state(struct sampler *sampler, struct sampled_task *task, enum s
 {
     task->state = state;
     task->changed_at = sampler->writer.time;
-    task->was_refused = false;
     task->wait = (struct wait_sighting){0};
     if (state == SAMPLED_BLOCKED && !task->awaits_look) {
         task->awaits_look = true;
@@ -191,29 +191,35 @@ static void take_name(struct sampler *sampler, const struct perf_record *record)
     }
 }
 
-/* The kernel takes the timers from a process that gains privileges, and calls that its exit. */
-static void check_escape(struct sampler *sampler, uint32_t pid)
+/* Of a thread that is neither gone nor on its way out, gives true and the name. */
+static bool is_alive(uint32_t tid, char name[TASK_NAME_SIZE])
 {
-    AUTO_FREE char *path = format_string("/proc/%" PRIu32 "/stat", pid);
+    AUTO_FREE char *path = format_string("/proc/%" PRIu32 "/task/%" PRIu32 "/stat", tid, tid);
     char line[256];
 
     read_first_line(path, line, sizeof line);
 
-    char *name = strchr(line, '('), *field = strrchr(line, ')');
-    if (!name || !field)
-        return;
-    *field++ = '\0';
+    const char *open = strchr(line, '('), *field = strrchr(line, ')');
+    if (!open || !field)
+        return false;
+    snprintf(name, TASK_NAME_SIZE, "%.*s", (int)(field - open - 1), open + 1);
     /* The state, five ids, and then the flags. */
-    for (int skipped = 0; field && skipped < 6; skipped++)
+    for (int skipped = 0; field && skipped < 7; skipped++)
         field = strchr(field + 1, ' ');
+    return field && !(strtoul(field, NULL, 10) & TASK_IS_EXITING);
+}
 
-    if (field && !(strtoul(field, NULL, 10) & TASK_IS_EXITING))
-        note_problem(
-            sampler,
-            error_remedy(error_new("%s and its children were not sampled, because it runs "
-                                   "with other privileges or may not be read",
-                                   name + 1),
-                         "Run `record` as that user, as in: sudo sillage record --sample"));
+/* The kernel takes the timers from a process that gains privileges, and calls that its exit. */
+static void check_escape(struct sampler *sampler, uint32_t pid)
+{
+    char name[TASK_NAME_SIZE];
+
+    if (is_alive(pid, name))
+        note_problem(sampler,
+                     error_remedy(error_new("%s and its children were not sampled, because it runs "
+                                            "with other privileges or may not be read",
+                                            name),
+                                  "Record with those, as in: sudo sillage record --sample"));
 }
 
 static void take_exit(struct sampler *sampler, const struct perf_task_body *body)
@@ -321,8 +327,12 @@ static void look_at(struct sampler *sampler, struct sampled_task *task, uint64_t
     sighting.time = monotonic_now();
     if (!number)
         task->wait = sighting;
-    /* A process that is ending belongs to root too. */
-    task->was_refused = number == EPERM || number == EACCES;
+    /* The files of a thread that is ending belong to root too. */
+    if ((number == EPERM || number == EACCES) && !sampler->has_met_refusal &&
+        is_alive(task->tid, (char[TASK_NAME_SIZE]){0})) {
+        sampler->has_met_refusal = true;
+        note_problem(sampler, sleeper_explain_refusal());
+    }
 }
 
 static void look_at_sleepers(struct sampler *sampler)
@@ -360,10 +370,6 @@ static void look_at_sleepers(struct sampler *sampler)
             continue;
         sample_writer_move(&sampler->writer, 0, task->cpu);
         record_sighting(sampler, task);
-        if (task->was_refused && !sampler->has_met_refusal) {
-            sampler->has_met_refusal = true;
-            note_problem(sampler, sleeper_explain_refusal());
-        }
     }
 }
 

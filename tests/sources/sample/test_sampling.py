@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, read_trace
+from harness.kernel import mount_tracefs
 
 MS = 1_000_000
 WAIT_FOR = 'until {}; do sleep 0.05; done'
@@ -157,6 +158,35 @@ def test_root_sees_who_called_the_kernel(root):
     assert root.report()["samples"]["(kernel) read"]["percent"] > 80
 
 
+def test_the_kernels_events_and_samples_count_a_threads_time_once(root):
+    if not mount_tracefs(root.box):
+        pytest.skip("tracing this kernel takes root, outside any PID namespace")
+    truth = json.loads(
+        root.shell(f"sillage record --sample --kernel -o t -- {root.compile('shares.c')} 30").stdout)
+    report = root.report()
+    check_shares(report, truth, 3)
+    (running,) = [row["running"] for name, row in report["threads"].items() if "shares" in name]
+    assert 0.9 < running / sum(truth.values()) < 1.5
+
+
+def test_brief_waits_are_shared_out(here):
+    truth = json.loads(here.shell(f"sillage record --sample -o t -- {here.compile('naps.c')} 300").stdout)
+    report = here.report()
+    rows, (thread,) = report["blocked"], report["threads"].values()
+    assert sum(row["total"] for row in report.data["blocked"]) == thread["blocked"]
+    assert 0.5 < thread["blocked"] / sum(truth.values()) < 1.1
+    assert rows["nap"]["call"] == rows["doze"]["call"] == "usleep"
+
+
+def test_a_process_that_may_not_be_looked_at_is_said_to_be_so(here):
+    if not here.changes_user:
+        pytest.skip("it takes a user without CAP_SYS_PTRACE")
+    undumpable = "import ctypes, time; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); time.sleep(0.5)"
+    result = here.shell(f"sillage record --sample -o t -- python3 -c '{undumpable}'")
+    assert "Some waits have no stacks" in result.stderr
+    assert here.report()["blocked"]["(unseen waits)"]["total"] > 400 * MS
+
+
 def test_samples_that_a_frozen_recorder_misses_are_counted(here):
     result = here.shell(f"""sillage record --sample=5000 -o t -- sh -c '
         kill -STOP $PPID; {here.compile('shares.c')} 40; kill -CONT $PPID'""")
@@ -185,8 +215,9 @@ def test_a_killed_recorder_leaves_its_samples(here):
 
 
 @pytest.mark.unsanitized
-def test_samples_share_a_time_line_with_calls(here):
-    program = here.compile("shares.c", "-finstrument-functions")
+@pytest.mark.parametrize("flags", [[], ["-finstrument-functions"]], ids=["patched", "hooked"])
+def test_samples_share_a_time_line_with_calls(here, flags):
+    program = here.compile("shares.c", *flags)
     truth = json.loads(
         here.shell(f"sillage record --sample --functions --malloc -o t -- {program} 30").stdout)
     report = here.report()
