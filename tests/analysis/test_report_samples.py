@@ -2,11 +2,20 @@
 from harness.reporting import Report, Script
 
 MS = 1_000_000
-MAIN, WORK, NAP, DOZE, CUT = 0x10, 0x11, 0x12, 0x13, 0x14
-RUNNING = 1
-STACKS = "sillage-stacks 1\nfile 99 ab /prog\n10 0 99 0\n11 10 99 10\n12 10 99 20\n13 10 99 30\n" \
-         "14 1 99 10\n"
+RUNNING, FILE = 1, 0x99
 SYMBOLS = "sillage-symbols 1\ns 0 10 main\ns 10 10 work\ns 20 10 nap\ns 30 10 doze\nend\n"
+STACKS = [f"sillage-stacks 1\nfile {FILE:x} ab /prog\n"]
+
+
+def stack(caller, offset):
+    mixed = (caller ^ FILE + offset) * 0x9e3779b97f4a7c15 % 2**64
+    number = mixed ^ mixed >> 29
+    STACKS.append(f"{number:x} {caller:x} {FILE:x} {offset:x}\n")
+    return number
+
+
+MAIN = stack(0, 0)
+WORK, NAP, DOZE, CUT = stack(MAIN, 0x10), stack(MAIN, 0x20), stack(MAIN, 0x30), stack(1, 0x10)
 
 
 class Samples(Script):
@@ -18,6 +27,8 @@ class Samples(Script):
         self.tell(0, "thread", name="prog", program="prog", state=RUNNING)
 
     def tell(self, time, event, /, **fields):
+        if "callstack_user" in fields:
+            fields["callstack_user"] -= fields["callstack_user"] >> 63 << 64
         return self.at(round(time * MS), f"sillage_sample:{event}", **fields)
 
     def ticks(self, first, last, stack=WORK):
@@ -33,7 +44,7 @@ class Samples(Script):
     def report(self, box, *options):
         if not (trace := box.path / "t").exists():
             self.write(trace)
-            (trace / ".stacks").write_text(STACKS)
+            (trace / ".stacks").write_text("".join(STACKS))
             (trace / "symbols").mkdir()
             (trace / "symbols/ab").write_text(SYMBOLS)
         return Report(box, *options, trace)

@@ -14,7 +14,7 @@ PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
 GUESTS = [
     pytest.param("amd64", marks=[pytest.mark.guest, pytest.mark.manual,
                                  pytest.mark.xdist_group("sample-amd64")]),
-    pytest.param("arm64", marks=[pytest.mark.guest, pytest.mark.manual, pytest.mark.cross,
+    pytest.param("arm64", marks=[pytest.mark.guest, pytest.mark.cross,
                                  pytest.mark.xdist_group("sample-arm64")]),
 ]
 
