@@ -29,7 +29,7 @@ static bool is_return_address(struct stack_walk *walk, uint64_t word, uint64_t *
 /* arm64's frames end some way above their record. The caller's own record tells where. */
 static void mend_stack_pointer(const struct stack_walk *walk, struct unwind_cursor *cursor)
 {
-    const struct code_range *range = walk_range_at(walk, code_of(cursor));
+    const struct mapped_range *range = walk_range_at(walk, code_of(cursor));
     struct frame_row row;
 
     if (HAS_LINK_REGISTER && range &&
@@ -43,7 +43,7 @@ static void mend_stack_pointer(const struct stack_walk *walk, struct unwind_curs
 
 static struct code_span function_at(const struct stack_walk *walk, uint64_t code)
 {
-    const struct code_range *range = walk_range_at(walk, code);
+    const struct mapped_range *range = walk_range_at(walk, code);
     struct frame_row row;
 
     if (!range || !frame_row_find(range->mapping.tables, code - range->mapping.base, &row))
@@ -76,7 +76,7 @@ static void walk_from_record(struct stack_walk *walk, const struct record_search
                              uint64_t record, uint64_t callee)
 {
     struct unwind_cursor cursor = search->cursor;
-    const struct code_range *range = walk_range_at(walk, callee);
+    const struct mapped_range *range = walk_range_at(walk, callee);
 
     cursor.registers[REGISTER_FRAME] = record;
     if (search->is_leaf) {
@@ -165,7 +165,7 @@ static void walk_blindly(struct stack_walk *walk, struct unwind_cursor cursor)
             return;
 
         const uint64_t code = code_of(&cursor);
-        const struct code_range *range = walk_range_at(walk, code);
+        const struct mapped_range *range = walk_range_at(walk, code);
         if (!range)
             return;
 

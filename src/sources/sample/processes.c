@@ -7,13 +7,13 @@
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
 
-static void count_user(const struct code_range *range, int change)
+static void count_user(const struct mapped_range *range, int change)
 {
     if (range->image)
         range->image->users += change;
 }
 
-static void insert_range(struct sampled_process *process, size_t at, struct code_range range)
+static void insert_range(struct sampled_process *process, size_t at, struct mapped_range range)
 {
     VECTOR_ADD(&process->code);
     memmove(&process->code.items[at + 1], &process->code.items[at],
@@ -96,12 +96,12 @@ void process_forget_code(struct sampled_process *process)
 }
 
 /* The kernel tells of no unmapping, so a range lasts until another takes its place. */
-static void replace_range(struct sampled_process *process, struct code_range added)
+static void replace_range(struct sampled_process *process, struct mapped_range added)
 {
     size_t at = BISECT(range, &process->code, range->end <= added.begin);
 
     while (at < process->code.count && process->code.items[at].begin < added.end) {
-        struct code_range before = process->code.items[at], after = before;
+        struct mapped_range before = process->code.items[at], after = before;
 
         count_user(&before, -1);
         VECTOR_REMOVE(&process->code, at);
@@ -119,7 +119,7 @@ void process_map_code(struct sampled_tasks *tasks, struct sampled_process *proce
                       const struct mapped_code *mapped)
 {
     struct code_image *image = code_image_of(&tasks->images, process->pid, mapped);
-    const struct code_range *known = process_code_at(process, mapped->begin);
+    const struct mapped_range *known = process_code_at(process, mapped->begin);
     const uint64_t base = image ? code_image_base(image, mapped) : 0;
 
     /* A compiler changes the protection of its code all the time, and each change is told. */
@@ -127,7 +127,8 @@ void process_map_code(struct sampled_tasks *tasks, struct sampled_process *proce
         return;
     if (image && image->return_points)
         process->return_points_at = base + image->return_points;
-    replace_range(process, (struct code_range){mapped->begin, mapped->end, image, {.base = base}});
+    replace_range(process,
+                  (struct mapped_range){mapped->begin, mapped->end, image, {.base = base}});
 }
 
 void process_refresh_code(struct sampled_tasks *tasks, const struct sampled_task *task)
@@ -164,7 +165,7 @@ void process_refresh_code(struct sampled_tasks *tasks, const struct sampled_task
     fclose(maps);
 }
 
-struct code_range *process_code_at(const struct sampled_process *process, uint64_t address)
+struct mapped_range *process_code_at(const struct sampled_process *process, uint64_t address)
 {
     const size_t at = BISECT(range, &process->code, range->end <= address);
 

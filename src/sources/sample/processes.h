@@ -8,7 +8,7 @@
 #include "sources/patch/return_points.h"
 #include "sources/sample/images.h"
 
-struct code_range {
+struct mapped_range {
     uint64_t begin, end;
     struct code_image *image; /* NULL for generated code */
     struct code_mapping mapping;
@@ -17,8 +17,8 @@ struct code_range {
 struct sampled_process {
     uint32_t pid;
     unsigned thread_count;
-    VECTOR(struct code_range) code; /* sorted, and none overlaps another */
-    bool is_outdated;               /* records that told of its code may have been lost */
+    VECTOR(struct mapped_range) code; /* sorted, and none overlaps another */
+    bool is_outdated;                 /* records that told of its code may have been lost */
     char name[TASK_NAME_SIZE];
     uint64_t return_points_at; /* the address of that table, if its functions may be patched */
 };
@@ -72,6 +72,6 @@ void process_forget_code(struct sampled_process *process);
 /* Asks /proc, if what is known of the code of the thread's process is outdated. */
 void process_refresh_code(struct sampled_tasks *tasks, const struct sampled_task *task);
 /* NULL if there is no code at the address. */
-struct code_range *process_code_at(const struct sampled_process *process, uint64_t address);
+struct mapped_range *process_code_at(const struct sampled_process *process, uint64_t address);
 /* Gives how many of the bytes it could read. */
 size_t process_read(uint32_t tid, uint64_t address, void *bytes, size_t size);

@@ -9,11 +9,11 @@ enum {
     MOST_GENERATED_FILES = 4,
 };
 
-struct code_range *walk_range_at(const struct stack_walk *walk, uint64_t address)
+struct mapped_range *walk_range_at(const struct stack_walk *walk, uint64_t address)
 {
     static const struct unwind_tables none;
     const struct sampled_process *process = walk->task->process;
-    struct code_range *range = process_code_at(process, address);
+    struct mapped_range *range = process_code_at(process, address);
 
     if (!range)
         return NULL;
@@ -32,7 +32,7 @@ struct code_range *walk_range_at(const struct stack_walk *walk, uint64_t address
 
 static const struct code_mapping *locate(struct unwinder *unwinder, uint64_t address)
 {
-    const struct code_range *range = walk_range_at((struct stack_walk *)unwinder, address);
+    const struct mapped_range *range = walk_range_at((struct stack_walk *)unwinder, address);
 
     return range ? &range->mapping : NULL;
 }
@@ -64,7 +64,7 @@ static bool fill_holes(struct stack_window *window, uint64_t address)
     return false;
 }
 
-void walk_add_frame(struct stack_walk *walk, const struct code_range *range, uint64_t code)
+void walk_add_frame(struct stack_walk *walk, const struct mapped_range *range, uint64_t code)
 {
     if (walk->count < STACK_MOST_FRAMES)
         walk->frames[walk->count++] =
@@ -77,7 +77,7 @@ bool walk_go(struct stack_walk *walk, struct unwind_cursor *cursor)
     uint64_t *const registers = cursor->registers;
     struct go_function function;
 
-    for (const struct code_range *range; walk->count < STACK_MOST_FRAMES;) {
+    for (const struct mapped_range *range; walk->count < STACK_MOST_FRAMES;) {
         const uint64_t code = code_of(cursor);
 
         range = walk_range_at(walk, code);
@@ -159,7 +159,7 @@ uint64_t walk_number(const struct stack_walker *walker, struct stack_walk *walk,
 
     for (size_t at = 0; at < walk->count; at++) {
         struct stack_frame *frame = &walk->frames[at];
-        const struct code_range *range = &process->code.items[frame->file];
+        const struct mapped_range *range = &process->code.items[frame->file];
 
         frame->file = at;
         if (range->image) {
@@ -205,7 +205,7 @@ uint64_t walk_sample(const struct stack_walker *walker, const struct sampled_tas
     walk_begin(&walk, walker, task, state->stack);
     walk.unwinder.window.move = fill_holes;
 
-    const struct code_range *range = walk_range_at(&walk, state->cursor.pc);
+    const struct mapped_range *range = walk_range_at(&walk, state->cursor.pc);
     if (range && state->is_native)
         walk_on(&walk, state->cursor);
     else if (range)

@@ -44,10 +44,10 @@ static inline uint64_t code_of(const struct unwind_cursor *cursor)
 void walk_begin(struct stack_walk *walk, const struct stack_walker *walker,
                 const struct sampled_task *task, struct stack_window window);
 /* With its `mapping` ready for the unwinder, or NULL. */
-struct code_range *walk_range_at(const struct stack_walk *walk, uint64_t address);
+struct mapped_range *walk_range_at(const struct stack_walk *walk, uint64_t address);
 /* Changes only the address to which a patched function returns. */
 uint64_t walk_true_address(struct unwinder *unwinder, uint64_t address);
-void walk_add_frame(struct stack_walk *walk, const struct code_range *range, uint64_t code);
+void walk_add_frame(struct stack_walk *walk, const struct mapped_range *range, uint64_t code);
 /* Follows any frames of Go by their sizes, and gives whether other frames follow. */
 bool walk_go(struct stack_walk *walk, struct unwind_cursor *cursor);
 /* To the end, from a cursor that has the frame pointer. */
