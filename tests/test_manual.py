@@ -59,6 +59,7 @@ def test_the_tutorial_finds_the_cause_and_mends_it(box):
     ("docs/functions.md", None, "} download_rate = 1.25"),
     ("docs/instrumenting.md", None, '{ path = "/", status = 200 }'),
     ("docs/lttng-ctl.md", "robot.c", "Created\nSession name already exists"),
+    ("docs/patching.md", None, "functions in sqlite3, and the calls of"),
     ("docs/reading.md", None, '"fields":{"path":"/pay","status":503}'),
     ("docs/recording.md", None, "Recorded 15 events"),
     ("docs/reports.md", None, "15 events in"),

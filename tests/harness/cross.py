@@ -33,6 +33,8 @@ endian = '{order}'
 def cross_root(architecture: str) -> Path:
     lines = re.findall(r"^build .*", (ROOT / "tools/packages.txt").read_text(), re.M)
     libraries = re.findall(r"\S+-dev\b", " ".join(lines))
+    if architecture == "s390x":
+        libraries.remove("libzydis-dev")  # Debian has none, and only x86-64 needs it.
     return system_root(architecture, [*libraries, "libstdc++-12-dev", *TOOLS])
 
 

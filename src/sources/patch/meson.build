@@ -13,7 +13,8 @@ if processor in ['x86_64', 'aarch64'] and meson.get_compiler('c').sizeof('void *
   }
   executable(
     'sillage-plan',
-    ['planner/frames.c', 'planner/image.c', 'planner/main.c', 'planner/survey.c'],
+    ['planner/bounds.c', 'planner/frames.c', 'planner/image.c', 'planner/main.c'],
+    'planner/survey.c',
     'planner/' + processor + '.c',
     dependencies: [
       base,

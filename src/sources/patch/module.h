@@ -12,6 +12,7 @@ struct patched_module {
     const char *path; /* the loader's own copy */
     uint64_t fingerprint;
     bool is_main, has_hooks;
+    bool has_clean_ups, can_throw, is_libunwind;
     bool announces_itself; /* it calls __gmon_start__() before any of its code runs */
     bool is_listed;
     bool is_due; /* it has not been asked about */

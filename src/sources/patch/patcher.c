@@ -107,10 +107,32 @@ static int note_module(struct dl_phdr_info *info, size_t size, void *unused)
         patcher.runtime = patcher.runtime ?: runtime_with_library(file_name + 1);
     found.has_hooks = imports(&found, FUNCTION_HOOK);
     found.announces_itself = imports(&found, "__gmon_start__");
+    found.has_clean_ups = imports(&found, "_Unwind_Resume");
+    found.can_throw = definition_in(&found, "_Unwind_RaiseException");
+    /* libgcc and LLVM's unwinder both have this. */
+    found.is_libunwind = found.can_throw && !definition_in(&found, "_Unwind_Find_FDE");
     found.is_listed = found.is_due = true;
     if (patcher.count < OBJECT_MAX_COUNT)
         patcher.modules[patcher.count++] = found;
     return 0;
+}
+
+static bool throws_by_libunwind(void)
+{
+    FOR_EACH_MODULE(module)
+    if (module->is_listed && definition_in(module, "_Unwind_RaiseException"))
+        return !definition_in(module, "_Unwind_Find_FDE");
+    return false;
+}
+
+/* It would write the address of an exception's handler over a return point's true address. */
+static void spare_exceptions_of_libunwind(void)
+{
+    if (patcher.runtime || !throws_by_libunwind())
+        return;
+    FOR_EACH_MODULE(module)
+    if (module->has_clean_ups)
+        patcher.runtime = "C++ with libunwind";
 }
 
 static void list_modules(void)
@@ -131,6 +153,7 @@ static void list_modules(void)
             munmap(module->stubs, module->stubs_size);
     }
     patcher.count = kept;
+    spare_exceptions_of_libunwind();
 }
 
 /* With no interpreter of its own, the process is `ld.so PROGRAM`, whose link is ld.so. */
@@ -228,7 +251,7 @@ static void carry_out(const struct patch_client *client, struct patched_module *
 {
     struct patch_request *outcome = begin_request(module, PATCH_OUTCOME);
 
-    wrapper_start();
+    wrapper_start(throws_by_libunwind());
     sillage_private_note_return_points((uintptr_t)patch_return_points, RETURN_POINT_COUNT,
                                        RETURN_POINT_SIZE, patch_true_addresses);
     if (writes)

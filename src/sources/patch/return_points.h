@@ -14,7 +14,10 @@
 #define RETURN_POINT_COUNT 131072
 #define RETURN_POINT_SIZE 16
 
-#ifndef __ASSEMBLER__
+#ifdef __ASSEMBLER__
+/* In DWARF: replaces the place of a true address with the excess 1 MiB after it, and adds that. */
+#define ADD_EXCESS 0x23, 0x80, 0x80, 0x40, 0x06, 0x22
+#else
 #include <stdint.h>
 
 /* That library exports one of these by this name. */

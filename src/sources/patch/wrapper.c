@@ -6,12 +6,8 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
-enum {
-    /* Its unwind rules suit the caller of a signal handler. */
-    SIGNAL_POINT = 1
-};
-
-uintptr_t patch_true_addresses[RETURN_POINT_COUNT];
+uintptr_t patch_true_addresses[2 * RETURN_POINT_COUNT];
+_Static_assert(sizeof patch_true_addresses == 2 << 20, "ADD_EXCESS spells it out");
 uint32_t return_point_slots[RETURN_POINT_SLOTS];
 
 SILLAGE_API const struct return_points sillage_private_return_points = {
@@ -25,7 +21,7 @@ _Static_assert(sizeof(struct wrapper_frame) == 168, "the wrapper spells it out")
 /* 0 for fxsave, 1 for xsave, and 2 for xsavec, which skips what is not in use. */
 HIDDEN uint32_t patch_saving_method;
 
-void wrapper_start(void)
+static void choose_saving_method(void)
 {
     unsigned eax, ebx, ecx, edx;
 
@@ -43,7 +39,7 @@ static bool returns_from_signal(uintptr_t address)
 #else
 _Static_assert(sizeof(struct wrapper_frame) == 240, "the wrapper spells it out");
 
-void wrapper_start(void)
+static void choose_saving_method(void)
 {
 }
 
@@ -54,9 +50,23 @@ static bool returns_from_signal(uintptr_t address)
 }
 #endif
 
+/*
+ * A point takes no room on the stack, but libgcc tells frames apart by their tops (CFA), and would
+ * take a point for the caller that catches an exception. So its top is said to be higher than it is
+ * by an excess, and the stack pointer has a rule of its own. libunwind ignores that rule, and so
+ * does libgcc on arm64 when the caller is a signal's frame.
+ */
+static uintptr_t usual_excess;
+
+void wrapper_start(bool throws_by_libunwind)
+{
+    choose_saving_method();
+    __atomic_store_n(&usual_excess, throws_by_libunwind ? 0 : 4, __ATOMIC_RELAXED);
+}
+
 static uint32_t take_number(void)
 {
-    static uint32_t latest = SIGNAL_POINT;
+    static uint32_t latest;
     const uint32_t number = __atomic_load_n(&latest, __ATOMIC_RELAXED) < RETURN_POINT_COUNT
                                 ? __atomic_add_fetch(&latest, 1, __ATOMIC_RELAXED)
                                 : UINT32_MAX;
@@ -86,12 +96,12 @@ static bool is_in_generated_code(uintptr_t address)
 /* Two threads may give one address a point each, and both then work. */
 uintptr_t return_point_make(uintptr_t address)
 {
-    const uint32_t number = returns_from_signal(address)    ? SIGNAL_POINT
-                            : is_in_generated_code(address) ? 0
-                                                            : take_number();
+    const uint32_t number = is_in_generated_code(address) ? 0 : take_number();
 
     if (!number)
         return 0;
+    patch_true_addresses[RETURN_POINT_COUNT + number] =
+        returns_from_signal(address) ? 0 : __atomic_load_n(&usual_excess, __ATOMIC_RELAXED);
     __atomic_store_n(&patch_true_addresses[number], address, __ATOMIC_RELAXED);
     for (size_t at = return_point_home(address);; at++)
         if (__atomic_compare_exchange_n(&return_point_slots[at % RETURN_POINT_SLOTS],

@@ -56,7 +56,8 @@ HIDDEN bool patch_leave_quickly(const struct wrapper_frame *frame);
 HIDDEN void patch_leave(const struct wrapper_frame *frame);
 
 extern HIDDEN const char patch_wrapper_entry[], patch_return_points[];
-extern HIDDEN uintptr_t patch_true_addresses[RETURN_POINT_COUNT];
+/* Each point's true address, and after all those each one's excess: see wrapper.c. */
+extern HIDDEN uintptr_t patch_true_addresses[2 * RETURN_POINT_COUNT];
 
 enum {
     RETURN_POINT_SLOTS = 2 * RETURN_POINT_COUNT
@@ -109,5 +110,5 @@ static inline bool has_shadow_stack(void)
     return pointer;
 }
 
-/* Before the first stub is made. */
-void wrapper_start(void);
+/* Before any stub is made, with whether exceptions go through libunwind in place of libgcc. */
+void wrapper_start(bool throws_by_libunwind);

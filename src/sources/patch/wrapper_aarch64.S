@@ -147,20 +147,25 @@ call_with_all_saved:
     .size call_with_all_saved, . - call_with_all_saved
 
 /*
- * A point takes no room on the stack, but libgcc tells frames apart by their tops (CFA). So its top
- * is said to be `excess` bytes higher than it is, and the stack pointer has a rule of its own. The
- * return from a signal is the exception: libgcc takes the top of its callee for the signal's frame.
+ * DWARF expressions: sp + (x30 % 16 == 0 ? 16 : 0), and the address that a point's last word leads
+ * to. The point is x30 & 0xfffffffffff0, as the bits above may hold a signature.
  */
-.macro return_points count, excess
+#define CALLERS_STACK 0x8f, 0, 0x8e, 0, 0x3f, 0x1a, 0x30, 0x29, 0x34, 0x24, 0x22
+#define POINT 0x8e, 0, 0x0e, 0xf0, 0xff, 0xff, 0xff, 0xff, 0xff, 0, 0, 0x1a
+#define TRUE_ADDRESS POINT, 0x12, 0x23, 12, 0x94, 4, 0x22, 0x23, 4
+
+    .section .text.unlikely.return_points, "ax", %progbits
+    .balign RETURN_POINT_SIZE
+    .globl patch_return_points
+    .hidden patch_return_points
+    .type patch_return_points, %function
+patch_return_points:
     .cfi_startproc
-    /* top = sp + excess + (x30 % 16 == 0 ? 16 : 0) */
-    .cfi_escape 0x0f, 11, 0x8f, \excess, 0x8e, 0, 0x3f, 0x1a, 0x30, 0x29, 0x34, 0x24, 0x22
-    /* sp = top - excess */
-    .cfi_escape 0x16, 31, 2, 0x30 + \excess, 0x1c
-    /* With point = x30 & 0xfffffffffff0, x30 is saved at point + 4 + *(uint32_t *)(point + 12) */
-    .cfi_escape 0x10, 30, 20, 0x8e, 0, 0x0e, 0xf0, 0xff, 0xff, 0xff, 0xff, 0xff, 0, 0, 0x1a
-    .cfi_escape 0x12, 0x23, 12, 0x94, 4, 0x22, 0x23, 4
-    .rept \count
+    .cfi_escape 0x0f, 37, CALLERS_STACK, TRUE_ADDRESS, ADD_EXCESS /* the frame's top */
+    .cfi_escape 0x16, 31, 11, CALLERS_STACK /* the value of sp */
+    .cfi_escape 0x10, 30, 20, TRUE_ADDRESS /* where x30 is saved */
+    .set number, 0
+    .rept RETURN_POINT_COUNT
     blr x16
     adr x30, . /* without a signature that the function may have left there */
     b patch_wrapper_exit
@@ -170,17 +175,6 @@ call_with_all_saved:
     .set number, number + 1
     .endr
     .cfi_endproc
-.endm
-
-    .section .text.unlikely.return_points, "ax", %progbits
-    .balign RETURN_POINT_SIZE
-    .globl patch_return_points
-    .hidden patch_return_points
-    .type patch_return_points, %function
-patch_return_points:
-    .set number, 0
-    return_points 2, 0
-    return_points (RETURN_POINT_COUNT - 2), 4
     .size patch_return_points, . - patch_return_points
 
     .section .note.GNU-stack, "", %progbits

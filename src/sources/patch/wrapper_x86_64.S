@@ -150,10 +150,10 @@ call_with_all_saved:
     .cfi_endproc
     .size call_with_all_saved, . - call_with_all_saved
 
-/*
- * A point takes no room on the stack, but libgcc tells frames apart by their tops (CFA). So its top
- * is said to be 4 bytes higher than it is, and the stack pointer has a rule of its own.
- */
+/* DWARF expressions: rsp + (rip % 16 >= 10 ? 8 : 0), and the address that a point pushes from. */
+#define CALLERS_STACK 0x77, 0, 0x80, 0, 0x3f, 0x1a, 0x3a, 0x2a, 0x33, 0x24, 0x22
+#define TRUE_ADDRESS 0x80, 0, 0x09, 0xf0, 0x1a, 0x12, 0x23, 6, 0x94, 4, 0x22, 0x23, 10
+
     .section .text.unlikely.return_points, "ax", @progbits
     .balign RETURN_POINT_SIZE
     .globl patch_return_points
@@ -161,12 +161,9 @@ call_with_all_saved:
     .type patch_return_points, @function
 patch_return_points:
     .cfi_startproc
-    /* top = rsp + 4 + (rip % 16 >= 10 ? 8 : 0) */
-    .cfi_escape 0x0f, 11, 0x77, 4, 0x80, 0, 0x3f, 0x1a, 0x3a, 0x2a, 0x33, 0x24, 0x22
-    /* rsp = top - 4 */
-    .cfi_escape 0x16, 7, 2, 0x34, 0x1c
-    /* With point = rip & -16, rip is saved at point + 10 + *(uint32_t *)(point + 6) */
-    .cfi_escape 0x10, 16, 13, 0x80, 0, 0x09, 0xf0, 0x1a, 0x12, 0x23, 6, 0x94, 4, 0x22, 0x23, 10
+    .cfi_escape 0x0f, 30, CALLERS_STACK, TRUE_ADDRESS, ADD_EXCESS /* the frame's top */
+    .cfi_escape 0x16, 7, 11, CALLERS_STACK /* the value of rsp */
+    .cfi_escape 0x10, 16, 13, TRUE_ADDRESS /* where rip is saved */
     .set number, 0
     .rept RETURN_POINT_COUNT
     call *MOVED - FRAME(%rsp)

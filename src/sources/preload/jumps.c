@@ -139,27 +139,28 @@ SILLAGE_API int setcontext(const ucontext_t *next)
     return NEXT(setcontext)(next);
 }
 
-struct unwinder {
+struct exception_unwinder {
     const void *caller; /* for which it was found */
     __typeof__(&_Unwind_SetIP) set_ip;
     __typeof__(&_Unwind_GetCFA) get_stack;
 };
 
 /* The one that the caller would have reached. A plug-in may have loaded it for itself alone. */
-static struct unwinder find_unwinder(const void *caller)
+static struct exception_unwinder find_unwinder(const void *caller)
 {
     void *scope = RTLD_NEXT;
     Dl_info object;
 
     if (!dlsym(scope, "_Unwind_SetIP") && dladdr(caller, &object))
         scope = dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    return (struct unwinder){caller, dlsym(scope, "_Unwind_SetIP"), dlsym(scope, "_Unwind_GetCFA")};
+    return (struct exception_unwinder){caller, dlsym(scope, "_Unwind_SetIP"),
+                                       dlsym(scope, "_Unwind_GetCFA")};
 }
 
 /* Each language's run-time library calls this to choose the code at which unwinding stops next. */
 SILLAGE_API void _Unwind_SetIP(struct _Unwind_Context *context, _Unwind_Ptr address)
 {
-    static THREAD_LOCAL struct unwinder unwinder;
+    static THREAD_LOCAL struct exception_unwinder unwinder;
 
     if (unwinder.caller != CALLER)
         unwinder = find_unwinder(CALLER);

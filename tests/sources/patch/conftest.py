@@ -42,7 +42,8 @@ class Processor:
     def record(self, *command, options=()):
         result = self.run("sillage", "record", "--force", "-o", "trace", "--functions", *options,
                           "--", *command)
-        assert "Warning" not in result.stderr and "none lost" in result.stderr, result.stderr
+        assert not re.search("Warning: (?!The trace is still)", result.stderr), result.stderr
+        assert "none lost" in result.stderr, result.stderr
         return result
 
     def calls(self, has_halves=False):

@@ -102,6 +102,15 @@ def test_exceptions(processor, compiler, flags):
         f"main;rethrow;{'guard;' * depth}leaf" for depth in range(5)}
 
 
+def test_libunwind_may_list_frames_but_its_exceptions_are_spared(here):
+    libunwind = ["-Wl,--no-as-needed", "-l:libunwind.so.8"]
+    program = here.build("transfers.c", *libunwind)
+    assert here.record(program, "backtrace").stdout == here.run(program, "backtrace").stdout
+
+    result = here.box.sillage("record", "--functions", here.build("exceptions.cpp", *libunwind))
+    assert "since C++ with libunwind can't" in result.stderr
+
+
 def build_host(processor, *flags, library_flags=()):
     library = processor.build("plugin.c", "-shared", "-fPIC", *library_flags, name="libplugin.so")
     linked = [f"-L{library.parent}", "-lplugin"] if "-DLINKED" in flags else []

@@ -50,3 +50,16 @@ void image_free(struct elf_image *image);
 const struct image_range *image_range_at(const image_range_vector *ranges, uint64_t address);
 /* The file's bytes there, or NULL unless it has so many. */
 const uint8_t *image_bytes(const struct elf_image *image, uint64_t address, size_t size);
+
+static inline struct image_range range_of(const struct elf_image *image, uint32_t address,
+                                          uint32_t size)
+{
+    return (struct image_range){address, size, image_bytes(image, address, size), true};
+}
+
+static inline void step_over(struct image_range *code, uint32_t size)
+{
+    code->address += size;
+    code->bytes += size;
+    code->size -= size;
+}

@@ -1,10 +1,8 @@
 #include "sources/patch/planner/survey.h"
 
 #include "base/glob.h"
-#include "base/sorted.h"
 #include "base/starts_with.h"
-
-#include <sys/param.h>
+#include "sources/patch/planner/bounds.h"
 
 /* A tail call of one of these would hand it a return point in place of its caller. */
 static const char *const know_their_caller[] = {
@@ -46,138 +44,6 @@ static bool is_among(const char *const *patterns, const char *name)
 bool import_may_be_wrapped(const char *name)
 {
     return !is_among(know_their_caller, name) && !is_among(plumbing, name);
-}
-
-static void mark(struct code_survey *survey, uint64_t address, unsigned marks)
-{
-    if (address < survey->image->size)
-        survey->marks[address] |= marks;
-}
-
-static bool contains(const struct surveyed_function *function, uint32_t address)
-{
-    return address - function->code.address < function->code.size;
-}
-
-static struct surveyed_function *function_at(const struct code_survey *survey, uint32_t address)
-{
-    const size_t count = BISECT(function, &survey->functions, function->code.address <= address);
-
-    return count && contains(&survey->functions.items[count - 1], address)
-               ? &survey->functions.items[count - 1]
-               : NULL;
-}
-
-static bool is_own_code(const struct elf_image *image, uint32_t address)
-{
-    const struct image_range *segment = image_range_at(&image->segments, address);
-
-    return segment && segment->is_code && !image_range_at(&image->linkage_tables, address);
-}
-
-static int compare_functions(const void *left, const void *right)
-{
-    const struct surveyed_function *a = left, *b = right;
-
-    return COMPARE(a->code.address, b->code.address);
-}
-
-static void sort_functions(struct code_survey *survey)
-{
-    if (survey->functions.count)
-        qsort(survey->functions.items, survey->functions.count, sizeof *survey->functions.items,
-              compare_functions);
-}
-
-static void add_described_functions(struct code_survey *survey)
-{
-    const size_t count = frames_count(survey->image);
-    struct described_code code;
-
-    for (size_t index = 0; index < count; index++) {
-        if (!frames_read(survey->image, index, &code, NULL) ||
-            !is_own_code(survey->image, code.address) || survey->marks[code.address] & MARK_START)
-            continue;
-        mark(survey, code.address, MARK_START);
-        *VECTOR_ADD(&survey->functions) = (struct surveyed_function){
-            code, index + 1, .is_fragment = code.start == START_IN_FRAME};
-    }
-    sort_functions(survey);
-}
-
-static void add_named_functions(struct code_survey *survey)
-{
-    const struct code_survey described = *survey;
-    __typeof__(survey->functions) added = {0};
-
-    VECTOR_FOR_EACH(symbol, &survey->image->functions) {
-        mark(survey, symbol->address, MARK_REACHED);
-        if (!symbol->size || !is_own_code(survey->image, symbol->address) ||
-            survey->marks[symbol->address] & MARK_START || function_at(&described, symbol->address))
-            continue;
-        mark(survey, symbol->address, MARK_START);
-        VECTOR_ADD(&added)->code =
-            (struct described_code){symbol->address, symbol->size, START_CALLED};
-    }
-    VECTOR_FOR_EACH(function, &added)
-        *VECTOR_ADD(&survey->functions) = *function;
-    if (added.count)
-        sort_functions(survey);
-    VECTOR_FREE(&added);
-    VECTOR_FOR_EACH(symbol, &survey->image->functions) {
-        struct surveyed_function *function = function_at(survey, symbol->address);
-
-        if (function && function->code.address == symbol->address) {
-            function->is_named = true;
-            function->is_global |= symbol->is_global;
-            function->is_fragment |= strstr(symbol->name, ".cold") != NULL;
-        }
-    }
-}
-
-static struct image_range range_of(const struct elf_image *image, uint32_t address, uint32_t size)
-{
-    return (struct image_range){address, size, image_bytes(image, address, size), true};
-}
-
-static void step_over(struct image_range *code, uint32_t size)
-{
-    code->address += size;
-    code->bytes += size;
-    code->size -= size;
-}
-
-/* Where nothing else tells of a function, only its run of nops is known, and that is enough. */
-static void add_patchable_functions(struct code_survey *survey)
-{
-    const struct elf_image *image = survey->image;
-    __typeof__(survey->functions) added = {0};
-
-    VECTOR_FOR_EACH(entry, &image->patchable_entries) {
-        if (!is_own_code(image, *entry))
-            continue;
-
-        const struct image_range *segment = image_range_at(&image->segments, *entry);
-        struct image_range rest =
-            range_of(image, *entry, segment->address + segment->size - *entry);
-        struct machine_instruction instruction;
-
-        while (!function_at(survey, rest.address) &&
-               machine_decode(&rest, &(struct frame_top){.base = -1}, &instruction) &&
-               instruction.flow == FLOW_NOTHING)
-            step_over(&rest, instruction.size);
-
-        const struct surveyed_function *known = function_at(survey, rest.address);
-        mark(survey, known ? known->code.address : *entry, MARK_PATCHABLE | MARK_START);
-        if (!known && rest.address > *entry)
-            VECTOR_ADD(&added)->code =
-                (struct described_code){*entry, rest.address - *entry, START_CALLED};
-    }
-    VECTOR_FOR_EACH(function, &added)
-        *VECTOR_ADD(&survey->functions) = *function;
-    if (added.count)
-        sort_functions(survey);
-    VECTOR_FREE(&added);
 }
 
 /* Gives the slot, if the instruction goes to an import through one. */
@@ -401,9 +267,7 @@ void survey_make(const struct elf_image *image, struct code_survey *survey)
         map_set(&survey->imports_by_address, import->slot, import - image->imports.items + 1);
         survey->has_hooks |= is_hook(survey, import->slot);
     }
-    add_described_functions(survey);
-    add_named_functions(survey);
-    add_patchable_functions(survey);
+    find_functions(survey);
     VECTOR_FOR_EACH(table, &image->linkage_tables)
         scan_linkage_table(survey, *table);
     VECTOR_FOR_EACH(function, &survey->functions)

@@ -1,7 +1,4 @@
-/*
- * Finds a module's functions, and decodes each once to learn where control can arrive, and what
- * would notice a patch.
- */
+/* Decodes each function once, to learn where control can arrive and what would notice a patch. */
 #pragma once
 
 #include "base/map.h"
@@ -28,6 +25,8 @@ struct surveyed_function {
     bool is_fragment; /* a part of another function */
 };
 
+typedef VECTOR(struct surveyed_function) surveyed_function_vector;
+
 /* A jump that leaves its function. */
 struct outward_jump {
     size_t function;
@@ -38,8 +37,8 @@ struct code_survey {
     const struct elf_image *image;
     uint8_t *marks;
     bool has_hooks;
-    VECTOR(struct surveyed_function) functions; /* in order of address */
-    VECTOR(struct planned_site) import_sites;   /* their `function` is a number in the image's */
+    surveyed_function_vector functions;       /* in order of address */
+    VECTOR(struct planned_site) import_sites; /* their `function` is a number in the image's */
     VECTOR(struct outward_jump) jumps;
     VECTOR(struct outward_jump) tables; /* operands of functions that jump indirectly */
     struct map imports_by_address;      /* from 1, by slot and by entry of the linkage table */

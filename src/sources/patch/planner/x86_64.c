@@ -2,7 +2,6 @@
 #include "sources/patch/planner/instruction.h"
 
 #include <Zydis/Zydis.h>
-#include <sys/param.h>
 
 enum {
     /* By DWARF's numbers, and then as instructions encode them. */
@@ -141,7 +140,8 @@ uint32_t machine_bare_prologue_size(const struct image_range *code)
 {
     ZydisDecodedInstruction next;
 
-    if (code->size <= sizeof frame_set_up || memcmp(code->bytes, frame_set_up, sizeof frame_set_up) != 0)
+    if (code->size <= sizeof frame_set_up ||
+        memcmp(code->bytes, frame_set_up, sizeof frame_set_up) != 0)
         return 0;
 
     const struct image_range rest = rest_after(code, sizeof frame_set_up);
@@ -268,7 +268,8 @@ enum patch_refusal machine_move(const struct image_range *code, uint32_t padding
         goes_on = flow != FLOW_CALL && flow != FLOW_JUMP && flow != FLOW_STOP;
         rest = rest_after(&rest, decoded.length);
         /* Something comes back to what follows: the call, or a handler of exceptions. */
-        if (rest.address - start < machine_jump_size && (flow == FLOW_CALL || goes_on == !rest.size))
+        if (rest.address - start < machine_jump_size &&
+            (flow == FLOW_CALL || goes_on == !rest.size))
             return REFUSAL_JUMPED_INTO;
     }
     if (goes_on)
