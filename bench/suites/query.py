@@ -54,10 +54,10 @@ def rows() -> Iterator[Row]:
             peaks.append(kibibytes * 1024 / 1e6)
             return elapsed
 
-        for events, rounds in (10_000_000, 3), (100_000_000, 1):
+        for events in 10_000_000, 100_000_000:
             trace = record(box, events)
             peaks.clear()
-            ours, peer = in_turn(lambda: time_ours(trace), time_peer, rounds=rounds)
+            ours, peer = in_turn(lambda: time_ours(trace), time_peer, rounds=3)
             yield Row(f"query of {events:,} events, for each", "ns", ours / events * 1e9,
                       "python3-bt2", peer / PEER_EVENTS * 1e9, 50)
             yield Row(f"query of {events:,} events, memory", "MB", max(peaks), "limit",
