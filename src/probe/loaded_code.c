@@ -33,7 +33,6 @@ struct loaded_file {
 };
 
 static struct loaded_code {
-    struct unwind_cache cache;
     uint32_t count, text_used;
     uint16_t hints[HINTS];                 /* by address, the file that was last found there */
     uint64_t strange_pages[STRANGE_PAGES]; /* where a search found no file */
@@ -56,17 +55,16 @@ bool own_memory_read(void *out, uint64_t address, size_t size)
     return got == (long)size;
 }
 
-static __attribute__((noinline, cold)) bool map_memory(void)
+bool own_memory_map(void **place, size_t size)
 {
     const int saved = errno;
 
     if (!system_calls_begin())
         return false;
 
-    struct loaded_code *made =
-        mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (made != MAP_FAILED && !CAS(&known, &(struct loaded_code *){NULL}, made, ACQ_REL, ACQUIRE))
-        munmap(made, sizeof *made);
+    void *made = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (made != MAP_FAILED && !CAS(place, &(void *){NULL}, made, ACQ_REL, ACQUIRE))
+        munmap(made, size);
     system_calls_end();
     errno = saved;
     return made != MAP_FAILED;
@@ -74,17 +72,12 @@ static __attribute__((noinline, cold)) bool map_memory(void)
 
 bool loaded_code_start(void)
 {
-    return LOAD(&known, ACQUIRE) || map_memory();
+    return LOAD(&known, ACQUIRE) || own_memory_map((void **)&known, sizeof *known);
 }
 
 const struct stack_file *loaded_code_files(void)
 {
     return known->names;
-}
-
-struct unwind_cache *loaded_code_cache(void)
-{
-    return &known->cache;
 }
 
 enum loader_answer {
@@ -135,6 +128,16 @@ static inline bool holds(const struct loaded_file *file, uint64_t address)
     return LOAD(&file->is_published, ACQUIRE) &&
            address - file->mapping.base < file->mapping.size &&
            (file->is_permanent || is_still_loaded(file, address));
+}
+
+bool loaded_code_is_permanent(const struct code_mapping *mapping)
+{
+    return known->files[mapping->file].is_permanent;
+}
+
+bool loaded_code_still_has(const struct code_mapping *mapping)
+{
+    return holds(&known->files[mapping->file], mapping->base);
 }
 
 static const struct loaded_file *find_known(uint64_t address)

@@ -9,14 +9,17 @@
 /* Makes the memory for the rest. False if there is none, or no system call may be made. */
 bool loaded_code_start(void);
 
-/* These three need it to have started. */
+/* These need it to have started. */
 const struct code_mapping *loaded_code_locate(uint64_t address);
 /* Indexed by a mapping's `file`. */
 const struct stack_file *loaded_code_files(void);
-struct unwind_cache *loaded_code_cache(void);
+bool loaded_code_is_permanent(const struct code_mapping *mapping);
+bool loaded_code_still_has(const struct code_mapping *mapping);
 
 /* Learns of every file, before system calls are banned. */
 void loaded_code_prepare(bool prefaults);
 
 /* Has the kernel read this process's memory, so that a bad address is no fault. */
 bool own_memory_read(void *out, uint64_t address, size_t size);
+/* Points `*place` at zeroed memory unless another thread has. False if there is none to be had. */
+bool own_memory_map(void **place, size_t size);

@@ -2,7 +2,7 @@
 #   Declarations:     private builtin environment plan binding
 #   State:            syscall_ban process thread call_events thread_names attachment program_entry
 #   Meeting tracers:  clearance rendezvous join
-#   Loaded objects:   object held_files statedump loaded_code own_stack
+#   Loaded objects:   object held_files statedump loaded_code stack_memo own_stack
 #   Following rules:  binder planner site
 #   Writing events:   encode span_filter direct_x86_64 emit scope api
 #   Hard places:      real_time sandbox memory_lock vfork
@@ -16,7 +16,8 @@ probe_sources = files(
   'loaded_code.c',
   'memory_lock.c', 'object.c', 'own_stack.c',
   'planner.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
-  'sandbox.c', 'scope.c', 'site.c', 'span_filter.c', 'standin_support.c', 'statedump.c',
+  'sandbox.c', 'scope.c', 'site.c', 'span_filter.c', 'stack_memo.c',
+  'standin_support.c', 'statedump.c',
   'thread.c', 'thread_names.c', 'vfork.c',
 )
 

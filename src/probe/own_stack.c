@@ -6,7 +6,9 @@
 #include "probe/own_stack.h"
 
 #include "probe/loaded_code.h"
+#include "probe/stack_memo.h"
 #include "probe/syscall_ban.h"
+#include "shared/prefault.h"
 
 #include <pthread.h>
 #include <sys/auxv.h>
@@ -20,8 +22,8 @@ enum {
 
 struct own_walk {
     struct unwinder unwinder;
-    const struct unwind_cursor *origin; /* or NULL */
-    uint64_t stack_pointer;
+    const struct unwind_cursor *origin;
+    struct memorized_stack *draft; /* if the walk has a log */
     const void *caller;
     bool (*visit)(void *, uintptr_t);
     void *argument;
@@ -29,7 +31,25 @@ struct own_walk {
     uint64_t moves[MOST_UNPROVEN_MOVES]; /* sound if the walk gets to the stack's end */
 };
 
-static uint64_t sound_moves[SOUND_MOVES];
+/* Mapped when it is first needed, so that a process which takes no stacks never locks it. */
+static struct {
+    struct unwind_cache rules;
+    struct stack_memo memo;
+    uint64_t sound_moves[SOUND_MOVES];
+} * learnt;
+
+static inline bool start(void)
+{
+    return LOAD(&learnt, ACQUIRE) ||
+           (loaded_code_start() && own_memory_map((void **)&learnt, sizeof *learnt));
+}
+
+void own_stack_prepare(bool prefaults)
+{
+    loaded_code_prepare(prefaults);
+    if (start() && prefaults)
+        prefault_pages(learnt, sizeof *learnt);
+}
 
 static struct {
     uintptr_t first;
@@ -55,7 +75,7 @@ static uint64_t true_return(struct unwinder *unwinder, uint64_t point)
 
 static uint64_t *place_of_move(uint64_t move)
 {
-    return &sound_moves[move / (UINT64_MAX / SOUND_MOVES + 1)];
+    return &learnt->sound_moves[move / (UINT64_MAX / SOUND_MOVES + 1)];
 }
 
 /*
@@ -76,7 +96,7 @@ static __attribute__((noinline)) bool try_move(struct own_walk *walk, uint64_t m
 {
     if (!own_memory_read(&(char){0}, address, 1))
         return LOAD(&system_calls_forbidden, ACQUIRE) && !walk->unwinder.window.is_guessing &&
-               is_below_stack_end(walk->stack_pointer, address);
+               is_below_stack_end(walk->origin->registers[REGISTER_STACK], address);
     if (is_next_page && !walk->unwinder.window.is_guessing)
         STORE(place_of_move(move), move, RELAXED);
     else if (walk->move_count < MOST_UNPROVEN_MOVES)
@@ -103,41 +123,47 @@ static bool move_window(struct stack_window *window, uint64_t address)
 
 static const struct code_mapping *locate(struct unwinder *unwinder, uint64_t address)
 {
-    (void)unwinder;
-    return loaded_code_locate(address);
+    const struct code_mapping *mapping = loaded_code_locate(address);
+
+    if (unwinder->log)
+        stack_memo_note_file(((struct own_walk *)unwinder)->draft, unwinder->log, mapping);
+    return mapping;
 }
 
-static inline __attribute__((always_inline)) size_t
-walk_stack(struct own_walk *walk, bool (*is_first)(struct unwinder *, uint64_t),
-           struct stack_frame *frames, size_t most, bool *is_cut)
+static inline __attribute__((always_inline)) void
+begin_walk(struct own_walk *walk, const struct unwind_cursor *origin,
+           bool (*is_first)(struct unwinder *, uint64_t))
 {
-    struct unwind_cursor cursor;
-
-    if (walk->origin)
-        unwind_cursor_copy(&cursor, walk->origin);
-    else
-        unwind_cursor_here(&cursor);
-    walk->stack_pointer = cursor.registers[REGISTER_STACK];
-    walk->move_count = 0;
-
-    const uint64_t page = walk->stack_pointer / PAGE * PAGE;
+    const uint64_t page = origin->registers[REGISTER_STACK] / PAGE * PAGE;
     const size_t points_size = LOAD(&points.size, ACQUIRE);
+
+    walk->origin = origin;
+    walk->move_count = 0;
     walk->unwinder = (struct unwinder){
         .window = {page, PAGE, (const void *)(uintptr_t)page, .move = move_window},
-        .cache = loaded_code_cache(),
+        .cache = &learnt->rules,
         .locate = locate,
         .is_first = is_first,
         .points_start = points_size ? points.first : 0,
         .points_size = points_size,
         .true_return = true_return,
     };
+}
 
-    const size_t count = unwind(&walk->unwinder, &cursor, frames, most, is_cut);
-    if (!*is_cut || (count == most && !walk->unwinder.is_first)) {
-        for (size_t at = 0; at < walk->move_count; at++)
-            STORE(place_of_move(walk->moves[at]), walk->moves[at], RELAXED);
-    }
-    return count;
+/* True if the walk ended for a good reason. */
+static inline __attribute__((always_inline)) bool walk_stack(struct own_walk *walk,
+                                                             struct stack_frame *frames,
+                                                             size_t most, struct found_stack *stack)
+{
+    struct unwind_cursor cursor;
+
+    unwind_cursor_copy(&cursor, walk->origin);
+    stack->count = unwind(&walk->unwinder, &cursor, frames, most, &stack->is_cut);
+    if (stack->is_cut && (stack->count < most || walk->unwinder.is_first))
+        return false;
+    for (size_t at = 0; at < walk->move_count; at++)
+        STORE(place_of_move(walk->moves[at]), walk->moves[at], RELAXED);
+    return true;
 }
 
 static bool is_caller(struct unwinder *unwinder, uint64_t pc)
@@ -145,24 +171,37 @@ static bool is_caller(struct unwinder *unwinder, uint64_t pc)
     return pc == (uintptr_t)((struct own_walk *)unwinder)->caller;
 }
 
-/* Not inline, so that only events with stacks need room for the frames. */
-__attribute__((noinline)) uint64_t own_stack_record(const struct stack_table *table,
-                                                    const void *caller,
-                                                    const struct unwind_cursor *origin)
+/* With a draft, also fills in its log. */
+static bool find_frames(const struct unwind_cursor *origin, const void *caller,
+                        struct stack_frame *frames, struct found_stack *stack,
+                        struct memorized_stack *draft, struct unwind_log *log)
 {
-    struct stack_frame frames[STACK_MOST_FRAMES];
     struct own_walk walk;
 
-    if (!table->memory || !loaded_code_start())
-        return STACK_NONE;
-
-    struct found_stack stack = {loaded_code_files(), .frames = frames};
-    walk.origin = origin;
     walk.caller = caller;
-    stack.count = walk_stack(&walk, is_caller, frames, STACK_MOST_FRAMES, &stack.is_cut);
-    /* An event of a patched function names a caller that is not on the stack. */
-    if (walk.unwinder.is_first)
-        stack.count = walk_stack(&walk, NULL, frames, STACK_MOST_FRAMES, &stack.is_cut);
+    walk.draft = draft;
+    for (bool seeks_caller = true;; seeks_caller = false) {
+        begin_walk(&walk, origin, seeks_caller ? is_caller : NULL);
+        walk.unwinder.log = log;
+
+        const bool is_sound = walk_stack(&walk, frames, STACK_MOST_FRAMES, stack);
+        /* An event of a patched function names a caller that is not on the stack. */
+        if (!walk.unwinder.is_first)
+            return is_sound;
+        if (log)
+            log->frame_slot = 0;
+    }
+}
+
+/* Not inline, so that only a stack which is not remembered needs room for the frames. */
+static __attribute__((noinline)) uint64_t walk_and_add(const struct stack_table *table,
+                                                       const struct unwind_cursor *origin,
+                                                       const void *caller, bool may_memorize)
+{
+    struct stack_frame frames[STACK_MOST_FRAMES];
+    struct found_stack stack = {loaded_code_files(), .frames = frames};
+
+    may_memorize &= find_frames(origin, caller, frames, &stack, NULL, NULL);
     if (!stack.count && caller) {
         const uint64_t code = (uintptr_t)caller - 1;
         const struct code_mapping *mapping = loaded_code_locate(code);
@@ -175,7 +214,36 @@ __attribute__((noinline)) uint64_t own_stack_record(const struct stack_table *ta
     if (stack.count && frames[0].file == STACK_NO_FILE &&
         !loaded_code_locate((uintptr_t)own_stack_record))
         return STACK_NONE;
-    return stack_table_add(table, &stack);
+
+    const uint64_t number = stack_table_add(table, &stack);
+    struct unwind_log log;
+    struct memorized_stack *draft =
+        may_memorize ? stack_memo_begin(&learnt->memo, origin, caller, number, &log) : NULL;
+    if (draft) {
+        const bool is_sound = find_frames(origin, caller, frames, &stack, draft, &log);
+
+        /* The number is another if the table had no room for the whole stack. */
+        log.is_incomplete |= !is_sound || stack_whole_number(&stack) != number;
+        stack_memo_finish(&learnt->memo, draft, &log);
+    }
+    return number;
+}
+
+uint64_t own_stack_record(const struct stack_table *table, const void *caller,
+                          const struct unwind_cursor *origin)
+{
+    struct unwind_cursor here;
+
+    if (!table->memory || !start())
+        return STACK_NONE;
+    if (!origin) {
+        unwind_cursor_here(&here);
+        origin = &here;
+    }
+
+    const uint64_t number = stack_memo_recall(&learnt->memo, origin, caller);
+    return number && stack_table_has(table, number) ? number
+                                                    : walk_and_add(table, origin, caller, !number);
 }
 
 static bool pleases_visitor(struct unwinder *unwinder, uint64_t pc)
@@ -190,9 +258,10 @@ void sillage_private_visit_callers(const struct unwind_cursor *origin,
 {
     struct own_walk walk;
 
-    walk.origin = origin;
+    if (!start())
+        return;
+    begin_walk(&walk, origin, pleases_visitor);
     walk.visit = visit;
     walk.argument = argument;
-    if (loaded_code_start())
-        walk_stack(&walk, pleases_visitor, NULL, 0, &(bool){false});
+    walk_stack(&walk, NULL, 0, &(struct found_stack){0});
 }

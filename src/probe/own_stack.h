@@ -13,6 +13,9 @@
 uint64_t own_stack_record(const struct stack_table *table, const void *caller,
                           const struct unwind_cursor *origin);
 
+/* Before system calls are banned. */
+void own_stack_prepare(bool prefaults);
+
 /* For the library that patches functions, before it does: see sources/patch/return_points.h. */
 SILLAGE_API void sillage_private_note_return_points(uintptr_t first, size_t count, size_t size,
                                                     const uintptr_t *true_addresses);

@@ -3,7 +3,7 @@
 #include "probe/binder.h"
 #include "probe/clearance.h"
 #include "probe/join.h"
-#include "probe/loaded_code.h"
+#include "probe/own_stack.h"
 #include "probe/thread.h"
 #include "shared/ring/life.h"
 
@@ -74,7 +74,7 @@ static void prepare_stacks(unsigned reasons)
     const uint32_t depth = thread_enter(presence);
 
     if (records_stacks(LOAD(&process.binding, ACQUIRE)))
-        loaded_code_prepare(reasons & BAN_REAL_TIME);
+        own_stack_prepare(reasons & BAN_REAL_TIME);
     thread_leave(presence, depth);
 }
 

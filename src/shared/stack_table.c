@@ -35,7 +35,7 @@ static inline uint64_t *slot_at(const struct stack_table *table, uint64_t number
                : &slots[FIRST_SLOTS + (at & (SLOTS_FOR_EACH * table->capacity - 1))];
 }
 
-static inline bool contains(const struct stack_table *table, uint64_t number)
+bool stack_table_has(const struct stack_table *table, uint64_t number)
 {
     for (uint32_t step = 0; step < MOST_STEPS; step++) {
         const uint64_t found = LOAD(slot_at(table, number, step), ACQUIRE);
@@ -71,7 +71,8 @@ static bool publish(const struct stack_table *table, const struct stack_entry *m
     entry->offset = model->offset;
     STORE(&entry->number, model->number, RELEASE);
     for (uint32_t step = 0; step < MOST_STEPS; step++) {
-        if (CAS(slot_at(table, model->number, step), &(uint64_t){0}, model->number, RELEASE, RELAXED))
+        if (CAS(slot_at(table, model->number, step), &(uint64_t){0}, model->number, RELEASE,
+                RELAXED))
             break;
     }
     return true;
@@ -79,7 +80,7 @@ static bool publish(const struct stack_table *table, const struct stack_entry *m
 
 static bool add_file(const struct stack_table *table, const struct stack_file *file)
 {
-    if (contains(table, file->number))
+    if (stack_table_has(table, file->number))
         return true;
 
     const size_t length = strlen(file->description);
@@ -96,7 +97,7 @@ static inline uint64_t number_of_file(const struct found_stack *stack, struct st
     return frame.file == STACK_NO_FILE ? 0 : stack->files[frame.file].number;
 }
 
-static inline uint64_t number_of_stack(const struct found_stack *stack)
+uint64_t stack_whole_number(const struct found_stack *stack)
 {
     uint64_t number = stack->is_cut ? STACK_CUT : STACK_NONE;
 
@@ -122,7 +123,7 @@ static __attribute__((noinline)) uint64_t add_frames(const struct stack_table *t
         const struct stack_entry entry = {stack_number(caller, file, frame.offset), caller, file,
                                           frame.offset};
 
-        if (!contains(table, entry.number) &&
+        if (!stack_table_has(table, entry.number) &&
             !((!file || add_file(table, &stack.files[frame.file])) && publish(table, &entry)))
             return STACK_TABLE_FULL;
         caller = entry.number;
@@ -132,9 +133,9 @@ static __attribute__((noinline)) uint64_t add_frames(const struct stack_table *t
 
 uint64_t stack_table_add(const struct stack_table *table, const struct found_stack *stack)
 {
-    const uint64_t number = number_of_stack(stack);
+    const uint64_t number = stack_whole_number(stack);
 
-    return !stack->count || contains(table, number) ? number : add_frames(table, *stack);
+    return !stack->count || stack_table_has(table, number) ? number : add_frames(table, *stack);
 }
 
 uint32_t stack_table_count(const struct stack_table *table)

@@ -82,11 +82,15 @@ static inline uint64_t stack_number(uint64_t caller, uint64_t file, uint64_t off
     return (rotated ^ (file + offset)) * UINT64_C(0x9e3779b97f4a7c15) | STACK_FIRST_NUMBER;
 }
 
+uint64_t stack_whole_number(const struct found_stack *stack);
+
 /*
  * Gives the stack's number, having added what the table lacked of it. A table that is nearly full
  * takes only the innermost frames of a new stack. It makes no system call.
  */
 uint64_t stack_table_add(const struct stack_table *table, const struct found_stack *stack);
+
+bool stack_table_has(const struct stack_table *table, uint64_t number);
 
 /* How many entries have been begun. Any of them may not be published yet. */
 uint32_t stack_table_count(const struct stack_table *table);

@@ -87,3 +87,8 @@ def test_the_heap_over_time(box):
 def test_a_wait_and_its_holder_have_their_paths(box):
     record(box, "--locks", arguments=["locks"])
     check_lock_paths(box, "trace")
+
+
+def test_paths_lead_through_patched_functions(box):
+    record(box, "--malloc", "--functions")
+    check_holders(box, "trace")

@@ -10,9 +10,9 @@ from harness.guest import Guest
 from harness.stacks import check_holders, check_lock_paths, functions, stacks_in
 
 RECORD = ["record", "--context=callstack-user", "-o", "trace", "--"]
-PLUGINS = {"in_first": 1000, "in_other": 3000}
+PLUGINS = {"in_first": 1000, "in_twice": 1000, "in_other": 3000}
 WAYS = {"plain", "alloca", "realigned", "large", "library", "thread", "signal", "signal_stack",
-        "fault", "timer", "fiber", "generated", "deep", "child"}
+        "fault", "timer", "fiber", "generated", "deep", "stale", "child"}
 
 
 def check_ways(box, trace="trace"):
@@ -62,7 +62,7 @@ def plugin_flags(name):
 def check_plugins(box, trace, places):
     assert len(set(places.split())) < 3
     paths = [[frame.split()[0] for frame in frames[:2]] for _, frames in stacks_in(box, trace)]
-    assert paths[1:] == [[name, "main"] for name in PLUGINS] * 3
+    assert paths[1:] == [[name, "main"] for name in PLUGINS for _ in range(20)] * 3
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]])

@@ -1,4 +1,6 @@
 """Every trace has the frames of every stack that its events refer to."""
+import signal
+
 import pytest
 
 from harness import read_trace
@@ -84,9 +86,10 @@ def test_a_stack_whose_first_event_was_lost_and_a_killed_daemon(box):
     assert checked_ticks(box, *(box.path / "s/archives").glob("*-1")) == [*range(PATHS, 2 * PATHS)]
 
 
-def test_on_a_relay(box):
+@pytest.mark.parametrize("mode", ["", "--live"])
+def test_on_a_relay(box, mode):
     relay = Relay(box)
-    start(box, "--set-url=net://localhost")
+    start(box, f"{mode} --set-url=net://localhost")
     writer(box).tick(PATHS)
     commands(box, "destroy")
     assert checked_ticks(box, relay.output) == [*range(PATHS)]
@@ -122,3 +125,16 @@ def test_real_time_has_whole_stacks(box):
     box.sillage("record", "--context=callstack-user", "-o", "trace",
                 box.compile("stacks/branches.c"), BITS, "real-time", input=f"tick {PATHS}\n")
     assert checked_ticks(box, "trace") == [*range(PATHS)]
+
+
+@pytest.mark.unsanitized
+def test_each_attach_gets_them_again(box):
+    program = writer(box)
+    for name in "first", "second":
+        recorder = box.start("sillage", "record", f"--pid={program.pid}", "-o", name,
+                             "--context=callstack-user")
+        wait_until(lambda: program.tick(PATHS) and any((box.path / name).rglob(".stacks")))
+        program.tick(PATHS)
+        recorder.send_signal(signal.SIGINT)
+        recorder.communicate()
+        assert len(checked_ticks(box, name)) >= PATHS

@@ -179,11 +179,46 @@ struct common_frame {
     uint64_t pc, stack, frame, base;
 };
 
+static inline uint64_t return_slot(union compact_rule rule, const struct common_frame *at)
+{
+    return (rule.kind == RULE_FROM_STACK ? at->stack : at->frame) +
+           (uint64_t)rule.return_address * WORD;
+}
+
+static void log_word(struct unwinder *unwinder, uint64_t address)
+{
+    struct unwind_log *log = unwinder->log;
+    uint64_t value;
+
+    if (log->count < log->capacity && window_read(&unwinder->window, address, &value))
+        log->words[log->count++] = (struct logged_word){address, value};
+    else
+        log->is_incomplete = true;
+}
+
+/* Most code keeps other things in the frame register, so it is logged only where it is used. */
+static __attribute__((noinline)) void log_step(struct unwinder *unwinder, union compact_rule rule,
+                                               struct common_frame at)
+{
+    struct unwind_log *log = unwinder->log;
+    const uint64_t slot = return_slot(rule, &at);
+
+    if (rule.kind > RULE_FROM_FRAME) {
+        log->is_incomplete |= rule.kind != RULE_OUTERMOST;
+        return;
+    }
+    if (rule.kind == RULE_FROM_FRAME && log->frame_slot)
+        log_word(unwinder, log->frame_slot);
+    log->used_frame_register |= rule.kind == RULE_FROM_FRAME && !log->frame_slot;
+    log_word(unwinder, slot);
+    if (rule.frame)
+        log->frame_slot = slot + rule.frame;
+}
+
 static inline __attribute__((always_inline)) bool
 step_by_rule(struct stack_window *window, union compact_rule rule, struct common_frame *at)
 {
-    const uint64_t slot = (rule.kind == RULE_FROM_STACK ? at->stack : at->frame) +
-                          (uint64_t)rule.return_address * WORD;
+    const uint64_t slot = return_slot(rule, at);
     const uint64_t top = slot + (uint64_t)rule.top * WORD;
 
     if (!LIKELY(top > at->stack) || !LIKELY(window_read(window, slot, &at->pc)))
@@ -224,8 +259,7 @@ take_run(const struct unwinder *unwinder, const struct code_mapping *mapping,
         const uint64_t key = in.cache_key + offset;
         const struct cached_rule *cached = cache->lines[key % UNWIND_CACHE_LINES];
         const union compact_rule rule = {__atomic_load_n(&cached->rule, __ATOMIC_RELAXED)};
-        const uint64_t slot = (rule.kind == RULE_FROM_STACK ? at.stack : at.frame) +
-                              (uint64_t)rule.return_address * WORD;
+        const uint64_t slot = return_slot(rule, &at);
 
         if (!LIKELY(__atomic_load_n(&cached->check, __ATOMIC_RELAXED) == check_of(key, rule.word) &&
                     rule.kind <= RULE_FROM_FRAME && slot - lowest <= span && slot >= at.stack))
@@ -310,6 +344,8 @@ __attribute__((no_sanitize_address)) size_t unwind(struct unwinder *unwinder,
             is_kept &&
             (mapping ? !mapping->is_hidden : !count || frames[count - 1].file != STACK_NO_FILE);
 
+        if (unwinder->log)
+            log_step(unwinder, rule, at);
         if (LIKELY(rule.kind <= RULE_FROM_FRAME)) {
             result = step_by_rule(&unwinder->window, rule, &at) ? STEP_TAKEN : STEP_LOST;
             is_interrupted = false;
@@ -324,7 +360,8 @@ __attribute__((no_sanitize_address)) size_t unwind(struct unwinder *unwinder,
         if (!is_shown || result == STEP_FROM_SIGNAL)
             continue;
         frames[count++] = (struct stack_frame){mapping ? mapping->file : STACK_NO_FILE, offset};
-        if (result == STEP_TAKEN && mapping && at.pc - mapping->base < mapping->size)
+        if (result == STEP_TAKEN && mapping && at.pc - mapping->base < mapping->size &&
+            !unwinder->log)
             count = take_run(unwinder, mapping, &at, frames + count, frames + most) - frames;
     }
     *is_cut = result == STEP_LOST || (result != STEP_AT_OUTERMOST && at.pc);

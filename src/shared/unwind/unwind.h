@@ -33,6 +33,18 @@ struct unwind_cache {
     } lines[UNWIND_CACHE_LINES][UNWIND_CACHE_WAYS];
 };
 
+/* The words of the stack on which a walk's result depended, in the order in which it needed them.
+ */
+struct unwind_log {
+    struct logged_word {
+        uint64_t address, value;
+    } * words;
+    size_t capacity, count;
+    bool used_frame_register; /* as the cursor had it */
+    bool is_incomplete;       /* the result depended on more */
+    uint64_t frame_slot;      /* from which the frame register was last restored, or 0 */
+};
+
 struct unwinder {
     struct stack_window window;
     struct unwind_cache *cache;
@@ -43,6 +55,7 @@ struct unwinder {
     /* Patched functions return to a point in this range, which stands for a true return address. */
     uint64_t points_start, points_size;
     uint64_t (*true_return)(struct unwinder *unwinder, uint64_t point);
+    struct unwind_log *log; /* or NULL */
 };
 
 /*

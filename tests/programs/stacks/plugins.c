@@ -1,4 +1,5 @@
-/* Runs each plug-in and unloads it, and prints where it was. */
+/* Runs each plug-in often enough for its stack to be remembered, unloads it, and prints where it
+ * was. */
 #include "path.h"
 
 #include <dlfcn.h>
@@ -13,7 +14,8 @@ FRAME int main(int argc, char **argv)
         void *plugin = dlopen(argv[at], RTLD_NOW);
         void (*run)(const struct path *) = *(void **)dlsym(plugin, "run");
 
-        run(&here);
+        for (volatile int round = 0; round < 20; round = round + 1)
+            run(&here);
         printf("%p\n", (void *)run);
         dlclose(plugin);
     }

@@ -17,6 +17,7 @@
 enum {
     STACK_SIZE = 256 << 10,
     INTERRUPTIONS = 300,
+    OFTEN = 40, /* enough for the library to remember a stack */
 };
 
 static const char *way;
@@ -46,6 +47,43 @@ THROUGH(in_plain, )
 THROUGH(in_alloca, KEEP(alloca(unknown_size)))
 THROUGH(in_realigned, _Alignas(256) char wide[256]; KEEP(wide); KEEP(alloca(unknown_size)))
 THROUGH(in_large, char large[600000]; KEEP(large))
+
+/* Calls from one stack pointer, however deep it was itself called. */
+static FRAME void in_filler(const struct path *caller)
+{
+    static uintptr_t goal;
+    const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+
+    ENTER(caller);
+    goal = goal ?: frame - 20000;
+    KEEP(alloca(frame - goal));
+    in_leaf(&here);
+    KEEP(&here);
+}
+
+/* The return addresses that the first leaves on the stack are still there under the second. */
+#define ABOVE_FILLER(name, size)                      \
+    static FRAME void name(const struct path *caller) \
+    {                                                 \
+        char untouched[size];                         \
+                                                      \
+        ENTER(caller);                                \
+        KEEP(untouched);                              \
+        in_filler(&here);                             \
+        KEEP(&here);                                  \
+    }
+
+ABOVE_FILLER(in_shallow, 1024)
+ABOVE_FILLER(in_deeper, 8192)
+
+static FRAME void in_turn(const struct path *caller)
+{
+    static void (*const volatile turns[])(const struct path *) = {in_shallow, in_deeper};
+
+    ENTER(caller);
+    for (volatile int round = 0; round < 2 * OFTEN; round = round + 1)
+        turns[round / OFTEN](&here);
+}
 
 static FRAME int in_comparison(const void *left, const void *right)
 {
@@ -257,11 +295,15 @@ FRAME int main(int argc, char **argv)
         WAY(damage, run_fiber(damage_often, damaged_stack = fenced_stack()));
         return 0;
     }
-    WAY(plain, in_plain(&here));
-    WAY(alloca, in_alloca(&here));
-    WAY(realigned, in_realigned(&here));
-    WAY(large, in_large(&here));
-    WAY(library, in_sort(&here));
+    for (volatile int round = 0; round < OFTEN; round = round + 1) {
+        WAY(plain, in_plain(&here));
+        WAY(alloca, in_alloca(&here));
+        WAY(realigned, in_realigned(&here));
+        WAY(large, in_large(&here));
+        WAY(library, in_sort(&here));
+        WAY(deep, in_recursion(1000));
+    }
+    WAY(stale, in_turn(&here));
     WAY(thread, pthread_create(&thread, NULL, in_thread, NULL));
     pthread_join(thread, NULL);
     handle(SIGUSR1, 0);
@@ -274,7 +316,6 @@ FRAME int main(int argc, char **argv)
     WAY(timer, in_spin(&here));
     WAY(fiber, run_fiber(in_fiber, fenced_stack()));
     WAY(generated, in_generator(&here));
-    WAY(deep, in_recursion(1000));
     if (!fork())
         WAY(child, in_child(&here));
     wait(NULL);

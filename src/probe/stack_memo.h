@@ -1,0 +1,55 @@
+/*
+ * Remembers the stacks that a process takes again and again. A walk must read each return address
+ * to learn where the next is, but a remembered stack is confirmed by reads that do not wait for
+ * each other, which is several times as quick. They are the words that a walk would read, in its
+ * order and only while all are as they were, so confirming is as safe and as right as walking.
+ *
+ * Any threads and signal handlers may share a memo. A zeroed one is empty.
+ */
+#pragma once
+
+#include "shared/unwind/unwind.h"
+
+enum {
+    MEMO_BUCKETS = 4096,
+    MEMO_WAYS = 4,
+    MEMO_WORDS = 1 << 18,
+    MEMO_MOST_LIBRARIES = 4,
+};
+
+/* It does not change once it is published, and none is ever freed. */
+struct memorized_stack {
+    uint64_t pc, stack_pointer, frame_pointer; /* of its origin */
+    const void *caller;
+    uint64_t number;
+    uint16_t word_count;
+    uint8_t library_count;
+    bool needs_frame_pointer;
+    const struct code_mapping *libraries[MEMO_MOST_LIBRARIES]; /* that could be unloaded */
+    struct logged_word words[];
+};
+
+struct stack_memo {
+    uint32_t places[MEMO_BUCKETS][MEMO_WAYS]; /* in `words`, plus 1 */
+    uint16_t sightings[MEMO_BUCKETS];         /* part of a hash, above a count */
+    uint32_t used;
+    bool is_learning; /* some thread is; nobody ever waits for it */
+    uint64_t words[MEMO_WORDS];
+};
+
+/* The number of the stack from `origin` that starts at `caller`, or STACK_NONE. */
+uint64_t stack_memo_recall(const struct stack_memo *memo, const struct unwind_cursor *origin,
+                           const void *caller);
+
+/*
+ * Counts a stack that had to be walked. Once it has been seen often, gives a draft, whose words are
+ * to be found by a walk with `log`, and which must then be finished.
+ */
+struct memorized_stack *stack_memo_begin(struct stack_memo *memo,
+                                         const struct unwind_cursor *origin, const void *caller,
+                                         uint64_t number, struct unwind_log *log);
+/* For each file that the walk meets. */
+void stack_memo_note_file(struct memorized_stack *draft, struct unwind_log *log,
+                          const struct code_mapping *mapping);
+void stack_memo_finish(struct stack_memo *memo, struct memorized_stack *draft,
+                       const struct unwind_log *log);
