@@ -12,6 +12,7 @@
 enum {
     EXPLANATION_VERSION = 1,
     LONGEST_FIELDS = 72,
+    SHORTEST_SAMPLED_NS = 10000000,
     WIDEST_SUBJECT = 100,
 };
 
@@ -82,12 +83,24 @@ static void print_escaped(FILE *out, const char *text)
     fprintf(out, "%s\n", safe.data ?: "");
 }
 
+/* Samples miss most of what a brief instance does, so they would make its parts seem absent. */
+static uint64_t typical_time_of(const struct explanation *explanation, const struct path_node *node)
+{
+    return explanation->choice.typical_count &&
+                   (!node->is_sampled || explanation->typical_duration >= SHORTEST_SAMPLED_NS)
+               ? node->typical_time
+               : NO_NUMBER;
+}
+
 static void print_figures(FILE *out, const struct explanation *explanation, uint64_t time,
                           uint64_t typical_time)
 {
     fprintf(out, "  %9s", show_duration(time).text);
     if (explanation->choice.typical_count)
-        fprintf(out, "  %9s", typical_time ? show_duration(typical_time).text : "-");
+        fprintf(out, "  %9s",
+                typical_time == NO_NUMBER ? "?"
+                : typical_time            ? show_duration(typical_time).text
+                                          : "-");
     fputs("  ", out);
 }
 
@@ -103,7 +116,7 @@ static void print_parts(FILE *out, const struct explanation *explanation)
     VECTOR_FOR_EACH(part, &explanation->parts) {
         AUTO_FREE char *words = part_in_words(explanation, part);
 
-        print_figures(out, explanation, part->last->time, part->last->typical_time);
+        print_figures(out, explanation, part->last->time, typical_time_of(explanation, part->last));
         fprintf(out, "%*s", 2 * part->depth, "");
         print_escaped(out, words);
         if (!part->depth) {
@@ -151,14 +164,12 @@ static json_object *json_of_part(const struct explanation *explanation,
     const struct path_node *node = part->last;
     const struct path_step *step = &node->step;
 
-    return JSON_OBJECT(
-        {"depth", json_number(part->depth)}, {"time", json_number(node->time)},
-        {"typical",
-         json_number(explanation->choice.typical_count ? node->typical_time : NO_NUMBER)},
-        {"kind", json_object_new_string(path_step_key(step->kind))},
-        {"name", json_taking(path_step_name(explanation->analysis, step))},
-        {"tid", json_number(step->thread ? step->thread->own_tid : NO_NUMBER)},
-        {"text", json_taking(part_in_words(explanation, part))});
+    return JSON_OBJECT({"depth", json_number(part->depth)}, {"time", json_number(node->time)},
+                       {"typical", json_number(typical_time_of(explanation, node))},
+                       {"kind", json_object_new_string(path_step_key(step->kind))},
+                       {"name", json_taking(path_step_name(explanation->analysis, step))},
+                       {"tid", json_number(step->thread ? step->thread->own_tid : NO_NUMBER)},
+                       {"text", json_taking(part_in_words(explanation, part))});
 }
 
 struct error *explain_as_json(const struct explain_request *request, FILE *out)

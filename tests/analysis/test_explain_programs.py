@@ -78,6 +78,16 @@ def test_a_queue_behind_another_request(box, scenario):
         ("worker", None), ("call", "app:job")]
 
 
+@pytest.mark.unsanitized
+def test_samples_tell_running_from_sleeping_and_from_waiting_for_a_cpu(box):
+    assert explain(box, "cpu", "--sample").first("kind")[0] == "cpu"
+    sleeping = explain(box, "child", "--sample", "--force")
+    assert sleeping.first("kind") == ["call", "sampled", "blocked"] and not sleeping.unseen
+    assert "nanosleep" in sleeping.first("name")[1]
+    running = explain(box, "compute", "--sample", "--force")
+    assert any(cause["kind"] == "sampled" and "crunch" in cause["text"] for cause in running.causes)
+
+
 def test_the_manuals_flow(box):
     code, = re.findall(r"```c\n(.*?)```", (ROOT / "docs/explaining.md").read_text(), re.S)
     (box.path / "flow.c").write_text(code)

@@ -86,7 +86,7 @@ def test_a_rise_in_too_few_calls_is_told_and_passes_until_it_doubles(box):
     for name, duration in ("a", 100), ("b", 130), ("c", 250):
         steady_run(box.path / name, work=[duration * 1_000_000])
     text = box.sillage("diff", "--fail-over=10", "a", "b").stdout
-    assert re.search(r"too few calls.*\n +\+30% .* app:work", text)
+    assert re.search(r"Noise could explain.*\n +\+30% .* app:work", text)
     diff(box, "--fail-over=10", "a", "c", status=1)
 
 
@@ -138,6 +138,19 @@ def test_allocations_are_matched_by_their_paths_though_the_lines_have_moved(box)
                                      "before": 100_000, "after": 130_000}]
     assert re.match(r"grow \W+ main", found["leaks"][0]["name"])
     assert found["leaks"][0]["unfreed"] == {"before": 100_000, "after": 130_000, "changed": True}
+
+
+@pytest.mark.unsanitized
+def test_samples_are_compared_and_drawn(box):
+    """The program times its work by its own time on the CPU, which no load changes."""
+    for name, rounds in ("a", 20), ("b", 50):
+        box.sillage("record", "--sample", "-o", name, "--", box.compile("sample/shares.c"), rounds)
+    found = diff(box, "--fail-over=10", "--flame-graph=change.svg", "a", "b", status=1)
+    assert {"samples"} == {row["table"] for row in found["regressions"]}
+    assert "large" in {row["name"] for row in found["regressions"]}
+    assert not any(row["changed"] for row in found["samples"]
+                   if row["total"]["before"] + row["total"]["after"] < 5e6)
+    assert "On the CPU, after" in (box.path / "change.svg").read_text()
 
 
 def test_the_flame_graph_colours_what_changed(box):

@@ -123,6 +123,17 @@ struct estimate estimate_parts(uint64_t sum, uint64_t count)
                   fmin(fmax(ERRORS / sqrt((double)(count ?: 1)), 2 * LEAST_MARGIN), WIDEST_GUESS));
 }
 
+/* The square root of a count of chance has an error of a half, however small the count is. */
+struct estimate estimate_samples(uint64_t sum, uint64_t period)
+{
+    const double count = (double)sum / (double)period;
+    const struct estimate by_chance = {(double)sum,
+                                       (double)period * pow(fmax(sqrt(count) - ERRORS / 2, 0), 2),
+                                       (double)period * pow(sqrt(count + 1) + ERRORS / 2, 2)};
+
+    return estimate_widen(by_chance, LEAST_MARGIN, 0);
+}
+
 /* The same work makes nearly the same calls, so counts vary far less than those of chance would. */
 struct estimate estimate_count(uint64_t count)
 {

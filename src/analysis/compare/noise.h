@@ -25,6 +25,8 @@ struct estimate estimate_sum(uint64_t sum, const struct histogram *durations);
 struct estimate estimate_steady_sum(uint64_t sum, const struct histogram *durations);
 /* Of a time that is made of so many parts, of which no more is known. */
 struct estimate estimate_parts(uint64_t sum, uint64_t count);
+/* Of a time that samples found, each of which stands for `period`. It may be 0. */
+struct estimate estimate_samples(uint64_t sum, uint64_t period);
 struct estimate estimate_count(uint64_t count);
 struct estimate estimate_size(uint64_t bytes);
 /* Of two whose errors are independent. */

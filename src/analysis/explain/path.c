@@ -208,7 +208,7 @@ static void follow_wake_up(struct path_walk *walk, const struct thread_view *vie
         hand_over(walk, PATH_WAKER, state, state->other);
     else if (state->wake_source > WAKE_THREAD)
         add_step(walk, (struct path_step){PATH_INTERRUPT, .piece = state});
-    else
+    else if (!strstr(state->activity->name, "sleep")) /* which is ended by a timer */
         walk->path->blind_spot =
             state->wake_source == WAKE_UNCERTAIN ? BLIND_INTERRUPTS : BLIND_WAKE_UPS;
 }

@@ -81,6 +81,7 @@ struct path_node {
     uint64_t typical_time; /* the mean over the typical instances */
     double typical_count;
     bool has_several_threads;
+    bool is_sampled; /* it is known only from samples, or is below a node that is */
     struct path_node *parent;
     VECTOR(struct path_node *) children;
     size_t index;

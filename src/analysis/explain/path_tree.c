@@ -75,6 +75,7 @@ static void charge_subject(struct path_node *node, const struct path_step *step,
     node->latest_piece = step->piece;
     node->count += is_new(node, step);
     node->has_several_threads |= node->time && step->thread != node->step.thread;
+    node->is_sampled = step->kind == PATH_SAMPLED || node->parent->is_sampled;
     node->time += time;
     node->latest_time += time;
     if (node->latest_time > node->longest_time) {

@@ -140,8 +140,10 @@ struct estimate estimate_of_cell(const struct compared_table *table, const struc
 {
     const struct table_column *columns = table->model->columns;
     const uint64_t number = rows->numbers[column];
-    uint64_t parts = rows->sample_period ? number / rows->sample_period : 0;
+    uint64_t parts = 0;
 
+    if (rows->sample_period)
+        return estimate_samples(number, rows->sample_period);
     if (columns[column].type == COLUMN_COUNT)
         return estimate_count(number);
     if (columns[column].type == COLUMN_SIZE)
@@ -206,7 +208,7 @@ static struct compared_figure compare_cells(const struct compared_table *table,
         figure.values[side] = rows->count                    ? rows->numbers[column]
                               : percentile_of(figure.column) ? NO_NUMBER
                                                              : 0;
-        if (rows->count && figure.values[side] != NO_NUMBER)
+        if ((rows->count || rows->sample_period) && figure.values[side] != NO_NUMBER)
             estimates[side] = estimate_of_cell(table, rows, column);
     }
     figure.has_changed = figure.values[RUN_BEFORE] != NO_NUMBER &&
@@ -216,8 +218,16 @@ static struct compared_figure compare_cells(const struct compared_table *table,
     return figure;
 }
 
-static double size_of_change(const struct compared_figure *figure)
+/* Of the first figure that has changed and is in the main one's unit, or else of the main one. */
+static double size_of_change(const struct compared_row *row)
 {
+    const struct compared_figure *figure = row->figures;
+
+    for (size_t i = row->figure_count; i--;) {
+        if (row->figures[i].has_changed &&
+            row->figures[i].column->type == row->figures->column->type)
+            figure = &row->figures[i];
+    }
     return fabs((double)figure->values[RUN_AFTER] - (double)figure->values[RUN_BEFORE]);
 }
 
@@ -227,7 +237,7 @@ static int compare_changes(const void *left, const void *right)
 
     return COMPARE(b->has_changed, a->has_changed)
                ?: COMPARE(b->figures->has_changed, a->figures->has_changed)
-               ?: COMPARE(size_of_change(b->figures), size_of_change(a->figures))
+               ?: COMPARE(size_of_change(b), size_of_change(a))
                           ?: strcmp(a->name, b->name);
 }
 

@@ -109,14 +109,16 @@ static void paint_frame(struct flame_painter *painter, const struct paired_node 
     painter->bottom = MAX(painter->bottom, y + FRAME_HEIGHT);
 }
 
-static void paint_children(struct flame_painter *painter, uint32_t parent, double x, int y)
+/* A thin tower in which nothing changed would only push the two graphs apart. */
+static void paint_children(struct flame_painter *painter, uint32_t parent, double x, int y,
+                           int depth)
 {
     for (uint32_t at = painter->nodes[parent].child; at; at = painter->nodes[at].sibling) {
         const double width = (double)painter->nodes[at].total[painter->side] * painter->scale;
 
-        if (width >= NARROWEST_FRAME) {
+        if (width >= (painter->nodes[at].holds_change ? NARROWEST_FRAME : depth)) {
             paint_frame(painter, &painter->nodes[at], x, y, width);
-            paint_children(painter, at, x, y + FRAME_HEIGHT);
+            paint_children(painter, at, x, y + FRAME_HEIGHT, depth + 1);
         }
         x += width;
     }
@@ -141,7 +143,7 @@ static int paint_pair(struct buffer *out, const char *title, const struct paired
                       PICTURE_MARGIN, painter.bottom - 8, title,
                       painter.side == RUN_BEFORE ? "before" : "after",
                       show_duration(root->total[painter.side]).text);
-        paint_children(&painter, 0, PICTURE_MARGIN, painter.bottom);
+        paint_children(&painter, 0, PICTURE_MARGIN, painter.bottom, 1);
     }
     return painter.bottom;
 }
@@ -166,9 +168,16 @@ static const struct tree *tree_of(const struct flame_graph_kind *kind,
                               : &analysis->sampling->on_cpu;
 }
 
-static bool has_changed(const struct paired_node *node, const struct map *changed_names)
+static bool has_changed(const struct flame_graph_kind *kind, const struct paired_node *node,
+                        const struct map *changed_names)
 {
-    if (!changed_names)
+    const uint64_t count = node->calls[RUN_BEFORE] + node->calls[RUN_AFTER];
+    const uint64_t period = count ? (node->self[RUN_BEFORE] + node->self[RUN_AFTER]) / count : 0;
+
+    if (!kind->table && !kind->is_off_cpu)
+        return period && estimates_differ(estimate_samples(node->self[RUN_BEFORE], period),
+                                          estimate_samples(node->self[RUN_AFTER], period));
+    if (!kind->table)
         return estimates_differ(estimate_parts(node->self[RUN_BEFORE], node->calls[RUN_BEFORE]),
                                 estimate_parts(node->self[RUN_AFTER], node->calls[RUN_AFTER]));
     return map_get(changed_names, hash_bytes(node->name, strlen(node->name))) ||
@@ -177,7 +186,8 @@ static bool has_changed(const struct paired_node *node, const struct map *change
 }
 
 /* What the tables put down to noise gets no colour. The table may be NULL. */
-static void mark_changes(struct paired_tree *paired, const struct compared_table *table)
+static void mark_changes(const struct flame_graph_kind *kind, struct paired_tree *paired,
+                         const struct compared_table *table)
 {
     struct map changed_names = {0};
 
@@ -190,7 +200,7 @@ static void mark_changes(struct paired_tree *paired, const struct compared_table
     for (size_t at = paired->nodes.count; --at;) {
         struct paired_node *node = &paired->nodes.items[at];
 
-        node->has_changed = has_changed(node, table ? &changed_names : NULL);
+        node->has_changed = has_changed(kind, node, &changed_names);
         node->holds_change |= node->has_changed;
         paired->nodes.items[node->parent].holds_change |= node->holds_change;
     }
@@ -209,7 +219,7 @@ struct error *comparison_as_flame_graph(const struct trace_comparison *compariso
             paired_tree_add(&paired, side, tree_of(kind, comparison->runs[side].analysis),
                             kind->root);
         paired_tree_finish(&paired);
-        mark_changes(&paired, kind->table ? comparison_table(comparison, kind->table) : NULL);
+        mark_changes(kind, &paired, kind->table ? comparison_table(comparison, kind->table) : NULL);
         if (paired.nodes.items->total[RUN_BEFORE] || paired.nodes.items->total[RUN_AFTER])
             bottom = paint_pair(&body, kind->title, &paired, bottom);
         paired_tree_free(&paired);

@@ -119,6 +119,7 @@ static void judge_table(struct table_judge *judge)
     struct compared_table rows_alone = *table;
     struct estimate sums[RUN_COUNT] = {0};
     struct compared_row whole = {0};
+    const size_t earlier_doubts = judge->verdict->doubts.count;
     bool has_culprit = false;
 
     rows_alone.drift = rows_alone.stall = 0;
@@ -130,6 +131,9 @@ static void judge_table(struct table_judge *judge)
                 estimate_both(sums[side], steady_estimate_of_cell(&rows_alone, rows, cost));
             whole.sides[side].numbers[cost] += rows->count ? rows->numbers[cost] : 0;
         }
+        if (table->rows.items->sides[side].sample_period)
+            sums[side] = estimate_samples(whole.sides[side].numbers[cost],
+                                          table->rows.items->sides[side].sample_period);
         sums[side] = estimate_widen(sums[side], table->drift, table->stall);
     }
     judge->least_added = cost < 0 ? INFINITY : LEAST_SHARE * sums[RUN_BEFORE].value;
@@ -138,8 +142,13 @@ static void judge_table(struct table_judge *judge)
         if (row->sides[RUN_BEFORE].count && row->sides[RUN_AFTER].count)
             has_culprit |= judge_median(judge, row) || judge_total(judge, row);
     }
-    if (!has_culprit && cost >= 0 && has_risen(judge, sums[RUN_BEFORE], sums[RUN_AFTER]))
+    if (has_culprit || cost < 0)
+        return;
+    if (has_risen(judge, sums[RUN_BEFORE], sums[RUN_AFTER]))
         list_rise(judge, &judge->verdict->regressions, &whole, cost);
+    else if (judge->verdict->doubts.count == earlier_doubts &&
+             passes_limit(judge, sums[RUN_BEFORE].value, sums[RUN_AFTER].value))
+        list_rise(judge, &judge->verdict->doubts, &whole, cost);
 }
 
 /* A cause has risen by a greater share than the calls around it. */

@@ -14,7 +14,7 @@ typedef VECTOR(struct regression) regression_list;
 
 struct verdict {
     double limit; /* in percent */
-    /* In each table the greatest comes first. A doubt passes the limit, but has too few calls. */
+    /* In each table the greatest comes first. A doubt passes the limit, but not the noise. */
     regression_list regressions, doubts;
 };
 

@@ -154,7 +154,7 @@ static void print_verdict(FILE *out, const struct verdict *verdict)
     }
     fprintf(out, "\nNo regression over %g%%.\n", verdict->limit);
     if (verdict->doubts.count)
-        fputs("These have too few calls to tell from noise. Record several runs of each:\n", out);
+        fputs("Noise could explain these. Longer runs, or several of each, would tell:\n", out);
     print_rises(out, &verdict->doubts);
 }
 
