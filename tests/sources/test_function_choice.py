@@ -32,7 +32,8 @@ SERVE = "serve(parse_head(tiny())parse_body(tiny()tiny()))"
 
 @either_way
 @pytest.mark.parametrize("options, expected, caveat", [
-    (["--function=serve", "--function=parse_*"], "serve(parse_head()parse_body())" * 2, "self time"),
+    (["--function=serve", "--function=parse_*"], "serve(parse_head()parse_body())" * 2,
+     "self time"),
     (["--function=layers:parse_head, descend"],
      "parse_head()descend(descend(descend()))parse_head()", "self time"),
     (["--function=main,serve,parse_*,tiny", "--exclude-function=parse_body"],
@@ -52,8 +53,8 @@ def test_only_what_is_chosen_is_recorded(box, flags, options, expected, caveat):
     assert "matched no" not in summary.replace("'*longjmp*' matched no", "")
     report = Report(box, "trace")
     assert caveat in report.caveats and "no recorded" not in report.caveats
-    trace = read_trace(box.path / "trace")
-    assert len([event for event in trace.events if ":func_" in event.name]) == 2 * expected.count("(")
+    halves = [event for event in read_trace(box.path / "trace").events if ":func_" in event.name]
+    assert len(halves) == 2 * expected.count("(")
 
 
 @either_way
@@ -154,7 +155,8 @@ def test_short_calls_are_left_out_and_long_ones_keep_their_times(box, flags, mor
         if "--arguments=doze" in more:
             assert (entry["turn"], entry["label"], end["retval"]) == (turn, f"turn {turn}", inside)
     report = Report(box, "trace")
-    assert report["functions"]["doze"]["total"] == sum(end.time - entry.time for entry, end in dozes)
+    total = sum(end.time - entry.time for entry, end in dozes)
+    assert report["functions"]["doze"]["total"] == total
     assert "shorter than 10.00 ms were left out" in report.caveats
 
 
@@ -183,7 +185,7 @@ def test_entries_that_were_not_moved_are_not_believed(box):
 
 def test_view_names_functions(box):
     record(box, "--functions", build(box, "layers.c", HOOKS))
-    shown = re.findall(r":func_(entry|exit): .* \} <(\w+)>$", box.sillage("view", "trace").stdout, re.M)
+    shown = re.findall(r":func_(entry|exit): .* \} <(\w+)>\n", box.sillage("view", "trace").stdout)
 
     assert shown[:5] == [("entry", "main"), ("entry", "serve"), ("entry", "parse_head"),
                          ("entry", "tiny"), ("exit", "tiny")]

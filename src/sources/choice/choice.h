@@ -37,7 +37,7 @@ struct module_description {
 
 /* Reads the module's names and DWARF, if the choice needs them. */
 struct module_choice *module_choice_new(struct function_choice *choice,
-                                        const struct module_description *module);
+                                        const struct module_description *description);
 void module_choice_free(struct module_choice *module);
 DEFINE_CLEANUP(struct module_choice *, module_choice_free)
 

@@ -127,7 +127,8 @@ static void add_parts(struct aggregate_parts *parts, Dwarf_Die *type, uint64_t o
     Dwarf_Die element;
 
     dwarf_aggregate_size(type, &size);
-    if (nesting > MOST_NESTING || dwarf_hasattr(type, DW_AT_GNU_vector)) {
+    if (nesting > MOST_NESTING || dwarf_hasattr(type, DW_AT_GNU_vector) ||
+        dwarf_tag(type) == DW_TAG_ptr_to_member_type) {
         parts->is_unknown = true;
     } else if (is_record(dwarf_tag(type))) {
         add_members(parts, type, offset, nesting);
@@ -142,8 +143,6 @@ static void add_parts(struct aggregate_parts *parts, Dwarf_Die *type, uint64_t o
     } else if (encoding == DW_ATE_complex_float) {
         add_scalar(parts, offset, size / 2, true);
         add_scalar(parts, offset + size / 2, size / 2, true);
-    } else if (dwarf_tag(type) == DW_TAG_ptr_to_member_type) {
-        parts->is_unknown = true;
     } else {
         add_scalar(parts, offset, size, encoding == DW_ATE_float);
     }

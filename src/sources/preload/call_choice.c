@@ -52,8 +52,9 @@ static void add_hooked_module(const struct module_choice_header *header, const v
     struct hooked_module *module = LOAD(&hooked_modules, ACQUIRE);
 
     /* A plug-in that is loaded again and again takes no more memory. */
-    while (module && (module->bias != bias || memcmp(&module->header, header, sizeof *header) ||
-                      memcmp(module->functions, functions, size)))
+    while (module &&
+           (module->bias != bias || memcmp(&module->header, header, sizeof *header) != 0 ||
+            memcmp(module->functions, functions, size) != 0))
         module = module->next;
     if (!module && (module = call_memory_map(sizeof *module + size))) {
         *module = (struct hooked_module){LOAD(&hooked_modules, RELAXED), 0, bias, *header};

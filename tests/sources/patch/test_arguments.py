@@ -43,18 +43,21 @@ ARGUMENTS = [
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("gcc", []), ("gcc", ["-O0", "-no-pie"]), ("gcc", ["-finstrument-functions"]), ("clang", ["-gdwarf-4"])])
+    ("gcc", []), ("gcc", ["-O0", "-no-pie"]), ("gcc", ["-finstrument-functions"]),
+    ("clang", ["-gdwarf-4"])])
 def test_arguments_and_results_come_from_dwarf(processor, compiler, flags):
-    record(processor, "--arguments", "--function=integers,reals,spilled,structures,answer,factorial,text",
-           "--function=reduced,is_called_by", build(processor, "arguments.c", flags, compiler=compiler))
+    record(processor, "--arguments", "--function=integers,reals,spilled,structures,answer",
+           "--function=factorial,text,reduced,is_called_by",
+           build(processor, "arguments.c", flags, compiler))
     calls = [re.sub(r"flag=\(.*?(\d) \)", r"flag=\1", line) for line in lines(processor)
              if "is_called_by" not in line]
 
     assert [line for line in calls if "reduced" not in line] == ARGUMENTS
     # What the optimiser has moved is found where it is, or else is left out. It is never wrong.
-    for line, right in zip([line for line in calls if "reduced" in line], range(2), strict=True):
-        assert set(re.findall(r"\w+=[-\d]+", line)) <= {f"unused={101 + right}", f"kept={21 + right}"}
-    assert processor.box.sillage("view", "--no-names", "trace").stdout == babeltrace(processor.box.path / "trace").stdout
+    for line, turn in zip([line for line in calls if "reduced" in line], range(2), strict=True):
+        assert set(re.findall(r"\w+=[-\d]+", line)) <= {f"unused={101 + turn}", f"kept={21 + turn}"}
+    shown = processor.box.sillage("view", "--no-names", "trace").stdout
+    assert shown == babeltrace(processor.box.path / "trace").stdout
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -78,7 +81,8 @@ def test_a_signature_stands_in_for_dwarf(processor):
     assert lines(processor) == [
         lines(processor)[0], "reals(x=1.5, arg2=2, y=-2.25) = 3", "answer()",
         'access(path="/no/such/file", mode=4) = -1']
-    assert re.fullmatch(r'integers\(wrong="\(unreadable 0x\w+\)", arg2=65535\)', lines(processor)[0])
+    assert re.fullmatch(r'integers\(wrong="\(unreadable 0x\w+\)", arg2=65535\)',
+                        lines(processor)[0])
     assert "no DWARF" in summary
 
 
@@ -86,15 +90,16 @@ QUERY = "SELECT fields ->> 'n', fields ->> 'retval' FROM calls WHERE name = 'fac
 
 
 def test_arguments_reach_filters_reports_and_exports(processor):
-    program = build(processor, "arguments.c", [])
+    box, program = processor.box, build(processor, "arguments.c", [])
     record(processor, "--arguments=factorial,answer", "--function=factorial,answer,main", program)
 
     split = Report(processor.box, "trace", "--by=n").data["functions"]
     assert sorted(row["by"] for row in split if row["name"] == "factorial") == ["1", "2", "3"]
-    items = json.loads(processor.box.sillage("export", "--format=perfetto", "trace").stdout)["traceEvents"]
+    items = json.loads(box.sillage("export", "--format=perfetto", "trace").stdout)["traceEvents"]
     assert {"n": 2, "retval": 2} in (given := [item.get("args") for item in items])
     assert {"retval": 42.5} in given
-    assert processor.box.sillage("query", "--format=csv", QUERY, "trace").stdout.split()[-3:] == ["1,1", "2,2", "3,6"]
+    rows = box.sillage("query", "--format=csv", QUERY, "trace").stdout.split()
+    assert rows[-3:] == ["1,1", "2,2", "3,6"]
     assert [line.strip() for line in lines(processor, "--filter=n == 1")] == ["factorial(n=1) = 1"]
 
     record(processor, "--arguments", "--filter=n == 2", program)
