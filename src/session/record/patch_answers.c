@@ -30,6 +30,12 @@ static bool choose_functions(struct answered_module *module, const struct patch_
 
     for (size_t index = 0; index < plan->function_count; index++) {
         const struct planned_function *function = &plan_functions(plan)[index];
+
+        if (function->is_way_out) {
+            module_choice_add_way_out(choice, plan->base + function->address);
+            continue;
+        }
+
         const char *library = plan_text(plan, function->library);
         const uint32_t treatment =
             function->name ? module_choice_of_import(choice, plan_text(plan, function->name),

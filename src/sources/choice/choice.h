@@ -54,5 +54,8 @@ uint32_t module_choice_of_function(struct module_choice *module, uint64_t addres
 uint32_t module_choice_of_import(struct module_choice *module, const char *name,
                                  const char *library);
 
+/* A call of the exit's hook that ends there is followed by a return, not by more unwinding. */
+void module_choice_add_way_out(struct module_choice *module, uint64_t address);
+
 /* Appends what the program is to give to call_choice_load(), after all those questions. */
 void module_choice_pack(const struct module_choice *module, struct buffer *out);

@@ -8,9 +8,10 @@
 
 /* A treatment says what becomes of one function's calls. Zero leaves them out. */
 enum {
-    TREATMENT_PLAIN = 1,  /* set in every other treatment */
-    TREATMENT_ROOT = 2,   /* --below names it */
-    TREATMENT_HOOKED = 4, /* its hooks record it, and a patch gives them its arguments */
+    TREATMENT_PLAIN = 1,   /* set in every other treatment */
+    TREATMENT_ROOT = 2,    /* --below names it */
+    TREATMENT_HOOKED = 4,  /* its hooks record it, and a patch gives them its arguments */
+    TREATMENT_WAY_OUT = 8, /* alone: no function, but a place where one is about to return */
     /* The bits above are the number of its signature, from 1, which holds for every module. */
     TREATMENT_SIGNATURE_SHIFT = 8,
 };

@@ -17,7 +17,6 @@ struct module_choice {
     struct map treatments;   /* by address, each plus 1 */
     struct map declarations; /* the listing's signatures, by a hash of the name */
     struct map signatures;   /* the numbers of those that it uses */
-    VECTOR(struct hooked_function) hooked;
     uint32_t usual_treatment;
 };
 
@@ -28,7 +27,6 @@ void module_choice_destroy(struct module_choice *module)
     map_free(&module->treatments);
     map_free(&module->declarations);
     map_free(&module->signatures);
-    VECTOR_FREE(&module->hooked);
     free(module);
 }
 
@@ -83,13 +81,6 @@ static void judge_listed(struct module_choice *module)
     }
 }
 
-static int compare_hooked(const void *left, const void *right)
-{
-    const struct hooked_function *a = left, *b = right;
-
-    return (a->address > b->address) - (a->address < b->address);
-}
-
 /* Nothing lists the functions that have no symbol, but a pattern may name one, or match all. */
 static void judge_unlisted(struct module_choice *module)
 {
@@ -109,20 +100,6 @@ static void judge_unlisted(struct module_choice *module)
     module->usual_treatment = judge_nameless(module, module->listing.header.start);
 }
 
-static void list_hooked(struct module_choice *module)
-{
-    for (size_t index = 0; index < module->treatments.capacity; index++) {
-        const struct map_entry *entry = &module->treatments.entries[index];
-        const uint64_t treatment = entry->value - 1;
-
-        if (entry->value && treatment != module->usual_treatment)
-            *VECTOR_ADD(&module->hooked) = (struct hooked_function){entry->key, treatment};
-    }
-    if (module->hooked.count)
-        qsort(module->hooked.items, module->hooked.count, sizeof(struct hooked_function),
-              compare_hooked);
-}
-
 static void read_module(struct module_choice *module, int file)
 {
     struct function_choice *choice = module->choice;
@@ -134,8 +111,6 @@ static void read_module(struct module_choice *module, int file)
             error_prefix(error, "No function of %s can be chosen by its name", module->path);
     judge_listed(module);
     judge_unlisted(module);
-    if (module->has_hooks)
-        list_hooked(module);
 }
 
 static bool is_same_module(const struct module_choice *a, const struct module_choice *b)
@@ -220,22 +195,42 @@ uint32_t module_choice_of_import(struct module_choice *module, const char *name,
     return judge(module, &subject);
 }
 
+void module_choice_add_way_out(struct module_choice *module, uint64_t address)
+{
+    if (module->signatures.count)
+        map_set(&module->treatments, address, TREATMENT_WAY_OUT + 1);
+}
+
+static int compare_hooked(const void *left, const void *right)
+{
+    const struct hooked_function *a = left, *b = right;
+
+    return (a->address > b->address) - (a->address < b->address);
+}
+
 void module_choice_pack(const struct module_choice *module, struct buffer *out)
 {
+    AUTO_FREE struct hooked_function *hooked =
+        allocate(module->treatments.count + 1, sizeof *hooked);
     struct module_choice_header header = {
         .start = module->listing.header.start,
         .end = module->has_hooks ? module->listing.header.end : 0,
         .usual_treatment = module->usual_treatment,
-        .function_count = module->hooked.count,
         .signature_count = module->signatures.count,
     };
 
+    for (size_t index = 0; module->has_hooks && index < module->treatments.capacity; index++) {
+        const struct map_entry *entry = &module->treatments.entries[index];
+
+        if (entry->value && entry->value - 1 != module->usual_treatment)
+            hooked[header.function_count++] =
+                (struct hooked_function){entry->key, entry->value - 1};
+    }
+    qsort(hooked, header.function_count, sizeof *hooked, compare_hooked);
     if (module->choice)
         header.limits = module->choice->limits;
     buffer_append(out, &header, sizeof header);
-    if (module->hooked.count)
-        buffer_append(out, module->hooked.items,
-                      module->hooked.count * sizeof *module->hooked.items);
+    buffer_append(out, hooked, header.function_count * sizeof *hooked);
     for (size_t index = 0; index < module->signatures.capacity; index++) {
         const struct map_entry *entry = &module->signatures.entries[index];
 

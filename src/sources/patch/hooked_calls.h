@@ -4,7 +4,9 @@
  *
  * Such a function reads its return address, for its hooks and perhaps for itself, so that must stay
  * true while it runs. Its patch only notes the registers, for the entry's hook to record. The
- * exit's hook, which is the last thing that it calls, then has it return through a return point.
+ * exit's hook, which is the last thing that it calls, then has it return through a return point. It
+ * does so only at the plan's ways out: a frame that appeared while an exception was passing would
+ * hide the handler from the unwinder.
  */
 #pragma once
 

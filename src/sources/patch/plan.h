@@ -12,7 +12,7 @@
 #include <stdbool.h>
 
 /* Raise it with any change to the format or to the planner, which outdates cached plans. */
-#define PATCH_PLAN_VERSION 4
+#define PATCH_PLAN_VERSION 5
 
 enum {
     PATCH_CODE_SIZE = 32,
@@ -53,8 +53,9 @@ struct patch_fixup {
 struct planned_function {
     uint32_t address;
     uint32_t name, library; /* of an import, as offsets in the plan's text; else 0 */
-    uint16_t refusal;
+    uint8_t refusal;
     uint8_t calls_hooks;
+    uint8_t is_way_out; /* no function, but the end of a hooked one's last call before it returns */
     uint8_t forges_return; /* a moved call returns to its old place, which a shadow stack forbids */
     uint8_t code[PATCH_CODE_SIZE]; /* the displaced instructions, and a jump to the rest */
     struct patch_fixup fixups[PATCH_MOST_FIXUPS];

@@ -27,6 +27,15 @@ static int64_t clock_shift;
 BUILTIN_EVENT(limited, CALL_LIMITS_EVENT, SILLAGE_TRACE, BUILTIN_SIZE(min_duration),
               BUILTIN_SIZE(depth), BUILTIN_FLAG(below), BUILTIN_FLAG(by_name));
 
+static void forget_hooks(void)
+{
+    /* Pages that were never written stay unmapped. */
+    for (size_t slot = 0; slot < 1 << KNOWN_HOOK_BITS; slot++) {
+        if (LOAD(&call_choice.known_hooks[slot], RELAXED))
+            STORE(&call_choice.known_hooks[slot], 0, RELAXED);
+    }
+}
+
 static void set_limits(const struct call_limits *limits)
 {
     const bool is_by_name = limits->chooses_by_name || limits->excludes_by_name;
@@ -37,6 +46,7 @@ static void set_limits(const struct call_limits *limits)
     if (limits->least_duration_ns)
         clock_shift = limits->clock_offset_ns - time_namespace_offset();
     call_choice.limits = *limits;
+    forget_hooks();
     call_choice.has_limits = limits->least_duration_ns || limits->most_depth || limits->needs_root;
     call_choice.treats_hooks = is_by_name || limits->needs_root || limits->has_signatures;
     if (call_choice.has_limits || is_by_name)
@@ -64,11 +74,7 @@ static void add_hooked_module(const struct module_choice_header *header, const v
     }
     if (module)
         STORE(&module->serial, __atomic_add_fetch(&latest_serial, 1, __ATOMIC_RELAXED), SEQ_CST);
-    /* Pages that were never written stay unmapped. */
-    for (size_t slot = 0; slot < 1 << KNOWN_HOOK_BITS; slot++) {
-        if (LOAD(&call_choice.known_hooks[slot], RELAXED))
-            STORE(&call_choice.known_hooks[slot], 0, RELAXED);
-    }
+    forget_hooks();
 }
 
 void call_choice_load(const void *packed, size_t size, uintptr_t bias)

@@ -316,7 +316,8 @@ static __attribute__((noinline)) size_t place_exit(const void *function, uintptr
 }
 
 static __attribute__((noinline)) void leave_hooked(const void *function, const void *call_site,
-                                                   uintptr_t stack, uintptr_t frame_pointer)
+                                                   uintptr_t stack, const void *hook_site,
+                                                   uintptr_t frame_pointer)
 {
     if (!hook_is_followed(treatment_of_hook(function)))
         return;
@@ -334,7 +335,7 @@ static __attribute__((noinline)) void leave_hooked(const void *function, const v
 
         unwind_to(depth);
         if (!has_signature(call) || !has_result(call->treatment) ||
-            !await_result(call, frame_pointer))
+            treatment_of_hook(hook_site) != TREATMENT_WAY_OUT || !await_result(call, frame_pointer))
             unwind_to(depth - 1);
     } else if (!thread.depth && !thread.is_switching && !waiting_stack_count) {
         leave_unknown(function, call_site, 0); /* it was entered before tracing began */
@@ -355,7 +356,7 @@ void __cyg_profile_func_exit(void *function, void *call_site)
                  (stack != top->stack &&
                   (stack - top->stack > NEAR || thread.depth == 1 || top[-1].stack <= stack))) ||
         !leave_quickly(top))
-        leave_hooked(function, call_site, stack, FRAME_OF_CALLER);
+        leave_hooked(function, call_site, stack, CALLER, FRAME_OF_CALLER);
 }
 
 static void unwind_below(uintptr_t stack, enum transfer transfer)

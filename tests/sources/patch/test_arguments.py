@@ -115,3 +115,18 @@ def test_rust_functions_are_chosen_by_their_paths(here, mangling):
 
     assert [re.sub(r".*\((self=\w+, )?", "(", line) for line in lines(here)] == [
         "(count=2) = 6", "(first=41, second=-1) = 40"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-finstrument-functions"]], ids=["patches", "hooks"])
+@pytest.mark.parametrize("way", ["longjmp", "fibers", "signals", "cancel", "exceptions"])
+def test_calls_that_do_not_simply_return_are_still_counted(here, flags, way):
+    program = here.build("exceptions.cpp" if way == "exceptions" else "transfers.c", *flags)
+    # Each entry is held and written late, and a signal handler's is left out if it comes just then.
+    for options in [[]] if way == "signals" else [[], ["--min-duration=1ns"]]:
+        output = here.record(program, way, options=["--arguments", *options]).stdout
+        truth = {name: int(count) for name, count in re.findall(r"calls (\S+) (\d+)", output)}
+        report = Report(here.box, "trace")
+        calls = {row["name"]: row["calls"] for row in report.data["functions"]}
+
+        assert truth and {name: calls.get(name, 0) for name in truth} == truth
+        assert "no recorded" not in report.caveats

@@ -11,6 +11,10 @@
 
 #include <stdio.h>
 
+enum {
+    MOST_STEPS_TO_RETURN = 64
+};
+
 struct plan_draft {
     const struct code_survey *survey;
     VECTOR(struct planned_function) functions;
@@ -97,6 +101,48 @@ static enum patch_refusal plan_entry(const struct code_survey *survey,
     return plan_site(survey, &code, 0, function, site);
 }
 
+static bool decode_at(const struct code_survey *survey, const struct described_code *whole,
+                      uint32_t address, struct machine_instruction *instruction)
+{
+    const uint32_t size = whole->address + whole->size - address;
+
+    return address - whole->address < whole->size &&
+           machine_decode(&(struct image_range){address, size,
+                                                image_bytes(survey->image, address, size), true},
+                          &(struct frame_top){.base = -1}, instruction);
+}
+
+/* Whether some way from there returns with no call. `*steps` bounds the search. */
+static bool leads_to_return(const struct code_survey *survey, const struct described_code *whole,
+                            uint32_t address, int *steps)
+{
+    struct machine_instruction instruction;
+
+    while (--*steps > 0 && decode_at(survey, whole, address, &instruction) &&
+           instruction.flow != FLOW_CALL) {
+        if (instruction.flow == FLOW_STOP ||
+            (instruction.flow == FLOW_BRANCH &&
+             leads_to_return(survey, whole, instruction.target, steps)))
+            return true;
+        address = instruction.flow == FLOW_JUMP ? instruction.target : address + instruction.size;
+    }
+    return false;
+}
+
+/* The exit's hook is also called as an exception passes, and the two must be told apart. */
+static void plan_ways_out(struct plan_draft *draft, const struct described_code *whole)
+{
+    struct machine_instruction instruction;
+
+    for (uint32_t address = whole->address;
+         decode_at(draft->survey, whole, address, &instruction);) {
+        address += instruction.size;
+        if (instruction.flow == FLOW_CALL &&
+            leads_to_return(draft->survey, whole, address, &(int){MOST_STEPS_TO_RETURN}))
+            *VECTOR_ADD(&draft->functions) = (struct planned_function){address, .is_way_out = true};
+    }
+}
+
 static void plan_own_functions(struct plan_draft *draft)
 {
     VECTOR_FOR_EACH(found, &draft->survey->functions) {
@@ -112,6 +158,8 @@ static void plan_own_functions(struct plan_draft *draft)
         function->calls_hooks = found->calls_hooks;
         if (!function->refusal)
             *VECTOR_ADD(&draft->sites) = site;
+        if (!function->refusal && found->calls_hooks)
+            plan_ways_out(draft, &found->code);
     }
 }
 
