@@ -1,0 +1,66 @@
+"""Each test that takes `machine` runs here, and with --cross in the arm64 guest too."""
+import itertools
+from pathlib import Path
+
+import pytest
+
+from harness import Sandbox
+from harness.cross import CrossBuild
+from harness.guest import Guest
+
+TOOLS = (Path(__file__).parent / "tools.sh").read_text()
+FOLDERS = itertools.count()
+
+
+class Machine:
+    def __init__(self, box, guest=None):
+        self.box, self.guest = box, guest
+        self.path = box.path / f"test{next(FOLDERS)}"
+        self.path.mkdir()
+        self.path.chmod(0o777)
+
+    def compile(self, source, *flags, libraries=()):
+        cross, source = self.guest and self.guest.cross, f"attach/{source}"
+        if not cross:
+            return self.box.compile(source, flags=flags, libraries=[*libraries, "-lm"])
+        flags = [*flags, *cross.flags, f"-I{cross.prefix}/include", f"-L{cross.prefix}/lib"]
+        return self.box.compile(source, flags=flags, libraries=[*libraries, "-lm"], peer=True,
+                                compiler=f"{cross.triplet}-gcc")
+
+    def shell(self, script, timeout=300):
+        """Gives what the script printed."""
+        (self.path / "script").write_text(TOOLS + script)
+        if self.guest:
+            result = self.guest.shell("sh -x script", self.path, timeout=10 * timeout)
+        else:
+            # Into files, as a program that a failed script leaves would hold a pipe open.
+            result = self.box.run("sh", "-c", "sh -x script >out 2>err", cwd=self.path, status=None,
+                                  timeout=timeout)
+            result.stdout, result.stderr = self.read("out"), self.read("err")
+        logs = [log.read_text() for log in self.path.glob("*log")]
+        assert not result.returncode, "\n".join([*logs, result.stdout[-500:], result.stderr[-1200:]])
+        return result.stdout
+
+    def read(self, name):
+        return (self.path / name).read_text()
+
+
+@pytest.fixture(scope="module")
+def arm64(program_cache):
+    cross = CrossBuild("arm64")
+    with Sandbox(program_cache) as box:
+        yield Guest(box, "arch_sys_counter", cross=cross)
+
+
+@pytest.fixture(params=["here", pytest.param("arm64", marks=[
+    pytest.mark.guest, pytest.mark.cross, pytest.mark.manual])])
+def machine(request):
+    if request.param == "here":
+        return Machine(request.getfixturevalue("box"))
+    guest = request.getfixturevalue("arm64")
+    return Machine(guest.box, guest)
+
+
+@pytest.fixture
+def here(box):
+    return Machine(box)

@@ -1,0 +1,169 @@
+"""`record --pid` never changes what a process does, wherever the recorder dies."""
+import re
+
+import pytest
+
+ALL = "--functions --malloc --locks --discard --buffer-size=64k"
+BUSY = "call call call call spin spin allocate allocate allocate lock lock lock load alert spawn"
+
+
+def sabotage(machine, stride):
+    """A shell function: records, and strikes at step $1. It fails if there was no such step."""
+    saboteur = machine.box.compile("attach/saboteur.c", flags=["-shared", "-fPIC"], libraries=[],
+                                   peer=True) if not machine.guest else machine.compile(
+                                       "saboteur.c", "-shared", "-fPIC")
+    return f"""
+        strike() {{
+            rm -f reached
+            STEP=$1 STRIDE={stride} LD_PRELOAD={saboteur} sillage record --pid $pid \
+                -o $(mktemp -d -p .) \
+                --duration=1ms {ALL} 2>t.log 3>&- 4<&- || [ -e reached ] || fail "$(cat t.log)"
+            [ -e reached ]
+        }} 2>/dev/null
+        """
+
+
+def forms(*quick):
+    """Every kind with every step is the long form."""
+    return [*(pytest.param(kind, 40, id=f"{kind}-quick") for kind in quick),
+            *(pytest.param(kind, 1, id=f"{kind}-full", marks=pytest.mark.manual)
+              for kind in ("spin", "call", "sleep", "read", "suspend"))]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("kind, stride", forms("spin", "sleep"))
+def test_a_kill_at_every_step(machine, kind, stride):
+    """Each kill hits a process that is new, and the attach after it must succeed."""
+    steps = machine.shell(sabotage(machine, stride) + f"""
+        step=0
+        while true; do
+            start {machine.compile("steady.c")} {kind}
+            step=$((step + 1))
+            strike $step || break
+            [ $((step % 8)) != 0 ] || ! strike 0
+            stop
+        done
+        stop
+        echo $step""", timeout=3000)
+    assert int(steps) > 25
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("kind, stride", [
+    ("read", 40), *(pytest.param(kind, 10, marks=pytest.mark.manual)
+                    for kind in ("sleep", "epoll", "suspend"))])
+def test_a_signal_at_any_step_ends_the_call_as_it_would_have(machine, kind, stride):
+    steps = machine.shell(sabotage(machine, stride) + f"""
+        start {machine.compile("steady.c")} {kind}
+        export VICTIM=$pid
+        strike 0 || true
+        step=1
+        while await is_waiting && strike $step; do
+            expect woken
+            step=$((step + 1))
+        done
+        stop
+        echo $step""")
+    assert int(steps) > 20
+
+
+@pytest.mark.parametrize("kind", ["sleep", "read", "epoll", "suspend", "doze"])
+def test_a_waiting_thread_notices_nothing(machine, kind):
+    call = machine.shell(f"""
+        start {machine.compile("steady.c")} {kind}
+        for trace in a b; do
+            await is_waiting
+            sillage record --pid $pid -o $trace --duration=1ms {ALL} 3>&-
+        done
+        await is_waiting
+        cut -d' ' -f1 /proc/$pid/syscall
+        stop""")
+    # restart_syscall() sleeps for only the time that is left.
+    assert kind != "sleep" or int(call) == (128 if machine.guest else 219)
+
+
+@pytest.mark.parametrize("rounds", [12, pytest.param(1000, marks=pytest.mark.manual)])
+@pytest.mark.parametrize("last", ["fork", "doze"])
+def test_many_attaches_with_recorders_killed_at_random(machine, rounds, last):
+    """A third end by themselves. In a third the standby is killed too, so that nobody cleans up."""
+    if machine.guest:
+        rounds = min(rounds, 100)
+    outcomes = machine.shell(f"""
+        start {machine.compile("steady.c", "-Wl,-z,now")} {BUSY} {last}
+        renice -n 10 $(ls /proc/$pid/task) >/dev/null 2>&1 || true
+        before=$(digest $pid)
+        record() {{
+            exec sillage record --pid $pid -o t$round --duration=20ms {ALL} 2>log 3>&- 4<&-
+        }}
+        for round in $(seq 0 {rounds}); do
+            began=$(date +%s%N)
+            record &
+            if [ $((round % 3)) = 0 ]; then
+                wait $! || fail "round $round: $(cat log)"
+                took=$((($(date +%s%N) - began) / 1000))
+                [ "$(digest $pid)" = "$before" ] || fail "round $round left changes"
+                grep Recorded log
+            else
+                sleep $(shuf -n1 -i 0-$took)e-6
+                standby=$(cat /proc/$!/task/*/children 2>/dev/null || true)
+                [ $((round % 3)) = 1 ] || standby=
+                kill -9 $standby $! 2>/dev/null || true
+                wait $! 2>/dev/null || echo killed
+            fi
+            rm -rf t$((round - 2)) 2>/dev/null || true
+        done
+        stop""", timeout=3000)
+    print(outcomes.count("killed"), "of", rounds, "recorders were killed")
+    assert outcomes.count("killed") >= rounds // 12
+    assert re.search(r"Recorded [1-9]", outcomes)
+
+
+def test_the_standby_of_a_killed_recorder_undoes_its_changes(machine):
+    machine.shell(f"""
+        start {machine.compile("chores.c", "-Wl,-z,now")}
+        before=$(digest $pid)
+        attach t --functions --malloc
+        tell 10
+        [ "$(digest $pid)" != "$before" ]
+        kill -9 $recorder
+        await test -e t/.killed
+        [ "$(digest $pid)" = "$before" ]
+        finish""")
+    assert machine.box.sillage("view", machine.path / "t").stdout.count("size = 100") == 10
+
+
+@pytest.mark.unsanitized
+def test_a_thread_inside_the_allocator_is_waited_for(machine):
+    """It is in read(), which is safe anywhere but in a handler that has interrupted malloc()."""
+    heap = machine.compile("own_heap.c", "-shared", "-fPIC", "-fno-builtin", "-w")
+    machine.shell(f"""
+        start env HOLD=1 LD_PRELOAD={heap} {machine.compile("chores.c")}
+        echo 1 >&3
+        expect inside
+        refused --locks | grep -q 'No thread of chores .* an allocator'
+        ! grep -q libsillage /proc/$pid/maps
+        echo >&3
+        expect done
+        attach t --locks
+        detach
+        finish""")
+
+
+def test_a_thread_inside_the_loader_is_waited_for(machine):
+    plugin = machine.compile("slow_plugin.c", "-shared", "-fPIC")
+    machine.shell(f"""
+        mkdir lib
+        cp {plugin} lib/libresolv.so.2
+        start env LD_LIBRARY_PATH=lib:$LD_LIBRARY_PATH {machine.compile("chores.c")}
+        echo load >&3
+        expect inside
+        sillage record --pid $pid -o t --locks 2>t.log 3>&- 4<&- &
+        recorder=$!
+        await test -e t
+        sleep 0.3
+        if grep -q libsillage /proc/$pid/maps; then fail "it loaded the library"; fi
+        echo >&3
+        expect done
+        await has_begun t
+        detach
+        finish""")
