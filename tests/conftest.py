@@ -19,8 +19,7 @@ def pytest_collection_finish(session):
     if any(item.get_closest_marker("cross") for item in guests):
         stock_kernel("arm64")
         cross_root("arm64")
-    if any(item.get_closest_marker("cross") and item.get_closest_marker("manual")
-           for item in guests):
+    if any("third_architecture" in item.name for item in guests):
         for architecture in PROCESSORS:
             cross_root(architecture)
 

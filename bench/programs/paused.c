@@ -21,11 +21,12 @@
 #define TEN_(m, n) m(n##0) m(n##1) m(n##2) m(n##3) m(n##4) m(n##5) m(n##6) m(n##7) m(n##8) m(n##9)
 #define TENS(n) TEN(ONE, n)
 #define HUNDRED(n) TEN_(TENS, n)
-#define THOUSAND(n)                                                                     \
-    HUNDRED(n##0)                                                                       \
-    HUNDRED(n##1)                                                                       \
-    HUNDRED(n##2) HUNDRED(n##3) HUNDRED(n##4) HUNDRED(n##5) HUNDRED(n##6) HUNDRED(n##7) \
-        HUNDRED(n##8) HUNDRED(n##9)
+#define THOUSAND(n) \
+    HUNDRED(n##0)   \
+    HUNDRED(n##1)   \
+    HUNDRED(n##2)   \
+    HUNDRED(n##3)   \
+    HUNDRED(n##4) HUNDRED(n##5) HUNDRED(n##6) HUNDRED(n##7) HUNDRED(n##8) HUNDRED(n##9)
 
 /* clang-format off */
 THOUSAND(10) THOUSAND(11) THOUSAND(12) THOUSAND(13) THOUSAND(14)

@@ -114,7 +114,7 @@ static void add_following(struct thread_errand *errand, void *process)
 /* If this fails, the process does the same at its next event. */
 static void follow_rules(struct attached_process *process)
 {
-    const struct errand_order order = {add_following, NULL, process, SHORT_PATIENCE_NS};
+    const struct errand_order order = {add_following, NULL, process, false, SHORT_PATIENCE_NS};
     AUTO_FREE struct thread_errand *errand = NEW(struct thread_errand);
 
     error_free(errand_run(&process->image, &process->loader, &order, errand));

@@ -3,6 +3,7 @@
 #include "session/attach/safe_point.h"
 #include "shared/ring/clock.h"
 
+#include <linux/futex.h>
 #include <linux/ptrace.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -17,6 +18,11 @@ enum {
     SPARE_STACK = 12 << 10,
     /* The signal by which glibc changes the user of every thread, while it holds a lock. */
     SIGNAL_OF_SETUID = 33,
+    /* In case the errand spins on a lock that one of the other threads holds. */
+    LONGEST_SILENCE_NS = 100000000,
+    MOST_HOLDS = 20,
+    /* As an argument of getpid(), which has none. */
+    RELEASE_MARK = 0x52454c53,
 };
 
 struct errand_job {
@@ -27,6 +33,8 @@ struct errand_job {
     uint64_t code;
     struct safe_point point;
     struct return_frame frame;
+    tracee_vector others;
+    unsigned holds_left; /* how many more times they may be stopped */
 };
 
 uint64_t errand_address_of(const struct thread_errand *errand, const void *part_of_memory)
@@ -48,6 +56,11 @@ struct errand_step *errand_add_step(struct thread_errand *errand, uint64_t funct
     if (step > errand->memory.steps)
         step[-1].next = step[-1].next_if_zero = errand_address_of(errand, step);
     return step;
+}
+
+void errand_add_release(struct thread_errand *errand)
+{
+    errand_add_step(errand, errand->system_call, SYS_getpid, RELEASE_MARK, 0);
 }
 
 void *errand_add_data(struct thread_errand *errand, size_t size)
@@ -98,10 +111,11 @@ static struct error *prepare(struct errand_job *job)
     struct thread_errand *errand = job->errand;
     struct return_frame *frame = &job->frame;
 
-    *errand = (struct thread_errand){.address = (registers->sp - RED_ZONE - sizeof errand->memory) &
-                                                -UINT64_C(16),
-                                     .copy = job->code + (errand_code_copy - errand_code),
-                                     .thread = point->tracee.thread};
+    *errand = (struct thread_errand){
+        .address = (registers->sp - RED_ZONE - sizeof errand->memory) & -UINT64_C(16),
+        .copy = job->code + (errand_code_copy - errand_code),
+        .system_call = loader_find(job->image, &job->loader->libc, "syscall"),
+        .thread = point->tracee.thread};
     if (!processor_make_frame(errand->thread, registers, point->mask, errand->address, frame))
         return refuse(job, "it uses a shadow stack, or registers that cannot be saved");
 
@@ -134,20 +148,55 @@ static long trace(long request, pid_t thread, size_t size, void *data)
     return syscall(SYS_ptrace, request, (long)thread, size, data);
 }
 
+/* If they cannot be stopped, the errand goes on as a dlopen() of the program's own would. */
+static void hold_others(struct errand_job *job)
+{
+    if (!job->holds_left || job->others.count)
+        return;
+    job->holds_left--;
+
+    AUTO(error_free)
+    struct error *error = tracees_stop_all(job->image, job->errand->thread, &job->others);
+    if (error || job->others.count == 0) {
+        job->holds_left = 0;
+        tracees_release(&job->others);
+    }
+}
+
+static void begin_call(struct errand_job *job, const struct ptrace_syscall_info *call)
+{
+    const uint64_t number = call->entry.nr;
+    const bool is_done = number == SYS_getpid && call->entry.args[0] == RELEASE_MARK;
+
+    if (is_done)
+        job->holds_left = 0;
+    if (is_done || number == SYS_sched_yield || number == SYS_nanosleep ||
+        number == SYS_clock_nanosleep ||
+        (number == SYS_futex && (call->entry.args[1] & FUTEX_CMD_MASK) != FUTEX_WAKE))
+        tracees_release(&job->others);
+}
+
 /* Lets the thread run to the end of its next system call. False if it does not get there. */
-static bool await_call(struct tracee *tracee, uint64_t deadline, long *number,
+static bool await_call(struct errand_job *job, uint64_t deadline, long *number,
                        struct ptrace_syscall_info *call)
 {
-    do {
-        const enum tracee_stop stop = tracee_go_on(tracee, deadline);
+    struct tracee *tracee = &job->point.tracee;
 
+    hold_others(job);
+    do {
+        if (tracee_go_on(tracee, monotonic_now() + LONGEST_SILENCE_NS) == STILL_RUNNING)
+            tracees_release(&job->others);
+
+        const enum tracee_stop stop = tracee_await(tracee, deadline);
         if (stop == STILL_RUNNING || stop == TRACEE_HAS_ENDED)
             return false;
         call->op = PTRACE_SYSCALL_INFO_NONE;
         if (stop == STOPPED_AT_CALL)
             trace(PTRACE_GET_SYSCALL_INFO, tracee->thread, sizeof *call, call);
-        if (call->op == PTRACE_SYSCALL_INFO_ENTRY)
+        if (call->op == PTRACE_SYSCALL_INFO_ENTRY) {
             *number = (long)call->entry.nr;
+            begin_call(job, call);
+        }
     } while (call->op != PTRACE_SYSCALL_INFO_EXIT);
     return true;
 }
@@ -162,7 +211,7 @@ static struct error *follow(struct errand_job *job)
     long number = NO_CALL;
 
     do {
-        if (!await_call(&point->tracee, deadline, &number, &call))
+        if (!await_call(job, deadline, &number, &call))
             return refuse(job, "the thread that was to load it has ended, or is stuck");
         if (job->order->after_call)
             job->order->after_call(errand, number, (long)call.exit.rval, job->order->context);
@@ -173,7 +222,7 @@ static struct error *follow(struct errand_job *job)
     if (!registers_await_restart(&point->registers) ||
         trace(PTRACE_SETSIGMASK, errand->thread, sizeof point->mask, &point->mask) != 0 ||
         !processor_return_to_call(errand->thread, &point->registers, &job->frame))
-        await_call(&point->tracee, tracee_soon(), &number, &call);
+        await_call(job, tracee_soon(), &number, &call);
     return NULL;
 }
 
@@ -198,6 +247,7 @@ static struct error *borrow_thread(void *context)
                         &job->point));
 
     struct error *error = prepare(job) ?: start(job) ?: follow(job);
+    tracees_release(&job->others);
     tracee_release(&job->point.tracee);
     buffer_free(&job->frame.bytes);
     buffer_free(&job->frame.vector_registers);
@@ -208,7 +258,11 @@ struct error *errand_run(struct image *image, const struct loader *loader,
                          const struct errand_order *order, struct thread_errand *errand)
 {
     struct errand_job job = {
-        image, loader, order, errand,
+        image,
+        loader,
+        order,
+        errand,
+        .holds_left = order->holds_others ? MOST_HOLDS : 0,
         .code = loader_find_spare_code(image, loader, errand_code_end - errand_code)};
 
     if (!job.code)

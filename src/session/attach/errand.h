@@ -27,7 +27,8 @@ struct errand_memory {
 struct thread_errand {
     struct errand_memory memory; /* as the thread left it, once the errand has run */
     uint64_t address;            /* of that, in the other process */
-    uint64_t copy; /* of a function there that is like memcpy(), for at least 1 byte */
+    uint64_t copy;        /* of a function there that is like memcpy(), for at least 1 byte */
+    uint64_t system_call; /* of libc's syscall() */
     pid_t thread;
     size_t step_count, data_used;
     bool is_too_large;
@@ -40,6 +41,11 @@ struct errand_order {
      */
     void (*after_call)(struct thread_errand *errand, long number, long result, void *context);
     void *context;
+    /*
+     * Until errand_add_release(), the other threads are stopped too, except while the errand waits
+     * for one of them. A child that one forked would find the loader half-way.
+     */
+    bool holds_others;
     uint64_t patience_ns; /* for a thread to come to a safe point */
 };
 
@@ -50,6 +56,7 @@ MUST_CHECK struct error *errand_run(struct image *image, const struct loader *lo
  */
 struct errand_step *errand_add_step(struct thread_errand *errand, uint64_t function, uint64_t first,
                                     uint64_t second, uint64_t third);
+void errand_add_release(struct thread_errand *errand);
 /* Zeroed room in the errand's memory. */
 void *errand_add_data(struct thread_errand *errand, size_t size);
 /* These two give an address in the other process. */

@@ -128,7 +128,7 @@ static struct errand_step *add_dlopen(const struct loading *loading, struct thre
         strcpy(library->copy_path, "/dev/null/no-copy");
         path = errand_address_of(errand, library->copy_path);
         /* With its slash, the name ends as the path of any of Sillage's libraries does. */
-        errand_add_step(errand, in_libc(loading, "syscall"), SYS_memfd_create,
+        errand_add_step(errand, errand->system_call, SYS_memfd_create,
                         errand_add_string(errand, soname - 1), MFD_CLOEXEC);
     } else {
         path = errand_add_string(errand, is_loaded ? soname : library->path);
@@ -161,6 +161,7 @@ static void write_steps(struct thread_errand *errand, void *context)
     add_state_copy(loading, errand, FROM_THREAD);
     for (size_t index = 0; index < count; index++)
         opens[index] = add_dlopen(loading, errand, &loading->libraries.items[index]);
+    errand_add_release(errand);
 
     struct errand_step *find = errand_add_step(errand, in_libc(loading, "dlsym"), 0,
                                                errand_add_string(errand, AGENT_ENTRY), 0);
@@ -170,8 +171,8 @@ static void write_steps(struct thread_errand *errand, void *context)
     for (size_t index = 0; index < count; index++) {
         if (loading->libraries.items[index].needs_copy)
             opens[index][-1].destination = errand_address_of(
-                errand, &errand_add_step(errand, in_libc(loading, "syscall"), SYS_close, -1, 0)
-                             ->arguments[1]);
+                errand,
+                &errand_add_step(errand, errand->system_call, SYS_close, -1, 0)->arguments[1]);
     }
     add_state_copy(loading, errand, TO_THREAD);
     errand_add_step(errand, in_libc(loading, "pthread_mutex_unlock"), loading->loader->lock, 0, 0);
@@ -267,8 +268,8 @@ static struct error *add_library(struct loading *loading, const char *relative)
 
 static struct error *load(struct loading *loading, struct agent_request *answer)
 {
-    const struct errand_order order = {write_steps, fill_copy, loading,
-                                       loading->order->patience_ns};
+    struct errand_order order = {write_steps, fill_copy, loading, false,
+                                 loading->order->patience_ns};
     const uint64_t deadline = monotonic_now() + order.patience_ns;
     AUTO_FREE struct thread_errand *errand = NEW(struct thread_errand);
 
@@ -277,6 +278,9 @@ static struct error *load(struct loading *loading, struct agent_request *answer)
     VECTOR_FOR_EACH(path, &loading->order->preloads)
         VECTOR_ADD(&loading->libraries)->path = copy_string(*path);
     TRY(add_library(loading, PRIVATE_DIRECTORY "/" AGENT_LIBRARY));
+    VECTOR_FOR_EACH(library, &loading->libraries)
+        order.holds_others |=
+            !loader_has_library(loading->image, loading->loader, soname_of(library));
     do
         TRY(errand_run(loading->image, loading->loader, &order, errand));
     while ((int)loading->notes->lock_status == EBUSY && monotonic_now() < deadline);

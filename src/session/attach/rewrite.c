@@ -66,21 +66,21 @@ static struct patch_site *site_around(const patch_site_vector *code, uint64_t ad
     return site && address - site->address < site->size ? site : NULL;
 }
 
-/* Such a site has nothing to write. */
-static void leave_out(struct rewrite *rewrite, struct patch_site *site)
-{
-    if (site) {
-        site->size = 0;
-        rewrite->left_out++;
-    }
-}
-
 static bool holds(const struct image *image, const struct patch_site *site, const uint8_t *bytes)
 {
     uint8_t found[PATCH_MOST_BYTES];
 
     return site->size && image_read(image, site->address, found, site->size) &&
            memcmp(found, bytes, site->size) == 0;
+}
+
+/* Such a site has nothing to write. One that a killed recorder has written must still be undone. */
+static void leave_out(const struct rewrite_job *job, struct patch_site *site)
+{
+    if (site && site->size && !holds(job->image, site, site->new_bytes)) {
+        site->size = 0;
+        job->rewrite->left_out++;
+    }
 }
 
 /*
@@ -97,20 +97,20 @@ static void clear_the_way(const struct rewrite_job *job, pid_t thread, struct bu
     if (!processor_read(thread, &registers))
         return;
     if (registers_await_restart(&registers))
-        leave_out(job->rewrite, site_around(code, registers.pc - 1));
+        leave_out(job, site_around(code, registers.pc - 1));
 
     struct patch_site *site = site_around(code, registers.pc);
     if (site && !(holds(job->image, site, site->old_bytes) &&
                   processor_move(thread, &registers,
                                  site->moved + site->moved_offsets[registers.pc - site->address])))
-        leave_out(job->rewrite, site);
+        leave_out(job, site);
 
     tracee_read_stack(job->image, registers.sp, stack);
     for (size_t index = 0; index < stack->size / sizeof(uint64_t); index++) {
         const uint64_t word = ((const uint64_t *)stack->data)[index];
 
         if (word - lowest < highest - lowest + PATCH_MOST_BYTES)
-            leave_out(job->rewrite, site_around(code, word));
+            leave_out(job, site_around(code, word));
     }
 }
 
@@ -168,7 +168,7 @@ static struct error *write_while_stopped(void *context)
     const uint64_t start = monotonic_now();
     AUTO_BUFFER struct buffer stack = {0};
     tracee_vector tracees = {0};
-    struct error *error = tracees_stop_all(job->image, &tracees);
+    struct error *error = tracees_stop_all(job->image, 0, &tracees);
 
     VECTOR_FOR_EACH(tracee, &tracees) {
         if (!error && !job->undoes && job->rewrite->code.count && tracee->stop != TRACEE_HAS_ENDED)
@@ -183,12 +183,13 @@ static struct error *write_while_stopped(void *context)
 
 struct error *rewrite_apply(const struct image *image, struct rewrite *rewrite)
 {
+    struct rewrite_job job = {image, rewrite, false};
+
     VECTOR_FOR_EACH(site, &rewrite->code) {
         if (site->address % WHOLE_WRITE + site->size > WHOLE_WRITE)
-            leave_out(rewrite, site);
+            leave_out(&job, site);
     }
-    return tracees_work_on(image->pid, write_while_stopped,
-                           &(struct rewrite_job){image, rewrite, false});
+    return tracees_work_on(image->pid, write_while_stopped, &job);
 }
 
 struct error *rewrite_undo(const struct image *image, struct rewrite *rewrite)

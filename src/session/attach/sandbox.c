@@ -98,7 +98,7 @@ static struct error *judge_every_thread(void *context)
     const struct filter_check *check = context;
     AUTO_BUFFER struct buffer judged = {0};
     tracee_vector tracees = {0};
-    struct error *error = tracees_stop_all(check->image, &tracees);
+    struct error *error = tracees_stop_all(check->image, 0, &tracees);
 
     VECTOR_FOR_EACH(tracee, &tracees) {
         if (!error && tracee->stop != TRACEE_HAS_ENDED)

@@ -249,12 +249,13 @@ static struct error *await_all(const struct image *image, tracee_vector *tracees
 }
 
 /* A stopped thread starts no other, so a look that finds none new is the last. */
-struct error *tracees_stop_all(const struct image *image, tracee_vector *tracees)
+struct error *tracees_stop_all(const struct image *image, pid_t spared, tracee_vector *tracees)
 {
     const uint64_t deadline = tracee_soon();
     struct map seen = {0};
     struct error *error = NULL;
 
+    map_set(&seen, spared, true);
     for (size_t added = 1; added && !error;) {
         error = seize_new_threads(image, &seen, tracees, &added);
 

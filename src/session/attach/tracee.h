@@ -52,8 +52,9 @@ void tracee_release(struct tracee *tracee);
 /* Whether a signal is on its way to a handler in that thread. */
 bool tracee_awaits_handler(const struct tracee *tracee);
 
-/* Every thread, also those that start meanwhile. Release them even after a failure. */
-MUST_CHECK struct error *tracees_stop_all(const struct image *image, tracee_vector *tracees);
+/* Every thread but `spared`, also those that start meanwhile. Release them even after a failure. */
+MUST_CHECK struct error *tracees_stop_all(const struct image *image, pid_t spared,
+                                          tracee_vector *tracees);
 void tracees_release(tracee_vector *tracees);
 
 /* `set` is one of elf.h's NT_ numbers. The first gives how many bytes it read, or 0. */
