@@ -268,7 +268,6 @@ static struct error *join_process(struct recording *recording)
     running->session = recording->session;
     running->standby = &recording->standby;
     running->thread_notes = recording->thread_notes;
-    running->patch_server = recording->patch_server;
     if (recording->file_holder)
         container_roots_note_process(&recording->mount_namespaces, recording->child.pid);
     return running_begin(running);
@@ -280,7 +279,7 @@ static struct error *start_command(struct recording *recording,
     recording->standby =
         (struct standby){.session = recording->session, .rescue = rescue, .context = recording};
     standby_update(&recording->standby, true);
-    if (recording->patch_server)
+    if (recording->patch_server && !recording->child.is_adopted)
         TRY(patch_server_start(recording->patch_server));
     TRY(recording->child.is_adopted ? join_process(recording)
                                     : child_release(&recording->child, settings->command[0]));
@@ -315,7 +314,7 @@ struct error *recording_start(struct recording *recording, const struct record_s
                            &recording->folder));
 
     struct error *error =
-        begin(recording, config, settings->command) ?: start_command(recording, settings);
+        running_load(&recording->running, recording->patch_server) ?: begin(recording, config, settings->command) ?: start_command(recording, settings);
     if (error) {
         standby_dismiss(&recording->standby);
         trace_folder_abandon(&recording->folder);

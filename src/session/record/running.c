@@ -87,17 +87,31 @@ static void plan_ahead(const struct running_process *running)
     }
 }
 
-static struct error *load(struct running_process *running, struct loading_order *order)
+static struct error *load(struct running_process *running)
 {
+    AUTO_STRINGS string_vector paths = {0};
+
     for (const struct preload *preload = preloads; preload->option; preload++) {
         if (running->settings->preloads & preload_bit(preload))
-            TRY(preload_path(preload, VECTOR_ADD(&order->preloads)));
+            TRY(preload_path(preload, VECTOR_ADD(&paths)));
     }
+
+    struct loading_order order = {.preloads = paths};
     if (running->patch_server) {
-        order->patch_server = patch_server_address(running->patch_server);
+        order.patch_server = patch_server_address(running->patch_server);
         plan_ahead(running);
     }
-    return attach_load(&running->attached, order);
+    return attach_load(&running->attached, &order);
+}
+
+struct error *running_load(struct running_process *running, struct patch_server *server)
+{
+    if (!running->attached.is_open)
+        return NULL;
+    running->patch_server = server;
+    if (server)
+        TRY(patch_server_start(server));
+    return load(running);
 }
 
 static void name_threads(struct running_process *running)
@@ -108,14 +122,7 @@ static void name_threads(struct running_process *running)
 
 struct error *running_begin(struct running_process *running)
 {
-    struct loading_order order = {0};
-
     name_threads(running);
-
-    struct error *error = running->attached.is_open ? load(running, &order) : NULL;
-    string_vector_free(&order.preloads);
-    TRY(error);
-    /* Only now, so that what the loading has allocated is not taken for the program's. */
     engine_adopt_process(running->engine, running->settings->pid);
     /* The standby must know of the changes before they are made, to be able to undo them. */
     standby_update(running->standby, true);
@@ -128,7 +135,7 @@ static struct error *follow_exec(struct running_process *running)
 
     attach_close(&running->attached);
 
-    struct error *error = attach_open(&running->attached, pid) ?: running_begin(running);
+    struct error *error = attach_open(&running->attached, pid) ?: load(running) ?: running_begin(running);
     if (error) {
         running_withdraw(running);
         attach_close(&running->attached);

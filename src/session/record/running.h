@@ -14,12 +14,13 @@ struct running_process {
     int64_t named_at;
     uint64_t next_look;
 
-    /* The recorder sets these before running_begin(). The last two may be NULL. */
+    struct patch_server *patch_server; /* or NULL */
+
+    /* The recorder sets these before running_begin(). The last may be NULL. */
     struct engine *engine;
     struct session *session;
     struct standby *standby;
     struct thread_notes *thread_notes;
-    struct patch_server *patch_server;
 };
 
 /* Refuses a process that cannot be recorded as asked, without touching it. */
@@ -33,6 +34,8 @@ MUST_CHECK struct error *running_begin(struct running_process *running);
 
 /* The rest do nothing if a command is recorded. */
 
+/* Before the session starts, so that the loading is not in the trace. It starts the server. */
+MUST_CHECK struct error *running_load(struct running_process *running, struct patch_server *server);
 /* Notes new threads, and follows an exec. Call it several times a second. */
 void running_tend(struct running_process *running);
 /* Before the session stops, and after. A standby may call them too. */

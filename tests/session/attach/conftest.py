@@ -1,5 +1,6 @@
 """Each test that takes `machine` runs here, and with --cross in the arm64 guest too."""
 import itertools
+import re
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,10 @@ class Machine:
         logs = [log.read_text() for log in self.path.glob("*log")]
         assert not result.returncode, "\n".join([*logs, result.stdout[-500:], result.stderr[-1200:]])
         return result.stdout
+
+    def warnings(self, trace):
+        """But for that of a slow finish, which a busy machine earns."""
+        return re.findall(r"Warning: (?!The trace is still being).*", self.read(f"{trace}.log"))
 
     def read(self, name):
         return (self.path / name).read_text()

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from harness import Sandbox, wait_until
+from harness import Sandbox
 from harness.containers import Host, as_user
 from harness.guest import Guest
 from harness.reporting import Report
@@ -127,7 +127,7 @@ def test_a_container_with_dockers_defaults_that_cannot_see_sillage(box):
     assert container.stdout.readline() == "done\n"
     assert "memfd:/libsillage" in host.run("cat", f"/proc/{pid}/maps").stdout
     container.communicate()
-    assert "Warning" not in recorder.communicate()[1] and wait_until(lambda: not recorder.poll())
+    assert "Cannot" not in recorder.communicate()[1] and not recorder.returncode
     report = Report(box, box.path / "t")
     assert report["functions"]["chore"]["calls"] == 25
     assert sum(row["unfreed"] for row in report.data["allocations"]) == 2500

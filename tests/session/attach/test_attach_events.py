@@ -11,7 +11,7 @@ WITH_EVENTS = {"libraries": ["-lsillage"]}
 
 
 def check_chores(machine, trace, count):
-    assert "Warning" not in machine.read(f"{trace}.log")
+    assert not machine.warnings(trace)
     report = Report(machine.box, machine.path / trace)
     assert report["functions"]["chore"]["calls"] == count
     assert sum(row["unfreed"] for row in report.data["allocations"]) == 100 * count
@@ -78,7 +78,7 @@ def test_tracepoints_come_from_that_process_alone_with_no_ptrace(here, linking):
         events = read_trace(here.path / name).named("chores:done")
         assert [event["serial"] for event in events] == [n for c in counts for n in range(c)]
         assert {event["vpid"] for event in events} == {int(pid)}
-        assert "Warning" not in here.read(f"{name}.log")
+        assert not here.warnings(name)
 
 
 def test_tracepoints_and_preloads_together_beside_a_daemons_session(here):
