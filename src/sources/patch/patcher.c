@@ -350,7 +350,8 @@ static void patch_at_start(void)
     const char *address = secure_getenv(PATCH_SERVER_VARIABLE);
     const int saved = errno;
 
-    if (patcher.has_looked)
+    /* A library that does not need libc may start before it. */
+    if (patcher.has_looked || !environ)
         return;
     patcher.has_looked = true;
     if (address && !is_switched_on("SILLAGE_OFF")) {

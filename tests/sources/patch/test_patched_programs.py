@@ -159,6 +159,13 @@ def test_a_program_that_cannot_ask_runs_unpatched_and_is_named(here):
     assert re.search(r"calls \(process \d+\) is not patched", result.stderr)
 
 
+def test_a_library_that_starts_before_libc(here):
+    shared, needed = ["-shared", "-fPIC"], "-Wl,--no-as-needed"
+    early = here.build("plugin.c", *shared, "-nodefaultlibs", name="libearly.so")
+    library = here.build("plugin.c", *shared, needed, libraries=[early], name="libplugin.so")
+    check_counts(here, here.record(here.build("calls.c", needed, libraries=[library])))
+
+
 def test_a_runtime_is_left_alone_with_all_that_it_loads(here):
     library = here.build("plugin.c", "-shared", "-fPIC", name="libjvm.so")
     program = here.build("calls.c", "-Wl,--no-as-needed", libraries=[library])
