@@ -82,6 +82,12 @@ def test_rows_that_scatter_show_how_far_the_machine_drifted(box):
     diff(box, "--fail-over=10", before, run("all", [1.3] * 30), status=1)
 
 
+def test_stalls_in_short_calls_excuse_the_long_ones_beside_them(box):
+    before = steady_run(box.path / "a", main=[20_000_000], step=[50_000] * 400)
+    busy = steady_run(box.path / "b", main=[60_000_000], step=[50_000] * 370 + [4_000_000] * 30)
+    assert diff(box, "--fail-over=10", before, busy)["regressions"] == []
+
+
 def test_a_rise_in_too_few_calls_is_told_and_passes_until_it_doubles(box):
     for name, duration in ("a", 100), ("b", 130), ("c", 250):
         steady_run(box.path / name, work=[duration * 1_000_000])

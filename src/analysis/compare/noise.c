@@ -22,6 +22,7 @@ enum {
     /* Calls that are this many and this short are seldom stalled, so a stall stands out. */
     FEWEST_WITNESSES = 100,
     LONGEST_WITNESS_NS = 100000,
+    SHORTEST_TURN_NS = 750000, /* that the scheduler gives another thread */
     LONGEST_STALL_NS = 10000000,
     FEWEST_RATIOS = 12,
 };
@@ -163,10 +164,22 @@ struct estimate estimate_widen(struct estimate estimate, double share, double am
                              estimate.value + hypot(estimate.high - estimate.value, margin)};
 }
 
+static bool shows_stalls(const struct histogram *durations)
+{
+    return durations->count >= FEWEST_WITNESSES &&
+           histogram_percentile(durations, 50) <= LONGEST_WITNESS_NS;
+}
+
+double stalled_share(const struct histogram *durations)
+{
+    if (!shows_stalls(durations) || durations->most <= SHORTEST_TURN_NS)
+        return 0;
+    return 1 - spread_of(durations, SHORTEST_TURN_NS).mean / spread_of(durations, INFINITY).mean;
+}
+
 double longest_stall(const struct histogram *durations)
 {
-    if (durations->count < FEWEST_WITNESSES ||
-        histogram_percentile(durations, 50) > LONGEST_WITNESS_NS)
+    if (!shows_stalls(durations))
         return 0;
     return fmin((double)(durations->most - histogram_percentile(durations, 99)), LONGEST_STALL_NS);
 }

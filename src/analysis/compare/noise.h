@@ -37,6 +37,9 @@ struct estimate estimate_widen(struct estimate estimate, double share, double am
 
 /* The longest that the machine seems to have held up one of these calls; 0 if they can't tell. */
 double longest_stall(const struct histogram *durations);
+/* The share of their time for which other threads seem to have had the CPU; 0 if they can't tell.
+ */
+double stalled_share(const struct histogram *durations);
 /*
  * A machine's speed varies for longer than many calls last, which no one row shows. The ratios of
  * after to before in many rows do, since a real change is in few of them or the same in all. Gives

@@ -135,6 +135,11 @@ static void merge_row(const struct compared_table *table, struct merged_rows *ro
     rows->count++;
 }
 
+struct estimate allow_for_machine(const struct compared_table *table, struct estimate time)
+{
+    return estimate_widen(time, hypot(table->drift, table->stalled_share), table->stall);
+}
+
 struct estimate estimate_of_cell(const struct compared_table *table, const struct merged_rows *rows,
                                  int column)
 {
@@ -148,12 +153,15 @@ struct estimate estimate_of_cell(const struct compared_table *table, const struc
         return estimate_count(number);
     if (columns[column].type == COLUMN_SIZE)
         return estimate_size(number);
-    if (rows->durations.count && percentile_of(&columns[column]))
-        return estimate_widen(
-            estimate_percentile(&rows->durations, percentile_of(&columns[column])), table->drift,
-            rows->durations.count < FEW_CALLS ? table->stall : 0);
+    if (rows->durations.count && percentile_of(&columns[column])) {
+        const struct estimate estimate =
+            estimate_percentile(&rows->durations, percentile_of(&columns[column]));
+
+        return rows->durations.count < FEW_CALLS ? allow_for_machine(table, estimate)
+                                                 : estimate_widen(estimate, table->drift, 0);
+    }
     if (rows->durations.count)
-        return estimate_widen(estimate_sum(number, &rows->durations), table->drift, table->stall);
+        return allow_for_machine(table, estimate_sum(number, &rows->durations));
     for (int i = 0; !parts && !table->model->is_listing && columns[i].key; i++)
         parts =
             columns[i].type == COLUMN_COUNT && rows->numbers[i] != NO_NUMBER ? rows->numbers[i] : 0;
@@ -167,8 +175,7 @@ struct estimate steady_estimate_of_cell(const struct compared_table *table,
         return (struct estimate){0};
     if (!rows->durations.count || table->model->columns[column].type != COLUMN_DURATION)
         return estimate_of_cell(table, rows, column);
-    return estimate_widen(estimate_steady_sum(rows->numbers[column], &rows->durations),
-                          table->drift, table->stall);
+    return allow_for_machine(table, estimate_steady_sum(rows->numbers[column], &rows->durations));
 }
 
 /* Self times, because a change in a total is also one in the totals of all its callers. */
@@ -176,6 +183,7 @@ static void gauge_machine(struct compared_table *table)
 {
     const int self = compared_column(table, "self");
     VECTOR(double) ratios = {0};
+    double stalled = 0, all = 0;
 
     VECTOR_FOR_EACH(row, &table->rows) {
         double means[RUN_COUNT] = {0};
@@ -184,6 +192,8 @@ static void gauge_machine(struct compared_table *table)
             const struct merged_rows *rows = &row->sides[side];
 
             table->stall = fmax(table->stall, longest_stall(&rows->durations));
+            stalled += stalled_share(&rows->durations) * (double)rows->numbers[self];
+            all += (double)rows->numbers[self];
             if (rows->durations.count >= FEWEST_CALLS_FOR_DRIFT)
                 means[side] = estimate_steady_sum(rows->numbers[self], &rows->durations).value /
                               (double)rows->durations.count;
@@ -191,6 +201,7 @@ static void gauge_machine(struct compared_table *table)
         if (means[RUN_BEFORE] > 0 && means[RUN_AFTER] > 0)
             *VECTOR_ADD(&ratios) = means[RUN_AFTER] / means[RUN_BEFORE];
     }
+    table->stalled_share = all > 0 ? stalled / all : 0;
     table->drift = margin_of_drift(ratios.items, ratios.count);
     VECTOR_FREE(&ratios);
 }

@@ -40,8 +40,8 @@ struct compared_table {
     bool is_in[RUN_COUNT];
     VECTOR(struct compared_row) rows; /* those that have changed come first, the most first */
     size_t changed_count;
-    double drift,
-        stall; /* what its rows together show of the machine: see analysis/compare/noise.h */
+    /* What its rows together show of the machine: see analysis/compare/noise.h. */
+    double drift, stall, stalled_share;
 };
 
 struct trace_comparison {
@@ -60,6 +60,8 @@ int compared_column(const struct compared_table *table, const char *key);
 /* NULL if the runs have no such table. */
 const struct compared_table *comparison_table(const struct trace_comparison *comparison,
                                               const char *key);
+/* Widens the margins of a time that stalls may be in. */
+struct estimate allow_for_machine(const struct compared_table *table, struct estimate time);
 /* Of a column that has a number in those rows. */
 struct estimate estimate_of_cell(const struct compared_table *table, const struct merged_rows *rows,
                                  int column);

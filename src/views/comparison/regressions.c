@@ -122,7 +122,7 @@ static void judge_table(struct table_judge *judge)
     const size_t earlier_doubts = judge->verdict->doubts.count;
     bool has_culprit = false;
 
-    rows_alone.drift = rows_alone.stall = 0;
+    rows_alone.drift = rows_alone.stall = rows_alone.stalled_share = 0;
     for (int side = 0; cost >= 0 && side < RUN_COUNT; side++) {
         VECTOR_FOR_EACH(row, &table->rows) {
             const struct merged_rows *rows = &row->sides[side];
@@ -134,7 +134,7 @@ static void judge_table(struct table_judge *judge)
         if (table->rows.items->sides[side].sample_period)
             sums[side] = estimate_samples(whole.sides[side].numbers[cost],
                                           table->rows.items->sides[side].sample_period);
-        sums[side] = estimate_widen(sums[side], table->drift, table->stall);
+        sums[side] = allow_for_machine(table, sums[side]);
     }
     judge->least_added = cost < 0 ? INFINITY : LEAST_SHARE * sums[RUN_BEFORE].value;
     /* A row of one run may only have been renamed. If not, its callers and the sum show it. */
