@@ -22,6 +22,7 @@ static const char *const names[] = {
     NAMED(PTHREAD_ID, pthread_id),
     NAMED(HOSTNAME, hostname),
     NAMED(IP, ip),
+    [LTTNG_EVENT_CONTEXT_CALLSTACK_USER] = STACK_CONTEXT,
     NAMED(CGROUP_NS, cgroup_ns),
     NAMED(IPC_NS, ipc_ns),
     NAMED(MNT_NS, mnt_ns),

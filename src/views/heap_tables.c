@@ -66,6 +66,12 @@ static int compare_path_rows(const void *left, const void *right)
     return (a->example > b->example) - (a->example < b->example);
 }
 
+static uint64_t look_of_site(const struct activity *site)
+{
+    return hash_bytes(site->name, strlen(site->name)) +
+           (site->source ? hash_bytes(site->source, strlen(site->source)) : 0);
+}
+
 static void add_amount(struct heap_amount *sum, struct heap_amount more)
 {
     sum->bytes += more.bytes;
@@ -88,7 +94,7 @@ static void add_paths(struct analysis *analysis, struct table *table, size_t mem
             continue;
 
         const struct named_stack *stack = stack_named(modules, path->stack);
-        const uint64_t look = stack ? stack->look : hash_pair(0, path->site->index);
+        const uint64_t look = hash_pair(stack ? stack->look : 0, look_of_site(path->site));
         if (!map_get(&by_look, look)) {
             VECTOR_ADD(&rows)->example = path;
             map_set(&by_look, look, rows.count);

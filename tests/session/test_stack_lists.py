@@ -51,6 +51,20 @@ def test_late_sessions_rotations_restarts_and_clearing(box, channel):
         assert checked_ticks(box, late) == [*range(last - 2 * PATHS, last)]
 
 
+def test_a_channel_that_records_cannot_gain_stacks_until_it_has_stopped(box):
+    start(box, context="vtid")
+    program = writer(box)
+    assert "Stop the session" in commands(box, "add-context -u -t callstack-user", status=4).stderr
+    program.tick(PATHS)
+    commands(box, "stop", "add-context -u -t callstack-acquire", "start",
+             "add-context -u -t callstack-user", "save s -o saved")
+    program.tick(PATHS)
+    commands(box, "destroy", "load s -i saved", "start s")
+    program.tick(PATHS)
+    commands(box, "destroy s")
+    assert checked_ticks(box, "s") == [*range(PATHS, 3 * PATHS)]
+
+
 def test_snapshots_that_have_lost_the_first_use_of_each(box):
     start(box, "-o s --snapshot", "--subbuf-size=4k")
     program = writer(box)

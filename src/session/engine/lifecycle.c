@@ -2,6 +2,7 @@
  * A session's life. Each step is saved before programs can see it and undone after they no longer
  * can, so that wherever the daemon is killed, the next one finds a state that it can finish.
  */
+#include "config/refusal.h"
 #include "session/engine/chunk.h"
 #include "session/engine/collect.h"
 #include "session/engine/output.h"
@@ -9,6 +10,7 @@
 #include "session/engine/source_channel.h"
 #include "session/engine/timer.h"
 #include "session/engine/traces.h"
+#include "shared/context/context.h"
 #include "shared/ring/clock.h"
 
 #include <time.h>
@@ -139,8 +141,31 @@ static struct error *apply_config(struct session *session, size_t old_channel_co
     return session->state.is_active ? engine_publish(session->engine) : NULL;
 }
 
+/* A buffer has room for stacks only if it was made with it. */
+static struct error *check_room_for_stacks(const struct session *session,
+                                           const struct session_config *config)
+{
+    for (size_t index = 0; session->state.has_buffers && index < session->channels.count; index++) {
+        const struct channel_config *channel = &config->channels.items[index];
+
+        if (!domain_is_in_programs(channel->domain) || !contexts_have_stack(&channel->contexts) ||
+            channel_geometry(session, index).stack_capacity)
+            continue;
+        return error_remedy(
+            error_code(error_new("Channel %s was started with no room for stacks", channel->name),
+                       REFUSED_CONTEXT),
+            "%s",
+            session_keeps_buffers(session)
+                ? "Create the session again, and add the context before it starts."
+                : "Stop the session, add the context, and start it again.");
+    }
+    return NULL;
+}
+
 struct error *session_reconfigure(struct session *session, const struct session_config *config)
 {
+    TRY(check_room_for_stacks(session, config));
+
     AUTO(session_config_free) struct session_config *old = session->config;
 
     session->config = session_config_copy(config);

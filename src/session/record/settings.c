@@ -184,9 +184,9 @@ static struct error *add_preload_channels(const struct record_settings *settings
         add_ids(channel, preload->needs_process_id);
         if (preload->needs_caller)
             *VECTOR_ADD(&channel->contexts) = copy_string("ip");
+        TRY(add_contexts(settings, channel));
         if (preload->needs_caller && !contexts_have_stack(&settings->contexts))
             *VECTOR_ADD(&channel->contexts) = copy_string(ACQUIRING_STACK_CONTEXT);
-        TRY(add_contexts(settings, channel));
     }
     if (!channel)
         return NULL;

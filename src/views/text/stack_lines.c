@@ -3,6 +3,7 @@
 #include "analysis/symbols/stacks.h"
 #include "base/escape.h"
 #include "base/shorten.h"
+#include "base/starts_with.h"
 
 #include <ctype.h>
 #include <sys/param.h>
@@ -25,15 +26,20 @@ static const char *source_in(const char *frame)
                : frame + length;
 }
 
-static char *fit_frame(const char *frame, size_t width, bool *is_main)
+static char *fit_frame(const char *frame, size_t width)
 {
     const char *const source = source_in(frame);
     AUTO_FREE char *name = copy_bytes(frame, source - frame);
     const size_t room = MAX(width, text_width(source) + NARROWEST_NAME) - text_width(source);
     AUTO_FREE char *fitted = shorten_name(name, MIN(room, WIDEST_NAME));
 
-    *is_main = strcmp(name, "main") == 0;
     return format_string("%s%s", fitted, source);
+}
+
+static bool starts_threads(const char *frames)
+{
+    return starts_with(frames, "__libc_start_") ||
+           starts_with(frames, "start_thread" STACK_SEPARATOR);
 }
 
 void stack_lines_print(FILE *out, const char *title, const char *stack, size_t width, bool is_brief)
@@ -42,18 +48,16 @@ void stack_lines_print(FILE *out, const char *title, const char *stack, size_t w
     const size_t first_indent = INDENT + text_width(title) + strlen(": ");
     AUTO_BUFFER struct buffer safe = {0};
     size_t used = 0, lines = 1;
-    bool is_main = false;
 
     buffer_append_string(&safe, "");
     escape_for_terminal(&safe, stack, strlen(stack));
-    for (char *frame = safe.data, *end; frame && !is_main; frame = end) {
+    for (char *frame = safe.data, *end; frame && !starts_threads(frame); frame = end) {
         if ((end = strstr(frame, STACK_SEPARATOR))) {
             *end = '\0';
             end += strlen(STACK_SEPARATOR);
         }
 
-        AUTO_FREE char *text =
-            fit_frame(frame, width - MIN(width, first_indent + ending), &is_main);
+        AUTO_FREE char *text = fit_frame(frame, width - MIN(width, first_indent + ending));
         if (frame == safe.data)
             continue;
         if (!used) {

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 /*
- * `stack` is as stack_text() gives it. Its first frame is left to the row itself, and what comes
- * before main() is left out. Each line starts with a newline.
+ * `stack` is as stack_text() gives it. Its first frame is left to the row itself, and those with
+ * which libc starts a thread are left out. Each line starts with a newline.
  */
 void stack_lines_print(FILE *out, const char *title, const char *stack, size_t width,
                        bool is_brief);
