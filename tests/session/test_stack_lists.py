@@ -59,7 +59,7 @@ def test_a_channel_that_records_cannot_gain_stacks_until_it_has_stopped(box):
     commands(box, "stop", "add-context -u -t callstack-acquire", "start",
              "add-context -u -t callstack-user", "save s -o saved")
     program.tick(PATHS)
-    commands(box, "destroy", "load s -i saved", "start s")
+    commands(box, "destroy", "load s -i saved")
     program.tick(PATHS)
     commands(box, "destroy s")
     assert checked_ticks(box, "s") == [*range(PATHS, 3 * PATHS)]

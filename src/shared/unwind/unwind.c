@@ -12,7 +12,7 @@ enum {
     SAVED_ABOVE = REGISTER_RETURN < REGISTER_COUNT ? 14 * WORD : 0,
 };
 
-enum rule_kind {
+enum unwind_rule_kind {
     RULE_FROM_STACK,
     RULE_FROM_FRAME,
     RULE_NONE, /* no entry covers the instruction */
@@ -152,7 +152,7 @@ static bool step_without_rule(struct unwinder *unwinder, const struct code_mappi
 
 static __attribute__((noinline)) enum step_result step_slowly(struct unwinder *unwinder,
                                                               const struct code_mapping *mapping,
-                                                              enum rule_kind kind,
+                                                              enum unwind_rule_kind kind,
                                                               struct unwind_cursor *cursor)
 {
     const uint64_t code = cursor->pc - !cursor->is_interrupted;

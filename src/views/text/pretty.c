@@ -108,6 +108,12 @@ static enum text_staging choose_staging(const struct field *field)
     return field->kind == FIELD_TEXT ? STAGE_TEXT : STAGE_PRINTED;
 }
 
+static bool is_stack(const struct field *field)
+{
+    return field->kind == FIELD_INTEGER && (strcmp(field->name, STACK_FIELD) == 0 ||
+                                            strcmp(field->name, ACQUIRING_STACK_FIELD) == 0);
+}
+
 static void end_piece(struct line *line, struct buffer *text, const struct field *field)
 {
     size_t length = text->size;
@@ -146,7 +152,7 @@ static struct line *plan_line(const struct pretty_style *style, const struct eve
                 continue;
             pretty_append_member_name(style, &text, !shown++, &scope->members[j]);
             end_piece(line, &text, &scope->members[j]);
-            if (&scope->members[j] == event_class_stack(class))
+            if (is_stack(&scope->members[j]))
                 line->pieces.items[line->pieces.count - 1].staging = STAGE_STACK;
         }
         append_string(&text, " }");
