@@ -46,16 +46,20 @@ def start_up_rows(box: Sandbox) -> Iterator[Row]:
         start, end = map(float, result.stdout.split())
         return (end - start) * 1000
 
-    def cached() -> float:
-        return milliseconds("sillage", "record", "--functions", "--force", "-o", "start", "--")
+    def cached(*options: str) -> float:
+        return milliseconds("sillage", "record", "--functions", *options, "--force", "-o", "start",
+                            "--")
 
     def first() -> float:
         shutil.rmtree(box.home / ".cache", ignore_errors=True)
         return cached()
 
-    untraced, planning, planned = in_turn(milliseconds, first, cached)
+    untraced, planning, planned, patched = in_turn(milliseconds, first, cached,
+                                                   lambda: cached("--depth", "1"))
     yield Row("Start-up of a patched gdb: added", "ms", planning - untraced, "limit", 300, 1)
     yield Row("The same, with a cached plan", "ms", planned - untraced, "limit", 30, 1)
+    # gdb makes 220,000 calls as it starts.
+    yield Row("The same, without recording its calls", "ms", patched - untraced, "limit", 30, None)
 
 
 def rows() -> Iterator[Row]:

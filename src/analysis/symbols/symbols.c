@@ -236,7 +236,8 @@ static bool is_idle_system_library(const struct modules *modules,
     const char *path = extraction->module->path;
 
     return !modules->has_call_sites && extraction->has_no_calls &&
-           (starts_with(path, "/usr/lib/") || starts_with(path, "/lib"));
+           (starts_with(path, "/usr/lib/") || starts_with(path, "/lib") ||
+            strstr(path, "/libsillage.") || strstr(path, "/liblttng-ust-"));
 }
 
 struct error *symbols_keep(const char *trace, const struct file_holder *holder,

@@ -1,15 +1,12 @@
 #include "sources/patch/module.h"
 
 #include "base/sorted.h"
+#include "shared/prefault.h"
 
 #include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
 
 enum {
     PLACEMENT_STEP = 1 << 20,
@@ -237,7 +234,8 @@ int module_prepare(struct patched_module *module, import_judge is_recorded_there
 
     const size_t count = number_stubs(module, is_recorded_there, numbers, refused);
     const uint64_t identity =
-        hash_pair(hash_bytes(module->orders.treatments, size), hash_bytes(numbers, size));
+        hash_pair(hash_bytes(module->orders.treatments, size), hash_bytes(numbers, size)) +
+        plan->checksum;
     /* Those of another choice stay mapped, since a thread may be in one. */
     const int failure = module->stubs && module->stubs_identity == identity
                             ? 0
