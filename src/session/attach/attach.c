@@ -57,7 +57,8 @@ static struct error *open_once(struct attached_process *process, void *unused)
 
     (void)unused;
     loader_clear(&process->loader);
-    if (process->image.memory < 0 || image_is_gone(&process->image)) {
+    if (process->image.memory < 0 || image_is_gone(&process->image) ||
+        !image_vouches_for(&process->image, procfs_living_thread(pid))) {
         image_close(&process->image);
 
         struct error *error = open_alone(pid, &process->image);
@@ -145,8 +146,10 @@ static void undo_in_children(struct attached_process *process)
     procfs_list_descendants_of(process->image.pid, &children);
     VECTOR_FOR_EACH(child, &children) {
         struct image image;
+        AUTO(error_free) struct error *error = open_alone(*child, &image);
 
-        error_free(open_alone(*child, &image) ?: undo_once(process, &image));
+        if (!error && image_vouches_for(&process->image, *child))
+            error = undo_once(process, &image);
         image_close(&image);
     }
     VECTOR_FREE(&children);

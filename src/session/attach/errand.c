@@ -111,6 +111,8 @@ static struct error *prepare(struct errand_job *job)
     struct thread_errand *errand = job->errand;
     struct return_frame *frame = &job->frame;
 
+    if (!image_vouches_for(job->image, point->tracee.thread))
+        return image_explain_loss(job->image);
     *errand = (struct thread_errand){
         .address = (registers->sp - RED_ZONE - sizeof errand->memory) & -UINT64_C(16),
         .copy = job->code + (errand_code_copy - errand_code),

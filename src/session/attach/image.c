@@ -1,6 +1,7 @@
 #include "session/attach/image.h"
 
 #include "base/sorted.h"
+#include "base/starts_with.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -8,13 +9,35 @@
 
 DEFINE_CLEANUP(FILE *, fclose)
 
+static char *rights_of(pid_t thread)
+{
+    AUTO_FREE char *users = procfs_status(thread, "Uid:");
+    AUTO_FREE char *groups = procfs_status(thread, "Gid:");
+    AUTO_FREE char *capabilities = procfs_status(thread, "CapPrm:");
+
+    return format_string("%s %s %s", users ?: "", groups ?: "", capabilities ?: "");
+}
+
 int image_open(pid_t pid, struct image *image)
 {
-    *image = (struct image){pid, procfs_open(procfs_living_thread(pid), "mem", O_RDWR), {0}};
+    const pid_t thread = procfs_living_thread(pid);
+
+    *image =
+        (struct image){pid, .program = procfs_program_inode(thread), .rights = rights_of(thread)};
+    image->is_roots = starts_with(image->rights, "0\t");
+    image->memory = procfs_open(thread, "mem", O_RDWR);
     if (image->memory < 0)
         return errno;
     image_reread_mappings(image);
     return 0;
+}
+
+bool image_vouches_for(const struct image *image, pid_t thread)
+{
+    AUTO_FREE char *rights = rights_of(thread);
+
+    return procfs_program_inode(thread) == image->program &&
+           (image->is_roots || strcmp(rights, image->rights) == 0);
 }
 
 static void forget_mappings(struct image *image)
@@ -27,6 +50,7 @@ static void forget_mappings(struct image *image)
 void image_close(struct image *image)
 {
     forget_mappings(image);
+    free(image->rights);
     close_cleanup(&image->memory);
     *image = IMAGE_CLOSED;
 }
@@ -98,4 +122,16 @@ bool image_is_sillages(const struct image_mapping *mapping)
     const char *name = strrchr(mapping->path, '/') ?: "";
 
     return strstr(name, "libsillage") || strstr(name, "liblttng-ust");
+}
+
+int image_open_file(pid_t thread, const char *path, int flags,
+                    bool (*is_right)(const struct stat *, const void *), const void *context)
+{
+    AUTO_CLOSE int place = procfs_open(thread, path, O_PATH);
+    AUTO_FREE char *again = format_string("/proc/self/fd/%d", place);
+    struct stat status;
+
+    return fstat(place, &status) == 0 && S_ISREG(status.st_mode) && is_right(&status, context)
+               ? open(again, flags | O_CLOEXEC)
+               : -1;
 }

@@ -190,11 +190,17 @@ static void write_steps(struct thread_errand *errand, void *context)
     explain->destination = errand_address_of(errand, &notes->message);
 }
 
+static bool is_new_and_nameless(const struct stat *file, const void *unused)
+{
+    (void)unused;
+    return !file->st_nlink && !file->st_size;
+}
+
 static bool copy_file(const char *path, pid_t thread, long descriptor)
 {
     AUTO_FREE char *name = format_string("fd/%ld", descriptor);
     AUTO_CLOSE int from = open(path, O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE int to = procfs_open(thread, name, O_WRONLY);
+    AUTO_CLOSE int to = image_open_file(thread, name, O_WRONLY, is_new_and_nameless, NULL);
     ssize_t sent;
 
     while ((sent = sendfile(to, from, NULL, 1 << 30)) > 0) {

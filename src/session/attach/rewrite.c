@@ -100,9 +100,10 @@ static void clear_the_way(const struct rewrite_job *job, pid_t thread, struct bu
         leave_out(job, site_around(code, registers.pc - 1));
 
     struct patch_site *site = site_around(code, registers.pc);
-    if (site && !(holds(job->image, site, site->old_bytes) &&
-                  processor_move(thread, &registers,
-                                 site->moved + site->moved_offsets[registers.pc - site->address])))
+    if (site &&
+        !(holds(job->image, site, site->old_bytes) && image_vouches_for(job->image, thread) &&
+          processor_move(thread, &registers,
+                         site->moved + site->moved_offsets[registers.pc - site->address])))
         leave_out(job, site);
 
     tracee_read_stack(job->image, registers.sp, stack);

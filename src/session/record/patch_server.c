@@ -279,13 +279,14 @@ void patch_server_close(struct patch_server *server)
     free(server);
 }
 
-void patch_server_prepare(struct patch_server *server, const char *path, int file, bool is_main)
+void patch_server_prepare(struct patch_server *server, const char *path, int file, bool is_main,
+                          bool is_own_users)
 {
     struct patch_request request = {.kind = PATCH_QUESTION, .is_main = is_main};
 
     strncpy(request.path, path, sizeof request.path - 1);
     pthread_mutex_lock(&server->lock);
-    patch_answers_get(&server->answers, &request, file, true);
+    patch_answers_get(&server->answers, &request, file, is_own_users);
     pthread_mutex_unlock(&server->lock);
 }
 

@@ -17,7 +17,8 @@ void patch_server_close(struct patch_server *server);
 /* The value of PATCH_SERVER_VARIABLE. */
 const char *patch_server_address(const struct patch_server *server);
 /* Makes an answer ahead, so that a running process need not wait. `path` is the process's own. */
-void patch_server_prepare(struct patch_server *server, const char *path, int file, bool is_main);
+void patch_server_prepare(struct patch_server *server, const char *path, int file, bool is_main,
+                          bool is_own_users);
 
 /* As patch_answers_list_traced(). False if that is not known, as with NULL. */
 bool patch_server_list_traced(struct patch_server *server, string_vector *paths);

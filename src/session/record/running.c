@@ -66,6 +66,11 @@ struct error *running_open_patch_server(const struct running_process *running,
     return error;
 }
 
+static bool is_mapped_file(const struct stat *file, const void *mapping)
+{
+    return file->st_ino == ((const struct image_mapping *)mapping)->inode;
+}
+
 /* Otherwise the borrowed thread would wait while the program is decoded. */
 static void plan_ahead(const struct running_process *running)
 {
@@ -81,9 +86,11 @@ static void plan_ahead(const struct running_process *running)
             continue;
 
         AUTO_FREE char *inside = format_string("root%s", mapping->path);
-        AUTO_CLOSE int file = procfs_open(thread, is_main ? "exe" : inside, O_RDONLY | O_NONBLOCK);
+        AUTO_CLOSE int file =
+            image_open_file(thread, is_main ? "exe" : inside, O_RDONLY, is_mapped_file, mapping);
         if (file >= 0)
-            patch_server_prepare(running->patch_server, mapping->path, file, is_main);
+            patch_server_prepare(running->patch_server, mapping->path, file, is_main,
+                                 procfs_effective_user(thread) == geteuid());
     }
 }
 

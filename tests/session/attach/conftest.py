@@ -63,6 +63,9 @@ def machine(request):
     if request.param == "here":
         return Machine(request.getfixturevalue("box"))
     guest = request.getfixturevalue("arm64")
+    # The end of another test's sandbox ends every child of this process.
+    if guest.qemu and guest.qemu.poll() is not None:
+        guest.qemu = None
     return Machine(guest.box, guest)
 
 

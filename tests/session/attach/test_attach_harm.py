@@ -9,17 +9,16 @@ BUSY = "call call call call spin spin allocate allocate allocate lock lock lock 
 
 def sabotage(machine, stride):
     """A shell function: records, and strikes at step $1. It fails if there was no such step."""
-    saboteur = machine.box.compile("attach/saboteur.c", flags=["-shared", "-fPIC"], libraries=[],
-                                   peer=True) if not machine.guest else machine.compile(
-                                       "saboteur.c", "-shared", "-fPIC")
+    saboteur = machine.compile("saboteur.c", "-shared", "-fPIC")
     return f"""
         strike() {{
             rm -f reached
-            STEP=$1 STRIDE={stride} LD_PRELOAD={saboteur} sillage record --pid $pid \
-                -o $(mktemp -d -p .) \
-                --duration=1ms {ALL} 2>t.log 3>&- 4<&- || [ -e reached ] || fail "$(cat t.log)"
+            # With no event, there are no symbols to keep, which would take most of the time.
+            STEP=$1 STRIDE={stride} LD_PRELOAD={saboteur} sillage record --pid $pid {ALL} -x '*' \
+                -o $(mktemp -d -p .) --duration=1ms 2>t.log 3>&- 4<&- ||
+                [ -e reached ] || fail "$(cat t.log)"
             [ -e reached ]
-        }} 2>/dev/null
+        }}
         """
 
 
@@ -73,7 +72,7 @@ def test_a_waiting_thread_notices_nothing(machine, kind):
         start {machine.compile("steady.c")} {kind}
         for trace in a b; do
             await is_waiting
-            sillage record --pid $pid -o $trace --duration=1ms {ALL} 3>&-
+            sillage record --pid $pid -o $trace --duration=1ms {ALL} -x '*' 3>&-
         done
         await is_waiting
         cut -d' ' -f1 /proc/$pid/syscall
@@ -82,28 +81,31 @@ def test_a_waiting_thread_notices_nothing(machine, kind):
     assert kind != "sleep" or int(call) == (128 if machine.guest else 219)
 
 
-@pytest.mark.parametrize("rounds", [12, pytest.param(1000, marks=pytest.mark.manual)])
-@pytest.mark.parametrize("last", ["fork", "doze"])
+@pytest.mark.parametrize("rounds, last", [
+    (18, "fork"), pytest.param(1000, "fork", marks=pytest.mark.manual),
+    # A thread that sleeps is always the one that is borrowed.
+    pytest.param(100, "doze", marks=pytest.mark.manual)])
 def test_many_attaches_with_recorders_killed_at_random(machine, rounds, last):
     """A third end by themselves. In a third the standby is killed too, so that nobody cleans up."""
     if machine.guest:
-        rounds = min(rounds, 100)
+        rounds = min(rounds, 60)
     outcomes = machine.shell(f"""
         start {machine.compile("steady.c", "-Wl,-z,now")} {BUSY} {last}
         renice -n 10 $(ls /proc/$pid/task) >/dev/null 2>&1 || true
         before=$(digest $pid)
         record() {{
-            exec sillage record --pid $pid -o t$round --duration=20ms {ALL} 2>log 3>&- 4<&-
+            exec sillage record --pid $pid -o t$round --duration=20ms {ALL} 3>&- 4<&-
         }}
         for round in $(seq 0 {rounds}); do
-            began=$(date +%s%N)
-            record &
             if [ $((round % 3)) = 0 ]; then
-                wait $! || fail "round $round: $(cat log)"
-                took=$((($(date +%s%N) - began) / 1000))
+                began=$(date +%s%N)
+                record 2>&1 | {{ head -c1 >log; date +%s%N >attached; cat >>log; }}
+                # Kills are spread over the attach, the recording and the detach.
+                took=$((($(cat attached) - began) * 3 / 2000 + 20000))
                 [ "$(digest $pid)" = "$before" ] || fail "round $round left changes"
-                grep Recorded log
+                grep Recorded log || fail "round $round: $(cat log)"
             else
+                record 2>/dev/null &
                 sleep $(shuf -n1 -i 0-$took)e-6
                 standby=$(cat /proc/$!/task/*/children 2>/dev/null || true)
                 [ $((round % 3)) = 1 ] || standby=
