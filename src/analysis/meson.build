@@ -4,6 +4,7 @@ analysis_needs = [meson.get_compiler('c').find_library('m'), ctf, shared]
 analysis_library = static_library('analysis', dependencies: analysis_needs, sources: [
   'activity.c', 'analysis.c', 'calls.c', 'caveats.c', 'heap.c', 'histogram.c', 'known_events.c',
   'instances.c', 'call_runs.c', 'kept_event.c', 'ros2/graph.c', 'ros2/ros2.c', 'spans/event_pairs.c',
+  'locks/condition_variables.c',
   'locks/deadlocks.c', 'locks/locks.c', 'runs.c', 'scheduling.c', 'selection/event_choice.c',
   'selection/event_filter.c', 'selection/time_range.c', 'spans/pairing.c', 'spans/save_cause.c',
   'spans/span_class.c', 'spans/spans.c', 'symbols/call_names.c',

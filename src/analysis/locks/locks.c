@@ -1,28 +1,9 @@
 /* Follows who holds each lock and who waits for it. */
-#include "analysis/locks/lock_usage.h"
+#include "analysis/locks/lock_call.h"
 #include "analysis/threads.h"
 #include "base/hash.h"
 
 #include <sys/param.h>
-
-/*
- * Unless the thread saw the lock taken, contention is inferred from the events of others, which
- * may lag behind what they tell. Taking a free lock is quicker than this.
- */
-enum {
-    SHORTEST_WAIT_NS = 1000
-};
-
-/* One event, and what it is about. */
-struct lock_call {
-    struct analysis *analysis;
-    const struct class_info *info;
-    const struct ctf_event *event;
-    struct lock_user *user;
-    struct lock *lock; /* NULL past the limit */
-    bool is_shared;
-    uint64_t stack; /* its own, or that of the request which it answers */
-};
 
 /* What the events of one name do. */
 struct lock_action {
@@ -43,8 +24,7 @@ struct lock_user *lock_user_of(struct lock_usage *locks, struct traced_thread *t
     return user;
 }
 
-static struct lock *lock_at(struct lock_usage *locks, enum lock_kind kind, uint32_t pid,
-                            uint64_t address)
+struct lock *lock_at(struct lock_usage *locks, enum lock_kind kind, uint32_t pid, uint64_t address)
 {
     const uint64_t key = hash_pair(map_pair(kind, pid), address);
     struct lock *lock = map_get_pointer(&locks->by_address, key);
@@ -70,7 +50,7 @@ static struct lock *lock_at(struct lock_usage *locks, enum lock_kind kind, uint3
     return lock;
 }
 
-static uint64_t field(const struct lock_call *call, int nth)
+uint64_t lock_call_field(const struct lock_call *call, int nth)
 {
     return integer_field(call->info, call->event, nth);
 }
@@ -81,23 +61,23 @@ static const struct activity *site_of(const struct lock_call *call)
                ?: calling_site(call->analysis, call->user->thread, call->info, call->event);
 }
 
-static struct lock_queue *queue_of(const struct lock_wait *wait)
+struct lock_queue *lock_queue_of(const struct lock_wait *wait)
 {
     return wait->is_woken ? &wait->lock->woken : &wait->lock->asleep;
 }
 
-static struct lock_wait take_wait(struct lock_user *user)
+struct lock_wait lock_take_wait(struct lock_user *user)
 {
     const struct lock_wait wait = user->wait;
 
     if (wait.lock && wait.lock->kind == LOCK_CONDITION)
-        TAILQ_REMOVE(queue_of(&wait), user, in_queue);
+        TAILQ_REMOVE(lock_queue_of(&wait), user, in_queue);
     user->wait.lock = NULL;
     return wait;
 }
 
-static const struct lock_hold *find_blocker(const struct lock *lock, const struct lock_user *user,
-                                            const struct lock_wait *wait)
+const struct lock_hold *lock_find_blocker(const struct lock *lock, const struct lock_user *user,
+                                          const struct lock_wait *wait)
 {
     VECTOR_FOR_EACH(hold, &lock->holds)
         if (hold->user != user && hold_blocks(hold, wait))
@@ -105,8 +85,8 @@ static const struct lock_hold *find_blocker(const struct lock *lock, const struc
     return NULL;
 }
 
-static void observe_wait(const struct lock_call *call, const struct lock_wait *wait,
-                         const struct traced_thread *waker, int64_t woken_at, int64_t end)
+void lock_observe_wait(const struct lock_call *call, const struct lock_wait *wait,
+                       const struct traced_thread *waker, int64_t woken_at, int64_t end)
 {
     const struct observer *observer = call->analysis->observer;
 
@@ -129,13 +109,13 @@ static void observe_hold(const struct lock_call *call, const struct lock *lock,
                                                       .stack = hold->stack});
 }
 
-static void begin_wait(const struct lock_call *call)
+void lock_begin_wait(const struct lock_call *call)
 {
     struct analysis *analysis = call->analysis;
     struct lock_wait *wait = &call->user->wait;
 
     analysis->lacks_thread_ids |= !call->user->thread->tid;
-    take_wait(call->user);
+    lock_take_wait(call->user);
     *wait = (struct lock_wait){
         .lock = call->lock,
         .since = analysis->now,
@@ -147,7 +127,7 @@ static void begin_wait(const struct lock_call *call)
         .is_doubtful = analysis->beginning == BEGINNING_DOUBTFUL,
     };
 
-    const struct lock_hold *blocker = find_blocker(call->lock, call->user, wait);
+    const struct lock_hold *blocker = lock_find_blocker(call->lock, call->user, wait);
     call->lock->last_waiter = call->user->thread;
     wait->was_held = blocker;
     wait->holder_site = blocker ? blocker->site : NULL;
@@ -188,7 +168,7 @@ static bool end_wait(const struct lock_call *call)
     if (call->user->wait.lock != lock)
         return false;
 
-    struct lock_wait wait = take_wait(call->user);
+    struct lock_wait wait = lock_take_wait(call->user);
     const bool has_changed =
         (wait.is_shared ? lock->changed_exclusively : lock->changed) > wait.since;
 
@@ -202,11 +182,11 @@ static bool end_wait(const struct lock_call *call)
         wait.holder_stack = lock->last_stack;
     }
     lock_count_wait(analysis, thread, &wait, analysis->now);
-    observe_wait(call, &wait,
-                 lock->kind == LOCK_BARRIER ? lock->last_waiter
-                 : lock->kind == LOCK_JOIN  ? wait.other
-                                            : NULL,
-                 analysis->now, analysis->now);
+    lock_observe_wait(call, &wait,
+                      lock->kind == LOCK_BARRIER ? lock->last_waiter
+                      : lock->kind == LOCK_JOIN  ? wait.other
+                                                 : NULL,
+                      analysis->now, analysis->now);
     return !has_changed;
 }
 
@@ -217,9 +197,7 @@ static void note_change(struct lock *lock, int64_t time, bool is_shared)
         lock->changed_exclusively = time;
 }
 
-/* `follows_unseen` tells that the last holder's release has not been seen. */
-static void take(const struct lock_call *call, struct lock *lock, bool is_shared,
-                 bool follows_unseen)
+void lock_take(const struct lock_call *call, struct lock *lock, bool is_shared, bool follows_unseen)
 {
     const struct analysis *analysis = call->analysis;
     struct lock_user *user = call->user;
@@ -255,7 +233,7 @@ static void take(const struct lock_call *call, struct lock *lock, bool is_shared
     }
 }
 
-static void give_up(const struct lock_call *call, struct lock *lock)
+void lock_give_up(const struct lock_call *call, struct lock *lock)
 {
     bool is_shared = false, is_own = false;
 
@@ -283,26 +261,26 @@ static void give_up(const struct lock_call *call, struct lock *lock)
 
 static void acquire(const struct lock_call *call)
 {
-    const uint64_t status = field(call, 1);
+    const uint64_t status = lock_call_field(call, 1);
     const bool has_it = status == 0 || status == EOWNERDEAD;
 
     /* With any other status the call was refused at once, or only tried. */
     if (!has_it && status != ETIMEDOUT && status != EINTR && status != ECANCELED) {
         if (call->user->wait.lock == call->lock)
-            take_wait(call->user);
+            lock_take_wait(call->user);
         return;
     }
     call->user->wait.was_busy |= !has_it && call->user->wait.lock == call->lock;
 
     const bool follows_unseen = end_wait(call);
     if (has_it)
-        take(call, call->lock, call->is_shared, follows_unseen);
+        lock_take(call, call->lock, call->is_shared, follows_unseen);
 }
 
 static void release(const struct lock_call *call)
 {
-    if (field(call, 1) == 0)
-        give_up(call, call->lock);
+    if (lock_call_field(call, 1) == 0)
+        lock_give_up(call, call->lock);
 }
 
 static void finish_wait(const struct lock_call *call)
@@ -310,110 +288,15 @@ static void finish_wait(const struct lock_call *call)
     end_wait(call);
 }
 
-static void wait_for_condition(const struct lock_call *call)
-{
-    struct lock_user *user = call->user;
-
-    begin_wait(call);
-    TAILQ_INSERT_TAIL(&call->lock->asleep, user, in_queue);
-    user->wait.mutex =
-        lock_at(call->analysis->locks, LOCK_MUTEX, user->thread->pid, field(call, 1));
-    if (user->wait.mutex)
-        give_up(call, user->wait.mutex);
-}
-
-static void wake(struct lock_user *user, struct traced_thread *waker, int64_t time)
-{
-    TAILQ_REMOVE(queue_of(&user->wait), user, in_queue);
-    user->wait.is_woken = true;
-    user->wait.other = waker;
-    user->wait.woken_at = MAX(time, user->wait.since);
-    TAILQ_INSERT_TAIL(queue_of(&user->wait), user, in_queue);
-}
-
-/* Which waiter it wakes is known only when one returns. Until then, it is the earliest. */
-static void signal_one(const struct lock_call *call)
-{
-    if (!TAILQ_EMPTY(&call->lock->asleep))
-        wake(TAILQ_FIRST(&call->lock->asleep), call->user->thread, call->analysis->now);
-}
-
-static void signal_all(const struct lock_call *call)
-{
-    while (!TAILQ_EMPTY(&call->lock->asleep))
-        signal_one(call);
-}
-
-/* When the thread stopped waiting for the condition, and began to wait for the mutex. */
-static int64_t settle_wake_up(const struct lock_call *call, uint64_t status)
-{
-    struct lock *condition = call->lock;
-    struct lock_wait *wait = &call->user->wait;
-    const int64_t now = call->analysis->now;
-
-    if (status != 0 && wait->is_woken && !TAILQ_EMPTY(&condition->asleep))
-        wake(TAILQ_FIRST(&condition->asleep), wait->other, wait->woken_at);
-    if (status == ETIMEDOUT)
-        return now - (int64_t)MIN(field(call, 3), (uint64_t)now - wait->since);
-    if (status != 0 || wait->is_woken)
-        return status ? now : wait->woken_at;
-
-    struct lock_user *mistaken = TAILQ_LAST(&condition->woken, lock_queue);
-    if (!mistaken || mistaken->wait.woken_at < wait->since)
-        return now;
-    TAILQ_REMOVE(&condition->woken, mistaken, in_queue);
-    mistaken->wait.is_woken = false;
-    TAILQ_INSERT_HEAD(&condition->asleep, mistaken, in_queue);
-    wait->other = TAKE(mistaken->wait.other);
-    return mistaken->wait.woken_at;
-}
-
-/* The part of the wait in which only the mutex's other holders were in the way is contention. */
-static void return_from_condition(const struct lock_call *call)
-{
-    struct analysis *analysis = call->analysis;
-    struct lock_user *user = call->user;
-    const uint64_t status = field(call, 1);
-    const bool has_mutex =
-        status == 0 || status == ETIMEDOUT || status == ECANCELED || status == EOWNERDEAD;
-    struct lock *mutex = lock_at(analysis->locks, LOCK_MUTEX, user->thread->pid, field(call, 2));
-
-    if (user->wait.lock == call->lock) {
-        const int64_t woken = settle_wake_up(call, status);
-        struct lock_wait wait = take_wait(user), retake = wait;
-        int64_t freed = woken;
-
-        retake.is_selected = wait.is_selected |= analysis->is_selected;
-        if (mutex && has_mutex)
-            freed = find_blocker(mutex, user, &wait) ? analysis->now : MAX(mutex->released, woken);
-        if (freed - woken < SHORTEST_WAIT_NS) {
-            freed = woken;
-        } else {
-            retake.lock = mutex;
-            retake.since = woken;
-            retake.tracer_waited =
-                user->thread->waited - analysis->latest_wait * (freed == analysis->now);
-            retake.holder_site = mutex->last_site;
-            retake.holder_stack = mutex->last_stack;
-            lock_count_wait(analysis, user->thread, &retake, freed);
-            observe_wait(call, &retake, NULL, freed, freed);
-        }
-        observe_wait(call, &wait, status ? NULL : wait.other, woken, analysis->now);
-        lock_count_wait(analysis, user->thread, &wait, analysis->now - (freed - woken));
-    }
-    /* A call that was refused never gave the mutex up, unless it did not have it. */
-    if (mutex && (has_mutex || status == EINVAL))
-        take(call, mutex, false, false);
-}
-
 static void request_join(const struct lock_call *call)
 {
     /* A thread that has ended has no id, and is not waited for. */
-    if (!field(call, 1))
+    if (!lock_call_field(call, 1))
         return;
-    begin_wait(call);
-    call->user->wait.other = thread_in(call->analysis, call->user->thread->origin, field(call, 1));
-    call->user->wait.has_deadline = field(call, 2);
+    lock_begin_wait(call);
+    call->user->wait.other =
+        thread_in(call->analysis, call->user->thread->origin, lock_call_field(call, 1));
+    call->user->wait.has_deadline = lock_call_field(call, 2);
 }
 
 static void on_call(struct analysis *analysis, struct traced_thread *thread,
@@ -485,34 +368,33 @@ static void on_process_exit(struct analysis *analysis, struct traced_thread *thr
     }
 
 const struct known_event lock_events[] = {
-    CALL("pthread_mutex_lock_req", LOCK_MUTEX, begin_wait, false, "mutex"),
+    CALL("pthread_mutex_lock_req", LOCK_MUTEX, lock_begin_wait, false, "mutex"),
     CALL("pthread_mutex_lock_acq", LOCK_MUTEX, acquire, false, "mutex", "status"),
     CALL("pthread_mutex_trylock", LOCK_MUTEX, acquire, false, "mutex", "status"),
     CALL("pthread_mutex_unlock", LOCK_MUTEX, release, false, "mutex", "status"),
-    CALL("read_req", LOCK_READ_WRITE, begin_wait, true, "lock"),
+    CALL("read_req", LOCK_READ_WRITE, lock_begin_wait, true, "lock"),
     CALL("read_acq", LOCK_READ_WRITE, acquire, true, "lock", "status"),
-    CALL("write_req", LOCK_READ_WRITE, begin_wait, false, "lock"),
+    CALL("write_req", LOCK_READ_WRITE, lock_begin_wait, false, "lock"),
     CALL("write_acq", LOCK_READ_WRITE, acquire, false, "lock", "status"),
     CALL("rwlock_unlock", LOCK_READ_WRITE, release, false, "lock"),
-    CALL("spin_req", LOCK_SPIN, begin_wait, false, "lock"),
+    CALL("spin_req", LOCK_SPIN, lock_begin_wait, false, "lock"),
     CALL("spin_acq", LOCK_SPIN, acquire, false, "lock", "status"),
     CALL("spin_unlock", LOCK_SPIN, release, false, "lock"),
-    CALL("sem_req", LOCK_SEMAPHORE, begin_wait, false, "lock"),
+    CALL("sem_req", LOCK_SEMAPHORE, lock_begin_wait, false, "lock"),
     CALL("sem_acq", LOCK_SEMAPHORE, acquire, false, "lock", "status"),
     {LOCK_PROVIDER ":busy", on_busy, .fields = {"lock", "holder"}},
     {LOCK_PROVIDER ":deadline", on_deadline, .fields = {"lock"}},
-    CALL("cond_req", LOCK_CONDITION, wait_for_condition, false, "cond", "mutex"),
-    CALL("cond_acq", LOCK_CONDITION, return_from_condition, false, "cond", "status", "mutex",
-         "overdue"),
-    CALL("cond_signal", LOCK_CONDITION, signal_one, false, "cond"),
-    CALL("cond_broadcast", LOCK_CONDITION, signal_all, false, "cond"),
-    CALL("barrier_req", LOCK_BARRIER, begin_wait, false, "barrier"),
+    CALL("cond_req", LOCK_CONDITION, condition_wait, false, "cond", "mutex"),
+    CALL("cond_acq", LOCK_CONDITION, condition_return, false, "cond", "status", "mutex", "overdue"),
+    CALL("cond_signal", LOCK_CONDITION, condition_signal, false, "cond"),
+    CALL("cond_broadcast", LOCK_CONDITION, condition_broadcast, false, "cond"),
+    CALL("barrier_req", LOCK_BARRIER, lock_begin_wait, false, "barrier"),
     CALL("barrier_acq", LOCK_BARRIER, finish_wait, false, "barrier"),
     CALL("join_req", LOCK_JOIN, request_join, false, "thread", "tid", "has_deadline"),
     CALL("join_acq", LOCK_JOIN, finish_wait, false, "thread"),
-    CALL("once_req", LOCK_ONCE, begin_wait, false, "once"),
+    CALL("once_req", LOCK_ONCE, lock_begin_wait, false, "once"),
     CALL("once_acq", LOCK_ONCE, finish_wait, false, "once"),
-    CALL("futex_req", LOCK_FUTEX, begin_wait, false, "futex"),
+    CALL("futex_req", LOCK_FUTEX, lock_begin_wait, false, "futex"),
     CALL("futex_acq", LOCK_FUTEX, finish_wait, false, "futex"),
     {LOCK_PROVIDER ":exit", .handle = on_process_exit},
     {LOCK_PROVIDER ":*", .handle = NULL},
@@ -525,7 +407,7 @@ void locks_forget_thread(struct analysis *analysis, const struct traced_thread *
 
     if (!user)
         return;
-    take_wait(user);
+    lock_take_wait(user);
     user->history++;
 }
 
