@@ -24,7 +24,7 @@ static char *chart_of(const struct process_heap *heap)
             most = MAX(most, heap->steps.items[step]);
         } while (++step < (column + 1) * heap->steps.count / CHART_WIDTH);
 
-        const size_t bar = (size_t)((double)most / (double)heap->peak * COUNT_OF(bars));
+        const size_t bar = most * COUNT_OF(bars) / heap->peak;
         buffer_append_string(&chart, bars[MIN(bar, COUNT_OF(bars) - 1)]);
     }
     return buffer_take(&chart);

@@ -46,7 +46,7 @@ def test_late_sessions_rotations_restarts_and_clearing(box, channel):
         commands(box, "stop", "add-context -u -t vtid", "start")
         last = program.tick(PATHS)
         commands(box, "destroy")
-        early, late = sorted((box.path / f"s{first}/archives").iterdir(), key=lambda at: at.name[-1])
+        early, late = (next(box.path.glob(f"s{first}/archives/*-{chunk}")) for chunk in (0, 1))
         assert checked_ticks(box, early) == [*range(first, first + PATHS)]
         assert checked_ticks(box, late) == [*range(last - 2 * PATHS, last)]
 

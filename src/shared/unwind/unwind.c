@@ -235,7 +235,9 @@ step_by_rule(struct stack_window *window, union compact_rule rule, struct common
 
 static inline __attribute__((no_sanitize_address)) uint64_t word_at(uintptr_t place)
 {
-    return *(const uint64_t __attribute__((may_alias, aligned(1))) *)place;
+    typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
+
+    return *(const any_word *)place;
 }
 
 /*

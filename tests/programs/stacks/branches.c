@@ -13,14 +13,14 @@
 static FRAME void in_0(long number, int bit);
 static FRAME void in_1(long number, int bit);
 
-#define BRANCH(name)                                             \
-    static void name(long number, int bit)                       \
-    {                                                            \
-        if (bit--)                                               \
-            (number >> bit & 1 ? in_1 : in_0)(number, bit);      \
-        else                                                     \
+#define BRANCH(name)                                              \
+    static void name(long number, int bit)                        \
+    {                                                             \
+        if (bit--)                                                \
+            (number >> bit & 1 ? in_1 : in_0)(number, bit);       \
+        else                                                      \
             sillage_event(test, tick, sillage_int(tick, number)); \
-        __asm__ volatile("" : : "r"(#name) : "memory");          \
+        __asm__ volatile("" : : "r"(#name) : "memory");           \
     }
 
 BRANCH(in_0)

@@ -18,13 +18,13 @@ static FRAME void in_wrapper(size_t slot, size_t size)
     blocks[slot] = malloc(size);
 }
 
-#define PHASE(name, first, count, size, then)                \
-    static FRAME void name(void)                             \
-    {                                                        \
+#define PHASE(name, first, count, size, then)                  \
+    static FRAME void name(void)                               \
+    {                                                          \
         for (volatile int at = 0; at < (count); at = at + 1) { \
-            in_wrapper((first) + at, size);                  \
-            then;                                            \
-        }                                                    \
+            in_wrapper((first) + at, size);                    \
+            then;                                              \
+        }                                                      \
     }
 
 PHASE(in_early, 0, 10, 50000, )
