@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from harness import read_trace
+from harness import read_trace, wait_until
 from harness.reporting import Report, Script, call_lines
 
 pytestmark = pytest.mark.unsanitized
@@ -209,3 +209,24 @@ def test_the_call_tree_has_the_durations_of_each_thread(box):
         "   3.00 ms       1  } 0x10  // at least: its end is not known"]
     Script().at(1, "shop:note").write(box.path / "other")
     assert "--functions" in box.sillage("view", "--calls", "other", status=1).stderr
+
+
+@either_way
+def test_each_attach_has_its_own_choice(box, flags):
+    server = box.start(build(box, "server.c", flags))
+    assert server.stdout.readline() == "ready\n"
+
+    def whole_calls(*options):
+        record(box, "--pid", server.pid, "--duration=200ms", *options)
+        if "functions" not in Report(box, "trace").data:
+            return None
+        return {line for line in call_lines(box) if "//" not in line}
+
+    for options, expected in [
+            (["--function=slow", "--min-duration=1ms", "--arguments"],
+             "slow(microseconds=2000) = 2001"),
+            (["--function=tiny"], "tiny()"),
+            (["--function=slow", "--depth=1"], "slow()")]:
+        assert wait_until(lambda: whole_calls(*options)) == {expected}
+        caveats = Report(box, "trace").caveats
+        assert "WRONG" not in caveats and ("shorter than" in caveats) == (len(options) == 3)

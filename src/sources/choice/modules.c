@@ -116,7 +116,8 @@ static void read_module(struct module_choice *module, int file)
 static bool is_same_module(const struct module_choice *a, const struct module_choice *b)
 {
     return strcmp(a->path, b->path) == 0 && a->is_main == b->is_main &&
-           a->identity.st_dev == b->identity.st_dev && a->identity.st_ino == b->identity.st_ino &&
+           a->has_hooks == b->has_hooks && a->identity.st_dev == b->identity.st_dev &&
+           a->identity.st_ino == b->identity.st_ino &&
            memcmp(&a->identity.st_ctim, &b->identity.st_ctim, sizeof(struct timespec)) == 0;
 }
 
