@@ -23,7 +23,9 @@ struct ctf_trace {
     /* Only if the trace has one process's buffers. */
     const char *program;
     int32_t pid;
-    const char *more_environment; /* entries from the two functions below, or NULL */
+    /* Entries from the two functions below, or NULL: of a snapshot, and of all that the tracer
+     * writes. */
+    const char *more_environment, *tracer_environment;
 };
 
 void ctf_write_text(struct buffer *out, const char *name, const char *text);

@@ -19,8 +19,11 @@
 #define CALL_SWITCH_SUFFIX ":stack_switch"
 #define CALL_PROGRAM_END_SUFFIX ":program_end"
 #define CALL_PROVIDERS "lttng_ust_cyg_profile*"
-/* Says which calls were left out. */
-#define CALL_LIMITS_EVENT "lttng_ust_statedump:call_limits"
+/* Entries of a trace's environment that say which calls were left out, unless they are 0. */
+#define CALL_LIMIT_DURATION "sillage_calls_min_duration"
+#define CALL_LIMIT_DEPTH "sillage_calls_depth"
+#define CALL_LIMIT_BELOW "sillage_calls_below"
+#define CALL_LIMIT_NAMES "sillage_calls_by_name"
 /* Ends an entry that was written late: its true time, or 0 once it has been moved there. */
 #define CALL_FIELD_BEGAN "sillage_began"
 #define CALL_FIELD_RESULT "retval"

@@ -39,7 +39,6 @@ enum module_event_role {
     MODULE_LOAD,
     MODULE_BUILD_ID,
     MODULE_UNLOAD,
-    MODULE_CALL_LIMITS,
 };
 
 static const struct {
@@ -53,7 +52,6 @@ static const struct {
     {LIBRARY_PROVIDER ":load", MODULE_LOAD},
     {LIBRARY_PROVIDER ":build_id", MODULE_BUILD_ID},
     {LIBRARY_PROVIDER ":unload", MODULE_UNLOAD},
-    {CALL_LIMITS_EVENT, MODULE_CALL_LIMITS},
 };
 
 struct module_event {
@@ -171,13 +169,6 @@ static char *build_id_text(const struct field *field, const struct value *value)
     return buffer_take(&text);
 }
 
-static uint64_t number_in(const struct ctf_event *event, const char *name)
-{
-    const struct field *field = field_if(event_class_field(event->class, name), FIELD_INTEGER);
-
-    return field ? event_value(event, field)->integer : 0;
-}
-
 static void apply(struct modules *modules, const struct module_event *kind,
                   const struct ctf_event *event)
 {
@@ -187,11 +178,7 @@ static void apply(struct modules *modules, const struct module_event *kind,
     uint64_t base = kind->base ? event_value(event, kind->base)->integer : 0;
     struct module_mapping *mapping = loaded_at(space, base);
 
-    if (kind->role == MODULE_CALL_LIMITS) {
-        modules->call_limits = (struct recorded_limits){
-            number_in(event, "min_duration"), number_in(event, "depth"), number_in(event, "below"),
-            .is_by_name = number_in(event, "by_name")};
-    } else if (kind->role == MODULE_DUMP_START) {
+    if (kind->role == MODULE_DUMP_START) {
         space->dump_start = event->time;
     } else if (kind->role == MODULE_DUMP_END) {
         end_dump(space);
@@ -286,6 +273,21 @@ static struct error *add_files_of_stacks(struct modules *modules)
     return NULL;
 }
 
+static uint64_t number_in(const struct opened_trace *trace, const char *name)
+{
+    const struct env_entry *entry = trace_env(trace, name);
+
+    return entry && !entry->text ? entry->integer : 0;
+}
+
+static void note_call_limits(struct recorded_limits *limits, const struct opened_trace *trace)
+{
+    limits->least_duration = number_in(trace, CALL_LIMIT_DURATION) ?: limits->least_duration;
+    limits->most_depth = number_in(trace, CALL_LIMIT_DEPTH) ?: limits->most_depth;
+    limits->needs_root |= number_in(trace, CALL_LIMIT_BELOW) != 0;
+    limits->is_by_name |= number_in(trace, CALL_LIMIT_NAMES) != 0;
+}
+
 struct error *modules_read(const string_vector *paths, struct modules *modules)
 {
     struct reader_options options = reader_quiet_options();
@@ -298,8 +300,10 @@ struct error *modules_read(const string_vector *paths, struct modules *modules)
     struct error *error = reader_open(paths, &options, &reader);
     free(search.folder);
     TRY(error);
-    for (size_t i = 0; i < reader_trace_count(reader); i++)
+    for (size_t i = 0; i < reader_trace_count(reader); i++) {
         *VECTOR_ADD(&modules->trace_folders) = copy_string(reader_trace(reader, i)->path);
+        note_call_limits(&modules->call_limits, reader_trace(reader, i));
+    }
 
     task_ids_start(&modules->task_ids, reader);
 

@@ -115,6 +115,7 @@ static void write_environment(struct buffer *out, const struct ctf_trace *trace)
     ctf_write_text(out, "trace_creation_datetime", ctf_date(trace->created).text);
     ctf_write_text(out, "hostname", system.nodename);
     buffer_append_string(out, trace->more_environment ?: "");
+    buffer_append_string(out, trace->tracer_environment ?: "");
     ctf_write_text(out, "sillage_release", SILLAGE_RELEASE);
     buffer_printf(out, "\tsillage_trace_format = %d;\n};\n\n", CTF_TRACE_FORMAT);
 }

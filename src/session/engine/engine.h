@@ -36,8 +36,9 @@ struct engine {
 
     int events, alarm, timer; /* an epoll set of the other two */
     uint64_t next_exit_check;
-    int queue_alarm;   /* an eventfd: a queue has events, or `arrivals` has changed */
-    uint64_t arrivals; /* changes when a program may have started */
+    int queue_alarm;               /* an eventfd: a queue has events, or `arrivals` has changed */
+    uint64_t arrivals;             /* changes when a program may have started */
+    const char *trace_environment; /* entries for the metadata of each trace, or NULL; not owned */
 };
 
 /* The caller then gives it a registry. Even on failure, there is an engine to be closed. */

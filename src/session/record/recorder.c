@@ -2,11 +2,13 @@
 
 #include "analysis/symbols/symbols.h"
 #include "base/prefix.h"
+#include "ctf/metadata.h"
 #include "session/discovery/procfs.h"
 #include "session/locate.h"
 #include "session/record/late_entries.h"
 #include "session/record/trace_files.h"
 #include "shared/ring/clock.h"
+#include "shared/span_role.h"
 #include "sources/choice/choice.h"
 
 #include <limits.h>
@@ -136,6 +138,22 @@ void recording_follow_descendants(struct recording *recording, void (*on_long_wa
         name_survivors(recording);
 }
 
+/* So that a report can say what its figures leave out. */
+static char *describe_limits(struct function_choice *choice)
+{
+    const struct call_limits *limits = choice ? function_choice_limits(choice) : NULL;
+    struct buffer entries = {0};
+
+    if (!limits)
+        return NULL;
+    ctf_write_number(&entries, CALL_LIMIT_DURATION, limits->least_duration_ns);
+    ctf_write_number(&entries, CALL_LIMIT_DEPTH, limits->most_depth);
+    ctf_write_number(&entries, CALL_LIMIT_BELOW, limits->needs_root);
+    ctf_write_number(&entries, CALL_LIMIT_NAMES,
+                     limits->chooses_by_name || limits->excludes_by_name);
+    return buffer_take(&entries);
+}
+
 static struct error *begin(struct recording *recording, struct session_config *config,
                            char **command)
 {
@@ -143,6 +161,8 @@ static struct error *begin(struct recording *recording, struct session_config *c
         config->output = copy_string(recording->folder.path);
     TRY(engine_open_private(&recording->engine));
     TRY(set_environment(recording->engine));
+    recording->engine->trace_environment = recording->trace_environment =
+        describe_limits(recording->saves.settings->function_choice);
     if (!recording->child.is_adopted)
         TRY(child_fork(&recording->child, command));
     for (enum domain domain = 0; domain < DOMAIN_COUNT; domain++) {
@@ -332,6 +352,7 @@ void recording_clear(struct recording *recording)
         session_destroy(TAKE(recording->session));
     if (recording->engine)
         engine_close(TAKE(recording->engine));
+    free(TAKE(recording->trace_environment));
     trace_folder_clear(&recording->folder);
     thread_notes_close(TAKE(recording->thread_notes));
     patch_server_close(TAKE(recording->patch_server));

@@ -15,7 +15,8 @@ struct recording {
     struct trace_folder folder;
     struct child child;
     struct running_process running;
-    uint64_t deadline; /* by the monotonic clock, or 0 */
+    uint64_t deadline;       /* by the monotonic clock, or 0 */
+    char *trace_environment; /* or NULL */
     struct standby standby;
     struct slow_finish slow_finish;
     struct saves saves;

@@ -107,8 +107,15 @@ static struct error *explain_idle_rule(const struct choice_rule *rule)
 
 void function_choice_warn(const struct function_choice *choice)
 {
-    if (!choice || !choice->modules.count)
+    if (!choice)
         return;
+    if (!choice->modules.count) {
+        error_warn(error_remedy(
+            error_new("The options for functions had no effect, as no program asked for them"),
+            "A static program can't ask, nor one in another network namespace or under a seccomp "
+            "filter. If it has hooks, all of its calls were recorded."));
+        return;
+    }
     VECTOR_FOR_EACH(problem, &choice->problems)
         error_print(*problem, "Warning");
     VECTOR_FOR_EACH(rule, &choice->rules) {

@@ -1,12 +1,11 @@
 #include "sources/preload/call_choice.h"
 
-#include "probe/builtin.h"
-#include "shared/span_role.h"
 #include "shared/time_namespace.h"
 #include "sources/preload/call_stack.h"
 #include "sources/preload/call_values.h"
 
 #include <errno.h>
+#include <string.h>
 
 /* It is never freed, as any thread may be reading it. */
 struct hooked_module {
@@ -23,10 +22,6 @@ THREAD_LOCAL struct anchor call_clock_anchor;
 static struct hooked_module *hooked_modules;
 static int64_t clock_shift;
 
-/* So that a report can say what its figures leave out. */
-BUILTIN_EVENT(limited, CALL_LIMITS_EVENT, SILLAGE_TRACE, BUILTIN_SIZE(min_duration),
-              BUILTIN_SIZE(depth), BUILTIN_FLAG(below), BUILTIN_FLAG(by_name));
-
 static void forget_hooks(void)
 {
     /* Pages that were never written stay unmapped. */
@@ -39,9 +34,8 @@ static void forget_hooks(void)
 static void set_limits(const struct call_limits *limits)
 {
     const bool is_by_name = limits->chooses_by_name || limits->excludes_by_name;
-    const bool is_new = memcmp(limits, &call_choice.limits, sizeof *limits) != 0;
 
-    if (!is_new)
+    if (memcmp(limits, &call_choice.limits, sizeof *limits) == 0)
         return;
     if (limits->least_duration_ns)
         clock_shift = limits->clock_offset_ns - time_namespace_offset();
@@ -49,9 +43,6 @@ static void set_limits(const struct call_limits *limits)
     forget_hooks();
     call_choice.has_limits = limits->least_duration_ns || limits->most_depth || limits->needs_root;
     call_choice.treats_hooks = is_by_name || limits->needs_root || limits->has_signatures;
-    if (call_choice.has_limits || is_by_name)
-        BUILTIN_EMIT(&limited, NULL, {limits->least_duration_ns}, {limits->most_depth},
-                     {limits->needs_root}, {is_by_name});
 }
 
 static void add_hooked_module(const struct module_choice_header *header, const void *functions,
