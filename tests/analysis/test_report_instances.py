@@ -69,7 +69,8 @@ def test_by_keeps_a_row_for_events_that_lack_the_field(box):
 def test_by_splits_system_calls_and_functions(box):
     kernel = Script("kernel")
     for n, (fd, ret) in enumerate([(3, 5), (4, -11), (3, 1)]):
-        kernel.at(100 * n, "syscall_entry_read", fd=fd).at(100 * n + fd, "syscall_exit_read", ret=ret)
+        kernel.at(100 * n, "syscall_entry_read", fd=fd)
+        kernel.at(100 * n + fd, "syscall_exit_read", ret=ret)
     kernel.at(500, "syscall_entry_read", fd=3).write(box.path / "kernel")
     assert rows(Report(box, "--by=fd", "kernel"), "syscalls", "by", "calls", "total", "errors") == [
         ("3", 2, 6, 0), ("4", 1, 4, 1), (None, 1, 0, 0)]
@@ -101,7 +102,8 @@ def test_a_pair_is_selected_by_its_name_a_filter_or_a_time(box):
     trace, pair = stages(box), "--pair=q:job_queued,q:job_started,job"
     assert Report(box, pair, "--event=q:job", trace).columns("spans", "total") == {"q:job": 120}
     assert Report(box, pair, "--filter=job == 2", trace).columns("spans", "total") == {"q:job": 20}
-    assert Report(box, pair, "--begin=0.000000050", trace).columns("spans", "total") == {"q:job": 50}
+    late = Report(box, pair, "--begin=0.000000050", trace)
+    assert late.columns("spans", "total") == {"q:job": 50}
 
 
 def test_a_pair_with_no_field_that_overlaps_is_said_to_be_ambiguous(box):
@@ -112,7 +114,8 @@ def test_a_pair_with_no_field_that_overlaps_is_said_to_be_ambiguous(box):
 
 def test_an_event_paired_with_itself_gives_a_loops_period(box):
     script = Script().at(0, "a:tick").at(10, "a:tick").at(40, "a:tick").write(box.path / "trace")
-    assert rows(Report(box, "--pair=a:tick,a:tick", script), "slowest", "duration") == [(30,), (10,)]
+    report = Report(box, "--pair=a:tick,a:tick", script)
+    assert rows(report, "slowest", "duration") == [(30,), (10,)]
 
 
 def test_the_half_of_a_span_stays_one_when_it_is_paired(box):

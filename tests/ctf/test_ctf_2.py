@@ -84,7 +84,8 @@ FIELDS = {
                        c={"type": "static-length-string", "length": 4, "encoding": "utf-16be"}),
              "Āé😀\0".encode("utf-16le") + b"\x0c" + "ß\0x".encode("utf-32be") + b"\xd8\0\0a",
              [{"a": "Āé😀", "n": 12, "b": "ß", "c": "\ufffda"}]),
-    "blob": (structure(b={"type": "static-length-blob", "length": 2}), b"\0\xff", [{"b": [0, 255]}]),
+    "blob": (structure(b={"type": "static-length-blob", "length": 2}), b"\0\xff",
+             [{"b": [0, 255]}]),
     "optional": (structure(has=fixed("boolean", 8), a=optional("has", STRING), n=unsigned(),
                            b=optional("n", unsigned(), selector_field_ranges=[[3, 4]])),
                  b"\x01hi\0\x02" b"\0\x04\x09",
@@ -124,7 +125,8 @@ def clocked():
         {"type": "clock-class", "id": "c", "frequency": 1000,
          "offset-from-origin": {"seconds": 1709337598, "cycles": 500}},
         {"type": "data-stream-class", "default-clock-class-id": "c",
-         "packet-context-field-class": structure(deep=structure(bits="size"), packet_size=unsigned()),
+         "packet-context-field-class": structure(deep=structure(bits="size"),
+                                                 packet_size=unsigned()),
          "event-record-header-field-class": structure(when={
              "type": "variable-length-unsigned-integer", "roles": ["default-clock-timestamp"]})},
         {"type": "event-record-class", "name": "two"})
