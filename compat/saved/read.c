@@ -175,6 +175,21 @@ static void read_trackers(struct node_reader *reader, const xmlNode *domain, enu
         read_tracked_value(reader, node_child(target, "pid") ?: target, id, &trackers[id]);
 }
 
+static void read_map(struct node_reader *reader, const xmlNode *node, struct map_config *map)
+{
+    const uint64_t most_keys = child_number(reader, node, "max_entry_count", MAP_DEFAULT_KEYS);
+
+    child_word(reader, node, "key_type", WORDS("STRING"), 0);
+    map->name = child_text(node, "name");
+    map->most_keys = most_keys > UINT32_MAX ? UINT32_MAX : most_keys;
+    map->value_type = child_word(reader, node, "value_type", map_value_type_words, 0);
+    map->counts_each_match =
+        child_word(reader, node, "update_policy", WORDS("PER_EVENT", "PER_RULE_MATCH"), 0);
+    map->per_process = child_word(reader, node, "buffer_ownership", WORDS("PER_UID", "PER_PID"), 0);
+    map->drops_dead =
+        child_word(reader, node, "dead_group_policy", WORDS("SUM_INTO_SHARED", "DROP"), 0);
+}
+
 static void read_domain(struct node_reader *reader, const xmlNode *domain,
                         struct session_config *config)
 {
@@ -206,6 +221,12 @@ static void read_domain(struct node_reader *reader, const xmlNode *domain,
 
         *channel = channel_config_default(config->mode, kind, buffers == 1);
         read_channel(reader, node, channel);
+    }
+    FOR_EACH_NODE(node, node_child(domain, "map_channels"), "map_channel") {
+        struct map_config *map = VECTOR_ADD(&config->maps);
+
+        map->domain = kind;
+        read_map(reader, node, map);
     }
     read_trackers(reader, domain, kind, config->trackers[kind]);
 }

@@ -77,6 +77,21 @@ static void add_tracker(struct element *trackers, enum tracked_id id,
     }
 }
 
+static void add_map(struct element *maps, const struct map_config *map)
+{
+    struct element *element = add_object(maps, "map_channel");
+
+    add_text(element, "name", map->name);
+    add_text(element, "key_type", "STRING");
+    add_text(element, "value_type", map_value_type_words[map->value_type]);
+    add_text(element, "update_policy", map->counts_each_match ? "PER_RULE_MATCH" : "PER_EVENT");
+    add_number(element, "max_entry_count", map->most_keys);
+    if (map->domain == DOMAIN_USER)
+        add_text(element, "buffer_ownership", buffer_type_word(map->domain, map->per_process));
+    if (map->per_process)
+        add_text(element, "dead_group_policy", map->drops_dead ? "DROP" : "SUM_INTO_SHARED");
+}
+
 static void add_domain(struct element *domains, const struct session_config *config,
                        enum domain kind)
 {
@@ -87,8 +102,11 @@ static void add_domain(struct element *domains, const struct session_config *con
     add_text(domain, "buffer_type", buffer_type_word(kind, first && first->per_process));
 
     struct element *channels = add_list(domain, "channels");
-    struct element *trackers = add_object(domain, "process_attr_trackers");
+    struct element *trackers = add_object(domain, "process_attr_trackers"), *maps = NULL;
 
+    VECTOR_FOR_EACH(map, &config->maps)
+        if (map->domain == kind)
+            add_map(maps = maps ?: add_list(domain, "map_channels"), map);
     VECTOR_FOR_EACH(channel, &config->channels)
         if (channel->domain == kind)
             add_channel(channels, channel, config->live_timer_us);

@@ -35,6 +35,9 @@
     X(list_triggers)        \
     X(remove_trigger)       \
     X(watch)                \
+    X(add_map_channel)      \
+    X(show_maps)            \
+    X(export_maps)          \
     X(regenerate)           \
     X(metadata)             \
     X(clear)                \

@@ -9,6 +9,7 @@ sillage = executable(
   'commands/save.c', 'commands/set_session.c', 'commands/snapshot.c', 'commands/start_stop.c',
   'commands/track_untrack.c', 'commands/version.c', 'commands/view.c', 'commands/watch.c',
   'commands/diff.c', 'commands/explain.c', 'commands/ui.c',
+  'commands/maps.c', 'session/map_formats.c', 'session/map_views.c',
   'completion.c', 'function_options.c',
   'general_options.c', 'main.c', 'manual_pages.c', 'output.c', 'record_summary.c',
   'result.c', 'session/batch.c', 'session/current.c', 'session/listing_mi.c',

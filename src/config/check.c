@@ -170,6 +170,13 @@ struct error *session_config_check(const struct session_config *config)
             return REFUSE(REFUSED_CHANNEL_EXISTS, "There are two channels named %s", channel->name);
         rules += channel->rules.count;
     }
+    TRY(check_count(config->maps.count, CONFIG_MAX_MAPS, "map channels in a session"));
+    VECTOR_FOR_EACH(map, &config->maps) {
+        TRY(map_config_check(map));
+        if (session_config_find_map(config, map->domain, map->name) != map)
+            return REFUSE(REFUSED_CHANNEL_EXISTS, "There is already a map channel named %s",
+                          map->name);
+    }
     FOR_EACH_DOMAIN(domain)
         for (int id = 0; id < TRACKED_ID_COUNT; id++)
             TRY(check_count(config->trackers[domain][id].values.count, CONFIG_MAX_TRACKED,
@@ -193,6 +200,14 @@ static bool channel_only_grew(const struct channel_config *a, const struct chann
            a->file_size == b->file_size && a->file_count == b->file_count;
 }
 
+static bool is_same_map(const struct map_config *a, const struct map_config *b)
+{
+    return strcmp(a->name, b->name) == 0 && a->domain == b->domain &&
+           a->value_type == b->value_type && a->most_keys == b->most_keys &&
+           a->counts_each_match == b->counts_each_match && a->per_process == b->per_process &&
+           a->drops_dead == b->drops_dead;
+}
+
 struct error *session_config_check_change(const struct session_config *before,
                                           const struct session_config *after)
 {
@@ -203,6 +218,10 @@ struct error *session_config_check_change(const struct session_config *before,
         strcmp(before->output ?: "", after->output ?: "") != 0 ||
         strcmp(before->shm_path ?: "", after->shm_path ?: "") != 0)
         return INVALID("A session's name, mode, format, owner and paths cannot change");
+    for (size_t i = 0; i < before->maps.count; i++)
+        if (i >= after->maps.count || !is_same_map(&before->maps.items[i], &after->maps.items[i]))
+            return INVALID("Map channel %s cannot be removed or changed",
+                           before->maps.items[i].name);
     for (size_t i = 0; i < before->channels.count; i++)
         if (i >= after->channels.count ||
             !channel_only_grew(&before->channels.items[i], &after->channels.items[i]))

@@ -34,6 +34,15 @@ struct channel_config *session_config_find_channel(const struct session_config *
     return NULL;
 }
 
+struct map_config *session_config_find_map(const struct session_config *config, enum domain domain,
+                                           const char *name)
+{
+    VECTOR_FOR_EACH(map, &config->maps)
+        if (map->domain == domain && strcmp(map->name, name) == 0)
+            return map;
+    return NULL;
+}
+
 struct rule_config rule_config_copy(const struct rule_config *rule)
 {
     struct rule_config copy = *rule;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "config/domain.h"
+#include "config/map_config.h"
 
 enum rule_kind {
     RULE_TRACEPOINT,
@@ -28,6 +28,7 @@ struct rule_config {
     enum level_match level_match;
     int level;
     bool enabled;
+    struct map_update update; /* counts only in a map's keeper */
 };
 
 enum {
@@ -108,6 +109,7 @@ struct session_config {
     uint64_t live_timer_us;
     uint64_t rotate_every_us, rotate_every_bytes; /* 0 is never */
     VECTOR(struct channel_config) channels;       /* only ever appended to */
+    VECTOR(struct map_config) maps;               /* the same */
     VECTOR(struct snapshot_output) snapshot_outputs;
     uint32_t last_snapshot_output_id; /* ids are never given twice */
     struct tracker_config trackers[DOMAIN_COUNT][TRACKED_ID_COUNT];
@@ -151,6 +153,8 @@ struct channel_config channel_config_default(enum session_mode mode, enum domain
 /* NULL if there is none. */
 struct channel_config *session_config_find_channel(const struct session_config *config,
                                                    enum domain domain, const char *name);
+struct map_config *session_config_find_map(const struct session_config *config, enum domain domain,
+                                           const char *name);
 
 /* A member's copy owns its strings; clearing frees them but not the member itself. */
 struct rule_config rule_config_copy(const struct rule_config *rule);

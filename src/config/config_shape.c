@@ -9,6 +9,20 @@ enum {
 };
 
 /* clang-format off */
+const struct shape map_update_shape = STRUCT_SHAPE(struct map_update,
+    MEMBER(struct map_update, key, &string_shape),
+    MEMBER(struct map_update, sum, &string_shape),
+    MEMBER(struct map_update, histogram, &string_shape));
+
+const struct shape map_config_shape = STRUCT_SHAPE(struct map_config,
+    MEMBER(struct map_config, name, &string_shape),
+    MEMBER(struct map_config, domain, ENUM_OF(domain_names)),
+    MEMBER(struct map_config, value_type, ENUM_OF(map_value_type_names)),
+    MEMBER(struct map_config, most_keys, &uint32_shape),
+    MEMBER(struct map_config, counts_each_match, &bool_shape),
+    MEMBER(struct map_config, per_process, &bool_shape),
+    MEMBER(struct map_config, drops_dead, &bool_shape));
+
 const struct shape rule_config_shape = STRUCT_SHAPE(struct rule_config,
     MEMBER(struct rule_config, kind, ENUM_OF(rule_kind_names)),
     MEMBER(struct rule_config, name, &string_shape),
@@ -17,6 +31,7 @@ const struct shape rule_config_shape = STRUCT_SHAPE(struct rule_config,
     MEMBER(struct rule_config, exclusions, &strings_shape),
     MEMBER(struct rule_config, level_match, ENUM_OF(level_match_names)),
     MEMBER(struct rule_config, level, &int_shape),
+    MEMBER(struct rule_config, update, &map_update_shape),
     MEMBER(struct rule_config, enabled, &bool_shape));
 
 static const struct shape channel_shape = STRUCT_SHAPE(struct channel_config,
@@ -74,6 +89,7 @@ const struct shape session_config_shape = STRUCT_SHAPE(struct session_config,
     MEMBER(struct session_config, rotate_every_us, &uint64_shape),
     MEMBER(struct session_config, rotate_every_bytes, &uint64_shape),
     MEMBER(struct session_config, channels, VECTOR_OF(&channel_shape)),
+    MEMBER(struct session_config, maps, VECTOR_OF(&map_config_shape)),
     MEMBER(struct session_config, snapshot_outputs, VECTOR_OF(&snapshot_output_shape)),
     MEMBER(struct session_config, last_snapshot_output_id, &uint32_shape),
     MEMBER(struct session_config, trackers, &trackers_shape));

@@ -22,7 +22,24 @@ bool config_uses_domain(const struct session_config *config, enum domain domain)
     for (int id = 0; id < TRACKED_ID_COUNT; id++)
         if (config->trackers[domain][id].restricted)
             return true;
+    VECTOR_FOR_EACH(map, &config->maps)
+        if (map->domain == domain)
+            return true;
     return config_first_channel(config, domain);
+}
+
+struct error *config_add_map(struct session_config *config, const struct map_config *wanted)
+{
+    struct map_config map = *wanted;
+
+    map.name = copy_string(wanted->name);
+    for (unsigned number = 0; !map.name; number++) {
+        map.name = format_string("channel%u", number);
+        if (session_config_find_map(config, map.domain, map.name))
+            free(TAKE(map.name));
+    }
+    *VECTOR_ADD(&config->maps) = map;
+    return session_config_check(config);
 }
 
 struct channel_config config_next_channel(const struct session_config *config, enum domain domain)

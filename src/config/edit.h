@@ -35,6 +35,10 @@ MUST_CHECK struct error *config_disable_rules(struct session_config *config, enu
 MUST_CHECK struct error *config_add_context(struct session_config *config, enum domain domain,
                                             const char *channel_name, const char *context);
 
+/* One with no name gets one. It comes last. */
+MUST_CHECK struct error *config_add_map(struct session_config *config,
+                                        const struct map_config *wanted);
+
 /* A NULL value means all of them. */
 MUST_CHECK struct error *tracker_include(struct tracker_config *tracker,
                                          const struct tracked_value *value);

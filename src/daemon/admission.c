@@ -80,6 +80,9 @@ struct error *admit_config(const struct session_config *before, const struct ses
             TRY(admit_source_channel(known ? &before->channels.items[i] : NULL, channel,
                                      config->owner_uid, no_kernel));
     }
+    VECTOR_FOR_EACH(map, &config->maps)
+        if (map->domain == DOMAIN_KERNEL)
+            TRY(admit_kernel(no_kernel));
     FOR_EACH_DOMAIN(domain)
         if (domain_source(domain))
             TRY(domain_source(domain)->check_trackers(config->trackers[domain]));

@@ -8,7 +8,9 @@
 #include "daemon/programs.h"
 #include "daemon/triggers.h"
 #include "session/engine/chunk.h"
+#include "session/engine/collect.h"
 #include "session/engine/output.h"
+#include "session/map/keeper.h"
 #include "session/store/store.h"
 #include "sources/kernel/kernel.h"
 
@@ -197,7 +199,7 @@ static struct error *start(struct client_call *call)
     if (session_is_active(call->session))
         return REFUSE(REFUSED_ALREADY_STARTED, "Tracing already started for session %s",
                       config->name);
-    if (!config->channels.count)
+    if (!config->channels.count && !config->maps.count)
         return error_remedy(
             REFUSE(REFUSED_NO_CHANNELS, "No channel found in session %s", config->name),
             "Say what to record first, such as: sillage enable-event --userspace --all");
@@ -241,7 +243,40 @@ static struct error *destroy(struct client_call *call)
 static struct error *clear(struct client_call *call)
 {
     call->reply.session = describe(call->session, false);
+    keepers_clear(call->session);
     return call->session->state.was_started ? session_clear(call->session) : NULL;
+}
+
+/* Programs may have made buffers, or ended, since the last look. */
+static struct error *collect_maps(struct client_call *call)
+{
+    if (session_config(call->session)->maps.count)
+        engine_collect_buffers(call->service->engine);
+    return NULL;
+}
+
+static struct error *catch_up_with_maps(struct client_call *call)
+{
+    return collect_maps(call) ?: catch_up_with_triggers(call);
+}
+
+static struct error *read_maps(struct client_call *call)
+{
+    /* It may have gone while the triggers were acting. */
+    TRY(find_session(call));
+    VECTOR_FOR_EACH(map, &session_config(call->session)->maps) {
+        struct map_reading *reading = VECTOR_ADD(&call->reply.maps);
+        struct session *keeper = keeper_of(call->session, map);
+
+        reading->config = *map;
+        reading->config.name = copy_string(map->name);
+        if (keeper)
+            keeper_read(keeper, reading);
+        else
+            *VECTOR_ADD(&reading->problems) =
+                copy_string("It has no memory: `sillage status` says why");
+    }
+    return NULL;
 }
 
 static struct error *require_started(const struct client_call *call)
@@ -331,9 +366,10 @@ static const struct request_handler {
     [REQUEST_START] = {start, .flags = CHANGES_SESSION},
     [REQUEST_STOP] = {stop, .flags = CHANGES_SESSION},
     [REQUEST_DESTROY] = {destroy, .flags = CHANGES_SESSION},
-    [REQUEST_CLEAR] = {clear, .flags = CHANGES_SESSION},
+    [REQUEST_CLEAR] = {clear, CHANGES_SESSION, collect_maps},
     [REQUEST_ROTATE] = {rotate, .flags = CHANGES_SESSION},
     [REQUEST_SNAPSHOT] = {snapshot, .flags = CHANGES_SESSION},
+    [REQUEST_READ_MAPS] = {read_maps, NEEDS_SESSION, catch_up_with_maps},
     [REQUEST_ADD_TRIGGER] = {add_trigger, .flags = 0},
     [REQUEST_LIST_TRIGGERS] = {list_triggers, 0, catch_up_with_triggers},
     [REQUEST_REMOVE_TRIGGER] = {remove_trigger, .flags = 0},
@@ -349,6 +385,9 @@ struct error *request_prepare(struct client_call *call)
         return REFUSE(REFUSED_PROTOCOL, "The request has no kind");
     if (handler->flags & NEEDS_CONFIG && !call->request.config)
         return REFUSE(REFUSED_PROTOCOL, "The request has no configuration");
+    /* An action is started from amid the triggers' work, which this must not change. */
+    if (!call->firing)
+        triggers_follow_maps(call->service->triggers);
     if (handler->flags & NEEDS_SESSION)
         TRY(find_session(call));
     return handler->prepare ? handler->prepare(call) : NULL;

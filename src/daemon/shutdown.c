@@ -47,6 +47,7 @@ struct error *service_shut_down(struct service *service)
         engine_lock();
         eventfd_read(service->call_ended, &(eventfd_t){0});
     }
+    triggers_follow_maps(service->triggers);
     VECTOR_FOR_EACH(connection, &service->connections) {
         if (error && (*connection)->awaits_exit)
             connection_send(*connection, &(struct reply){.error = error});

@@ -1,6 +1,7 @@
 #include "daemon/triggers.h"
 
 #include "config/refusal.h"
+#include "session/trigger/map_actions.h"
 
 enum {
     /* Below the backlog at which a connection is cut. */
@@ -108,6 +109,8 @@ struct error *perform_action(void *service, const struct trigger *trigger,
     };
     if (action->kind == ACTION_NOTIFY)
         return notify(service, trigger->owner_uid, firing);
+    if (action->kind == ACTION_UPDATE_MAP)
+        return map_action_perform(((struct service *)service)->engine, trigger, action, firing);
 
     struct snapshot_output *output = copy_bytes(&action->output, sizeof *output);
     output->name = copy_string(output->name);

@@ -2,6 +2,7 @@
 #include "probe/emit.h"
 
 #include "probe/call_events.h"
+#include "probe/map_updates.h"
 #include "probe/own_stack.h"
 #include "probe/span_filter.h"
 #include "shared/filter/runtime.h"
@@ -51,6 +52,10 @@ static void follow_plan(const struct site_plan *plan, struct emitted_event *even
     if (plan->context_bits)
         thread_need_contexts(plan->context_bits);
     for (const struct target *target = &plan->first; target; target = target->next) {
+        if (target->map) {
+            map_target_apply(target->map, event);
+            continue;
+        }
         if (target->is_filtered && !passes_filters(plan, target, event)) {
             event->was_rejected = true;
             continue;
@@ -146,8 +151,10 @@ __attribute__((noinline)) static void emit(struct sillage_site *site,
         const struct site_plan *plan = current_plan(site);
 
         if (LIKELY(plan)) {
-            if (write_plainly(plan, values) ||
-                (plan->only_filter && filter_plainly_rejects(plan->only_filter, values)))
+            if (plan->only_count && map_target_count(plan->only_count))
+                thread_leave(presence, depth);
+            else if (write_plainly(plan, values) ||
+                     (plan->only_filter && filter_plainly_rejects(plan->only_filter, values)))
                 thread_leave(presence, depth);
             else
                 emit_planned(site, values, caller, plan, depth);

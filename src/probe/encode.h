@@ -14,6 +14,7 @@ struct emitted_event {
     const union sillage_value *values;
     const void *caller;
     struct scope_note note;
+    uintptr_t scope; /* the address of its scope's variable, or 0 */
     /* The marks of the channels whose filters took it or, if it is an end, took its beginning. */
     uint64_t verdict;
     bool has_verdict;

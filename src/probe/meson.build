@@ -14,7 +14,7 @@ probe_sources = files(
   'api/emitter.c', 'api/message.c', 'api/printf.c', 'api/signature.c', 'attachment.c', 'binder.c',
   'clearance.c', 'emit.c', 'encode.c', 'held_files.c', 'join.c', 'late_start.c', 'lifecycle.c',
   'loaded_code.c',
-  'memory_lock.c', 'object.c', 'own_stack.c',
+  'map_updates.c', 'memory_lock.c', 'open_spans.c', 'object.c', 'own_stack.c',
   'planner.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
   'sandbox.c', 'scope.c', 'site.c', 'span_filter.c', 'stack_memo.c',
   'standin_support.c', 'statedump.c',

@@ -36,13 +36,15 @@ struct target {
     uint64_t mark;          /* a few bits that stand for the channel, in every binding */
     uint32_t noted_ids[NOTE_KINDS]; /* one more than each, or 0 until it is first needed */
     struct bound_channel *channel;
+    const struct map_target *map; /* if the channel is a map's, which records nothing */
     const struct target *next;
 };
 
 struct site_plan {
     struct target first;
     const void *only_filter; /* linked; set if the event's fate depends on that one alone */
-    bool is_direct;          /* `first` is the only target, and has a shape and no filter */
+    const struct map_target *only_count; /* set if all that the event does is add one to a cell */
+    bool is_direct; /* `first` is the only target, and has a shape and no filter */
     struct span_role span;
     bool has_targets;
     bool keeps_gate_open;

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "probe/attachment.h"
+#include "probe/map_updates.h"
 #include "probe/process.h"
 #include "shared/filter/runtime.h"
 
@@ -25,6 +26,7 @@ static void *take_room(struct planning *planning, size_t size)
 struct judgment {
     const struct linked_filter *filters;
     bool is_filtered, follows_beginning;
+    struct map_target *map;
 };
 
 static bool matches_beginning(const struct bound_channel *channel, const struct rule *rule,
@@ -49,6 +51,33 @@ static bool orders_calls(const struct sillage_description *description)
            glob_matches(CALL_PROVIDERS CALL_PROGRAM_END_SUFFIX, description->name, length);
 }
 
+/* NULL if the filter can't accept the event. */
+static struct linked_filter *link_filter(struct planning *planning, const struct rules *rules,
+                                         const struct rule *rule)
+{
+    const void *program = rules_at(rules, rule->filter.offset);
+    struct linked_filter *filter =
+        take_room(planning, sizeof *filter + filter_linked_size(program, rule->filter.count));
+
+    return filter && filter_link(program, rule->filter.count, planning->description,
+                                 filter->program, &planning->context_bits)
+               ? filter
+               : NULL;
+}
+
+static void add_update(struct planning *planning, const struct bound_channel *channel,
+                       const struct rule *rule, struct judgment *judgment)
+{
+    const struct sillage_description *description = planning->description;
+    const struct linked_filter *filter =
+        rule->filter.count ? link_filter(planning, channel->rules, rule) : NULL;
+
+    judgment->map = judgment->map ?: take_room(planning, sizeof *judgment->map);
+    if (judgment->map)
+        planning->out_of_room |= !map_target_add(judgment->map, planning->binding, channel, rule,
+                                                 description, filter, &planning->context_bits);
+}
+
 /* Whether any rule of the channel may accept the event here. */
 static bool apply_rules(struct planning *planning, const struct bound_channel *channel,
                         struct judgment *judgment)
@@ -66,22 +95,24 @@ static bool apply_rules(struct planning *planning, const struct bound_channel *c
         planning->matched = true;
         if (!channel->attachment)
             return false;
+        if (rule->update) {
+            add_update(planning, channel, rule, judgment);
+            continue;
+        }
         if (!rule->filter.count || orders_calls(description)) {
             *judgment = (struct judgment){0};
             return true;
         }
         judgment->follows_beginning |= matches_beginning(channel, rule, description);
 
-        const void *program = rules_at(channel->rules, rule->filter.offset);
-        struct linked_filter *filter =
-            take_room(planning, sizeof *filter + filter_linked_size(program, rule->filter.count));
-        if (filter && filter_link(program, rule->filter.count, description, filter->program,
-                                  &planning->context_bits)) {
+        struct linked_filter *filter = link_filter(planning, channel->rules, rule);
+        if (filter) {
             filter->next = judgment->filters;
             judgment->filters = filter;
         }
     }
-    return judgment->filters || judgment->follows_beginning;
+    return judgment->filters || judgment->follows_beginning ||
+           (judgment->map && judgment->map->updates);
 }
 
 static bool is_scalar(const struct sillage_field *field)
@@ -183,6 +214,8 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
         .life = &process.page->life,
     };
     target->writer.map.clock_shift = channel->clock_shift;
+    if (target->map)
+        return 0;
     target->id = add_to_catalog(channel, planning->description);
 
     target->context_count = count_contexts(channel, planning->description->name);
@@ -204,6 +237,7 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
 static void set_judgment(struct target *target, const struct judgment *judgment,
                          const struct rules_channel *channel, const char *event)
 {
+    target->map = judgment->map;
     target->filters = judgment->filters;
     target->is_filtered = judgment->is_filtered;
     target->follows_beginning = judgment->follows_beginning;
@@ -292,6 +326,8 @@ const struct site_plan *plan_make(struct binding *binding,
     if (plan->first.filters && !plan->first.filters->next && !plan->first.next &&
         plan->span.kind == SPAN_NONE && !plan->first.follows_beginning)
         plan->only_filter = plan->first.filters->program;
+    if (plan->first.map && plan->first.map->only_cell && !plan->first.next)
+        plan->only_count = plan->first.map;
     plan->acquires = event_acquires(description->name);
     plan->context_bits = planning.context_bits;
     measure_fields(plan, description);

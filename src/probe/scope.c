@@ -145,7 +145,8 @@ static __attribute__((noinline)) void write_beginning(struct sillage_site *site,
                                                       struct open_scope *scope, uint32_t name,
                                                       const void *caller)
 {
-    struct emitted_event event = {site->description, values, .caller = caller};
+    struct emitted_event event = {site->description, values, .caller = caller,
+                                  .scope = (uintptr_t)scope};
 
     if (scope->has_identity)
         event.note = identity_of(scope);
@@ -225,12 +226,14 @@ static __attribute__((noinline)) void write_end(struct sillage_site *site,
                                                 const struct open_scope *scope, bool holds_slot,
                                                 const void *caller)
 {
-    struct emitted_event event = {site->description, no_values, .caller = caller};
+    struct emitted_event event = {site->description, no_values, .caller = caller,
+                                  .scope = (uintptr_t)scope};
 
+    /* One that gave its slot back was the usual kind, which has nothing more to tell. */
     if (holds_slot)
         event.note = release_slot(scope && !scope->was_dropped ? scope : NULL, name_of(site));
     event.has_verdict = true;
-    event.verdict = scope && scope->has_verdict ? scope->verdict : 0;
+    event.verdict = holds_slot && scope && scope->has_verdict ? scope->verdict : 0;
     if (sillage_site_enabled(site) && (event.note.kind || !emit_directly(site, no_values)))
         emit_event(site, &event);
 }
@@ -246,9 +249,10 @@ void sillage_scope_end(struct sillage_site *site, const struct sillage_scope *st
     }
     slot->use = 0;
 
+    const struct open_scope *volatile kept = scope;
     const uint32_t token = LOAD(LOAD(&site->gate, RELAXED), RELAXED);
     if (token && (token != LOAD(&site->token, RELAXED) || !write_direct(site, no_values)))
-        write_end(site, NULL, false, __builtin_return_address(0));
+        write_end(site, kept, false, __builtin_return_address(0));
 }
 
 void sillage_scope_end_alone(struct sillage_site *site)

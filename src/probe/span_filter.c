@@ -69,6 +69,17 @@ static struct span_fields fields_of(const struct emitted_event *event)
     return fields;
 }
 
+uint64_t span_ids_hash(const struct emitted_event *event)
+{
+    struct span_fields fields = {0};
+    uint64_t hash = 0;
+
+    add_fields(&fields, event, true);
+    for (unsigned i = 0; i < fields.count; i++)
+        hash += hash_pair(fields.names[i], fields.values[i]) | 1;
+    return hash;
+}
+
 static uint32_t key_in_use(uint32_t key)
 {
     return key > CHANGING ? key : key + 2;

@@ -16,3 +16,5 @@ enum span_fate {
 /* `key` stands for the span's name and the channel. Both are safe in signal handlers. */
 void span_filter_begin(uint32_t key, const struct emitted_event *event, bool is_kept);
 enum span_fate span_filter_end(uint32_t key, const struct emitted_event *event);
+/* Of the fields that are ids, or 0 if it has none. */
+uint64_t span_ids_hash(const struct emitted_event *event);

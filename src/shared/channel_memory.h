@@ -1,8 +1,9 @@
-/* A channel's buffer for one user or process: a label, its events' ids, a ring set, and stacks. */
+/* A channel's buffer for one user or process: a label, its events' ids, a ring set, and tables. */
 #pragma once
 
 #include "base/hash.h"
 #include "shared/catalog.h"
+#include "shared/map_table.h"
 #include "shared/ring/layout.h"
 #include "shared/stack_table.h"
 
@@ -29,12 +30,29 @@ static inline uint64_t channel_aligned(uint64_t size)
     return (size + RING_DATA_ALIGNMENT - 1) & -(uint64_t)RING_DATA_ALIGNMENT;
 }
 
-static inline uint64_t channel_memory_size(const struct ring_geometry *geometry)
+static inline uint64_t channel_map_offset(const struct ring_geometry *geometry)
 {
     return CHANNEL_RINGS_OFFSET + channel_aligned(ring_set_size(geometry)) +
            (geometry->stack_capacity ? channel_aligned(stack_table_size(geometry->stack_capacity))
-                                     : 0) +
+                                     : 0);
+}
+
+static inline uint64_t channel_map_size(const struct ring_geometry *geometry)
+{
+    return geometry->map_capacity ? map_table_size(geometry->map_capacity, geometry->cpu_count) : 0;
+}
+
+static inline uint64_t channel_memory_size(const struct ring_geometry *geometry)
+{
+    return channel_map_offset(geometry) + channel_aligned(channel_map_size(geometry)) +
            CHANNEL_SIZE_MARK;
+}
+
+static inline struct map_table channel_map(struct channel_memory *memory,
+                                           const struct ring_geometry *geometry)
+{
+    return map_table_at((char *)memory + channel_map_offset(geometry), geometry->map_capacity,
+                        geometry->cpu_count);
 }
 
 static inline bool looks_like_channel_memory(const struct shmid_ds *status)

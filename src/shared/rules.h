@@ -20,6 +20,7 @@ struct rule {
     struct rules_list exclusions; /* offsets of patterns */
     struct rules_list filter;     /* bytes of a compiled filter; none accepts everything */
     uint16_t most_severe, least_severe;
+    uint32_t update; /* in a map's channel, the offset of a struct map_rule */
 };
 
 enum {
@@ -43,6 +44,7 @@ enum channel_flag {
     CHANNEL_OUTLASTS_USER = 16,
     /* Its reader wants to hear of every record, not only of every block. */
     CHANNEL_IS_URGENT = 32,
+    CHANNEL_COUNTS_EACH_MATCH = 64, /* see struct map_config */
 };
 
 struct rules_channel {

@@ -172,6 +172,28 @@ static struct error *read_rate_policy(const char *text, struct action *action)
                         "Give every:COUNT or once-after:COUNT, with a count above 0.");
 }
 
+static struct error *read_map_action(const struct arguments *arguments, int *next,
+                                     struct action *action)
+{
+    const struct arguments clause =
+        take_clause(arguments, next, " session channel type key sum histogram rate-policy ");
+    const char *type = option_value(&clause, "type") ?: "user", *session;
+
+    if (!option_given(&clause, "channel") || !option_given(&clause, "key"))
+        return error_remedy(error_new("incr-map-value needs a --channel and a --key"),
+                            "For example: --channel=counts '--key={event_name}'");
+    if (strcmp(type, "user") != 0 && strcmp(type, "kernel") != 0)
+        return error_new("A map channel's --type is user or kernel, not \"%s\"", type);
+    TRY(choose_session(option_value(&clause, "session"), &session));
+    action->session = copy_string(session);
+    action->map = copy_string(option_value(&clause, "channel"));
+    action->map_domain = strcmp(type, "user") == 0 ? DOMAIN_USER : DOMAIN_KERNEL;
+    action->update = (struct map_update){copy_string(option_value(&clause, "key")),
+                                         copy_string(option_value(&clause, "sum")),
+                                         copy_string(option_value(&clause, "histogram"))};
+    return read_rate_policy(option_value(&clause, "rate-policy") ?: "every:1", action);
+}
+
 /* Operands are the sessions of the actions, in order. */
 static struct error *read_action(const struct arguments *arguments, int *next, int *next_operand,
                                  struct action *action)
@@ -180,6 +202,8 @@ static struct error *read_action(const struct arguments *arguments, int *next, i
 
     TRY(choose(action_names, "action", arguments->options[*next - 1].value, &kind));
     action->kind = kind;
+    if (kind == ACTION_UPDATE_MAP)
+        return read_map_action(arguments, next, action);
 
     const struct arguments clause = take_clause(
         arguments, next,
@@ -279,15 +303,20 @@ static const struct command_option add_options[] = {
     {"duration", 0, "TIME", .help = "The longest that a span may last"},
     {"while-open", .help = "Fire as a span passes that time, without waiting for its end"},
     {"signal", 0, "SIGNALS", .help = "Only these signals, by name or number, or \"crash\""},
-    {"session", 's', "SESSION", "Whose buffers to follow, if not the current session's",
+    {"session", 's', "SESSION", "Whose buffers or map, if not the current session's",
      .completion = COMPLETE_SESSION},
-    {"channel", 'c', "CHANNEL", "Their channel, if not " DEFAULT_CHANNEL_NAME,
+    {"channel", 'c', "CHANNEL",
+     "The map channel, or the buffers' channel if not " DEFAULT_CHANNEL_NAME,
      .completion = COMPLETE_CHANNEL},
     {"domain", 0, "DOMAIN", .help = "That channel's domain: user (the default) or kernel"},
     {"threshold", 0, "AMOUNT", .help = "A percentage of one CPU's buffer, or a size"},
     {"location", 'L', "PLACE", .refusal = USER_EVENTS_ONLY},
     {"event-name", 'E', "NAME", .refusal = USER_EVENTS_ONLY},
     {"action", 0, "KIND", .help = "What it does; several are done in order"},
+    {"key", 0, "TEMPLATE",
+     .help = "A map's key: text, {event_name}, {provider_name}, {FIELD} or {$ctx.NAME}"},
+    {"sum", 0, "FIELD", .help = "Add this field to the key, or a span's `duration`, and not one"},
+    {"histogram", 0, "FIELD", .help = "Keep a histogram of this field, or of a span's `duration`"},
     {"rate-policy", 0, "POLICY", .help = "Act only at every:COUNT or once-after:COUNT firings"},
     {"path", 0, "DIR", "Write the snapshot below DIR", .completion = COMPLETE_PATH},
     {"url", 0, "URL", .help = "Send the snapshot to a relay"},
@@ -310,7 +339,10 @@ const struct command add_trigger_command = {
         "perhaps "
         "--session, --channel and --domain.\n\n"
         "The actions are notify, which `sillage watch` shows, and start-session, stop-session, "
-        "rotate-session and snapshot-session, each followed by a session's name.\n\n"
+        "rotate-session and snapshot-session, each followed by a session's name. "
+        "incr-map-value updates a map: it takes --channel and --key, and perhaps --session, "
+        "--type, "
+        "and --sum or --histogram.\n\n"
         "A trigger needs no session, and never makes a program wait.",
     .options = add_options,
     .most_operands = ANY_OPERANDS,

@@ -26,6 +26,9 @@ static struct error *list_session(const char *name, const struct listing *listin
                        listing_has_channel(listing, channel, channel->domain);
     if (!has_channel)
         return error_new("Channel %s not found in session %s", listing->channel, name);
+    if (listing->map && !session_config_find_map(reply.session.config, DOMAIN_USER, listing->map) &&
+        !session_config_find_map(reply.session.config, DOMAIN_KERNEL, listing->map))
+        return error_new("Map channel %s not found in session %s", listing->map, name);
     show_session(&reply, listing);
     describe_session_fully(sessions, &reply, listing);
     warn_of_problems(&reply.report);
@@ -74,9 +77,11 @@ static struct error *run_list(struct arguments *arguments)
         .domains = {[DOMAIN_USER] = user || !kernel, [DOMAIN_KERNEL] = kernel || !user},
         .only_domains = option_given(arguments, "domain"),
         .channel = option_value(arguments, "channel"),
+        .map = option_value(arguments, "map-channel"),
     };
 
     TRY(require(arguments, "channel", name, "a session's name"));
+    TRY(require(arguments, "map-channel", name, "a session's name"));
     TRY(require(arguments, "domain", name, "a session's name"));
     TRY(require(arguments, "fields", user && !name, "--userspace, and no session"));
     TRY(require(arguments, "syscall", kernel && !name, "--kernel, and no session"));
@@ -99,6 +104,7 @@ static const struct command_option options[] = {
     {"fields", 'f', .help = "With --userspace, each event's fields too"},
     {"syscall", 'S', .help = "With --kernel, the system calls"},
     {"channel", 'c', "CHANNEL", "Only this channel of the session", .completion = COMPLETE_CHANNEL},
+    {"map-channel", 0, "CHANNEL", .help = "Only this map channel of the session"},
     {"domain", 'd', .help = "Only the session's domains"},
     {0},
 };

@@ -70,9 +70,19 @@ static void say_action(const struct action *action)
     const char *name = action_names[action->kind];
     AUTO_BUFFER struct buffer line = {0};
 
-    buffer_append(&line, name, strcspn(name, "-"));
+    if (action->kind == ACTION_UPDATE_MAP)
+        buffer_printf(&line, "increment value of map `%s` of", action->map);
+    else
+        buffer_append(&line, name, strcspn(name, "-"));
     if (action->session)
         buffer_printf(&line, " session `%s`", action->session);
+    if (action->kind == ACTION_UPDATE_MAP)
+        buffer_printf(&line, " (channel type: %s), key template: `%s`",
+                      action->map_domain == DOMAIN_USER ? "user space" : "kernel",
+                      action->update.key);
+    if (action->update.sum || action->update.histogram)
+        buffer_printf(&line, ", %s of: %s", action->update.sum ? "sum" : "histogram",
+                      action->update.sum ?: action->update.histogram);
     if (output->destination)
         buffer_printf(&line, ", %s: %s",
                       destination_is_remote(output->destination) ? "url" : "path",

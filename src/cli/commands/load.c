@@ -104,7 +104,7 @@ static struct error *create_all(const saved_vector *sessions, string_vector *cre
         TRY(error_prefix(ask_daemon(&(struct request){REQUEST_CREATE, .config = config}, &reply),
                          "Session %s", config->name));
         *VECTOR_ADD(created) = copy_string(config->name);
-        if (session->started && config->channels.count) {
+        if (session->started && (config->channels.count || config->maps.count)) {
             reply_clear(&reply);
             TRY(error_prefix(ask_about(REQUEST_START, config->name, &reply), "Session %s",
                              config->name));

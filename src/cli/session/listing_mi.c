@@ -30,7 +30,14 @@ bool listing_has_channel(const struct listing *listing, const struct channel_con
                          enum domain domain)
 {
     return channel->domain == domain &&
-           (!listing->channel || strcmp(listing->channel, channel->name) == 0);
+           (listing->channel ? strcmp(listing->channel, channel->name) == 0 : !listing->map);
+}
+
+bool listing_has_map(const struct listing *listing, const struct map_config *map,
+                     enum domain domain)
+{
+    return map->domain == domain &&
+           (listing->map ? strcmp(listing->map, map->name) == 0 : !listing->channel);
 }
 
 struct element *describe_session(struct element *parent, const struct session_status *state)
@@ -149,6 +156,29 @@ static struct element *describe_domain(struct element *domains, enum domain kind
     return domain;
 }
 
+static void describe_maps(struct element *domain, const struct session_config *config,
+                          const struct listing *listing, enum domain kind)
+{
+    struct element *maps = NULL;
+
+    VECTOR_FOR_EACH(map, &config->maps) {
+        if (!listing_has_map(listing, map, kind))
+            continue;
+
+        struct element *element =
+            add_object(maps = maps ?: add_list(domain, "map_channels"), "map_channel");
+        add_text(element, "name", map->name);
+        add_bool(element, "enabled", true);
+        add_text(element, "value_type", map_value_type_names[map->value_type]);
+        add_number(element, "max_key_count", map->most_keys);
+        add_text(element, "update_policy", map->counts_each_match ? "per-rule-match" : "per-event");
+        if (kind == DOMAIN_USER)
+            add_text(element, "buffer_ownership", map->per_process ? "per-pid" : "per-uid");
+        if (map->per_process)
+            add_text(element, "dead_group_policy", map->drops_dead ? "drop" : "sum-into-shared");
+    }
+}
+
 void describe_session_fully(struct element *parent, const struct reply *reply,
                             const struct listing *listing)
 {
@@ -176,6 +206,7 @@ void describe_session_fully(struct element *parent, const struct reply *reply,
         VECTOR_FOR_EACH(channel, &config->channels)
             if (listing_has_channel(listing, channel, kind))
                 describe_channel(channels, reply, channel);
+        describe_maps(domain, config, listing, kind);
     }
 }
 

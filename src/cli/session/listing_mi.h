@@ -11,7 +11,7 @@ extern const char *const tracked_id_titles[];
 struct listing {
     bool domains[DOMAIN_COUNT];
     bool only_domains;
-    const char *channel; /* or NULL */
+    const char *channel, *map; /* or NULL */
 };
 
 /* What the report has for a channel of that configuration. */
@@ -21,6 +21,8 @@ bool listing_has_domain(const struct listing *listing, const struct session_conf
                         enum domain domain);
 bool listing_has_channel(const struct listing *listing, const struct channel_config *channel,
                          enum domain domain);
+bool listing_has_map(const struct listing *listing, const struct map_config *map,
+                     enum domain domain);
 
 struct element *describe_session(struct element *parent, const struct session_status *state);
 /* Of a reply that has a session and its report. */

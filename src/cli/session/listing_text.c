@@ -136,6 +136,17 @@ static void show_channel(const struct channel_config *channel, const struct chan
     say_nothing();
 }
 
+static void show_map(const struct map_config *map)
+{
+    say("- Map channel %s: %u keys of %s, counted %s%s", map->name, map->most_keys,
+        map_value_type_names[map->value_type],
+        map->counts_each_match ? "per-rule-match" : "per-event",
+        !map->per_process ? ""
+        : map->drops_dead ? ", for each process until it ends"
+                          : ", for each process");
+    say_nothing();
+}
+
 static void show_domain(const struct reply *reply, const struct listing *listing,
                         enum domain domain)
 {
@@ -159,6 +170,9 @@ static void show_domain(const struct reply *reply, const struct listing *listing
     VECTOR_FOR_EACH(channel, &config->channels)
         if (listing_has_channel(listing, channel, domain))
             show_channel(channel, report_of(reply, channel));
+    VECTOR_FOR_EACH(map, &config->maps)
+        if (listing_has_map(listing, map, domain))
+            show_map(map);
 }
 
 void show_session(const struct reply *reply, const struct listing *listing)
@@ -224,6 +238,8 @@ void tell_outcome(struct element *session, const struct session_report *report, 
     const struct channel_report total = session_report_total(report);
 
     describe_counts(session, &total);
+    /* A session that has only maps records no event. */
+    just_stopped &= report->channels.count > 0;
     if (just_stopped)
         say("Events: %s recorded, %s lost%s%s%s", show_count(total.recorded).text,
             show_count(total.lost).text, total.overwritten ? ", " : "",

@@ -127,12 +127,23 @@ static void describe_action(struct element *parent, const struct action *action)
         [ACTION_STOP] = "action_stop_session",
         [ACTION_ROTATE] = "action_rotate_session",
         [ACTION_SNAPSHOT] = "action_snapshot_session",
+        [ACTION_UPDATE_MAP] = "action_increment_map_value",
     };
     const struct snapshot_output *wanted = &action->output;
     struct element *element = add_object(parent, names[action->kind]);
 
     if (action->session)
         add_text(element, "session_name", action->session);
+    if (action->kind == ACTION_UPDATE_MAP) {
+        add_text(element, "channel_type", domain_table[action->map_domain].trigger_name);
+        add_text(element, "channel_name", action->map);
+        add_text(element, "key_template", action->update.key);
+        if (action->update.sum || action->update.histogram)
+            add_text(element, action->update.sum ? "sum" : "histogram",
+                     action->update.sum ?: action->update.histogram)
+                ->json_only = true;
+        return;
+    }
     if (wanted->name || wanted->destination || wanted->max_size) {
         struct element *output = add_object(element, "output");
 

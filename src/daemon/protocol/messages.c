@@ -68,6 +68,7 @@ const struct shape reply_shape = STRUCT_SHAPE(struct reply,
     MEMBER(struct reply, id, &uint64_shape),
     MEMBER(struct reply, path, &string_shape),
     MEMBER(struct reply, triggers, VECTOR_OF(&trigger_shape)),
+    MEMBER(struct reply, maps, VECTOR_OF(&map_reading_shape)),
     MEMBER(struct reply, firing, POINTER_TO(&firing_shape)),
     MEMBER(struct reply, missed, &uint64_shape));
 /* clang-format on */

@@ -10,6 +10,7 @@
 
 #include "config/config_shape.h"
 #include "session/engine/engine.h"
+#include "session/map/reading.h"
 #include "session/trigger/definition.h"
 
 /* Each with the members of a request that it reads, and those of the reply that it sets. */
@@ -32,6 +33,7 @@
     X(CLEAR, "clear")                               /* session -> session */               \
     X(ROTATE, "rotate")                             /* session -> id, path */              \
     X(SNAPSHOT, "snapshot")                         /* session, output -> path */          \
+    X(READ_MAPS, "read-maps")                       /* session -> maps */                  \
     X(ADD_TRIGGER, "add-trigger")                   /* trigger -> triggers */              \
     X(LIST_TRIGGERS, "list-triggers")               /* -> triggers */                      \
     X(REMOVE_TRIGGER, "remove-trigger")             /* trigger -> triggers */              \
@@ -93,6 +95,7 @@ struct reply {
     uint64_t id;
     char *path;
     VECTOR(struct trigger) triggers;
+    map_readings maps;
     struct firing *firing;
     uint64_t missed; /* firings that came while this subscriber was too far behind */
 };

@@ -8,6 +8,7 @@
 #include "session/engine/ring_file.h"
 #include "session/engine/source_channel.h"
 #include "session/engine/timer.h"
+#include "session/map/keeper.h"
 #include "sources/source.h"
 
 #include <dirent.h>
@@ -102,6 +103,8 @@ static struct error *load_sessions(struct engine *engine)
         struct error *error = session_load(engine, path, false, &session);
         if (session && session->state.queue_note)
             session->kind = queue_kind;
+        else if (session && session->state.counts_for)
+            session->kind = keeper_kind;
         if (session)
             engine_add_session(engine, session);
         else if (!error)

@@ -48,13 +48,17 @@ struct ring_geometry channel_geometry(const struct session *session, size_t inde
     if (block_size < ring_size / MOST_BLOCKS)
         block_size = ring_size / MOST_BLOCKS;
 
-    const uint32_t lanes = 2 * cpus > LEAST_LANES ? 2 * cpus : LEAST_LANES;
+    const uint32_t lanes = session->state.counts_for ? 0
+                           : 2 * cpus > LEAST_LANES  ? 2 * cpus
+                                                     : LEAST_LANES;
     return (struct ring_geometry){block_size,
                                   ring_size / block_size,
                                   cpus,
                                   domain_is_in_programs(config->domain) ? lanes : 0,
                                   stream_block_margin(block_size, config->file_size),
-                                  stack_capacity(config)};
+                                  stack_capacity(config),
+                                  session->state.counts_for ? session->config->maps.items->most_keys
+                                                            : 0};
 }
 
 struct channel_buffer *buffer_adopt(struct session *session, size_t index,
@@ -251,6 +255,9 @@ static void drop_pages(const struct drain *drain)
 
     STORE(&map->set->closed, RING_SET_DISCARDED, SEQ_CST);
     madvise(map->data, ring_count(&map->geometry) * map->ring_size, MADV_REMOVE);
+    if (map->geometry.map_capacity)
+        madvise((char *)map->set - CHANNEL_RINGS_OFFSET + channel_map_offset(&map->geometry),
+                channel_map_size(&map->geometry), MADV_REMOVE);
     if (stacks->memory)
         madvise(stacks->memory, stack_table_size(stacks->capacity), MADV_REMOVE);
 }

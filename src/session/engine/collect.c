@@ -248,8 +248,11 @@ static void reap_buffers(struct session *session)
         for (size_t index = channel->buffers.count, kept = 0; index--;) {
             struct channel_buffer *buffer = channel->buffers.items[index];
 
-            if (!buffer->has_ended || is_among(&busy, buffer->drain.group.trace) ||
-                (!session->output.store && kept++ < MOST_ENDED_BUFFERS))
+            if (!buffer->has_ended || is_among(&busy, buffer->drain.group.trace))
+                continue;
+            if (session->kind.retire_buffer)
+                session->kind.retire_buffer(session, buffer);
+            else if (!session->output.store && kept++ < MOST_ENDED_BUFFERS)
                 continue;
             buffer_finish(session, buffer);
             session_resend_metadata(session, buffer->drain.group.trace);

@@ -21,6 +21,7 @@ struct engine {
     VECTOR(struct session *) sessions;
     /* Hidden ones come last, so an event is in its traces before any trigger hears of it. */
     size_t hidden_count;
+    bool maps_are_stale; /* a session or a trigger that has to do with maps has changed */
     uint64_t sessions_made;
     size_t adoptions_left;
 

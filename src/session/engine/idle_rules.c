@@ -34,6 +34,11 @@ static bool level_matches(const struct rule_config *rule, int level)
            (rule->level_match == LEVEL_AT_LEAST && level < rule->level);
 }
 
+bool rule_config_matches(const struct rule_config *rule, const struct sillage_description *event)
+{
+    return level_matches(rule, event->level) && name_matches(rule, event->name, event->model_uri);
+}
+
 /* An event enters a buffer's catalog when a program first reaches it. */
 void note_fired_rules(struct session *session, const struct channel_buffer *buffer)
 {

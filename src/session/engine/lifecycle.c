@@ -60,6 +60,7 @@ void engine_add_session(struct engine *engine, struct session *session)
     memmove(place + 1, place, later * sizeof(struct session *));
     *place = session;
     engine->hidden_count += session->kind.is_hidden;
+    engine->maps_are_stale |= !session->kind.is_hidden && session->config->maps.count;
 }
 
 struct session *session_reserve(struct engine *engine, const struct session_config *config,
@@ -85,6 +86,7 @@ static void discard(struct session *session)
         index++;
     VECTOR_REMOVE(&engine->sessions, index);
     engine->hidden_count -= session->kind.is_hidden;
+    engine->maps_are_stale |= !session->kind.is_hidden && session->config->maps.count;
     session_free(session);
     engine_set_timer(engine);
 }
@@ -187,6 +189,7 @@ struct error *session_reconfigure(struct session *session, const struct session_
                old->rotate_every_bytes != config->rotate_every_bytes) {
         session_set_schedule(session);
     }
+    session->engine->maps_are_stale |= !session->kind.is_hidden && session->config->maps.count;
     return error;
 }
 
@@ -205,6 +208,10 @@ static void mark_stopped(struct session *session, bool is_stopped)
 {
     FOR_EACH_BUFFER(buffer, session)
         STORE(&buffer->drain.group.map.set->is_stopped, is_stopped, SEQ_CST);
+    VECTOR_FOR_EACH(other, &session->engine->sessions) {
+        if (*other != session && (*other)->state.counts_for == session->state.seed)
+            mark_stopped(*other, is_stopped);
+    }
 }
 
 static struct error *activate(struct session *session)

@@ -1,10 +1,12 @@
 #include "session/engine/publish.h"
 
+#include "base/starts_with.h"
 #include "session/engine/collect.h"
 #include "session/engine/ring_file.h"
 #include "session/engine/trouble.h"
 #include "shared/context/context.h"
 #include "shared/filter/filter.h"
+#include "shared/map_rule.h"
 #include "shared/ring/futex.h"
 
 #include <inttypes.h>
@@ -51,6 +53,36 @@ static struct error *put_rule(struct buffer *out, const struct rule_config *conf
     if (config->filter)
         TRY(filter_compile(config->filter, &items));
     rule->filter = put_list(out, &items, 1);
+    return NULL;
+}
+
+static struct error *put_update(struct buffer *out, const struct map_update *update,
+                                uint32_t *offset)
+{
+    const char *field = update->sum ?: update->histogram;
+    AUTO_KEY_TEMPLATE key_template parts = {0};
+    AUTO_BUFFER struct buffer items = {0};
+    struct map_rule rule = {update->sum         ? MAP_SUM
+                            : update->histogram ? MAP_HISTOGRAM
+                                                : MAP_COUNT,
+                            .field = field ? put_string(out, field) : 0};
+
+    TRY(key_template_parse(update->key ?: "", &parts));
+    VECTOR_FOR_EACH(each, &parts) {
+        const char *text = each->text;
+        struct key_part part = {!each->is_placeholder                     ? KEY_TEXT
+                                : strcmp(text, PLACEHOLDER_EVENT) == 0    ? KEY_EVENT_NAME
+                                : strcmp(text, PLACEHOLDER_PROVIDER) == 0 ? KEY_PROVIDER_NAME
+                                : starts_with(text, PLACEHOLDER_CONTEXT)  ? KEY_CONTEXT
+                                                                          : KEY_FIELD,
+                                .text = put_string(out, text)};
+
+        if (part.kind == KEY_CONTEXT)
+            TRY(context_parse(text + strlen(PLACEHOLDER_CONTEXT), &part.context));
+        buffer_append(&items, &part, sizeof part);
+    }
+    rule.key = put_list(out, &items, sizeof(struct key_part));
+    *offset = put(out, &rule, sizeof rule);
     return NULL;
 }
 
@@ -125,10 +157,14 @@ static struct error *put_channel(struct buffer *out, const struct ipc_namespace 
         if (!rule_config->enabled)
             continue;
         TRY(put_rule(out, rule_config, &rule));
+        if (channel->geometry.map_capacity)
+            TRY(put_update(out, &rule_config->update, &rule.update));
         buffer_append(&items, &rule, sizeof rule);
     }
     channel->rules = put_list(out, &items, sizeof(struct rule));
-    put_trackers(out, session, channel);
+    if (channel->geometry.map_capacity && session->config->maps.items->counts_each_match)
+        channel->flags |= CHANNEL_COUNTS_EACH_MATCH;
+    put_trackers(out, session_in_charge(session), channel);
     return NULL;
 }
 
@@ -150,6 +186,7 @@ static struct error *encode(const struct engine *engine, const struct ipc_namesp
     put(out, &rules, sizeof rules);
     VECTOR_FOR_EACH(session, &engine->sessions) {
         const struct session_config *in_force = session_config(*session);
+        const bool traces_programs = session_traces_programs(*session);
 
         if (!session_is_active(*session))
             continue;
@@ -158,7 +195,7 @@ static struct error *encode(const struct engine *engine, const struct ipc_namesp
             const struct channel_config *config = &in_force->channels.items[index];
             struct rules_channel channel;
 
-            if (!domain_is_in_programs(config->domain) || !config->enabled)
+            if (!domain_is_in_programs(config->domain) || !config->enabled || !traces_programs)
                 continue;
             TRY(put_channel(out, ipc, *session, index, &channel));
             buffer_append(&channels, &channel, sizeof channel);

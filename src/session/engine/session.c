@@ -84,11 +84,25 @@ bool session_keeps_buffers(const struct session *session)
     return session->config->mode == SESSION_SNAPSHOT || !session->config->output;
 }
 
+const struct session *session_in_charge(const struct session *session)
+{
+    const struct engine *engine = session->engine;
+
+    for (size_t index = 0; session->state.counts_for && index < engine_session_count(engine);
+         index++) {
+        if (engine->sessions.items[index]->state.seed == session->state.counts_for)
+            return engine->sessions.items[index];
+    }
+    return session->state.counts_for ? NULL : session;
+}
+
 bool session_traces_programs(const struct session *session)
 {
+    const struct session *in_charge = session_in_charge(session);
+
     VECTOR_FOR_EACH(channel, &session_config(session)->channels) {
         if (domain_is_in_programs(channel->domain) && channel->enabled)
-            return session_is_active(session);
+            return session_is_active(session) && in_charge && session_is_active(in_charge);
     }
     return false;
 }

@@ -16,6 +16,8 @@ struct session_kind {
     uint32_t channel_flags;
     /* Reads each buffer in place of a drain, unless this is NULL. */
     struct error *(*open_reader)(struct session *session, struct channel_buffer *buffer);
+    /* If set, it takes what it needs from a buffer whose programs have ended, which then goes. */
+    void (*retire_buffer)(struct session *session, struct channel_buffer *buffer);
 };
 #define TRACE_SESSION ((struct session_kind){0})
 
@@ -64,7 +66,9 @@ bool buffer_stands_alone(const struct channel_buffer *buffer);
 /* The buffer of the engine's own user, or NULL. These two also look among the unadopted. */
 struct channel_buffer *channel_own_buffer(const struct session *session, size_t index);
 struct channel_buffer *channel_user_buffer(const struct session *session, size_t index, uid_t user);
-/* Whether it is active and has a channel for programs. */
+/* The session itself, or that for which a map's keeper counts. NULL if that has gone. */
+const struct session *session_in_charge(const struct session *session);
+/* Whether that is active, and this has a channel for programs. */
 bool session_traces_programs(const struct session *session);
 
 void engine_add_session(struct engine *engine, struct session *session);

@@ -48,6 +48,7 @@ struct session_state {
 
     char *queue_note; /* an event queue's, and else NULL */
     bool wants_arrivals;
+    uint64_t counts_for; /* in a map's keeper, the seed of the map's session; else 0 */
 };
 
 struct engine;

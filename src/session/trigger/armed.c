@@ -2,6 +2,7 @@
 #include "session/trigger/armed.h"
 
 #include "config/refusal.h"
+#include "session/trigger/map_actions.h"
 #include "shared/context/context.h"
 #include "shared/filter/filter.h"
 
@@ -26,6 +27,10 @@ static size_t add_context(struct armed *armed, const char *name)
 static struct error *prepare(struct armed *armed)
 {
     TRY(trigger_check(&armed->trigger));
+    VECTOR_FOR_EACH(action, &armed->trigger.actions) {
+        if (action->kind == ACTION_UPDATE_MAP)
+            TRY(map_action_check(&armed->trigger, action));
+    }
     add_context(armed, "vpid");
     add_context(armed, "vtid");
     add_context(armed, "procname");
@@ -71,7 +76,10 @@ static struct error *add_channel(const struct armed *armed, struct session_confi
 
     *channel = channel_config_default(SESSION_NORMAL, DOMAIN_USER, false);
     channel->name = copy_string("trigger");
-    channel->enabled = true;
+    /* The rule is checked even if no event need come here. */
+    channel->enabled = false;
+    VECTOR_FOR_EACH(action, &armed->trigger.actions)
+        channel->enabled |= !action_runs_in_programs(&armed->trigger, action);
     channel->block_size = QUEUE_BLOCK_SIZE;
     channel->block_count = QUEUE_BLOCK_COUNT;
     VECTOR_FOR_EACH(name, &armed->contexts) {

@@ -14,7 +14,8 @@ const char *const condition_names[] = {
     "buffer-usage-high",  "buffer-usage-low", NULL,
 };
 const char *const action_names[] = {
-    "notify", "start-session", "stop-session", "rotate-session", "snapshot-session", NULL,
+    "notify",           "start-session",  "stop-session", "rotate-session",
+    "snapshot-session", "incr-map-value", NULL,
 };
 static const char *const value_kind_names[] = {"unavailable", "literal", "text", NULL};
 
@@ -36,6 +37,9 @@ static const struct shape action_shape = STRUCT_SHAPE(struct action,
     MEMBER(struct action, kind, ENUM_OF(action_names)),
     MEMBER(struct action, session, &string_shape),
     MEMBER(struct action, output, &snapshot_output_shape),
+    MEMBER(struct action, map, &string_shape),
+    MEMBER(struct action, map_domain, ENUM_OF(domain_names)),
+    MEMBER(struct action, update, &map_update_shape),
     MEMBER(struct action, period, &uint64_shape),
     MEMBER(struct action, only_once, &bool_shape),
     MEMBER(struct action, failures, &uint64_shape),

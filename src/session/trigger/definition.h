@@ -32,12 +32,16 @@ enum action_kind {
     ACTION_STOP,
     ACTION_ROTATE,
     ACTION_SNAPSHOT,
+    ACTION_UPDATE_MAP,
 };
 
 struct action {
     enum action_kind kind;
     char *session;
     struct snapshot_output output; /* what it leaves out comes from the session's */
+    char *map;
+    enum domain map_domain;
+    struct map_update update;
     /* It runs at every `period`th firing, or only at the first of those. */
     uint64_t period;
     bool only_once;

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "config/refusal.h"
 #include "session/trigger/armed.h"
+#include "session/trigger/map_actions.h"
 #include "shared/ring/clock.h"
 
 #include <sys/epoll.h>
@@ -47,8 +48,28 @@ static struct error *fit_deathwatch(struct triggers *triggers)
     return poll_too(triggers, deathwatch_descriptor(triggers->deathwatch));
 }
 
+static void note_map_actions(struct triggers *triggers, const struct trigger *trigger)
+{
+    VECTOR_FOR_EACH(action, &trigger->actions)
+        triggers->engine->maps_are_stale |= action->kind == ACTION_UPDATE_MAP;
+}
+
+void triggers_follow_maps(struct triggers *triggers)
+{
+    VECTOR(const struct trigger *) all = {0};
+
+    if (!triggers->engine->maps_are_stale)
+        return;
+    triggers->engine->maps_are_stale = false;
+    VECTOR_FOR_EACH(armed, &triggers->armed)
+        *VECTOR_ADD(&all) = &(*armed)->trigger;
+    maps_follow_triggers(triggers->engine, all.items, all.count);
+    VECTOR_FREE(&all);
+}
+
 static void enlist(struct triggers *triggers, struct armed *armed)
 {
+    note_map_actions(triggers, &armed->trigger);
     armed->performer = triggers->performer;
     *VECTOR_ADD(&triggers->armed) = armed;
     triggers_review(triggers);
@@ -71,6 +92,11 @@ struct error *triggers_open(struct engine *engine, action_performer *perform, vo
         struct session *queue = engine->sessions.items[index];
         struct armed *armed = NULL;
 
+        if (queue->state.counts_for) {
+            engine->maps_are_stale = true;
+            index++;
+            continue;
+        }
         error_warn(error_prefix(armed_adopt(queue, &armed), "A saved trigger is removed"));
         if (armed) {
             enlist(triggers, armed);
@@ -80,6 +106,7 @@ struct error *triggers_open(struct engine *engine, action_performer *perform, vo
         }
     }
     TRY(fit_deathwatch(triggers));
+    triggers_follow_maps(triggers);
     *opened = TAKE(triggers);
     return NULL;
 }
@@ -103,7 +130,7 @@ int triggers_descriptor(const struct triggers *triggers)
 
 void triggers_review(struct triggers *triggers)
 {
-    if (triggers->armed.count)
+    if (triggers->armed.count || triggers->engine->maps_are_stale)
         eventfd_write(triggers->engine->queue_alarm, 1);
 }
 
@@ -176,6 +203,7 @@ bool triggers_dispatch(struct triggers *triggers)
     bool is_done = true;
 
     eventfd_read(triggers->engine->queue_alarm, &(eventfd_t){0});
+    triggers_follow_maps(triggers);
     VECTOR_FOR_EACH(armed, &triggers->armed) {
         is_done &= armed_read_events(*armed, monotonic_now() + TURN_NS);
         if (condition_is_on_usage(&(*armed)->trigger.condition))
@@ -259,15 +287,18 @@ struct error *triggers_add(struct triggers *triggers, const struct trigger *want
     struct error *error = fit_deathwatch(triggers);
     if (error)
         triggers_remove(triggers, triggers->armed.count - 1);
+    triggers_follow_maps(triggers);
     return error;
 }
 
 void triggers_remove(struct triggers *triggers, size_t index)
 {
+    note_map_actions(triggers, &triggers->armed.items[index]->trigger);
     session_destroy(triggers->armed.items[index]->queue);
     armed_free(triggers->armed.items[index]);
     VECTOR_REMOVE(&triggers->armed, index);
     error_warn(fit_deathwatch(triggers));
+    triggers_follow_maps(triggers);
 }
 
 size_t triggers_count(const struct triggers *triggers)
@@ -282,6 +313,12 @@ struct trigger triggers_describe(const struct triggers *triggers, size_t index)
 
     trigger.dropped += queue_lost(armed->queue);
     queue_problems(armed->queue, &trigger.problems);
+    VECTOR_FOR_EACH(action, &trigger.actions) {
+        char *problem = map_action_problem(triggers->engine, &trigger, action);
+
+        if (problem)
+            *VECTOR_ADD(&trigger.problems) = problem;
+    }
     if (armed->ambiguous_spans)
         *VECTOR_ADD(&trigger.problems) = format_string(
             "%s spans were open beside a namesake, and no field tells which end is whose, so a "

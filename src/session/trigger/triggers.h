@@ -26,6 +26,9 @@ bool triggers_dispatch(struct triggers *triggers);
 /* For after a session has started, or got a channel. */
 void triggers_review(struct triggers *triggers);
 
+/* Brings the sessions' maps up to date, if they are not. Only the event loop's thread may. */
+void triggers_follow_maps(struct triggers *triggers);
+
 /* With a path, the firing gains that fact. Nothing happens if its trigger has been removed. */
 void triggers_conclude_action(struct triggers *triggers, uint64_t serial, const char *fact,
                               const char *path, const struct error *error);

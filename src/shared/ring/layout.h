@@ -80,6 +80,7 @@ struct ring_geometry {
     uint32_t cpu_count, lane_count;
     uint32_t block_margin;   /* bytes at the end of each block that writers leave unused */
     uint32_t stack_capacity; /* of the table of stacks that follows the set, or 0 */
+    uint32_t map_capacity;   /* of the map's table that follows that, or 0 */
 };
 
 /* A process's private knowledge of where a set's parts are. */
