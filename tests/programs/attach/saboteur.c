@@ -1,14 +1,13 @@
 /*
  * Preloaded into `record --pid`. Just before the step numbered STEP, of those by which the recorder
  * changes the process, it sends SIGUSR1 to process VICTIM if that is set, and otherwise kills the
- * recorder. It then makes the file `reached`. Of each run of steps from one system call of an
- * errand to the next, only every STRIDE-th counts after the first few.
+ * recorder. It then makes the file `reached`. Of a run of steps of one kind, only every STRIDE-th
+ * counts after the first few.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -21,17 +20,18 @@ static long number_in(const char *variable)
     return strtol(getenv(variable) ?: "0", NULL, 10);
 }
 
-static void step(bool is_resumption)
+static void step(long kind)
 {
-    static long steps, resumptions;
+    static long steps, repeats, last_kind;
     char name[16];
 
     /* The standby would help the process, which must do without. */
     prctl(PR_GET_NAME, name);
     if (strcmp(name, "record-standby") == 0)
         _exit(0);
-    resumptions = is_resumption ? resumptions + 1 : 0;
-    if ((resumptions > 4 && resumptions % number_in("STRIDE")) || ++steps != number_in("STEP"))
+    repeats = kind == last_kind ? repeats + 1 : 0;
+    last_kind = kind;
+    if ((repeats > 2 && repeats % number_in("STRIDE")) || ++steps != number_in("STEP"))
         return;
     close(creat("reached", 0600));
     if (getenv("VICTIM"))
@@ -44,7 +44,7 @@ static void before_request(long request)
 {
     if (request == PTRACE_SEIZE || request == PTRACE_INTERRUPT || request == PTRACE_SETREGSET ||
         request == PTRACE_SETSIGMASK || request == PTRACE_DETACH || request == PTRACE_SYSCALL)
-        step(request == PTRACE_SYSCALL);
+        step(request);
 }
 
 long ptrace(enum __ptrace_request request, ...)
@@ -63,6 +63,6 @@ long ptrace(enum __ptrace_request request, ...)
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 {
     if (offset > 1L << 32)
-        step(false);
+        step(PTRACE_POKETEXT);
     return syscall(SYS_pwrite64, fd, buf, n, offset);
 }

@@ -108,7 +108,8 @@ static void load(void)
 
     CHECK(library && dlclose(library) == 0);
     CHECK(!dlopen("/no/such/library", RTLD_NOW));
-    spin();
+    for (int round = 0; round < 50; round++)
+        spin();
     CHECK(strstr(dlerror() ?: "", "/no/such/library"));
 }
 
