@@ -91,10 +91,17 @@ def test_many_attaches_with_recorders_killed_at_random(machine, rounds, last):
         rounds = min(rounds, 60)
     outcomes = machine.shell(f"""
         start {machine.compile("steady.c", "-Wl,-z,now")} {BUSY} {last}
-        renice -n 10 $(ls /proc/$pid/task) >/dev/null 2>&1 || true
+        renice -n 5 $(ls /proc/$pid/task) >/dev/null 2>&1 || true
         before=$(digest $pid)
         record() {{
-            exec sillage record --pid $pid -o t$round --duration=20ms {ALL} 3>&- 4<&-
+            # Keeping a trace's symbols takes far longer than attaching, so most traces have none.
+            case $((round % 30)):$((round % 3)) in
+            [01]:*) options=--discard ;;
+            *:1) options=--exclude=lttng* ;;
+            *) options=--save-on-event=no:such ;;
+            esac
+            exec sillage record --pid $pid -o t$round --duration=20ms --buffer-size=64k \
+                --functions --malloc --locks "$options" 3>&- 4<&-
         }}
         for round in $(seq 0 {rounds}); do
             if [ $((round % 3)) = 0 ]; then
@@ -103,7 +110,7 @@ def test_many_attaches_with_recorders_killed_at_random(machine, rounds, last):
                 # Kills are spread over the attach, the recording and the detach.
                 took=$((($(cat attached) - began) * 3 / 2000 + 20000))
                 [ "$(digest $pid)" = "$before" ] || fail "round $round left changes"
-                grep Recorded log || fail "round $round: $(cat log)"
+                grep "^Recorded\\|^Nothing happened" log || fail "round $round: $(cat log)"
             else
                 record 2>/dev/null &
                 sleep $(shuf -n1 -i 0-$took)e-6
