@@ -159,9 +159,9 @@ static bool is_in_runtime(const struct named_frame *frame)
         "__",       "_IO_",     "pthread_", "std::",     "<std::", "core::", "<core::",
         "syscall.", "runtime.", "runtime/", "internal/", "os.",    NULL};
     static const char calls[] =
-        " clock_nanosleep fflush fgets fread fwrite getc getdelim nanosleep "
-        "pclose posix_spawn printf puts sem_timedwait sem_wait sigtimedwait "
-        "sigwait sigwaitinfo sleep syscall system usleep wait waitpid ";
+        " clock_nanosleep epoll_wait fflush fgets fread fwrite getc getdelim nanosleep open pause "
+        "pclose poll posix_spawn pread printf puts pwrite recv select sem_timedwait sem_wait send "
+        "sigsuspend sigtimedwait sigwait sigwaitinfo sleep syscall system usleep wait waitpid ";
     AUTO_FREE char *word = format_string(" %s ", frame->name);
 
     return starts_with_any(frame->name, families) || strstr(calls, word) ||

@@ -152,6 +152,29 @@ static bool leave_bare_leaf(struct stack_walk *walk, struct unwind_cursor *curso
     return true;
 }
 
+/*
+ * On arm64, a leaf of Go has its return address only in the link register. But its caller's is at
+ * the stack pointer, just above the frame pointer of the next frame.
+ */
+static void leave_go_leaf(struct stack_walk *walk, struct unwind_cursor *cursor)
+{
+    const struct mapped_range *range = walk_range_at(walk, cursor->pc);
+    const struct go_table *table = range && range->image ? &range->image->file.go : NULL;
+    const uint64_t stack = cursor->registers[REGISTER_STACK];
+    struct go_function function;
+    uint64_t pc, frame, callee;
+
+    if (!table || !go_function_find(table, cursor->pc - range->mapping.base, &function) ||
+        go_frame_size(table, &function, cursor->pc - range->mapping.base) != 0 ||
+        !window_read(&walk->unwinder.window, stack - WORD, &frame) ||
+        !window_read(&walk->unwinder.window, stack, &pc) || !is_return_address(walk, pc, &callee))
+        return;
+    walk_add_frame(walk, range, cursor->pc);
+    if (callee - range->begin < range->end - range->begin)
+        walk_add_frame(walk, range, callee);
+    *cursor = (struct unwind_cursor){.pc = pc, .registers[REGISTER_STACK] = frame + WORD};
+}
+
 /* Steps through the frames that need no frame pointer, until one has saved it. */
 static void walk_blindly(struct stack_walk *walk, struct unwind_cursor cursor)
 {
@@ -194,6 +217,8 @@ uint64_t walk_sleeper(const struct stack_walker *walker, const struct sampled_ta
     struct stack_walk walk;
 
     walk_begin(&walk, walker, task, (struct stack_window){.bytes = words, .move = move_window});
+    if (HAS_LINK_REGISTER)
+        leave_go_leaf(&walk, &cursor);
     walk_blindly(&walk, cursor);
     return walk_number(walker, &walk, false);
 }

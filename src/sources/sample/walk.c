@@ -51,6 +51,7 @@ uint64_t walk_true_address(struct unwinder *unwinder, uint64_t address)
 /*
  * The kernel's copy ends at the first page that is not in memory, as in a large buffer that was
  * never filled. Reading such a page maps the shared page of zeros there, so later copies are whole.
+ * arm64 copies in blocks, so the hole may begin a little above the address that is missing.
  */
 static bool fill_holes(struct stack_window *window, uint64_t address)
 {
@@ -58,7 +59,7 @@ static bool fill_holes(struct stack_window *window, uint64_t address)
     char byte;
 
     for (uint64_t at = window->start + window->size; address - window->start < LARGEST_STACK_COPY &&
-                                                     at <= address &&
+                                                     at <= address + SMALLEST_PAGE &&
                                                      process_read(walk->task->tid, at, &byte, 1);)
         at += SMALLEST_PAGE - at % SMALLEST_PAGE;
     return false;

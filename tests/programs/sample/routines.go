@@ -10,14 +10,14 @@ var state uint64
 
 //go:noinline
 func leaf() {
-	for step := 0; step < 1000; step++ {
+	for step := 0; step < 100000; step++ {
 		state = state*6364136223846793005 + 1
 	}
 }
 
 //go:noinline
 func compute() {
-	for round := 0; round < 200000; round++ {
+	for start := time.Now(); time.Since(start) < 300*time.Millisecond; {
 		leaf()
 	}
 }

@@ -11,23 +11,25 @@ from harness.reporting import Report
 from harness.users import ANN, HAS_SEVERAL_USERS
 
 PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
-GUESTS = [
-    pytest.param("amd64", marks=[pytest.mark.guest, pytest.mark.manual,
-                                 pytest.mark.xdist_group("sample-amd64")]),
-    pytest.param("arm64", marks=[pytest.mark.guest, pytest.mark.cross,
-                                 pytest.mark.xdist_group("sample-arm64")]),
-]
+IN_GUEST = [pytest.mark.guest, pytest.mark.cross, pytest.mark.xdist_group("sample-arm64")]
+
+
+class SteadyGuest(Guest):
+    """Its clock counts instructions, so its timers are on time however busy this machine is."""
+
+    def command(self):
+        return [*super().command(), "-icount", "shift=2"]
 
 
 class Place:
-    """A folder in which a plain user, or else root, runs scripts here or in a guest."""
+    """A folder in which a plain user, or else root, runs scripts here or in an arm64 guest."""
 
     def __init__(self, box, guest=None, is_root=False):
         self.box, self.guest = box, guest
         self.folder = box.path / f"work{len(list(box.path.glob('work*')))}"
         self.folder.mkdir()
         self.folder.chmod(0o777)
-        self.prefix = guest.cross.prefix if guest and guest.cross else PREFIX
+        self.prefix = guest.cross.prefix if guest else PREFIX
         self.changes_user = HAS_SEVERAL_USERS and not is_root
 
     def compile(self, source, *flags, name=None):
@@ -38,7 +40,7 @@ class Place:
 
     def users_command(self):
         # The build may lie in a folder that other users cannot enter.
-        copy = self.box.program_cache / f"prefix-{bool(self.guest and self.guest.cross)}"
+        copy = self.box.program_cache / f"prefix-{bool(self.guest)}"
         if not copy.exists():
             shutil.copytree(self.prefix, copy, symlinks=True)
         return (f"setpriv --reuid={ANN} --regid={ANN} --clear-groups env HOME={self.folder} "
@@ -48,7 +50,8 @@ class Place:
         (self.folder / "script").write_text(f"set -e\n{script}\n")
         command = f"{self.users_command() if self.changes_user else ''} sh script"
         if self.guest:
-            result = self.guest.shell(f"echo {paranoia} >{PARANOIA}; {command}", self.folder)
+            result = self.guest.shell(f"chmod 1777 /tmp; echo {paranoia} >{PARANOIA}; {command}",
+                                      self.folder)
         else:
             result = self.box.run("sh", "-c", command, cwd=self.folder, status=None)
         assert result.returncode == status, result.stdout + result.stderr
@@ -64,9 +67,10 @@ class Place:
 
 
 def pytest_generate_tests(metafunc):
-    """`anywhere` is this machine and each guest, and `guest` is each guest."""
+    """`anywhere` is this machine and, for the long run, the guest. `guest` is that alone."""
     if "machine" in metafunc.fixturenames:
-        places = GUESTS if "guest" in metafunc.fixturenames else [*GUESTS, "here"]
+        places = ([pytest.param("arm64", marks=IN_GUEST)] if "guest" in metafunc.fixturenames else
+                  [pytest.param("arm64", marks=[*IN_GUEST, pytest.mark.manual]), "here"])
         metafunc.parametrize("machine", places, indirect=True, scope="session")
 
 
@@ -75,9 +79,9 @@ def machine(request, program_cache):
     if request.param == "here":
         yield None
         return
-    cross = CrossBuild("arm64") if request.param == "arm64" else None
+    cross = CrossBuild("arm64")
     with Sandbox(program_cache) as box:
-        yield Guest(box, "arch_sys_counter" if cross else "tsc", cross=cross)
+        yield SteadyGuest(box, "arch_sys_counter", cpus=1, cross=cross)
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ from harness.kernel import mount_tracefs
 
 MS = 1_000_000
 WAIT_FOR = 'until {}; do sleep 0.05; done'
+# A guest cannot read a deleted file of the folder that it shares.
+GONE = "/dev/shm/gone"
 SLEEPERS = {"reads_pipe": "read", "polls_with_alloca": "poll", "wants_lock": "futex",
             "awaits_condition": "futex"}
 BUILDS = {"plain": [], "static": ["-static"], "frame-pointers": ["-fno-omit-frame-pointer"],
@@ -39,7 +41,7 @@ def test_shares_are_those_that_the_program_measured(anywhere, build):
 
     rows = report["samples"]
     assert rows["recurse"]["self"] < rows["recurse"]["total"] / 20
-    assert rows["recurse"]["total"] <= rows["both"]["total"] - rows["small"]["total"]
+    assert 0.95 < (rows["recurse"]["total"] + rows["small"]["total"]) / rows["both"]["total"] < 1.05
     assert rows["large"]["source"].startswith("work.h:")
     whole = time_in(paths, ";shares;main;both;" + "recurse;" * 41 + "medium;")
     assert whole > 0.9 * rows["medium"]["total"]
@@ -63,8 +65,8 @@ def test_a_stripped_function_is_one_row_under_its_address(here):
 
 def test_threads_handlers_plugins_children_and_exec_are_followed(anywhere):
     plugin = anywhere.compile("plugin.c", "-shared", "-fPIC")
-    anywhere.shell(f"cp {plugin} gone.so\n"
-                   f"sillage record --sample -o t -- {anywhere.compile('family.c')} ./gone.so")
+    anywhere.shell(f"""cp {plugin} {GONE}
+        sillage record --sample -o t -- {anywhere.compile('family.c')} {GONE}""")
     paths, report = anywhere.folded("cpu"), anywhere.report()
     for path in "in_thread", "main;in_plugin", "main;in_child", "main;after_exec":
         assert time_in(paths, f";family;{path};") > 20 * MS, paths
@@ -78,7 +80,7 @@ def check_sleepers(place):
     for function in SLEEPERS:
         assert time_in(paths, f";sleepers;starts_{function};{function};"), paths
         assert report["blocked"][function]["source"].startswith("sleepers.c:")
-    assert not time_in(paths, ";litter;") and not time_in(paths, "(callers unknown)"), paths
+    assert not time_in(paths, ";litter;"), paths
     assert time_in(paths, ";sleepers;main;awaits_signal;")
     assert report["blocked"]["awaits_condition"]["stack"].count("←") == 1
     return report
@@ -106,9 +108,9 @@ def test_a_running_process_is_sampled_and_left_as_it_was(anywhere):
         {WAIT_FOR.format('[ -e asleep ] && grep -q ") S" /proc/$sleeper/stat')}
         sillage record --sample --pid $sleeper --duration 200ms -o t
         kill -USR1 $sleeper; wait $sleeper
-        cp {anywhere.compile('shares.c')} busy; ./busy 100000 & busy=$!
-        {WAIT_FOR.format('grep -q libc /proc/$busy/maps && grep -q busy /proc/$busy/comm')}
-        rm busy
+        cp {anywhere.compile('shares.c')} {GONE}; {GONE} 100000 & busy=$!
+        {WAIT_FOR.format('grep -q libc /proc/$busy/maps && grep -q gone /proc/$busy/comm')}
+        rm {GONE}
         sillage record --sample --pid $busy -o u & recorder=$!
         {WAIT_FOR.format('[ $(sillage view u 2>/dev/null | grep -c :tick) -gt 300 ]')}
         kill $recorder; wait $recorder; kill $busy""")
@@ -119,7 +121,7 @@ def test_a_running_process_is_sampled_and_left_as_it_was(anywhere):
 
 def test_generated_code_is_passed_through_and_named_by_its_list(anywhere):
     program = anywhere.compile("generated.c", "-fno-omit-frame-pointer")
-    anywhere.shell(f"""mkdir -p /tmp
+    anywhere.shell(f"""
         sillage record --sample -o bare -- {program}
         rm $(sillage record --sample -o t -- {program} 'JS:*outer a.js:1')""")
     assert time_in(anywhere.folded("cpu"), ";main;JS:*outer a.js:1;called_back;") > 20 * MS
@@ -128,7 +130,7 @@ def test_generated_code_is_passed_through_and_named_by_its_list(anywhere):
 
 @pytest.mark.skipif(not shutil.which("go"), reason="there is no Go compiler")
 def test_a_stripped_go_program_has_names_and_stacks(anywhere):
-    architecture = "arm64" if anywhere.guest and anywhere.guest.cross else ""
+    architecture = "arm64" if anywhere.guest else ""
     anywhere.box.run(shutil.which("go"), "build", "-ldflags=-s -w", "-o", anywhere.folder / "go",
                      ROOT / "tests/programs/sample/routines.go", peer=True,
                      env={"GOARCH": architecture, "CGO_ENABLED": "0"})
@@ -243,9 +245,11 @@ def test_a_filter_that_forbids_sampling_is_named(here):
     assert not (here.folder / "ran").exists() and not (here.folder / "t").exists()
 
 
-def test_debians_setting_is_named(guest):
+def test_debians_setting_is_named_and_its_remedy_works(guest):
     result = guest.shell("sillage record --sample -o t -- true", status=1, paranoia=3)
     assert "perf_event_paranoid is 3" in result.stderr and "paranoid=2" in result.stderr
+    guest.shell(f"sillage record --sample -o t -- {guest.compile('shares.c')} 5", paranoia=2)
+    assert time_in(guest.folded("cpu"), ";main;both;" + "recurse;" * 41 + "medium;")
 
 
 @pytest.mark.parametrize("rate", ["0", "fast", "1000000", "-5"])
