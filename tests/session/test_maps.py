@@ -222,7 +222,8 @@ TRIGGER = "add-trigger --condition=event-rule-matches -t user --action=incr-map-
     (f"{TRIGGER} '--key={{$ctx.ip}}'", "cannot have {$ctx.ip}"),
     (f"{TRIGGER} --key=k --rate-policy=every:2", "no rate policy"),
     (f"{TRIGGER} --key=k --type=kernel", "--type=user"),
-    ("add-trigger --condition=program-killed --action=incr-map-value -c m --key={x}", "plain text")])
+    ("add-trigger --condition=program-killed --action=incr-map-value -c m --key={x}",
+     "plain text")])
 def test_mistakes_are_named(box, line, words):
     commands(box, "create s --no-output", "add-map-channel --type=user m")
     assert words in commands(box, line, status=1).stderr

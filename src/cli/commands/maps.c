@@ -130,7 +130,8 @@ const struct command add_map_channel_command = {
     .run = run_add_map_channel,
 };
 
-static struct error *read_ids(const struct arguments *arguments, const char *option, id_vector *ids)
+static struct error *read_ids(const struct arguments *arguments, const char *option,
+                              number_vector *ids)
 {
     FOR_EACH_GIVEN(given, arguments, option) {
         const bool is_user = strcmp(option, "uid") == 0;

@@ -23,7 +23,7 @@ bool map_is_selected(const struct map_selection *selection, const struct map_con
            (!selection->domains || selection->domains >> map->domain & 1);
 }
 
-static bool has_id(const id_vector *ids, uint64_t id)
+static bool has_id(const number_vector *ids, uint64_t id)
 {
     VECTOR_FOR_EACH(each, ids) {
         if (*each == id)

@@ -10,14 +10,14 @@ enum map_level {
     MAP_PER_PART,
 };
 
-typedef VECTOR(uint64_t) id_vector;
+typedef VECTOR(uint64_t) number_vector;
 
 /* An empty list lets everything through. */
 struct map_selection {
     string_vector channels, keys, key_globs;
     unsigned domains; /* a bit for each */
     unsigned all_of;  /* a bit for each kind of group */
-    id_vector users, processes, parts;
+    number_vector users, processes, parts;
     bool leaves_out_zeros;
 
     enum map_level level;
@@ -37,7 +37,7 @@ struct map_view {
     const struct map_reading *map;
     enum map_level level;
     VECTOR(const struct read_group *) groups;
-    id_vector parts;
+    number_vector parts;
     VECTOR(struct map_row) rows;
 };
 typedef VECTOR(struct map_view) map_views;
