@@ -4,6 +4,7 @@
 #include "analysis/known_events.h"
 #include "base/units.h"
 #include "views/text/append.h"
+#include "views/text/brief.h"
 #include "views/text/call_fields.h"
 #include "views/text/pretty_value.h"
 
@@ -86,6 +87,17 @@ static void print_opening(struct call_tree *tree, struct unprinted_call *call)
     call->id = 0;
 }
 
+static void append_value(const struct call_tree *tree, struct buffer *out,
+                         const struct field *field, const struct ctf_event *event)
+{
+    const char *label = field_label(field, event_value(event, field));
+
+    if (label)
+        pretty_append_name(tree->style, out, "", label);
+    else
+        pretty_append_value(tree->style, out, field, event_value(event, field));
+}
+
 static void append_fields(const struct call_tree *tree, struct buffer *out,
                           const struct ctf_event *event, bool is_call)
 {
@@ -100,7 +112,7 @@ static void append_fields(const struct call_tree *tree, struct buffer *out,
         append_string(out, separator);
         pretty_append_name(tree->style, out, NAME_COLOUR, field->name);
         append_string(out, "=");
-        pretty_append_value(tree->style, out, field, event_value(event, field));
+        append_value(tree, out, field, event);
         separator = ", ";
     }
 }
@@ -200,7 +212,7 @@ static void on_slice(void *context, const struct slice *slice)
     }
     if (result) {
         append_string(&tree->out, " = ");
-        pretty_append_value(tree->style, &tree->out, result, event_value(slice->end_event, result));
+        append_value(tree, &tree->out, result, slice->end_event);
     }
     append_string(&tree->out, slice->is_whole        ? "\n"
                               : slice->is_unfinished ? "  // at least: its end is not known\n"

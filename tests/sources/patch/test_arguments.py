@@ -25,8 +25,8 @@ def lines(processor, *options):
 
 
 ARGUMENTS = [
-    "integers(small=-8, medium=65535, plain=-32, big=18446744073709551615, flag=1, colour=7)"
-    " = -5000000000",
+    "integers(small=-8, medium=65535, plain=-32, big=18446744073709551615, flag=true,"
+    " colour=7) = -5000000000",
     "reals(single=1.5, between=2, twice=-2.25) = 3",
     "spilled(a=1, b=2, c=3, d=4, e=5, f=6, g=7, h=8, i=-9, j=10) = 1",
     "structures(first=11, second=12.5, third=13)",
@@ -49,10 +49,12 @@ def test_arguments_and_results_come_from_dwarf(processor, compiler, flags):
     record(processor, "--arguments", "--function=integers,reals,spilled,structures,answer",
            "--function=factorial,text,reduced,is_called_by",
            build(processor, "arguments.c", flags, compiler))
-    calls = [re.sub(r"flag=\(.*?(\d) \)", r"flag=\1", line) for line in lines(processor)
-             if "is_called_by" not in line]
+    calls = [line for line in lines(processor) if "is_called_by" not in line]
+    # For arm64, clang does not say where a short on the stack is.
+    unplaced = "i=-9, " if processor.guest and compiler == "clang" else ""
 
-    assert [line for line in calls if "reduced" not in line] == ARGUMENTS
+    assert [line.replace(unplaced, "") for line in calls if "reduced" not in line] == [
+        line.replace(unplaced, "") for line in ARGUMENTS]
     # What the optimiser has moved is found where it is, or else is left out. It is never wrong.
     for line, turn in zip([line for line in calls if "reduced" in line], range(2), strict=True):
         assert set(re.findall(r"\w+=[-\d]+", line)) <= {f"unused={101 + turn}", f"kept={21 + turn}"}
