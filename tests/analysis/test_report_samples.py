@@ -8,8 +8,8 @@ STACKS = [f"sillage-stacks 1\nfile {FILE:x} ab /prog\n"]
 
 
 def stack(caller, offset):
-    mixed = (caller ^ FILE + offset) * 0x9e3779b97f4a7c15 % 2**64
-    number = mixed ^ mixed >> 29
+    rotated = caller << 32 | caller >> 32
+    number = (rotated ^ FILE + offset) * 0x9e3779b97f4a7c15 % 2**64 | 4
     STACKS.append(f"{number:x} {caller:x} {FILE:x} {offset:x}\n")
     return number
 
