@@ -11,7 +11,7 @@ from harness.reporting import Report
 from measure import Row, in_turn
 
 PERF = ["perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", "1000",
-        "--call-graph", "dwarf", "-o", "perf.data", "--"]
+        "--call-graph", "dwarf", "-o", "perf.data"]
 ROUNDS = 15
 # Debian's stripped interpreter, with deep stacks. It prints the least time of many equal pieces,
 # each long enough for twenty samples, so that a busy machine changes nothing.
@@ -37,6 +37,22 @@ def worst_error(box: Sandbox) -> float:
                      for name, time in truth.items()))
 
 
+def switch_rows(box: Sandbox) -> list[Row]:
+    """The worst case: two processes that only wake each other. perf notes switches if asked to."""
+    def under(*tracer: str) -> float:
+        result = box.run(*tracer, "--", "taskset", "-c", "0", "perf", "bench", "sched", "pipe",
+                         "-l", "30000")
+        assert " lost" not in result.stderr.replace("none lost", ""), result.stderr
+        return float(re.findall(r"([\d.]+) usecs/op", result.stdout)[0]) / 2
+
+    ours, with_switches, without = in_turn(
+        lambda: under("sillage", "record", "--sample", "--force", "-o", "switches"),
+        lambda: under(*PERF, "--switch-events"), lambda: under(*PERF), rounds=5)
+    title = "A sampled thread's switch, through a pipe"
+    return [Row(title, "us", ours, "perf, noted", with_switches, None),
+            Row(title, "us", ours, "perf, not", without, None)]
+
+
 def rows() -> Iterator[Row]:
     with Sandbox() as box:
         command = ["/usr/bin/python3", "-c", WORK]
@@ -53,7 +69,7 @@ def rows() -> Iterator[Row]:
             return float(result.stdout)
 
         def perf() -> float:
-            result = box.run(*PERF, *command, peer=True)
+            result = box.run(*PERF, "--", *command, peer=True)
             count = int(re.findall(r"(\d+) samples", result.stderr)[0])
             figures["perf's bytes"].append((box.path / "perf.data").stat().st_size / count)
             (box.path / "perf.data").unlink()
@@ -61,10 +77,11 @@ def rows() -> Iterator[Row]:
 
         ours, perfs, untraced = in_turn(
             sillage, perf, lambda: float(box.run(*command).stdout), rounds=ROUNDS, summary=min)
-        error = worst_error(box)
+        error, switches = worst_error(box), switch_rows(box)
     title = "A piece of python3's work, sampled with stacks"
     yield Row(title, "ms", ours, "perf record", perfs, 1)
     yield Row(title, "ms", ours, "untraced", untraced, None)
     yield Row("A sample on disk, with stacks and symbols", "bytes", median(figures["our bytes"]),
               "perf record", median(figures["perf's bytes"]), 20)
     yield Row("Worst error of a function's share", "point", max(error, 0.01), "3 points", 3, 1)
+    yield from switches
