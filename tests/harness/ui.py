@@ -1,8 +1,9 @@
 """`sillage ui` as its page sees it."""
 import http.client
 import json
+import os
 import signal
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple, Sequence
 from urllib.parse import quote, urlencode, urlsplit
 
 from .sandbox import Sandbox, Word
@@ -22,8 +23,9 @@ class Block(NamedTuple):
 
 
 class Ui:
-    def __init__(self, box: Sandbox, *arguments: Word, **options: Any) -> None:
-        self.process = box.start("sillage", "ui", *arguments, **options)
+    def __init__(self, box: Sandbox, *arguments: Word, wrapper: Sequence[Word] = (),
+                 **options: Any) -> None:
+        self.process = box.start(*wrapper, "sillage", "ui", *arguments, process_group=0, **options)
         assert self.process.stdout and self.process.stderr
         self.address = self.process.stdout.readline().strip()
         assert self.address, self.process.stderr.read()
@@ -65,8 +67,8 @@ class Ui:
                 if block.begin >= begin]
 
     def stop(self) -> str:
-        """Gives what it had to say."""
-        self.process.send_signal(signal.SIGINT)
+        """Presses Ctrl-C, and gives what it had to say."""
+        os.killpg(self.process.pid, signal.SIGINT)
         complaints = self.process.communicate(timeout=60)[1]
         assert self.process.returncode == 0, complaints
         return complaints

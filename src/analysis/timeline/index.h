@@ -29,6 +29,7 @@ struct index_tile {
     int64_t begin, end;  /* the times of the last event before it, and of its own last */
     uint64_t resolution; /* of the summary; 0 if that merges nothing */
     uint64_t event_count;
+    uint64_t cost;            /* the nanoseconds of CPU that reading a segment took */
     uint64_t has_definitions; /* a segment has events without which later ones can't be replayed */
     struct index_part summary, exact;    /* packed sheets; the summary includes what is exact */
     struct index_part marks, gaps, cpus; /* how things stood at the beginning of a segment */

@@ -6,6 +6,7 @@
 #include "ctf/reader/seek.h"
 
 #include <sys/param.h>
+#include <time.h>
 
 enum {
     FEWEST_SEGMENT_EVENTS = 1 << 16,
@@ -14,11 +15,12 @@ enum {
     EVENTS_FOR_BLOCK = 32,
     FEWEST_TILE_BLOCKS = 2048,
     MOST_TILE_BLOCKS = 300000,
-    MOST_TILE_STEPS = 1024,
+    MOST_TILE_STEPS = 400,
     MOST_EXACT_ITEMS = 1 << 20,
     MOST_INDEXED_ROWS = 300000,
     MOST_INDEXED_DEPTH = 2048,
     MOST_INDEXED_LOSSES = 50000,
+    CACHED_LEVELS = 256,
 };
 
 typedef VECTOR(struct timeline_item) timeline_items;
@@ -30,13 +32,26 @@ struct tile_level {
     uint64_t steps;       /* with which the next summary starts, learnt from the last */
 };
 
+/* The block of the segment's summary that has the latest call of some level. */
+struct open_block {
+    const struct traced_thread *thread;
+    struct timeline_block *block;
+    uint64_t moves; /* the sheet's, when that pointer was taken */
+    uint32_t level;
+};
+
 struct index_builder {
     struct observer observer;
     struct analysis *analysis;
     struct timeline_outline outline;
     struct tile_level levels[MOST_TILE_LEVELS];
-    /* All of the segment's, since its resolution is not known until it ends. */
-    timeline_items items;
+    /*
+     * The segment's summary starts with the resolution for the shortest segment so far, since its
+     * own length is not known yet, and a summary can't be made finer afterwards.
+     */
+    struct sheet segment;
+    uint64_t shortest, first_resolution;
+    struct open_block open_blocks[CACHED_LEVELS];
     struct map switched; /* the threads that have changed stacks in the segment: see replay.h */
     uint64_t segment_events, event_count, exact_count;
     bool has_ended;
@@ -66,10 +81,11 @@ static struct index_part write_part(struct index_builder *builder, const void *b
 #define WRITE_VECTOR(builder, vector) \
     write_part(builder, (vector)->items, (vector)->count * sizeof *(vector)->items)
 
-static struct index_part write_sheet(struct index_builder *builder, int64_t base)
+static struct index_part write_sheet(struct index_builder *builder, const struct sheet *sheet,
+                                     int64_t base)
 {
     builder->packed.size = 0;
-    sheet_pack(&builder->sheet, base, &builder->packed);
+    sheet_pack(sheet, base, &builder->packed);
     return write_part(builder, builder->packed.data, builder->packed.size);
 }
 
@@ -89,36 +105,56 @@ static __attribute__((noinline)) void add_exact(struct index_builder *builder,
     builder->exact_count++;
 }
 
-static inline void add_item(struct index_builder *builder, struct timeline_item item)
-{
-    timeline_items *items = &builder->items;
-
-    if (__builtin_expect(items->count == items->capacity, 0)) {
-        items->capacity = items->capacity * 2 ?: FEWEST_SEGMENT_EVENTS;
-        items->items = reallocate(items->items, items->capacity, sizeof item);
-    }
-    items->items[items->count++] = item;
-}
-
 static inline void add_slice(struct index_builder *builder, struct timeline_item item,
                              bool is_replayed)
 {
     if (item.row == NO_ROW)
         return;
     if (is_replayed && item.begin > builder->levels->open.begin)
-        add_item(builder, item);
+        sheet_add_item(&builder->segment, item);
     else
         add_exact(builder, item);
 }
 
+static __attribute__((noinline)) void
+add_call_slowly(struct index_builder *builder, const struct traced_thread *thread, uint32_t level,
+                const struct activity *function, int64_t begin, int64_t end)
+{
+    const uint32_t row = outline_row(&builder->outline, TRACK_FUNCTIONS, thread, level);
+    const bool is_replayed = !map_get(&builder->switched, thread->tid);
+    const struct sheet *sheet = &builder->segment;
+
+    add_slice(builder, (struct timeline_item){begin, .end = end, row, function->index, 0},
+              is_replayed);
+    if (is_replayed && row < sheet->rows.count && sheet->rows.items[row].count) {
+        const timeline_blocks *blocks = &sheet->rows.items[row];
+
+        builder->open_blocks[level % CACHED_LEVELS] =
+            (struct open_block){thread, &blocks->items[blocks->count - 1], sheet->moves, level};
+    }
+}
+
+/* This is most of the time that an index takes: a short call joins the last block of its row. */
 static void on_call(void *context, const struct traced_thread *thread, uint32_t level,
                     const struct activity *function, int64_t begin, int64_t end)
 {
     struct index_builder *builder = context;
-    const uint32_t row = outline_row(&builder->outline, TRACK_FUNCTIONS, thread, level);
+    const struct open_block *open = &builder->open_blocks[level % CACHED_LEVELS];
+    struct timeline_block *block = open->block;
+    const uint64_t length = end - begin;
 
-    add_slice(builder, (struct timeline_item){begin, .end = end, row, function->index, 0},
-              !map_get(&builder->switched, thread->tid));
+    if (open->thread != thread || open->level != level || open->moves != builder->segment.moves ||
+        (uint64_t)end - block->begin >= builder->segment.resolution || begin < block->end) {
+        add_call_slowly(builder, thread, level, function, begin, end);
+        return;
+    }
+    block->end = end;
+    block->count++;
+    block->busy += length;
+    if (length > block->longest) {
+        block->longest = length;
+        block->name = function->index;
+    }
 }
 
 static void on_slice(void *context, const struct slice *slice)
@@ -137,10 +173,11 @@ static void on_event(void *context, const struct traced_thread *thread,
     const struct timeline_item item =
         outline_event(&builder->outline, builder->analysis->now, thread, info, event);
 
-    if (item.row != NO_ROW)
-        add_item(builder, item);
-    if (info->handle == on_stack_switch)
+    sheet_add_item(&builder->segment, item);
+    if (info->handle == on_stack_switch && !map_get(&builder->switched, thread->tid)) {
         map_set(&builder->switched, thread->tid, true);
+        memset(builder->open_blocks, 0, sizeof builder->open_blocks);
+    }
     if (info->handle)
         builder->levels->open.has_definitions |= replay_needs_event(info);
 }
@@ -157,8 +194,7 @@ static void on_heap(void *context, const struct process_heap *heap, int64_t time
     struct index_builder *builder = context;
     const struct timeline_item item = outline_heap(&builder->outline, heap, time);
 
-    if (item.row != NO_ROW)
-        add_item(builder, item);
+    sheet_add_item(&builder->segment, item);
 }
 
 static void on_loss(void *context, int64_t begin, int64_t end)
@@ -188,22 +224,25 @@ static void add_summary(struct index_builder *builder, const struct index_tile *
             sheet_add(&builder->sheet, unpacker.row, block);
 }
 
+/* Each level has half of the room of the one below, so that all have twice that of the first. */
+static size_t room_of_tile(uint64_t event_count, size_t level)
+{
+    return MIN(MAX(event_count / EVENTS_FOR_BLOCK >> level, FEWEST_TILE_BLOCKS), MOST_TILE_BLOCKS);
+}
+
 static void summarise(struct index_builder *builder, size_t number)
 {
     struct tile_level *level = &builder->levels[number];
     struct index_tile *tile = &level->open;
-    struct sheet *sheet = &builder->sheet;
+    struct sheet *sheet = number ? &builder->sheet : &builder->segment;
     const uint64_t length = (uint64_t)tile->end - tile->begin;
-    /* Each level has half of the room of the one below, so that all have twice that of the first.
-     */
-    const size_t most_blocks = MIN(
-        MAX(tile->event_count / EVENTS_FOR_BLOCK >> number, FEWEST_TILE_BLOCKS), MOST_TILE_BLOCKS);
-    const uint64_t resolution = length / level->steps;
+    const size_t room = room_of_tile(tile->event_count, number);
+    const uint64_t resolution = MAX(length / level->steps, number ? 0 : builder->first_resolution);
     uint64_t coarsest = 0;
 
-    sheet_reset(sheet, resolution, most_blocks);
-    if (!number)
-        add_items(sheet, &builder->items);
+    if (number)
+        sheet_reset(sheet, resolution, room);
+    sheet->resolution = MAX(sheet->resolution, resolution);
     for (size_t child = level->tiles.count * TILE_CHILDREN; number && child < level[-1].tiles.count;
          child++) {
         add_summary(builder, &level[-1].tiles.items[child]);
@@ -211,10 +250,10 @@ static void summarise(struct index_builder *builder, size_t number)
     }
     add_items(sheet, &level->exact);
     tile->resolution = sheet_finish(sheet) ? MAX(sheet->resolution, coarsest) : 0;
-    tile->summary = write_sheet(builder, tile->begin);
+    tile->summary = write_sheet(builder, sheet, tile->begin);
     if (sheet->resolution > resolution)
         level->steps = MIN(MAX(length / sheet->resolution, 1), MOST_TILE_STEPS);
-    else if (sheet->block_count < most_blocks / 3 * 2)
+    else if (sheet->block_count < room / 3 * 2)
         level->steps = MIN(level->steps + level->steps / 4 + 1, MOST_TILE_STEPS);
 }
 
@@ -227,7 +266,7 @@ static void close_tile(struct index_builder *builder, size_t number, int64_t end
     sheet_reset(&builder->sheet, 0, SIZE_MAX);
     add_items(&builder->sheet, &level->exact);
     sheet_finish(&builder->sheet);
-    tile->exact = write_sheet(builder, tile->begin);
+    tile->exact = write_sheet(builder, &builder->sheet, tile->begin);
     summarise(builder, number);
     if (number + 1 < MOST_TILE_LEVELS)
         level[1].open.event_count += tile->event_count;
@@ -236,11 +275,16 @@ static void close_tile(struct index_builder *builder, size_t number, int64_t end
     VECTOR_FREE(&level->exact);
 }
 
-static void note_beginning(struct index_builder *builder, struct index_tile *segment)
+static void begin_segment(struct index_builder *builder, struct index_tile *segment)
 {
     const struct analysis *analysis = builder->analysis;
     VECTOR(struct index_runner) cpus = {0};
 
+    builder->first_resolution = builder->shortest / builder->levels->steps;
+    sheet_reset(&builder->segment, builder->first_resolution,
+                room_of_tile(builder->segment_events, 0));
+    map_free(&builder->switched);
+    builder->exact_count = 0;
     reader_mark(analysis->reader, &builder->marks);
     segment->gaps = WRITE_VECTOR(builder, &analysis->gaps);
     VECTOR_FOR_EACH(cpu, &analysis->cpus) {
@@ -265,27 +309,37 @@ static void keep_marks_in_use(struct index_builder *builder, struct index_tile *
     segment->marks = WRITE_VECTOR(builder, &builder->marks);
 }
 
+static uint64_t cpu_time(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
+}
+
 uint64_t index_builder_read(struct index_builder *builder)
 {
     struct analysis *analysis = builder->analysis;
     struct index_tile *segment = &builder->levels->open;
 
-    note_beginning(builder, segment);
+    begin_segment(builder, segment);
+    segment->cost = cpu_time();
     segment->event_count = analysis_read(analysis, builder->segment_events);
+    segment->cost = cpu_time() - segment->cost;
     builder->event_count += segment->event_count;
     keep_marks_in_use(builder, segment);
     builder->has_ended = !analysis->next_event || builder->failure;
     if (builder->has_ended)
         return 0;
 
+    const uint64_t length = (uint64_t)analysis->now - segment->begin;
+    builder->shortest = MIN(builder->shortest ?: length, length);
     close_tile(builder, 0, analysis->now);
     /* With many threads, each boundary costs a block for each of their rows, and more. */
     builder->segment_events =
-        MIN(MAX(EVENTS_FOR_BLOCK * (builder->exact_count + builder->sheet.used.count),
+        MIN(MAX(EVENTS_FOR_BLOCK * (builder->exact_count + builder->segment.used.count),
                 FEWEST_SEGMENT_EVENTS),
             MOST_SEGMENT_EVENTS);
-    builder->items.count = builder->exact_count = 0;
-    map_free(&builder->switched);
     for (size_t level = 1; level < MOST_TILE_LEVELS - 1 &&
                            builder->levels[level - 1].tiles.count % TILE_CHILDREN == 0;
          level++)
@@ -399,7 +453,7 @@ void index_builder_free(struct index_builder *builder)
         VECTOR_FREE(&builder->levels[level].exact);
     }
     outline_free(&builder->outline);
-    VECTOR_FREE(&builder->items);
+    sheet_free(&builder->segment);
     VECTOR_FREE(&builder->marks);
     map_free(&builder->switched);
     sheet_free(&builder->sheet);

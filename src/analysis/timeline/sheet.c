@@ -8,8 +8,8 @@ enum {
     FINEST_RESOLUTION = 16,
     /* A counter keeps so many in each step, so no resolution is sure to leave a row with fewer. */
     FEWEST_IN_ROW = 3,
-    /* A sheet with no more rows than this keeps their memory for its next use. */
-    FEW_ROWS = 512,
+    /* So many blocks' memory is kept for a sheet's next use, in equal shares for its rows. */
+    SPARE_BLOCKS = 1 << 18,
 };
 
 static int compare_blocks(const void *left, const void *right)
@@ -81,6 +81,7 @@ static size_t thin_points(timeline_blocks *blocks, uint64_t resolution)
 static void merge_all(struct sheet *sheet)
 {
     sheet->block_count = 0;
+    sheet->moves++;
     VECTOR_FOR_EACH(row, &sheet->used) {
         timeline_blocks *blocks = &sheet->rows.items[*row];
 
@@ -90,7 +91,7 @@ static void merge_all(struct sheet *sheet)
                             : merge_slices(blocks, sheet->resolution);
         sheet->block_count += blocks->count;
         /* Giving back the room keeps rows that were busy in turn from adding up. */
-        if (blocks->capacity > 4 * blocks->count) {
+        if (blocks->capacity > MAX(4 * blocks->count, SPARE_BLOCKS / sheet->rows.count)) {
             blocks->capacity = 2 * blocks->count;
             blocks->items = reallocate(blocks->items, blocks->capacity, sizeof *blocks->items);
         }
@@ -118,6 +119,7 @@ void sheet_append(struct sheet *sheet, uint32_t row, struct timeline_block block
 
     if (!blocks->count)
         *VECTOR_ADD(&sheet->used) = row;
+    sheet->moves += blocks->count == blocks->capacity;
     *VECTOR_ADD(blocks) = block;
     if (++sheet->block_count > sheet->most_blocks)
         make_room_for_more(sheet);
@@ -143,11 +145,12 @@ bool sheet_finish(struct sheet *sheet)
 void sheet_reset(struct sheet *sheet, uint64_t resolution, size_t most_blocks)
 {
     VECTOR_FOR_EACH(row, &sheet->used) {
-        if (sheet->rows.count > FEW_ROWS)
+        if (sheet->rows.items[*row].capacity > SPARE_BLOCKS / sheet->rows.count)
             VECTOR_FREE(&sheet->rows.items[*row]);
         sheet->rows.items[*row].count = 0;
     }
     sheet->used.count = sheet->block_count = 0;
+    sheet->moves++;
     sheet->resolution = resolution;
     sheet->most_blocks = most_blocks;
 }

@@ -25,6 +25,7 @@ struct sheet {
     size_t most_blocks;
     uint64_t resolution; /* 0 merges nothing */
     size_t block_count;
+    uint64_t moves;               /* goes up whenever pointers to its blocks become invalid */
     VECTOR(timeline_blocks) rows; /* by number */
     VECTOR(uint32_t) used;        /* the numbers of those that have blocks */
 };

@@ -10,7 +10,9 @@
 #include <sys/param.h>
 
 enum {
-    MOST_REPLAYED_EVENTS = 9 << 16,
+    /* A view may replay so many events, or more if they are of a kind that is quick to read. */
+    REPLAYED_EVENTS = 8 << 16,
+    REPLAY_NANOSECONDS = 40000000,
     MOST_OPENED_TILES = 48, /* of each level */
     MOST_VIEW_BLOCKS = 100000,
     SPAN_LEVEL_BITS = 64,
@@ -193,11 +195,13 @@ static inline void draw_item(struct viewer *viewer, struct timeline_item item)
 
 /* How many levels lie between a replayed call and the top, beyond those that the replay has seen.
  */
-static inline uint32_t levels_above(struct thread_prelude *prelude, int64_t begin, int64_t end)
+static inline uint32_t levels_above(struct thread_prelude *prelude, struct timeline_item item)
 {
     held_levels *calls = &prelude->calls;
+    /* An empty call at the very end of another came after it, unless both were cut off there. */
+    const bool is_after_ties = item.begin == item.end && !(item.flags & ITEM_IS_UNFINISHED);
 
-    while (calls->count && calls->items[calls->count - 1].end < end + (begin == end))
+    while (calls->count && calls->items[calls->count - 1].end < item.end + is_after_ties)
         calls->count--;
     return calls->count ? calls->items[calls->count - 1].level + 1 : 0;
 }
@@ -210,7 +214,7 @@ static void draw_call(struct viewer *viewer, const struct traced_thread *thread,
     if (!prelude || prelude->has_switched_stacks || item.begin <= viewer->segment_begin ||
         item.end < viewer->request->begin || item.begin > viewer->request->end)
         return;
-    level += levels_above(prelude, item.begin, item.end);
+    level += levels_above(prelude, item);
     item.row = outline_row(&viewer->index->outline, TRACK_FUNCTIONS, thread, level);
     draw_item(viewer, item);
 }
@@ -291,7 +295,7 @@ static void draw_or_open(struct viewer *viewer, size_t level, tile_numbers *numb
 {
     const struct index_tile *tiles = viewer->index->levels[level].items;
     const struct view_request *request = viewer->request;
-    uint64_t events = 0;
+    uint64_t events = 0, cost = 0;
     size_t opened = 0;
 
     if (!numbers->count)
@@ -299,8 +303,9 @@ static void draw_or_open(struct viewer *viewer, size_t level, tile_numbers *numb
     qsort_r(numbers->items, numbers->count, sizeof(size_t), compare_coarseness, (void *)tiles);
     VECTOR_FOR_EACH(number, numbers) {
         const struct index_tile *tile = &tiles[*number];
-        const bool has_room =
-            level ? opened < MOST_OPENED_TILES : events + tile->event_count <= MOST_REPLAYED_EVENTS;
+        const bool has_room = level ? opened < MOST_OPENED_TILES
+                                    : events + tile->event_count <= REPLAYED_EVENTS ||
+                                          cost + tile->cost <= REPLAY_NANOSECONDS;
 
         if (tile->end < request->begin) {
             draw_part(viewer, tile, tile->summary, 1 << TRACK_HEAP | 1 << TRACK_COUNTER);
@@ -312,6 +317,7 @@ static void draw_or_open(struct viewer *viewer, size_t level, tile_numbers *numb
             if (!level)
                 draw_part(viewer, tile, tile->summary, 1 << TRACK_HEAP);
             events += tile->event_count;
+            cost += tile->cost;
             numbers->items[opened++] = *number;
         }
     }

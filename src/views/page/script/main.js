@@ -1,11 +1,13 @@
 // Puts the page's parts together, and shows the chosen tab for the trace or the chosen stretch.
 /* global Details, EventLog, FileSource, Layout, Selector, ServerSource, SqlBox, Tables, Timeline,
    TimelinePointer, address, byId, dealColours, element, readFindings, setNote, show,
-   showExplanation, showFlameGraph, showHistograms, startKeys, startSplitter */
+   showExplanation, showFlameGraph, showHistograms, startKeys, startSplitter, totalsOfStretch */
 /* exported showFailure */
 
 /** The tabs that add up the trace, or the stretch. */
 const TOTALS = ["tables", "flame", "latencies"];
+const LONG_TRACE = 5e6;
+const MANY_ROWS = 20000;
 
 /** @param {?Error} error */
 function showFailure(error) {
@@ -20,6 +22,7 @@ class Page {
   constructor(source, overview) {
     const layout = new Layout(overview);
     source.labelOfThread = (id) => layout.labelOfThread(id);
+    this.isLong = source.isLive && overview.eventCount > LONG_TRACE && layout.rows.length < MANY_ROWS;
     this.whole = this.findings = readFindings(overview);
     dealColours(this.whole.histograms.map(({ name }) => name.text));
     this.introduce(overview);
@@ -97,12 +100,36 @@ class Page {
       setNote("stretch-note", ["Adding up the stretch…"]);
       this.markTotals(true);
       if (address.get("tab") === "log") this.log.show();
+      if (this.isLong) this.previewStretch(begin, end, attempt).catch(showFailure);
       findings = await source.stretch(begin, end, layout.rows).catch((error) =>
         ({ caveats: [error.message], tables: [], trees: [], histograms: [], histogramCount: 0 }));
       if (attempt !== this.attempt) return;
     }
+    this.attempt = null;
+    this.showFindings(findings, findings.caveats.filter((caveat) => !this.whole.caveats.includes(caveat)));
+  }
+
+  /**
+   * The server reads a trace from its start to add up a stretch, and the index is far quicker.
+   * @param {number} begin
+   * @param {number} end
+   * @param {object} attempt
+   */
+  async previewStretch(begin, end, attempt) {
+    const { source, layout } = this.timeline;
+    const { blocks } = await source.picture(layout.rows, begin, end, 0);
+    const findings = totalsOfStretch(begin, end, layout.rows, blocks);
+    if (attempt !== this.attempt || findings.caveats.length) return;
+    this.showFindings(findings, ["These are the timeline's sums. Reading the trace for the rest…"]);
+  }
+
+  /**
+   * @param {object} findings
+   * @param {string[]} notes
+   */
+  showFindings(findings, notes) {
     this.findings = findings;
-    setNote("stretch-note", findings.caveats.filter((caveat) => !this.whole.caveats.includes(caveat)));
+    setNote("stretch-note", notes);
     this.markTotals(false);
     this.showTab();
   }
