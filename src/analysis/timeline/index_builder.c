@@ -16,6 +16,7 @@ enum {
     FEWEST_TILE_BLOCKS = 2048,
     MOST_TILE_BLOCKS = 300000,
     MOST_TILE_STEPS = 400,
+    MOST_HEAP_POINTS = 1 << 14, /* of a segment */
     MOST_EXACT_ITEMS = 1 << 20,
     MOST_INDEXED_ROWS = 300000,
     MOST_INDEXED_DEPTH = 2048,
@@ -52,6 +53,8 @@ struct index_builder {
     struct sheet segment;
     uint64_t shortest, first_resolution;
     struct open_block open_blocks[CACHED_LEVELS];
+    /* A replay can't know the sizes of older blocks, so these are stored, as finely as fits. */
+    struct sheet heaps;
     struct map switched; /* the threads that have changed stacks in the segment: see replay.h */
     uint64_t segment_events, event_count, exact_count;
     bool has_ended;
@@ -192,9 +195,8 @@ static void on_lock_wait(void *context, const struct lock_stretch *wait)
 static void on_heap(void *context, const struct process_heap *heap, int64_t time)
 {
     struct index_builder *builder = context;
-    const struct timeline_item item = outline_heap(&builder->outline, heap, time);
 
-    sheet_add_item(&builder->segment, item);
+    sheet_add_item(&builder->heaps, outline_heap(&builder->outline, heap, time));
 }
 
 static void on_loss(void *context, int64_t begin, int64_t end)
@@ -206,6 +208,13 @@ static void add_items(struct sheet *sheet, const timeline_items *items)
 {
     for (size_t i = 0; i < items->count; i++)
         sheet_add(sheet, items->items[i].row, block_of_item(&items->items[i]));
+}
+
+static void add_heaps(struct sheet *sheet, const struct sheet *heaps)
+{
+    VECTOR_FOR_EACH(row, &heaps->used)
+        VECTOR_FOR_EACH(point, &heaps->rows.items[*row])
+            sheet_add(sheet, *row, *point);
 }
 
 /* They are read back one at a time, so that memory does not hold eight for each level. */
@@ -249,6 +258,7 @@ static void summarise(struct index_builder *builder, size_t number)
         coarsest = MAX(coarsest, level[-1].tiles.items[child].resolution);
     }
     add_items(sheet, &level->exact);
+    add_heaps(sheet, &builder->heaps);
     tile->resolution = sheet_finish(sheet) ? MAX(sheet->resolution, coarsest) : 0;
     tile->summary = write_sheet(builder, sheet, tile->begin);
     if (sheet->resolution > resolution)
@@ -265,6 +275,7 @@ static void close_tile(struct index_builder *builder, size_t number, int64_t end
     tile->end = end;
     sheet_reset(&builder->sheet, 0, SIZE_MAX);
     add_items(&builder->sheet, &level->exact);
+    add_heaps(&builder->sheet, &builder->heaps);
     sheet_finish(&builder->sheet);
     tile->exact = write_sheet(builder, &builder->sheet, tile->begin);
     summarise(builder, number);
@@ -273,6 +284,7 @@ static void close_tile(struct index_builder *builder, size_t number, int64_t end
     *VECTOR_ADD(&level->tiles) = *tile;
     *tile = (struct index_tile){.begin = end};
     VECTOR_FREE(&level->exact);
+    sheet_reset(&builder->heaps, 0, MOST_HEAP_POINTS);
 }
 
 static void begin_segment(struct index_builder *builder, struct index_tile *segment)
@@ -361,6 +373,7 @@ struct index_builder *index_builder_new(struct analysis *analysis, int descripto
     builder->outline = (struct timeline_outline){MOST_INDEXED_ROWS, MOST_INDEXED_LOSSES,
                                                  .most_depth = MOST_INDEXED_DEPTH};
     builder->analysis = analysis;
+    builder->heaps.most_blocks = MOST_HEAP_POINTS;
     builder->descriptor = descriptor;
     builder->size = sizeof(struct index_header);
     builder->segment_events = FEWEST_SEGMENT_EVENTS;
@@ -454,6 +467,7 @@ void index_builder_free(struct index_builder *builder)
     }
     outline_free(&builder->outline);
     sheet_free(&builder->segment);
+    sheet_free(&builder->heaps);
     VECTOR_FREE(&builder->marks);
     map_free(&builder->switched);
     sheet_free(&builder->sheet);

@@ -33,7 +33,7 @@ struct thread_prelude {
     bool has_switched_stacks;
 };
 
-struct viewer {
+struct view_painter {
     struct trace_index *index;
     struct analysis *analysis;
     const struct view_request *request;
@@ -49,77 +49,77 @@ struct viewer {
 
 typedef VECTOR(size_t) tile_numbers;
 
-static struct unpacker unpacker_of(const struct viewer *viewer, const struct index_tile *tile,
+static struct unpacker unpacker_of(const struct view_painter *painter, const struct index_tile *tile,
                                    struct index_part part)
 {
-    const uint8_t *bytes = viewer->index->bytes + part.offset;
+    const uint8_t *bytes = painter->index->bytes + part.offset;
 
     return (struct unpacker){bytes, bytes + part.size, .base = tile->begin};
 }
 
-static bool is_wanted(const struct viewer *viewer, uint32_t row)
+static bool is_wanted(const struct view_painter *painter, uint32_t row)
 {
-    return row < viewer->index->outline.rows.count && viewer->request->is_wanted[row];
+    return row < painter->index->outline.rows.count && painter->request->is_wanted[row];
 }
 
-static void keep_if_latest(struct viewer *viewer, uint32_t row, const struct timeline_block *point)
+static void keep_if_latest(struct view_painter *painter, uint32_t row, const struct timeline_block *point)
 {
-    struct timeline_block *kept = map_get_pointer(&viewer->points_before, row);
+    struct timeline_block *kept = map_get_pointer(&painter->points_before, row);
 
     if (!kept)
-        map_set_pointer(&viewer->points_before, row, copy_bytes(point, sizeof *point));
+        map_set_pointer(&painter->points_before, row, copy_bytes(point, sizeof *point));
     else if (point->begin >= kept->begin)
         *kept = *point;
 }
 
-static inline void draw(struct viewer *viewer, uint32_t row, struct timeline_block block)
+static inline void draw(struct view_painter *painter, uint32_t row, struct timeline_block block)
 {
-    if (block.end >= viewer->request->begin && block.begin <= viewer->request->end)
-        sheet_add(viewer->sheet, row, block);
-    else if (block.flags & ITEM_IS_POINT && block.begin < viewer->request->begin)
-        keep_if_latest(viewer, row, &block);
+    if (block.end >= painter->request->begin && block.begin <= painter->request->end)
+        sheet_add(painter->sheet, row, block);
+    else if (block.flags & ITEM_IS_POINT && block.begin < painter->request->begin)
+        keep_if_latest(painter, row, &block);
 }
 
 /* `tracks` has a bit for each track whose rows are to be drawn. */
-static void draw_part(struct viewer *viewer, const struct index_tile *tile, struct index_part part,
+static void draw_part(struct view_painter *painter, const struct index_tile *tile, struct index_part part,
                       uint32_t tracks)
 {
-    struct unpacker unpacker = unpacker_of(viewer, tile, part);
+    struct unpacker unpacker = unpacker_of(painter, tile, part);
 
     while (unpack_row(&unpacker)) {
-        if (!is_wanted(viewer, unpacker.row) ||
-            !(tracks >> viewer->index->outline.rows.items[unpacker.row].track & 1))
+        if (!is_wanted(painter, unpacker.row) ||
+            !(tracks >> painter->index->outline.rows.items[unpacker.row].track & 1))
             continue;
         for (struct timeline_block block;
-             unpack_block(&unpacker, &block) && block.begin <= viewer->request->end;)
-            draw(viewer, unpacker.row, block);
+             unpack_block(&unpacker, &block) && block.begin <= painter->request->end;)
+            draw(painter, unpacker.row, block);
     }
 }
 
-static struct thread_prelude *look_up_prelude(struct viewer *viewer,
+static struct thread_prelude *look_up_prelude(struct view_painter *painter,
                                               const struct traced_thread *thread)
 {
-    struct thread_prelude *prelude = map_get_pointer(&viewer->preludes, thread->tid);
+    struct thread_prelude *prelude = map_get_pointer(&painter->preludes, thread->tid);
 
-    if (!prelude && map_get(&viewer->wanted_threads, thread_key(thread->origin, thread->own_tid)))
-        map_set_pointer(&viewer->preludes, thread->tid, prelude = NEW(struct thread_prelude));
-    viewer->last_thread = thread;
-    return viewer->last_prelude = prelude;
+    if (!prelude && map_get(&painter->wanted_threads, thread_key(thread->origin, thread->own_tid)))
+        map_set_pointer(&painter->preludes, thread->tid, prelude = NEW(struct thread_prelude));
+    painter->last_thread = thread;
+    return painter->last_prelude = prelude;
 }
 
-static inline struct thread_prelude *prelude_of(struct viewer *viewer,
+static inline struct thread_prelude *prelude_of(struct view_painter *painter,
                                                 const struct traced_thread *thread)
 {
-    return thread == viewer->last_thread ? viewer->last_prelude : look_up_prelude(viewer, thread);
+    return thread == painter->last_thread ? painter->last_prelude : look_up_prelude(painter, thread);
 }
 
 /* Tells the analysis of a slice that is under way as the segment begins. */
-static void take_over(struct viewer *viewer, const struct timeline_row *row,
+static void take_over(struct view_painter *painter, const struct timeline_row *row,
                       const struct timeline_block *block)
 {
-    struct analysis *analysis = viewer->analysis;
+    struct analysis *analysis = painter->analysis;
     struct traced_thread *thread = thread_in(analysis, row->origin, row->own_tid);
-    struct thread_prelude *prelude = thread ? prelude_of(viewer, thread) : NULL;
+    struct thread_prelude *prelude = thread ? prelude_of(painter, thread) : NULL;
 
     if (!prelude)
         return;
@@ -130,7 +130,7 @@ static void take_over(struct viewer *viewer, const struct timeline_row *row,
         thread->span_levels |= UINT64_C(1) << row->level;
     } else if (row->track == TRACK_SYSCALLS) {
         thread->syscall = activity_named(&analysis->activities, ACTIVITY_SYSCALL,
-                                         index_name(viewer->index, analysis, block->name).name);
+                                         index_name(painter->index, analysis, block->name).name);
         thread->syscall_begin = block->begin;
         /* It has no entry, which would be copied if it were among the slowest. */
         thread->syscall->slow_from = UINT64_MAX;
@@ -140,20 +140,20 @@ static void take_over(struct viewer *viewer, const struct timeline_row *row,
     }
 }
 
-static void take_over_from(struct viewer *viewer, const struct index_tile *tile)
+static void take_over_from(struct view_painter *painter, const struct index_tile *tile)
 {
-    struct unpacker unpacker = unpacker_of(viewer, tile, tile->exact);
-    const int64_t time = viewer->segment_begin;
+    struct unpacker unpacker = unpacker_of(painter, tile, tile->exact);
+    const int64_t time = painter->segment_begin;
 
-    while (unpack_row(&unpacker) && unpacker.row < viewer->index->outline.rows.count) {
-        const struct timeline_row *row = &viewer->index->outline.rows.items[unpacker.row];
+    while (unpack_row(&unpacker) && unpacker.row < painter->index->outline.rows.count) {
+        const struct timeline_row *row = &painter->index->outline.rows.items[unpacker.row];
 
         if (row->track == TRACK_CPU ||
-            !map_get(&viewer->wanted_threads, thread_key(row->origin, row->own_tid)))
+            !map_get(&painter->wanted_threads, thread_key(row->origin, row->own_tid)))
             continue;
         for (struct timeline_block block; unpack_block(&unpacker, &block) && block.begin <= time;)
             if (block.end > time)
-                take_over(viewer, row, &block);
+                take_over(painter, row, &block);
     }
 }
 
@@ -174,23 +174,23 @@ static void sort_held(held_levels *levels)
     for (size_t at_ = 0; at_ < (map)->capacity; at_++) \
         for (type *name = (void *)(uintptr_t)(map)->entries[at_].value; name; name = NULL)
 
-static void free_preludes(struct viewer *viewer)
+static void free_preludes(struct view_painter *painter)
 {
-    FOR_EACH_VALUE(struct thread_prelude, prelude, &viewer->preludes)
+    FOR_EACH_VALUE(struct thread_prelude, prelude, &painter->preludes)
     {
         VECTOR_FREE(&prelude->calls);
         VECTOR_FREE(&prelude->spans);
         free(prelude);
     }
-    map_free(&viewer->preludes);
-    viewer->last_thread = NULL;
+    map_free(&painter->preludes);
+    painter->last_thread = NULL;
 }
 
-static inline void draw_item(struct viewer *viewer, struct timeline_item item)
+static inline void draw_item(struct view_painter *painter, struct timeline_item item)
 {
-    item.name += viewer->index->names.count;
-    if (is_wanted(viewer, item.row))
-        draw(viewer, item.row, block_of_item(&item));
+    item.name += painter->index->names.count;
+    if (is_wanted(painter, item.row))
+        draw(painter, item.row, block_of_item(&item));
 }
 
 /* How many levels lie between a replayed call and the top, beyond those that the replay has seen.
@@ -206,17 +206,17 @@ static inline uint32_t levels_above(struct thread_prelude *prelude, struct timel
     return calls->count ? calls->items[calls->count - 1].level + 1 : 0;
 }
 
-static void draw_call(struct viewer *viewer, const struct traced_thread *thread, uint32_t level,
+static void draw_call(struct view_painter *painter, const struct traced_thread *thread, uint32_t level,
                       struct timeline_item item)
 {
-    struct thread_prelude *prelude = prelude_of(viewer, thread);
+    struct thread_prelude *prelude = prelude_of(painter, thread);
 
-    if (!prelude || prelude->has_switched_stacks || item.begin <= viewer->segment_begin ||
-        item.end < viewer->request->begin || item.begin > viewer->request->end)
+    if (!prelude || prelude->has_switched_stacks || item.begin <= painter->segment_begin ||
+        item.end < painter->request->begin || item.begin > painter->request->end)
         return;
     level += levels_above(prelude, item);
-    item.row = outline_row(&viewer->index->outline, TRACK_FUNCTIONS, thread, level);
-    draw_item(viewer, item);
+    item.row = outline_row(&painter->index->outline, TRACK_FUNCTIONS, thread, level);
+    draw_item(painter, item);
 }
 
 static void on_call(void *context, const struct traced_thread *thread, uint32_t level,
@@ -228,24 +228,24 @@ static void on_call(void *context, const struct traced_thread *thread, uint32_t 
 
 static void on_slice(void *context, const struct slice *slice)
 {
-    struct viewer *viewer = context;
-    const struct timeline_item item = outline_slice(&viewer->index->outline, slice);
+    struct view_painter *painter = context;
+    const struct timeline_item item = outline_slice(&painter->index->outline, slice);
 
     if (slice->track == TRACK_FUNCTIONS)
-        draw_call(viewer, slice->thread, slice->level, item);
-    else if (slice->begin > viewer->segment_begin)
-        draw_item(viewer, item);
+        draw_call(painter, slice->thread, slice->level, item);
+    else if (slice->begin > painter->segment_begin)
+        draw_item(painter, item);
 }
 
 static void on_event(void *context, const struct traced_thread *thread,
                      const struct class_info *info, const struct ctf_event *event)
 {
-    struct viewer *viewer = context;
-    struct thread_prelude *prelude = prelude_of(viewer, thread);
-    const int64_t now = viewer->analysis->now;
+    struct view_painter *painter = context;
+    struct thread_prelude *prelude = prelude_of(painter, thread);
+    const int64_t now = painter->analysis->now;
 
     if (prelude || info->counter)
-        draw_item(viewer, outline_event(&viewer->index->outline, now, thread, info, event));
+        draw_item(painter, outline_event(&painter->index->outline, now, thread, info, event));
     if (!prelude)
         return;
     prelude->has_switched_stacks |= info->handle == on_stack_switch;
@@ -255,25 +255,25 @@ static void on_event(void *context, const struct traced_thread *thread,
             ~(UINT64_C(1) << spans->items[spans->count - 1].level);
 }
 
-static struct error *replay(struct viewer *viewer, size_t segment)
+static struct error *replay(struct view_painter *painter, size_t segment)
 {
-    const struct trace_index *index = viewer->index;
-    const struct observer observer = {viewer, on_event, on_slice, ignore_gap, .on_call = on_call};
+    const struct trace_index *index = painter->index;
+    const struct observer observer = {painter, on_event, on_slice, ignore_gap, .on_call = on_call};
 
-    TRY(replay_seek(index, viewer->analysis, segment));
-    viewer->segment_begin = index->levels[0].items[segment].begin;
+    TRY(replay_seek(index, painter->analysis, segment));
+    painter->segment_begin = index->levels[0].items[segment].begin;
     for (size_t level = 1, tile = segment / TILE_CHILDREN;
          level < index->header->level_count && tile < index->levels[level].count;
          level++, tile /= TILE_CHILDREN)
-        take_over_from(viewer, &index->levels[level].items[tile]);
-    FOR_EACH_VALUE(struct thread_prelude, prelude, &viewer->preludes)
+        take_over_from(painter, &index->levels[level].items[tile]);
+    FOR_EACH_VALUE(struct thread_prelude, prelude, &painter->preludes)
     {
         sort_held(&prelude->calls);
         sort_held(&prelude->spans);
     }
 
-    struct error *error = replay_read(index, viewer->analysis, segment, &observer);
-    free_preludes(viewer);
+    struct error *error = replay_read(index, painter->analysis, segment, &observer);
+    free_preludes(painter);
     return error;
 }
 
@@ -291,10 +291,10 @@ static int compare_sizes(const void *left, const void *right)
 }
 
 /* Draws the summaries of some tiles of one level, and leaves those that are worth opening. */
-static void draw_or_open(struct viewer *viewer, size_t level, tile_numbers *numbers)
+static void draw_or_open(struct view_painter *painter, size_t level, tile_numbers *numbers)
 {
-    const struct index_tile *tiles = viewer->index->levels[level].items;
-    const struct view_request *request = viewer->request;
+    const struct index_tile *tiles = painter->index->levels[level].items;
+    const struct view_request *request = painter->request;
     uint64_t events = 0, cost = 0;
     size_t opened = 0;
 
@@ -308,14 +308,11 @@ static void draw_or_open(struct viewer *viewer, size_t level, tile_numbers *numb
                                           cost + tile->cost <= REPLAY_NANOSECONDS;
 
         if (tile->end < request->begin) {
-            draw_part(viewer, tile, tile->summary, 1 << TRACK_HEAP | 1 << TRACK_COUNTER);
+            draw_part(painter, tile, tile->summary, 1 << TRACK_HEAP | 1 << TRACK_COUNTER);
         } else if (!has_room || tile->resolution <= request->resolution) {
-            draw_part(viewer, tile, tile->summary, ALL_TRACKS);
+            draw_part(painter, tile, tile->summary, ALL_TRACKS);
         } else {
-            draw_part(viewer, tile, tile->exact, ALL_TRACKS);
-            /* A replay can't know the sizes of the blocks that were allocated before it. */
-            if (!level)
-                draw_part(viewer, tile, tile->summary, 1 << TRACK_HEAP);
+            draw_part(painter, tile, tile->exact, ALL_TRACKS);
             events += tile->event_count;
             cost += tile->cost;
             numbers->items[opened++] = *number;
@@ -326,15 +323,15 @@ static void draw_or_open(struct viewer *viewer, size_t level, tile_numbers *numb
 }
 
 /* Those before the stretch are wanted too, for the values that counters had. */
-static void list_children(const struct viewer *viewer, size_t level, tile_numbers *numbers)
+static void list_children(const struct view_painter *painter, size_t level, tile_numbers *numbers)
 {
-    const __auto_type below = &viewer->index->levels[level - 1];
+    const __auto_type below = &painter->index->levels[level - 1];
     tile_numbers children = {0};
 
     VECTOR_FOR_EACH(number, numbers) {
         for (size_t child = *number * TILE_CHILDREN;
              child < MIN((*number + 1) * TILE_CHILDREN, below->count) &&
-             below->items[child].begin <= viewer->request->end;
+             below->items[child].begin <= painter->request->end;
              child++)
             *VECTOR_ADD(&children) = child;
     }
@@ -345,24 +342,24 @@ static void list_children(const struct viewer *viewer, size_t level, tile_number
 struct error *index_view(struct trace_index *index, struct analysis *analysis,
                          const struct view_request *request, struct sheet *sheet)
 {
-    struct viewer viewer = {index, analysis, request, .sheet = sheet};
+    struct view_painter painter = {index, analysis, request, .sheet = sheet};
     tile_numbers numbers = {0};
     struct error *error = NULL;
 
     sheet_reset(sheet, request->resolution, MOST_VIEW_BLOCKS);
     VECTOR_FOR_EACH(row, &index->outline.rows)
         if (request->is_wanted[row - index->outline.rows.items] && row->track != TRACK_CPU)
-            map_set(&viewer.wanted_threads, thread_key(row->origin, row->own_tid), true);
+            map_set(&painter.wanted_threads, thread_key(row->origin, row->own_tid), true);
     *VECTOR_ADD(&numbers) = 0;
     for (size_t level = index->header->level_count; level--;) {
-        draw_or_open(&viewer, level, &numbers);
+        draw_or_open(&painter, level, &numbers);
         if (level)
-            list_children(&viewer, level, &numbers);
+            list_children(&painter, level, &numbers);
     }
     VECTOR_FOR_EACH(segment, &numbers)
-        error = error ?: replay(&viewer, *segment);
-    for (size_t i = 0; i < viewer.points_before.capacity; i++) {
-        const struct map_entry *entry = &viewer.points_before.entries[i];
+        error = error ?: replay(&painter, *segment);
+    for (size_t i = 0; i < painter.points_before.capacity; i++) {
+        const struct map_entry *entry = &painter.points_before.entries[i];
         AUTO_FREE struct timeline_block *point = (void *)(uintptr_t)entry->value;
 
         if (point)
@@ -370,7 +367,7 @@ struct error *index_view(struct trace_index *index, struct analysis *analysis,
     }
     sheet_finish(sheet);
     VECTOR_FREE(&numbers);
-    map_free(&viewer.points_before);
-    map_free(&viewer.wanted_threads);
+    map_free(&painter.points_before);
+    map_free(&painter.wanted_threads);
     return error;
 }

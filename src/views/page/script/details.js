@@ -105,13 +105,12 @@ class Details {
   /** @param {Selected} selection */
   factsOf({ name, thread, begin, end, row, block }) {
     const usual = this.findings.histograms.find((other) => other.name === name && other.count > 2);
-    const times = usual && usual.median && (end - begin) / usual.median;
     const runner = row && row.track === "CPU" &&
       [...this.layout.threads.values()].find(({ label }) => label === name.text);
     return [
       row && row.isPlot && ["Value", show[row.track === "heap" ? "size" : "real"](block.value)],
       end > begin && ["Duration", `${block && block.isUnfinished ? "at least " : ""}${
-        show.duration(end - begin)}${times >= 2 ? `, ${show.count(Math.round(times))} × the median` : ""}`],
+        show.duration(end - begin)}${usual ? `, usually ${show.duration(usual.median)}` : ""}`],
       [end > begin ? "Began" : "At", show.time(begin)],
       this.clockTime(begin) && ["Clock", this.clockTime(begin)],
       row && row.track === "CPU" ? ["CPU", `${row.level}`]

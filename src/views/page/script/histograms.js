@@ -12,11 +12,7 @@ const HISTOGRAMS_SHOWN = 24;
  * @param {number} [own] a duration whose bar stands out
  */
 function addHistogram(figure, { name, bars, median, p99, max, slowest }, selector, own) {
-  const figures = element(figure, "div",
-    `median ${show.duration(median)} · 99% ${show.duration(p99)} · `, "note");
-  if (slowest.length) {
-    button(figures, `max ${show.duration(max)}`, () => selector.goTo(slowest[0], name), "link");
-  }
+  element(figure, "div", `median ${show.duration(median)} · 99% ${show.duration(p99)}`, "note");
   const row = element(figure, "div", "", "bars");
   const tallest = Math.log1p(Math.max(...bars.map(({ count }) => count)));
   const ownBar = own === undefined ? -1 : Math.max(bisect(bars, ({ least }) => least <= own) - 1, 0);
@@ -37,7 +33,8 @@ function addHistogram(figure, { name, bars, median, p99, max, slowest }, selecto
   row.onmouseleave = hideTooltip;
   const axis = element(figure, "div", "", "axis");
   element(axis, "span", show.duration(bars[0].least));
-  element(axis, "span", show.duration(max));
+  if (!slowest.length) element(axis, "span", show.duration(max));
+  else button(axis, `max ${show.duration(max)}`, () => selector.goTo(slowest[0], name), "link");
 }
 
 /**

@@ -22,7 +22,7 @@ class Painter {
     const top = timeline.scroller.scrollTop;
     const lines = timeline.layout.linesBetween(top + TOP_HEIGHT, top + height);
     this.colour = (name) => style.getPropertyValue(`--${name}`);
-    this.hasWideMerged = false;
+    this.hasWideMerged = this.hasThinnedPlot = false;
     canvas.style.height = `${height}px`;
     canvas.width = width * devicePixelRatio;
     canvas.height = height * devicePixelRatio;
@@ -43,6 +43,12 @@ class Painter {
     this.paintFlow(top);
     this.fill("page", 0, TOP_HEIGHT, gutter, height);
     for (const line of lines) this.paintLabel(line, line.top - top);
+    // A thread's name stays in sight while its rows do.
+    if (lines.length > 1 && !lines[0].isHeading && !lines[1].isHeading) {
+      const { top: bottom } = lines.find((line) => line.top - top >= TOP_HEIGHT + 14) || lines[1];
+      this.fill("page", 0, TOP_HEIGHT, gutter, bottom - top - TOP_HEIGHT);
+      this.paintLabel({ label: lines[0].group.label, isHeading: true }, TOP_HEIGHT - 1);
+    }
     this.paintRuler(ticks);
     this.paintStretch();
   }
@@ -95,7 +101,8 @@ class Painter {
       pen.fillText(line.nextMode ? "▸" : "▾", 7, y + 11);
     }
     pen.fillStyle = this.colour(isMore ? "accent" : line.isHeading || line.range ? "ink" : "faint");
-    pen.fillText(this.fitted(line.label, gutter - 24, line.isHeading), 20, y + (line.isHeading ? 11 : 9));
+    pen.fillText(this.fitted(line.label, gutter - 24, line.isHeading), 20,
+      y + (line.isHeading ? 11 : 9), gutter - 22);
     if (line.range) {
       pen.fillStyle = this.colour("faint");
       pen.fillText(this.fitted(line.range, gutter - 24), 20, y + 24);
@@ -129,10 +136,10 @@ class Painter {
       pen.fillStyle = colourOf(block.name.text);
       pen.fillRect(left, y, width, 16);
       pen.globalAlpha = 1;
-      if (width > 24) {
+      if (width > (block.count > 1 ? 90 : 24)) {
         const text = block.count > 1 ? `${show.count(block.count)} merged` : block.name.text;
         pen.fillStyle = isDimmed || block.count > 1 ? this.colour("ink") : SLICE_INK;
-        pen.fillText(this.fitted(text, width - 6), left + 3, y + 8.5);
+        pen.fillText(this.fitted(text, width - 6), left + 3, y + 8.5, width - 4);
       }
     }
   }
@@ -158,6 +165,7 @@ class Painter {
     const xs = [...points.map((point) => this.edges(point.begin, 0)[0]), timeline.width];
     pen.beginPath();
     points.forEach((point, i) => {
+      if (i && point.count > 1 && xs[i] - xs[i - 1] > 8) this.hasThinnedPlot = true;
       pen.lineTo(xs[i], yOf(point.value));
       pen.lineTo(xs[i + 1], yOf(point.value));
     });

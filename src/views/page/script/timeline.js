@@ -234,12 +234,12 @@ class Timeline {
   explain() {
     const { leftOut, resolution } = this.overview;
     const isMerged = this.painter.hasWideMerged && !this.source.isLive;
-    const isThinned = resolution * this.scale > 8 && this.rowsInView(0).some((row) =>
-      row.isPlot && this.blocksOf(row).some((point) => point.count > 1));
+    const isThinned = this.painter.hasThinnedPlot && this.rowsInView(0).some((row) =>
+      row.isPlot && (this.source.isLive ? row.track === "heap" : resolution * this.scale > 8));
     setNote("timeline-note", [
       isMerged && `Summarised: slices within ${show.duration(resolution)} are merged.`,
-      isThinned && `Counters keep the least, most and last of each ${show.duration(resolution)}.`,
-      (isMerged || isThinned) && "`sillage ui` has them all.",
+      isThinned && "Of values close together, the least, the most and the last are plotted.",
+      (isMerged || isThinned) && !this.source.isLive && "`sillage ui` has them all.",
       leftOut && `Left out: ${show.count(leftOut)} slices that are too deep, or of too many threads.`,
       this.losses.length && "Events were lost in the red stretches.",
     ]);
