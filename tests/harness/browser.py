@@ -113,7 +113,8 @@ class Browser:
             const [label, time, below] = arguments;
             const { layout, canvas, scroller } = page.timeline;
             const first = layout.lines.findIndex((line) => line.label === label);
-            const y = label === null ? 20 : layout.lines[first + below].top + 8 - scroller.scrollTop;
+            const y = label === null ? 20
+                : layout.lines[first + below].top + 8 - scroller.scrollTop;
             const corner = canvas.getBoundingClientRect();
             return [corner.left + page.timeline.xOf(time), corner.top + y];""", label, time, below)
         actions = ActionChains(self.driver, duration=0)

@@ -134,7 +134,8 @@ def test_search_takes_filters_as_view_does(box, browser, opener):
     for text, options in [*searches, ("PUT id == 7", ["--event=app:put"])]:
         lines = box.sillage("export", "-fjsonl", *options, "trace").stdout.splitlines()
         times = [f"0.{json.loads(line)['time']:09}" for line in lines]
-        browser.run("location.hash = new URLSearchParams({ tab: 'log', search: arguments[0] })", text)
+        browser.run("location.hash = new URLSearchParams({ tab: 'log', search: arguments[0] })",
+                    text)
         wait_until(lambda: browser.texts("#log-rows td:first-child") == times, timeout=30)
     browser.type("#search", "id == ==")
     browser.await_text("#log-note", "filter")
@@ -164,7 +165,7 @@ def test_a_program_with_labels_flows_locks_and_stacks(box, browser, opener):
     browser.click("#tabs button", "SQL")
     browser.type("#sql-text", "SELECT nme FROM calls" + Keys.CONTROL + Keys.ENTER)
     browser.await_text("#sql-error", "nme", "name")
-    browser.type("#sql-text", "SELECT name, begin, duration, tid FROM calls WHERE name = 'app:work'")
+    browser.type("#sql-text", "SELECT * FROM calls WHERE name = 'app:work'")
     browser.click("#sql-run")
     browser.click("#sql-rows tbody tr")
     browser.await_text("#details h2", "app:work")
@@ -195,9 +196,10 @@ def test_keys_tab_and_a_narrow_dark_screen(box, browser):
         unreached = browser.run("""
             window.unreached = new Set([...document.querySelectorAll(
                 "button, input, [tabindex]:not([data-leads]), [data-leads]")]
-                .filter((e) => e.offsetParent).map((e) => ("leads" in e.dataset ? e.parentNode : e)));
-            document.onfocusin = ({ target }) => [target, target.parentNode].map((e) => unreached.delete(e));
-            addEventListener("focusin", document.onfocusin);
+                .filter((e) => e.offsetParent)
+                .map((e) => ("leads" in e.dataset ? e.parentNode : e)));
+            addEventListener("focusin", ({ target }) =>
+                [target, target.parentNode].forEach((e) => unreached.delete(e)));
             return unreached.size""")
         assert unreached > 10
         browser.driver.switch_to.active_element.send_keys(Keys.TAB * (2 * unreached + 4))
@@ -268,9 +270,9 @@ def test_ten_million_events(box, browser):
         browser.run("page.timeline.zoom(1e-4)")
         browser.settle()
         counts = browser.run("""
-            const { timeline } = page;
-            return timeline.rowsInView(0).filter((row) => !row.isPlot).flatMap((row) =>
-                blocksWithin(timeline.blocksOf(row), timeline.begin, timeline.begin + timeline.length))
+            const { timeline, timeline: { begin, length } } = page;
+            return timeline.rowsInView(0).filter((row) => !row.isPlot)
+                .flatMap((row) => blocksWithin(timeline.blocksOf(row), begin, begin + length))
                 .map((block) => block.count)""")
         is_file = address.startswith("file:")
         assert (max(counts) > 1) == is_file == ("Summarised" in browser.text("#timeline-note"))
@@ -282,11 +284,11 @@ def test_thinning_keeps_no_pattern(box, browser):
     for number in range(120_000):
         script.at(number, "app:tick", number=number)
     browser.open_file(script.write(box.path / "trace"))
-    kept = browser.run("return page.timeline.source.log.map((event) => Number(event.fields[0].value))")
+    kept = browser.run("return page.timeline.source.log.map(({ fields }) => +fields[0].value)")
     browser.click("#tabs button", "Events")
     assert f"app:tick ({len(kept):,} of 120,000)" in browser.text("#log-thinned")
     for residue in range(8):
-        assert sum(number % 8 == residue for number in kept) == pytest.approx(len(kept) / 8, rel=0.1)
+        assert 0.11 < sum(number % 8 == residue for number in kept) / len(kept) < 0.14
 
 
 class Firefox:

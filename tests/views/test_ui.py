@@ -26,7 +26,7 @@ def exported(box, *arguments):
 
 
 def check_states(box, ui, blocks):
-    rows = box.sillage("query", "--format=jsonl", "SELECT begin, duration, state FROM thread_states",
+    rows = box.sillage("query", "--format=jsonl", "SELECT * FROM thread_states",
                        "trace").stdout.splitlines()
     wanted = Counter((row["begin"] - int(ui.overview["start"]), row["duration"], row["state"])
                      for row in map(json.loads, rows))
@@ -138,7 +138,7 @@ def test_every_slice_is_there_at_some_zoom(box):
                         **page)
         notes += [event[0] for event in answer["events"]]
         page = answer.get("next")
-    listed = box.sillage("export", "-fjsonl", "--event=app:note", "--filter=number > 60000", "trace")
+    listed = box.sillage("export", "-fjsonl", "--event=app:note", "--filter=number>60000", "trace")
     assert notes == [json.loads(line)["time"] for line in listed.stdout.splitlines()]
     assert len(notes) > 1000
     ui.stop()

@@ -49,8 +49,8 @@ struct view_painter {
 
 typedef VECTOR(size_t) tile_numbers;
 
-static struct unpacker unpacker_of(const struct view_painter *painter, const struct index_tile *tile,
-                                   struct index_part part)
+static struct unpacker unpacker_of(const struct view_painter *painter,
+                                   const struct index_tile *tile, struct index_part part)
 {
     const uint8_t *bytes = painter->index->bytes + part.offset;
 
@@ -62,7 +62,8 @@ static bool is_wanted(const struct view_painter *painter, uint32_t row)
     return row < painter->index->outline.rows.count && painter->request->is_wanted[row];
 }
 
-static void keep_if_latest(struct view_painter *painter, uint32_t row, const struct timeline_block *point)
+static void keep_if_latest(struct view_painter *painter, uint32_t row,
+                           const struct timeline_block *point)
 {
     struct timeline_block *kept = map_get_pointer(&painter->points_before, row);
 
@@ -81,8 +82,8 @@ static inline void draw(struct view_painter *painter, uint32_t row, struct timel
 }
 
 /* `tracks` has a bit for each track whose rows are to be drawn. */
-static void draw_part(struct view_painter *painter, const struct index_tile *tile, struct index_part part,
-                      uint32_t tracks)
+static void draw_part(struct view_painter *painter, const struct index_tile *tile,
+                      struct index_part part, uint32_t tracks)
 {
     struct unpacker unpacker = unpacker_of(painter, tile, part);
 
@@ -110,7 +111,8 @@ static struct thread_prelude *look_up_prelude(struct view_painter *painter,
 static inline struct thread_prelude *prelude_of(struct view_painter *painter,
                                                 const struct traced_thread *thread)
 {
-    return thread == painter->last_thread ? painter->last_prelude : look_up_prelude(painter, thread);
+    return thread == painter->last_thread ? painter->last_prelude
+                                          : look_up_prelude(painter, thread);
 }
 
 /* Tells the analysis of a slice that is under way as the segment begins. */
@@ -206,8 +208,8 @@ static inline uint32_t levels_above(struct thread_prelude *prelude, struct timel
     return calls->count ? calls->items[calls->count - 1].level + 1 : 0;
 }
 
-static void draw_call(struct view_painter *painter, const struct traced_thread *thread, uint32_t level,
-                      struct timeline_item item)
+static void draw_call(struct view_painter *painter, const struct traced_thread *thread,
+                      uint32_t level, struct timeline_item item)
 {
     struct thread_prelude *prelude = prelude_of(painter, thread);
 

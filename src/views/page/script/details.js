@@ -13,7 +13,8 @@ class Details {
    * @param {{histograms: object[]}} findings of the whole trace
    */
   constructor(timeline, selector, findings) {
-    Object.assign(this, { timeline, selector, findings, source: timeline.source, layout: timeline.layout });
+    Object.assign(this,
+      { timeline, selector, findings, source: timeline.source, layout: timeline.layout });
   }
 
   /** @param {?Selected} selection */
@@ -46,6 +47,14 @@ class Details {
       if (action) button(element(list, "dd"), value, action, "link");
       else element(list, "dd", value, valueClass);
     }
+  }
+
+  /**
+   * @param {number} thread
+   * @param {Block} block
+   */
+  linkTo(thread, { begin, end, name }) {
+    return () => this.selector.goTo({ thread, begin, length: end - begin }, name);
   }
 
   showStart() {
@@ -99,7 +108,8 @@ class Details {
   clockTime(time) {
     const nanoseconds = BigInt(this.timeline.overview.start) + BigInt(Math.round(time));
     const date = new Date(Number(nanoseconds / BigInt(1e6)));
-    return date.getFullYear() > 1971 && `${date.toTimeString().slice(0, 8)}.${`${nanoseconds}`.slice(-9)}`;
+    return date.getFullYear() > 1971 &&
+      `${date.toTimeString().slice(0, 8)}.${`${nanoseconds}`.slice(-9)}`;
   }
 
   /** @param {Selected} selection */
@@ -122,7 +132,7 @@ class Details {
 
   /** @param {Selected} selection */
   showMoment(selection) {
-    const { name, begin, end, row, block, around, isCall } = selection;
+    const { name, thread, begin, end, row, block, around, isCall } = selection;
     const head = this.part();
     if (name) this.addTitle(head, name);
     else element(head, "h2", row ? row.label : end > begin ? "A stretch of a thread" : "A moment");
@@ -137,10 +147,8 @@ class Details {
 
     this.addEvents(this.part(), selection).catch(showFailure);
     if (end > begin) this.addParts(this.part(), selection).catch(showFailure);
-    this.addList(this.part(), "Inside", [...around].reverse().map(({ row: { thread }, block: outer }) => [
-      show.duration(outer.end - outer.begin), outer.name.text,
-      () => this.selector.goTo({ thread, begin: outer.begin, length: outer.end - outer.begin }, outer.name),
-    ]), "number");
+    this.addList(this.part(), "Inside", [...around].reverse().map(({ block: outer }) =>
+      [show.duration(outer.end - outer.begin), outer.name.text, this.linkTo(thread, outer)]), "number");
     if (isCall) this.addNamesakes(name, end - begin);
   }
 
@@ -149,7 +157,9 @@ class Details {
    * @param {Selected} selection
    */
   addActions(bar, { begin, end, isCall }) {
-    if (isCall && this.source.isLive) button(bar, "Explain", () => address.go({ tab: "explain" }), "primary");
+    if (isCall && this.source.isLive) {
+      button(bar, "Explain", () => address.go({ tab: "explain" }), "primary");
+    }
     button(bar, "Zoom to it", () => address.go({ view: this.timeline.viewAround(begin, end - begin) }));
     if (end > begin) button(bar, "Add up its stretch", () => address.go({ stretch: [begin, end] }));
   }
@@ -177,7 +187,8 @@ class Details {
     const { stack = [] } = [found.begin, ...found.marks].find((event) => event && event.stack) || {};
     this.addList(part, "Stack", stack.map(([frame, place]) => [place, frame]), "value");
     this.addFlows(part, found.linked, selection);
-    if (!this.source.isLive && !found.begin && !found.marks.length && this.timeline.overview.thinned.length &&
+    const { thinned = [] } = this.timeline.overview;
+    if (thinned.length && !found.begin && !found.marks.length &&
         !(row && ["functions", "state"].includes(row.track))) {
       element(part, "p", "This file had no room for its fields. `sillage ui` has them.", "faint");
     }
@@ -192,7 +203,9 @@ class Details {
     // An id may be used again, so each beginning starts a chain of its own.
     const [chains, latest] = [[], new Map()];
     for (const event of linked) {
-      if (event.role === "start" || !latest.has(event.link)) chains.push(latest.set(event.link, []).get(event.link));
+      if (event.role === "start" || !latest.has(event.link)) {
+        chains.push(latest.set(event.link, []).get(event.link));
+      }
       latest.get(event.link).push(event);
     }
     const isOwn = (event) => event.thread === thread && event.time >= begin && event.time <= end;
@@ -204,7 +217,8 @@ class Details {
       this.addList(part, `Flow of ${chain[0].name.replace(/_[^_]*$/, "")}`, chain.map((event) => [
         `+${show.duration(event.time - chain[0].time)}`,
         `${verbs[event.role]} in ${this.layout.labelOfThread(event.thread)}`,
-        () => this.selector.goToEvent(event.role === "finish" && chain[0].role === "start" ? chain[0] : event),
+        () => this.selector.goToEvent(event.role === "finish" && chain[0].role === "start"
+          ? chain[0] : event),
       ]), "number");
     }
   }
@@ -218,13 +232,15 @@ class Details {
     if (block && block.isApart) return;
     const all = this.layout.rowsOfThread(thread);
     const headings = new Map([
-      [all.find((other) => row && other.label === row.label && other.level === row.level + 1), "Made of"],
+      [all.find((other) => row && other.label === row.label && other.level === row.level + 1),
+        "Made of"],
       ...all.filter((other) => other !== row && !["events", "spans", "functions"].includes(other.track))
         .map((other) => [other, other.track === "state" ? "Its thread was" : other.label]),
     ].filter(([other]) => other));
     if (!headings.size) return;
 
-    const { blocks } = await this.source.picture([...headings.keys()], begin, end, (end - begin) / STEPS_OF_PARTS);
+    const { blocks } = await this.source.picture([...headings.keys()], begin, end,
+      (end - begin) / STEPS_OF_PARTS);
     for (const [other, heading] of headings) {
       const sums = new Map();
       for (const inner of blocksWithin(blocks.get(other), begin, end)) {
@@ -236,13 +252,12 @@ class Details {
         sum.count += inner.count;
         if (inner.end - inner.begin > sum.longest.end - sum.longest.begin) sum.longest = inner;
       }
-      this.addList(part, heading, [...sums.values()].sort((a, b) => b.total - a.total).slice(0, PARTS_SHOWN)
-        .map(({ name, total, count, longest }) => [
-          `${name === MERGED ? "about " : ""}${show.duration(total)}`,
-          count > 1 ? `${name.text} × ${show.count(count)}` : name.text,
-          name !== MERGED && (() =>
-            this.selector.goTo({ thread, begin: longest.begin, length: longest.end - longest.begin }, name)),
-        ]), "number");
+      const largest = [...sums.values()].sort((a, b) => b.total - a.total).slice(0, PARTS_SHOWN);
+      this.addList(part, heading, largest.map(({ name, total, count, longest }) => [
+        `${name === MERGED ? "about " : ""}${show.duration(total)}`,
+        count > 1 ? `${name.text} × ${show.count(count)}` : name.text,
+        name !== MERGED && this.linkTo(thread, longest),
+      ]), "number");
     }
   }
 }

@@ -105,8 +105,7 @@ const show = {
   count: (count) => count.toLocaleString("en"),
   duration: (nanoseconds) => scaled(nanoseconds, 1000, ["ns", "µs", "ms", "s"], 2),
   size: (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"], 1),
-  time: (nanoseconds) => `${(nanoseconds / 1e9).toFixed(9).replace(/\d{3}(?=(\d{3})+$)(?<=\..*)/g,
-    "$&\u202f")} s`,
+  time: (nanoseconds) => (nanoseconds / 1e9).toFixed(9).replace(/(...)(...)$/, "\u202f$1\u202f$2 s"),
   real: (value) => value.toLocaleString("en", { maximumSignificantDigits: 15 }),
 };
 

@@ -77,6 +77,7 @@ function showFlameGraph({ trees }) {
       `Summarised: paths of less than ${show.duration(tree.threshold)} are not drawn.`,
   ]);
   if (!tree) return;
-  const focus = (address.numbers("focus") || []).reduce((node, i) => node.children[i] || node, tree.root);
+  const focus = (address.numbers("focus") || [])
+    .reduce((node, i) => node.children[i] || node, tree.root);
   drawFlameGraph(tree, focus, hadFocus);
 }

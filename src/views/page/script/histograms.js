@@ -18,7 +18,8 @@ function addHistogram(figure, { name, bars, median, p99, max, slowest }, selecto
   const ownBar = own === undefined ? -1 : Math.max(bisect(bars, ({ least }) => least <= own) - 1, 0);
   bars.forEach(({ least, count, example }, i) => {
     const bar = element(row, "div", "", i === ownBar ? "own" : "");
-    const range = `from ${show.duration(least)} to ${show.duration(bars[i + 1] ? bars[i + 1].least : max)}`;
+    const range =
+      `from ${show.duration(least)} to ${show.duration(bars[i + 1] ? bars[i + 1].least : max)}`;
     bar.style.setProperty("--share", `${count && Math.max((100 * Math.log1p(count)) / tallest, 5)}%`);
     bar.setAttribute("aria-label", `${count} ${range}`);
     bar.onmousemove = (pointer) =>
@@ -57,6 +58,7 @@ function showHistograms({ histograms, histogramCount }, selector) {
     histograms.length ? "Both axes are logarithmic." : "There are no histograms of this.",
     found.length > HISTOGRAMS_SHOWN && `Search to see the other ${found.length - HISTOGRAMS_SHOWN}.`,
     histograms.length < histogramCount &&
-      `The page has the ${histograms.length} that took the most time, of ${show.count(histogramCount)}.`,
+      `The page has the ${histograms.length} that took the most time, of ${
+        show.count(histogramCount)}.`,
   ]);
 }

@@ -17,7 +17,8 @@ function keyTable({ timeline, selector, log }) {
     ? [timeline.selection.begin, timeline.selection.end] : null);
   const hasRow = () => timed() && timeline.selection.row;
   const along = (step) => (hasRow() ? selector.stepAlong(step).catch(showFailure) : pan(step / 5));
-  const across = (step) => (hasRow() ? selector.stepAcross(step) : timeline.scroller.scrollBy(0, 60 * step));
+  const across = (step) =>
+    (hasRow() ? selector.stepAcross(step) : timeline.scroller.scrollBy(0, 60 * step));
   const frame = ([begin, end] = [0, timeline.duration]) =>
     address.go({ view: timeline.viewAround(begin, end - begin) });
   const tabs = () => [...byId("tabs").children].filter((tab) => !tab.hidden);

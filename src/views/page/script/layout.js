@@ -72,7 +72,8 @@ class Layout {
     const group = this.groupsByKey.get(key);
     const row = { number, track, thread, process, isPlot, group, level: detail, pictures: [] };
     const waits = detail ? "waits for locks" : "waits";
-    row.label = { CPU: `CPU ${detail}`, heap: `heap of ${detail}`, counter: detail, waits }[track] || track;
+    const labels = { CPU: `CPU ${detail}`, heap: `heap of ${detail}`, counter: detail, waits };
+    row.label = labels[track] || track;
     group.rows.push(row);
     return row;
   }
@@ -82,14 +83,16 @@ class Layout {
     const counts = new Map();
     for (const { label } of counters) counts.set(label, (counts.get(label) || 0) + 1);
     for (const row of counters.filter(({ label }) => counts.get(label) > 1)) {
-      row.label += ` of ${this.labelOfThread(this.threads.has(row.process) ? row.process : row.thread)}`;
+      row.label += ` of ${
+        this.labelOfThread(this.threads.has(row.process) ? row.process : row.thread)}`;
     }
   }
 
   /** @param {Group} group */
   usualModeOf(group) {
     if (group.key === "plots") return group.rows.length > MOST_UNFOLDED_PLOTS ? USUAL : DEEP;
-    const threadCount = this.groups.length - this.groupsByKey.has("plots") - this.groupsByKey.has("cpus");
+    const threadCount =
+      this.groups.length - this.groupsByKey.has("plots") - this.groupsByKey.has("cpus");
     if (group.key === "cpus") return group.rows.length > USUAL_DEPTH + 1 ? USUAL : DEEP;
     return threadCount > MOST_UNFOLDED_THREADS ? FOLDED : threadCount > 1 ? USUAL : DEEP;
   }

@@ -44,7 +44,8 @@ class EventLog {
 
   /** @param {{thinned?: Array[]}} overview */
   explainThinning({ thinned = [] }) {
-    const kinds = thinned.map(([name, kept, seen]) => `${name} (${show.count(kept)} of ${show.count(seen)})`);
+    const kinds = thinned.map(([name, kept, seen]) =>
+      `${name} (${show.count(kept)} of ${show.count(seen)})`);
     this.isThinned = kinds.length > 0;
     setNote("log-thinned", [this.isThinned && `Summarised: this file has a random share of ${
       kinds.join(", ")}. \`sillage ui\` searches all events.`]);

@@ -39,7 +39,8 @@ class Page {
     this.tabs = {
       tables: () => tables.show(this.findings),
       flame: this.whole.trees.length > 0 && (() => showFlameGraph(this.findings)),
-      latencies: this.whole.histograms.length > 0 && (() => showHistograms(this.findings, this.selector)),
+      latencies: this.whole.histograms.length > 0 &&
+        (() => showHistograms(this.findings, this.selector)),
       log: () => this.log.show(),
       explain: source.isLive && (() => showExplanation(source, this.timeline.selection)),
       sql: sql && (() => sql.show()),
@@ -96,7 +97,8 @@ class Page {
     if (source.isLive) source.cancel("stretch");
     let findings = this.whole;
     if (begin !== undefined) {
-      byId("stretch").textContent = `Only ${show.duration(end - begin)} from ${show.duration(begin)}  ✕`;
+      byId("stretch").textContent =
+        `Only ${show.duration(end - begin)} from ${show.duration(begin)}  ✕`;
       setNote("stretch-note", ["Adding up the stretch…"]);
       this.markTotals(true);
       if (address.get("tab") === "log") this.log.show();
@@ -106,7 +108,8 @@ class Page {
       if (attempt !== this.attempt) return;
     }
     this.attempt = null;
-    this.showFindings(findings, findings.caveats.filter((caveat) => !this.whole.caveats.includes(caveat)));
+    this.showFindings(findings,
+      findings.caveats.filter((caveat) => !this.whole.caveats.includes(caveat)));
   }
 
   /**

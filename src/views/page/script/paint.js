@@ -69,7 +69,8 @@ class Painter {
    */
   edges(begin, end) {
     const { timeline } = this;
-    return [begin, end].map((time) => clamp(timeline.xOf(time), timeline.gutter - 4, timeline.width + 4));
+    return [begin, end].map((time) =>
+      clamp(timeline.xOf(time), timeline.gutter - 4, timeline.width + 4));
   }
 
   /**
@@ -157,7 +158,8 @@ class Painter {
     const most = points.reduce((high, point) => Math.max(high, point.value), 0);
     const format = (value) => (line.row.track === "heap" ? show.size(value)
       : show.real(Number(value.toPrecision(6))));
-    const yOf = (value) => y + line.height - 4 - ((value - least) / (most - least || 1)) * (line.height - 8);
+    const yOf = (value) =>
+      y + line.height - 4 - ((value - least) / (most - least || 1)) * (line.height - 8);
     line.range = points.length ? `${format(least)} to ${format(most)}` : "no value yet";
     line.yOf = (value) => yOf(value) - y;
     if (!points.length) return;
@@ -216,7 +218,7 @@ class Painter {
       places.slice(1).forEach(([x, y], i) => {
         const [fromX, fromY] = places[i];
         const reach = clamp((x - fromX) / 2, 14, 60);
-        pen.stroke(new Path2D(`M${fromX} ${fromY}C${fromX + reach} ${fromY} ${x - reach} ${y} ${x - 5} ${y}`));
+        pen.stroke(new Path2D(`M${places[i]}C${[fromX + reach, fromY, x - reach, y, x - 5, y]}`));
         pen.fill(new Path2D(`M${x} ${y}l-7 -4v8z`));
       });
     }
@@ -273,14 +275,16 @@ class Painter {
     pen.font = FONT;
     this.fill("panel", 0, 0, width, TOP_HEIGHT);
     this.fill("grid", ...inStrip(0, duration, 0));
-    this.fill(timeline.length < duration ? "accent" : "rule", ...inStrip(timeline.begin, timeline.length, 4));
+    this.fill(timeline.length < duration ? "accent" : "rule",
+      ...inStrip(timeline.begin, timeline.length, 4));
     for (const [begin, end] of timeline.losses) this.fill("alarm", ...inStrip(begin, end - begin, 2));
     for (const { x, text } of marks) {
       this.fill("rule", x, STRIP_HEIGHT + 3, 1, TOP_HEIGHT - STRIP_HEIGHT - 3);
       pen.fillStyle = this.colour("faint");
       pen.fillText(text, x + 4, STRIP_HEIGHT + 11);
     }
-    if (base) pen.fillText(show.time(base).replace(/(\u202f000)+ s$/, " s"), 12, STRIP_HEIGHT + 11, gutter - 16);
+    const baseText = show.time(base).replace(/(\u202f000)+ s$/, " s");
+    if (base) pen.fillText(baseText, 12, STRIP_HEIGHT + 11, gutter - 16);
     this.fill("rule", 0, TOP_HEIGHT - 1, width, 1);
     this.paintLosses(TOP_HEIGHT - 3, 3, 1);
     for (const time of timeline.found) {

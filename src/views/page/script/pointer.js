@@ -30,7 +30,8 @@ class TimelinePointer {
   turn(wheel) {
     const { timeline } = this;
     const { scroller } = timeline;
-    const [across, down] = [wheel.deltaX, wheel.deltaY].map((delta) => delta * (wheel.deltaMode ? 16 : 1));
+    const [across, down] = [wheel.deltaX, wheel.deltaY].map((delta) =>
+      delta * (wheel.deltaMode ? 16 : 1));
     if (wheel.shiftKey || Math.abs(across) > Math.abs(down)) {
       timeline.move(timeline.begin + (across || down) / timeline.scale, timeline.length);
     } else if (wheel.ctrlKey || wheel.metaKey || wheel.offsetY < TOP_HEIGHT ||
@@ -52,7 +53,8 @@ class TimelinePointer {
     const y = offsetY + timeline.scroller.scrollTop;
     const [line] = offsetY < TOP_HEIGHT ? [] : timeline.layout.linesBetween(y, y);
     if (!line || !line.row || offsetX < timeline.gutter) return { line };
-    const [blocks, time, reach] = [timeline.blocksOf(line.row), timeline.timeAt(offsetX), 3 / timeline.scale];
+    const [blocks, time, reach] = [timeline.blocksOf(line.row), timeline.timeAt(offsetX),
+      3 / timeline.scale];
     const near = blocksWithin(blocks, time - reach, time + reach);
     // Near a spike, the spike is what one points at.
     const block = line.row.isPlot
@@ -75,11 +77,13 @@ class TimelinePointer {
     } else if (block && block.count > 1) {
       showTooltip(pointer, [
         `${show.count(block.count)} merged, in ${show.duration(block.end - block.begin)}`,
-        line.row.track !== "events" && `They fill ${block.busy}% of it. The longest is ${block.name.text}.`,
+        line.row.track !== "events" &&
+          `They fill ${block.busy}% of it. The longest is ${block.name.text}.`,
         this.timeline.source.isLive && "Click to zoom in.",
       ]);
     } else if (block) {
-      const length = line.row.track === "events" ? "at" : `${show.duration(block.end - block.begin)} from`;
+      const length = line.row.track === "events" ? "at"
+        : `${show.duration(block.end - block.begin)} from`;
       showTooltip(pointer, [block.name.text, `${length} ${show.time(block.begin)}`, block.name.source]);
     } else if (line && line.label && pointer.offsetX < this.timeline.gutter) {
       showTooltip(pointer, [line.label]);
@@ -113,7 +117,8 @@ class TimelinePointer {
     const x = pointer.offsetX;
     const rise = grip.y - pointer.clientY - scroller.scrollTop;
     fingers.set(pointer.pointerId, x);
-    grip.hasMoved = grip.hasMoved || grip.kind === "strip" || Math.hypot(x - grip.x, rise) > CLICK_SLACK;
+    grip.hasMoved = grip.hasMoved || grip.kind === "strip" ||
+      Math.hypot(x - grip.x, rise) > CLICK_SLACK;
     if (!grip.hasMoved) return;
     hideTooltip();
     if (grip.kind === "strip") {
@@ -156,7 +161,8 @@ class TimelinePointer {
 
   /** @param {Block} block */
   zoomToMerged({ begin, end }) {
-    const length = Math.min(Math.max((end - begin) * 12, this.timeline.length / 50), this.timeline.length);
+    const length = Math.min(Math.max((end - begin) * 12, this.timeline.length / 50),
+      this.timeline.length);
     address.go({ view: this.timeline.bounded((begin + end - length) / 2, length) });
   }
 

@@ -78,9 +78,8 @@ class Selector {
       (call ? track === "functions" : track === "spans" || track === "system calls"));
     const found = (await this.blocksAt(rows, time)).reverse().find(({ block }) =>
       block.count === 1 && (role === "flow" || block.begin === time || block.end === time));
-    if (!found) this.goTo({ thread, begin: time });
-    else this.goTo({ thread, begin: found.block.begin, length: found.block.end - found.block.begin },
-      found.block.name);
+    const { begin, end, name } = found ? found.block : { begin: time, end: time };
+    this.goTo({ thread, begin, length: end - begin }, name);
   }
 
   /**
@@ -90,7 +89,8 @@ class Selector {
   async blocksAt(rows, time) {
     if (!rows.length) return [];
     const { blocks } = await this.source.picture(rows, time, time, 0);
-    return rows.flatMap((row) => blocksWithin(blocks.get(row), time, time).map((block) => ({ row, block })));
+    return rows.flatMap((row) =>
+      blocksWithin(blocks.get(row), time, time).map((block) => ({ row, block })));
   }
 
   /**
@@ -125,7 +125,9 @@ class Selector {
     this.isResolving = null;
     Object.assign(this.timeline, { selection, highlighted: pick ? null : name, flows: [] });
     // A link from elsewhere may name a selection, and not say how far to scroll.
-    if (pick && (this.mustReveal || !(this.hasResolved || address.get("y")))) this.timeline.reveal(selection);
+    if (pick && (this.mustReveal || !(this.hasResolved || address.get("y")))) {
+      this.timeline.reveal(selection);
+    }
     this.mustReveal = false;
     this.hasResolved = true;
     this.timeline.paintSoon();

@@ -231,7 +231,8 @@ class ServerSource {
    * @returns {Promise<Picture>}
    */
   async picture(rows, begin, end, resolution) {
-    const extent = { begin: Math.floor(begin), end: Math.ceil(end), resolution: Math.floor(resolution) };
+    const extent = { begin: Math.floor(begin), end: Math.ceil(end),
+      resolution: Math.floor(resolution) };
     const answer = await this.ask("view", { ...extent, rows: rows.map((row) => row.number).join("_") });
     const names = readNames(answer);
     const blocksOf = (row) => readBlocks(answer.blocks[row.number] || [], names, row.isPlot);

@@ -23,9 +23,12 @@ class SqlBox {
     };
     box.placeholder = SQL_EXAMPLES[1][1];
     box.onkeydown = (press) => {
-      if (press.key === "Enter" && (press.ctrlKey || press.metaKey)) submit(box.value || box.placeholder);
+      if (press.key === "Enter" && (press.ctrlKey || press.metaKey)) {
+        submit(box.value || box.placeholder);
+      }
     };
-    byId("sql-run").onclick = () => (this.isRunning ? this.stop() : submit(box.value || box.placeholder));
+    byId("sql-run").onclick = () =>
+      (this.isRunning ? this.stop() : submit(box.value || box.placeholder));
     for (const [title, text] of SQL_EXAMPLES) button(byId("sql-examples"), title, () => submit(text));
   }
 
@@ -58,7 +61,8 @@ class SqlBox {
       this.addTable(result);
       setNote("sql-note", [
         `${result.hasMore ? "The first " : ""}${show.count(result.rows.length)} ${
-          result.rows.length === 1 ? "row" : "rows"}, in ${show.duration((performance.now() - began) * 1e6)}.`,
+          result.rows.length === 1 ? "row" : "rows"}, in ${
+          show.duration((performance.now() - began) * 1e6)}.`,
         result.hasMore && "For all, use `sillage query`.",
         ...result.caveats,
       ]);

@@ -66,7 +66,8 @@ class Tables {
       const line = element(body, "tr");
       table.columns.forEach(({ key, type }, i) => {
         const value = row.cells[i];
-        const cell = element(line, "td", value === null ? "" : show[type](value), type === "text" ? "" : "number");
+        const cell = element(line, "td", value === null ? "" : show[type](value),
+          type === "text" ? "" : "number");
         const share = this.shareOf(row.cells, i);
         if (share) cell.style.setProperty("--share", `${100 * share}%`);
         cell.classList.toggle("share", Boolean(share));
@@ -75,14 +76,17 @@ class Tables {
         if (type === "text" && value && value.length > LONG_CELL) {
           element(Object.assign(cell, { title: value, textContent: "" }), "span", value, "long");
         }
-        if (key === "name" && row.name && COLOURED_TABLES.includes(table.key)) addSwatch(cell, row.name.text);
+        if (key === "name" && row.name && COLOURED_TABLES.includes(table.key)) {
+          addSwatch(cell, row.name.text);
+        }
       });
       if (this.destinationOf(row)) leadsTo(line, this.destinationOf(row));
     }
     byId("table-more").hidden = body.rows.length === rows.length;
     setNote("table-note", [
       !rows.length && "There is nothing to list.",
-      table.rows.length < table.rowCount && `The page has the first ${show.count(table.rows.length)} of ${
+      table.rows.length < table.rowCount &&
+        `The page has the first ${show.count(table.rows.length)} of ${
         show.count(table.rowCount)} rows. For all, use: sillage report --top=all`,
     ]);
   }

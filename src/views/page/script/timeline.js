@@ -54,7 +54,8 @@ class Timeline {
     if (Math.round(this.begin) !== begin || Math.round(this.length) !== length) {
       [this.begin, this.length] = this.bounded(begin, length);
     }
-    byId("timeline-range").textContent = `${show.duration(this.length)} from ${show.duration(this.begin)}`;
+    byId("timeline-range").textContent =
+      `${show.duration(this.length)} from ${show.duration(this.begin)}`;
     this.paintSoon();
   }
 
@@ -178,7 +179,8 @@ class Timeline {
     const end = this.begin + this.length;
     const lack = (picture) => Math.max(picture.begin - this.begin, 0) + Math.max(end - picture.end, 0);
     return row.pictures.reduce((best, next) =>
-      ((lack(next) - lack(best) || next.resolution - best.resolution) < 0 ? next : best), row.pictures[0]);
+      ((lack(next) - lack(best) || next.resolution - best.resolution) < 0 ? next : best),
+        row.pictures[0]);
   }
 
   /** @param {Row} row */
