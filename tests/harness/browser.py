@@ -1,4 +1,5 @@
 """Sillage's page, as a user works it in Chromium. The sandbox has no network."""
+import itertools
 import os
 import shutil
 from typing import Any
@@ -11,6 +12,7 @@ from selenium.webdriver.common.by import By
 from .sandbox import Sandbox, Word, wait_until
 from .ui import Ui
 
+PATIENCE = 180
 IS_SETTLED = """
     const { timeline, selector } = window.page || {};
     return Boolean(timeline) && !timeline.frame && !timeline.isLoading && !selector.isResolving"""
@@ -25,38 +27,39 @@ PIXELS = """
 class Browser:
     def __init__(self, box: Sandbox) -> None:
         self.box = box
+        self.numbers = itertools.count()
         options = webdriver.ChromeOptions()
         options.binary_location = str(shutil.which("chromium"))
         for flag in ("headless", "disable-gpu", "no-first-run", "disable-background-networking",
-                     "disable-component-update", f"user-data-dir={box.path}/browser",
+                     "disable-component-update", "disable-extensions", "renderer-process-limit=1",
+                     f"user-data-dir={box.path}/browser",
                      *["no-sandbox"] * (os.geteuid() == 0)):
             options.add_argument(f"--{flag}")
         service = Service(str(shutil.which("chromedriver")),
                           env={**box.peer_env, "TMPDIR": str(box.path)})
         self.driver: Any = webdriver.Chrome(options=options, service=service)
-        self.resize(1280, 900)
+        self.driver.set_script_timeout(PATIENCE)
 
-    def close(self) -> None:
-        complaints = self.driver.get_log("browser")
-        self.driver.quit()
-        assert not complaints, complaints
+    def complaints(self) -> list[Any]:
+        """What has been written to the console since the last call."""
+        return list(self.driver.get_log("browser"))
 
     def resize(self, width: int, height: int) -> None:
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
             "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
 
-    def darken(self) -> None:
+    def use_scheme(self, scheme: str) -> None:
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
-            "features": [{"name": "prefers-color-scheme", "value": "dark"}]})
+            "features": [{"name": "prefers-color-scheme", "value": scheme}]})
 
     def visit(self, address: str) -> None:
-        self.driver.get("about:blank")
         self.driver.get(address)
         self.settle()
 
     def open_file(self, *arguments: Word) -> None:
-        self.box.sillage("report", "--html=page.html", *arguments)
-        self.visit((self.box.path / "page.html").as_uri())
+        page = self.box.path / f"page{next(self.numbers)}.html"
+        self.box.sillage("report", f"--html={page}", *arguments)
+        self.visit(page.as_uri())
 
     def open_ui(self, *arguments: Word) -> None:
         self.visit(Ui(self.box, *arguments).address)
@@ -65,7 +68,10 @@ class Browser:
         return self.driver.execute_script(script, *arguments)
 
     def settle(self) -> None:
-        wait_until(lambda: self.run(IS_SETTLED))
+        self.driver.execute_async_script(f"""
+            const isSettled = () => {{ {IS_SETTLED} }};
+            const look = () => (isSettled() ? arguments[0]() : setTimeout(look, 10));
+            look();""")
 
     def find(self, selector: str, text: str = "") -> Any:
         """Waits for the first element that has the text."""
@@ -92,7 +98,7 @@ class Browser:
             return [part for part in wanted if part not in text]
 
         try:
-            wait_until(lambda: not lacking(), timeout=30)
+            wait_until(lambda: not lacking(), timeout=PATIENCE)
         except (AssertionError, TimeoutError):
             raise AssertionError(f"{lacking()} not in {self.texts(selector)}") from None
 

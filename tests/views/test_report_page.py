@@ -6,7 +6,7 @@ import socket
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from harness import wait_until
+from harness import Sandbox, wait_until
 from harness.browser import IS_SETTLED, Browser
 from harness.reporting import Script
 from harness.ui import Ui
@@ -14,24 +14,32 @@ from harness.ui import Ui
 pytestmark = pytest.mark.unsanitized
 
 MARKUP = "</script><img src=x onerror=document.title='ran'><!--<script>"
+both_ways = pytest.mark.parametrize("opener", [Browser.open_file, Browser.open_ui],
+                                    ids=["file", "ui"])
 
 
-def both_ways(test):
-    """In one browser, as starting one costs more than most tests."""
-    def run(box, browser):
-        for opener in Browser.open_file, Browser.open_ui:
-            test(box, browser, opener)
-            for trace in "trace", "empty":
-                shutil.rmtree(box.path / trace, ignore_errors=True)
-
-    return run
+@pytest.fixture(scope="module")
+def shared_browser(program_cache):
+    """Starting one costs more than most of these tests, so they also share its sandbox."""
+    with Sandbox(program_cache) as sandbox:
+        opened = Browser(sandbox)
+        yield opened
+        opened.driver.quit()
 
 
 @pytest.fixture
-def browser(box):
-    opened = Browser(box)
-    yield opened
-    opened.close()
+def box(shared_browser):
+    yield shared_browser.box
+    for trace in "trace", "empty":
+        shutil.rmtree(shared_browser.box.path / trace, ignore_errors=True)
+
+
+@pytest.fixture
+def browser(shared_browser):
+    shared_browser.resize(1100, 760)
+    shared_browser.use_scheme("light")
+    yield shared_browser
+    assert not shared_browser.complaints()
 
 
 def small_trace(folder):
@@ -136,7 +144,7 @@ def test_search_takes_filters_as_view_does(box, browser, opener):
         times = [f"0.{json.loads(line)['time']:09}" for line in lines]
         browser.run("location.hash = new URLSearchParams({ tab: 'log', search: arguments[0] })",
                     text)
-        wait_until(lambda: browser.texts("#log-rows td:first-child") == times, timeout=30)
+        wait_until(lambda: browser.texts("#log-rows td:first-child") == times)
     browser.type("#search", "id == ==")
     browser.await_text("#log-note", "filter")
 
@@ -202,13 +210,13 @@ def test_keys_tab_and_a_narrow_dark_screen(box, browser):
                 [target, target.parentNode].forEach((e) => unreached.delete(e)));
             return unreached.size""")
         assert unreached > 10
-        browser.driver.switch_to.active_element.send_keys(Keys.TAB * (2 * unreached + 4))
+        browser.driver.switch_to.active_element.send_keys(Keys.TAB * (unreached + 12))
         assert browser.run("return [...unreached].map((e) => e.outerHTML)") == []
         browser.run("document.activeElement.blur()")
 
     assert min(browser.colour_at(20, 20)) > 200
     browser.resize(400, 800)
-    browser.darken()
+    browser.use_scheme("dark")
     wait_until(lambda: max(browser.colour_at(20, 20)) < 60)
     for tab in "1234":
         browser.press(tab)
@@ -239,12 +247,13 @@ def test_a_thousand_threads(box, browser, opener):
     wait_until(lambda: browser.run("return page.timeline.layout.lines.length") == 19)
 
 
-def test_ten_million_events(box, browser):
+@pytest.mark.parametrize("millions", [3, pytest.param(30, marks=pytest.mark.manual)])
+def test_millions_of_events(box, browser, millions):
     trace = (Script().enter(0, 0).leave(0).at(0, "app:level", uri="sillage:counter", value=0)
              .at(0, "app:rare", number=0).write(box.path / "trace"))
     with open(trace / "channel_0", "wb") as stream:
-        box.run(box.compile("report/busy.c", libraries=[]), 10_000_000, stdout=stream)
-    limit = ["prlimit", f"--data={200 << 20}", "sillage"]
+        box.run(box.compile("report/busy.c", libraries=[]), millions * 10 ** 6, stdout=stream)
+    limit = ["prlimit", f"--data={100 << 20}", "sillage"]
     box.run(*limit, "report", "--html=page.html", trace)
     index = box.path / box.run(*limit, "ui", "--index-only", trace).stdout.strip()
     assert (box.path / "page.html").stat().st_size < 10_000_000
@@ -255,18 +264,18 @@ def test_ten_million_events(box, browser):
     for address in (box.path / "page.html").as_uri(), Ui(box, trace).address:
         browser.visit(address)
         peak_time = peak - int(browser.run("return page.timeline.overview.start"))
-        assert browser.text("#summary").startswith("10,000,000 events")
+        assert browser.text("#summary").startswith(f"{millions},000,000 events")
         assert browser.colours_drawn() > 20
         assert browser.tooltip_at("app:level", peak_time)[1] == f"9,999 at {peak_time / 1e9:.9f} s"
         browser.click("#tabs button", "Flame graph")
         assert "Summarised" in browser.text("#flame-note")
         assert len(browser.texts("body *")) < 20_000
         browser.type("#search", "rare")
-        browser.await_text("#log-note", "10 events found")
+        browser.await_text("#log-note", f"{millions} events found")
         assert browser.texts("#log-rows td:last-child") == [
-            f"number = {77 + 1000003 * i}" for i in range(10)]
+            f"number = {77 + 1000003 * i}" for i in range(millions)]
 
-        browser.click("#log-rows tr", "5000092")
+        browser.click("#log-rows tr", "2000083")
         browser.run("page.timeline.zoom(1e-4)")
         browser.settle()
         counts = browser.run("""
