@@ -72,7 +72,11 @@ struct error *contexts_check(const struct channel_config *channel)
             return error_remedy(
                 error_new("Kernel events cannot have the context `%s`: tracefs does not record it",
                           *name),
-                "The kernel domain has pid, tid, procname, prio and cpu_id.");
+                "The kernel domain has pid, tid, procname, prio and cpu_id.%s",
+                strcmp(*name, "callstack-user") == 0
+                    ? " Programs' own events can have it, and `record --sample` shows where "
+                      "threads block."
+                    : "");
     return NULL;
 }
 
