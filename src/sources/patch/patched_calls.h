@@ -44,6 +44,34 @@ ALWAYS_INLINE uintptr_t give_up_entry(const struct patch_stub *stub)
                : ENTRY_NEEDS_MORE;
 }
 
+/* Apart, so that a call with no signature saves no register for it. */
+static __attribute__((noinline)) uintptr_t enter_with_arguments(const struct wrapper_frame *frame,
+                                                                uintptr_t stack, uintptr_t next)
+{
+    const struct open_call call = patched_call(stub_of(frame), stack);
+    const size_t depth = thread.depth;
+
+    if (!has_signature(&call) || call.treatment & TREATMENT_HOOKED || depth >= thread.capacity ||
+        thread.calls[depth - 1].stack - stack - 1 >= thread.reach || is_too_deep(depth + 1) ||
+        !write_arguments_quickly(call.function, call.treatment, frame->integers))
+        return give_up_entry(stub_of(frame));
+    push_quickly(&thread.calls[depth], depth, &call);
+    return next;
+}
+
+static __attribute__((noinline)) bool leave_with_result(const struct wrapper_frame *frame,
+                                                        const struct open_call *top)
+{
+    const bool is_outermost = top->stack == stack_of_caller(frame) - 1;
+
+    if (!has_signature(top) || top->is_held || top->verdict || is_too_deep(thread.depth) ||
+        !(has_result(top->treatment) ? write_result_quickly(top->treatment, frame->result)
+                                     : write_exit_quickly()))
+        return false;
+    STORE(&thread.depth, thread.depth - 1, RELAXED);
+    return is_outermost || patch_leave_quickly(frame);
+}
+
 uintptr_t patch_enter_quickly(const struct wrapper_frame *frame)
 {
     const struct patch_stub *stub = stub_of(frame);
@@ -63,7 +91,9 @@ uintptr_t patch_enter_quickly(const struct wrapper_frame *frame)
     } else if (UNLIKELY(!(next = return_point_find(frame->return_address)))) {
         return give_up_entry(stub);
     }
-    return UNLIKELY(!enter_quickly(patched_call(stub, stack))) ? give_up_entry(stub) : next;
+    return UNLIKELY(!enter_quickly(patched_call(stub, stack)))
+               ? enter_with_arguments(frame, stack, next)
+               : next;
 }
 
 bool patch_leave_quickly(const struct wrapper_frame *frame)
@@ -73,8 +103,10 @@ bool patch_leave_quickly(const struct wrapper_frame *frame)
     for (const struct open_call *top; (top = innermost_call());) {
         const uintptr_t tail_calls = outermost - top->stack;
 
-        if (UNLIKELY(tail_calls >= MOST_CHAINED_CALLS) || UNLIKELY(!leave_quickly(top)))
+        if (UNLIKELY(tail_calls >= MOST_CHAINED_CALLS))
             break;
+        if (UNLIKELY(!leave_quickly(top)))
+            return leave_with_result(frame, top);
         if (!UNLIKELY(tail_calls))
             return true;
     }

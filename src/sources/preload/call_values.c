@@ -1,10 +1,10 @@
 #include "sources/preload/call_values.h"
 
-#include "probe/call_events.h"
 #include "probe/private.h"
 #include "shared/span_role.h"
 #include "sources/preload/call_stack.h"
 #include "sources/preload/function_hooks.h"
+#include "sources/preload/quick_events.h"
 
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -17,7 +17,8 @@
     }
 
 enum {
-    SMALLEST_PAGE = 4096
+    SMALLEST_PAGE = 4096,
+    INTEGER_WORDS = sizeof((struct call_registers *)0)->integers / sizeof(uint64_t),
 };
 
 /* It is never freed, as any thread may be using it. */
@@ -230,4 +231,40 @@ bool emit_exit_with_result(const void *function, uint32_t treatment, uint64_t ve
         sillage_private_emit_result(&events->exit, &value, verdict, function);
     }
     return true;
+}
+
+/* Gives the end of the field, or NULL if it takes more than this. It stores a whole word. */
+ALWAYS_INLINE char *store_quickly(char *field, const struct call_value *value, uint64_t word)
+{
+    if (value->place != CALL_VALUE_IN_INTEGER_REGISTER || value->kind == CALL_VALUE_STRING)
+        return NULL;
+    word = value->kind == CALL_VALUE_BOOL ? (uint8_t)word != 0 : word;
+    __builtin_memcpy(field, &word, sizeof word);
+    return field + value->size;
+}
+
+bool write_arguments_quickly(const void *function, uint32_t treatment, const uint64_t *integers)
+{
+    const struct signature_events *events = events_of(treatment);
+    uint64_t fields[1 + MOST_CALL_ARGUMENTS];
+    char *end = (char *)&fields[1];
+
+    if (!events || events->is_late)
+        return false;
+    fields[0] = (uintptr_t)function;
+    for (uint32_t index = 0; end && index < events->signature.argument_count; index++) {
+        const struct call_value *argument = &events->signature.arguments[index];
+
+        end = store_quickly(end, argument, integers[argument->index % INTEGER_WORDS]);
+    }
+    return end && write_fields_quickly(&events->entry, fields, (size_t)(end - (char *)fields));
+}
+
+bool write_result_quickly(uint32_t treatment, uint64_t result)
+{
+    const struct signature_events *events = events_of(treatment);
+    char field[sizeof result];
+
+    return store_quickly(field, &events->signature.result, result) &&
+           write_fields_quickly(&events->exit, field, (size_t)events->signature.result.size);
 }

@@ -32,4 +32,11 @@ bool has_result(uint32_t treatment);
 /* False, with nothing emitted, if the function has no result to record. */
 bool emit_exit_with_result(const void *function, uint32_t treatment, uint64_t verdict,
                            const struct call_registers *registers);
+
+/*
+ * For values that are all numbers in integer registers. These use no other register and no libc,
+ * and give false, with nothing written, for any other call.
+ */
+bool write_arguments_quickly(const void *function, uint32_t treatment, const uint64_t *integers);
+bool write_result_quickly(uint32_t treatment, uint64_t result);
 #pragma GCC visibility pop

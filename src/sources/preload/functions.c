@@ -1,14 +1,15 @@
 /* Function entries, and exits with no payload, which a reader pairs by counting. */
-#include "probe/call_events.h"
 #include "shared/span_role.h"
 #include "sources/preload/function_hooks.h"
+#include "sources/preload/quick_events.h"
 
 #define PROVIDER "lttng_ust_cyg_profile_fast"
 
 BUILTIN_EVENT(entered, CALL_ENTRY_EVENT, LEVEL_FUNCTION, BUILTIN_ADDRESS(addr));
 BUILTIN_EVENT(left, CALL_EXIT_EVENT, LEVEL_FUNCTION);
 
-#include "sources/preload/quick_events.h"
+#define write_entry_quickly(function) write_address_quickly(&entered, function)
+#define write_exit_quickly() write_bare_quickly(&left)
 
 static inline uint64_t emit_entry(const void *function, const void *call_site)
 {

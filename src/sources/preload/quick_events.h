@@ -1,10 +1,8 @@
 /*
  * A plain entry or exit under `record`, as one straight restartable sequence in the caller. It uses
  * no vector register and calls nothing, so a patched function's wrapper need save little. It is
- * probe/direct_x86_64.h for one layout: a compact header, a context of four bytes, and the address
- * or nothing. False, with nothing written, if the event needs any more than that.
- *
- * Whoever includes this has defined the sites `entered` and `left`.
+ * probe/direct_x86_64.h for one layout: a compact header, a context of four bytes, and the fields
+ * as they are stored. False, with nothing written, if the event needs any more than that.
  */
 #pragma once
 
@@ -12,7 +10,7 @@
 
 #if ARCH_WRITES_WORDS
 /* clang-format off */
-#define WRITE_CALL_EVENT(site_, store_fields, ...)                                       \
+#define WRITE_CALL_EVENT(plan_word, store_fields, ...)                                   \
     __asm__ goto(                                                                               \
         "    movq %%fs:%c[area](%[thread]), %%rcx\n"                                            \
         SEQUENCE_BEGIN("%%rcx")                                                                 \
@@ -44,7 +42,7 @@
         "    movq %%r11, (%%r10)\n"                                                             \
         "2:\n"                                                                                  \
         :                                                                                       \
-        : [thread] "r"(probe_thread_offset()), [plan] "m"((site_)->plan),                       \
+        : [thread] "r"(probe_thread_offset()), [plan] plan_word,                                \
           [binding] "i"(offsetof(struct process, binding)),                                     \
           [page] "i"(offsetof(struct process, page)),                                           \
           [area] "i"(offsetof(struct probe_thread, area)),                                      \
@@ -72,27 +70,51 @@ ALWAYS_INLINE bool is_surely_on(const struct sillage_site *site)
     return __builtin_expect(token && token == LOAD(&site->token, RELAXED), 1);
 }
 
-/* The caller has announced the function's page. The filters' verdict is 0. */
-ALWAYS_INLINE bool write_entry_quickly(const void *function)
+/* The filters' verdict is 0 for each of these. The first two take a site that is a static variable.
+ */
+ALWAYS_INLINE bool write_address_quickly(const struct sillage_site *site, const void *function)
 {
-    if (!is_surely_on(&entered))
+    if (!is_surely_on(site))
         return false;
-    WRITE_CALL_EVENT(&entered, "    movq %[function], 10(%%rdx)\n", , [function] "r"(function));
+    WRITE_CALL_EVENT("m"(site->plan), "    movq %[function], 10(%%rdx)\n",
+                     , [function] "r"(function));
     return true;
 failed:
     return false;
 }
 
-ALWAYS_INLINE bool write_exit_quickly(void)
+ALWAYS_INLINE bool write_bare_quickly(const struct sillage_site *site)
 {
-    if (!is_surely_on(&left))
+    if (!is_surely_on(site))
         return false;
-    WRITE_CALL_EVENT(&left, "", );
+    WRITE_CALL_EVENT("m"(site->plan), "", );
+    return true;
+failed:
+    return false;
+}
+
+/* It copies whole words, for which every record has slack after it. */
+ALWAYS_INLINE bool write_fields_quickly(const struct sillage_site *site, const void *fields,
+                                        size_t size)
+{
+    if (!is_surely_on(site))
+        return false;
+    /* gcc may keep a memory operand's address in a clobbered register, unless that is a constant.
+     */
+    WRITE_CALL_EVENT("r"(LOAD(&site->plan, RELAXED)),
+                     "    xorl %%ecx, %%ecx\n"
+                     "5:  movq (%[fields], %%rcx), %%rax\n"
+                     "    movq %%rax, 10(%%rdx, %%rcx)\n"
+                     "    addl $8, %%ecx\n"
+                     "    cmpq %[size], %%rcx\n"
+                     "    jb 5b\n",
+                     , [fields] "r"(fields), [size] "r"(size));
     return true;
 failed:
     return false;
 }
 #else
-#define write_entry_quickly(function) ((void)(function), false)
-#define write_exit_quickly() false
+#define write_address_quickly(site, function) ((void)(function), false)
+#define write_bare_quickly(site) false
+#define write_fields_quickly(site, fields, size) ((void)(fields), (void)(size), false)
 #endif

@@ -97,6 +97,11 @@ int main(int argc, char **argv)
     const long page = sysconf(_SC_PAGESIZE);
     char *edge = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
+    for (int turn = 0; argc > 1 && turn < 50; turn++) {
+        integers(-8, 65535, -32, UINT64_MAX, true, GREEN);
+        factorial(2);
+        usleep(turn < 10 ? 1000 : 0); /* the clock is trusted only after a few milliseconds */
+    }
     integers(-8, 65535, -32, UINT64_MAX, true, GREEN);
     reals(1.5f, 2, -2.25);
     spilled(1, 2, 3, 4, 5, 6, 7, 8, -9, 10);

@@ -73,6 +73,14 @@ def test_arguments_are_found_past_those_that_cxx_hides(processor, compiler):
         "int shop::twice<int>(number=5) = 10", "double shop::twice<double>(number=0.25) = 0.5"]
 
 
+def test_values_are_the_same_once_their_events_take_the_quick_way(processor):
+    record(processor, "--arguments", "--function=main,integers,factorial",
+           build(processor, "arguments.c", []), "again")
+
+    assert [line.strip() for line in lines(processor)[1:-1]][:200] == 50 * [
+        ARGUMENTS[0], "factorial(n=2) {", "factorial(n=1) = 1", "} factorial = 2"]
+
+
 def test_a_signature_stands_in_for_dwarf(processor):
     program = build(processor, "arguments.c", ["-g0"])
     summary = record(processor, "--function=reals,integers,answer,access", "--arguments",
