@@ -63,7 +63,8 @@ def rows() -> Iterator[Row]:
             report = Report(box, "trace")
             count = sum(row["self"] for row in report.data["samples"]) / 1e6
             assert count > 100 and not report.data["lost_events"], result.stderr
-            size = sum(path.stat().st_size for path in box.path.glob("trace/**/*") if path.is_file())
+            files = [path for path in box.path.glob("trace/**/*") if path.is_file()]
+            size = sum(path.stat().st_size for path in files)
             figures["our bytes"].append(size / count)
             shutil.rmtree(box.path / "trace")
             return float(result.stdout)

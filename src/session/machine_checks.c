@@ -9,6 +9,7 @@
 #include "shared/home.h"
 #include "shared/ring/write.h"
 #include "sources/kernel/kernel.h"
+#include "sources/sample/sample.h"
 
 #include <libgen.h>
 #include <sys/resource.h>
@@ -151,6 +152,14 @@ static struct error *check_hardware_counters(char **finding)
     return NULL;
 }
 
+static struct error *check_sampling(char **finding)
+{
+    TRY(sample_source_ops.check_channel(
+        &(struct channel_config){.sampling.period_ns = 1000000000 / USUAL_SAMPLE_RATE}, NULL));
+    *finding = copy_string("available");
+    return NULL;
+}
+
 const struct machine_check machine_checks[] = {
     {"run directory", check_run_directory, true},
     {"shared memory", check_shared_memory, true},
@@ -159,6 +168,7 @@ const struct machine_check machine_checks[] = {
     {"limits", check_limits, false},
     {"clock", check_clock, false},
     {"rseq", check_rseq, false},
+    {"sampling", check_sampling, false},
     {"software counters", check_software_counters, false},
     {"hardware counters", check_hardware_counters, false},
     {"kernel", kernel_describe, false},

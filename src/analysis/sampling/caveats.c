@@ -31,6 +31,10 @@ void sampling_caveats(const struct analysis *analysis, string_vector *caveats)
             "see "
             "who called it, record as root or run: sudo sysctl kernel.perf_event_paranoid=1",
             profile->hidden_kernel_time * percent);
+    if (profile->unsampled_time * percent >= NOTABLE_PERCENT)
+        SAY("%.0f%% of the time on the CPU was not sampled, as happens when threads end soon. Use "
+            "a higher rate, such as --sample=10000.",
+            profile->unsampled_time * percent);
     if (profile->nameless_time * percent >= NOTABLE_PERCENT)
         SAY("%.0f%% of the time on the CPU was in functions whose names were stripped, most of it "
             "in %s. For names, install its debug symbols (on Debian, its package's -dbgsym or "

@@ -138,6 +138,7 @@ void paths_add_cpu_time(struct analysis *analysis, const struct stack_time *spen
                    state_beyond(analysis, path->stack, use));
     profile->cpu_time += spent->duration;
     profile->period_count += spent->count;
+    profile->unsampled_time += use == USE_UNSAMPLED ? spent->duration : 0;
     profile->hidden_kernel_time += use == USE_HIDDEN_KERNEL ? spent->duration : 0;
     add_time(analysis, &profile->on_cpu, path, spent, path->innermost);
 }

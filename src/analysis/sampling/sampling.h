@@ -47,7 +47,7 @@ struct sample_profile {
     VECTOR(struct sampled_path) paths;
     struct map paths_by_key, sites_by_key, functions_by_frame;
     /* Parts of `cpu_time` about which the reader must be told. */
-    uint64_t hidden_kernel_time, cut_time, generated_time, nameless_time;
+    uint64_t hidden_kernel_time, unsampled_time, cut_time, generated_time, nameless_time;
     const char *nameless_file; /* that has most of that */
 
     VECTOR(struct sampled_thread *) threads;

@@ -11,10 +11,13 @@ enum {
 #define NUMBER(field, bytes) {.name = (field), .type = SILLAGE_TYPE_UNSIGNED, .size = (bytes)}
 #define FLAG(field) {.name = (field), .type = SILLAGE_TYPE_BOOL, .size = 1}
 #define TEXT(field) {.name = (field), .type = SILLAGE_TYPE_STRING}
-#define STACK {.name = STACK_FIELD, .type = SILLAGE_TYPE_UNSIGNED, .size = 8, .flags = SILLAGE_FIELD_HEX}
-#define PLAIN(event) {sizeof(struct sillage_description), SILLAGE_TRACE, 0, SAMPLE_PROVIDER ":" event}
+#define STACK \
+    {.name = STACK_FIELD, .type = SILLAGE_TYPE_UNSIGNED, .size = 8, .flags = SILLAGE_FIELD_HEX}
+#define PLAIN(event) \
+    {sizeof(struct sillage_description), SILLAGE_TRACE, 0, SAMPLE_PROVIDER ":" event, NULL, NULL}
 #define EVENT(event, fields) \
-    {sizeof(struct sillage_description), SILLAGE_TRACE, COUNT_OF(fields), SAMPLE_PROVIDER ":" event, fields}
+    {sizeof(struct sillage_description), SILLAGE_TRACE, COUNT_OF(fields), \
+     SAMPLE_PROVIDER ":" event, fields, NULL}
 
 static const struct sillage_enumerator states[] = {
     {"unknown", SAMPLED_UNKNOWN, SAMPLED_UNKNOWN},

@@ -1,11 +1,16 @@
 #include "sources/sample/processes.h"
 
+#include "base/first_line.h"
 #include "base/sorted.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
+
+enum {
+    TASK_IS_EXITING = 4, /* the kernel's PF_EXITING */
+};
 
 static void count_user(const struct mapped_range *range, int change)
 {
@@ -180,4 +185,21 @@ size_t process_read(uint32_t tid, uint64_t address, void *bytes, size_t size)
                                            &(struct iovec){(void *)(uintptr_t)address, size}, 1, 0);
 
     return count < 0 ? 0 : count;
+}
+
+bool task_is_alive(uint32_t tid, char name[TASK_NAME_SIZE])
+{
+    AUTO_FREE char *path = format_string("/proc/%" PRIu32 "/task/%" PRIu32 "/stat", tid, tid);
+    char line[256];
+
+    read_first_line(path, line, sizeof line);
+
+    const char *open = strchr(line, '('), *field = strrchr(line, ')');
+    if (!open || !field)
+        return false;
+    snprintf(name, TASK_NAME_SIZE, "%.*s", (int)(field - open - 1), open + 1);
+    /* The state, five ids, and then the flags. */
+    for (int skipped = 0; field && skipped < 7; skipped++)
+        field = strchr(field + 1, ' ');
+    return field && !(strtoul(field, NULL, 10) & TASK_IS_EXITING);
 }

@@ -64,6 +64,8 @@ struct sampled_task *task_add(struct sampled_tasks *tasks, uint32_t pid, uint32_
                               const struct sampled_task *parent);
 void task_rename(struct sampled_task *task, const char *name);
 void task_remove(struct sampled_tasks *tasks, struct sampled_task *task);
+/* Of a thread that is neither gone nor on its way out, gives true and the name. */
+bool task_is_alive(uint32_t tid, char name[TASK_NAME_SIZE]);
 void sampled_tasks_free(struct sampled_tasks *tasks);
 
 void process_map_code(struct sampled_tasks *tasks, struct sampled_process *process,

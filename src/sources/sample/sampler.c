@@ -1,11 +1,8 @@
 #include "sources/sample/sampler.h"
 
-#include "base/first_line.h"
 #include "shared/ring/clock.h"
 #include "sources/sample/sleepers.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/sysmacros.h>
 
@@ -17,7 +14,6 @@ enum {
     MOST_LAST_ROUNDS = 50,
     MOST_LISTINGS = 16,
     MOST_PROBLEMS = 8,
-    TASK_IS_EXITING = 4, /* the kernel's PF_EXITING */
 };
 
 /* The bodies of PERF_RECORD_FORK and PERF_RECORD_EXIT, PERF_RECORD_COMM, and PERF_RECORD_MMAP2. */
@@ -191,30 +187,12 @@ static void take_name(struct sampler *sampler, const struct perf_record *record)
     }
 }
 
-/* Of a thread that is neither gone nor on its way out, gives true and the name. */
-static bool is_alive(uint32_t tid, char name[TASK_NAME_SIZE])
-{
-    AUTO_FREE char *path = format_string("/proc/%" PRIu32 "/task/%" PRIu32 "/stat", tid, tid);
-    char line[256];
-
-    read_first_line(path, line, sizeof line);
-
-    const char *open = strchr(line, '('), *field = strrchr(line, ')');
-    if (!open || !field)
-        return false;
-    snprintf(name, TASK_NAME_SIZE, "%.*s", (int)(field - open - 1), open + 1);
-    /* The state, five ids, and then the flags. */
-    for (int skipped = 0; field && skipped < 7; skipped++)
-        field = strchr(field + 1, ' ');
-    return field && !(strtoul(field, NULL, 10) & TASK_IS_EXITING);
-}
-
 /* The kernel takes the timers from a process that gains privileges, and calls that its exit. */
 static void check_escape(struct sampler *sampler, uint32_t pid)
 {
     char name[TASK_NAME_SIZE];
 
-    if (is_alive(pid, name))
+    if (task_is_alive(pid, name))
         note_problem(sampler,
                      error_remedy(error_new("%s and its children were not sampled, because it runs "
                                             "with other privileges or may not be read",
@@ -329,7 +307,7 @@ static void look_at(struct sampler *sampler, struct sampled_task *task, uint64_t
         task->wait = sighting;
     /* The files of a thread that is ending belong to root too. */
     if ((number == EPERM || number == EACCES) && !sampler->has_met_refusal &&
-        is_alive(task->tid, (char[TASK_NAME_SIZE]){0})) {
+        task_is_alive(task->tid, (char[TASK_NAME_SIZE]){0})) {
         sampler->has_met_refusal = true;
         note_problem(sampler, sleeper_explain_refusal());
     }
@@ -432,16 +410,17 @@ void sampler_flush(struct sampler *sampler)
 /* Until a listing finds no thread that may have begun before its parent had a timer. */
 static struct error *attach(struct sampler *sampler, pid_t pid)
 {
-    size_t known = SIZE_MAX;
+    bool has_found = true;
 
-    for (int round = 0; round < MOST_LISTINGS && known != sampler->timers.opened.count; round++) {
+    for (int round = 0; round < MOST_LISTINGS && has_found; round++) {
         AUTO_IDS id_vector tids = {0};
 
-        known = sampler->timers.opened.count;
+        has_found = false;
         list_threads_of(pid, &tids);
         VECTOR_FOR_EACH(tid, &tids) {
             if (task_find(&sampler->tasks, *tid))
                 continue;
+            has_found = true;
             TRY(perf_timers_add(&sampler->timers, *tid));
             process_refresh_code(&sampler->tasks, need_task(sampler, pid, *tid));
         }

@@ -63,7 +63,8 @@ class Place:
     def folded(self, kind, trace="t"):
         """Nanoseconds by path."""
         text = self.box.sillage("export", f"--format=folded-{kind}", self.folder / trace).stdout
-        return {path: int(time) for path, time in (line.rsplit(" ", 1) for line in text.splitlines())}
+        pairs = (line.rsplit(" ", 1) for line in text.splitlines())
+        return {path: int(time) for path, time in pairs}
 
 
 def pytest_generate_tests(metafunc):

@@ -96,8 +96,8 @@ def test_waits_have_their_true_stacks(anywhere, build):
     assert 0.5 < rows["awaits_signal"]["total"] / int(result.stdout) <= 1
     assert rows["wants_lock"]["total"] >= rows["awaits_signal"]["total"]
     assert (rows["reads_pipe"]["waits"], rows["reads_pipe"]["call"]) == (1, "read")
-    calls = {event["call"] for event in read_trace(anywhere.folder / "t").named("sillage_sample:wait")}
-    assert calls >= {"read", "futex", "rt_sigtimedwait"}
+    waits = read_trace(anywhere.folder / "t").named("sillage_sample:wait")
+    assert {event["call"] for event in waits} >= {"read", "futex", "rt_sigtimedwait"}
 
 
 def test_a_running_process_is_sampled_and_left_as_it_was(anywhere):
@@ -119,6 +119,19 @@ def test_a_running_process_is_sampled_and_left_as_it_was(anywhere):
     check_shares(anywhere.report(trace="u"), {"large": 10, "medium": 6, "small": 4}, 8)
 
 
+def test_threads_that_start_during_an_attach_are_sampled_once(here):
+    """A thread may inherit a timer, be given one, or both, and hands on what it has."""
+    here.shell(f"""
+        {here.compile('relay.c')} & runner=$!
+        {WAIT_FOR.format('[ $(ls /proc/$runner/task | wc -l) -gt 200 ]')}
+        sillage record --sample --pid $runner -o t & recorder=$!
+        {WAIT_FOR.format('[ $(sillage view t 2>/dev/null | grep -c :tick) -gt 300 ]')}
+        kill $recorder; wait $recorder; kill $runner""")
+    report = here.report()
+    running = sum(row["running"] for row in report.data["threads"])
+    assert 0.5 < report["samples"]["run_leg"]["total"] / running < 1.1
+
+
 def test_generated_code_is_passed_through_and_named_by_its_list(anywhere):
     program = anywhere.compile("generated.c", "-fno-omit-frame-pointer")
     anywhere.shell(f"""
@@ -137,7 +150,8 @@ def test_a_stripped_go_program_has_names_and_stacks(anywhere):
     anywhere.shell("sillage record --sample -o t -- ./go")
     start = ";go;runtime.goexit;runtime.main;main.main;"
     paths = anywhere.folded("cpu")
-    assert time_in(paths, start + "main.compute;main.leaf;") > 0.9 * time_in(paths, ";main.leaf;") > 0
+    whole = time_in(paths, start + "main.compute;main.leaf;")
+    assert whole > 0.9 * time_in(paths, ";main.leaf;") > 0
     assert time_in(anywhere.folded("blocked"), start + "main.rest;syscall.Nanosleep;") > 100 * MS
     assert "main.rest" in [row["name"] for row in anywhere.report().data["blocked"]]
 
@@ -163,8 +177,8 @@ def test_root_sees_who_called_the_kernel(root):
 def test_the_kernels_events_and_samples_count_a_threads_time_once(root):
     if not mount_tracefs(root.box):
         pytest.skip("tracing this kernel takes root, outside any PID namespace")
-    truth = json.loads(
-        root.shell(f"sillage record --sample --kernel -o t -- {root.compile('shares.c')} 30").stdout)
+    truth = json.loads(root.shell(
+        f"sillage record --sample --kernel -o t -- {root.compile('shares.c')} 30").stdout)
     report = root.report()
     check_shares(report, truth, 3)
     (running,) = [row["running"] for name, row in report["threads"].items() if "shares" in name]
@@ -172,7 +186,8 @@ def test_the_kernels_events_and_samples_count_a_threads_time_once(root):
 
 
 def test_brief_waits_are_shared_out(here):
-    truth = json.loads(here.shell(f"sillage record --sample -o t -- {here.compile('naps.c')} 300").stdout)
+    truth = json.loads(here.shell(
+        f"sillage record --sample -o t -- {here.compile('naps.c')} 300").stdout)
     report = here.report()
     rows, (thread,) = report["blocked"], report["threads"].values()
     assert sum(row["total"] for row in report.data["blocked"]) == thread["blocked"]
