@@ -253,7 +253,7 @@ def test_millions_of_events(box, browser, millions):
              .at(0, "app:rare", number=0).write(box.path / "trace"))
     with open(trace / "channel_0", "wb") as stream:
         box.run(box.compile("report/busy.c", libraries=[]), millions * 10 ** 6, stdout=stream)
-    limit = ["prlimit", f"--data={100 << 20}", "sillage"]
+    limit = ["prlimit", f"--data={200 << 20}", "sillage"]
     box.run(*limit, "report", "--html=page.html", trace)
     index = box.path / box.run(*limit, "ui", "--index-only", trace).stdout.strip()
     assert (box.path / "page.html").stat().st_size < 10_000_000

@@ -204,8 +204,9 @@ def test_the_index_is_built_once_and_is_never_stale(box):
     os.utime(stream, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert shown() == [700]
 
-    path.write_bytes(path.read_bytes()[:-300])
-    assert shown() == [700]
+    for damage in lambda whole: whole[:-300], lambda whole: whole[:-300] + bytes(300):
+        path.write_bytes(damage(path.read_bytes()))
+        assert shown() == [700]
 
     (box.path / "trace").rename(box.path / "moved")
     assert [index("moved")[0]] == list(path.parent.iterdir())

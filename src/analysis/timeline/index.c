@@ -1,10 +1,27 @@
 #include "analysis/timeline/index.h"
 
 #include "analysis/symbols/symbols.h"
+#include "base/hash.h"
 #include "base/sorted.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+
+enum {
+    CHECKED_AT_ONCE = 1 << 16
+};
+
+uint64_t index_checksum(int descriptor)
+{
+    AUTO_FREE char *bytes = allocate(CHECKED_AT_ONCE, 1);
+    off_t offset = sizeof(struct index_header);
+    uint64_t sum = 0;
+
+    for (ssize_t count; (count = pread(descriptor, bytes, CHECKED_AT_ONCE, offset)) > 0;
+         offset += count)
+        sum = hash_pair(sum, hash_bytes(bytes, count));
+    return sum;
+}
 
 static bool are_inside(const struct trace_index *index, const struct index_part *first,
                        const struct index_part *last)
@@ -73,7 +90,8 @@ struct trace_index *index_map(int descriptor, uint64_t fingerprint)
     index->bytes = bytes;
     index->size = status.st_size;
     if (memcmp(header->magic, INDEX_MAGIC, sizeof INDEX_MAGIC) != 0 ||
-        header->fingerprint != fingerprint || header->level_count - 1 >= MOST_TILE_LEVELS ||
+        header->fingerprint != fingerprint || header->checksum != index_checksum(descriptor) ||
+        header->level_count - 1 >= MOST_TILE_LEVELS ||
         !are_inside(index, header->levels, &header->path) || !take_tiles(index) ||
         !take_names(index))
         return NULL;

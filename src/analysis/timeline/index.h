@@ -59,6 +59,7 @@ struct index_module {
 struct index_header {
     char magic[16];
     uint64_t fingerprint;
+    uint64_t checksum;  /* of all after the header, which a loss of power may have left unwritten */
     int64_t start, end; /* of the timeline */
     uint64_t event_count;
     uint64_t level_count; /* the last level has one tile */
@@ -84,6 +85,8 @@ struct trace_index {
     struct map tids;                 /* from a thread's key to one more than its `tid` */
 };
 
+/* Reads the file from the header's end to its own. */
+uint64_t index_checksum(int descriptor);
 /* NULL if the file is not a whole index, or not one of that fingerprint. */
 struct trace_index *index_map(int descriptor, uint64_t fingerprint);
 void index_close(struct trace_index *index);

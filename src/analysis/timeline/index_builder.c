@@ -278,14 +278,15 @@ int index_builder_close(struct index_builder *builder, uint64_t fingerprint, con
                         const char *overview)
 {
     const struct analysis *analysis = builder->analysis;
-    struct index_header header = {INDEX_MAGIC, fingerprint, analysis->start, analysis->end,
-                                  .event_count = builder->event_count};
+    struct index_header header = {INDEX_MAGIC, fingerprint, .start = analysis->start,
+                                  .end = analysis->end, .event_count = builder->event_count};
 
     tiles_finish(&builder->tiles, &header);
     header.rows = WRITE_VECTOR(&builder->tiles, &builder->outline.rows);
     write_names(builder, &header);
     header.overview = tiles_write(&builder->tiles, overview, strlen(overview));
     header.path = tiles_write(&builder->tiles, path, strlen(path));
+    header.checksum = index_checksum(builder->tiles.descriptor);
     builder->tiles.size = 0;
     tiles_write(&builder->tiles, &header, sizeof header);
     return builder->tiles.failure;

@@ -140,9 +140,11 @@ const struct activity *function_of_event(struct analysis *analysis,
     if (info->function)
         return activity_at(&analysis->activities, ACTIVITY_FUNCTION, thread->pid,
                            event_value(event, info->function)->integer, event->time);
-    return info->handle == on_function_exit && top_of(thread->calls)
-               ? top_of(thread->calls)->activity
-               : NULL;
+    if (info->handle == on_function_exit)
+        return top_of(thread->calls) ? top_of(thread->calls)->activity : NULL;
+    if (info->follows_calls && !info->becomes_slice && (info->ip || info->stack))
+        return calling_site(analysis, thread, info, event);
+    return NULL;
 }
 
 uint64_t link_of_event(const struct analysis *analysis, const struct ctf_event *event)

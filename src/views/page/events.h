@@ -10,7 +10,10 @@ void page_append_event(struct page_texts *texts, struct buffer *out,
 /* Its fields as `name = value`, for a search by words. */
 void append_searched_fields(struct buffer *out, const struct ctf_event *event);
 
-/* The function that an event enters or leaves, or NULL. For before the event has had its effect. */
+/*
+ * The function that an event enters or leaves, or that allocates or locks; or NULL. For before the
+ * event has had its effect.
+ */
 const struct activity *function_of_event(struct analysis *analysis,
                                          const struct traced_thread *thread,
                                          const struct ctf_event *event);

@@ -72,6 +72,12 @@ class Selector {
     if (this.timeline.selection && this.mustReveal && !this.isResolving) this.resolve();
   }
 
+  /** @param {number} time of no thread's, such as that of a heap's peak */
+  goToTime(time) {
+    byId("timeline").scrollIntoView({ block: "nearest" });
+    address.go({ ...NO_SELECTION, view: this.timeline.viewAround(time, 0), y: null });
+  }
+
   /** @param {TraceEvent} event which leads to its slice, if it is a half of one */
   async goToEvent({ thread, time, role, call }) {
     const rows = role === "event" ? [] : this.layout.rowsOfThread(thread).filter(({ track }) =>

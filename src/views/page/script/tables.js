@@ -54,8 +54,10 @@ class Tables {
   }
 
   /** @param {{cells: Array, name?: Name, instance: ?Instance}} row */
-  destinationOf({ name, instance }) {
+  destinationOf({ cells, name, instance }) {
+    const time = cells[this.table.columns.findIndex(({ type }) => type === "time")];
     if (instance) return () => this.selector.goTo(instance, name);
+    if (Number.isFinite(time)) return () => this.selector.goToTime(time);
     if (name && this.table.key === "events") return () => address.go({ tab: "log", search: name.text });
     return name && (() => this.selector.selectName(name));
   }

@@ -70,7 +70,8 @@ static bool has_words(struct event_search *search, const struct traced_thread *t
 
     /* Most calls have nothing but their addresses. */
     if (found == search->all_words || !payload ||
-        (function && payload->member_count == (size_t) !!info->fields[0] + !!info->fields[1]))
+        (info->becomes_slice && function &&
+         payload->member_count == (size_t) !!info->fields[0] + !!info->fields[1]))
         return found == search->all_words;
     search->fields.size = 0;
     append_searched_fields(&search->fields, event);
