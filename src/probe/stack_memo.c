@@ -4,6 +4,7 @@
 #include "shared/ring/layout.h"
 
 enum {
+    MOST_PROBES = 8,
     SIGHTINGS_BITS = 4,
     OFTEN = (1 << SIGHTINGS_BITS) - 1,
     /* A frame may need its frame pointer too, and the tracer's own frames count. */
@@ -11,30 +12,43 @@ enum {
     LARGEST_RECORD = sizeof(struct memorized_stack) + MOST_LOGGED * sizeof(struct logged_word),
 };
 
-static inline uint64_t mix(uint64_t stack_pointer, uint64_t other)
+/* Where a search of the tree ended. */
+struct memo_search {
+    uint64_t key;
+    size_t slot;       /* for that key, or MEMO_SLOTS if a new stack can have none */
+    size_t word_count; /* that were read */
+};
+
+static inline uint64_t mix(uint64_t key, uint64_t more)
 {
-    return (stack_pointer << 24 ^ other) * UINT64_C(0x9e3779b97f4a7c15);
+    return ((key << 32 | key >> 32) ^ more) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static inline size_t bucket_of(uint64_t stack_pointer, const void *caller)
+static inline size_t slot_of(uint64_t key)
 {
-    return mix(stack_pointer, (uintptr_t)caller) / (UINT64_MAX / MEMO_BUCKETS + 1);
+    return key / (UINT64_MAX / MEMO_SLOTS + 1);
 }
 
-/* It reads other functions' frames, which a sanitizer has fenced off. */
-static inline __attribute__((no_sanitize_address)) bool
-is_confirmed(const struct memorized_stack *stack, const struct unwind_cursor *origin,
-             const void *caller)
+static inline const struct memorized_stack *look_up(const struct stack_memo *memo,
+                                                    struct memo_search *search)
 {
-    if (stack->stack_pointer != origin->registers[REGISTER_STACK] || stack->caller != caller ||
-        stack->pc != origin->pc ||
-        (stack->needs_frame_pointer && stack->frame_pointer != origin->registers[REGISTER_FRAME]))
-        return false;
-    for (const struct logged_word *word = stack->words, *end = word + stack->word_count; word < end;
-         word++) {
-        if (*(const volatile uint64_t *)(uintptr_t)word->address != word->value)
-            return false;
+    for (size_t probe = 0; probe < MOST_PROBES; probe++) {
+        search->slot = (slot_of(search->key) + probe) % MEMO_SLOTS;
+
+        const uint32_t place = LOAD(&memo->places[search->slot], ACQUIRE);
+        if (!place)
+            return NULL;
+
+        const struct memorized_stack *stack = (const void *)&memo->words[place - 1];
+        if (stack->key == search->key)
+            return stack;
     }
+    search->slot = MEMO_SLOTS;
+    return NULL;
+}
+
+static inline bool has_its_libraries(const struct memorized_stack *stack)
+{
     for (size_t at = 0; at < stack->library_count; at++) {
         if (!loaded_code_still_has(stack->libraries[at]))
             return false;
@@ -42,25 +56,49 @@ is_confirmed(const struct memorized_stack *stack, const struct unwind_cursor *or
     return true;
 }
 
+/*
+ * A new stack may branch only from those whose libraries are still there, or else its first words
+ * could lie elsewhere than theirs. This reads other functions' frames, which a sanitizer fences
+ * off.
+ */
+static inline __attribute__((always_inline, no_sanitize_address)) uint64_t
+search_tree(const struct stack_memo *memo, const struct unwind_cursor *origin, const void *caller,
+            bool is_for_learning, struct memo_search *search)
+{
+    search->key =
+        mix(mix(mix(0, origin->registers[REGISTER_STACK]), origin->pc), (uintptr_t)caller);
+    search->word_count = 0;
+    for (const struct memorized_stack *stack; (stack = look_up(memo, search));) {
+        const struct logged_word *word = stack->words, *const end = word + stack->word_count;
+        uint64_t value = 0;
+
+        search->slot = MEMO_SLOTS;
+        if ((stack->needs_frame_pointer &&
+             stack->frame_pointer != origin->registers[REGISTER_FRAME]) ||
+            (is_for_learning && !has_its_libraries(stack)))
+            break;
+        while (word < end &&
+               (value = *(const volatile uint64_t *)(uintptr_t)word->address) == word->value)
+            word++;
+        if (word == end)
+            return has_its_libraries(stack) ? stack->number : STACK_NONE;
+        search->key = mix(search->key + (uintptr_t)word, value);
+        search->word_count += word + 1 - stack->words;
+    }
+    return STACK_NONE;
+}
+
 __attribute__((no_sanitize_address)) uint64_t stack_memo_recall(const struct stack_memo *memo,
                                                                 const struct unwind_cursor *origin,
                                                                 const void *caller)
 {
-    const uint32_t *places = memo->places[bucket_of(origin->registers[REGISTER_STACK], caller)];
-
-    for (uint32_t way = 0, place; way < MEMO_WAYS && (place = LOAD(&places[way], ACQUIRE)); way++) {
-        const struct memorized_stack *stack = (const void *)&memo->words[place - 1];
-
-        if (is_confirmed(stack, origin, caller))
-            return stack->number;
-    }
-    return STACK_NONE;
+    return search_tree(memo, origin, caller, false, &(struct memo_search){0});
 }
 
 /* A count that another thread or stack disturbs only makes learning come later. */
 static bool is_seen_often(struct stack_memo *memo, uint64_t hash)
 {
-    uint16_t *const place = &memo->sightings[hash / (UINT64_MAX / MEMO_BUCKETS + 1)];
+    uint16_t *const place = &memo->sightings[slot_of(hash)];
     const uint16_t tag = (uint16_t)(hash >> 32 << SIGHTINGS_BITS), seen = LOAD(place, RELAXED);
     const uint16_t count = (seen & ~OFTEN) == tag ? (seen + 1) & OFTEN : 0;
 
@@ -68,30 +106,31 @@ static bool is_seen_often(struct stack_memo *memo, uint64_t hash)
     return count == OFTEN;
 }
 
-static bool has_room(const struct stack_memo *memo, size_t bucket)
+static bool has_room(const struct stack_memo *memo)
 {
-    return !LOAD(&memo->places[bucket][MEMO_WAYS - 1], RELAXED) &&
-           LOAD(&memo->used, RELAXED) <= MEMO_WORDS - LARGEST_RECORD / sizeof *memo->words;
+    return LOAD(&memo->used, RELAXED) <= MEMO_WORDS - LARGEST_RECORD / sizeof *memo->words;
 }
 
-struct memorized_stack *stack_memo_begin(struct stack_memo *memo,
-                                         const struct unwind_cursor *origin, const void *caller,
-                                         uint64_t number, struct unwind_log *log)
+__attribute__((no_sanitize_address)) struct memorized_stack *
+stack_memo_begin(struct stack_memo *memo, const struct unwind_cursor *origin, const void *caller,
+                 uint64_t number, struct unwind_log *log)
 {
-    const uint64_t stack_pointer = origin->registers[REGISTER_STACK];
-    const size_t bucket = bucket_of(stack_pointer, caller);
+    struct memo_search search;
 
-    if (!has_room(memo, bucket) || !is_seen_often(memo, mix(stack_pointer, number)) ||
+    if (!has_room(memo) || !is_seen_often(memo, mix(origin->registers[REGISTER_STACK], number)) ||
         __atomic_exchange_n(&memo->is_learning, true, __ATOMIC_ACQUIRE))
         return NULL;
-    if (!has_room(memo, bucket)) {
+    search_tree(memo, origin, caller, true, &search);
+    if (search.slot == MEMO_SLOTS || !has_room(memo)) {
         STORE(&memo->is_learning, false, RELEASE);
         return NULL;
     }
 
     struct memorized_stack *draft = (void *)&memo->words[memo->used];
-    *draft = (struct memorized_stack){origin->pc, stack_pointer, origin->registers[REGISTER_FRAME],
-                                      caller, .number = number};
+    *draft = (struct memorized_stack){.key = search.key,
+                                      .number = number,
+                                      .frame_pointer = origin->registers[REGISTER_FRAME],
+                                      .shared_count = search.word_count};
     *log = (struct unwind_log){draft->words, .capacity = MOST_LOGGED};
     return draft;
 }
@@ -114,15 +153,17 @@ void stack_memo_note_file(struct memorized_stack *draft, struct unwind_log *log,
 void stack_memo_finish(struct stack_memo *memo, struct memorized_stack *draft,
                        const struct unwind_log *log)
 {
-    if (!log->is_incomplete) {
-        uint32_t *place = memo->places[bucket_of(draft->stack_pointer, draft->caller)];
+    struct memo_search search = {.key = draft->key};
 
-        draft->word_count = log->count;
+    if (!log->is_incomplete && log->count >= draft->shared_count) {
+        draft->word_count = log->count - draft->shared_count;
         draft->needs_frame_pointer = log->used_frame_register;
-        while (*place)
-            place++;
-        STORE(place, memo->used + 1, RELEASE);
-        STORE(&memo->used, (uint64_t *)&draft->words[log->count] - memo->words, RELAXED);
+        memmove(draft->words, draft->words + draft->shared_count,
+                draft->word_count * sizeof *draft->words);
+        /* Nobody has taken the slot since the draft was begun. */
+        look_up(memo, &search);
+        STORE(&memo->places[search.slot], memo->used + 1, RELEASE);
+        STORE(&memo->used, (uint64_t *)&draft->words[draft->word_count] - memo->words, RELAXED);
     }
     STORE(&memo->is_learning, false, RELEASE);
 }

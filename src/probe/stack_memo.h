@@ -4,6 +4,9 @@
  * each other, which is several times as quick. They are the words that a walk would read, in its
  * order and only while all are as they were, so confirming is as safe and as right as walking.
  *
+ * Where a word is not as it was, what it is leads to the rest of another stack, so the stacks from
+ * one origin form a tree.
+ *
  * Any threads and signal handlers may share a memo. A zeroed one is empty.
  */
 #pragma once
@@ -11,27 +14,26 @@
 #include "shared/unwind/unwind.h"
 
 enum {
-    MEMO_BUCKETS = 4096,
-    MEMO_WAYS = 4,
+    MEMO_SLOTS = 1 << 15,
     MEMO_WORDS = 1 << 18,
     MEMO_MOST_LIBRARIES = 4,
 };
 
 /* It does not change once it is published, and none is ever freed. */
 struct memorized_stack {
-    uint64_t pc, stack_pointer, frame_pointer; /* of its origin */
-    const void *caller;
+    const struct code_mapping *libraries[MEMO_MOST_LIBRARIES]; /* that could be unloaded */
+    uint64_t key; /* a hash of its origin, and of the words at which it parts from others */
     uint64_t number;
-    uint16_t word_count;
+    uint64_t frame_pointer;            /* of its origin */
+    uint16_t shared_count, word_count; /* of the words that lead to it, and of its own */
     uint8_t library_count;
     bool needs_frame_pointer;
-    const struct code_mapping *libraries[MEMO_MOST_LIBRARIES]; /* that could be unloaded */
     struct logged_word words[];
 };
 
 struct stack_memo {
-    uint32_t places[MEMO_BUCKETS][MEMO_WAYS]; /* in `words`, plus 1 */
-    uint16_t sightings[MEMO_BUCKETS];         /* part of a hash, above a count */
+    uint32_t places[MEMO_SLOTS];    /* by key: in `words`, plus 1 */
+    uint16_t sightings[MEMO_SLOTS]; /* of stacks that it lacks: part of a hash, above a count */
     uint32_t used;
     bool is_learning; /* some thread is; nobody ever waits for it */
     uint64_t words[MEMO_WORDS];

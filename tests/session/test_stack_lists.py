@@ -135,6 +135,15 @@ def test_a_crowded_table_keeps_the_innermost_frames(box):
         assert functions(frames) == path_of(event["tick"], bits)[:4 if "..." in frames else None]
 
 
+def test_threads_that_learn_the_same_stacks_at_once(box):
+    box.sillage("record", "--context=callstack-user", "-o", "trace",
+                box.compile("stacks/branches.c"), 7, "threads")
+    events = stacks_in(box, "trace")
+    assert len(events) == 60000
+    for event, frames in events[::7]:
+        assert functions(frames) == [*path_of(event["tick"], 7)[:-1], "in_thread"]
+
+
 def test_real_time_has_whole_stacks(box):
     box.sillage("record", "--context=callstack-user", "-o", "trace",
                 box.compile("stacks/branches.c"), BITS, "real-time", input=f"tick {PATHS}\n")
