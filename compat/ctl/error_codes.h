@@ -49,6 +49,8 @@ static inline struct lttng_refusal lttng_refusal(int refusal)
         [REFUSED_NO_CHANNELS] = {LTTNG_ERR_NO_CHANNEL, true},
         [REFUSED_NOT_ACTIVE] = {LTTNG_ERR_SESSION_NOT_STARTED, true},
         [REFUSED_FILE_EXISTS] = {LTTNG_ERR_SAVE_FILE_EXIST, true},
+        [REFUSED_TRIGGER_EXISTS] = {LTTNG_ERR_TRIGGER_EXISTS, false},
+        [REFUSED_NO_TRIGGER] = {LTTNG_ERR_TRIGGER_NOT_FOUND, false},
     };
 
     return (size_t)refusal < COUNT_OF(table) ? table[refusal] : (struct lttng_refusal){0};

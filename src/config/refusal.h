@@ -40,6 +40,10 @@ enum refusal {
     REFUSED_NOT_ACTIVE,
     REFUSED_FILE_EXISTS,
     REFUSED_STUCK, /* the session's disk or relay does not answer */
+    REFUSED_TRIGGER_EXISTS,
+    REFUSED_NO_TRIGGER,
+    REFUSED_SUBSCRIBED,
+    REFUSED_NOT_SUBSCRIBED,
 };
 
 #define REFUSE(code, ...) error_code(error_new(__VA_ARGS__), code)

@@ -24,6 +24,7 @@ struct connection *connection_new(int socket)
 void connection_free(struct connection *connection)
 {
     close(connection->socket);
+    string_vector_free(&connection->conditions);
     buffer_free(&connection->input);
     buffer_free(&connection->output);
     free(connection);

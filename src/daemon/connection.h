@@ -15,9 +15,10 @@ struct connection {
     struct client_call *call; /* that it waits for; its next request is not read meanwhile */
     uint32_t watched;         /* the events that the loop watches it for */
     bool awaits_exit;
-    bool subscribed;
-    uint64_t missed; /* firings, since it was last told */
-    bool closing;    /* once the output is sent */
+    bool subscribed, hears_all;
+    string_vector conditions; /* condition_key() of each that it hears of */
+    uint64_t missed;          /* firings, since it was last told */
+    bool closing;             /* once the output is sent */
     bool dead;
 };
 

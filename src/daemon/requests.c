@@ -6,6 +6,7 @@
 #include "config/refusal.h"
 #include "daemon/admission.h"
 #include "daemon/programs.h"
+#include "daemon/subscriptions.h"
 #include "daemon/triggers.h"
 #include "session/engine/chunk.h"
 #include "session/engine/collect.h"
@@ -88,12 +89,6 @@ static struct error *quit(struct client_call *call)
     if (is_guest(&call->peer))
         return REFUSE(REFUSED_PERMISSION, "Only root may end root's daemon");
     call->service->quitting = call->connection->awaits_exit = true;
-    return NULL;
-}
-
-static struct error *subscribe(struct client_call *call)
-{
-    call->connection->subscribed = true;
     return NULL;
 }
 
@@ -354,6 +349,7 @@ static const struct request_handler {
     [REQUEST_HELLO] = {hello, .flags = 0},
     [REQUEST_QUIT] = {quit, .flags = 0},
     [REQUEST_SUBSCRIBE] = {subscribe, .flags = 0},
+    [REQUEST_UNSUBSCRIBE] = {unsubscribe, .flags = 0},
     [REQUEST_LIST_SESSIONS] = {sessions, .flags = 0},
     [REQUEST_LIST_PROGRAMS] = {programs, .flags = 0},
     [REQUEST_LIST_TRACEPOINTS] = {kernel_events, .flags = 0},

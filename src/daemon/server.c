@@ -4,6 +4,7 @@
 #include "daemon/listener.h"
 #include "daemon/policy.h"
 #include "daemon/shutdown.h"
+#include "daemon/subscriptions.h"
 #include "daemon/triggers.h"
 #include "shared/ring/clock.h"
 

@@ -1,12 +1,8 @@
 #include "daemon/triggers.h"
 
 #include "config/refusal.h"
+#include "daemon/subscriptions.h"
 #include "session/trigger/map_actions.h"
-
-enum {
-    /* Below the backlog at which a connection is cut. */
-    MOST_FIRINGS_BACKLOG = 2 << 20,
-};
 
 static struct error *check_owner(const struct client_call *call)
 {
@@ -60,41 +56,13 @@ struct error *remove_trigger(struct client_call *call)
     TRY(check_owner(call));
 
     const char *name = call->request.trigger->name ?: "";
-    if (!triggers_find(triggers, call->request.trigger->owner_uid, name, &index))
-        return error_remedy(
-            error_new("Couldn't find trigger with name `%.*s`", CONFIG_MAX_NAME, name),
-            "`sillage list-triggers` shows the triggers and their owners.");
+    if (!triggers_find(triggers, call->request.trigger, &index))
+        return error_remedy(REFUSE(REFUSED_NO_TRIGGER, "Couldn't find trigger with name `%.*s`",
+                                   CONFIG_MAX_NAME, name),
+                            "`sillage list-triggers` shows the triggers and their owners.");
     *VECTOR_ADD(&call->reply.triggers) = triggers_describe(triggers, index);
     triggers_remove(triggers, index);
     return NULL;
-}
-
-void tell_of_missed_firings(struct connection *connection)
-{
-    if (!connection->missed || connection->output.size)
-        return;
-    connection_send(connection, &(struct reply){.missed = connection->missed});
-    connection->missed = 0;
-}
-
-static struct error *notify(struct service *service, uint32_t owner_uid, struct firing *firing)
-{
-    bool was_missed = false;
-
-    VECTOR_FOR_EACH(place, &service->connections) {
-        struct connection *connection = *place;
-
-        if (!connection->subscribed || connection->dead || !may_see(&connection->peer, owner_uid))
-            continue;
-        tell_of_missed_firings(connection);
-        if (connection->output.size > MOST_FIRINGS_BACKLOG) {
-            connection->missed++;
-            was_missed = true;
-        } else {
-            connection_send(connection, &(struct reply){.firing = firing});
-        }
-    }
-    return was_missed ? error_new("A watcher was too far behind to be told") : NULL;
 }
 
 /* An action is a request of the trigger's owner, and may do what that user may. */
@@ -108,7 +76,7 @@ struct error *perform_action(void *service, const struct trigger *trigger,
         [ACTION_SNAPSHOT] = REQUEST_SNAPSHOT,
     };
     if (action->kind == ACTION_NOTIFY)
-        return notify(service, trigger->owner_uid, firing);
+        return notify_subscribers(service, trigger, firing);
     if (action->kind == ACTION_UPDATE_MAP)
         return map_action_perform(((struct service *)service)->engine, trigger, action, firing);
 

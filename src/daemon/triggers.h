@@ -13,5 +13,3 @@ MUST_CHECK struct error *remove_trigger(struct client_call *call);
 action_performer perform_action;
 /* Hands the outcome of an action's call back to its firing. */
 void conclude_action(const struct client_call *call, const struct reply *reply);
-/* For a subscriber that may have caught up. */
-void tell_of_missed_firings(struct connection *connection);

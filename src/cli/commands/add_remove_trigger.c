@@ -2,6 +2,7 @@
 #include "base/starts_with.h"
 #include "base/units.h"
 #include "cli/session/current.h"
+#include "cli/session/session_conditions.h"
 #include "cli/session/trigger_mi.h"
 #include "config/level.h"
 
@@ -100,35 +101,6 @@ static struct error *read_signals(const struct arguments *clause, struct conditi
     return NULL;
 }
 
-static struct error *read_usage(const struct arguments *clause, struct condition *condition)
-{
-    const char *session, *domain = option_value(clause, "domain") ?: "user";
-    AUTO_FREE char *threshold = copy_string(option_value(clause, "threshold"));
-
-    if (!threshold)
-        return error_new("%s needs a --threshold, such as 75%%", condition_names[condition->kind]);
-    condition->domain = DOMAIN_COUNT;
-    FOR_EACH_DOMAIN(each)
-        if (strcmp(domain, domain_table[each].trigger_name) == 0)
-            condition->domain = each;
-    if (condition->domain == DOMAIN_COUNT)
-        return error_new("--domain must be user or kernel, not \"%s\"", domain);
-    TRY(choose_session(option_value(clause, "session"), &session));
-    condition->session = copy_string(session);
-    condition->channel = copy_string(option_value(clause, "channel") ?: DEFAULT_CHANNEL_NAME);
-
-    char *percent = strchr(threshold, '%');
-    if (percent && !percent[1]) {
-        *percent = '\0';
-        condition->is_percentage = true;
-    }
-    if ((percent ? parse_count : parse_size)(threshold, &condition->threshold))
-        return NULL;
-    return error_remedy(
-        error_new("--threshold cannot be \"%s\"", option_value(clause, "threshold")),
-        "Give a whole percentage such as 75%%, or a size such as 512k.");
-}
-
 static struct error *read_condition(const struct arguments *arguments, int *next,
                                     struct condition *condition)
 {
@@ -139,12 +111,16 @@ static struct error *read_condition(const struct arguments *arguments, int *next
         [CONDITION_EVENT] = {" type name exclude-name log-level filter capture ", read_event_rule},
         [CONDITION_SLOW_SPAN] = {" name exclude-name duration while-open capture ", read_span},
         [CONDITION_KILLED] = {" name signal ", read_signals},
-        [CONDITION_USAGE_HIGH] = {" session channel domain threshold ", read_usage},
-        [CONDITION_USAGE_LOW] = {" session channel domain threshold ", read_usage},
+        [CONDITION_USAGE_HIGH] = {USAGE_OPTIONS, read_session_condition},
+        [CONDITION_USAGE_LOW] = {USAGE_OPTIONS, read_session_condition},
+        [CONDITION_CONSUMED] = {" session threshold-size type ", read_session_condition},
+        [CONDITION_ROTATION_STARTS] = {" session ", read_session_condition},
+        [CONDITION_ROTATION_FINISHES] = {" session ", read_session_condition},
     };
     int kind;
 
-    TRY(choose(condition_names, "condition", arguments->options[*next - 1].value, &kind));
+    TRY(choose(condition_names, "condition",
+               own_condition_name(arguments->options[*next - 1].value), &kind));
     condition->kind = kind;
 
     const struct arguments clause = take_clause(arguments, next, kinds[kind].options);
@@ -308,8 +284,10 @@ static const struct command_option add_options[] = {
     {"channel", 'c', "CHANNEL",
      "The map channel, or the buffers' channel if not " DEFAULT_CHANNEL_NAME,
      .completion = COMPLETE_CHANNEL},
-    {"domain", 0, "DOMAIN", .help = "That channel's domain: user (the default) or kernel"},
+    {"domain", 'd', "DOMAIN", .help = "That channel's domain: user (the default) or kernel"},
     {"threshold", 0, "AMOUNT", .help = "A percentage of one CPU's buffer, or a size"},
+    {"threshold-size", 0, "SIZE", .help = "A number of bytes; after such a condition, also -t"},
+    {"threshold-ratio", 'r', "RATIO", .help = "A share of one CPU's buffer, from 0 to 1"},
     {"location", 'L', "PLACE", .refusal = USER_EVENTS_ONLY},
     {"event-name", 'E', "NAME", .refusal = USER_EVENTS_ONLY},
     {"action", 0, "KIND", .help = "What it does; several are done in order"},
@@ -335,9 +313,10 @@ const struct command add_trigger_command = {
         "The conditions are: event-rule-matches, with --type=user and perhaps --name, "
         "--exclude-name, --log-level, --filter and --capture; span-exceeds, with --duration and "
         "perhaps --name, --exclude-name, --while-open and --capture; program-killed, perhaps with "
-        "--name and --signal; and buffer-usage-high and buffer-usage-low, with --threshold and "
+        "--name and --signal; buffer-usage-high and buffer-usage-low, with --threshold and "
         "perhaps "
-        "--session, --channel and --domain.\n\n"
+        "--session, --channel and --domain; session-consumed-size-ge, with --threshold-size; and "
+        "session-rotation-starts and session-rotation-finishes, with --session.\n\n"
         "The actions are notify, which `sillage watch` shows, and start-session, stop-session, "
         "rotate-session and snapshot-session, each followed by a session's name. "
         "incr-map-value updates a map: it takes --channel and --key, and perhaps --session, "

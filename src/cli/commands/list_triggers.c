@@ -32,7 +32,7 @@ static void say_usage(const struct condition *condition)
     say("    channel name: %s", condition->channel);
     say("    domain: %s", domain_table[condition->domain].folder);
     if (condition->is_percentage)
-        say("    threshold (ratio): %.2f", (double)condition->threshold / 100);
+        say("    threshold (ratio): %.2f", condition_ratio(condition));
     else
         say("    threshold (bytes): %" PRIu64, condition->threshold);
 }
@@ -55,8 +55,16 @@ static void say_condition(const struct condition *condition)
     } else if (condition->kind == CONDITION_KILLED) {
         say("  condition: program killed");
         say("    program: %s (signals: %s)", condition->rule.name, signals);
-    } else {
+    } else if (condition_is_on_usage(condition)) {
         say_usage(condition);
+    } else {
+        say("  condition: session %s", condition->kind == CONDITION_CONSUMED ? "consumed size"
+                                       : condition->kind == CONDITION_ROTATION_STARTS
+                                           ? "rotation ongoing"
+                                           : "rotation completed");
+        say("    session name: %s", condition->session);
+        if (condition->kind == CONDITION_CONSUMED)
+            say("    threshold: %" PRIu64 " bytes", condition->threshold);
     }
     if (condition->captures.count)
         say("    captures:");

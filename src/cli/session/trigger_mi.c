@@ -71,16 +71,18 @@ static void describe_selection(struct element *parent, const struct rule_config 
         add_text(exclusions, "name_pattern_exclusion", *name);
 }
 
-static void describe_usage(struct element *element, const struct condition *condition)
+static void describe_on_session(struct element *element, const struct condition *condition)
 {
-    AUTO_FREE char *ratio = format_string("%f", (double)condition->threshold / 100);
+    AUTO_FREE char *ratio = format_string("%f", condition_ratio(condition));
 
     add_text(element, "session_name", condition->session);
-    add_text(element, "channel_name", condition->channel);
-    add_text(element, "domain", domain_table[condition->domain].xml_name);
+    if (condition_is_on_usage(condition)) {
+        add_text(element, "channel_name", condition->channel);
+        add_text(element, "domain", domain_table[condition->domain].xml_name);
+    }
     if (condition->is_percentage)
         add_text(element, "threshold_ratio", ratio)->kind = ELEMENT_LITERAL;
-    else
+    else if (condition_is_sampled(condition))
         add_number(element, "threshold_bytes", condition->threshold);
 }
 
@@ -92,12 +94,15 @@ static void describe_condition(struct element *parent, const struct condition *c
         [CONDITION_KILLED] = "condition_program_killed",
         [CONDITION_USAGE_HIGH] = "condition_buffer_usage_high",
         [CONDITION_USAGE_LOW] = "condition_buffer_usage_low",
+        [CONDITION_CONSUMED] = "condition_session_consumed_size",
+        [CONDITION_ROTATION_STARTS] = "condition_session_rotation_ongoing",
+        [CONDITION_ROTATION_FINISHES] = "condition_session_rotation_completed",
     };
     struct element *element = add_object(parent, names[condition->kind]);
     AUTO_FREE char *signals = signal_list(condition->signals);
 
-    if (condition_is_on_usage(condition)) {
-        describe_usage(element, condition);
+    if (condition_is_on_session(condition)) {
+        describe_on_session(element, condition);
         return;
     }
     describe_selection(
@@ -175,7 +180,7 @@ void describe_trigger(struct element *parent, const struct trigger *trigger, boo
 
         describe_action(item, action);
         if (with_counts)
-            describe_count(item, FAILURES_LABEL, "Times that the action failed", action->failures);
+            describe_count(item, FAILURES_LABEL, FAILURES_DESCRIPTION, action->failures);
         if (action->last_failure)
             add_text(item, "last_failure", action->last_failure)->json_only = true;
     }
@@ -183,7 +188,6 @@ void describe_trigger(struct element *parent, const struct trigger *trigger, boo
     add_number(element, "dropped", trigger->dropped)->json_only = true;
     if (!with_counts)
         return;
-    describe_count(condition, DROPPED_LABEL, "Events or deaths that could not be judged",
-                   trigger->dropped);
+    describe_count(condition, DROPPED_LABEL, DROPPED_DESCRIPTION, trigger->dropped);
     add_list(element, "error_query_results");
 }

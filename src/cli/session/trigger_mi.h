@@ -4,9 +4,6 @@
 #include "base/element.h"
 #include "session/trigger/definition.h"
 
-#define DROPPED_LABEL "discarded tracer messages"
-#define FAILURES_LABEL "total execution failures"
-
 void describe_trigger(struct element *parent, const struct trigger *trigger, bool with_counts);
 /* With commas between them. To be freed. */
 char *signal_list(uint64_t signals);

@@ -79,6 +79,11 @@ struct error *client_receive(struct client *client, int timeout_ms, struct reply
     return TAKE(reply->error);
 }
 
+int client_descriptor(const struct client *client)
+{
+    return client->socket;
+}
+
 static struct error *exchange(struct client *client, const struct request *request, int timeout_ms,
                               struct reply *reply)
 {

@@ -46,5 +46,7 @@ typedef struct error *config_editor(struct session_config *config, void *data);
 MUST_CHECK struct error *client_edit(struct client *client, const char *session,
                                      config_editor *edit, void *data);
 
-/* After REQUEST_SUBSCRIBE, a connection only receives. A negative timeout waits for ever. */
+/* After REQUEST_SUBSCRIBE, firings may come before any reply. A negative timeout waits for ever. */
 MUST_CHECK struct error *client_receive(struct client *client, int timeout_ms, struct reply *reply);
+/* Readable when there is something to receive. */
+int client_descriptor(const struct client *client);

@@ -17,7 +17,8 @@
 #define FOR_EACH_REQUEST(X)                                                                \
     X(HELLO, "hello")                               /* -> pid, release */                  \
     X(QUIT, "quit")                                 /* stops every session, then exits */  \
-    X(SUBSCRIBE, "subscribe")                       /* `firing`s follow */                 \
+    X(SUBSCRIBE, "subscribe")                       /* trigger: `firing`s follow */        \
+    X(UNSUBSCRIBE, "unsubscribe")                   /* trigger */                          \
     X(LIST_SESSIONS, "list-sessions")               /* -> sessions, without channels */    \
     X(LIST_PROGRAMS, "list-programs")               /* -> programs */                      \
     X(LIST_TRACEPOINTS, "list-tracepoints")         /* -> names, the kernel's */           \

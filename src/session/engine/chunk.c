@@ -133,7 +133,7 @@ static struct error *begin_epoch(struct session *session, const char *archive)
     return error;
 }
 
-struct error *chunk_archive(struct session *session, char **path)
+static struct error *archive_chunk(struct session *session, char **path)
 {
     AUTO_FREE char *archive =
         format_string(CTF_ARCHIVES_FOLDER "/%s-%s-%" PRIu64, session->state.chunk_date ?: "chunk",
@@ -152,6 +152,30 @@ struct error *chunk_archive(struct session *session, char **path)
     AUTO_FREE char *folder = session_trace_path(session);
     *path = destination_below(folder, archive);
     return NULL;
+}
+
+static bool tell_of_rotation(const struct session *session, struct rotation_news news)
+{
+    const struct rotation_listener *listener = &session->engine->rotation_listener;
+
+    news.session = session->config->name;
+    news.owner_uid = session->config->owner_uid;
+    news.time = monotonic_now();
+    return listener->hear && listener->hear(listener->data, &news);
+}
+
+struct error *chunk_archive(struct session *session, char **path)
+{
+    const uint64_t id = session->state.chunk_id;
+    const bool is_awaited = tell_of_rotation(session, (struct rotation_news){.id = id});
+    struct error *error = archive_chunk(session, path);
+
+    /* Whoever hears of the end may read the chunk at once, so a relay must have all of it. */
+    if (is_awaited && !error)
+        session_settle(session);
+    tell_of_rotation(session, (struct rotation_news){
+                                  .id = id, .is_finished = true, .archive = error ? NULL : *path});
+    return error;
 }
 
 static struct error *rotate(struct session *session, uint64_t *id, char **chunk)

@@ -8,6 +8,7 @@
 
 #include "session/engine/policy.h"
 #include "session/engine/registries.h"
+#include "session/engine/rotation_news.h"
 #include "session/engine/scanner.h"
 #include "session/engine/session.h"
 #include "session/engine/snapshot_cause.h"
@@ -37,8 +38,9 @@ struct engine {
 
     int events, alarm, timer; /* an epoll set of the other two */
     uint64_t next_exit_check;
-    int queue_alarm;               /* an eventfd: a queue has events, or `arrivals` has changed */
-    uint64_t arrivals;             /* changes when a program may have started */
+    int queue_alarm;   /* an eventfd: a queue has events, or `arrivals` has changed */
+    uint64_t arrivals; /* changes when a program may have started */
+    struct rotation_listener rotation_listener;
     const char *trace_environment; /* entries for the metadata of each trace, or NULL; not owned */
 };
 

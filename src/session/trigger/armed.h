@@ -26,6 +26,8 @@ struct armed {
 
     uint64_t next_look; /* at a buffer's usage or at an open span; 0 if there is no need */
     bool was_met;
+    bool has_sample;
+    uint64_t sampled_bytes, capacity;
 
     /* Those with actions left, oldest first, and how far the oldest has got. */
     VECTOR(struct firing) firings;
@@ -40,6 +42,8 @@ MUST_CHECK struct error *armed_adopt(struct session *queue, struct armed **armed
 void armed_free(struct armed *armed);
 void armed_save(struct armed *armed);
 
+/* False if no action is due, so that nothing need be gathered for this firing. */
+bool armed_count_firing(struct armed *armed);
 /* Consumes the firing, whose time is the monotonic clock's on entry. */
 void armed_fire(struct armed *armed, struct firing *firing);
 /* Performs actions until one has to be waited for. True if none is left. */
@@ -51,7 +55,11 @@ bool action_is_due(const struct action *action, uint64_t firings);
 bool armed_read_events(struct armed *armed, uint64_t deadline);
 void armed_hear_of_death(struct armed *armed, const struct death *death);
 /* Takes a sample if one is due, and sets the time of the next. */
-void armed_sample_usage(struct armed *armed, const struct engine *engine);
+void armed_sample(struct armed *armed, const struct engine *engine);
+void armed_describe_sample(const struct armed *armed, value_vector *facts);
+bool armed_awaits_rotation(const struct armed *armed, const struct rotation_news *news,
+                           bool is_finished);
+void armed_hear_of_rotation(struct armed *armed, const struct rotation_news *news);
 
 /* The contexts that every queue has come first. */
 enum {

@@ -138,11 +138,20 @@ static enum value_kind format_context(const struct capture *capture, const char 
         &(struct queued_value){bytes, field.shape == SILLAGE_SHAPE_ARRAY ? field.count : 1}, out);
 }
 
+static enum number_kind number_kind_of(const struct sillage_field *field)
+{
+    if (field->type == SILLAGE_TYPE_FLOAT)
+        return field->size == sizeof(float) ? NUMBER_SINGLE : NUMBER_DOUBLE;
+    return field->shape == SILLAGE_SHAPE_SINGLE && field->count ? NUMBER_ENUMERATED
+                                                                : NUMBER_INTEGER;
+}
+
 void capture_take(const struct capture *capture, const char *label, const string_vector *contexts,
                   const struct queued_event *event, value_vector *values)
 {
     const struct sillage_description *description = event->description;
     enum value_kind kind = VALUE_UNAVAILABLE;
+    enum number_kind numbers = NUMBER_INTEGER;
     AUTO_BUFFER struct buffer text = {0};
 
     for (size_t index = 0; capture->source == CAPTURE_CONTEXT && index < contexts->count; index++) {
@@ -151,8 +160,11 @@ void capture_take(const struct capture *capture, const char *label, const string
     }
     for (size_t index = 0; capture->source == CAPTURE_FIELD && index < description->field_count;
          index++) {
-        if (!kind && strcmp(description->fields[index].name, capture->name) == 0)
+        if (!kind && strcmp(description->fields[index].name, capture->name) == 0) {
             kind = format(capture, &description->fields[index], &event->fields[index], &text);
+            numbers = number_kind_of(&description->fields[index]);
+        }
     }
     values_add(values, label, kind, kind ? copy_string(text.data ?: "") : NULL);
+    values->items[values->count - 1].numbers = numbers;
 }

@@ -1,17 +1,11 @@
-/* When each kind of condition is met. */
+/* When the conditions on events, spans and deaths are met. */
 #include "base/glob.h"
 #include "session/trigger/armed.h"
 #include "shared/ring/clock.h"
 
 #include <sys/wait.h>
 
-enum {
-    USUAL_SAMPLE_PERIOD_US = 1000000,
-    LEAST_SAMPLE_PERIOD_US = 1000,
-};
-
-/* Counts a firing. If no action is due, nothing need be gathered for it. */
-static bool count_firing(struct armed *armed)
+bool armed_count_firing(struct armed *armed)
 {
     armed->trigger.firings++;
     armed->is_unsaved = true;
@@ -51,7 +45,7 @@ static void judge_event(struct armed *armed, const struct queued_event *event)
 {
     struct firing firing = {.time = event->time};
 
-    if (!count_firing(armed))
+    if (!armed_count_firing(armed))
         return;
     values_add(&firing.facts, "event", VALUE_TEXT, copy_string(event->description->name));
     add_source(&firing.facts, source_of(event));
@@ -69,7 +63,7 @@ static void fire_for_span(struct armed *armed, struct open_span *span, uint64_t 
 {
     struct firing firing = {.time = time, .captures = span->captures};
 
-    if (!count_firing(armed))
+    if (!armed_count_firing(armed))
         return;
     span->captures = (value_vector){0};
     firing.cause = (struct snapshot_cause){
@@ -182,57 +176,10 @@ void armed_hear_of_death(struct armed *armed, const struct death *death)
         armed->trigger.dropped++;
         armed->is_unsaved = true;
     }
-    if (!matches || !death->is_known || !count_firing(armed))
+    if (!matches || !death->is_known || !armed_count_firing(armed))
         return;
     values_add(&firing.facts, "program", VALUE_TEXT, copy_string(death->name));
     values_add_number(&firing.facts, "pid", death->pid);
     values_add(&firing.facts, "signal", VALUE_TEXT, signal_name(WTERMSIG(death->status)));
     armed_fire(armed, &firing);
-}
-
-static void judge_usage(struct armed *armed, uint64_t used, uint64_t capacity)
-{
-    const struct condition *condition = &armed->trigger.condition;
-    const uint64_t threshold =
-        condition->is_percentage ? capacity * condition->threshold / 100 : condition->threshold;
-    const bool was_met = armed->was_met;
-    struct firing firing = {.time = monotonic_now()};
-
-    armed->was_met =
-        condition->kind == CONDITION_USAGE_HIGH ? used >= threshold : used <= threshold;
-    armed->is_unsaved |= armed->was_met != was_met;
-    if (was_met || !armed->was_met || !count_firing(armed))
-        return;
-    values_add(&firing.facts, "channel", VALUE_TEXT, copy_string(condition->channel));
-    values_add(&firing.facts, "session", VALUE_TEXT, copy_string(condition->session));
-    values_add_number(&firing.facts, "used_bytes", used);
-    values_add_number(&firing.facts, "capacity_bytes", capacity);
-    armed_fire(armed, &firing);
-}
-
-void armed_sample_usage(struct armed *armed, const struct engine *engine)
-{
-    const struct condition *condition = &armed->trigger.condition;
-    const struct session *session = engine_find_session(engine, condition->session);
-    const struct session_config *config = session ? session_config(session) : NULL;
-    const uint32_t owner = armed->trigger.owner_uid;
-    const struct channel_config *channel =
-        session && session_is_active(session) &&
-                (!owner || owner == geteuid() || owner == config->owner_uid)
-            ? session_config_find_channel(config, condition->domain, condition->channel)
-            : NULL;
-
-    if (!channel) {
-        armed->next_look = 0;
-        armed->was_met = false;
-    }
-    if (!channel || monotonic_now() < armed->next_look)
-        return;
-
-    uint64_t period_us = channel->monitor_timer_us ?: USUAL_SAMPLE_PERIOD_US;
-    period_us = period_us < CONFIG_MAX_TIMER_US ? period_us : CONFIG_MAX_TIMER_US;
-    period_us = period_us > LEAST_SAMPLE_PERIOD_US ? period_us : LEAST_SAMPLE_PERIOD_US;
-    armed->next_look = monotonic_now() + period_us * 1000;
-    judge_usage(armed, session_buffer_usage(session, channel - config->channels.items),
-                channel->block_size * channel->block_count);
 }

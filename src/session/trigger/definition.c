@@ -8,16 +8,26 @@
 #include <signal.h>
 
 #define INVALID(...) REFUSE(REFUSED_INVALID, __VA_ARGS__)
+#define BILLION 1e9
+#define BILLIONTHS_IN_A_PERCENT 10000000
 
 const char *const condition_names[] = {
-    "event-rule-matches", "span-exceeds",     "program-killed",
-    "buffer-usage-high",  "buffer-usage-low", NULL,
+    "event-rule-matches",
+    "span-exceeds",
+    "program-killed",
+    "buffer-usage-high",
+    "buffer-usage-low",
+    "session-consumed-size-ge",
+    "session-rotation-starts",
+    "session-rotation-finishes",
+    NULL,
 };
 const char *const action_names[] = {
     "notify",           "start-session",  "stop-session", "rotate-session",
     "snapshot-session", "incr-map-value", NULL,
 };
 static const char *const value_kind_names[] = {"unavailable", "literal", "text", NULL};
+static const char *const number_kind_names[] = {"integer", "enumerated", "single", "double", NULL};
 
 /* clang-format off */
 static const struct shape condition_shape = STRUCT_SHAPE(struct condition,
@@ -31,6 +41,7 @@ static const struct shape condition_shape = STRUCT_SHAPE(struct condition,
     MEMBER(struct condition, channel, &string_shape),
     MEMBER(struct condition, domain, ENUM_OF(domain_names)),
     MEMBER(struct condition, threshold, &uint64_shape),
+    MEMBER(struct condition, threshold_fraction, &uint32_shape),
     MEMBER(struct condition, is_percentage, &bool_shape));
 
 static const struct shape action_shape = STRUCT_SHAPE(struct action,
@@ -50,6 +61,8 @@ const struct shape trigger_shape = STRUCT_SHAPE(struct trigger,
     MEMBER(struct trigger, owner_uid, &uint32_shape),
     MEMBER(struct trigger, condition, &condition_shape),
     MEMBER(struct trigger, actions, VECTOR_OF(&action_shape)),
+    MEMBER(struct trigger, is_anonymous, &bool_shape),
+    MEMBER(struct trigger, has_bare_action, &bool_shape),
     MEMBER(struct trigger, firings, &uint64_shape),
     MEMBER(struct trigger, dropped, &uint64_shape),
     MEMBER(struct trigger, problems, &strings_shape));
@@ -57,6 +70,8 @@ const struct shape trigger_shape = STRUCT_SHAPE(struct trigger,
 static const struct shape value_shape = STRUCT_SHAPE(struct named_value,
     MEMBER(struct named_value, name, &string_shape),
     MEMBER(struct named_value, kind, ENUM_OF(value_kind_names)),
+    MEMBER(struct named_value, numbers, ENUM_OF(number_kind_names)),
+    MEMBER(struct named_value, media_type, &string_shape),
     MEMBER(struct named_value, text, &string_shape));
 
 const struct shape firing_shape = STRUCT_SHAPE(struct firing,
@@ -82,6 +97,64 @@ struct trigger trigger_copy(const struct trigger *trigger)
     return copy;
 }
 
+double condition_ratio(const struct condition *condition)
+{
+    return ((double)condition->threshold * BILLIONTHS_IN_A_PERCENT +
+            condition->threshold_fraction) /
+           BILLION;
+}
+
+void condition_set_ratio(struct condition *condition, double ratio)
+{
+    const uint64_t billionths = (uint64_t)(ratio * 2 * BILLION + 1) / 2;
+
+    condition->is_percentage = true;
+    condition->threshold = billionths / BILLIONTHS_IN_A_PERCENT;
+    condition->threshold_fraction = billionths % BILLIONTHS_IN_A_PERCENT;
+}
+
+char *condition_key(const struct condition *condition)
+{
+    struct condition essence = *condition;
+
+    if (condition_is_on_session(condition))
+        essence.rule = (struct rule_config){0};
+
+    AUTO_JSON struct json_object *json = shape_to_json(&condition_shape, &essence);
+
+    return copy_string(json_object_to_json_string_ext(json, JSON_C_TO_STRING_PLAIN));
+}
+
+static struct json_object *action_essence(struct action action)
+{
+    action.failures = 0;
+    action.last_failure = NULL;
+    return shape_to_json(&action_shape, &action);
+}
+
+bool trigger_is_meant(const struct trigger *trigger, const struct trigger *asked)
+{
+    if (trigger->owner_uid != asked->owner_uid)
+        return false;
+    if (!asked->is_anonymous)
+        return asked->name && strcmp(trigger->name, asked->name) == 0;
+    if (!trigger->is_anonymous || trigger->has_bare_action != asked->has_bare_action ||
+        trigger->actions.count != asked->actions.count)
+        return false;
+    for (size_t index = 0; index < asked->actions.count; index++) {
+        AUTO_JSON struct json_object *one = action_essence(trigger->actions.items[index]);
+        AUTO_JSON struct json_object *other = action_essence(asked->actions.items[index]);
+
+        if (!json_object_equal(one, other))
+            return false;
+    }
+
+    AUTO_FREE char *key = condition_key(&trigger->condition);
+    AUTO_FREE char *asked_key = condition_key(&asked->condition);
+
+    return strcmp(key, asked_key) == 0;
+}
+
 static struct error *check_name(const char *name, const char *what)
 {
     if (name && *name && strlen(name) <= CONFIG_MAX_NAME)
@@ -99,11 +172,12 @@ static struct error *check_condition(const struct condition *condition)
         TRY(check_name(*text, "A capture"));
         TRY(capture_parse(*text, &capture));
     }
-    if (!condition_is_on_usage(condition))
+    if (!condition_is_on_session(condition))
         return check_name(condition->rule.name, "The pattern of a condition");
     TRY(check_name(condition->session, "The name of a condition's session"));
-    TRY(check_name(condition->channel, "The name of a condition's channel"));
-    if (condition->is_percentage && condition->threshold > 100)
+    if (condition_is_on_usage(condition))
+        TRY(check_name(condition->channel, "The name of a condition's channel"));
+    if (condition->is_percentage && condition_ratio(condition) > 1)
         return INVALID("A threshold cannot be above 100%%");
     return NULL;
 }

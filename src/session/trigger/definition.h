@@ -10,6 +10,9 @@ enum condition_kind {
     CONDITION_KILLED,
     CONDITION_USAGE_HIGH,
     CONDITION_USAGE_LOW,
+    CONDITION_CONSUMED,
+    CONDITION_ROTATION_STARTS,
+    CONDITION_ROTATION_FINISHES,
 };
 
 struct condition {
@@ -23,7 +26,8 @@ struct condition {
     char *session, *channel;
     enum domain domain;
     uint64_t threshold;
-    bool is_percentage; /* otherwise the threshold is in bytes */
+    bool is_percentage;          /* otherwise the threshold is in bytes */
+    uint32_t threshold_fraction; /* added to a percentage, in billionths of the whole */
 };
 
 enum action_kind {
@@ -55,6 +59,8 @@ struct trigger {
     uint32_t owner_uid;
     struct condition condition;
     VECTOR(struct action) actions;
+    /* What liblttng-ctl must give back: it hides the name, and the one action is in no list. */
+    bool is_anonymous, has_bare_action;
 
     uint64_t firings;
     uint64_t dropped; /* events or deaths that could not be judged */
@@ -67,10 +73,19 @@ enum value_kind {
     VALUE_TEXT,
 };
 
+enum number_kind {
+    NUMBER_INTEGER,
+    NUMBER_ENUMERATED,
+    NUMBER_SINGLE,
+    NUMBER_DOUBLE,
+};
+
 struct named_value {
     char *name;
     enum value_kind kind;
     char *text;
+    enum number_kind numbers; /* of a captured literal */
+    char *media_type;         /* if that is a list of a blob's bytes */
 };
 typedef VECTOR(struct named_value) value_vector;
 
@@ -92,6 +107,12 @@ struct firing {
 #define TRIGGER_MAX_ACTIONS 64
 #define TRIGGER_MAX_CAPTURES 256
 
+/* The counts of a trigger's errors. Scripts know the labels from LTTng. */
+#define DROPPED_LABEL "discarded tracer messages"
+#define DROPPED_DESCRIPTION "Events or deaths that could not be judged"
+#define FAILURES_LABEL "total execution failures"
+#define FAILURES_DESCRIPTION "Times that the action failed"
+
 /* These end with NULL, and are spelt as `add-trigger` takes them. */
 extern const char *const condition_names[];
 extern const char *const action_names[];
@@ -108,6 +129,26 @@ static inline bool condition_is_on_usage(const struct condition *condition)
 {
     return condition->kind == CONDITION_USAGE_HIGH || condition->kind == CONDITION_USAGE_LOW;
 }
+
+static inline bool condition_is_sampled(const struct condition *condition)
+{
+    return condition_is_on_usage(condition) || condition->kind == CONDITION_CONSUMED;
+}
+
+/* The others have a rule. */
+static inline bool condition_is_on_session(const struct condition *condition)
+{
+    return condition_is_sampled(condition) || condition->kind == CONDITION_ROTATION_STARTS ||
+           condition->kind == CONDITION_ROTATION_FINISHES;
+}
+
+/* A threshold that is a percentage, from 0 to 1. */
+double condition_ratio(const struct condition *condition);
+void condition_set_ratio(struct condition *condition, double ratio);
+/* A text that is the same for conditions that are the same, to be freed. */
+char *condition_key(const struct condition *condition);
+/* Whether a request means that trigger: by its name or, if it is anonymous, by its definition. */
+bool trigger_is_meant(const struct trigger *trigger, const struct trigger *asked);
 
 static inline uint64_t signal_bit(int number)
 {

@@ -21,6 +21,7 @@ struct triggers {
     VECTOR(struct armed *) armed;
     struct deathwatch *deathwatch; /* while a trigger needs it */
     pid_t ignored;
+    VECTOR(struct rotation_news) rotations; /* that the event loop has yet to hear of */
     int poller, timer;
     uint64_t next_save; /* or 0 */
     uint64_t latest_serial;
@@ -75,6 +76,33 @@ static void enlist(struct triggers *triggers, struct armed *armed)
     triggers_review(triggers);
 }
 
+static bool keep_rotation(void *listener, const struct rotation_news *news)
+{
+    struct triggers *triggers = listener;
+    bool is_wanted = false, is_awaited = false;
+
+    VECTOR_FOR_EACH(armed, &triggers->armed) {
+        is_wanted |= armed_awaits_rotation(*armed, news, news->is_finished);
+        is_awaited |= armed_awaits_rotation(*armed, news, true);
+    }
+    if (is_wanted) {
+        struct rotation_news *kept = VECTOR_ADD(&triggers->rotations);
+
+        *kept = *news;
+        kept->session = copy_string(news->session);
+        kept->archive = copy_string(news->archive);
+        triggers_review(triggers);
+    }
+    return is_awaited;
+}
+
+static void forget_rotation(struct triggers *triggers)
+{
+    free(triggers->rotations.items->session);
+    free(triggers->rotations.items->archive);
+    VECTOR_REMOVE(&triggers->rotations, 0);
+}
+
 DEFINE_CLEANUP(struct triggers *, triggers_close)
 
 struct error *triggers_open(struct engine *engine, action_performer *perform, void *tracer,
@@ -83,6 +111,7 @@ struct error *triggers_open(struct engine *engine, action_performer *perform, vo
     AUTO(triggers_close) struct triggers *triggers = NEW(struct triggers);
 
     triggers->engine = engine;
+    engine->rotation_listener = (struct rotation_listener){keep_rotation, triggers};
     triggers->performer = (struct performer){perform, tracer, &triggers->latest_serial};
     triggers->poller = epoll_create1(EPOLL_CLOEXEC);
     triggers->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -116,6 +145,10 @@ void triggers_close(struct triggers *triggers)
     VECTOR_FOR_EACH(armed, &triggers->armed)
         armed_free(*armed);
     VECTOR_FREE(&triggers->armed);
+    triggers->engine->rotation_listener.hear = NULL;
+    while (triggers->rotations.count)
+        forget_rotation(triggers);
+    VECTOR_FREE(&triggers->rotations);
     if (triggers->deathwatch)
         deathwatch_close(triggers->deathwatch);
     close_cleanup(&triggers->poller);
@@ -206,8 +239,14 @@ bool triggers_dispatch(struct triggers *triggers)
     triggers_follow_maps(triggers);
     VECTOR_FOR_EACH(armed, &triggers->armed) {
         is_done &= armed_read_events(*armed, monotonic_now() + TURN_NS);
-        if (condition_is_on_usage(&(*armed)->trigger.condition))
-            armed_sample_usage(*armed, triggers->engine);
+        if (condition_is_sampled(&(*armed)->trigger.condition))
+            armed_sample(*armed, triggers->engine);
+    }
+    for (; triggers->rotations.count; forget_rotation(triggers)) {
+        const struct rotation_news oldest = *triggers->rotations.items;
+
+        VECTOR_FOR_EACH(armed, &triggers->armed)
+            armed_hear_of_rotation(*armed, &oldest);
     }
     if (triggers->deathwatch)
         is_done &= report_deaths(triggers, monotonic_now() + TURN_NS);
@@ -247,24 +286,37 @@ bool triggers_are_acting(const struct triggers *triggers, uint64_t serial)
     return false;
 }
 
-bool triggers_find(const struct triggers *triggers, uint32_t owner_uid, const char *name,
-                   size_t *index)
+bool triggers_find(const struct triggers *triggers, const struct trigger *asked, size_t *index)
 {
     for (*index = 0; *index < triggers->armed.count; ++*index) {
-        const struct trigger *trigger = &triggers->armed.items[*index]->trigger;
-
-        if (trigger->owner_uid == owner_uid && strcmp(trigger->name, name) == 0)
+        if (trigger_is_meant(&triggers->armed.items[*index]->trigger, asked))
             return true;
     }
     return false;
 }
 
-static char *unused_name(const struct triggers *triggers, uint32_t owner_uid)
+bool triggers_recall_firing(const struct triggers *triggers, size_t index, struct firing *firing)
+{
+    const struct armed *armed = triggers->armed.items[index];
+
+    if (!armed->has_sample || !armed->was_met)
+        return false;
+    firing->trigger = copy_string(armed->trigger.name);
+    firing->condition = armed->trigger.condition.kind;
+    firing->number = armed->trigger.firings;
+    firing->time = clock_read(CLOCK_REALTIME);
+    armed_describe_sample(armed, &firing->facts);
+    return true;
+}
+
+static char *unused_name(const struct triggers *triggers, const struct trigger *trigger)
 {
     for (size_t number = 0, index;; number++) {
-        AUTO_FREE char *name = format_string("trigger%zu", number);
+        AUTO_FREE char *name =
+            format_string("%s%zu", trigger->is_anonymous ? "anonymous" : "trigger", number);
 
-        if (!triggers_find(triggers, owner_uid, name, &index))
+        if (!triggers_find(triggers, &(struct trigger){name, .owner_uid = trigger->owner_uid},
+                           &index))
             return TAKE(name);
     }
 }
@@ -277,10 +329,14 @@ struct error *triggers_add(struct triggers *triggers, const struct trigger *want
 
     if (triggers->armed.count >= TRIGGER_MAX_COUNT)
         return REFUSE(REFUSED_LIMIT, "The limit is %d triggers", TRIGGER_MAX_COUNT);
-    trigger.name = trigger.name ?: unused_name(triggers, trigger.owner_uid);
-    if (triggers_find(triggers, trigger.owner_uid, trigger.name, &index))
-        return error_remedy(error_new("Failed to register trigger: Trigger already registered"),
-                            "Choose another name than %s, or remove that trigger.", trigger.name);
+    if (trigger.is_anonymous)
+        free(TAKE(trigger.name));
+    trigger.name = trigger.name ?: unused_name(triggers, &trigger);
+    if (triggers_find(triggers, &trigger, &index))
+        return error_remedy(REFUSE(REFUSED_TRIGGER_EXISTS,
+                                   "Failed to register trigger: Trigger already registered"),
+                            "Choose another name than %s, or remove that trigger.",
+                            triggers->armed.items[index]->trigger.name);
     TRY(armed_create(triggers->engine, &trigger, &armed));
     enlist(triggers, armed);
 

@@ -43,7 +43,9 @@ void triggers_ignore_process(struct triggers *triggers, pid_t pid);
 MUST_CHECK struct error *triggers_add(struct triggers *triggers, const struct trigger *trigger);
 void triggers_remove(struct triggers *triggers, size_t index);
 size_t triggers_count(const struct triggers *triggers);
-bool triggers_find(const struct triggers *triggers, uint32_t owner_uid, const char *name,
-                   size_t *index);
+/* As trigger_is_meant() has it. */
+bool triggers_find(const struct triggers *triggers, const struct trigger *asked, size_t *index);
+/* If its threshold stands crossed, fills a zeroed firing with the latest sample. */
+bool triggers_recall_firing(const struct triggers *triggers, size_t index, struct firing *firing);
 /* A copy, with its counts and problems as they stand. */
 struct trigger triggers_describe(const struct triggers *triggers, size_t index);
