@@ -39,7 +39,7 @@ def pauses(box: Sandbox, program: Path, idle_threads: int) -> tuple[float, float
 
 def rows() -> Iterator[Row]:
     with Sandbox() as box:
-        program = box.compile(Path(__file__).parents[1] / "programs/paused.c", flags=["-O1", "-g0"],
+        program = box.compile(Path(__file__).parents[1] / "programs/paused.c", flags=["-O0", "-g0"],
                               libraries=[])
         for idle_threads, threads in (0, "1 thread"), (15, "16 threads"):
             attaching, detaching = map(statistics.median, zip(*(

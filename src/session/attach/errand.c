@@ -33,6 +33,8 @@ struct errand_job {
     uint64_t code;
     struct safe_point point;
     struct return_frame frame;
+    int last_signal; /* by which the errand tells of its end, or 0 */
+    bool has_stack;
     tracee_vector others;
     unsigned holds_left; /* how many more times they may be stopped */
 };
@@ -103,6 +105,31 @@ static struct error *refuse(const struct errand_job *job, const char *reason)
                         "--sample needs none.");
 }
 
+/*
+ * A stop at each system call would take most of an errand's time. So, where it can, the errand runs
+ * freely and then sends itself a signal that the process ignores, which only a tracer notices.
+ */
+static void add_last_signal(struct errand_job *job)
+{
+    struct thread_errand *errand = job->errand;
+    const uint64_t send = loader_find(job->image, &job->loader->libc, "tgkill");
+    const pid_t process = procfs_inner_pid(job->image->pid),
+                thread = procfs_inner_pid(errand->thread);
+
+    if (send && process && thread && !procfs_count_filters(errand->thread))
+        job->last_signal = tracee_find_idle_signal(&job->point.tracee, job->point.mask);
+    if (!job->last_signal)
+        return;
+    errand->memory.header.blocked &= ~(UINT64_C(1) << (job->last_signal - 1));
+
+    const struct errand_step *last =
+        errand_add_step(errand, send, process, thread, job->last_signal);
+    for (struct errand_step *step = errand->memory.steps; step < last; step++) {
+        step->next = step->next ?: errand_address_of(errand, last);
+        step->next_if_zero = step->next_if_zero ?: errand_address_of(errand, last);
+    }
+}
+
 /* Writes only to memory that the thread does not use, and leaves the thread as it is. */
 static struct error *prepare(struct errand_job *job)
 {
@@ -132,6 +159,7 @@ static struct error *prepare(struct errand_job *job)
         .kept_by_kernel = {registers->call.arguments[0], registers->words[7]},
     };
     job->order->write_steps(errand, job->order->context);
+    add_last_signal(job);
     if (errand->is_too_large)
         return refuse(job, "the path of Sillage's folder is too long");
     if (frame->address - SPARE_STACK < point->stack_floor ||
@@ -170,10 +198,13 @@ static void begin_call(struct errand_job *job, const struct ptrace_syscall_info 
     const uint64_t number = call->entry.nr;
     const bool is_done = number == SYS_getpid && call->entry.args[0] == RELEASE_MARK;
 
-    if (is_done)
+    if (is_done) {
         job->holds_left = 0;
-    if (is_done || number == SYS_sched_yield || number == SYS_nanosleep ||
-        number == SYS_clock_nanosleep ||
+        job->errand->watches_calls = false;
+    }
+    /* The second takes milliseconds, in a constructor, by when the loader is whole again. */
+    if (is_done || number == SYS_membarrier || number == SYS_sched_yield ||
+        number == SYS_nanosleep || number == SYS_clock_nanosleep ||
         (number == SYS_futex && (call->entry.args[1] & FUTEX_CMD_MASK) != FUTEX_WAKE))
         tracees_release(&job->others);
 }
@@ -203,6 +234,20 @@ static bool await_call(struct errand_job *job, uint64_t deadline, long *number,
     return true;
 }
 
+/* From the end of a system call, to the errand's signal or to any other stop. */
+static void coast_if_possible(struct errand_job *job, uint64_t deadline)
+{
+    struct tracee *tracee = &job->point.tracee;
+
+    if (!job->last_signal || !job->has_stack || job->holds_left || job->others.count ||
+        job->errand->watches_calls)
+        return;
+    tracee_coast(tracee, deadline);
+    if (tracee->signal == job->last_signal)
+        tracee->signal = 0;
+    job->last_signal = 0;
+}
+
 static struct error *follow(struct errand_job *job)
 {
     const uint64_t meeting = job->code + (errand_code_meeting - errand_code);
@@ -213,9 +258,14 @@ static struct error *follow(struct errand_job *job)
     long number = NO_CALL;
 
     do {
+        coast_if_possible(job, deadline);
         if (!await_call(job, deadline, &number, &call))
             return refuse(job, "the thread that was to load it has ended, or is stuck");
-        if (job->order->after_call)
+        /* Without a stack it takes no step, and so sends no signal. */
+        job->has_stack |= number == SYS_mmap && !call.exit.is_error;
+        if (number == SYS_tgkill)
+            job->last_signal = 0;
+        if (errand->watches_calls)
             job->order->after_call(errand, number, (long)call.exit.rval, job->order->context);
     } while (call.instruction_pointer != meeting);
 

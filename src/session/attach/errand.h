@@ -32,13 +32,13 @@ struct thread_errand {
     pid_t thread;
     size_t step_count, data_used;
     bool is_too_large;
+    bool watches_calls; /* write_steps() sets it, to have after_call() until errand_add_release() */
 };
 
 struct errand_order {
     /* Adds the steps. It is called once the thread is chosen, and so the errand's address known. */
     void (*write_steps)(struct thread_errand *errand, void *context);
-    /* Unless this is NULL, it is called at the end of each system call, while the thread is held.
-     */
+    /* It is called at the end of a system call, while the thread is held. */
     void (*after_call)(struct thread_errand *errand, long number, long result, void *context);
     void *context;
     /*

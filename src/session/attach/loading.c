@@ -123,6 +123,7 @@ static struct errand_step *add_dlopen(const struct loading *loading, struct thre
 
     library->needs_copy = !is_loaded && !can_read(errand->thread, library->path);
     if (library->needs_copy) {
+        errand->watches_calls = true;
         library->copy_path = errand_add_data(errand, LONGEST_COPY_PATH);
         /* It stays so if the recorder dies before the copy is whole. */
         strcpy(library->copy_path, "/dev/null/no-copy");

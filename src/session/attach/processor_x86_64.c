@@ -120,7 +120,7 @@ bool processor_read(pid_t thread, struct thread_registers *registers)
         .sp = values.rsp,
         .thread_pointer = values.fs_base,
         .call = {(long)values.orig_rax < 0 ? NO_CALL : (long)values.orig_rax,
-                 {values.rdi, values.rsi}},
+                 .arguments = {values.rdi, values.rsi}},
         .result = (long)values.rax,
     };
     memcpy(registers->words, &values, sizeof values);

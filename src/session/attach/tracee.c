@@ -173,13 +173,22 @@ enum tracee_stop tracee_await(struct tracee *tracee, uint64_t deadline)
     return tracee->stop;
 }
 
-enum tracee_stop tracee_go_on(struct tracee *tracee, uint64_t deadline)
+static enum tracee_stop resume(struct tracee *tracee, int request, uint64_t deadline)
 {
     tracee->call.number = NO_CALL;
-    tracee->stop = ptrace(PTRACE_SYSCALL, tracee->thread, 0, (long)tracee->signal) == 0
-                       ? STILL_RUNNING
-                       : TRACEE_HAS_ENDED;
+    tracee->stop = ptrace(request, tracee->thread, 0, (long)tracee->signal) == 0 ? STILL_RUNNING
+                                                                                 : TRACEE_HAS_ENDED;
     return tracee_await(tracee, deadline);
+}
+
+enum tracee_stop tracee_go_on(struct tracee *tracee, uint64_t deadline)
+{
+    return resume(tracee, PTRACE_SYSCALL, deadline);
+}
+
+enum tracee_stop tracee_coast(struct tracee *tracee, uint64_t deadline)
+{
+    return resume(tracee, PTRACE_CONT, deadline);
 }
 
 void tracee_release(struct tracee *tracee)
@@ -196,6 +205,18 @@ static uint64_t signals_of(const struct tracee *tracee, const char *label)
     AUTO_FREE char *set = procfs_status(tracee->thread, label);
 
     return set ? strtoull(set, NULL, 16) : 0;
+}
+
+int tracee_find_idle_signal(const struct tracee *tracee, uint64_t mask)
+{
+    static const int ignored_by_default[] = {SIGURG, SIGWINCH};
+    const uint64_t in_use = mask | signals_of(tracee, "SigCgt:") | signals_of(tracee, "ShdPnd:");
+
+    for (size_t index = 0; index < COUNT_OF(ignored_by_default); index++) {
+        if (!(in_use >> (ignored_by_default[index] - 1) & 1))
+            return ignored_by_default[index];
+    }
+    return 0;
 }
 
 bool tracee_awaits_handler(const struct tracee *tracee)

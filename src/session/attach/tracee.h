@@ -48,7 +48,11 @@ MUST_CHECK struct error *tracee_explain_delay(const struct image *image,
                                               const struct tracee *tracee);
 /* To its next stop, which is at the start or the end of a system call at the latest. */
 enum tracee_stop tracee_go_on(struct tracee *tracee, uint64_t deadline);
+/* The same, but past any system call. */
+enum tracee_stop tracee_coast(struct tracee *tracee, uint64_t deadline);
 void tracee_release(struct tracee *tracee);
+/* A signal that would do nothing to the thread, whose mask that is, but stop it now; or 0. */
+int tracee_find_idle_signal(const struct tracee *tracee, uint64_t mask);
 /* Whether a signal is on its way to a handler in that thread. */
 bool tracee_awaits_handler(const struct tracee *tracee);
 

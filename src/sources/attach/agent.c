@@ -179,8 +179,9 @@ static enum agent_outcome prepare(struct agent_request *request, void *program)
         chain(program, preload);
         replace(program, preload, hooks);
         forget_code(preload);
-        prepare_patches =
-            prepare_patches ?: find_wrapper(preload, "sillage_private_prepare_patches");
+        prepare_patches = prepare_patches
+                              ?: (__typeof__(prepare_patches))find_wrapper(
+                                     preload, "sillage_private_prepare_patches");
     }
     if (!(request->slots = slots_list(functions, function_count)))
         return AGENT_HAS_NO_MEMORY;

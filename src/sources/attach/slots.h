@@ -7,7 +7,7 @@
 #include "sources/patch/site_list.h"
 
 /* What the agent renames a library to that was loaded from a copy in memory. */
-#define NAME_OF_COPY "/libsillage-copy"
+#define NAME_OF_COPY "in-memory/libsillage"
 
 struct wrapped_function {
     const char *name;

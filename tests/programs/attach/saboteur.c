@@ -43,7 +43,8 @@ static void step(long kind)
 static void before_request(long request)
 {
     if (request == PTRACE_SEIZE || request == PTRACE_INTERRUPT || request == PTRACE_SETREGSET ||
-        request == PTRACE_SETSIGMASK || request == PTRACE_DETACH || request == PTRACE_SYSCALL)
+        request == PTRACE_SETSIGMASK || request == PTRACE_DETACH || request == PTRACE_SYSCALL ||
+        request == PTRACE_CONT)
         step(request);
 }
 

@@ -39,7 +39,7 @@ class Machine:
                                   timeout=timeout)
             result.stdout, result.stderr = self.read("out"), self.read("err")
         logs = [log.read_text() for log in self.path.glob("*log")]
-        assert not result.returncode, "\n".join([*logs, result.stdout[-500:], result.stderr[-1200:]])
+        assert not result.returncode, "".join([*logs, result.stdout[-500:], result.stderr[-1200:]])
         return result.stdout
 
     def warnings(self, trace):

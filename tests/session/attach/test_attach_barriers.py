@@ -47,6 +47,7 @@ def test_a_stopped_process_is_refused_and_one_that_stops_later_stays_stopped(mac
     assert "is stopped" in said and "kill -CONT" in said
 
 
+@pytest.mark.unsanitized
 def test_a_debugger_or_another_recorder_is_named(here):
     said = here.shell(f"""
         start {here.compile("chores.c")}
@@ -95,7 +96,9 @@ def test_other_users(here):
             rm t.log
         done
         grep -q memfd:/libsillage /proc/$pid/maps
-        as_user() {{ {USER} public/bin/sillage record -o refused --malloc --pid $pid 2>&1 || true; }}
+        as_user() {{
+            {USER} public/bin/sillage record -o refused --malloc --pid $pid 2>&1 || true
+        }}
         tell filter {SYS_REBOOT}
         as_user
         tell hide

@@ -52,7 +52,8 @@ def test_the_process_keeps_no_buffer_descriptor_or_thread(machine):
         finish""")
 
 
-@pytest.mark.parametrize("linking", ["shared", pytest.param("static", marks=pytest.mark.unsanitized)])
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("linking", ["shared", "static"])
 def test_tracepoints_come_from_that_process_alone_with_no_ptrace(here, linking):
     flags = ["-static", "-DSTATIC"] if linking == "static" else []
     program = here.compile("chores.c", "-DWITH_EVENTS", *flags, **WITH_EVENTS)
