@@ -10,10 +10,10 @@
 #include <sys/types.h>
 
 struct answered_module {
-    uint64_t identity; /* of its file, and of what else the answer depends on */
+    uint64_t identity;    /* of its file, and of what else the answer depends on */
     uint64_t fingerprint; /* 0 unless the answer has a plan */
     char *path, *real_path;
-    struct buffer answer; /* the file that protocol.h describes */
+    struct buffer answer;  /* the file that protocol.h describes */
     struct plan_file plan; /* only the latest are open */
     bool was_asked_for, has_hooks;
     char *runtime;         /* for which it was left alone, or NULL */

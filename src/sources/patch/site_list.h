@@ -17,7 +17,7 @@ struct patch_site {
     uint64_t moved;
     uint8_t size;
     uint8_t old_bytes[PATCH_MOST_BYTES], new_bytes[PATCH_MOST_BYTES];
-    /* A thread that was stopped at `address + n`, for 0 < n < size, goes on at `moved` plus this. */
+    /* A thread stopped at `address + n`, for 0 < n < size, goes on at `moved` plus this. */
     uint8_t moved_offsets[PATCH_MOST_BYTES];
 };
 

@@ -1,6 +1,6 @@
 """Debian's own programs do real work under `record --functions`.
 
-The `manual` ones need: apt-get install nginx redis-server golang-go nodejs default-jdk-headless rustc
+The `manual` ones need nginx, redis-server, golang-go, nodejs, default-jdk-headless and rustc.
 """
 import re
 import shutil
@@ -19,10 +19,12 @@ text = json.dumps({str(n): [n, n / 7] for n in range(2000)})
 sums = []
 threads = [threading.Thread(target=lambda: sums.append(zlib.crc32(text.encode()))) for _ in "abc"]
 [thread.start() for thread in threads], [thread.join() for thread in threads]
-order = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.POINTER(ctypes.c_int)] * 2)(lambda a, b: a[0] - b[0])
+pointer = ctypes.POINTER(ctypes.c_int)
+order = ctypes.CFUNCTYPE(ctypes.c_int, pointer, pointer)(lambda a, b: a[0] - b[0])
 numbers = (ctypes.c_int * 3)(3, 1, 2)
 ctypes.CDLL(None).qsort(numbers, 3, 4, order)
-print(sums, len(re.findall(r"\\d+\\.\\d", text)), [*numbers], subprocess.check_output(["echo", "a"]))
+print(sums, len(re.findall(r"\\d+\\.\\d", text)), [*numbers])
+print(subprocess.check_output(["echo", "a"]))
 """
 PERL = r"""
 use POSIX; my %seen; $seen{$_ * 7919 % 1009}++ for 1..20000;
@@ -30,8 +32,8 @@ my $died = grep { !eval { die "no\n" if $_ % 3; 1 } } 1..300;
 print join(",", (sort { $a <=> $b } keys %seen)[0..9]), " $died ", floor(2.5), `echo a`;
 """
 BASH = """
-fibonacci() { (($1 < 2)) && echo $1 || echo $(($(fibonacci $(($1 - 1))) + $(fibonacci $(($1 - 2))))); }
-trap 'echo trapped' USR1; kill -USR1 $$; fibonacci 6; printf '%s\\n' {a..e}{1..3} | sort -r | head -3
+fib() { (($1 < 2)) && echo $1 || echo $(($(fib $(($1 - 1))) + $(fib $(($1 - 2))))); }
+trap 'echo trapped' USR1; kill -USR1 $$; fib 6; printf '%s\\n' {a..e}{1..3} | sort -r | head -3
 """
 GIT = f"""
 export GIT_AUTHOR_DATE='2020-01-01 00:00Z' GIT_COMMITTER_DATE='2020-01-01 00:00Z'
@@ -73,6 +75,13 @@ def compare_runs(here, *command, options=()):
 def test_results_are_unchanged(here, command, function):
     assert share_patched(compare_runs(here, *command)) >= 0.9
     assert here.calls(has_halves=True)[function] > 0
+
+
+def test_a_script_of_the_tools_that_each_processor_has(processor):
+    script = ("seq 2000 | sed 's/1/x/g' | grep -v 7 | sort -r > lines; "
+              "tar -c --mtime=@0 lines | sha1sum")
+    assert share_patched(compare_runs(processor, "sh", "-c", script)) >= 0.9
+    assert processor.calls(has_halves=True)["execve"] == 6
 
 
 def test_sqlite3_with_its_library(here):

@@ -23,7 +23,8 @@ def check_counts(processor, result, has_halves=False):
     ("gcc", "-fno-asynchronous-unwind-tables -fno-unwind-tables"), ("gcc", "protected")])
 def test_every_call_is_recorded_once(processor, compiler, flags):
     if flags == "protected":
-        flags = "-mbranch-protection=standard" if processor.guest else "-fcf-protection -Wl,-z,ibtplt"
+        flags = ("-mbranch-protection=standard" if processor.guest
+                 else "-fcf-protection -Wl,-z,ibtplt")
     if processor.guest:
         flags = flags.replace("-fno-plt", "")
     result = processor.record(processor.build("calls.c", *flags.split(), compiler=compiler))
@@ -186,7 +187,7 @@ def test_plans_are_cached_and_a_damaged_one_is_made_again(here):
     whole = plan.read_bytes()
 
     def planner_runs():
-        trace = here.run("strace", "-f", "-e", "execve", "sillage", "record", "--functions", program)
+        trace = here.run("strace", "-fe", "execve", "sillage", "record", "--functions", program)
         assert "calls many 3" in trace.stdout and "Patched" in trace.stderr
         return "sillage-plan" in trace.stderr
 

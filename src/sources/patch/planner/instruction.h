@@ -44,8 +44,8 @@ uint32_t machine_landing_size(const struct image_range *code);
 uint32_t machine_bare_prologue_size(const struct image_range *code);
 
 /*
- * Makes room for a jump at the start of `code`, or after that prologue if the site `is_in_frame`, by moving instructions to the function's stub. The
- * `padding` bytes that follow the code are free too.
+ * Makes room for a jump at the start of `code`, or after that prologue if the site `is_in_frame`,
+ * by moving instructions to the stub. The `padding` bytes that follow the code are free too.
  */
 enum patch_refusal machine_move(const struct image_range *code, uint32_t padding,
                                 struct planned_function *function, struct planned_site *site);
