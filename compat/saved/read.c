@@ -108,6 +108,24 @@ static char *read_context(struct node_reader *reader, const xmlNode *context)
     return TAKE(word);
 }
 
+static void read_memory_policies(struct node_reader *reader, const xmlNode *node,
+                                 struct channel_config *channel)
+{
+    const xmlNode *reclaim = node_child(node, "reclaim_policy");
+    const xmlNode *periodic = node_child(reclaim, "periodic");
+
+    channel->per_channel =
+        child_word(reader, node, "allocation_policy", WORDS("PER_CPU", "PER_CHANNEL"), 0);
+    /* LTTng says PREALLOCATE of the kernel's buffers too, as tracefs's are. */
+    channel->preallocate =
+        child_word(reader, node, "preallocation_policy", WORDS("ON_DEMAND", "PREALLOCATE"), 0) &&
+        domain_is_in_programs(channel->domain);
+    channel->reclaim = periodic                          ? RECLAIM_OLDER_THAN
+                       : node_child(reclaim, "consumed") ? RECLAIM_CONSUMED
+                                                         : RECLAIM_OFF;
+    channel->reclaim_age_us = child_number(reader, periodic, "age_threshold", 0);
+}
+
 static void read_channel(struct node_reader *reader, const xmlNode *node,
                          struct channel_config *channel)
 {
@@ -120,6 +138,7 @@ static void read_channel(struct node_reader *reader, const xmlNode *node,
         {"switch_timer_interval", &channel->switch_timer_us},
         {"read_timer_interval", &channel->read_timer_us},
         {"monitor_timer_interval", &channel->monitor_timer_us},
+        {"watchdog_timer_interval", &channel->watchdog_timer_us},
         {"tracefile_size", &channel->file_size},
         {"tracefile_count", &channel->file_count},
     };
@@ -133,6 +152,7 @@ static void read_channel(struct node_reader *reader, const xmlNode *node,
     channel->blocking_timeout_us = child_signed(reader, node, "blocking_timeout", 0);
     channel->prefault = child_bool(reader, node, "prefault", false);
     channel->ordered_clock = child_bool(reader, node, "ordered_clock", false);
+    read_memory_policies(reader, node, channel);
     /* Neither changes what is recorded: one is LTTng's way of copying, the other the session's. */
     child_word(reader, node, "output_type", WORDS("MMAP", "SPLICE"), 0);
     child_number(reader, node, "live_timer_interval", 0);
@@ -281,8 +301,8 @@ static void read_session(struct node_reader *reader, const xmlNode *node,
     if (shm_path)
         node_fail(reader, node, absolute_path(shm_path, &config->shm_path));
     config->trace_format =
-        TRACE_FORMAT_CTF_1_8 + child_word(reader, node, "trace_format",
-                                          (const char *const[]){"CTF_1_8", "CTF_2", NULL}, 0);
+        TRACE_FORMAT_CTF_1_8 + child_word(reader, node, "trace_format", WORDS("CTF_1_8", "CTF_2"),
+                                          TRACE_FORMAT_DEFAULT - TRACE_FORMAT_CTF_1_8);
     config->live_timer_us = child_number(reader, attributes, "live_timer_interval", 0);
     if (child_bool(reader, attributes, "snapshot_mode", false))
         config->mode = SESSION_SNAPSHOT;

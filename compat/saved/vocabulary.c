@@ -103,6 +103,40 @@ void add_channel_numbers(struct element *parent, const struct channel_config *ch
     add_number(parent, "live_timer_interval", live_timer_us);
 }
 
+void add_trace_format(struct element *parent, const struct session_config *config)
+{
+    add_text(parent, "trace_format",
+             config->trace_format == TRACE_FORMAT_CTF_2 ? "CTF_2" : "CTF_1_8")
+        ->json_only = config->trace_format == TRACE_FORMAT_DEFAULT;
+}
+
+void add_memory_policies(struct element *parent, const struct channel_config *channel)
+{
+    const bool is_usual = !channel->per_channel && !channel->preallocate && !channel->reclaim;
+
+    if (!domain_is_in_programs(channel->domain))
+        return;
+    add_text(parent, "allocation_policy", channel->per_channel ? "PER_CHANNEL" : "PER_CPU")
+        ->json_only = is_usual;
+    add_text(parent, "preallocation_policy",
+             channel_preallocates(channel) ? "PREALLOCATE" : "ON_DEMAND")
+        ->json_only = is_usual;
+    if (channel->watchdog_timer_us)
+        add_number(parent, "watchdog_timer_interval", channel->watchdog_timer_us);
+    if (channel->reclaim == RECLAIM_CONSUMED)
+        add_object(add_object(parent, "reclaim_policy"), "consumed");
+    if (channel->reclaim == RECLAIM_OLDER_THAN)
+        add_number(add_object(add_object(parent, "reclaim_policy"), "periodic"), "age_threshold",
+                   channel->reclaim_age_us);
+}
+
+void reveal_memory_policies(struct element *parent)
+{
+    VECTOR_FOR_EACH(child, &parent->children)
+        if (strstr((*child)->name, "allocation_policy"))
+            (*child)->json_only = false;
+}
+
 void add_rotation_schedules(struct element *parent, const struct session_config *config)
 {
     if (!config->rotate_every_us && !config->rotate_every_bytes)

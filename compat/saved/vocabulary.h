@@ -21,5 +21,12 @@ void add_exclusions(struct element *event, const struct rule_config *rule);
 /* The numbers among a channel's attributes. */
 void add_channel_numbers(struct element *parent, const struct channel_config *channel,
                          uint64_t live_timer_us);
+/*
+ * LTTng 2.13's schemas refuse these elements, so XML has them only for a session or a channel that
+ * was given the later options, or once they are revealed.
+ */
+void add_trace_format(struct element *parent, const struct session_config *config);
+void add_memory_policies(struct element *parent, const struct channel_config *channel);
+void reveal_memory_policies(struct element *parent);
 /* Appends nothing if the session has no schedule. */
 void add_rotation_schedules(struct element *parent, const struct session_config *config);

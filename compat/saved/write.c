@@ -46,6 +46,7 @@ static void add_channel(struct element *channels, const struct channel_config *c
     add_text(channel, "name", config->name);
     add_bool(channel, "enabled", config->enabled);
     add_channel_numbers(channel, config, live_timer_us);
+    add_memory_policies(channel, config);
     /* LTTng refuses a file with these two, so they appear only where they were asked for. */
     if (config->prefault)
         add_bool(channel, "prefault", true);
@@ -165,9 +166,7 @@ struct error *saved_write(const struct saved_session *saved, struct buffer *out)
     add_text(session, "name", config->name);
     if (config->shm_path)
         add_text(session, "shared_memory_path", config->shm_path);
-    /* LTTng before 2.15 refuses a file with this element. */
-    if (config->trace_format == TRACE_FORMAT_CTF_2)
-        add_text(session, "trace_format", "CTF_2");
+    add_trace_format(session, config);
 
     struct element *domains = add_list(session, "domains");
 

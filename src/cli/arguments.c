@@ -174,6 +174,22 @@ struct error *option_duration(const struct arguments *arguments, const char *nam
     return bad_value(name, value, "a whole number and a unit, such as 200us, 50ms, 10s, 5m or 1h");
 }
 
+struct error *option_word(const struct arguments *arguments, const char *name,
+                          const char *const *words, int *place)
+{
+    const char *value = option_value(arguments, name);
+    AUTO_BUFFER struct buffer choices = {0};
+
+    for (int at = 0; value && words[at]; at++) {
+        if (strcmp(value, words[at]) == 0) {
+            *place = at;
+            return NULL;
+        }
+        buffer_printf(&choices, "%s%s", !at ? "" : words[at + 1] ? ", " : " or ", words[at]);
+    }
+    return value ? bad_value(name, value, choices.data) : NULL;
+}
+
 struct error *options_exclusive(const struct arguments *arguments, ...)
 {
     const char *first = NULL, *second = NULL;

@@ -99,6 +99,10 @@ MUST_CHECK struct error *option_size(const struct arguments *arguments, const ch
                                      uint64_t *bytes);
 MUST_CHECK struct error *option_duration(const struct arguments *arguments, const char *name,
                                          uint64_t default_unit_ns, uint64_t *nanoseconds);
+/* Gives the value's place in a list that ends with NULL. */
+MUST_CHECK struct error *option_word(const struct arguments *arguments, const char *name,
+                                     const char *const *words, int *place);
+#define OPTION_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 /* Refuses more than one of the named options. The list ends with NULL. */
 MUST_CHECK struct error *options_exclusive(const struct arguments *arguments, ...)
     __attribute__((sentinel));

@@ -40,6 +40,7 @@
     X(export_maps)          \
     X(regenerate)           \
     X(metadata)             \
+    X(reclaim_memory)       \
     X(clear)                \
     X(destroy)              \
     X(set_session)          \

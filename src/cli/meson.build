@@ -1,12 +1,12 @@
 sillage = executable(
   'sillage',
   'arguments.c', 'command_table.c', 'commands/add_context.c', 'commands/add_remove_trigger.c',
-  'commands/crash.c', 'commands/create.c', 'commands/daemon.c', 'commands/destroy_clear.c',
+  'commands/crash.c', 'commands/create.c', 'commands/daemon.c',
   'commands/doctor.c', 'commands/enable_disable_channel.c', 'commands/enable_disable_event.c',
   'commands/enable_disable_rotation.c', 'commands/env.c', 'commands/export.c', 'commands/help.c',
   'commands/list_status.c', 'commands/list_triggers.c', 'commands/load.c', 'commands/record.c',
   'commands/regenerate.c', 'commands/relay.c', 'commands/report.c', 'commands/rotate.c',
-  'commands/save.c', 'commands/set_session.c', 'commands/snapshot.c', 'commands/start_stop.c',
+  'commands/save.c', 'commands/set_session.c', 'commands/snapshot.c', 'commands/start_stop_destroy.c',
   'commands/track_untrack.c', 'commands/version.c', 'commands/view.c', 'commands/watch.c',
   'commands/diff.c', 'commands/explain.c', 'commands/ui.c',
   'commands/maps.c', 'session/map_formats.c', 'session/map_views.c',
@@ -15,6 +15,7 @@ sillage = executable(
   'result.c', 'session/batch.c', 'session/current.c', 'session/listing_mi.c',
   'session/listing_text.c', 'session/options.c', 'session/requests.c', 'session/session_conditions.c', 'session/trigger_mi.c',
   'commands/query.c', 'trace_arguments.c',
+  'commands/reclaim_memory.c', 'session/listing_memory.c', 'settings.c',
   dependencies: [daemon, recorder, saved, stream, views],
   install: true,
 )
@@ -23,7 +24,7 @@ foreach name : ['lttng', 'lttng-crash', 'lttng-sessiond']
 endforeach
 
 # `sillage relay` executes this, so that no other command loads OpenSSL.
-relay_settings = files('arguments.c', 'commands/relay.c', 'relay/settings.c')
+relay_settings = files('arguments.c', 'commands/relay.c', 'settings.c')
 executable(
   'sillage-relay',
   'relay/main.c',

@@ -56,7 +56,7 @@ void result_finish(const char *command, bool success, const struct error *error)
         .name = "command",
         .attributes = " xmlns=\"" MI_NAMESPACE "\" xmlns:xsi=\"http://www.w3.org/2001/"
                       "XMLSchema-instance\" xsi:schemaLocation=\"" MI_NAMESPACE " https://lttng.org"
-                      "/xml/schemas/lttng-mi/4/lttng-mi-4.1.xsd\" schemaVersion=\"4.1\"",
+                      "/xml/schemas/lttng-mi/4/lttng-mi-4.3.xsd\" schemaVersion=\"4.3\"",
     };
     bool is_xml = general.format == FORMAT_XML;
     const char *name = !is_xml                                 ? command

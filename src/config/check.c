@@ -114,6 +114,34 @@ static struct error *check_buffers(const struct channel_config *channel)
     return NULL;
 }
 
+struct error *config_require_reclaimable(const struct session_config *config)
+{
+    if (!config->shm_path)
+        return NULL;
+    return error_remedy(INVALID("The buffers of session %s are files", config->name),
+                        "Memory is not reclaimed under --shm-path, since a program that wrote to "
+                        "a hole on a full file system would be killed.");
+}
+
+static struct error *check_memory_policies(const struct session_config *config,
+                                           const struct channel_config *channel)
+{
+    if (!domain_is_in_programs(channel->domain) &&
+        (channel->per_channel || channel->preallocate || channel->reclaim))
+        return INVALID("A %s channel has a buffer for each CPU, and no choice of when its memory "
+                       "is taken or reclaimed",
+                       domain_names[channel->domain]);
+    if (channel->reclaim == RECLAIM_CONSUMED && !config->output)
+        return error_remedy(
+            INVALID("Session %s writes no trace, so its sub-buffers are never consumed",
+                    config->name),
+            "Give --auto-reclaim-memory=older-than:AGE.");
+    if (channel->reclaim == RECLAIM_OLDER_THAN &&
+        (!channel->reclaim_age_us || channel->reclaim_age_us > INT64_MAX / 1000))
+        return INVALID("The age at which memory is reclaimed must be above 0, and under 292 years");
+    return channel->reclaim ? config_require_reclaimable(config) : NULL;
+}
+
 static struct error *check_channel(const struct channel_config *channel)
 {
     TRY(check_file_name(channel->name, CONFIG_MAX_FILE_NAME, "A channel's name"));
@@ -166,6 +194,7 @@ struct error *session_config_check(const struct session_config *config)
     TRY(check_count(config->channels.count, CONFIG_MAX_CHANNELS, "channels in a session"));
     VECTOR_FOR_EACH(channel, &config->channels) {
         TRY(check_channel(channel));
+        TRY(check_memory_policies(config, channel));
         if (session_config_find_channel(config, channel->domain, channel->name) != channel)
             return REFUSE(REFUSED_CHANNEL_EXISTS, "There are two channels named %s", channel->name);
         rules += channel->rules.count;
@@ -193,6 +222,8 @@ static bool channel_only_grew(const struct channel_config *a, const struct chann
             return false;
     return strcmp(a->name, b->name) == 0 && a->domain == b->domain &&
            a->overwrite == b->overwrite && a->per_process == b->per_process &&
+           a->per_channel == b->per_channel && a->preallocate == b->preallocate &&
+           a->reclaim == b->reclaim && a->reclaim_age_us == b->reclaim_age_us &&
            a->prefault == b->prefault && a->ordered_clock == b->ordered_clock &&
            a->block_size == b->block_size && a->block_count == b->block_count &&
            a->blocking_timeout_us == b->blocking_timeout_us &&

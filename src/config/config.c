@@ -9,6 +9,7 @@ const char *const level_match_names[] = {"any", "loglevel", "loglevel-only", NUL
 const char *const tracked_id_names[] = {"pid", "vpid", "uid", "vuid", "gid", "vgid", NULL};
 const char *const session_mode_names[] = {"normal", "snapshot", "live", NULL};
 const char *const trace_format_names[] = {"default", "ctf-1.8", "ctf-2", NULL};
+const char *const reclaim_policy_names[] = {"off", "consumed", "older-than", NULL};
 
 struct channel_config channel_config_default(enum session_mode mode, enum domain domain,
                                              bool per_process)

@@ -35,18 +35,29 @@ enum {
     BLOCK_FOREVER = -1
 };
 
+enum reclaim_policy {
+    RECLAIM_OFF,
+    RECLAIM_CONSUMED,
+    RECLAIM_OLDER_THAN,
+};
+
 struct channel_config {
     char *name;
     enum domain domain;
     bool enabled;
     bool overwrite;
     bool per_process;
+    bool per_channel;   /* one ring for all CPUs */
+    bool preallocate;   /* take the buffers' memory at start */
     bool prefault;      /* touch the buffers at start, so that events take no page faults there */
     bool ordered_clock; /* never stamp an effect before its cause on another CPU */
     uint64_t block_size, block_count; /* LTTng's sub-buffers; powers of two */
     int64_t blocking_timeout_us;      /* 0 discards at once */
     uint64_t stall_limit_us; /* if not 0, writers wait no longer for a drain that is stuck */
     uint64_t switch_timer_us, read_timer_us, monitor_timer_us;
+    uint64_t watchdog_timer_us; /* only kept, as no writer can stall a ring */
+    enum reclaim_policy reclaim;
+    uint64_t reclaim_age_us;
     uint64_t file_size, file_count; /* 0 is no limit */
     VECTOR(struct rule_config) rules;
     string_vector contexts; /* as `add-context --type` takes them; only ever appended to */
@@ -135,6 +146,7 @@ extern const char *const level_match_names[];
 extern const char *const tracked_id_names[];
 extern const char *const session_mode_names[];
 extern const char *const trace_format_names[];
+extern const char *const reclaim_policy_names[];
 
 bool domain_takes(enum domain domain, enum rule_kind kind);
 bool domain_tracks(enum domain domain, enum tracked_id id);
@@ -145,6 +157,11 @@ enum tracked_id domain_pid_tracker(enum domain domain);
 static inline bool destination_is_remote(const char *destination)
 {
     return destination && destination[0] != '/';
+}
+
+static inline bool channel_preallocates(const struct channel_config *channel)
+{
+    return channel->preallocate || channel->prefault;
 }
 
 /* LTTng's defaults. The result has no name, rules or contexts, so it owns nothing. */
@@ -171,6 +188,7 @@ bool rule_config_same(const struct rule_config *a, const struct rule_config *b);
  */
 MUST_CHECK struct error *session_config_check(const struct session_config *config);
 MUST_CHECK struct error *snapshot_output_check(const struct snapshot_output *output);
+MUST_CHECK struct error *config_require_reclaimable(const struct session_config *config);
 /* Refuses a change to what is fixed once a session or a channel exists. */
 MUST_CHECK struct error *session_config_check_change(const struct session_config *before,
                                                      const struct session_config *after);

@@ -32,11 +32,13 @@ void ctf_write_text(struct buffer *out, const char *name, const char *text);
 void ctf_write_number(struct buffer *out, const char *name, uint64_t number);
 void ctf_write_preamble(struct buffer *out, const struct ctf_trace *trace);
 
-/*
- * Every record of the stream class starts with these contexts. If its writers may wait for room,
- * its event header has a third form, which says for how long.
- */
-void ctf_write_stream(struct buffer *out, uint32_t stream_id, bool may_wait,
+struct ctf_stream_traits {
+    bool may_wait;   /* for room, so the event header has a third form, which says for how long */
+    bool mixes_cpus; /* in one packet, which then has its lane's number in place of a CPU's */
+};
+
+/* Every record of the stream class starts with these contexts. */
+void ctf_write_stream(struct buffer *out, uint32_t stream_id, struct ctf_stream_traits traits,
                       const struct sillage_field *contexts, size_t context_count);
 
 /* These contexts follow the stream's, in this event's records alone. */

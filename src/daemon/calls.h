@@ -14,6 +14,7 @@ struct service {
     VECTOR(struct client_call *) calls; /* that have not ended */
     int call_ended;                     /* an eventfd that wakes the loop */
     bool no_kernel;
+    enum trace_format trace_format; /* of sessions that ask for none */
     bool quitting;
 };
 

@@ -26,9 +26,36 @@ static struct error *advise_larger_blocks(struct error *error, const struct chan
     return error_remedy(error, "Use a channel with --subbuf-size=%" PRIu64 "k.", size >> 10);
 }
 
+/*
+ * Programs whose $LTTNG_UST_APP_PATH is that folder take it for their home, so the daemon takes its
+ * identity, and leaves a link there to its own files. Root's usual daemon reaches all programs.
+ */
+static struct error *meet_programs_in(const char *folder, struct home *home)
+{
+    if (!folder || home_is_system(home) || home_identity_in(folder) == home->identity)
+        return NULL;
+
+    AUTO_FREE char *link = format_string("%s/.sillage", folder);
+    AUTO_FREE char *shared = copy_bytes(home->run_directory, home->shared_length);
+    AUTO_FREE char *target = realpath(shared, NULL);
+
+    if (readlink(link, &(char){0}, 1) > 0)
+        unlink(link);
+    if (!target || symlink(target, link) != 0)
+        return error_remedy(error_system(errno, "Cannot make %s", link),
+                            "Set LTTNG_UST_CTL_PATH to a folder that you can write, and that no "
+                            "other daemon uses.");
+    home->identity = home_identity_in(folder);
+    return NULL;
+}
+
 struct error *open_daemon_engine(struct home *home, const struct remote_kind *relay,
                                  struct engine **opened)
 {
+    const char *meeting_place = getenv("LTTNG_UST_CTL_PATH");
+
+    TRY(meet_programs_in(meeting_place && *meeting_place ? meeting_place : NULL, home));
+
     AUTO(engine_close) struct engine *engine = NULL;
     const bool is_system = home_is_system(home);
     const struct engine_policy policy = {

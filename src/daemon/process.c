@@ -18,7 +18,7 @@ static char *lttng_pid_path(void)
     home_find(&home);
     if (strcmp(home.run_directory, SYSTEM_RUN_DIRECTORY) == 0)
         return copy_string("/run/lttng/" LTTNG_DAEMON ".pid");
-    return lttng_home_path(LTTNG_DAEMON ".pid");
+    return lttng_run_path(LTTNG_DAEMON ".pid");
 }
 
 char *claim_lttng_pid_file(pid_t predecessor, bool as_lttng)
@@ -63,7 +63,7 @@ void leave_standard_streams(void)
 
 struct error *detach_process(int *launcher)
 {
-    static const char *const homes[] = {"LTTNG_HOME", "HOME"};
+    static const char *const homes[] = {"LTTNG_RUNDIR", "LTTNG_HOME", "HOME"};
 
     for (size_t i = 0; i < COUNT_OF(homes); i++) {
         AUTO_FREE char *absolute = realpath(getenv(homes[i]) ?: "", NULL);

@@ -126,6 +126,7 @@ static struct session_config owned_config(const struct client_call *call)
 
     config.owner_uid = guest ? call->peer.uid : 0;
     config.owner_gid = guest ? call->peer.gid : 0;
+    config.trace_format = config.trace_format ?: call->service->trace_format;
     return config;
 }
 
@@ -140,6 +141,8 @@ static struct error *report(struct client_call *call)
 {
     call->reply.session = describe(call->session, true);
     session_report(call->session, &call->reply.report);
+    if (call->request.kind == REQUEST_REPORT)
+        session_measure_memory(call->session, &call->reply.memory);
     return NULL;
 }
 
@@ -147,6 +150,7 @@ void request_report_at_once(struct session *session, struct reply *reply)
 {
     reply->session = describe(session, true);
     session_report_at_once(session, &reply->report);
+    session_measure_memory(session, &reply->memory);
 }
 
 static struct error *reserve(struct client_call *call)
@@ -240,6 +244,13 @@ static struct error *clear(struct client_call *call)
     call->reply.session = describe(call->session, false);
     keepers_clear(call->session);
     return call->session->state.was_started ? session_clear(call->session) : NULL;
+}
+
+static struct error *reclaim_memory(struct client_call *call)
+{
+    call->reply.session = describe(call->session, true);
+    return session_reclaim(call->session, &call->request.channels, call->request.age_us,
+                           &call->reply.reclaimed);
 }
 
 /* Programs may have made buffers, or ended, since the last look. */
@@ -365,6 +376,7 @@ static const struct request_handler {
     [REQUEST_CLEAR] = {clear, CHANGES_SESSION, collect_maps},
     [REQUEST_ROTATE] = {rotate, .flags = CHANGES_SESSION},
     [REQUEST_SNAPSHOT] = {snapshot, .flags = CHANGES_SESSION},
+    [REQUEST_RECLAIM_MEMORY] = {reclaim_memory, .flags = NEEDS_SESSION | NEEDS_WORKER},
     [REQUEST_READ_MAPS] = {read_maps, NEEDS_SESSION, catch_up_with_maps},
     [REQUEST_ADD_TRIGGER] = {add_trigger, .flags = 0},
     [REQUEST_LIST_TRIGGERS] = {list_triggers, 0, catch_up_with_triggers},

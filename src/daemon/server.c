@@ -72,6 +72,7 @@ struct error *server_open(const struct server_options *options, struct daemon_se
     struct service *service = &server->service;
 
     service->no_kernel = options->no_kernel;
+    service->trace_format = options->trace_format;
     server->connection_limit = connection_limit();
     server->signals = open_signals();
     server->poller = epoll_create1(EPOLL_CLOEXEC);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "config/config.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -11,6 +12,7 @@ struct daemon_server;
 struct server_options {
     const char *group; /* whose members may use root's daemon, if it exists */
     bool no_kernel;
+    enum trace_format trace_format;
     const struct remote_kind *relay;
 };
 

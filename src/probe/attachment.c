@@ -125,7 +125,7 @@ void attachment_prefault(const struct attachment *attachment, const struct rules
                          bool with_lanes)
 {
     const struct ring_map map = channel_rings(attachment->memory, &channel->geometry, false);
-    const uint32_t rings = with_lanes ? ring_count(&map.geometry) : map.geometry.cpu_count;
+    const uint32_t rings = with_lanes ? ring_count(&map.geometry) : ring_main_count(&map.geometry);
 
     prefault_pages(attachment->memory, ring_bytes(&map, rings, 0) - (char *)attachment->memory);
     if (map.geometry.stack_capacity)

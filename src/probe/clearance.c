@@ -75,9 +75,11 @@ void await_daemon(const char *folder, const char *name, bool may_sleep)
 /* home_find() chooses among these with calls that are not the loader's. False past the last. */
 static bool possible_run_directory(unsigned index, char folder[LONGEST_PATH])
 {
-    const char *parent = secure_getenv("LTTNG_HOME");
+    static const char *const variables[] = PROGRAM_HOME_VARIABLES;
+    const char *parent = NULL;
 
-    parent = parent && *parent ? parent : secure_getenv("HOME");
+    for (size_t at = 0; at < sizeof variables / sizeof *variables && !(parent && *parent); at++)
+        parent = secure_getenv(variables[at]);
     if (index == 0)
         snprintf(folder, LONGEST_PATH, SYSTEM_RUN_DIRECTORY);
     else if (index == 1)

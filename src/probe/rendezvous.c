@@ -120,7 +120,7 @@ struct registry *rendezvous(int *segment)
 {
     uint64_t recording = recording_of_token(recording_token_inherited(true));
 
-    home_find(&home);
+    home_find_for_program(&home);
 
     const bool may_be_contained = home.ipc_namespace != FIRST_IPC_NAMESPACE;
     const struct hint own = hint_read(home.run_directory);

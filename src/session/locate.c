@@ -20,6 +20,13 @@ char *default_trace_root(void)
                     : format_string("/tmp/lttng-traces-%u", geteuid());
 }
 
+char *lttng_run_path(const char *name)
+{
+    const char *folder = getenv("LTTNG_RUNDIR");
+
+    return folder && *folder ? format_string("%s/%s", folder, name) : lttng_home_path(name);
+}
+
 char *lttng_home_path(const char *name)
 {
     return format_string("%s/.lttng/%s", getenv("LTTNG_HOME") ?: getenv("HOME") ?: "", name);

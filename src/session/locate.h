@@ -23,3 +23,5 @@ char *default_trace_root(void);
 char *unused_stamped_name(const char *root, const char *name, time_t time);
 /* $LTTNG_HOME/.lttng/NAME, or the same in $HOME, to be freed. */
 char *lttng_home_path(const char *name);
+/* The same, but in $LTTNG_RUNDIR if that is set. */
+char *lttng_run_path(const char *name);

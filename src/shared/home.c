@@ -29,11 +29,13 @@ static bool settle_in(struct home *home, const char *parent, const char *name, b
     return true;
 }
 
-static void find_shared_part(struct home *home)
+static void find_shared_part(struct home *home, const char *first_choice)
 {
     char private_name[32];
 
-    if (settle_in(home, secure_getenv("LTTNG_HOME"), ".sillage", false) ||
+    if (settle_in(home, first_choice, ".sillage", false) ||
+        settle_in(home, secure_getenv("LTTNG_RUNDIR"), ".sillage", false) ||
+        settle_in(home, secure_getenv("LTTNG_HOME"), ".sillage", false) ||
         (geteuid() == 0 && settle_in(home, "/run", "sillage", true)) ||
         settle_in(home, secure_getenv("HOME"), ".sillage", true))
         return;
@@ -41,9 +43,9 @@ static void find_shared_part(struct home *home)
     settle_in(home, "/tmp", private_name, false);
 }
 
-void home_find(struct home *home)
+static void find(struct home *home, const char *first_choice)
 {
-    find_shared_part(home);
+    find_shared_part(home, first_choice);
     home->ipc_namespace = own_ipc_namespace();
     home->shared_length = strlen(home->run_directory);
     if (home_is_system(home))
@@ -53,4 +55,22 @@ void home_find(struct home *home)
     write_decimal(stpcpy(end, "/" HOME_OF_NAMESPACE_PREFIX), home->ipc_namespace);
     if (stat(home->run_directory, &(struct stat){0}) != 0)
         *end = 0;
+}
+
+void home_find(struct home *home)
+{
+    find(home, NULL);
+}
+
+void home_find_for_program(struct home *home)
+{
+    find(home, secure_getenv("LTTNG_UST_APP_PATH"));
+}
+
+uint64_t home_identity_in(const char *parent)
+{
+    struct home home = {0};
+
+    settle_in(&home, parent, ".sillage", false);
+    return home.identity;
 }

@@ -20,11 +20,21 @@ struct home {
 };
 
 /*
- * $LTTNG_HOME/.sillage if that variable is set; else /run/sillage for root; else $HOME/.sillage if
+ * $LTTNG_RUNDIR/.sillage or $LTTNG_HOME/.sillage if the variable is set;
+ * else /run/sillage for root; else $HOME/.sillage if
  * the user owns $HOME; else /tmp/sillage-UID. Containers that share a home each need a daemon of
  * their own, so all but the first to start one have a folder of that, named for their namespace.
  */
 void home_find(struct home *home);
+/* For a traced program, to which $LTTNG_UST_APP_PATH comes first. */
+void home_find_for_program(struct home *home);
+/* In the order that a program tries them. */
+#define PROGRAM_HOME_VARIABLES                                     \
+    {                                                              \
+        "LTTNG_UST_APP_PATH", "LTTNG_RUNDIR", "LTTNG_HOME", "HOME" \
+    }
+/* That of a home in this folder. */
+uint64_t home_identity_in(const char *parent);
 
 #define HOME_OF_NAMESPACE_PREFIX "ipc-"
 #define HOME_OF_NAMESPACE HOME_OF_NAMESPACE_PREFIX "%u"

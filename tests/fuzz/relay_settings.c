@@ -1,7 +1,7 @@
 /* Any bytes, as the relay's configuration file, give only supported options of one line each. */
 #include "fuzz.h"
 
-#include "cli/relay/settings.h"
+#include "cli/settings.h"
 
 #include <sys/mman.h>
 
@@ -11,11 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_FREE char *path = format_string("/proc/self/fd/%d", file);
     struct given_option config = {&(struct command_option){.name = "config"}, path};
     const struct arguments typed = {.options = &config, .option_count = 1};
-    struct settings settings = {0};
+    struct settings settings = {&relay_command, .section = "relayd"};
 
     if (write(file, data, size) != (ssize_t)size)
         abort();
-    error_free(settings_gather(&typed, false, &settings));
+    error_free(settings_add_typed(&settings, &typed));
     for (int i = 0; i < settings.arguments.option_count; i++) {
         const struct given_option *given = &settings.arguments.options[i];
 

@@ -84,7 +84,7 @@ static void read_buffer(const struct ring_map *map, const struct event_catalog *
     struct drain drain = {.group = {*map, &output, trace, 0, "c", 0, 0}, .catalog = catalog};
     struct snapshot snapshot;
 
-    trace_set_class(trace, 0, true, &context, 1, 0);
+    trace_set_class(trace, 0, (struct ctf_stream_traits){.may_wait = true}, &context, 1, 0);
     drain_open(&drain, NULL, 0, 0);
     drain_count(&drain, &(struct stream_totals){0});
     snapshot_take(&snapshot, &drain, 3);

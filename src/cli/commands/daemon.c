@@ -2,6 +2,8 @@
 #include "base/prefix.h"
 #include "cli/commands/load.h"
 #include "cli/session/requests.h"
+#include "cli/settings.h"
+#include "config/destination.h"
 #include "daemon/process.h"
 #include "daemon/server.h"
 #include "stream/relay/sender.h"
@@ -16,7 +18,17 @@ enum {
     READY_WITH_SESSIONS = 's',
 };
 
-static struct error *serve(const struct arguments *arguments, int launcher)
+static struct error *write_pid(const char *path)
+{
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+
+    return file >= 0 && dprintf(file, "%d\n", getpid()) > 0
+               ? NULL
+               : error_system(errno, "Cannot write %s", path);
+}
+
+static struct error *serve(const struct arguments *arguments, const char *asked_pid_path,
+                           int launcher)
 {
     AUTO(server_close) struct daemon_server *server = NULL;
     struct server_options options = {
@@ -25,9 +37,13 @@ static struct error *serve(const struct arguments *arguments, int launcher)
     };
     AUTO_FREE char *module = NULL;
 
+    TRY(choose_trace_format(option_value(arguments, "default-trace-format"),
+                            &options.trace_format));
     TRY(prefix_path(PRIVATE_DIRECTORY "/" SENDER_MODULE, &module));
     options.relay = sender_on_demand(module);
     TRY(server_open(&options, &server));
+    if (asked_pid_path)
+        TRY(write_pid(asked_pid_path));
 
     AUTO_FREE char *pid_path = claim_lttng_pid_file(server_predecessor(server), general.as_lttng);
     char news = server_has_sessions(server) ? READY_WITH_SESSIONS : READY_AND_NEW;
@@ -46,6 +62,8 @@ static struct error *serve(const struct arguments *arguments, int launcher)
 
     if (pid_path)
         unlink(pid_path);
+    if (asked_pid_path)
+        unlink(asked_pid_path);
     return error;
 }
 
@@ -83,16 +101,32 @@ static struct error *stop_daemon(void)
     return error && error->code == REFUSED_STUCK ? TAKE(error) : NULL;
 }
 
-static struct error *run_daemon(struct arguments *arguments)
+/* LTTng takes only the first of a list. The daemon is about to leave the current folder. */
+static struct error *settle_meeting_place(void)
+{
+    static const char variable[] = "LTTNG_UST_CTL_PATH";
+    const char *list = getenv(variable) ?: "";
+    AUTO_FREE char *first = copy_bytes(list, strcspn(list, ":"));
+    AUTO_FREE char *folder = *first ? realpath(first, NULL) : NULL;
+
+    if (*first && !folder)
+        return error_system(errno, "Cannot use %s=%s", variable, first);
+    if (strchr(list, ':'))
+        error_warn(error_new("Only the first folder of %s is used", variable));
+    setenv(variable, folder ?: "", true);
+    return NULL;
+}
+
+static struct error *start_daemon(struct arguments *arguments)
 {
     bool detaches = option_given(arguments, "daemonize") || option_given(arguments, "background");
+    AUTO_FREE char *pid_path = NULL;
     pid_t parent = getppid();
     int ends[2];
 
-    if (option_given(arguments, "version"))
-        return version_command.run(arguments);
-    if (option_given(arguments, "stop"))
-        return stop_daemon();
+    if (option_given(arguments, "pidfile"))
+        TRY(absolute_path(option_value(arguments, "pidfile"), &pid_path));
+    TRY(settle_meeting_place());
     general.quiet = option_given(arguments, "quiet");
     /* A closed standard stream would lend its number to a socket, which is later replaced. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
@@ -113,12 +147,44 @@ static struct error *run_daemon(struct arguments *arguments)
         TRY(detach_process(&ends[1]));
     else
         signal(SIGCHLD, SIG_IGN);
-    return serve(arguments, ends[1]);
+    return serve(arguments, pid_path, ends[1]);
 }
 
-#define NO_CONSUMER "Sillage has no consumer daemon."
-#define OWN_SOCKETS "To run a separate daemon, set LTTNG_HOME."
-#define NO_MODULES "Sillage traces the kernel without modules."
+extern const struct command daemon_command;
+
+static struct error *run_daemon(struct arguments *typed)
+{
+    __attribute__((cleanup(settings_free))) struct settings settings = {&daemon_command,
+                                                                        .section = "sessiond"};
+
+    if (option_given(typed, "version"))
+        return version_command.run(typed);
+    if (option_given(typed, "stop"))
+        return stop_daemon();
+    /* Scripts give lttng-sessiond stray words, which it passes over. */
+    if (typed->operand_count && !general.as_lttng)
+        return error_remedy(
+            error_new("`daemon` did not expect the argument \"%s\"", typed->operands[0]),
+            "See `sillage help daemon`.");
+    TRY(settings_add_usual_files(&settings));
+    /* A service manager that runs `sillage daemon` counts on it to stay in the foreground. */
+    if (!general.as_lttng) {
+        settings_withdraw(&settings, "daemonize");
+        settings_withdraw(&settings, "background");
+    }
+    TRY(settings_add_variable(&settings, "LTTNG_SESSIOND_DEFAULT_TRACE_FORMAT",
+                              "default-trace-format"));
+    TRY(settings_add_typed(&settings, typed));
+
+    struct error *error = start_daemon(&settings.arguments);
+
+    typed->exit_status = settings.arguments.exit_status;
+    return error;
+}
+
+#define NO_CONSUMER .help = "Has no effect, as there is no consumer daemon"
+#define NO_MODULES .help = "Has no effect, as the kernel is traced without modules"
+#define EXACT_COUNTS .help = "Has no effect, as each trigger has counts of its own"
 
 static const struct command_option options[] = {
     {"daemonize", 'd', .help = "Return once the daemon is ready, and leave it running"},
@@ -132,17 +198,31 @@ static const struct command_option options[] = {
     {"quiet", 'q', .help = "Print only errors"},
     {"verbose", 'v', .help = "Print the daemon's process id"},
     {"version", 'V', .help = "Print the version"},
-    {"config", 'f', "PATH", .refusal = "Give the options on the command line."},
-    {"client-sock", 'c', "PATH", .refusal = OWN_SOCKETS},
-    {"apps-sock", 'a', "PATH", .refusal = OWN_SOCKETS},
+    {"default-trace-format", 0, "FORMAT",
+     .help = "Of sessions that ask for none: ctf-1.8 or ctf-2"},
+    {"pidfile", 'p', "PATH", "Keep the daemon's process id in this file",
+     .completion = COMPLETE_PATH},
+    {"config", 'f', "PATH", "Read more options from the [sessiond] section of an INI file",
+     .completion = COMPLETE_PATH},
+    {"client-sock", 'c', "PATH", .refusal = "To run a separate daemon, set LTTNG_RUNDIR."},
     {"agent-tcp-port", 0, "PORT", .refusal = NO_AGENTS},
-    {"kmod-probes", 0, "PROBES", .refusal = NO_MODULES},
-    {"extra-kmod-probes", 0, "PROBES", .refusal = NO_MODULES},
-    {"verbose-consumer", .refusal = NO_CONSUMER},
-    {"consumerd32-path", 0, "PATH", .refusal = NO_CONSUMER},
-    {"consumerd32-libdir", 0, "PATH", .refusal = NO_CONSUMER},
-    {"consumerd64-path", 0, "PATH", .refusal = NO_CONSUMER},
-    {"consumerd64-libdir", 0, "PATH", .refusal = NO_CONSUMER},
+    {"apps-sock", 'a', "PATH", .help = "Has no effect, as programs connect to no socket"},
+    {"kmod-probes", 0, "PROBES", NO_MODULES},
+    {"extra-kmod-probes", 0, "PROBES", NO_MODULES},
+    {"event-notifier-error-buffer-size-kernel", 0, "SLOTS", EXACT_COUNTS},
+    {"event-notifier-error-buffer-size-userspace", 0, "SLOTS", EXACT_COUNTS},
+    {"spawn-consumers", NO_CONSUMER},
+    {"verbose-consumer", 'Z', NO_CONSUMER},
+    {"consumerd32-path", 0, "PATH", NO_CONSUMER},
+    {"consumerd32-libdir", 0, "PATH", NO_CONSUMER},
+    {"consumerd64-path", 0, "PATH", NO_CONSUMER},
+    {"consumerd64-libdir", 0, "PATH", NO_CONSUMER},
+    {"kconsumerd-cmd-sock", 0, "PATH", NO_CONSUMER},
+    {"kconsumerd-err-sock", 0, "PATH", NO_CONSUMER},
+    {"ustconsumerd32-cmd-sock", 0, "PATH", NO_CONSUMER},
+    {"ustconsumerd32-err-sock", 0, "PATH", NO_CONSUMER},
+    {"ustconsumerd64-cmd-sock", 0, "PATH", NO_CONSUMER},
+    {"ustconsumerd64-err-sock", 0, "PATH", NO_CONSUMER},
     {0},
 };
 
@@ -152,7 +232,9 @@ const struct command daemon_command = {
     .summary = "Run the session daemon, which commands otherwise start themselves",
     .description = "SIGTERM does what --stop does. After SIGKILL or a crash, programs go on "
                    "recording, and the next daemon adopts their sessions. It is also installed as "
-                   "lttng-sessiond.",
+                   "lttng-sessiond.\n\nOptions also come from the [sessiond] section of "
+                   "/etc/lttng/lttng.conf and ~/.lttng/lttng.conf.",
     .options = options,
+    .most_operands = ANY_OPERANDS,
     .run = run_daemon,
 };

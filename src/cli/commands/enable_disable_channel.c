@@ -1,3 +1,5 @@
+#include "base/starts_with.h"
+#include "base/units.h"
 #include "cli/session/batch.h"
 #include "cli/session/listing_mi.h"
 
@@ -74,18 +76,66 @@ static struct error *read_blocking(const struct arguments *arguments,
     return NULL;
 }
 
+static struct error *read_reclaim(const char *text, struct channel_config *channel)
+{
+    static const char by_age[] = "older-than:";
+    uint64_t age_ns;
+
+    if (strcmp(text, "off") == 0 || strcmp(text, "consumed") == 0) {
+        channel->reclaim = strcmp(text, "off") == 0 ? RECLAIM_OFF : RECLAIM_CONSUMED;
+        return NULL;
+    }
+    if (!starts_with(text, by_age) || !parse_duration(text + strlen(by_age), 1000, &age_ns))
+        return error_remedy(error_new("--auto-reclaim-memory cannot be \"%s\"", text),
+                            "Give off, consumed or older-than:AGE, such as older-than:30s.");
+    channel->reclaim = RECLAIM_OLDER_THAN;
+    channel->reclaim_age_us = age_ns / 1000 + (age_ns % 1000 != 0);
+    return NULL;
+}
+
+static struct error *read_memory_policies(const struct arguments *arguments,
+                                          struct channel_config *channel)
+{
+    int per_channel = false, preallocate = false;
+
+    TRY(option_word(arguments, "buffer-allocation", OPTION_WORDS("per-cpu", "per-channel"),
+                    &per_channel));
+    TRY(option_word(arguments, "buffer-preallocation", OPTION_WORDS("on-demand", "preallocate"),
+                    &preallocate));
+    if (channel->prefault && !preallocate && option_given(arguments, "buffer-preallocation"))
+        return error_new("--prefault and --buffer-preallocation=on-demand exclude each other");
+    channel->per_channel = per_channel;
+    channel->preallocate = preallocate;
+    return read_reclaim(option_value(arguments, "auto-reclaim-memory") ?: "off", channel);
+}
+
+enum buffer_owner {
+    OWNER_UNSAID = -1,
+    OWNER_USER,
+    OWNER_PROCESS,
+    OWNER_SYSTEM,
+};
+
 static struct error *read_attributes(const struct arguments *arguments,
                                      const struct session_config *config, enum domain domain,
                                      struct channel_config *channel)
 {
     const char *output = option_value(arguments, "output") ?: "mmap";
-    bool per_process = option_given(arguments, "buffers-pid");
-    bool chose_user_buffers = per_process || option_given(arguments, "buffers-uid");
+    int owner = option_given(arguments, "buffers-uid")      ? OWNER_USER
+                : option_given(arguments, "buffers-pid")    ? OWNER_PROCESS
+                : option_given(arguments, "buffers-global") ? OWNER_SYSTEM
+                                                            : OWNER_UNSAID;
 
-    TRY(options_exclusive(arguments, "buffers-uid", "buffers-pid", "buffers-global", NULL));
+    TRY(options_exclusive(arguments, "buffer-ownership", "buffers-uid", "buffers-pid",
+                          "buffers-global", NULL));
+    TRY(option_word(arguments, "buffer-ownership", OPTION_WORDS("user", "process", "system"),
+                    &owner));
     TRY(options_exclusive(arguments, "discard", "overwrite", NULL));
-    if (domain_is_in_programs(domain) ? option_given(arguments, "buffers-global")
-                                      : chose_user_buffers)
+
+    const bool per_process = owner == OWNER_PROCESS;
+    const bool chose_user_buffers = per_process || owner == OWNER_USER;
+
+    if (domain_is_in_programs(domain) ? owner == OWNER_SYSTEM : chose_user_buffers)
         return error_new("The kernel domain has global buffers, and user space does not");
     if (strcmp(output, "mmap") != 0 &&
         (strcmp(output, "splice") != 0 || domain_is_in_programs(domain)))
@@ -102,6 +152,8 @@ static struct error *read_attributes(const struct arguments *arguments,
     TRY(read_timer(arguments, "switch-timer", &channel->switch_timer_us));
     TRY(read_timer(arguments, "read-timer", &channel->read_timer_us));
     TRY(read_timer(arguments, "monitor-timer", &channel->monitor_timer_us));
+    TRY(read_timer(arguments, "watchdog-timer", &channel->watchdog_timer_us));
+    TRY(read_memory_policies(arguments, channel));
     TRY(read_blocking(arguments, channel));
     return read_sizes(arguments, channel);
 }
@@ -183,9 +235,19 @@ static const struct command_option enable_options[] = {
     {"subbuf-size", 0, "SIZE",
      .help = "Of each sub-buffer (512k; 16k per process; 1M for the kernel)"},
     {"num-subbuf", 0, "COUNT", .help = "Sub-buffers for each CPU (4)"},
-    {"buffers-uid", .help = "One set of buffers for each user (the default)"},
-    {"buffers-pid", .help = "One set of buffers for each process"},
-    {"buffers-global", .help = "One set of buffers, as the kernel always has"},
+    {"buffer-ownership", 0, "OWNER",
+     .help =
+         "One set of buffers for each `user` (the default) or `process`; the kernel's is `system`"},
+    {"buffers-uid", .help = "The same as --buffer-ownership=user"},
+    {"buffers-pid", .help = "The same as --buffer-ownership=process"},
+    {"buffers-global", .help = "The same as --buffer-ownership=system"},
+    {"buffer-allocation", 0, "POLICY",
+     .help = "per-cpu (the default), or per-channel for one buffer that all CPUs share"},
+    {"buffer-preallocation", 0, "POLICY",
+     .help = "Take memory on-demand (the default), or preallocate it at start"},
+    {"auto-reclaim-memory", 0, "WHEN",
+     .help = "Give memory back: off (the default), consumed or older-than:AGE"},
+    {"watchdog-timer", 0, "PERIOD", .help = "Has no effect, as no program can stall a buffer"},
     {"switch-timer", 0, "PERIOD", .help = "Write out unfinished sub-buffers this often"},
     {"read-timer", 0, "PERIOD",
      .help = "Look for full sub-buffers this often, so that programs never make a system call to "

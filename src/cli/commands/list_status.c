@@ -2,13 +2,13 @@
 #include "cli/session/current.h"
 #include "cli/session/listing_text.h"
 
-static struct error *list_sessions(void)
+static struct error *list_sessions(const struct listing *listing)
 {
     AUTO_REPLY struct reply reply = {0};
     struct element *sessions = add_list(result(), "sessions");
 
     TRY(ask_about(REQUEST_LIST_SESSIONS, NULL, &reply));
-    show_sessions(&reply);
+    show_sessions(&reply, listing);
     for (size_t i = reply.sessions.count; i--;)
         describe_session(sessions, &reply.sessions.items[i]);
     return NULL;
@@ -69,17 +69,33 @@ static struct error *require(const struct arguments *arguments, const char *opti
     return error_new("--%s needs %s", option, need);
 }
 
+static struct error *read_listing(const struct arguments *arguments, struct listing *listing)
+{
+    const bool user = option_given(arguments, "userspace"),
+               kernel = option_given(arguments, "kernel");
+    int memory = MEMORY_UNASKED, is_compact = false;
+
+    TRY(option_word(arguments, "mem-usage", OPTION_WORDS("total", "compact", "full"), &memory));
+    TRY(option_word(arguments, "style", OPTION_WORDS("breathe", "compact"), &is_compact));
+    *listing = (struct listing){
+        .domains = {[DOMAIN_USER] = user || !kernel, [DOMAIN_KERNEL] = kernel || !user},
+        .only_domains = option_given(arguments, "domain"),
+        .is_compact = is_compact,
+        .memory = memory,
+        .channel = option_value(arguments, "channel"),
+        .map = option_value(arguments, "map-channel"),
+    };
+    return NULL;
+}
+
 static struct error *run_list(struct arguments *arguments)
 {
     const char *name = arguments->operands[0];
     bool user = option_given(arguments, "userspace"), kernel = option_given(arguments, "kernel");
-    struct listing listing = {
-        .domains = {[DOMAIN_USER] = user || !kernel, [DOMAIN_KERNEL] = kernel || !user},
-        .only_domains = option_given(arguments, "domain"),
-        .channel = option_value(arguments, "channel"),
-        .map = option_value(arguments, "map-channel"),
-    };
+    struct listing listing;
 
+    TRY(read_listing(arguments, &listing));
+    TRY(require(arguments, "mem-usage", name, "a session's name"));
     TRY(require(arguments, "channel", name, "a session's name"));
     TRY(require(arguments, "map-channel", name, "a session's name"));
     TRY(require(arguments, "domain", name, "a session's name"));
@@ -87,24 +103,35 @@ static struct error *run_list(struct arguments *arguments)
     TRY(require(arguments, "syscall", kernel && !name, "--kernel, and no session"));
     if (name)
         return list_session(name, &listing);
-    return user || kernel ? list_available_events(arguments) : list_sessions();
+    return user || kernel ? list_available_events(arguments) : list_sessions(&listing);
 }
 
 static struct error *run_status(struct arguments *arguments)
 {
+    struct listing listing;
     const char *name;
 
+    TRY(read_listing(arguments, &listing));
     TRY(choose_session(arguments->operands[0], &name));
-    return list_session(name, &(struct listing){.domains = {true, true}});
+    return list_session(name, &listing);
 }
+
+/* clang-format off */
+#define LISTING_OPTIONS \
+    {"channel", 'c', "CHANNEL", "Only this channel of the session", .completion = COMPLETE_CHANNEL}, \
+    {"map-channel", 0, "CHANNEL", .help = "Only this map channel of the session"}, \
+    {"mem-usage", 0, "DETAIL", \
+     .help = "Each channel's memory: its total, compact for each owner, or full for each CPU"}, \
+    {"style", 0, "STYLE", .help = "breathe (the default), or compact for no empty lines"}, \
+    {"no-truncate", .help = "The same as without it: no line is ever cut"}
+/* clang-format on */
 
 static const struct command_option options[] = {
     DOMAIN_OPTIONS,
     PYTHON_OPTION,
     {"fields", 'f', .help = "With --userspace, each event's fields too"},
     {"syscall", 'S', .help = "With --kernel, the system calls"},
-    {"channel", 'c', "CHANNEL", "Only this channel of the session", .completion = COMPLETE_CHANNEL},
-    {"map-channel", 0, "CHANNEL", .help = "Only this map channel of the session"},
+    LISTING_OPTIONS,
     {"domain", 'd', .help = "Only the session's domains"},
     {0},
 };
@@ -126,6 +153,7 @@ const struct command status_command = {
     .description = "Shows the channels and rules, the events recorded and lost, how full the "
                    "buffers are, and the programs attached. Whatever keeps events out, such as a "
                    "full disk or a program that could not attach, is a warning with its remedy.",
+    .options = (const struct command_option[]){DOMAIN_OPTIONS, PYTHON_OPTION, LISTING_OPTIONS, {0}},
     TAKES_A_SESSION,
     .run = run_status,
 };

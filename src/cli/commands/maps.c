@@ -8,8 +8,6 @@
 #include <pwd.h>
 #include <stdio.h>
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static struct error *find_word(const char *option, const char *typed, const char *const *words,
                                int *index)
 {
@@ -27,19 +25,11 @@ static struct error *find_word(const char *option, const char *typed, const char
                  : NULL;
 }
 
-/* The first word is the default. */
-static struct error *option_word(const struct arguments *arguments, const char *option,
-                                 const char *const *words, int *index)
-{
-    *index = 0;
-    return find_word(option, option_value(arguments, option), words, index);
-}
-
 static struct error *read_type(const char *typed, enum domain *domain)
 {
     int is_kernel = 0;
 
-    TRY(find_word("type", typed, WORDS("user", "kernel"), &is_kernel));
+    TRY(find_word("type", typed, OPTION_WORDS("user", "kernel"), &is_kernel));
     *domain = is_kernel ? DOMAIN_KERNEL : DOMAIN_USER;
     return NULL;
 }
@@ -47,16 +37,17 @@ static struct error *read_type(const char *typed, enum domain *domain)
 static struct error *read_map(const struct arguments *arguments, struct map_config *map)
 {
     uint64_t most_keys = MAP_DEFAULT_KEYS;
-    int value_type, each_match, per_process, drops_dead;
+    int value_type = 0, each_match = false, per_process = false, drops_dead = false;
 
     if (!option_given(arguments, "type"))
         return error_remedy(error_new("A map channel needs a type"), "Give --type=user.");
     TRY(read_type(option_value(arguments, "type"), &map->domain));
     TRY(option_count(arguments, "max-key-count", &most_keys));
     TRY(option_word(arguments, "value-type", map_value_type_names, &value_type));
-    TRY(option_word(arguments, "update-policy", WORDS("per-event", "per-rule-match"), &each_match));
-    TRY(option_word(arguments, "buffer-ownership", WORDS("user", "process"), &per_process));
-    TRY(option_word(arguments, "dead-process-policy", WORDS("sum-into-shared", "drop"),
+    TRY(option_word(arguments, "update-policy", OPTION_WORDS("per-event", "per-rule-match"),
+                    &each_match));
+    TRY(option_word(arguments, "buffer-ownership", OPTION_WORDS("user", "process"), &per_process));
+    TRY(option_word(arguments, "dead-process-policy", OPTION_WORDS("sum-into-shared", "drop"),
                     &drops_dead));
     if (map->domain == DOMAIN_KERNEL && option_given(arguments, "buffer-ownership"))
         return error_new("--buffer-ownership needs --type=user");
@@ -162,7 +153,7 @@ static struct error *read_selection(const struct arguments *arguments,
                                          [MAP_GROUP_PROCESS] = "all-pids",
                                          [MAP_GROUP_SHARED] = "shared",
                                          [MAP_GROUP_KERNEL] = "system"};
-    int level, by_value, descends;
+    int level = 0, by_value = false, descends = false;
 
     TRY(options_exclusive(arguments, "uid", "all-uids", NULL));
     TRY(options_exclusive(arguments, "pid", "all-pids", NULL));
@@ -181,9 +172,9 @@ static struct error *read_selection(const struct arguments *arguments,
     TRY(read_ids(arguments, "pid", &selection->processes));
     TRY(read_ids(arguments, "part-id", &selection->parts));
     TRY(read_ids(arguments, "cpu-id", &selection->parts));
-    TRY(option_word(arguments, "per", WORDS("channel", "owner", "cpu", "part"), &level));
-    TRY(option_word(arguments, "sort-by", WORDS("key", "value"), &by_value));
-    TRY(option_word(arguments, "sort-order", WORDS("asc", "desc"), &descends));
+    TRY(option_word(arguments, "per", OPTION_WORDS("channel", "owner", "cpu", "part"), &level));
+    TRY(option_word(arguments, "sort-by", OPTION_WORDS("key", "value"), &by_value));
+    TRY(option_word(arguments, "sort-order", OPTION_WORDS("asc", "desc"), &descends));
     selection->level = level > MAP_PER_PART ? MAP_PER_PART : level;
     selection->sorts_by_value = by_value;
     selection->descends = descends;
@@ -312,7 +303,7 @@ static struct error *run_export_maps(struct arguments *arguments)
     AUTO_BUFFER struct buffer script = {0};
     const char *session;
 
-    TRY(option_word(arguments, "format", WORDS("sqlite"), &(int){0}));
+    TRY(option_word(arguments, "format", OPTION_WORDS("sqlite"), &(int){0}));
     TRY(choose_session(option_value(arguments, "session"), &session));
     TRY(view_maps(session, &everything, &reply, &views));
     map_views_as_sql(&views, &reply.maps, &script);

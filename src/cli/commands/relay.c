@@ -9,6 +9,9 @@ static const struct command_option options[] = {
     {"data-port", 'D', "URL", .help = "Listen for senders there too; each uses only one port"},
     {"live-port", 'L', "URL",
      .help = "Listen for live viewers there (default: tcp://localhost:5344)"},
+    {"dynamic-port-allocation",
+     .help = "Let the system choose each port that is left out or 0, and write them to "
+             "control.port, data.port and live.port in ~/.lttng"},
     {"tls", 0, "DIR",
      "Take only senders with a certificate that DIR/ca.pem signed, and show them DIR/cert.pem, "
      "whose key is DIR/key.pem",
@@ -21,7 +24,10 @@ static const struct command_option options[] = {
              "holds plus what is free (default: " DEFAULT_QUOTA ")"},
     {"background", 'b', .help = "Go into the background once it listens"},
     {"daemonize", 'd', .help = "The same, and let go of the terminal"},
-    {"pidfile", 0, "FILE", "Write the relay's process id to FILE", COMPLETE_PATH, NULL},
+    {"sig-parent", 'S', .help = "Send SIGUSR1 to the parent once it listens"},
+    {"pid-file", 'P', "FILE", "Keep the relay's process id in FILE while it runs", COMPLETE_PATH,
+     NULL},
+    {"pidfile", 0, "FILE", "The same", COMPLETE_PATH, NULL},
     {"working-directory", 'w', "DIR", "Change to DIR first", COMPLETE_PATH, NULL},
     {"fd-pool-size", 0, "COUNT", .help = "Keep at most COUNT files and connections open"},
     {"config", 'f', "FILE", "Read more options from the [relayd] section of an INI file",

@@ -1,5 +1,5 @@
 /* The program behind `sillage relay` and `lttng-relayd`. */
-#include "cli/relay/settings.h"
+#include "cli/settings.h"
 #include "session/locate.h"
 #include "stream/relay/service.h"
 
@@ -18,13 +18,18 @@ static struct error *show_help(void)
 static struct error *serve(const struct arguments *arguments)
 {
     const char *directory = option_value(arguments, "working-directory");
+    const char *any_port =
+        option_given(arguments, "dynamic-port-allocation") ? "tcp://localhost:0" : NULL;
+    AUTO_FREE char *port_folder = any_port ? lttng_run_path("") : NULL;
     struct relay_options options = {
         .quota = option_value(arguments, "quota") ?: DEFAULT_QUOTA,
-        .control_url = option_value(arguments, "control-port") ?: "tcp://localhost:5342",
-        .data_url = option_value(arguments, "data-port"),
-        .live_url = option_value(arguments, "live-port") ?: "tcp://localhost:5344",
+        .control_url = option_value(arguments, "control-port") ?: any_port ?: "tcp://localhost:5342",
+        .data_url = option_value(arguments, "data-port") ?: any_port,
+        .live_url = option_value(arguments, "live-port") ?: any_port ?: "tcp://localhost:5344",
+        .port_folder = port_folder,
+        .ready_process = option_given(arguments, "sig-parent") ? getppid() : 0,
         .tls_folder = option_value(arguments, "tls"),
-        .pid_file = option_value(arguments, "pidfile"),
+        .pid_file = option_value(arguments, "pid-file") ?: option_value(arguments, "pidfile"),
         .most_descriptors = UINT64_MAX,
         .detaches = option_given(arguments, "daemonize") || option_given(arguments, "background"),
         .closes_streams = option_given(arguments, "daemonize"),
@@ -58,15 +63,19 @@ static struct error *run(int argc, char **argv, struct arguments *typed, struct 
         print_option_names(&relay_command);
         return NULL;
     }
-    TRY(settings_gather(typed, strcmp(program_invocation_short_name, "lttng-relayd") == 0,
-                        settings));
+    if (strcmp(program_invocation_short_name, "lttng-relayd") == 0) {
+        TRY(settings_add_variable(settings, "LTTNG_RELAYD_DISALLOW_CLEAR", "disallow-clear"));
+        TRY(settings_add_variable(settings, "LTTNG_RELAYD_WORKING_DIRECTORY", "working-directory"));
+        TRY(settings_add_usual_files(settings));
+    }
+    TRY(settings_add_typed(settings, typed));
     return serve(&settings->arguments);
 }
 
 int main(int argc, char **argv)
 {
     struct arguments typed = {0};
-    struct settings settings = {0};
+    struct settings settings = {&relay_command, .section = "relayd"};
 
     /* It outlives whoever started it, and must not keep that one's locks or pipes. */
     closefrom(STDERR_FILENO + 1);

@@ -1,5 +1,6 @@
 #include "cli/session/current.h"
 
+#include "base/glob.h"
 #include "config/destination.h"
 #include "session/locate.h"
 #include "shared/home.h"
@@ -41,18 +42,23 @@ struct error *choose_session(const char *named, const char **session)
 struct error *choose_sessions(const struct arguments *arguments, bool all, string_vector *sessions)
 {
     AUTO_REPLY struct reply reply = {0};
-    const char *session;
+    const char *session, *pattern = option_value(arguments, "glob");
 
-    if (all && arguments->operand_count)
-        return error_new("Give a session's name or --all, not both");
-    if (!all) {
+    TRY(options_exclusive(arguments, "all", "glob", NULL));
+    if ((all || pattern) && arguments->operand_count)
+        return error_new("Give a session's name or --%s, not both", pattern ? "glob" : "all");
+    if (!all && !pattern) {
         TRY(choose_session(arguments->operands[0], &session));
         *VECTOR_ADD(sessions) = copy_string(session);
         return NULL;
     }
     TRY(ask_about(REQUEST_LIST_SESSIONS, NULL, &reply));
-    for (size_t i = reply.sessions.count; i--;)
-        *VECTOR_ADD(sessions) = TAKE(reply.sessions.items[i].config->name);
+    for (size_t i = reply.sessions.count; i--;) {
+        char **name = &reply.sessions.items[i].config->name;
+
+        if (!pattern || glob_matches(pattern, *name, strlen(*name)))
+            *VECTOR_ADD(sessions) = TAKE(*name);
+    }
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/session/listing_mi.h"
 
+#include "cli/session/listing_memory.h"
 #include "config/edit.h"
 #include "config/level.h"
 #include "saved/vocabulary.h"
@@ -49,6 +50,7 @@ struct element *describe_session(struct element *parent, const struct session_st
     add_bool(session, "enabled", state->active);
     add_number(session, "snapshot_mode", state->config->mode == SESSION_SNAPSHOT);
     add_number(session, "live_timer_interval", state->config->live_timer_us);
+    add_trace_format(session, state->config);
     return session;
 }
 
@@ -59,8 +61,9 @@ void describe_counts(struct element *parent, const struct channel_report *report
     add_number(parent, "overwritten_events", report->overwritten)->json_only = true;
 }
 
-void describe_attributes(struct element *parent, const struct session_config *config,
-                         const struct channel_config *channel, const struct channel_report *report)
+struct element *describe_attributes(struct element *parent, const struct session_config *config,
+                                    const struct channel_config *channel,
+                                    const struct channel_report *report)
 {
     struct element *attributes = add_object(parent, "attributes");
 
@@ -69,6 +72,8 @@ void describe_attributes(struct element *parent, const struct session_config *co
     add_number(attributes, "lost_packets", report->overwritten_blocks);
     add_bool(attributes, "prefault", channel->prefault)->json_only = true;
     add_bool(attributes, "ordered_clock", channel->ordered_clock)->json_only = true;
+    add_memory_policies(attributes, channel);
+    return attributes;
 }
 
 struct element *describe_rule(struct element *parent, const struct rule_config *rule)
@@ -125,14 +130,22 @@ static void describe_trackers(struct element *domain, const struct tracker_confi
 }
 
 static void describe_channel(struct element *parent, const struct reply *reply,
-                             const struct channel_config *config)
+                             const struct channel_config *config, const struct listing *listing)
 {
     const struct channel_report *report = report_of(reply, config);
     struct element *channel = add_object(parent, "channel");
 
     add_text(channel, "name", config->name);
     add_bool(channel, "enabled", config->enabled);
-    describe_attributes(channel, reply->session.config, config, report);
+
+    struct element *attributes =
+        describe_attributes(channel, reply->session.config, config, report);
+
+    /* Whoever gives --mem-usage knows the later schema. */
+    if (listing->memory != MEMORY_UNASKED)
+        reveal_memory_policies(attributes);
+    if (domain_is_in_programs(config->domain))
+        describe_memory(channel, reply, config)->json_only = listing->memory == MEMORY_UNASKED;
     describe_counts(channel, report);
     add_number(channel, "bytes_written", report->bytes_written)->json_only = true;
     add_number(channel, "fill_percent", report->fill_percent)->json_only = true;
@@ -205,7 +218,7 @@ void describe_session_fully(struct element *parent, const struct reply *reply,
 
         VECTOR_FOR_EACH(channel, &config->channels)
             if (listing_has_channel(listing, channel, kind))
-                describe_channel(channels, reply, channel);
+                describe_channel(channels, reply, channel, listing);
         describe_maps(domain, config, listing, kind);
     }
 }

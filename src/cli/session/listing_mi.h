@@ -7,10 +7,20 @@
 /* Such as "virtual process ID". */
 extern const char *const tracked_id_titles[];
 
+/* In the order of the words of --mem-usage. */
+enum memory_detail {
+    MEMORY_UNASKED = -1,
+    MEMORY_TOTAL,
+    MEMORY_BY_OWNER,
+    MEMORY_BY_RING,
+};
+
 /* What a `list` is narrowed to. */
 struct listing {
     bool domains[DOMAIN_COUNT];
     bool only_domains;
+    bool is_compact;
+    enum memory_detail memory;
     const char *channel, *map; /* or NULL */
 };
 
@@ -29,8 +39,9 @@ struct element *describe_session(struct element *parent, const struct session_st
 void describe_session_fully(struct element *parent, const struct reply *reply,
                             const struct listing *listing);
 void describe_counts(struct element *parent, const struct channel_report *report);
-void describe_attributes(struct element *parent, const struct session_config *config,
-                         const struct channel_config *channel, const struct channel_report *report);
+struct element *describe_attributes(struct element *parent, const struct session_config *config,
+                                    const struct channel_config *channel,
+                                    const struct channel_report *report);
 struct element *describe_rule(struct element *parent, const struct rule_config *rule);
 /* Gives the list for describe_tracked(). */
 struct element *describe_tracker(struct element *parent, enum tracked_id id);

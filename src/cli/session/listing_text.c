@@ -1,6 +1,7 @@
 #include "cli/session/listing_text.h"
 
 #include "base/units.h"
+#include "cli/session/listing_memory.h"
 #include "cli/session/requests.h"
 #include "config/level.h"
 
@@ -9,9 +10,12 @@
 
 #define RULE "-------------"
 
+static bool is_compact;
+
 static void say_nothing(void)
 {
-    say("%s", "");
+    if (!is_compact)
+        say("%s", "");
 }
 
 static void show_heading(const char *lead, const char *colon, const struct session_status *session)
@@ -22,14 +26,16 @@ static void show_heading(const char *lead, const char *colon, const struct sessi
         config->mode == SESSION_SNAPSHOT ? " snapshot" : "");
     if (session->trace)
         say("    Trace output: %s", session->trace);
+    say("    Trace format: CTF %s", config->trace_format == TRACE_FORMAT_CTF_2 ? "2" : "1.8");
     if (config->mode == SESSION_LIVE)
         say("    Live timer interval: %" PRIu64 " us", config->live_timer_us);
 }
 
-void show_sessions(const struct reply *reply)
+void show_sessions(const struct reply *reply, const struct listing *listing)
 {
     size_t count = reply->sessions.count;
 
+    is_compact = listing->is_compact;
     say(count ? "Available recording sessions:" : "Currently no available recording session");
     for (size_t i = 0; i < count; i++) {
         AUTO_FREE char *number = format_string("  %zu)", i + 1);
@@ -83,6 +89,17 @@ static void show_attributes(const struct channel_config *channel)
                 "unlimited");
     show_number("Trace file size:", channel->file_size, " bytes", "unlimited");
     say("      Output mode:      mmap");
+    if (channel->per_channel)
+        say("      Allocation:       per-channel");
+    if (channel->preallocate)
+        say("      Preallocation:    preallocate");
+    if (channel->reclaim == RECLAIM_CONSUMED)
+        say("      Memory reclaim:   consumed");
+    if (channel->reclaim == RECLAIM_OLDER_THAN)
+        show_number("Memory reclaim:", channel->reclaim_age_us,
+                    " us after a sub-buffer's last event", NULL);
+    if (channel->watchdog_timer_us)
+        show_number("Watchdog timer:", channel->watchdog_timer_us, " us", NULL);
     if (channel->prefault)
         say("      Prefault:         yes");
     if (channel->ordered_clock)
@@ -112,8 +129,11 @@ static void show_rule(const struct rule_config *rule)
     say("%s", line.data);
 }
 
-static void show_channel(const struct channel_config *channel, const struct channel_report *report)
+static void show_channel(const struct reply *reply, const struct listing *listing,
+                         const struct channel_config *channel)
 {
+    const struct channel_report *report = report_of(reply, channel);
+
     say("- %s: [%s]", channel->name, channel->enabled ? "enabled" : "disabled");
     say_nothing();
     show_attributes(channel);
@@ -127,6 +147,8 @@ static void show_channel(const struct channel_config *channel, const struct chan
     }
     show_number("Written:", report->bytes_written, " bytes", NULL);
     show_number("Buffer fill:", report->fill_percent, "%", NULL);
+    if (domain_is_in_programs(channel->domain))
+        show_memory(reply, channel, listing->memory);
     say_nothing();
     say("    Recording event rules:");
     if (!channel->rules.count)
@@ -169,7 +191,7 @@ static void show_domain(const struct reply *reply, const struct listing *listing
     say(RULE);
     VECTOR_FOR_EACH(channel, &config->channels)
         if (listing_has_channel(listing, channel, domain))
-            show_channel(channel, report_of(reply, channel));
+            show_channel(reply, listing, channel);
     VECTOR_FOR_EACH(map, &config->maps)
         if (listing_has_map(listing, map, domain))
             show_map(map);
@@ -179,6 +201,7 @@ void show_session(const struct reply *reply, const struct listing *listing)
 {
     const struct session_config *config = reply->session.config;
 
+    is_compact = listing->is_compact;
     show_heading("Recording session", ":", &reply->session);
     say_nothing();
     if (config->rotate_every_us || config->rotate_every_bytes) {

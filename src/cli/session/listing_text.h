@@ -3,7 +3,7 @@
 
 #include "cli/session/listing_mi.h"
 
-void show_sessions(const struct reply *reply);
+void show_sessions(const struct reply *reply, const struct listing *listing);
 void show_session(const struct reply *reply, const struct listing *listing);
 void show_programs(const struct reply *reply, bool with_fields);
 void show_kernel_events(const struct reply *reply, bool syscalls);

@@ -17,6 +17,9 @@
     {"jul", 'j', .refusal = NO_AGENTS}, \
     {"log4j", 'l', .refusal = NO_AGENTS}
 #define PYTHON_OPTION {"python", 'p', .refusal = NO_AGENTS}
+#define SEVERAL_SESSIONS_OPTIONS \
+    {"all", 'a', .help = "Every session"}, \
+    {"glob", 'g', "PATTERN", .help = "Every session whose name matches; * is any text"}
 #define NO_WAIT_OPTION \
     {"no-wait", 'n', .help = "The same as without it: the trace is whole when the daemon answers"}
 /* clang-format on */

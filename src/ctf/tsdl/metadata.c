@@ -140,20 +140,22 @@ static void write_clock(struct buffer *out, const struct ctf_trace *trace)
                       bits, bits);
 }
 
+/* All but the last, which names a CPU only if all the packet's records come from one. */
+#define PACKET_FIELDS                               \
+    "\tuint64_clock_monotonic_t timestamp_begin;\n" \
+    "\tuint64_clock_monotonic_t timestamp_end;\n"   \
+    "\tuint64_t content_size;\n"                    \
+    "\tuint64_t packet_size;\n"                     \
+    "\tuint64_t packet_seq_num;\n"                  \
+    "\tuint64_t events_discarded;\n"
+
 void ctf_write_preamble(struct buffer *out, const struct ctf_trace *trace)
 {
     write_trace(out, trace);
     write_environment(out, trace);
     write_clock(out, trace);
     buffer_append_string(
-        out, "\nstruct packet_context {\n"
-             "\tuint64_clock_monotonic_t timestamp_begin;\n"
-             "\tuint64_clock_monotonic_t timestamp_end;\n"
-             "\tuint64_t content_size;\n"
-             "\tuint64_t packet_size;\n"
-             "\tuint64_t packet_seq_num;\n"
-             "\tuint64_t events_discarded;\n"
-             "\tuint32_t cpu_id;\n"
+        out, "\nstruct packet_context {\n" PACKET_FIELDS "\tuint32_t cpu_id;\n"
              "};\n\n"
              "struct event_header_large {\n"
              "\tenum : uint16_t { compact = 0 ... 65534, extended = 65535 } id;\n"
@@ -293,15 +295,17 @@ static const char header_with_waits[] =
     "\t\t} v;\n"
     "\t} align(8)";
 
-void ctf_write_stream(struct buffer *out, uint32_t stream_id, bool may_wait,
+void ctf_write_stream(struct buffer *out, uint32_t stream_id, struct ctf_stream_traits traits,
                       const struct sillage_field *contexts, size_t context_count)
 {
     buffer_printf(out,
                   "stream {\n"
                   "\tid = %u;\n"
                   "\tevent.header := %s;\n"
-                  "\tpacket.context := struct packet_context;\n",
-                  stream_id, may_wait ? header_with_waits : "struct event_header_large");
+                  "\tpacket.context := %s;\n",
+                  stream_id, traits.may_wait ? header_with_waits : "struct event_header_large",
+                  traits.mixes_cpus ? "struct {\n" PACKET_FIELDS "\tuint32_t lane;\n\t}"
+                                    : "struct packet_context");
     if (context_count)
         write_structure(out, "event.context", contexts, context_count);
     buffer_append_string(out, "};\n\n");

@@ -177,7 +177,7 @@ struct error *client_edit(struct client *client, const char *session, config_edi
 
 static struct error *open_socket(struct client *client, const struct home *home)
 {
-    if (geteuid() != 0 && !*(getenv("LTTNG_HOME") ?: "")) {
+    if (geteuid() != 0 && !*(getenv("LTTNG_HOME") ?: "") && !*(getenv("LTTNG_RUNDIR") ?: "")) {
         client->socket = socket_connect(GROUP_SOCKET_FOLDER, GROUP_SOCKET);
         if (client->socket >= 0)
             return NULL;

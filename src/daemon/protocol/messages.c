@@ -9,6 +9,8 @@ const struct shape request_shape = STRUCT_SHAPE(struct request,
     MEMBER(struct request, session, &string_shape),
     MEMBER(struct request, config, POINTER_TO(&session_config_shape)),
     MEMBER(struct request, revision, &uint64_shape),
+    MEMBER(struct request, channels, &strings_shape),
+    MEMBER(struct request, age_us, &uint64_shape),
     MEMBER(struct request, trigger, POINTER_TO(&trigger_shape)),
     MEMBER(struct request, output, POINTER_TO(&snapshot_output_shape)));
 
@@ -38,6 +40,22 @@ static const struct shape report_shape = STRUCT_SHAPE(struct session_report,
     MEMBER(struct session_report, problems, VECTOR_OF(POINTER_TO(&error_shape))),
     MEMBER(struct session_report, idle_rules, VECTOR_OF(POINTER_TO(&error_shape))));
 
+static const struct shape ring_memory_shape = STRUCT_SHAPE(struct ring_memory,
+    MEMBER(struct ring_memory, cpu, &int_shape),
+    MEMBER(struct ring_memory, bytes, &uint64_shape));
+
+static const struct shape buffer_memory_shape = STRUCT_SHAPE(struct buffer_memory,
+    MEMBER(struct buffer_memory, channel, &uint32_shape),
+    MEMBER(struct buffer_memory, is_of_process, &bool_shape),
+    MEMBER(struct buffer_memory, owner, &uint32_shape),
+    MEMBER(struct buffer_memory, bytes, &uint64_shape),
+    MEMBER(struct buffer_memory, rings, VECTOR_OF(&ring_memory_shape)));
+
+static const struct shape reclaimed_shape = STRUCT_SHAPE(struct reclaimed_channel,
+    MEMBER(struct reclaimed_channel, name, &string_shape),
+    MEMBER(struct reclaimed_channel, bytes, &uint64_shape),
+    MEMBER(struct reclaimed_channel, dropped_events, &uint64_shape));
+
 static const struct shape field_shape = STRUCT_SHAPE(struct listed_field,
     MEMBER(struct listed_field, name, &string_shape),
     MEMBER(struct listed_field, type, &string_shape),
@@ -61,6 +79,8 @@ const struct shape reply_shape = STRUCT_SHAPE(struct reply,
     MEMBER(struct reply, session, &state_shape),
     MEMBER(struct reply, revision, &uint64_shape),
     MEMBER(struct reply, report, &report_shape),
+    MEMBER(struct reply, memory, VECTOR_OF(&buffer_memory_shape)),
+    MEMBER(struct reply, reclaimed, VECTOR_OF(&reclaimed_shape)),
     MEMBER(struct reply, sessions, VECTOR_OF(&state_shape)),
     MEMBER(struct reply, programs, VECTOR_OF(&program_shape)),
     MEMBER(struct reply, names, VECTOR_OF(&string_shape)),

@@ -10,6 +10,7 @@
 
 #include "config/config_shape.h"
 #include "session/engine/engine.h"
+#include "session/engine/memory.h"
 #include "session/map/reading.h"
 #include "session/trigger/definition.h"
 
@@ -34,6 +35,7 @@
     X(CLEAR, "clear")                               /* session -> session */               \
     X(ROTATE, "rotate")                             /* session -> id, path */              \
     X(SNAPSHOT, "snapshot")                         /* session, output -> path */          \
+    X(RECLAIM_MEMORY, "reclaim-memory")             /* session, channels, age_us */        \
     X(READ_MAPS, "read-maps")                       /* session -> maps */                  \
     X(ADD_TRIGGER, "add-trigger")                   /* trigger -> triggers */              \
     X(LIST_TRIGGERS, "list-triggers")               /* -> triggers */                      \
@@ -55,6 +57,8 @@ struct request {
     uint64_t revision; /* of the configuration that `config` is an edited copy of */
     const struct snapshot_output *output;
     const struct trigger *trigger;
+    string_vector channels; /* none means all */
+    uint64_t age_us;
 };
 
 struct session_status {
@@ -89,6 +93,8 @@ struct reply {
     struct session_status session;
     uint64_t revision;
     struct session_report report;
+    buffer_memories memory; /* of REQUEST_REPORT */
+    reclaimed_channels reclaimed;
     VECTOR(struct session_status) sessions;
     VECTOR(struct listed_program) programs;
     string_vector names;

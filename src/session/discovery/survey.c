@@ -55,8 +55,12 @@ static bool shares_run_directory(const struct survey *survey, const struct sight
          (own[survey->home.shared_length] || has_own_daemon(survey, sighting->container))))
         return false;
 
-    AUTO_FREE char *home =
-        procfs_variable(sighting->pid, "LTTNG_HOME") ?: procfs_variable(sighting->pid, "HOME");
+    static const char *const variables[] = PROGRAM_HOME_VARIABLES;
+    AUTO_FREE char *home = NULL;
+
+    for (size_t at = 0; at < COUNT_OF(variables) && !home; at++)
+        home = procfs_variable(sighting->pid, variables[at]);
+
     AUTO_FREE char *folder =
         home ? format_string("%s/.sillage%s", home, own + survey->home.shared_length)
              : copy_string(own);

@@ -3,6 +3,7 @@
 #include "shared/ring/clock.h"
 #include "shared/ring/futex.h"
 #include "shared/ring/life.h"
+#include "shared/ring/pages.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -54,6 +55,7 @@ void drain_open(struct drain *drain, const struct stream_place *places, size_t p
                                          .state.mark.time = start_time};
         /* A program whose clock is behind must not stamp a record before its packet. */
         STORE(&map->set->rings[index].floor, start_time, RELAXED);
+        ring_end_reclaim(map, index);
         if (index < place_count)
             stream->state.place = places[index];
         note_failure(drain, stream_recover(stream));
@@ -126,6 +128,7 @@ static enum drain_progress take_run(struct drain *drain, struct stream_writer *s
 
         stream_skip(stream, &oldest);
     }
+    drain_free_stored(drain, stream->index, from.position);
     ring_release(map, stream->index, stream->state.mark.position);
     return intact ? STORED : SKIPPED;
 }
@@ -152,8 +155,7 @@ static uint64_t reserve_time(const struct drain *drain, const struct stream_writ
                : 0;
 }
 
-/* Gives the ring's count of losses. Those that follow the last record wait for the next packet. */
-static uint64_t flush_records(struct drain *drain, struct stream_writer *stream)
+uint64_t drain_flush_records(struct drain *drain, struct stream_writer *stream)
 {
     struct ring_mark head;
 
@@ -168,7 +170,7 @@ static uint64_t flush_records(struct drain *drain, struct stream_writer *stream)
 
 static void flush_stream(struct drain *drain, struct stream_writer *stream)
 {
-    const uint64_t lost = flush_records(drain, stream);
+    const uint64_t lost = drain_flush_records(drain, stream);
     struct ring_run empty = {.end = stream->state.mark};
 
     if (lost <= empty.end.lost && !owes_a_count(stream))
@@ -198,7 +200,7 @@ uint64_t drain_flush_up_to(struct drain *drain, uint64_t floor)
         struct stream_writer *stream = &drain->streams[index];
         const uint32_t holder = LOAD(&drain->group.map.set->rings[index].holder, SEQ_CST);
 
-        flush_records(drain, stream);
+        drain_flush_records(drain, stream);
         if (holder && stream->state.mark.time < floor && !life_has_ended(holder))
             floor = stream->state.mark.time;
     }
@@ -238,7 +240,7 @@ static enum drain_progress make_pass(struct drain *drain, uint64_t *next_switch)
     const enum drain_progress progress = take_whole_blocks(drain);
     if (drain->switch_period_ns && monotonic_now() >= *next_switch) {
         for (uint32_t index = 0; index < stream_count(drain); index++)
-            flush_records(drain, &drain->streams[index]);
+            drain_flush_records(drain, &drain->streams[index]);
         *next_switch = monotonic_now() + drain->switch_period_ns;
     }
     pthread_mutex_unlock(&drain->lock);

@@ -9,6 +9,9 @@ struct drain {
     const struct event_catalog *catalog;
     uint64_t read_period_ns;   /* if not 0, it looks this often and writers never wake it */
     uint64_t switch_period_ns; /* if not 0, blocks that are not full are stored this often */
+    uint32_t life;             /* the tracer's token, under which it holds a lane */
+    /* It gives pages back as soon as their records are stored: all, or those of spare lanes. */
+    bool frees_stored, frees_spare_lanes;
 
     pthread_mutex_t lock; /* held during a pass, and while paused; guards what follows */
     struct stream_writer *streams;
@@ -28,7 +31,7 @@ struct drain_waits {
 };
 
 /*
- * Takes a drain whose first four members, and `stacks.table`, are set.
+ * Takes a drain whose members before `lock`, and `stacks.table`, are set.
  * `places` says where each stream ended when the
  * session last stopped; `start_time` is no later than any record.
  */
@@ -53,6 +56,21 @@ bool drain_flush(struct drain *drain);
 void drain_clear(struct drain *drain);
 /* Flushes, after the floor was raised. Gives the time before which no record is still to come. */
 uint64_t drain_flush_up_to(struct drain *drain, uint64_t floor);
+
+/* Gives the ring's count of losses. Those that follow the last record wait for the next packet. */
+uint64_t drain_flush_records(struct drain *drain, struct stream_writer *stream);
+
+struct drain_reclaimed {
+    uint64_t bytes, dropped_events;
+};
+
+/*
+ * Frees the pages of records that are no later than `time`, and adds to the counts. It stores those
+ * records first. With no store, it drops them if the rings overwrite, and otherwise leaves them.
+ */
+void drain_reclaim(struct drain *drain, uint64_t time, struct drain_reclaimed *reclaimed);
+/* For a run from that position which has been stored, before the tail moves past it. */
+void drain_free_stored(struct drain *drain, uint32_t index, uint64_t from);
 
 /* These need no pause, so they answer while the store does not. */
 

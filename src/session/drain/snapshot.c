@@ -57,8 +57,9 @@ void snapshot_take(struct snapshot *snapshot, struct drain *drain, uint32_t most
             copy->bytes = copy->bytes ?: allocate(most_blocks, map->geometry.block_size);
             copy_runs(copy, map, index, *from, &head, most_blocks);
             copy->overwritten_blocks =
+                drain->streams[index].state.totals.overwritten_blocks +
                 ring_distance(ring_block_start(map, from->position), copy->start.position) /
-                map->geometry.block_size;
+                    map->geometry.block_size;
         }
     }
     trace_learn(drain->group.trace, drain->group.stream_id, drain->catalog);

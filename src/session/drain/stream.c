@@ -304,7 +304,7 @@ struct error *stream_write(struct stream_writer *stream, const struct ring_run *
 
 struct error *stream_end(struct stream_writer *stream, const struct ring_mark *end)
 {
-    const uint32_t cpu = stream->index % stream->group->map.geometry.cpu_count;
+    const uint32_t cpu = ring_usual_cpu(&stream->group->map, stream->index);
 
     enter_epoch(stream);
     return store_or_drop(stream, &(struct ring_run){.end = *end, .cpu = cpu});

@@ -63,9 +63,9 @@ static struct stream_class *class_at(struct trace_writer *trace, uint32_t stream
     return &trace->classes.items[stream_id];
 }
 
-void trace_set_class(struct trace_writer *trace, uint32_t stream_id, bool may_wait,
-                     const struct sillage_field *contexts, size_t context_count,
-                     size_t common_contexts)
+void trace_set_class(struct trace_writer *trace, uint32_t stream_id,
+                     struct ctf_stream_traits traits, const struct sillage_field *contexts,
+                     size_t context_count, size_t common_contexts)
 {
     pthread_mutex_lock(&trace->lock);
 
@@ -78,7 +78,7 @@ void trace_set_class(struct trace_writer *trace, uint32_t stream_id, bool may_wa
         context->name = copy_string(context->name);
     }
     class->common_contexts = common_contexts;
-    class->may_wait = may_wait;
+    class->traits = traits;
     class->used = trace->has_news = true;
     pthread_mutex_unlock(&trace->lock);
 }
@@ -169,7 +169,7 @@ static void describe(const struct trace_writer *trace, bool everything, struct b
         if (!class->used)
             continue;
         if (everything || !class->declared)
-            ctf_write_stream(text, stream_id, class->may_wait, class->contexts.items,
+            ctf_write_stream(text, stream_id, class->traits, class->contexts.items,
                              class->common_contexts);
         for (uint32_t id = 0; id < class->events.count; id++) {
             if (knows(class, id) && (everything || !class->events.items[id].declared))
@@ -317,7 +317,7 @@ struct trace_writer *trace_copy(struct trace_writer *trace, uint64_t uuid_seed)
         const struct stream_class *class = &trace->classes.items[stream_id];
 
         if (class->used)
-            trace_set_class(copy, stream_id, class->may_wait, class->contexts.items,
+            trace_set_class(copy, stream_id, class->traits, class->contexts.items,
                             class->contexts.count, class->common_contexts);
         for (uint32_t id = 0; id < class->events.count; id++) {
             const struct flat_description *flat = class->events.items[id].flat;

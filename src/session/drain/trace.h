@@ -19,7 +19,7 @@ struct declared_event {
 /* A channel's share of the trace. Its place among the others is its stream id. */
 struct stream_class {
     bool used, drafted, declared;
-    bool may_wait; /* for room: its channel blocks */
+    struct ctf_stream_traits traits;
     VECTOR(struct sillage_field) contexts;
     size_t common_contexts; /* the rest were added later, so each event says whether it has them */
     VECTOR(struct declared_event) events;
@@ -43,9 +43,9 @@ struct trace_writer *trace_new(const char *folder, const struct ctf_trace *ident
 void trace_free(struct trace_writer *trace);
 
 /* Copies the contexts. A later call may have more, but the same number of common ones. */
-void trace_set_class(struct trace_writer *trace, uint32_t stream_id, bool may_wait,
-                     const struct sillage_field *contexts, size_t context_count,
-                     size_t common_contexts);
+void trace_set_class(struct trace_writer *trace, uint32_t stream_id,
+                     struct ctf_stream_traits traits, const struct sillage_field *contexts,
+                     size_t context_count, size_t common_contexts);
 
 /* Ignores a description that is not valid, or whose id has one. */
 void trace_learn_event(struct trace_writer *trace, uint32_t stream_id, uint32_t id,

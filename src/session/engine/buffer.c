@@ -39,7 +39,7 @@ static uint32_t stack_capacity(const struct channel_config *config)
 struct ring_geometry channel_geometry(const struct session *session, size_t index)
 {
     const struct channel_config *config = &session->config->channels.items[index];
-    const uint32_t cpus = session->engine->cpu_count;
+    const uint32_t cpus = config->per_channel ? 0 : session->engine->cpu_count;
     const uint64_t ring_size = config->block_size * config->block_count;
     uint64_t block_size = config->block_size;
 
@@ -87,6 +87,9 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
         .stacks.table = channel_stacks(buffer->memory, &geometry),
         .read_period_ns = config->read_timer_us * 1000,
         .switch_period_ns = config->switch_timer_us * 1000,
+        .life = buffer->ipc->life,
+        .frees_stored = config->reclaim == RECLAIM_CONSUMED,
+        .frees_spare_lanes = !buffer->file,
     };
     traces_describe_channel(session, index, trace);
     trace_learn(trace, index, buffer->drain.catalog);
@@ -113,7 +116,8 @@ struct error *buffer_start(struct session *session, struct channel_buffer *buffe
 static struct error *check_memory(const struct session *session, size_t index)
 {
     const struct channel_config *config = &session->config->channels.items[index];
-    const uint64_t needed = config->block_size * config->block_count * session->engine->cpu_count;
+    const uint32_t rings = config->per_channel ? 1 : session->engine->cpu_count;
+    const uint64_t needed = config->block_size * config->block_count * rings;
     const struct free_memory available = free_memory_measure();
 
     if (needed <= available.bytes)
@@ -167,10 +171,10 @@ static struct error *create_buffer(struct session *session, size_t index, uid_t 
     buffer.memory->channel = session->state.channels.items[index].serial;
     trace_teach(trace_of_user(session, index, user), index, &buffer.memory->catalog);
 
-    if (session->config->channels.items[index].prefault) {
+    if (channel_preallocates(&session->config->channels.items[index])) {
         const struct ring_map map = channel_rings(buffer.memory, &geometry, false);
 
-        prefault_pages(map.data, geometry.cpu_count * map.ring_size);
+        prefault_pages(map.data, ring_main_count(&geometry) * map.ring_size);
     }
     return buffer_start(session, buffer_adopt(session, index, &buffer));
 }

@@ -3,6 +3,7 @@
 #include "config/refusal.h"
 #include "ctf/folder_names.h"
 #include "session/engine/collect.h"
+#include "session/engine/memory.h"
 #include "session/engine/output.h"
 #include "session/engine/source_channel.h"
 #include "shared/ring/clock.h"
@@ -275,6 +276,7 @@ bool session_is_due(const struct session *session)
 
     return (session->next_rotation && now >= session->next_rotation) ||
            (session->next_live_flush && now >= session->next_live_flush) ||
+           (session->next_reclaim && now >= session->next_reclaim) ||
            chunk_is_full(&session->output);
 }
 
@@ -286,6 +288,10 @@ void session_keep_time(struct session *session)
     if (session->next_live_flush && now >= session->next_live_flush) {
         session->next_live_flush = now + 1000 * session->config->live_timer_us;
         flush_for_viewers(session);
+    }
+    if (session->next_reclaim && now >= session->next_reclaim) {
+        session->next_reclaim = session_next_reclaim(session);
+        session_reclaim_by_age(session);
     }
     if (time_is_up)
         session->next_rotation = now + 1000 * session->config->rotate_every_us;

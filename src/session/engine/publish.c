@@ -108,7 +108,8 @@ static uint32_t channel_flags(const struct engine *engine, const struct channel_
     return (config->overwrite ? CHANNEL_OVERWRITES : 0) |
            (config->per_process ? CHANNEL_PER_PROCESS : 0) |
            (engine->clock_is_counter && !config->ordered_clock ? CHANNEL_USES_COUNTER : 0) |
-           (config->prefault ? CHANNEL_PREFAULTS : 0) |
+           (config->prefault || (config->preallocate && config->per_process) ? CHANNEL_PREFAULTS
+                                                                             : 0) |
            (engine->policy.segments_persist ? 0 : CHANNEL_OUTLASTS_USER);
 }
 

@@ -98,7 +98,7 @@ struct error *engine_open_private(struct engine **opened)
     struct home home;
     int segment = -1;
 
-    home_find(&home);
+    home_find_for_program(&home);
     policy.identity = random_number();
     policy.is_open_to_all = geteuid() == 0;
     TRY(engine_open(&policy, &home, &engine));

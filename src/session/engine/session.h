@@ -31,7 +31,7 @@ struct session {
     struct drain_output output;
     error_vector problems; /* since the last start */
     uint64_t changed_at;   /* when it was last started or configured */
-    uint64_t next_rotation, next_live_flush;
+    uint64_t next_rotation, next_live_flush, next_reclaim;
 
     struct session_worker *worker;
     bool is_tending_queued;

@@ -1,5 +1,6 @@
 #include "session/engine/timer.h"
 
+#include "session/engine/memory.h"
 #include "shared/ring/clock.h"
 
 #include <sys/eventfd.h>
@@ -43,6 +44,7 @@ void engine_set_timer(struct engine *engine)
             continue;
         bring_forward(&earliest, (*session)->next_rotation);
         bring_forward(&earliest, (*session)->next_live_flush);
+        bring_forward(&earliest, (*session)->next_reclaim);
     }
 
     const struct itimerspec when = {
@@ -60,6 +62,7 @@ void session_set_schedule(struct session *session)
         runs && config->rotate_every_us ? now + 1000 * config->rotate_every_us : 0;
     session->next_live_flush =
         runs && config->live_timer_us ? now + 1000 * config->live_timer_us : 0;
+    session->next_reclaim = session_next_reclaim(session);
     STORE(&session->output.byte_limit, runs ? config->rotate_every_bytes : 0, RELAXED);
     if (runs && config->rotate_every_bytes)
         eventfd_write(session->engine->alarm, 1);

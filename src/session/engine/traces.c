@@ -132,8 +132,10 @@ void traces_describe_channel(struct session *session, size_t index, struct trace
 
     for (size_t at = 0; at < names->count; at++)
         (source ? source->context_field : context_field)(names->items[at], &fields[at]);
-    trace_set_class(trace, index, config->blocking_timeout_us != 0, fields, names->count,
-                    count_common_contexts(session, index));
+    trace_set_class(
+        trace, index,
+        (struct ctf_stream_traits){config->blocking_timeout_us != 0, config->per_channel}, fields,
+        names->count, count_common_contexts(session, index));
     for (size_t at = 0; at < names->count; at++)
         free((char *)fields[at].name);
 }

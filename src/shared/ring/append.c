@@ -153,11 +153,20 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
     const struct commit commit = {area, index, ring,
                                   head, time,  &ring->last_time[!head_parity(head)]};
     const uint64_t next_head = upper_bits | (position + size);
-    if (!area)
+    if (!area) {
         commit_alone(&commit, next_head, first, end);
-    else if (!commit_pieces(&commit, next_head, first, end))
-        return APPEND_INTERRUPTED;
-    return opens_block ? APPENDED_IN_NEW_BLOCK : APPENDED;
+        return opens_block ? APPENDED_IN_NEW_BLOCK : APPENDED;
+    }
+
+    /* Pairs with reclaim_cpu_ring(), which may be freeing the next block's pages. */
+    const bool is_barred =
+        opens_block && __atomic_fetch_add(&ring->openers, 1, __ATOMIC_SEQ_CST) & RING_IS_RECLAIMING;
+    const bool is_committed = !is_barred && commit_pieces(&commit, next_head, first, end);
+
+    if (!opens_block)
+        return is_committed ? APPENDED : APPEND_INTERRUPTED;
+    __atomic_fetch_sub(&ring->openers, 1, __ATOMIC_RELEASE);
+    return is_committed ? APPENDED_IN_NEW_BLOCK : APPEND_INTERRUPTED;
 }
 
 bool system_calls_forbidden;

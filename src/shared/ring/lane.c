@@ -1,5 +1,6 @@
 #include "shared/ring/lane.h"
 
+#include "shared/ring/common_lane.h"
 #include "shared/ring/futex.h"
 #include "shared/ring/life.h"
 
@@ -148,6 +149,8 @@ enum append_result lane_search_and_append(const struct ring_writer *writer,
     const uint32_t life = own_life(writer);
     uint32_t cpu = own_cpu(), lane;
 
+    if (!map->geometry.cpu_count)
+        return common_lane_append(map, life, record, index);
     if (!search_for_lane(map, life, &cpu, &lane)) {
         *index = cpu % map->geometry.cpu_count;
         return APPEND_INTERRUPTED;

@@ -14,6 +14,7 @@
 #define RING_MAX_BLOCK_SIZE (UINT32_C(16) << 20)
 /* A multiple of every page size, so that the data can be freed or prefaulted ring by ring. */
 #define RING_DATA_ALIGNMENT 65536
+#define RING_IS_RECLAIMING (UINT32_C(1) << 31)
 
 enum {
     RECORD_COMPACT_HEADER = 6,
@@ -46,6 +47,8 @@ struct ring {
     uint64_t lost;
     uint32_t holder;
     uint32_t lane_cpu_tag; /* the CPU of the head's block plus 1, or 0 if only its note can tell */
+    uint32_t openers;      /* the writers that may be opening a block, and RING_IS_RECLAIMING */
+    uint32_t passes;       /* writers that found a common lane held, since it was last free */
     _Alignas(64) struct anchor anchors[2];
     _Alignas(64) uint64_t tail;
     uint32_t room;
@@ -77,10 +80,10 @@ struct ring_set {
 
 struct ring_geometry {
     uint32_t block_size, block_count; /* powers of two; at least two blocks */
-    uint32_t cpu_count, lane_count;
-    uint32_t block_margin;   /* bytes at the end of each block that writers leave unused */
-    uint32_t stack_capacity; /* of the table of stacks that follows the set, or 0 */
-    uint32_t map_capacity;   /* of the map's table that follows that, or 0 */
+    uint32_t cpu_count, lane_count;   /* with no CPUs, the lanes are common to all */
+    uint32_t block_margin;            /* bytes at the end of each block that writers leave unused */
+    uint32_t stack_capacity;          /* of the table of stacks that follows the set, or 0 */
+    uint32_t map_capacity;            /* of the map's table that follows that, or 0 */
 };
 
 /* A process's private knowledge of where a set's parts are. */
@@ -105,6 +108,12 @@ struct ring_map {
 static inline uint32_t ring_count(const struct ring_geometry *geometry)
 {
     return geometry->cpu_count + geometry->lane_count;
+}
+
+/* Those that take nearly all the records. They come first. */
+static inline uint32_t ring_main_count(const struct ring_geometry *geometry)
+{
+    return geometry->cpu_count ?: 1;
 }
 
 static inline uint64_t ring_data_offset(const struct ring_geometry *geometry)

@@ -57,7 +57,7 @@ static uint32_t cpu_of_block(const struct ring_map *map, uint32_t index, uint64_
     const uint32_t tag =
         LOAD(&ring_note(map, index, block)->previous_end, RELAXED) >> RING_CPU_TAG_SHIFT;
 
-    return tag && index >= map->geometry.cpu_count ? tag - 1 : index % map->geometry.cpu_count;
+    return tag && index >= map->geometry.cpu_count ? tag - 1 : ring_usual_cpu(map, index);
 }
 
 bool ring_read_run(const struct ring_map *map, uint32_t index, const struct ring_mark *from,

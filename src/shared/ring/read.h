@@ -19,6 +19,12 @@ struct ring_run {
     uint32_t cpu; /* on which they were written */
 };
 
+/* For a packet whose records name no CPU. A common lane has only its own number to give. */
+static inline uint32_t ring_usual_cpu(const struct ring_map *map, uint32_t index)
+{
+    return map->geometry.cpu_count ? index % map->geometry.cpu_count : index;
+}
+
 /* False if the head makes no sense, which only a writer that breaks the protocol can cause. */
 bool ring_read_head(const struct ring_map *map, uint32_t index, struct ring_mark *head);
 

@@ -61,7 +61,7 @@ static void count_lost(const struct ring_map *map, uint32_t index)
 
 void ring_count_lost(const struct ring_writer *writer, const struct rseq_area *area)
 {
-    count_lost(&writer->map, LOAD(&area->cpu_id, RELAXED) % writer->map.geometry.cpu_count);
+    count_lost(&writer->map, LOAD(&area->cpu_id, RELAXED) % ring_main_count(&writer->map.geometry));
 }
 
 static bool was_appended(const struct ring_writer *writer, struct ring_record *record,

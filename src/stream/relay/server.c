@@ -99,6 +99,22 @@ static int listen_on(struct relay_server *server, const struct addrinfo *address
     return 0;
 }
 
+/* The port lies at the same place in both families' addresses. */
+static int listen_on_chosen(struct relay_server *server, struct addrinfo *address,
+                            enum peer_kind kind, uint16_t *port)
+{
+    struct sockaddr_in6 bound = {0};
+
+    ((struct sockaddr_in *)address->ai_addr)->sin_port = htons(*port);
+
+    const int number = listen_on(server, address, kind);
+
+    if (!number && getsockname(server->listeners.items[server->listeners.count - 1].socket,
+                               (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) == 0)
+        *port = ntohs(bound.sin6_port);
+    return number;
+}
+
 /* A hosts file may give one address twice. */
 static bool comes_again(const struct addrinfo *address)
 {
@@ -110,7 +126,7 @@ static bool comes_again(const struct addrinfo *address)
 }
 
 struct error *server_listen(struct relay_server *server, const char *url, enum peer_kind kind,
-                            bool *exposed)
+                            bool *exposed, uint16_t *chosen_port)
 {
     AUTO_URL struct url place = {0};
     AUTO(freeaddrinfo) struct addrinfo *addresses = NULL;
@@ -124,7 +140,8 @@ struct error *server_listen(struct relay_server *server, const char *url, enum p
     for (struct addrinfo *address = addresses; address; address = address->ai_next) {
         if (comes_again(address))
             continue;
-        number = listen_on(server, address, kind);
+        number = chosen_port ? listen_on_chosen(server, address, kind, chosen_port)
+                             : listen_on(server, address, kind);
         if (number == EADDRINUSE)
             return error_remedy(error_system(number, "Cannot listen on %s", url),
                                 "Another relay may be running. End it, or choose another port.");

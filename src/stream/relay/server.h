@@ -19,8 +19,11 @@ MUST_CHECK struct error *server_open(struct relay_state *relay, SSL_CTX *tls,
 void server_close(struct relay_server *server);
 DEFINE_CLEANUP(struct relay_server *, server_close)
 
-/* Listens on every address of the URL's host. Sets `*exposed` if one of them is not loopback. */
+/*
+ * Listens on every address of the URL's host. Sets `*exposed` if one of them is not loopback. With
+ * `chosen_port`, which starts at 0, the system chooses the port.
+ */
 MUST_CHECK struct error *server_listen(struct relay_server *server, const char *url,
-                                       enum peer_kind kind, bool *exposed);
+                                       enum peer_kind kind, bool *exposed, uint16_t *chosen_port);
 /* Returns on SIGINT or SIGTERM. */
 MUST_CHECK struct error *server_run(struct relay_server *server);

@@ -1,4 +1,4 @@
-#include "cli/relay/settings.h"
+#include "cli/settings.h"
 
 #include "base/nearest.h"
 
@@ -8,6 +8,10 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+enum {
+    UNSUPPORTED_OPTION = 1 /* an error's code */
+};
+
 static void add(struct arguments *arguments, const struct command_option *option, const char *value)
 {
     arguments->options =
@@ -15,12 +19,13 @@ static void add(struct arguments *arguments, const struct command_option *option
     arguments->options[arguments->option_count++] = (struct given_option){option, value};
 }
 
-static void withdraw(struct arguments *arguments, const struct command_option *option)
+void settings_withdraw(struct settings *settings, const char *option)
 {
+    struct arguments *arguments = &settings->arguments;
     int kept = 0;
 
     for (int i = 0; i < arguments->option_count; i++)
-        if (arguments->options[i].option != option)
+        if (strcmp(arguments->options[i].option->name, option) != 0)
             arguments->options[kept++] = arguments->options[i];
     arguments->option_count = kept;
 }
@@ -35,18 +40,20 @@ static bool is_one_of(const char *text, const char *const words[4])
 
 static struct error *set(struct settings *settings, const char *name, const char *value)
 {
-    const struct command_option *option = relay_command.options;
+    const struct command_option *option = settings->command->options;
     struct nearest nearest = {.typed = name};
 
     for (; option->name && strcmp(option->name, name) != 0; option++)
         nearest_offer(&nearest, option->name);
     if (!option->name) {
-        struct error *error = error_new("There is no option %s", name);
+        struct error *error =
+            error_code(error_new("There is no option %s", name), UNSUPPORTED_OPTION);
 
         return nearest.best ? error_remedy(error, "Did you mean %s?", nearest.best) : error;
     }
     if (option->refusal)
-        return error_remedy(error_new("%s is not supported", name), "%s", option->refusal);
+        return error_remedy(error_code(error_new("%s is not supported", name), UNSUPPORTED_OPTION),
+                            "%s", option->refusal);
     if (strcmp(name, "config") == 0)
         return error_new("One configuration file cannot name another");
     if (option->value)
@@ -54,7 +61,7 @@ static struct error *set(struct settings *settings, const char *name, const char
     else if (is_one_of(value, (const char *[]){"true", "yes", "on", "1"}))
         add(&settings->arguments, option, "");
     else if (is_one_of(value, (const char *[]){"false", "no", "off", "0"}))
-        withdraw(&settings->arguments, option);
+        settings_withdraw(settings, name);
     else
         return error_new("%s is yes or no, not \"%s\"", name, value);
     return NULL;
@@ -102,13 +109,15 @@ static struct error *read_line(struct settings *settings, char *line, enum secti
     line = trim(line);
     if (*line == '[' && line[strlen(line) - 1] == ']') {
         line[strlen(line) - 1] = '\0';
-        *section = strcasecmp(trim(line + 1), "relayd") == 0 ? SECTION_OURS : SECTION_OTHER;
+        *section =
+            strcasecmp(trim(line + 1), settings->section) == 0 ? SECTION_OURS : SECTION_OTHER;
         return NULL;
     }
     if (!*line || *section == SECTION_OTHER)
         return NULL;
     if (*section == SECTION_NONE)
-        return error_remedy(error_new("This line is in no section"), "Put [relayd] above it.");
+        return error_remedy(error_new("This line is in no section"), "Put [%s] above it.",
+                            settings->section);
 
     char *name = strsep(&line, "=");
 
@@ -127,41 +136,44 @@ static struct error *read_file(struct settings *settings, const char *path, bool
     ssize_t length;
 
     if (!file)
-        return errno == ENOENT && !required ? NULL : error_system(errno, "Cannot read %s", path);
+        return !required && (errno == ENOENT || errno == ENOTDIR || errno == EACCES)
+                   ? NULL
+                   : error_system(errno, "Cannot read %s", path);
     for (int number = 1; (length = getline(&line, &capacity, file)) > 0; number++) {
         size_t skipped = strncmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 
         if (memchr(line, '\0', length))
             return error_remedy(error_new("%s is not plain text", path), "Save it as UTF-8.");
-        TRY(error_prefix(read_line(settings, line + skipped, &section), "%s:%d", path, number));
+
+        struct error *error =
+            error_prefix(read_line(settings, line + skipped, &section), "%s:%d", path, number);
+
+        if (error && (required || error->code != UNSUPPORTED_OPTION))
+            return error;
+        error_warn(error);
     }
     return ferror(file) ? error_system(errno, "Cannot read %s", path) : NULL;
 }
 
-static struct error *gather_lttng_defaults(struct settings *settings)
+struct error *settings_add_variable(struct settings *settings, const char *variable,
+                                    const char *option)
 {
-    static const char *const variables[][2] = {
-        {"LTTNG_RELAYD_DISALLOW_CLEAR", "disallow-clear"},
-        {"LTTNG_RELAYD_WORKING_DIRECTORY", "working-directory"},
-    };
+    const char *value = getenv(variable);
+
+    return value && *value ? error_prefix(set(settings, option, value), "%s", variable) : NULL;
+}
+
+struct error *settings_add_usual_files(struct settings *settings)
+{
     const char *home = getenv("LTTNG_HOME") ?: getenv("HOME");
     AUTO_FREE char *own_file = home ? format_string("%s/.lttng/lttng.conf", home) : NULL;
 
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i][0]);
-
-        if (value && *value)
-            TRY(error_prefix(set(settings, variables[i][1], value), "%s", variables[i][0]));
-    }
     TRY(read_file(settings, "/etc/lttng/lttng.conf", false));
     return own_file ? read_file(settings, own_file, false) : NULL;
 }
 
-struct error *settings_gather(const struct arguments *typed, bool as_lttng,
-                              struct settings *settings)
+struct error *settings_add_typed(struct settings *settings, const struct arguments *typed)
 {
-    if (as_lttng)
-        TRY(gather_lttng_defaults(settings));
     if (option_given(typed, "config"))
         TRY(read_file(settings, option_value(typed, "config"), true));
     for (int i = 0; i < typed->option_count; i++)
