@@ -2,13 +2,7 @@
  * In LTTng, a handle follows a rotation, a clearing or a destruction that is under way. Sillage's
  * daemon answers when the work is done, so here a handle only holds the outcome.
  */
-#include "config/destination.h"
-#include "ctl/library.h"
-
-struct lttng_trace_archive_location {
-    char *path; /* or a relay's URL; NULL if nothing was archived */
-    struct relay_address relay;
-};
+#include "ctl/completion.h"
 
 struct lttng_rotation_handle {
     struct lttng_trace_archive_location location;
@@ -22,14 +16,14 @@ struct lttng_clear_handle {
     enum lttng_error_code result;
 };
 
-static void locate(struct lttng_trace_archive_location *location, struct reply *reply)
+void archive_location_set(struct lttng_trace_archive_location *location, const char *path)
 {
-    location->path = TAKE(reply->path);
+    location->path = copy_string(path);
     if (destination_is_remote(location->path) && strstr(location->path, "://"))
         relay_address_parse(location->path, &location->relay);
 }
 
-static void location_clear(struct lttng_trace_archive_location *location)
+void archive_location_clear(struct lttng_trace_archive_location *location)
 {
     free(location->path);
     free(location->relay.host);
@@ -72,7 +66,7 @@ int lttng_rotate_session(const char *session_name,
 
     if (!status && handle) {
         *handle = NEW(struct lttng_rotation_handle);
-        locate(&(*handle)->location, &reply);
+        archive_location_set(&(*handle)->location, reply.path);
     }
     return status;
 }
@@ -99,7 +93,7 @@ lttng_rotation_handle_get_archive_location(struct lttng_rotation_handle *handle,
 void lttng_rotation_handle_destroy(struct lttng_rotation_handle *handle)
 {
     if (handle)
-        location_clear(&handle->location);
+        archive_location_clear(&handle->location);
     free(handle);
 }
 
@@ -112,7 +106,7 @@ enum lttng_error_code lttng_destroy_session_ext(const char *name,
 
     if (code == LTTNG_OK && handle) {
         *handle = NEW(struct lttng_destruction_handle);
-        locate(&(*handle)->location, &reply);
+        archive_location_set(&(*handle)->location, reply.path);
     }
     return code;
 }
@@ -159,7 +153,7 @@ lttng_destruction_handle_get_archive_location(const struct lttng_destruction_han
 void lttng_destruction_handle_destroy(struct lttng_destruction_handle *handle)
 {
     if (handle)
-        location_clear(&handle->location);
+        archive_location_clear(&handle->location);
     free(handle);
 }
 

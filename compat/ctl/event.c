@@ -27,12 +27,38 @@ static void rule_edit_clear(struct ctl_rule_edit *wanted)
 
 struct lttng_event *lttng_event_create(void)
 {
-    return NEW(struct lttng_event);
+    struct lttng_event *event = allocate(1, sizeof *event + sizeof(struct event_extras));
+
+    event->extended.ptr = event + 1;
+    return event;
 }
 
 void lttng_event_destroy(struct lttng_event *event)
 {
+    lttng_userspace_probe_location_destroy(
+        (struct lttng_userspace_probe_location *)lttng_event_get_userspace_probe_location(event));
     free(event);
+}
+
+const struct lttng_userspace_probe_location *
+lttng_event_get_userspace_probe_location(const struct lttng_event *event)
+{
+    const struct event_extras *extras = event ? event->extended.ptr : NULL;
+
+    return extras ? extras->location : NULL;
+}
+
+int lttng_event_set_userspace_probe_location(struct lttng_event *event,
+                                             struct lttng_userspace_probe_location *location)
+{
+    struct event_extras *extras = event ? event->extended.ptr : NULL;
+
+    if (!extras || extras->strings || !location)
+        return status_of(BAD_ARGUMENT);
+    if (extras->location != location)
+        lttng_userspace_probe_location_destroy(extras->location);
+    extras->location = location;
+    return 0;
 }
 
 struct error *imply_first_channel(struct session_config *config, const struct lttng_handle *handle,
@@ -77,7 +103,7 @@ static struct error *define_rule(const struct lttng_event *event, struct ctl_rul
     rule->name = rule->name ?: copy_string("*");
     rule->kind = wanted->kind == ANY_RULE_KIND ? RULE_TRACEPOINT : wanted->kind;
     if (rule->kind == RULE_USERSPACE_PROBE)
-        return CTL_ERROR(LTTNG_ERR_NOT_SUPPORTED, "Only the command line sets user-space probes");
+        TRY(userspace_probe_text(lttng_event_get_userspace_probe_location(event), &rule->location));
     if (rule->kind == RULE_PROBE || rule->kind == RULE_FUNCTION) {
         if (!IS_TERMINATED(probe->symbol_name))
             return BAD_ARGUMENT;

@@ -3,7 +3,6 @@
 #include "config/probe_location.h"
 #include "ctl/event.h"
 
-/* Behind a listed rule's `extended`: its filter, then its exclusions. An empty string ends them. */
 static void append_strings(struct buffer *out, const struct rule_config *rule)
 {
     buffer_append(out, rule->filter ?: "", strlen(rule->filter ?: "") + 1);
@@ -62,16 +61,30 @@ static struct error *list_rules(const struct lttng_handle *handle, const char *c
         return NULL;
 
     AUTO_FREE size_t *starts = allocate(*count, sizeof *starts);
+    size_t probe_count = 0;
     for (int index = 0; index < *count; index++) {
+        probe_count += channel->rules.items[index].kind == RULE_USERSPACE_PROBE;
         starts[index] = strings.size;
         append_strings(&strings, &channel->rules.items[index]);
     }
-    *events = allocate(1, *count * sizeof **events + strings.size);
 
-    char *kept = memcpy(*events + *count, strings.data, strings.size);
+    struct event_extras *extras;
+    struct lttng_userspace_probe_location *probes;
+
+    *events = allocate(1, *count * (sizeof **events + sizeof *extras) +
+                              probe_count * sizeof *probes + strings.size);
+    extras = (struct event_extras *)(*events + *count);
+    probes = (struct lttng_userspace_probe_location *)(extras + *count);
+
+    char *kept = memcpy(probes + probe_count, strings.data, strings.size);
     for (int index = 0; index < *count; index++) {
-        describe_rule(&channel->rules.items[index], &(*events)[index]);
-        (*events)[index].extended.ptr = kept + starts[index];
+        const struct rule_config *rule = &channel->rules.items[index];
+
+        describe_rule(rule, &(*events)[index]);
+        (*events)[index].extended.ptr = &extras[index];
+        extras[index].strings = kept + starts[index];
+        if (rule->kind == RULE_USERSPACE_PROBE)
+            userspace_probe_read(rule->location, extras[index].location = probes++);
     }
     return NULL;
 }
@@ -84,11 +97,18 @@ int lttng_list_events(struct lttng_handle *handle, const char *channel_name,
     return status_in(handle, list_rules(handle, channel_name, events, &count)) ?: count;
 }
 
+static const char *strings_of(const struct lttng_event *event)
+{
+    const struct event_extras *extras = event->extended.ptr;
+
+    return extras ? extras->strings : NULL;
+}
+
 int lttng_event_get_filter_expression(struct lttng_event *event, const char **filter)
 {
     if (!event || !filter)
         return status_of(BAD_ARGUMENT);
-    *filter = event->filter ? event->extended.ptr : NULL;
+    *filter = event->filter ? strings_of(event) : NULL;
     return 0;
 }
 
@@ -98,7 +118,7 @@ int lttng_event_get_exclusion_name_count(struct lttng_event *event)
 
     if (!event)
         return status_of(BAD_ARGUMENT);
-    for (const char *at = event->extended.ptr; at && *(at = next_string(at));)
+    for (const char *at = strings_of(event); at && *(at = next_string(at));)
         count++;
     return count;
 }
@@ -107,7 +127,7 @@ int lttng_event_get_exclusion_name(struct lttng_event *event, size_t index, cons
 {
     if (!event || !name || index >= (size_t)lttng_event_get_exclusion_name_count(event))
         return status_of(BAD_ARGUMENT);
-    for (*name = next_string(event->extended.ptr); index; index--)
+    for (*name = next_string(strings_of(event)); index; index--)
         *name = next_string(*name);
     return 0;
 }

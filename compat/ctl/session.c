@@ -1,17 +1,26 @@
 /* The life of a session. */
-#include "ctl/library.h"
+#include "ctl/accessors.h"
 #include "session/locate.h"
 
 #include <time.h>
 
 #define LOCAL_RELAY "net://127.0.0.1"
+#define EXTRAS(session) ((const struct session_extras *)(session)->extended.ptr)
 
 struct lttng_session_descriptor {
     char *name; /* NULL until it is known */
     enum session_mode mode;
+    enum trace_format format;
     uint64_t live_timer_us;
     char *destination;
     bool wants_usual_folder;
+};
+
+/* Behind a listed session's `extended`, in the same allocation. */
+struct session_extras {
+    uint64_t created;
+    enum lttng_trace_format format;
+    char shm_path[LTTNG_PATH_MAX];
 };
 
 void lttng_session_descriptor_destroy(struct lttng_session_descriptor *descriptor)
@@ -130,6 +139,22 @@ lttng_session_descriptor_get_session_name(const struct lttng_session_descriptor 
     return *name ? LTTNG_SESSION_DESCRIPTOR_STATUS_OK : LTTNG_SESSION_DESCRIPTOR_STATUS_UNSET;
 }
 
+enum lttng_session_descriptor_status
+lttng_session_descriptor_set_trace_format(struct lttng_session_descriptor *descriptor,
+                                          enum lttng_trace_format format)
+{
+    static const enum trace_format formats[] = {
+        [LTTNG_TRACE_FORMAT_DEFAULT] = TRACE_FORMAT_DEFAULT,
+        [LTTNG_TRACE_FORMAT_CTF_1_8] = TRACE_FORMAT_CTF_1_8,
+        [LTTNG_TRACE_FORMAT_CTF_2] = TRACE_FORMAT_CTF_2,
+    };
+
+    if (!descriptor || (unsigned)format >= COUNT_OF(formats))
+        return LTTNG_SESSION_DESCRIPTOR_STATUS_INVALID;
+    descriptor->format = formats[format];
+    return LTTNG_SESSION_DESCRIPTOR_STATUS_OK;
+}
+
 static struct error *create(struct lttng_session_descriptor *descriptor)
 {
     AUTO(session_config_free) struct session_config *config = NEW(struct session_config);
@@ -148,6 +173,7 @@ static struct error *create(struct lttng_session_descriptor *descriptor)
 
     config->name = copy_string(descriptor->name ?: folder);
     config->mode = descriptor->mode;
+    config->trace_format = descriptor->format;
     config->created = now;
     config->live_timer_us = descriptor->live_timer_us;
     if (destination)
@@ -261,20 +287,24 @@ int lttng_list_sessions(struct lttng_session **sessions)
 
     if (status || !sessions)
         return status;
-    *sessions = count ? allocate(count, sizeof **sessions + sizeof(uint64_t)) : NULL;
+    *sessions = count ? allocate(count, sizeof **sessions + sizeof(struct session_extras)) : NULL;
     /* LTTng gives the newest first. */
     for (size_t index = 0; index < count; index++) {
         const struct session_status *state = &reply.sessions.items[count - 1 - index];
         struct lttng_session *session = &(*sessions)[index];
-        uint64_t *created = (uint64_t *)(*sessions + count) + index;
+        struct session_extras *extras = (struct session_extras *)(*sessions + count) + index;
 
         COPY_INTO(session->name, state->config->name);
         COPY_INTO(session->path, state->trace ?: state->config->output);
         session->enabled = state->active;
         session->snapshot_mode = state->config->mode == SESSION_SNAPSHOT;
         session->live_timer_interval = state->config->live_timer_us;
-        session->extended.ptr = created;
-        *created = state->config->created;
+        session->extended.ptr = extras;
+        extras->created = state->config->created;
+        extras->format = state->config->trace_format == TRACE_FORMAT_CTF_2
+                             ? LTTNG_TRACE_FORMAT_CTF_2
+                             : LTTNG_TRACE_FORMAT_CTF_1_8;
+        COPY_INTO(extras->shm_path, state->config->shm_path);
     }
     return (int)count;
 }
@@ -284,9 +314,18 @@ enum lttng_error_code lttng_session_get_creation_time(const struct lttng_session
 {
     if (!session || !session->extended.ptr || !time)
         return code_of(BAD_ARGUMENT);
-    *time = *(const uint64_t *)session->extended.ptr;
+    *time = EXTRAS(session)->created;
     return LTTNG_OK;
 }
+
+/* clang-format off */
+GETTER_(lttng_session, lttng_get_session_shm_path_status, LTTNG_GET_SESSION_SHM_PATH_STATUS_,
+        get_session_shm_path_override, const char *, EXTRAS(self), *EXTRAS(self)->shm_path,
+        EXTRAS(self)->shm_path, INVALID_PARAMETER, UNSET)
+GETTER_(lttng_session, lttng_get_session_trace_format_status,
+        LTTNG_GET_SESSION_TRACE_FORMAT_STATUS_, get_session_trace_format, enum lttng_trace_format,
+        EXTRAS(self), true, EXTRAS(self)->format, INVALID, INVALID)
+/* clang-format on */
 
 int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
 {

@@ -1,6 +1,7 @@
 /* Snapshots and their outputs. */
+#include "ctl/snapshot.h"
+
 #include "config/destination.h"
-#include "ctl/library.h"
 #include "session/locate.h"
 
 struct lttng_snapshot_output {
@@ -118,8 +119,8 @@ int lttng_snapshot_output_set_network_urls(const char *control_url, const char *
     return data_url ? set_place(control_url, data_url, true, output) : status_of(BAD_ARGUMENT);
 }
 
-static struct error *translate(const struct lttng_snapshot_output *given,
-                               struct snapshot_output *output)
+struct error *snapshot_output_model(const struct lttng_snapshot_output *given,
+                                    struct snapshot_output *output)
 {
     if (!given)
         return BAD_ARGUMENT;
@@ -133,7 +134,7 @@ static struct error *translate(const struct lttng_snapshot_output *given,
 int lttng_snapshot_add_output(const char *session_name, struct lttng_snapshot_output *output)
 {
     AUTO_OUTPUT struct snapshot_output wanted = {0};
-    struct error *error = translate(output, &wanted);
+    struct error *error = snapshot_output_model(output, &wanted);
 
     if (!error && !wanted.destination)
         error = REFUSE(REFUSED_INVALID, "The snapshot output has no path or URL");
@@ -152,7 +153,22 @@ int lttng_snapshot_del_output(const char *session_name, struct lttng_snapshot_ou
 {
     AUTO_OUTPUT struct snapshot_output wanted = {0};
 
-    return status_of(translate(output, &wanted) ?: edit(session_name, delete_from, &wanted));
+    return status_of(snapshot_output_model(output, &wanted)
+                         ?: edit(session_name, delete_from, &wanted));
+}
+
+void snapshot_output_describe(const struct snapshot_output *source,
+                              struct lttng_snapshot_output *output)
+{
+    AUTO_FREE char *control_url = NULL, *data_url = NULL;
+
+    if (source->destination)
+        destination_split(source->destination, &control_url, &data_url);
+    output->id = source->id;
+    output->max_size = source->max_size;
+    COPY_INTO(output->name, source->name);
+    COPY_INTO(output->control_url, control_url);
+    COPY_INTO(output->data_url, data_url);
 }
 
 static struct error *list_outputs(const char *session_name,
@@ -168,17 +184,8 @@ static struct error *list_outputs(const char *session_name,
     TRY(config_require_snapshot_mode(config));
     *list = allocate(1, sizeof **list +
                             config->snapshot_outputs.count * sizeof(struct lttng_snapshot_output));
-    VECTOR_FOR_EACH(source, &config->snapshot_outputs) {
-        struct lttng_snapshot_output *output = &(*list)->outputs[(*list)->count++];
-        AUTO_FREE char *control_url = NULL, *data_url = NULL;
-
-        destination_split(source->destination, &control_url, &data_url);
-        output->id = source->id;
-        output->max_size = source->max_size;
-        COPY_INTO(output->name, source->name);
-        COPY_INTO(output->control_url, control_url);
-        COPY_INTO(output->data_url, data_url);
-    }
+    VECTOR_FOR_EACH(source, &config->snapshot_outputs)
+        snapshot_output_describe(source, &(*list)->outputs[(*list)->count++]);
     return NULL;
 }
 
@@ -206,7 +213,7 @@ static struct error *record(const char *session_name, const struct lttng_snapsho
     if (!session_name)
         return BAD_ARGUMENT;
     if (given)
-        TRY(translate(given, &output));
+        TRY(snapshot_output_model(given, &output));
     TRY(ask(&(struct request){REQUEST_SNAPSHOT, session_name, .output = &output}, &reply));
     if (reply.path && !destination_is_remote(reply.path))
         remember_trace(session_name, reply.path);

@@ -7,11 +7,10 @@ from harness import PREFIX, ROOT, SANITIZED, read_trace
 from harness.sessions import Writer
 
 COMPAT = PREFIX / "lib/sillage/compat"
-OUR_OWN = {"LTTNG_CTL_IS_SILLAGE", "sillage_ctl_last_error"}
 
 
 def headers():
-    text = "".join(path.read_text() for path in (ROOT / "compat/ctl/include/lttng").iterdir())
+    text = "".join(path.read_text() for path in (ROOT / "compat/ctl/include").rglob("*.h"))
     return re.sub(r"/\*.*?\*/", "", text, flags=re.S)
 
 
@@ -47,17 +46,20 @@ def member_paths(body):
 
 @pytest.mark.unsanitized
 def test_layouts_constants_and_prototypes_are_the_installed_ones(box):
-    names = set(re.findall(r"\bLTTNG_\w+", headers())) - OUR_OWN
+    installed = set(re.findall(r"\w+", box.run("cpp", "-dD", "-include", "lttng/lttng.h",
+                                               "/dev/null", peer=True).stdout))
+    names = set(re.findall(r"\bLTTNG_\w+", headers())) & installed
+    shared = [text for text in prototypes() if function_name(text) in installed]
     values = sorted(name for name in names if not name.endswith(("_H", "_STR")))
     for name, body in re.findall(r"^struct (\w+) \{(.*?)^\};", headers(), flags=re.M | re.S):
         values.append(f"sizeof(struct {name})")
         for member in member_paths(body):
             values += [f"offsetof(struct {name}, {member})",
                        f"sizeof((struct {name}){{0}}.{member})"]
-    assert len(values) > 450 and len(prototypes()) > 140
+    assert len(values) > 600 and len(shared) > 400
     source = box.path / "layout.c"
     source.write_text("#include <lttng/lttng.h>\n#include <stddef.h>\n#include <stdio.h>\n"
-                      + "\n".join(prototypes()) + "\nint main(void) {\n"
+                      + "\n".join(shared) + "\nint main(void) {\n"
                       + "".join(f'printf("{value} %ld\\n", (long){value});\n' for value in values)
                       + "}\n")
     theirs, ours = (box.run(box.compile(source, libraries=[], peer=peer)).stdout
@@ -69,6 +71,16 @@ def test_the_library_exports_what_its_headers_declare_and_no_more(box):
     listing = box.run("nm", "-D", "--defined-only", COMPAT / "lib/liblttng-ctl.so.0").stdout
     exported = {line.split()[-1] for line in listing.splitlines() if " T " in line}
     assert exported == set(map(function_name, prototypes()))
+
+
+def test_every_installed_header_and_function_is_ours_too(box):
+    files = [path for path in box.run("dpkg", "-L", "liblttng-ctl-dev").stdout.split()
+             if path.endswith(".h")]
+    assert len(files) > 50
+    assert [path for path in files if not (COMPAT / path.removeprefix("/usr/")).exists()] == []
+    text = re.sub(r"/\*.*?\*/", "", "".join(Path(path).read_text() for path in files), flags=re.S)
+    declared = set(re.findall(r"\b(lttng_\w+)\s*\(", text))
+    assert len(declared) > 400 and declared - set(map(function_name, prototypes())) == set()
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "g++"])

@@ -14,7 +14,8 @@ enum lttng_domain_type {
     LTTNG_DOMAIN_UST = 2,
     LTTNG_DOMAIN_JUL = 3,
     LTTNG_DOMAIN_LOG4J = 4,
-    LTTNG_DOMAIN_PYTHON = 5
+    LTTNG_DOMAIN_PYTHON = 5,
+    LTTNG_DOMAIN_LOG4J2 = 6
 };
 
 enum lttng_buffer_type {

@@ -171,7 +171,7 @@ struct lttng_event_field {
     int nowrite; /* filters see it, traces do not */
 };
 
-/* A zeroed structure does as well. */
+/* A zeroed structure does as well, but for a user-space probe. */
 struct lttng_event *lttng_event_create(void);
 void lttng_event_destroy(struct lttng_event *event);
 
@@ -203,6 +203,49 @@ int lttng_event_get_exclusion_name(struct lttng_event *event, size_t index, cons
 int lttng_list_tracepoints(struct lttng_handle *handle, struct lttng_event **events);
 int lttng_list_tracepoint_fields(struct lttng_handle *handle, struct lttng_event_field **fields);
 int lttng_list_syscalls(struct lttng_event **events);
+
+enum lttng_loglevel_jul {
+    LTTNG_LOGLEVEL_JUL_OFF = INT32_MAX,
+    LTTNG_LOGLEVEL_JUL_SEVERE = 1000,
+    LTTNG_LOGLEVEL_JUL_WARNING = 900,
+    LTTNG_LOGLEVEL_JUL_INFO = 800,
+    LTTNG_LOGLEVEL_JUL_CONFIG = 700,
+    LTTNG_LOGLEVEL_JUL_FINE = 500,
+    LTTNG_LOGLEVEL_JUL_FINER = 400,
+    LTTNG_LOGLEVEL_JUL_FINEST = 300,
+    LTTNG_LOGLEVEL_JUL_ALL = INT32_MIN
+};
+
+enum lttng_loglevel_log4j {
+    LTTNG_LOGLEVEL_LOG4J_OFF = INT32_MAX,
+    LTTNG_LOGLEVEL_LOG4J_FATAL = 50000,
+    LTTNG_LOGLEVEL_LOG4J_ERROR = 40000,
+    LTTNG_LOGLEVEL_LOG4J_WARN = 30000,
+    LTTNG_LOGLEVEL_LOG4J_INFO = 20000,
+    LTTNG_LOGLEVEL_LOG4J_DEBUG = 10000,
+    LTTNG_LOGLEVEL_LOG4J_TRACE = 5000,
+    LTTNG_LOGLEVEL_LOG4J_ALL = INT32_MIN
+};
+
+enum lttng_loglevel_log4j2 {
+    LTTNG_LOGLEVEL_LOG4J2_OFF = 0,
+    LTTNG_LOGLEVEL_LOG4J2_FATAL = 100,
+    LTTNG_LOGLEVEL_LOG4J2_ERROR = 200,
+    LTTNG_LOGLEVEL_LOG4J2_WARN = 300,
+    LTTNG_LOGLEVEL_LOG4J2_INFO = 400,
+    LTTNG_LOGLEVEL_LOG4J2_DEBUG = 500,
+    LTTNG_LOGLEVEL_LOG4J2_TRACE = 600,
+    LTTNG_LOGLEVEL_LOG4J2_ALL = INT32_MAX
+};
+
+enum lttng_loglevel_python {
+    LTTNG_LOGLEVEL_PYTHON_CRITICAL = 50,
+    LTTNG_LOGLEVEL_PYTHON_ERROR = 40,
+    LTTNG_LOGLEVEL_PYTHON_WARNING = 30,
+    LTTNG_LOGLEVEL_PYTHON_INFO = 20,
+    LTTNG_LOGLEVEL_PYTHON_DEBUG = 10,
+    LTTNG_LOGLEVEL_PYTHON_NOTSET = 0
+};
 
 #ifdef __cplusplus
 }

@@ -7,19 +7,32 @@
 #ifndef LTTNG_H
 #define LTTNG_H
 
+#include <lttng/action/action.h>
 #include <lttng/channel.h>
 #include <lttng/clear.h>
+#include <lttng/condition/condition.h>
+#include <lttng/condition/evaluation.h>
 #include <lttng/destruction-handle.h>
 #include <lttng/domain.h>
+#include <lttng/error-query.h>
+#include <lttng/event-field-value.h>
+#include <lttng/event-rule/event-rule.h>
 #include <lttng/event.h>
 #include <lttng/handle.h>
+#include <lttng/health.h>
 #include <lttng/location.h>
 #include <lttng/lttng-error.h>
+#include <lttng/map/channel.h>
+#include <lttng/map/group.h>
+#include <lttng/notification/channel.h>
 #include <lttng/rotation.h>
+#include <lttng/save.h>
 #include <lttng/session-descriptor.h>
 #include <lttng/session.h>
 #include <lttng/snapshot.h>
 #include <lttng/tracker.h>
+#include <lttng/trigger/trigger.h>
+#include <lttng/userspace-probe.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -39,6 +52,24 @@ int lttng_data_pending(const char *session_name);
 int lttng_regenerate_metadata(const char *session_name);
 int lttng_metadata_regenerate(const char *session_name);
 int lttng_regenerate_statedump(const char *session_name);
+
+enum lttng_calibrate_type {
+    LTTNG_CALIBRATE_FUNCTION = 0
+};
+
+struct lttng_calibrate {
+    enum lttng_calibrate_type type;
+    char padding[16];
+};
+
+/* Gives the session another output, before its first start. */
+int lttng_set_consumer_url(struct lttng_handle *handle, const char *control_url,
+                           const char *data_url);
+
+/* These two always fail. */
+int lttng_register_consumer(struct lttng_handle *handle, const char *socket_path);
+
+int lttng_calibrate(struct lttng_handle *handle, struct lttng_calibrate *calibrate);
 
 #ifdef __cplusplus
 }

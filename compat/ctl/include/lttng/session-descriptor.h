@@ -3,6 +3,7 @@
 #define LTTNG_SESSION_DESCRIPTOR_H
 
 #include <lttng/constant.h>
+#include <lttng/session.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -44,6 +45,10 @@ enum lttng_session_descriptor_status
 lttng_session_descriptor_get_session_name(const struct lttng_session_descriptor *descriptor,
                                           const char **name);
 void lttng_session_descriptor_destroy(struct lttng_session_descriptor *descriptor);
+
+enum lttng_session_descriptor_status
+lttng_session_descriptor_set_trace_format(struct lttng_session_descriptor *descriptor,
+                                          enum lttng_trace_format format);
 
 #ifdef __cplusplus
 }

@@ -42,6 +42,32 @@ int lttng_list_sessions(struct lttng_session **sessions);
 enum lttng_error_code lttng_session_get_creation_time(const struct lttng_session *session,
                                                       uint64_t *time);
 
+enum lttng_trace_format {
+    LTTNG_TRACE_FORMAT_DEFAULT = 0,
+    LTTNG_TRACE_FORMAT_CTF_1_8 = 1,
+    LTTNG_TRACE_FORMAT_CTF_2 = 2
+};
+
+enum lttng_get_session_shm_path_status {
+    LTTNG_GET_SESSION_SHM_PATH_STATUS_OK = 0,
+    LTTNG_GET_SESSION_SHM_PATH_STATUS_UNSET = 1,
+    LTTNG_GET_SESSION_SHM_PATH_STATUS_INVALID_PARAMETER = -1
+};
+
+enum lttng_get_session_trace_format_status {
+    LTTNG_GET_SESSION_TRACE_FORMAT_STATUS_OK = 0,
+    LTTNG_GET_SESSION_TRACE_FORMAT_STATUS_INVALID = -1
+};
+
+/* Only before the first start. */
+int lttng_set_session_shm_path(const char *session_name, const char *shm_path);
+
+enum lttng_get_session_shm_path_status
+lttng_get_session_shm_path_override(const struct lttng_session *self, const char **result);
+
+enum lttng_get_session_trace_format_status
+lttng_get_session_trace_format(const struct lttng_session *self, enum lttng_trace_format *result);
+
 #ifdef __cplusplus
 }
 #endif
