@@ -147,7 +147,8 @@ class Details {
 
     this.addEvents(this.part(), selection).catch(showFailure);
     if (end > begin) this.addParts(this.part(), selection).catch(showFailure);
-    this.addList(this.part(), "Inside", [...around].reverse().map(({ block: outer }) =>
+    const outers = around.map((other) => other.block).reverse().sort((a, b) => b.begin - a.begin);
+    this.addList(this.part(), "Inside", outers.map((outer) =>
       [show.duration(outer.end - outer.begin), outer.name.text, this.linkTo(thread, outer)]), "number");
     if (isCall) this.addNamesakes(name, end - begin);
   }

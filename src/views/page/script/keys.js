@@ -31,8 +31,10 @@ function keyTable({ timeline, selector, log }) {
     ["← →", "Select the last or next slice of the row, or move", (key) => along(key === "←" ? -1 : 1)],
     ["↑ ↓", "Select the slice above or below, or scroll", (key) => across(key === "↑" ? -1 : 1)],
     ["F", "Zoom to the selection", () => frame(timed() || address.numbers("stretch") || undefined)],
-    ["M", "Make the selected slice, or else the view, the stretch",
-      () => address.go({ stretch: timed() || [timeline.begin, timeline.begin + timeline.length] })],
+    ["M", "Make the selected slice, or else the view, the stretch", () => address.go({
+      stretch: timed() && timed()[1] > timed()[0] ? timed()
+        : [timeline.begin, timeline.begin + timeline.length],
+    })],
     timeline.source.isLive && ["E", "Explain the selected slice", () => address.go({ tab: "explain" })],
     ["C", "Fold or unfold all threads", () => timeline.foldAll()],
     ["/", "Search the events", () => byId("search").select()],

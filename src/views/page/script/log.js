@@ -91,6 +91,8 @@ class EventLog {
       `${this.next ? "The first " : ""}${show.count(body.rows.length)} ${
         body.rows.length === 1 ? "event" : "events"}${isSearch ? " found" : ""}${
         address.get("from") ? ` from ${show.time(search.begin)}` : ""}.`,
+      !body.rows.length && /[=<>]\s*[a-z]/i.test(search.filter) &&
+        "In a filter, a text goes in quotes, and a boolean or an enumeration is its number.",
       this.isThinned && "This file does not have all: see below.",
     ]);
   }

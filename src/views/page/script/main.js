@@ -108,8 +108,9 @@ class Page {
       if (attempt !== this.attempt) return;
     }
     this.attempt = null;
-    this.showFindings(findings,
-      findings.caveats.filter((caveat) => !this.whole.caveats.includes(caveat)));
+    this.showFindings(findings, findings.caveats
+      .filter((caveat) => !this.whole.caveats.includes(caveat))
+      .map((caveat) => caveat.replace("--begin and --end", "the stretch")));
   }
 
   /**
