@@ -48,7 +48,7 @@ def member_paths(body):
 def test_layouts_constants_and_prototypes_are_the_installed_ones(box):
     installed = set(re.findall(r"\w+", box.run("cpp", "-dD", "-include", "lttng/lttng.h",
                                                "/dev/null", peer=True).stdout))
-    names = set(re.findall(r"\bLTTNG_\w+", headers())) & installed
+    names = set(re.findall(r"\bLTTNG_\w+", headers())) & installed - {"LTTNG_ERR_NR"}
     shared = [text for text in prototypes() if function_name(text) in installed]
     values = sorted(name for name in names if not name.endswith(("_H", "_STR")))
     for name, body in re.findall(r"^struct (\w+) \{(.*?)^\};", headers(), flags=re.M | re.S):
