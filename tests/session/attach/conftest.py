@@ -32,7 +32,8 @@ class Machine:
         """Gives what the script printed."""
         (self.path / "script").write_text(TOOLS + script)
         if self.guest:
-            result = self.guest.shell("sh -x script", self.path, timeout=10 * timeout)
+            # There, to look often would take most of the processor.
+            result = self.guest.shell("PAUSE=1 PATIENCE=600 sh -x script", self.path, 10 * timeout)
         else:
             # Into files, as a program that a failed script leaves would hold a pipe open.
             result = self.box.run("sh", "-c", "sh -x script >out 2>err", cwd=self.path, status=None,

@@ -9,10 +9,10 @@ fail() {
 }
 
 await() {
-    deadline=$(($(date +%s) + 120))
+    deadline=$(($(date +%s) + ${PATIENCE:-120}))
     until "$@"; do
         [ "$(date +%s)" -lt $deadline ] || fail "never true: $*"
-        sleep 0.02
+        sleep "${PAUSE:-0.02}"
     done
 }
 
@@ -44,7 +44,7 @@ finish() {
 
 stop() {
     until ! kill "$pid" 2>/dev/null || ! grep -qs '^State:.[^Z]' /proc/"$pid"/task/*/status; do
-        sleep 0.01
+        sleep "${PAUSE:-0.02}"
     done
     expect ok
     wait "$pid"
