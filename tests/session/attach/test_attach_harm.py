@@ -81,6 +81,7 @@ def test_a_waiting_thread_notices_nothing(machine, kind):
     assert kind != "sleep" or int(call) == (128 if machine.guest else 219)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("rounds, last", [
     (18, "fork"), pytest.param(1000, "fork", marks=pytest.mark.manual),
     # A thread that sleeps is always the one that is borrowed.
