@@ -42,8 +42,9 @@ def rows() -> Iterator[Row]:
         program = box.compile(Path(__file__).parents[1] / "programs/paused.c", flags=["-O0", "-g0"],
                               libraries=[])
         for idle_threads, threads in (0, "1 thread"), (15, "16 threads"):
-            attaching, detaching = map(statistics.median, zip(*(
-                pauses(box, program, idle_threads) for _ in range(ROUNDS))))
-            yield Row(f"the pause of an attach, 10,000 functions, {threads}", "ms", attaching,
+            results = [pauses(box, program, idle_threads) for _ in range(ROUNDS)]
+            attaching = statistics.median(result[0] for result in results)
+            detaching = statistics.median(result[1] for result in results)
+            yield Row(f"an attach's pause, 10,000 functions, {threads}", "ms", attaching,
                       "allowed", ALLOWED_MS, 1)
             yield Row("the pause of its detach", "ms", detaching, "allowed", ALLOWED_MS, None)
