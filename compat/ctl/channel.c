@@ -1,11 +1,14 @@
 /* Enabling, disabling and listing channels. */
-#include "ctl/library.h"
+#include "ctl/accessors.h"
 
 /* Behind a channel's `extended`, in the same allocation. */
 struct channel_extras {
     uint64_t discarded_events, lost_packets;
     uint64_t monitor_timer_us;
     int64_t blocking_timeout_us;
+    uint64_t watchdog_timer_us, reclaim_age_us;
+    enum reclaim_policy reclaim;
+    bool per_channel, preallocate;
 };
 
 static struct error *check_buffers(enum domain domain, enum lttng_buffer_type type)
@@ -34,7 +37,12 @@ static void describe(const struct channel_config *config, struct lttng_channel_a
     };
     if (extras)
         *extras = (struct channel_extras){.monitor_timer_us = config->monitor_timer_us,
-                                          .blocking_timeout_us = config->blocking_timeout_us};
+                                          .blocking_timeout_us = config->blocking_timeout_us,
+                                          .watchdog_timer_us = config->watchdog_timer_us,
+                                          .reclaim_age_us = config->reclaim_age_us,
+                                          .reclaim = config->reclaim,
+                                          .per_channel = config->per_channel,
+                                          .preallocate = config->preallocate};
 }
 
 void lttng_channel_set_default_attr(struct lttng_domain *domain, struct lttng_channel_attr *attr)
@@ -98,6 +106,11 @@ static struct error *enable_in(struct session_config *config, void *data)
     if (extras) {
         channel.monitor_timer_us = extras->monitor_timer_us;
         channel.blocking_timeout_us = extras->blocking_timeout_us;
+        channel.watchdog_timer_us = extras->watchdog_timer_us;
+        channel.reclaim_age_us = extras->reclaim_age_us;
+        channel.reclaim = extras->reclaim;
+        channel.per_channel = extras->per_channel;
+        channel.preallocate = extras->preallocate;
     }
     return config_enable_channel(config, wanted->name, &channel);
 }
@@ -236,4 +249,45 @@ int lttng_channel_set_blocking_timeout(struct lttng_channel *channel, int64_t ti
         return status_of(BAD_ARGUMENT);
     extras_of(channel)->blocking_timeout_us = timeout;
     return 0;
+}
+
+#define CHANNEL lttng_channel, lttng_channel_status, LTTNG_CHANNEL_STATUS_
+#define EXTRAS extras_of(self)
+
+/* clang-format off */
+GETTER(CHANNEL, channel_get_watchdog_timer_interval, uint64_t, EXTRAS, EXTRAS->watchdog_timer_us)
+SETTER(CHANNEL, channel_set_watchdog_timer_interval, uint64_t, EXTRAS,
+       EXTRAS->watchdog_timer_us = value)
+GETTER(CHANNEL, channel_get_preallocation_policy, enum lttng_channel_preallocation_policy, EXTRAS,
+       EXTRAS->preallocate ? LTTNG_CHANNEL_PREALLOCATION_POLICY_PREALLOCATE
+                           : LTTNG_CHANNEL_PREALLOCATION_POLICY_ON_DEMAND)
+SETTER(CHANNEL, channel_set_preallocation_policy, enum lttng_channel_preallocation_policy,
+       EXTRAS && (unsigned)value <= LTTNG_CHANNEL_PREALLOCATION_POLICY_ON_DEMAND,
+       EXTRAS->preallocate = value == LTTNG_CHANNEL_PREALLOCATION_POLICY_PREALLOCATE)
+OPTIONAL_GETTER(CHANNEL, channel_get_automatic_memory_reclamation_policy, uint64_t, EXTRAS,
+                EXTRAS->reclaim != RECLAIM_OFF, EXTRAS->reclaim_age_us)
+SETTER(CHANNEL, channel_set_automatic_memory_reclamation_policy, uint64_t, EXTRAS,
+       (EXTRAS->reclaim_age_us = value,
+        EXTRAS->reclaim = value ? RECLAIM_OLDER_THAN : RECLAIM_CONSUMED))
+/* clang-format on */
+
+enum lttng_error_code
+lttng_channel_get_allocation_policy(const struct lttng_channel *channel,
+                                    enum lttng_channel_allocation_policy *policy)
+{
+    if (!extras_of(channel) || !policy)
+        return code_of(BAD_ARGUMENT);
+    *policy = extras_of(channel)->per_channel ? LTTNG_CHANNEL_ALLOCATION_POLICY_PER_CHANNEL
+                                              : LTTNG_CHANNEL_ALLOCATION_POLICY_PER_CPU;
+    return LTTNG_OK;
+}
+
+enum lttng_error_code
+lttng_channel_set_allocation_policy(struct lttng_channel *channel,
+                                    enum lttng_channel_allocation_policy policy)
+{
+    if (!extras_of(channel) || (unsigned)policy > LTTNG_CHANNEL_ALLOCATION_POLICY_PER_CHANNEL)
+        return code_of(BAD_ARGUMENT);
+    extras_of(channel)->per_channel = policy == LTTNG_CHANNEL_ALLOCATION_POLICY_PER_CHANNEL;
+    return LTTNG_OK;
 }

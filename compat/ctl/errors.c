@@ -72,6 +72,7 @@ static const char *const meanings[LTTNG_ERR_NR] = {
     [LTTNG_ERR_SAVE_IO_FAIL] = "The session file cannot be written",
     [LTTNG_ERR_LOAD_INVALID_CONFIG] = "The session file cannot be loaded",
     [LTTNG_ERR_LOAD_SESSION_NOENT] = "Session file not found",
+    [LTTNG_ERR_INVALID_TRIGGER] = "The trigger is not complete",
     [LTTNG_ERR_TRIGGER_EXISTS] = "Trigger already registered",
     [LTTNG_ERR_TRIGGER_NOT_FOUND] = "Trigger not found",
     [LTTNG_ERR_PROBE_LOCATION_INVAL] = "The probe's location is not valid",

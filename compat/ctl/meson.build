@@ -11,6 +11,7 @@ shared_library(
   'listing.c',
   'map/channel.c',
   'map/reading.c',
+  'memory.c',
   'paths.c',
   'probe.c',
   'rotation.c',

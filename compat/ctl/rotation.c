@@ -119,8 +119,9 @@ enum lttng_rotation_status
 lttng_session_remove_rotation_schedule(const char *session_name,
                                        const struct lttng_rotation_schedule *schedule)
 {
-    return schedule ? change(session_name, (struct lttng_rotation_schedule){schedule->type, 0})
-                    : LTTNG_ROTATION_STATUS_INVALID;
+    return schedule && schedule->amount
+               ? change(session_name, (struct lttng_rotation_schedule){schedule->type, 0})
+               : LTTNG_ROTATION_STATUS_INVALID;
 }
 
 static struct error *list(const char *session_name, struct lttng_rotation_schedules **schedules)

@@ -187,6 +187,8 @@ static struct error *action_model(const struct lttng_action *action, struct acti
     for (size_t kind = 0; kind < COUNT_OF(types); kind++)
         if (types[kind] == action->type)
             model->kind = kind;
+    if (model->kind != ACTION_NOTIFY && !action->session)
+        return REFUSE(REFUSED_INVALID, "An action names no session");
     model->session = copy_string(action->session);
     model->period = action->policy.period;
     model->only_once = action->policy.only_once;

@@ -1,4 +1,5 @@
 /* Expressions, which name what a condition captures from an event. */
+#include "base/starts_with.h"
 #include "ctl/trigger/objects.h"
 #include "session/trigger/capture.h"
 
@@ -89,8 +90,10 @@ char *expression_text(const struct lttng_event_expr *expression)
     }
     if (expression->provider)
         return format_string("$app.%s:%s%s", expression->provider, expression->name, indexes);
-    return format_string("%s%s%s", expression->type == TYPE(CHANNEL_CONTEXT_FIELD) ? "$ctx." : "",
-                         expression->name, indexes);
+    /* LTTng takes a context's name with its prefix too. */
+    const bool lacks_prefix =
+        expression->type == TYPE(CHANNEL_CONTEXT_FIELD) && !starts_with(expression->name, "$ctx.");
+    return format_string("%s%s%s", lacks_prefix ? "$ctx." : "", expression->name, indexes);
 }
 
 bool lttng_event_expr_is_equal(const struct lttng_event_expr *one,

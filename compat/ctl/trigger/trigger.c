@@ -68,8 +68,12 @@ struct error *trigger_model(const struct lttng_trigger *trigger, struct trigger 
     model->name = copy_string(trigger->name);
     model->is_anonymous = !trigger->name;
     model->owner_uid = trigger->has_owner ? trigger->owner : geteuid();
-    TRY(condition_model(trigger->condition, &model->condition));
-    return actions_model(trigger->action, model);
+
+    struct error *error = condition_model(trigger->condition, &model->condition)
+                              ?: actions_model(trigger->action, model);
+
+    return error && error->code == REFUSED_INVALID ? error_code(error, -LTTNG_ERR_INVALID_TRIGGER)
+                                                   : error;
 }
 
 struct lttng_trigger *trigger_wrap(const struct trigger *model)

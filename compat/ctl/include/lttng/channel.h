@@ -3,6 +3,7 @@
 #define LTTNG_CHANNEL_H
 
 #include <lttng/event.h>
+#include <lttng/lttng-error.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -52,6 +53,44 @@ int lttng_channel_get_monitor_timer_interval(struct lttng_channel *channel, uint
 int lttng_channel_set_monitor_timer_interval(struct lttng_channel *channel, uint64_t interval);
 int lttng_channel_get_blocking_timeout(struct lttng_channel *channel, int64_t *timeout);
 int lttng_channel_set_blocking_timeout(struct lttng_channel *channel, int64_t timeout);
+
+enum lttng_channel_allocation_policy {
+    LTTNG_CHANNEL_ALLOCATION_POLICY_PER_CPU = 0,
+    LTTNG_CHANNEL_ALLOCATION_POLICY_PER_CHANNEL = 1
+};
+
+enum lttng_channel_preallocation_policy {
+    LTTNG_CHANNEL_PREALLOCATION_POLICY_PREALLOCATE = 0,
+    LTTNG_CHANNEL_PREALLOCATION_POLICY_ON_DEMAND = 1
+};
+
+enum lttng_channel_status {
+    LTTNG_CHANNEL_STATUS_OK = 0,
+    LTTNG_CHANNEL_STATUS_UNSET = 1,
+    LTTNG_CHANNEL_STATUS_INVALID = -1
+};
+
+enum lttng_channel_status
+lttng_channel_get_watchdog_timer_interval(const struct lttng_channel *self, uint64_t *result);
+enum lttng_channel_status lttng_channel_set_watchdog_timer_interval(struct lttng_channel *self,
+                                                                    uint64_t value);
+enum lttng_channel_status
+lttng_channel_get_preallocation_policy(const struct lttng_channel *self,
+                                       enum lttng_channel_preallocation_policy *result);
+enum lttng_channel_status
+lttng_channel_set_preallocation_policy(struct lttng_channel *self,
+                                       enum lttng_channel_preallocation_policy value);
+enum lttng_channel_status
+lttng_channel_get_automatic_memory_reclamation_policy(const struct lttng_channel *self,
+                                                      uint64_t *result);
+enum lttng_channel_status
+lttng_channel_set_automatic_memory_reclamation_policy(struct lttng_channel *self, uint64_t value);
+enum lttng_error_code
+lttng_channel_get_allocation_policy(const struct lttng_channel *channel,
+                                    enum lttng_channel_allocation_policy *policy);
+enum lttng_error_code
+lttng_channel_set_allocation_policy(struct lttng_channel *channel,
+                                    enum lttng_channel_allocation_policy policy);
 
 #ifdef __cplusplus
 }

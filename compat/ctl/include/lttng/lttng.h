@@ -25,6 +25,7 @@
 #include <lttng/map/channel.h>
 #include <lttng/map/group.h>
 #include <lttng/notification/channel.h>
+#include <lttng/reclaim.h>
 #include <lttng/rotation.h>
 #include <lttng/save.h>
 #include <lttng/session-descriptor.h>
