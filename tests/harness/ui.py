@@ -3,6 +3,7 @@ import http.client
 import json
 import os
 import signal
+from pathlib import Path
 from typing import Any, Iterator, NamedTuple, Sequence
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -25,7 +26,8 @@ class Block(NamedTuple):
 class Ui:
     def __init__(self, box: Sandbox, *arguments: Word, wrapper: Sequence[Word] = (),
                  **options: Any) -> None:
-        self.process = box.start(*wrapper, "sillage", "ui", *arguments, process_group=0, **options)
+        self.process = box.start(*wrapper, "sillage", "ui", *arguments, **options)
+        self.is_wrapped = bool(wrapper)
         assert self.process.stdout and self.process.stderr
         self.address = self.process.stdout.readline().strip()
         assert self.address, self.process.stderr.read()
@@ -68,7 +70,10 @@ class Ui:
 
     def stop(self) -> str:
         """Presses Ctrl-C, and gives what it had to say."""
-        os.killpg(self.process.pid, signal.SIGINT)
+        pid = self.process.pid
+        if self.is_wrapped:
+            pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        os.kill(pid, signal.SIGINT)
         complaints = self.process.communicate(timeout=60)[1]
         assert self.process.returncode == 0, complaints
         return complaints

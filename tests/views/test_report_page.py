@@ -72,7 +72,8 @@ def test_everything_leads_somewhere(box, browser, opener):
     browser.await_text("#details", "app:load", "Duration 10.00 µs", "size 7", "status 200",
                        "8.00 µs running", "2.00 µs blocked in read")
     browser.click("#details button", "read")
-    browser.await_text("#details", "blocked in read Duration 2.00 µs", "INSIDE 8.00 µs 0xa")
+    browser.await_text("#details", "blocked in read Duration 2.00 µs",
+                       "INSIDE 2.50 µs read 8.00 µs 0xa 10.00 µs app:load")
     browser.point_at("system calls", 7000).click().perform()
     browser.await_text("#details", "fd 3", "ret 1")
 
