@@ -20,7 +20,7 @@ MAY_USE: dict[str, list[str]] = {
     "src/session": [*TOOLS, "src/sources", "src/ctf", "src/analysis"],
     "src/stream": [*TOOLS, "src/ctf", "src/session"],
     "src/daemon": [*TOOLS, "src/sources", "src/ctf", "src/session"],
-    "compat/saved": TOOLS,
+    "compat/saved": [*TOOLS, "src/session"],
     "compat/ctl": [*TOOLS, "src/ctf", "src/session", "src/daemon"],
     "src/cli": [*TOOLS, "src/sources", "src/ctf", "src/analysis", "src/views", "src/session",
                 "src/stream", "src/daemon", "compat/saved", "compat/ctl"],

@@ -1,7 +1,9 @@
-saved_needs = [config, shared_for_tools, declare_dependency(include_directories: '..')]
+saved_needs = [session, declare_dependency(include_directories: '..')]
 
 saved = declare_dependency(
-  link_with: static_library('saved', 'vocabulary.c', 'write.c', dependencies: saved_needs),
+  link_with: static_library('saved', dependencies: saved_needs, sources: [
+    'trigger_rules.c', 'trigger_xml.c', 'vocabulary.c', 'write.c',
+  ]),
   dependencies: saved_needs,
 )
 
@@ -9,7 +11,9 @@ saved = declare_dependency(
 saved_reader_needs = [saved, dependency('libxml-2.0', include_type: 'system')]
 
 saved_reader = declare_dependency(
-  link_with: static_library('saved_reader', 'node.c', 'read.c', dependencies: saved_reader_needs),
+  link_with: static_library('saved_reader', dependencies: saved_reader_needs, sources: [
+    'node.c', 'read.c', 'read_triggers.c',
+  ]),
   dependencies: saved_reader_needs,
 )
 

@@ -39,6 +39,7 @@ int64_t child_signed(struct node_reader *reader, const xmlNode *parent, const ch
 /* The index of the word in a list that ends with NULL. */
 int child_word(struct node_reader *reader, const xmlNode *parent, const char *name,
                const char *const *words, int usual);
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* Fails on the first element or text below the node that was never asked for. */
 void node_refuse_unread(struct node_reader *reader, const xmlNode *node);

@@ -5,14 +5,12 @@
 #include "config/destination.h"
 #include "config/edit.h"
 #include "config/probe_location.h"
-#include "saved/node.h"
+#include "saved/read_triggers.h"
 #include "saved/vocabulary.h"
 #include "shared/context/context.h"
 
 #include <ctype.h>
 #include <libxml/parser.h>
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static char *read_location(struct node_reader *reader, const xmlNode *attributes)
 {
@@ -71,6 +69,12 @@ static char *perf_context_from_word(const char *word)
     static const char raw[] = "perf_thread_raw_";
     AUTO_STRINGS string_vector known = {0};
 
+    if (starts_with(word, "perf_cpu_")) {
+        AUTO_FREE char *thread_word = format_string("perf_thread_%s", word + strlen("perf_cpu_"));
+        AUTO_FREE char *of_thread = perf_context_from_word(thread_word);
+
+        return format_string("perf:cpu:%s", of_thread + strlen("perf:thread:"));
+    }
     if (starts_with(word, raw)) {
         const char *code = word + strlen(raw), *name = strchrnul(code, '_');
 
@@ -367,9 +371,18 @@ struct error *saved_read(const char *bytes, size_t size, saved_vector *sessions)
         return reader.error;
     if (!node_child(root, "session"))
         return error_new("There is no <session> inside <sessions>");
-    FOR_EACH_NODE(node, root, "session")
-        if (!reader.error)
-            read_session(&reader, node, VECTOR_ADD(sessions));
+
+    const size_t first = sessions->count;
+
+    FOR_EACH_NODE(node, root, "session") {
+        struct saved_session *session = VECTOR_ADD(sessions);
+
+        session->continues_file = sessions->count > first + 1;
+        read_session(&reader, node, session);
+        if (reader.error)
+            return reader.error;
+    }
+    read_triggers(&reader, node_child(root, "triggers"), &sessions->items[first].triggers);
     node_refuse_unread(&reader, root);
     return reader.error;
 }

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "config/config_shape.h"
+#include "session/trigger/definition.h"
 
 #define SAVED_MAX_FILE_SIZE (16u << 20)
 
 struct saved_session {
     struct session_config *config;
     bool started;
+    /* A file's triggers are with its first session. */
+    trigger_vector triggers;
+    bool continues_file;
 };
 typedef VECTOR(struct saved_session) saved_vector;
 

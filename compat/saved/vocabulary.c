@@ -41,7 +41,9 @@ struct element *add_context(struct element *parent, const char *context)
 
     if (strncmp(context, "perf:", 5) == 0) {
         struct context_spec spec = {0};
-        AUTO(error_free) struct error *unknown = context_parse(context, &spec);
+        /* The kernel's perf:cpu counters have the same numbers. */
+        AUTO_FREE char *of_thread = format_string("perf:thread%s", strchrnul(context + 5, ':'));
+        AUTO(error_free) struct error *unknown = context_parse(of_thread, &spec);
         AUTO_FREE char *word = perf_context_word(context);
         struct element *perf = add_object(element, "perf");
 

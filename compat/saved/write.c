@@ -3,11 +3,14 @@
 
 #include "config/destination.h"
 #include "config/edit.h"
+#include "saved/trigger_xml.h"
 #include "saved/vocabulary.h"
 
 /* clang-format off */
 static const struct shape saved_session_shape = STRUCT_SHAPE(struct saved_session,
     MEMBER(struct saved_session, config, POINTER_TO(&session_config_shape)),
+    MEMBER(struct saved_session, triggers, VECTOR_OF(&trigger_shape)),
+    MEMBER(struct saved_session, continues_file, &bool_shape),
     MEMBER(struct saved_session, started, &bool_shape));
 /* clang-format on */
 
@@ -183,6 +186,11 @@ struct error *saved_write(const struct saved_session *saved, struct buffer *out)
         add_number(attributes, "live_timer_interval", config->live_timer_us);
     add_rotation_schedules(attributes, config);
     add_output(session, config);
+
+    struct element *triggers = saved->triggers.count ? add_list(&root, "triggers") : NULL;
+
+    VECTOR_FOR_EACH(trigger, &saved->triggers)
+        describe_trigger(triggers, trigger, TRIGGER_TO_SAVE);
 
     const char *changed = render_xml(&root, true, out);
 

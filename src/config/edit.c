@@ -198,7 +198,11 @@ struct error *config_add_context(struct session_config *config, enum domain doma
     if (channel_name)
         TRY(find_channel(config, domain, channel_name, &only));
     VECTOR_FOR_EACH(channel, &config->channels) {
-        if ((only ? channel == only : channel->domain == domain) &&
+        /* The packets of such a channel name the CPU. */
+        const bool is_implied = domain_is_in_programs(domain) && !channel->per_channel &&
+                                strcmp(context, "cpu_id") == 0;
+
+        if ((only ? channel == only : channel->domain == domain) && !is_implied &&
             !strings_contain(&channel->contexts, context)) {
             *VECTOR_ADD(&channel->contexts) = copy_string(context);
             added = true;

@@ -281,6 +281,7 @@ static struct error *read_maps(struct client_call *call)
         else
             *VECTOR_ADD(&reading->problems) =
                 copy_string("It has no memory: `sillage status` says why");
+        explain_uncounted(call, reading);
     }
     return NULL;
 }
@@ -349,6 +350,8 @@ enum {
     NEEDS_CONFIG = 2,
     NEEDS_WORKER = 4,
     WAKES_TRIGGERS = 8,
+    /* Which side of the request a kernel event is on decides whether it is counted. */
+    DIVIDES_COUNTS = 16,
     CHANGES_SESSION = NEEDS_SESSION | NEEDS_WORKER | WAKES_TRIGGERS,
 };
 
@@ -370,17 +373,17 @@ static const struct request_handler {
     [REQUEST_GET] = {get, .flags = NEEDS_SESSION},
     [REQUEST_REPORT] = {report, .flags = NEEDS_SESSION | NEEDS_WORKER},
     [REQUEST_RECONFIGURE] = {reconfigure, .flags = CHANGES_SESSION | NEEDS_CONFIG},
-    [REQUEST_START] = {start, .flags = CHANGES_SESSION},
-    [REQUEST_STOP] = {stop, .flags = CHANGES_SESSION},
+    [REQUEST_START] = {start, .flags = CHANGES_SESSION | DIVIDES_COUNTS},
+    [REQUEST_STOP] = {stop, .flags = CHANGES_SESSION | DIVIDES_COUNTS},
     [REQUEST_DESTROY] = {destroy, .flags = CHANGES_SESSION},
-    [REQUEST_CLEAR] = {clear, CHANGES_SESSION, collect_maps},
+    [REQUEST_CLEAR] = {clear, CHANGES_SESSION | DIVIDES_COUNTS, collect_maps},
     [REQUEST_ROTATE] = {rotate, .flags = CHANGES_SESSION},
     [REQUEST_SNAPSHOT] = {snapshot, .flags = CHANGES_SESSION},
     [REQUEST_RECLAIM_MEMORY] = {reclaim_memory, .flags = NEEDS_SESSION | NEEDS_WORKER},
-    [REQUEST_READ_MAPS] = {read_maps, NEEDS_SESSION, catch_up_with_maps},
+    [REQUEST_READ_MAPS] = {read_maps, NEEDS_SESSION | DIVIDES_COUNTS, catch_up_with_maps},
     [REQUEST_ADD_TRIGGER] = {add_trigger, .flags = 0},
-    [REQUEST_LIST_TRIGGERS] = {list_triggers, 0, catch_up_with_triggers},
-    [REQUEST_REMOVE_TRIGGER] = {remove_trigger, .flags = 0},
+    [REQUEST_LIST_TRIGGERS] = {list_triggers, DIVIDES_COUNTS, catch_up_with_triggers},
+    [REQUEST_REMOVE_TRIGGER] = {remove_trigger, .flags = DIVIDES_COUNTS},
     [REQUEST_REGENERATE_METADATA] = {metadata, .flags = NEEDS_SESSION | NEEDS_WORKER},
     [REQUEST_REGENERATE_STATEDUMP] = {statedump, .flags = NEEDS_SESSION | NEEDS_WORKER},
 };
@@ -396,6 +399,8 @@ struct error *request_prepare(struct client_call *call)
     /* An action is started from amid the triggers' work, which this must not change. */
     if (!call->firing)
         triggers_follow_maps(call->service->triggers);
+    if (!call->firing && handler->flags & DIVIDES_COUNTS)
+        triggers_catch_up_with_kernel(call->service->triggers);
     if (handler->flags & NEEDS_SESSION)
         TRY(find_session(call));
     return handler->prepare ? handler->prepare(call) : NULL;

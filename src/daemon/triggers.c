@@ -1,6 +1,8 @@
 #include "daemon/triggers.h"
 
+#include "base/units.h"
 #include "config/refusal.h"
+#include "daemon/admission.h"
 #include "daemon/subscriptions.h"
 #include "session/trigger/map_actions.h"
 
@@ -15,11 +17,25 @@ static struct error *check_owner(const struct client_call *call)
     return NULL;
 }
 
+static struct error *admit_condition(const struct client_call *call)
+{
+    const struct condition *condition = &call->request.trigger->condition;
+
+    if (!condition_is_on_kernel_events(condition))
+        return NULL;
+    /* The daemon would open the probe's file as root. */
+    if (condition->rule.kind == RULE_USERSPACE_PROBE && call->peer.uid &&
+        call->peer.uid != geteuid())
+        return REFUSE(REFUSED_PERMISSION, "Only root may give --type=kernel:uprobe");
+    return admit_kernel(call->service->no_kernel);
+}
+
 struct error *add_trigger(struct client_call *call)
 {
     struct triggers *triggers = call->service->triggers;
 
     TRY(check_owner(call));
+    TRY(admit_condition(call));
     TRY(triggers_add(triggers, call->request.trigger));
     *VECTOR_ADD(&call->reply.triggers) = triggers_describe(triggers, triggers_count(triggers) - 1);
     return NULL;
@@ -31,6 +47,27 @@ struct error *catch_up_with_triggers(struct client_call *call)
     triggers_dispatch(call->service->triggers);
     call->awaited_firing = triggers_latest_firing(call->service->triggers);
     return NULL;
+}
+
+void explain_uncounted(const struct client_call *call, struct map_reading *reading)
+{
+    const struct triggers *triggers = call->service->triggers;
+
+    for (size_t index = 0;
+         reading->config.domain == DOMAIN_KERNEL && index < triggers_count(triggers); index++) {
+        AUTO_TRIGGER struct trigger trigger = triggers_describe(triggers, index);
+        bool feeds_map = false;
+
+        VECTOR_FOR_EACH(action, &trigger.actions)
+            feeds_map |= action->kind == ACTION_UPDATE_MAP && action->map_domain == DOMAIN_KERNEL &&
+                         strcmp(action->session, call->request.session) == 0 &&
+                         strcmp(action->map, reading->config.name) == 0;
+        if (feeds_map && trigger.dropped && may_see(&call->peer, trigger.owner_uid))
+            *VECTOR_ADD(&reading->problems) =
+                format_string("Trigger %s has missed %s events, which came faster than the daemon "
+                              "could count them",
+                              trigger.name, show_count(trigger.dropped).text);
+    }
 }
 
 struct error *list_triggers(struct client_call *call)

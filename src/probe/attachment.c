@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 
 /* No more segments than this exist under the kernel's default limit. */
@@ -121,6 +122,14 @@ static bool map_buffer(const struct rules *rules, const struct rules_channel *ch
     return attachment->memory;
 }
 
+static bool prefaults_all;
+
+void attachments_read_environment(void)
+{
+    prefaults_all =
+        strcmp(secure_getenv("LTTNG_UST_MAP_POPULATE_POLICY") ?: "", "cpu_possible") == 0;
+}
+
 void attachment_prefault(const struct attachment *attachment, const struct rules_channel *channel,
                          bool with_lanes)
 {
@@ -154,7 +163,7 @@ struct attachment *attachment_open(const struct rules *rules, const struct rules
     }
     if (!map_buffer(rules, channel, &opened))
         return NULL;
-    if (channel->flags & CHANNEL_PREFAULTS)
+    if (channel->flags & CHANNEL_PREFAULTS || prefaults_all)
         attachment_prefault(&opened, channel, false);
 
     for (size_t index = 0; index < sizeof attachments / sizeof *attachments; index++) {

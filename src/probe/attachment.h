@@ -29,4 +29,6 @@ void attachment_release(struct attachment *attachment);
 
 void attachment_prefault(const struct attachment *attachment, const struct rules_channel *channel,
                          bool with_lanes);
+/* As the library starts. LTTng has a variable that prefaults every channel. */
+void attachments_read_environment(void);
 bool attachment_holds(uintptr_t address);

@@ -6,7 +6,8 @@ kernel_needs = [
   dependency('libtraceevent'),
 ]
 kernel_library = static_library('kernel', dependencies: kernel_needs, sources: [
-  'kernel/condition.c', 'kernel/contexts.c', 'kernel/elf_sites.c', 'kernel/instance.c',
+  'kernel/condition.c', 'kernel/contexts.c', 'kernel/counters.c',
+  'kernel/elf_sites.c', 'kernel/instance.c',
   'kernel/layout.c', 'kernel/names.c', 'kernel/available.c', 'kernel/paths.c', 'kernel/probes.c',
   'kernel/page_reader.c', 'kernel/copy_plan.c', 'kernel/selection.c', 'kernel/source.c',
   'kernel/statedump.c', 'kernel/tasks.c', 'kernel/tracefs.c', 'kernel/tracking.c',

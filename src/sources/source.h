@@ -30,6 +30,7 @@ struct event_source_options {
     struct event_sink sink;
     struct stack_table stacks; /* for those that its events refer to, if the channel has one */
     unsigned cpu_count;
+    bool is_urgent; /* the sink wants each event at once */
     /*
      * With these, the source can outlive its process: it keeps the file `state_name` in
      * `run_directory`, and a source that is opened on the same file goes on where it was.

@@ -1,3 +1,4 @@
+#include "base/starts_with.h"
 #include "cli/session/batch.h"
 #include "saved/vocabulary.h"
 #include "shared/context/context.h"
@@ -29,6 +30,14 @@ static void list_contexts(void)
     for (size_t i = 0; i < COUNT_OF(kernel_only); i++)
         *VECTOR_ADD(&types) = copy_string(kernel_only[i]);
     context_list(&types);
+    for (size_t i = 0, count = types.count; i < count; i++) {
+        char *of_cpu = starts_with(types.items[i], "perf:thread:")
+                           ? format_string("perf:cpu:%s", types.items[i] + strlen("perf:thread:"))
+                           : NULL;
+
+        if (of_cpu)
+            *VECTOR_ADD(&types) = of_cpu;
+    }
     VECTOR_FOR_EACH(type, &types) {
         say("%s", *type);
         describe_context(contexts, *type);

@@ -3,10 +3,9 @@
 #include "base/units.h"
 #include "cli/session/current.h"
 #include "cli/session/session_conditions.h"
-#include "cli/session/trigger_mi.h"
 #include "config/level.h"
-
-#include <signal.h>
+#include "saved/trigger_rules.h"
+#include "saved/trigger_xml.h"
 
 /* The options after one --condition or --action, as far as they are its own. */
 static struct arguments take_clause(const struct arguments *arguments, int *next,
@@ -49,17 +48,64 @@ static struct error *read_level(const char *text, struct rule_config *rule)
     return level_parse(name, &rule->level);
 }
 
+/* A system call's type may end with a colon and its site. */
+static struct error *read_rule_type(const char *typed, struct condition *condition)
+{
+    AUTO_FREE char *name = copy_string(typed);
+    AUTO_BUFFER struct buffer all = {0};
+    char *colon = strrchr(name, ':');
+
+    for (int site = 0; colon && strstr(typed, "syscall:") && syscall_site_names[site]; site++) {
+        if (strcmp(colon + 1, syscall_site_names[site]) == 0) {
+            condition->syscall_site = site;
+            *colon = '\0';
+        }
+    }
+    for (const struct trigger_rule_type *type = trigger_rule_types; type->name; type++) {
+        condition->domain = type->domain;
+        condition->rule.kind = type->kind;
+        if (strcmp(name, type->name) == 0 || strcmp(name, type->short_name) == 0)
+            return NULL;
+        buffer_printf(&all, "%s%s", all.size ? ", " : "", type->name);
+    }
+    return error_remedy(error_new("--type=%s is not supported", typed), "Give one of %s.",
+                        all.data);
+}
+
+static struct error *refuse_unless(const struct arguments *clause, const char *option,
+                                   bool is_taken)
+{
+    if (is_taken || !option_given(clause, option))
+        return NULL;
+    return error_new("--type=%s takes no --%s", option_value(clause, "type"), option);
+}
+
 static struct error *read_event_rule(const struct arguments *clause, struct condition *condition)
 {
-    const char *type = option_value(clause, "type");
+    const char *type = option_value(clause, "type"), *location = option_value(clause, "location");
+    struct rule_config *rule = &condition->rule;
 
     if (!type)
         return error_remedy(error_new("Event rule requires a --type"), "Give --type=user.");
-    if (strcmp(type, "user") != 0 && strcmp(type, "user:tracepoint") != 0)
-        return error_remedy(error_new("--type=%s is not supported", type),
-                            "Triggers match user-space events only: give --type=user.");
-    condition->rule.filter = copy_string(option_value(clause, "filter"));
-    return read_level(option_value(clause, "log-level") ?: "..", &condition->rule);
+    TRY(read_rule_type(type, condition));
+
+    const bool is_probe = rule->kind == RULE_PROBE || rule->kind == RULE_USERSPACE_PROBE;
+
+    TRY(refuse_unless(clause, "name", !is_probe));
+    TRY(refuse_unless(clause, "filter", !is_probe));
+    TRY(refuse_unless(clause, "location", is_probe));
+    TRY(refuse_unless(clause, "event-name", is_probe));
+    TRY(refuse_unless(clause, "exclude-name", condition->domain == DOMAIN_USER));
+    TRY(refuse_unless(clause, "log-level", condition->domain == DOMAIN_USER));
+    if (is_probe && !location)
+        return error_new("--type=%s needs a --location", type);
+    if (is_probe) {
+        free(rule->name);
+        rule->name = copy_string(option_value(clause, "event-name") ?: location);
+        return choose_probe_location(rule->kind, location, &rule->location);
+    }
+    rule->filter = copy_string(option_value(clause, "filter"));
+    return read_level(option_value(clause, "log-level") ?: "..", rule);
 }
 
 static struct error *read_span(const struct arguments *clause, struct condition *condition)
@@ -70,34 +116,10 @@ static struct error *read_span(const struct arguments *clause, struct condition 
     return option_duration(clause, "duration", 1000, &condition->limit_ns);
 }
 
-static uint64_t parse_signal(const char *text)
-{
-    const char *bare = text + (strncasecmp(text, "SIG", 3) == 0 ? 3 : 0);
-    uint64_t number;
-
-    if (strcasecmp(text, "crash") == 0)
-        return crash_signals();
-    if (parse_count(text, &number))
-        return number < NSIG ? signal_bit((int)number) : 0;
-    for (int known = 1; known < NSIG; known++) {
-        if (sigabbrev_np(known) && strcasecmp(sigabbrev_np(known), bare) == 0)
-            return signal_bit(known);
-    }
-    return 0;
-}
-
 static struct error *read_signals(const struct arguments *clause, struct condition *condition)
 {
-    AUTO_STRINGS string_vector names = {0};
-
     FOR_EACH_GIVEN(given, clause, "signal")
-        TRY(split_list(given->value, "name after --signal", &names));
-    VECTOR_FOR_EACH(name, &names) {
-        if (!parse_signal(*name))
-            return error_remedy(error_new("There is no signal \"%s\"", *name),
-                                "Give a name such as SEGV, a number, or \"crash\".");
-        condition->signals |= parse_signal(*name);
-    }
+        TRY(signals_parse(given->value, &condition->signals));
     return NULL;
 }
 
@@ -108,7 +130,9 @@ static struct error *read_condition(const struct arguments *arguments, int *next
         const char *options;
         struct error *(*read)(const struct arguments *clause, struct condition *condition);
     } kinds[] = {
-        [CONDITION_EVENT] = {" type name exclude-name log-level filter capture ", read_event_rule},
+        [CONDITION_EVENT] =
+            {" type name exclude-name log-level filter location event-name capture ",
+             read_event_rule},
         [CONDITION_SLOW_SPAN] = {" name exclude-name duration while-open capture ", read_span},
         [CONDITION_KILLED] = {" name signal ", read_signals},
         [CONDITION_USAGE_HIGH] = {USAGE_OPTIONS, read_session_condition},
@@ -249,7 +273,7 @@ static struct error *change_triggers(enum request_kind kind, const struct trigge
     TRY(ask_daemon(&(struct request){kind, .trigger = trigger}, &reply));
     VECTOR_FOR_EACH(changed, &reply.triggers) {
         say("%s trigger `%s`.", verb, changed->name);
-        describe_trigger(result(), changed, false);
+        describe_trigger(result(), changed, TRIGGER_TO_ECHO);
     }
     return NULL;
 }
@@ -264,14 +288,14 @@ static struct error *run_add_trigger(struct arguments *arguments)
 }
 
 #define OWNER_HELP "The trigger is this user's (for root)"
-#define USER_EVENTS_ONLY "Triggers match user-space events only."
 
 static const struct command_option add_options[] = {
     {"name", 'n', "NAME",
      .help = "Name the trigger; after --condition, a pattern; after a snapshot, its folder"},
     {"owner-uid", 0, "UID", .help = OWNER_HELP},
     {"condition", 0, "KIND", .help = "When it fires"},
-    {"type", 't', "TYPE", .help = "The kind of event: user"},
+    {"type", 't', "TYPE",
+     .help = "The kind of event: user, kernel, syscall[:entry|:exit], kprobe or kernel:uprobe"},
     {"exclude-name", 'x', "PATTERN", "Except those that match", .completion = COMPLETE_EVENT},
     {"log-level", 'l', "LEVEL", .help = "Only this level, or with LEVEL.. more severe ones too"},
     {"filter", 'f', "EXPRESSION", .help = "Only when this is true"},
@@ -288,8 +312,8 @@ static const struct command_option add_options[] = {
     {"threshold", 0, "AMOUNT", .help = "A percentage of one CPU's buffer, or a size"},
     {"threshold-size", 0, "SIZE", .help = "A number of bytes; after such a condition, also -t"},
     {"threshold-ratio", 'r', "RATIO", .help = "A share of one CPU's buffer, from 0 to 1"},
-    {"location", 'L', "PLACE", .refusal = USER_EVENTS_ONLY},
-    {"event-name", 'E', "NAME", .refusal = USER_EVENTS_ONLY},
+    {"location", 'L', "PLACE", .help = "Of a kprobe or a uprobe, as `enable-event` takes it"},
+    {"event-name", 'E', "NAME", .help = "What that probe's events are called"},
     {"action", 0, "KIND", .help = "What it does; several are done in order"},
     {"key", 0, "TEMPLATE",
      .help = "A map's key: text, {event_name}, {provider_name}, {FIELD} or {$ctx.NAME}"},
@@ -310,7 +334,7 @@ const struct command add_trigger_command = {
         "[--name=NAME] --condition=KIND [OPTION]... (--action=KIND [SESSION] [OPTION]...)...",
     .summary = "Have the daemon act when something happens",
     .description =
-        "The conditions are: event-rule-matches, with --type=user and perhaps --name, "
+        "The conditions are: event-rule-matches, with --type and perhaps --name, --location, "
         "--exclude-name, --log-level, --filter and --capture; span-exceeds, with --duration and "
         "perhaps --name, --exclude-name, --while-open and --capture; program-killed, perhaps with "
         "--name and --signal; buffer-usage-high and buffer-usage-low, with --threshold and "

@@ -3,7 +3,6 @@
 #include "cli/session/listing_mi.h"
 #include "config/destination.h"
 #include "config/level.h"
-#include "config/probe_location.h"
 
 struct rule_edit {
     enum domain domain;
@@ -65,31 +64,14 @@ static struct error *read_selection(const struct arguments *arguments, const cha
     return NULL;
 }
 
-/* The daemon has neither this folder nor this PATH. */
-static struct error *find_binary(char **binary)
-{
-    AUTO_FREE char *typed = TAKE(*binary);
-    AUTO_FREE char *path =
-        access(typed, F_OK) == 0 ? copy_string(typed) : find_program(typed, getenv("PATH"));
-
-    if (path)
-        return absolute_path(path, binary);
-    return error_remedy(error_new("There is no program %s here or on PATH", typed),
-                        "Give the path of the program or library.");
-}
-
 static struct error *read_location(const struct arguments *arguments, struct rule_edit *edit)
 {
-    AUTO_LOCATION struct probe_location location = {0};
     const char *option = rule_kind_names[edit->kind];
 
     if (edit->all || edit->names.count != 1)
         return error_new("--%s takes one name, which its events will have", option);
-    TRY(probe_location_parse(edit->kind, option_value(arguments, option), &location));
-    if (location.binary)
-        TRY(find_binary(&location.binary));
-    edit->model.location = probe_location_format(&location);
-    return NULL;
+    return choose_probe_location(edit->kind, option_value(arguments, option),
+                                 &edit->model.location);
 }
 
 static struct error *read_model(const struct arguments *arguments, struct rule_edit *edit)

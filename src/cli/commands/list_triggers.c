@@ -1,8 +1,10 @@
 /* `list-triggers`, in LTTng's layout. */
 #include "base/units.h"
 #include "cli/session/requests.h"
-#include "cli/session/trigger_mi.h"
 #include "config/level.h"
+#include "config/probe_location.h"
+#include "saved/trigger_rules.h"
+#include "saved/trigger_xml.h"
 
 #include <inttypes.h>
 
@@ -13,8 +15,28 @@ static void say_errors(const char *indent, const char *label, uint64_t count)
         say("%s  %s: %" PRIu64, indent, label, count);
 }
 
-static void append_rule_details(struct buffer *line, const struct rule_config *rule)
+static void append_location(struct buffer *line, const struct rule_config *rule)
 {
+    AUTO_LOCATION struct probe_location at = {0};
+
+    error_free(probe_location_parse(rule->kind, rule->location, &at));
+    if (at.provider)
+        buffer_printf(line, ", location type: SDT, location: %s:%s:%s", at.binary, at.provider,
+                      at.symbol);
+    else if (at.binary)
+        buffer_printf(line, ", location type: ELF, location: %s:%s", at.binary, at.symbol);
+    else
+        buffer_printf(line, ", location: %s", rule->location);
+}
+
+static void append_rule_details(struct buffer *line, const struct condition *condition)
+{
+    const struct rule_config *rule = &condition->rule;
+
+    if (rule->kind == RULE_SYSCALL)
+        buffer_printf(line, ":%s", syscall_site_names[condition->syscall_site]);
+    if (rule->location)
+        append_location(line, rule);
     if (rule->filter)
         buffer_printf(line, ", filter: %s", rule->filter);
     if (rule->level_match != LEVEL_ANY)
@@ -42,12 +64,13 @@ static void say_condition(const struct condition *condition)
     AUTO_BUFFER struct buffer details = {0};
     AUTO_FREE char *signals = signal_list(condition->signals);
 
-    append_rule_details(&details, &condition->rule);
+    append_rule_details(&details, condition);
     if (condition->while_open)
         buffer_append_string(&details, ", while open");
     if (condition->kind == CONDITION_EVENT) {
         say("  condition: event rule matches");
-        say("    rule: %s (type: user tracepoint%s)", condition->rule.name, details.data ?: "");
+        say("    rule: %s (type: %s%s)", condition->rule.name,
+            trigger_rule_type_of(condition)->title, details.data ?: "");
     } else if (condition->kind == CONDITION_SLOW_SPAN) {
         say("  condition: span exceeds");
         say("    span: %s (duration: %s%s)", condition->rule.name,
@@ -144,7 +167,7 @@ static struct error *run_list_triggers(struct arguments *arguments __attribute__
     struct element *triggers = add_list(result(), "triggers");
     VECTOR_FOR_EACH(trigger, &reply.triggers) {
         say_trigger(trigger);
-        describe_trigger(triggers, trigger, true);
+        describe_trigger(triggers, trigger, TRIGGER_TO_LIST);
     }
     return NULL;
 }

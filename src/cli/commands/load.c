@@ -1,10 +1,10 @@
 #include "cli/commands/load.h"
 #include "base/prefix.h"
 #include "cli/session/current.h"
+#include "cli/session/saved_triggers.h"
 #include "config/destination.h"
 #include "daemon/client/child.h"
 #include "daemon/protocol/frame.h"
-#include "saved/saved.h"
 #include "session/locate.h"
 
 #include <dirent.h>
@@ -66,6 +66,7 @@ static void select_sessions(saved_vector *sessions, const char *wanted)
         }
         if (!keep) {
             session_config_free(sessions->items[i].config);
+            trigger_vector_free(&sessions->items[i].triggers);
             VECTOR_REMOVE(sessions, i);
         }
     }
@@ -114,19 +115,26 @@ static struct error *create_all(const saved_vector *sessions, string_vector *cre
     return NULL;
 }
 
-static struct error *load(const saved_vector *sessions, bool force)
+static struct error *destroy_all(const string_vector *names)
+{
+    VECTOR_FOR_EACH(name, names)
+        TRY(ask_about(REQUEST_DESTROY, *name, NULL));
+    return NULL;
+}
+
+/* Triggers come first: one may be refused, and a session that starts must find its maps fed. */
+static struct error *load(const saved_vector *sessions, trigger_vector *triggers, bool force)
 {
     AUTO_STRINGS string_vector replaced = {0}, created = {0};
 
     TRY(check_all(sessions, force, &replaced));
-    VECTOR_FOR_EACH(name, &replaced)
-        TRY(ask_about(REQUEST_DESTROY, *name, NULL));
 
-    struct error *error = create_all(sessions, &created);
+    struct error *error = add_saved_triggers(triggers) ?: destroy_all(&replaced) ?: create_all(sessions, &created);
 
     if (error) {
         VECTOR_FOR_EACH(name, &created)
             error_warn(ask_about(REQUEST_DESTROY, *name, NULL));
+        remove_triggers(triggers);
         return error;
     }
     VECTOR_FOR_EACH(session, sessions) {
@@ -159,11 +167,13 @@ struct error *load_at_start(const char *path)
 {
     AUTO_STRINGS string_vector files = {0};
     AUTO_SAVED saved_vector sessions = {0};
+    AUTO_TRIGGERS trigger_vector triggers = {0};
 
     TRY(path ? find_files(path, &files) : find_usual_files(true, &files));
     TRY(read_files(&files, &sessions));
+    take_saved_triggers(&sessions, NULL, &triggers);
     select_sessions(&sessions, NULL);
-    return load(&sessions, false);
+    return load(&sessions, &triggers, false);
 }
 
 static struct error * override(const struct arguments *arguments, struct session_config *config)
@@ -214,6 +224,7 @@ static struct error *run_load(struct arguments *arguments)
     const char *name = arguments->operands[0], *path = option_value(arguments, "input-path");
     AUTO_STRINGS string_vector files = {0};
     AUTO_SAVED saved_vector sessions = {0};
+    AUTO_TRIGGERS trigger_vector triggers = {0};
 
     if (name && option_given(arguments, "all"))
         return error_new("Give a session's name or --all, not both");
@@ -221,6 +232,8 @@ static struct error *run_load(struct arguments *arguments)
         return error_new("--override-name needs the name of the one session to load");
     TRY(path ? find_files(path, &files) : find_usual_files(false, &files));
     TRY(read_files(&files, &sessions));
+    if (!option_given(arguments, "no-triggers"))
+        take_saved_triggers(&sessions, name, &triggers);
     select_sessions(&sessions, name);
     if (!sessions.count) {
         AUTO(error_free)
@@ -236,7 +249,7 @@ static struct error *run_load(struct arguments *arguments)
         return error_new("--override-url would send %zu sessions to one place", sessions.count);
     VECTOR_FOR_EACH(session, &sessions)
         TRY(override(arguments, session->config));
-    TRY(load(&sessions, option_given(arguments, "force")));
+    TRY(load(&sessions, &triggers, option_given(arguments, "force")));
     announce(arguments);
     return NULL;
 }
@@ -246,6 +259,7 @@ static const struct command_option options[] = {
     {"force", 'f', .help = "Destroy sessions of the same names first"},
     {"input-path", 'i', "PATH", "Read this file, or this folder's .lttng files",
      .completion = COMPLETE_PATH},
+    {"no-triggers", .help = "Leave out the triggers that the files have"},
     {"override-name", 0, "NAME", .help = "Give the session this name"},
     {"override-url", 0, "URL", .help = "Send its trace here"},
     {0},

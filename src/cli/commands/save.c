@@ -1,7 +1,7 @@
 #include "cli/commands/load.h"
 #include "cli/session/current.h"
+#include "cli/session/saved_triggers.h"
 #include "config/destination.h"
-#include "saved/saved.h"
 #include "session/locate.h"
 #include "session/store/store.h"
 
@@ -20,8 +20,8 @@ static void drafts_free(struct drafts *drafts)
     string_vector_free(&drafts->places);
 }
 
-static struct error *write_draft(const char *name, const char *folder, bool force,
-                                 struct drafts *drafts)
+static struct error *write_draft(const char *name, const trigger_vector *triggers,
+                                 const char *folder, bool force, struct drafts *drafts)
 {
     AUTO_REPLY struct reply reply = {0};
     AUTO_BUFFER struct buffer text = {0};
@@ -29,7 +29,9 @@ static struct error *write_draft(const char *name, const char *folder, bool forc
 
     *VECTOR_ADD(&drafts->places) = place;
     TRY(ask_about(REQUEST_GET, name, &reply));
-    TRY(saved_write(&(struct saved_session){reply.session.config, reply.session.active}, &text));
+    TRY(saved_write(
+        &(struct saved_session){reply.session.config, reply.session.active, .triggers = *triggers},
+        &text));
     if (!force && access(place, F_OK) == 0)
         return error_remedy(REFUSE(REFUSED_FILE_EXISTS, "Session file already exists: %s", place),
                             "Give --force to replace it.");
@@ -53,11 +55,14 @@ static struct error *save(const struct arguments *arguments, const char *folder)
 {
     __attribute__((cleanup(drafts_free))) struct drafts drafts = {0};
     AUTO_STRINGS string_vector names = {0};
+    AUTO_TRIGGERS trigger_vector triggers = {0};
 
     TRY(choose_sessions(arguments, option_given(arguments, "all") || !arguments->operand_count,
                         &names));
+    if (!option_given(arguments, "no-triggers"))
+        TRY(fetch_own_triggers(&triggers));
     VECTOR_FOR_EACH(name, &names)
-        TRY(write_draft(*name, folder, option_given(arguments, "force"), &drafts));
+        TRY(write_draft(*name, &triggers, folder, option_given(arguments, "force"), &drafts));
     for (size_t i = 0; i < names.count; i++)
         if (rename(drafts.paths.items[i], drafts.places.items[i]) != 0)
             return error_system(errno, "Cannot write %s", drafts.places.items[i]);
@@ -88,6 +93,7 @@ static struct error *run_save(struct arguments *arguments)
 static const struct command_option options[] = {
     {"all", 'a', .help = "Every session (the default)"},
     {"force", 'f', .help = "Replace files that exist"},
+    {"no-triggers", .help = "Leave out your triggers, which LTTng before 2.16 cannot load"},
     {"output-path", 'o', "FOLDER", "Write here, not in ~/.lttng/sessions",
      .completion = COMPLETE_PATH},
     {0},
@@ -97,7 +103,8 @@ const struct command save_command = {
     .name = "save",
     .synopsis = "[--force] [--output-path=FOLDER] [SESSION | --all]",
     .summary = "Save sessions' settings to files",
-    .description = "Writes SESSION.lttng, in LTTng's format, for `load`.",
+    .description = "Writes SESSION.lttng, in LTTng's format, for `load`. Each file also has all "
+                   "your triggers.",
     .options = options,
     TAKES_A_SESSION,
     .run = run_save,

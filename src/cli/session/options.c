@@ -1,7 +1,9 @@
 #include "cli/session/options.h"
 
 #include "base/list.h"
+#include "base/prefix.h"
 #include "config/destination.h"
+#include "config/probe_location.h"
 
 struct error *choose_domain(const struct arguments *arguments, enum domain *domain)
 {
@@ -33,6 +35,30 @@ struct error *choose_destination(const struct arguments *arguments, const char *
     if (other)
         return error_new("Give %s or --ctrl-url and --data-url, not both", other);
     return destination_join(control_url, data_url, destination);
+}
+
+/* The daemon has neither this folder nor this PATH. */
+static struct error *find_binary(char **binary)
+{
+    AUTO_FREE char *typed = TAKE(*binary);
+    AUTO_FREE char *path =
+        access(typed, F_OK) == 0 ? copy_string(typed) : find_program(typed, getenv("PATH"));
+
+    if (path)
+        return absolute_path(path, binary);
+    return error_remedy(error_new("There is no program %s here or on PATH", typed),
+                        "Give the path of the program or library.");
+}
+
+struct error *choose_probe_location(enum rule_kind kind, const char *typed, char **location)
+{
+    AUTO_LOCATION struct probe_location parts = {0};
+
+    TRY(probe_location_parse(kind, typed, &parts));
+    if (parts.binary)
+        TRY(find_binary(&parts.binary));
+    *location = probe_location_format(&parts);
+    return NULL;
 }
 
 struct error *choose_trace_format(const char *name, enum trace_format *format)

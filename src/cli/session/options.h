@@ -34,6 +34,9 @@ MUST_CHECK struct error *split_list(const char *list, const char *what, string_v
 /* From --ctrl-url and --data-url, or else `other`. NULL if there is neither. */
 MUST_CHECK struct error *choose_destination(const struct arguments *arguments, const char *other,
                                             char **destination);
+/* In the one spelling that the daemon takes, to be freed. */
+MUST_CHECK struct error *choose_probe_location(enum rule_kind kind, const char *typed,
+                                               char **location);
 
 #define TRACE_FORMAT_HELP "ctf-1.8, which is the default, or ctf-2"
 /* A NULL name leaves the format alone. */

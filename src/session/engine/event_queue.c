@@ -1,5 +1,6 @@
 #include "session/engine/event_queue.h"
 
+#include "config/edit.h"
 #include "session/engine/idle_rules.h"
 
 const struct session_kind queue_kind = {.is_hidden = true,
@@ -33,7 +34,8 @@ void queue_problems(struct session *queue, string_vector *problems)
     struct session_report report = {0};
 
     /* A daemon's programs may be yet to start, but `record` knows all of its own. */
-    if (!queue->engine->policy.has_unknown_programs)
+    if (!queue->engine->policy.has_unknown_programs ||
+        config_first_channel(queue->config, DOMAIN_KERNEL))
         find_idle_rules(queue, &report);
     VECTOR_FOR_EACH(idle, &report.idle_rules)
         *VECTOR_ADD(problems) = format_string("%s. %s", (*idle)->cause, (*idle)->remedy ?: "");

@@ -5,6 +5,7 @@
 #include "shared/ring/futex.h"
 #include "shared/ring/read.h"
 #include "shared/unflatten.h"
+#include "sources/source.h"
 
 #include <sys/eventfd.h>
 
@@ -32,7 +33,8 @@ struct queue_reader {
     uint64_t horizon; /* no record up to this time still waits for an earlier one of its thread */
     description_vector descriptions; /* by id, as far as they have been needed */
     size_t description_bytes;
-    uint8_t context_count, context_sizes[CONFIG_MAX_CONTEXTS];
+    enum domain domain;
+    uint8_t context_count, context_sizes[CONFIG_MAX_CONTEXTS]; /* 0 for a string */
     uint64_t unreadable;
 
     pthread_t listener;
@@ -53,16 +55,25 @@ struct record_start {
     uint64_t time;
 };
 
+struct sillage_field queued_context(enum domain domain, const char *name)
+{
+    struct sillage_field field;
+
+    (domain_source(domain) ? domain_source(domain)->context_field : context_field)(name, &field);
+    free((char *)TAKE(field.name));
+    return field;
+}
+
 /* Points the cursors at the rings' tails. */
 static void resume(struct queue_reader *reader, const struct channel_config *channel)
 {
     const struct ring_map *map = reader->map;
 
+    reader->domain = channel->domain;
     VECTOR_FOR_EACH(name, &channel->contexts) {
-        struct context_spec spec;
-        AUTO(error_free) struct error *unknown = context_parse(*name, &spec);
+        const struct sillage_field field = queued_context(channel->domain, *name);
 
-        reader->context_sizes[reader->context_count++] = unknown ? 0 : context_size(&spec);
+        reader->context_sizes[reader->context_count++] = field.size * (field.count ?: 1);
     }
     reader->cursors = allocate(ring_count(&map->geometry), sizeof *reader->cursors);
     for (uint32_t index = 0; index < ring_count(&map->geometry); index++) {
@@ -154,9 +165,13 @@ static bool take_body(struct record_start *start, struct queued_event *event)
     struct queue_reader *reader = start->reader;
 
     event->time = start->time;
+    event->domain = reader->domain;
     event->description = describe(reader, start->id);
     for (unsigned index = 0; index < reader->context_count; index++) {
-        if (!(event->contexts[index] = take(&start->rest, reader->context_sizes[index])))
+        const size_t size = reader->context_sizes[index]
+                                ?: strnlen(start->rest.at, start->rest.end - start->rest.at) + 1;
+
+        if (!(event->contexts[index] = take(&start->rest, size)))
             return false;
     }
     for (unsigned index = 0; event->description && index < event->description->field_count;
@@ -166,7 +181,8 @@ static bool take_body(struct record_start *start, struct queued_event *event)
     }
 
     uint64_t number;
-    if (!event->description || !take_integer(&start->rest, 2, &number))
+    if (!event->description ||
+        !take_integer(&start->rest, domain_is_in_programs(reader->domain) ? 2 : 0, &number))
         return false;
     event->number = number;
     return true;

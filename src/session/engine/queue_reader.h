@@ -20,12 +20,16 @@ struct queued_value {
 
 struct queued_event {
     const struct sillage_description *description;
+    enum domain domain;
     uint64_t time;
     bool is_beside_loss; /* events of its thread may be missing just before or after it */
     uint16_t number;     /* it is one more than its thread's previous, unless some may be missing */
     const char *contexts[CONFIG_MAX_CONTEXTS];
     struct queued_value fields[SILLAGE_MAX_FIELDS];
 };
+
+/* How records hold a context. It has no name. Only the kernel's has a string. */
+struct sillage_field queued_context(enum domain domain, const char *name);
 
 /*
  * Gives each thread's events in order. An event lasts until the next call of the engine, and stays

@@ -25,7 +25,7 @@ struct source_feed {
     struct ring_map map;
     struct event_catalog *catalog;
     size_t context_count;
-    bool is_drained;
+    bool is_drained, is_urgent;
     bool is_stalled; /* the last wait was in vain, so none is tried until there is room again */
     bool has_ended, has_remover;
     pthread_t remover;
@@ -61,6 +61,8 @@ static bool emit(void *data, unsigned cpu, uint32_t id, uint64_t time, char *pay
         waited += slept < LONGEST_SLEEP_NS ? slept : LONGEST_SLEEP_NS;
     }
     feed->is_stalled = false;
+    if (feed->is_urgent)
+        ring_wake_listener(&feed->map);
     return true;
 }
 
@@ -110,6 +112,7 @@ static struct error *begin_feeding(struct session *session, size_t index,
         .sink = {feed, declare, emit, lose, tally},
         .stacks = buffer->drain.stacks.table,
         .cpu_count = session->engine->cpu_count,
+        .is_urgent = session->kind.channel_flags & CHANNEL_IS_URGENT,
         .run_directory = session->engine->policy.state_directory,
         .state_name = state_name,
     };
@@ -122,6 +125,7 @@ static struct error *begin_feeding(struct session *session, size_t index,
     feed->catalog = &buffer->memory->catalog;
     feed->context_count = config->contexts.count;
     feed->is_drained = session->output.store;
+    feed->is_urgent = options.is_urgent;
     TRY(feed->ops->open(&options, &feed->source));
     channel->feed = TAKE(feed);
     return NULL;

@@ -5,6 +5,7 @@
 #include "session/trigger/map_actions.h"
 #include "shared/context/context.h"
 #include "shared/filter/filter.h"
+#include "sources/source.h"
 
 enum {
     NOTE_VERSION = 1,
@@ -23,27 +24,34 @@ static size_t add_context(struct armed *armed, const char *name)
     return armed->contexts.count - 1;
 }
 
+static bool has_context(const struct condition *condition, const char *name)
+{
+    if (condition_is_on_kernel_events(condition))
+        return strcmp(name, "prio") == 0 || strcmp(name, "cpu_id") == 0;
+
+    AUTO(error_free) struct error *unknown = context_parse(name, &(struct context_spec){0});
+
+    return !unknown;
+}
+
 /* As in LTTng, a context that does not exist is no error: its value is unavailable. */
 static struct error *prepare(struct armed *armed)
 {
+    const struct condition *condition = &armed->trigger.condition;
+
     TRY(trigger_check(&armed->trigger));
     VECTOR_FOR_EACH(action, &armed->trigger.actions) {
         if (action->kind == ACTION_UPDATE_MAP)
             TRY(map_action_check(&armed->trigger, action));
     }
-    add_context(armed, "vpid");
-    add_context(armed, "vtid");
+    add_context(armed, condition_is_on_kernel_events(condition) ? "pid" : "vpid");
+    add_context(armed, condition_is_on_kernel_events(condition) ? "tid" : "vtid");
     add_context(armed, "procname");
     VECTOR_FOR_EACH(text, &armed->trigger.condition.captures) {
         struct capture *capture = VECTOR_ADD(&armed->captures);
 
         TRY(capture_parse(*text, capture));
-        if (capture->source != CAPTURE_CONTEXT)
-            continue;
-
-        AUTO(error_free)
-        struct error *unknown = context_parse(capture->name, &(struct context_spec){0});
-        if (!unknown)
+        if (capture->source == CAPTURE_CONTEXT && has_context(condition, capture->name))
             add_context(armed, capture->name);
     }
     /* Two containers have the same ids. It comes last, since the queues of 1.0 lack it. */
@@ -68,13 +76,23 @@ static void add_rule(struct channel_config *channel, const struct rule_config *m
     }
 }
 
+static void narrow_kernel_rule(struct rule_config *rule, enum syscall_site site)
+{
+    /* Those would describe the start of the trigger's own queue. */
+    if (rule->kind == RULE_TRACEPOINT)
+        *VECTOR_ADD(&rule->exclusions) = copy_string("lttng_statedump_*");
+    if (rule->kind == RULE_SYSCALL && site != SITE_BOTH)
+        *VECTOR_ADD(&rule->exclusions) =
+            copy_string(site == SITE_ENTRY ? "syscall_exit_*" : "syscall_entry_*");
+}
+
 static struct error *add_channel(const struct armed *armed, struct session_config *config)
 {
     const struct condition *condition = &armed->trigger.condition;
     struct channel_config *channel = VECTOR_ADD(&config->channels);
     AUTO_BUFFER struct buffer program = {0};
 
-    *channel = channel_config_default(SESSION_NORMAL, DOMAIN_USER, false);
+    *channel = channel_config_default(SESSION_NORMAL, condition->domain, false);
     channel->name = copy_string("trigger");
     /* The rule is checked even if no event need come here. */
     channel->enabled = false;
@@ -84,7 +102,8 @@ static struct error *add_channel(const struct armed *armed, struct session_confi
     channel->block_count = QUEUE_BLOCK_COUNT;
     VECTOR_FOR_EACH(name, &armed->contexts) {
         *VECTOR_ADD(&channel->contexts) = copy_string(*name);
-        TRY(error_code(context_check(*name), REFUSED_CONTEXT));
+        if (domain_is_in_programs(condition->domain))
+            TRY(error_code(context_check(*name), REFUSED_CONTEXT));
     }
     if (condition->kind == CONDITION_SLOW_SPAN) {
         add_rule(channel, &condition->rule, SPAN_BEGIN_SUFFIX);
@@ -93,6 +112,10 @@ static struct error *add_channel(const struct armed *armed, struct session_confi
         add_rule(channel, &condition->rule, "");
     }
     TRY(session_config_check(config));
+    if (condition_is_on_kernel_events(condition)) {
+        narrow_kernel_rule(channel->rules.items, condition->syscall_site);
+        return domain_source(DOMAIN_KERNEL)->check_channel(channel, NULL);
+    }
     if (condition->rule.filter)
         TRY(error_code(filter_compile(condition->rule.filter, &program), REFUSED_FILTER));
     return NULL;

@@ -4,7 +4,6 @@
 #include "base/starts_with.h"
 #include "base/units.h"
 #include "config/refusal.h"
-#include "shared/context/context.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -126,16 +125,15 @@ static enum value_kind format(const struct capture *capture, const struct sillag
     return VALUE_LITERAL;
 }
 
-static enum value_kind format_context(const struct capture *capture, const char *bytes,
-                                      struct buffer *out)
+static enum value_kind format_context(const struct capture *capture, enum domain domain,
+                                      const char *bytes, struct buffer *out)
 {
-    struct sillage_field field;
+    const struct sillage_field field = queued_context(domain, capture->name);
+    const uint64_t count = field.type == SILLAGE_TYPE_STRING    ? strlen(bytes)
+                           : field.shape == SILLAGE_SHAPE_ARRAY ? field.count
+                                                                : 1;
 
-    context_field(capture->name, &field);
-    free((char *)field.name);
-    return format(
-        capture, &field,
-        &(struct queued_value){bytes, field.shape == SILLAGE_SHAPE_ARRAY ? field.count : 1}, out);
+    return format(capture, &field, &(struct queued_value){bytes, count}, out);
 }
 
 static enum number_kind number_kind_of(const struct sillage_field *field)
@@ -156,7 +154,7 @@ void capture_take(const struct capture *capture, const char *label, const string
 
     for (size_t index = 0; capture->source == CAPTURE_CONTEXT && index < contexts->count; index++) {
         if (!kind && strcmp(contexts->items[index], capture->name) == 0)
-            kind = format_context(capture, event->contexts[index], &text);
+            kind = format_context(capture, event->domain, event->contexts[index], &text);
     }
     for (size_t index = 0; capture->source == CAPTURE_FIELD && index < description->field_count;
          index++) {

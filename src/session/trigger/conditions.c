@@ -22,7 +22,8 @@ static struct event_source source_of(const struct queued_event *event)
 
     memcpy(&source.pid, event->contexts[QUEUE_PID], sizeof source.pid);
     memcpy(&source.tid, event->contexts[QUEUE_TID], sizeof source.tid);
-    memcpy(source.program, event->contexts[QUEUE_PROGRAM], sizeof source.program);
+    memcpy(source.program, event->contexts[QUEUE_PROGRAM],
+           strnlen(event->contexts[QUEUE_PROGRAM], sizeof source.program));
     return source;
 }
 

@@ -1,6 +1,8 @@
 #include "session/trigger/definition.h"
 
 #include "base/buffer.h"
+#include "base/list.h"
+#include "base/units.h"
 #include "config/refusal.h"
 #include "session/trigger/capture.h"
 
@@ -26,6 +28,7 @@ const char *const action_names[] = {
     "notify",           "start-session",  "stop-session", "rotate-session",
     "snapshot-session", "incr-map-value", NULL,
 };
+const char *const syscall_site_names[] = {"entry+exit", "entry", "exit", NULL};
 static const char *const value_kind_names[] = {"unavailable", "literal", "text", NULL};
 static const char *const number_kind_names[] = {"integer", "enumerated", "single", "double", NULL};
 
@@ -33,6 +36,7 @@ static const char *const number_kind_names[] = {"integer", "enumerated", "single
 static const struct shape condition_shape = STRUCT_SHAPE(struct condition,
     MEMBER(struct condition, kind, ENUM_OF(condition_names)),
     MEMBER(struct condition, rule, &rule_config_shape),
+    MEMBER(struct condition, syscall_site, ENUM_OF(syscall_site_names)),
     MEMBER(struct condition, captures, &strings_shape),
     MEMBER(struct condition, limit_ns, &uint64_shape),
     MEMBER(struct condition, while_open, &bool_shape),
@@ -86,6 +90,13 @@ const struct shape firing_shape = STRUCT_SHAPE(struct firing,
 void trigger_clear(struct trigger *trigger)
 {
     shape_clear(&trigger_shape, trigger);
+}
+
+void trigger_vector_free(trigger_vector *triggers)
+{
+    VECTOR_FOR_EACH(trigger, triggers)
+        trigger_clear(trigger);
+    VECTOR_FREE(triggers);
 }
 
 struct trigger trigger_copy(const struct trigger *trigger)
@@ -172,6 +183,13 @@ static struct error *check_condition(const struct condition *condition)
         TRY(check_name(*text, "A capture"));
         TRY(capture_parse(*text, &capture));
     }
+    if (condition->domain >= SESSION_DOMAIN_COUNT ||
+        (condition->domain != DOMAIN_USER && !condition_is_on_usage(condition) &&
+         condition->kind != CONDITION_EVENT))
+        return INVALID("%s does not take the domain %s", condition_names[condition->kind],
+                       domain_names[condition->domain]);
+    if (condition->rule.kind == RULE_FUNCTION)
+        return INVALID("A trigger takes a probe of a function's entry alone");
     if (!condition_is_on_session(condition))
         return check_name(condition->rule.name, "The pattern of a condition");
     TRY(check_name(condition->session, "The name of a condition's session"));
@@ -225,6 +243,38 @@ char *signal_name(int number)
     const char *name = sigabbrev_np(number);
 
     return name ? format_string("SIG%s", name) : format_string("%d", number);
+}
+
+static uint64_t parse_signal(const char *text)
+{
+    const char *bare = text + (strncasecmp(text, "SIG", 3) == 0 ? 3 : 0);
+    uint64_t number;
+
+    if (strcasecmp(text, "crash") == 0)
+        return crash_signals();
+    if (parse_count(text, &number))
+        return number < NSIG ? signal_bit((int)number) : 0;
+    for (int known = 1; known < NSIG; known++) {
+        if (sigabbrev_np(known) && strcasecmp(sigabbrev_np(known), bare) == 0)
+            return signal_bit(known);
+    }
+    return 0;
+}
+
+struct error *signals_parse(const char *list, uint64_t *signals)
+{
+    AUTO_STRINGS string_vector names = {0};
+
+    list_split(list, ",", &names);
+    if (!names.count)
+        return error_new("Missing name after --signal");
+    VECTOR_FOR_EACH(name, &names) {
+        if (!parse_signal(*name))
+            return error_remedy(error_new("There is no signal \"%s\"", *name),
+                                "Give a name such as SEGV, a number, or \"crash\".");
+        *signals |= parse_signal(*name);
+    }
+    return NULL;
 }
 
 void values_add(value_vector *values, const char *name, enum value_kind kind, char *text)

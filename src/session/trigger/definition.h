@@ -15,16 +15,23 @@ enum condition_kind {
     CONDITION_ROTATION_FINISHES,
 };
 
+enum syscall_site {
+    SITE_BOTH,
+    SITE_ENTRY,
+    SITE_EXIT,
+};
+
 struct condition {
     enum condition_kind kind;
     struct rule_config rule; /* its name is a pattern of events, of spans or of programs */
+    enum syscall_site syscall_site;
     string_vector captures;
     uint64_t limit_ns; /* of a span */
     bool while_open;   /* a span counts as it passes the limit, not as it ends */
     uint64_t signals;  /* signal_bit() of each that counts; 0 for all */
 
     char *session, *channel;
-    enum domain domain;
+    enum domain domain; /* of that channel, or of the rule's events */
     uint64_t threshold;
     bool is_percentage;          /* otherwise the threshold is in bytes */
     uint32_t threshold_fraction; /* added to a percentage, in billionths of the whole */
@@ -66,6 +73,7 @@ struct trigger {
     uint64_t dropped; /* events or deaths that could not be judged */
     string_vector problems;
 };
+typedef VECTOR(struct trigger) trigger_vector;
 
 enum value_kind {
     VALUE_UNAVAILABLE,
@@ -116,14 +124,22 @@ struct firing {
 /* These end with NULL, and are spelt as `add-trigger` takes them. */
 extern const char *const condition_names[];
 extern const char *const action_names[];
+extern const char *const syscall_site_names[];
 
 extern const struct shape trigger_shape, firing_shape;
 
 void trigger_clear(struct trigger *trigger);
 #define AUTO_TRIGGER __attribute__((cleanup(trigger_clear)))
+void trigger_vector_free(trigger_vector *triggers);
+#define AUTO_TRIGGERS __attribute__((cleanup(trigger_vector_free)))
 struct trigger trigger_copy(const struct trigger *trigger);
 /* Everything but its rule, which is checked as a session's is. Sets an `enum refusal`. */
 MUST_CHECK struct error *trigger_check(const struct trigger *trigger);
+
+static inline bool condition_is_on_kernel_events(const struct condition *condition)
+{
+    return condition->kind == CONDITION_EVENT && condition->domain == DOMAIN_KERNEL;
+}
 
 static inline bool condition_is_on_usage(const struct condition *condition)
 {
@@ -159,6 +175,8 @@ static inline uint64_t signal_bit(int number)
 uint64_t crash_signals(void);
 /* Such as "SIGSEGV", to be freed. */
 char *signal_name(int number);
+/* Adds those of a list of names, numbers and the word "crash". */
+MUST_CHECK struct error *signals_parse(const char *list, uint64_t *signals);
 
 /* These take over the text. */
 void values_add(value_vector *values, const char *name, enum value_kind kind, char *text);

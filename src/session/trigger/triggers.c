@@ -1,6 +1,7 @@
 /* Keeps an engine's triggers, and gives each its turn at the events that wait for it. */
 #include "base/units.h"
 #include "config/refusal.h"
+#include "session/engine/source_channel.h"
 #include "session/trigger/armed.h"
 #include "session/trigger/map_actions.h"
 #include "shared/ring/clock.h"
@@ -13,6 +14,8 @@ enum {
     /* A trigger with a backlog then makes way for the others, and for the daemon's clients. */
     TURN_NS = 1000000,
     SAVE_DELAY_NS = 100000000,
+    /* For all kernel triggers together, whose events may come faster than they are judged. */
+    CATCH_UP_NS = 1000000000,
 };
 
 struct triggers {
@@ -255,6 +258,19 @@ bool triggers_dispatch(struct triggers *triggers)
     if (!is_done)
         triggers_review(triggers);
     return !is_done;
+}
+
+void triggers_catch_up_with_kernel(struct triggers *triggers)
+{
+    const uint64_t deadline = monotonic_now() + CATCH_UP_NS;
+
+    VECTOR_FOR_EACH(armed, &triggers->armed) {
+        if (!condition_is_on_kernel_events(&(*armed)->trigger.condition))
+            continue;
+        source_channels_flush((*armed)->queue);
+        armed_read_events(*armed, deadline);
+        triggers_review(triggers);
+    }
 }
 
 void triggers_conclude_action(struct triggers *triggers, uint64_t serial, const char *fact,

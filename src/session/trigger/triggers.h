@@ -42,6 +42,8 @@ void triggers_ignore_process(struct triggers *triggers, pid_t pid);
 /* Copies it. Without a name, it gets one that its owner has not used. It comes last in the list. */
 MUST_CHECK struct error *triggers_add(struct triggers *triggers, const struct trigger *trigger);
 void triggers_remove(struct triggers *triggers, size_t index);
+/* Judges the events that the kernel still holds, so that counts are up to date. */
+void triggers_catch_up_with_kernel(struct triggers *triggers);
 size_t triggers_count(const struct triggers *triggers);
 /* As trigger_is_meant() has it. */
 bool triggers_find(const struct triggers *triggers, const struct trigger *asked, size_t *index);

@@ -188,15 +188,21 @@ struct error *context_check(const char *name)
     return descriptor < 0 ? counter_refused(name, errno) : NULL;
 }
 
-void context_field(const char *name, struct sillage_field *field)
+char *context_identifier(const char *name)
 {
-    struct context_spec spec = {.kind = CONTEXT_PERF};
     char *identifier = copy_string(name);
 
-    error_free(context_parse(name, &spec));
     for (char *letter = identifier; *letter; letter++)
         if (!isalnum((unsigned char)*letter))
             *letter = '_';
+    return identifier;
+}
+
+void context_field(const char *name, struct sillage_field *field)
+{
+    struct context_spec spec = {.kind = CONTEXT_PERF};
+
+    error_free(context_parse(name, &spec));
     *field = context_types[spec.kind].field;
-    field->name = identifier;
+    field->name = context_identifier(name);
 }

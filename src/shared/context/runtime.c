@@ -5,6 +5,7 @@
 #include "shared/stack_table.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -53,6 +54,7 @@ const struct context_type context_types[CONTEXT_KIND_END] = {
     NAMESPACE(CONTEXT_USER_NS, "user_ns"),
     NAMESPACE(CONTEXT_UTS_NS, "uts_ns"),
     [CONTEXT_IP] = HEXADECIMAL("ip"),
+    [CONTEXT_CPU_ID] = {{.name = "cpu_id", .type = SILLAGE_TYPE_SIGNED, .size = 4}, -1},
     [CONTEXT_PERF] = {{.type = SILLAGE_TYPE_UNSIGNED, .size = 8}, -1},
     [CONTEXT_STACK] = HEXADECIMAL(STACK_FIELD),
     [CONTEXT_ACQUIRING_STACK] = HEXADECIMAL(ACQUIRING_STACK_FIELD),
@@ -143,6 +145,11 @@ bool context_read(const struct context_spec *spec, struct context_cache *cache, 
         memcpy(out, (char *)cache + context_cache_offset(spec), context_size(spec));
         return true;
     }
+    if (spec->kind == CONTEXT_CPU_ID) {
+        memcpy(out, &(int32_t){sched_getcpu()}, sizeof(int32_t));
+        return true;
+    }
+
     const uint64_t value = spec->kind == CONTEXT_IP ? (uintptr_t)caller : counter_read(spec, cache);
     memcpy(out, &value, sizeof value);
     return value != CONTEXT_COUNTER_FAILED;

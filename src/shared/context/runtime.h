@@ -32,6 +32,7 @@ enum context_kind {
     CONTEXT_PERF,
     CONTEXT_STACK,
     CONTEXT_ACQUIRING_STACK, /* the same, but STACK_NONE unless event_acquires() */
+    CONTEXT_CPU_ID,
     CONTEXT_KIND_END,
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/glob.h"
 #include "base/nearest.h"
+#include "base/starts_with.h"
 #include "sources/kernel/kernel.h"
 #include "sources/kernel/names.h"
 #include "sources/kernel/statedump.h"
@@ -66,7 +67,9 @@ bool rule_matches(const struct rule_config *rule, const struct available_event *
     const size_t length = strlen(event->matched);
 
     VECTOR_FOR_EACH(exclusion, &rule->exclusions)
-        if (glob_matches(*exclusion, event->matched, length))
+        if (glob_matches(*exclusion, event->matched, length) ||
+            (starts_with(*exclusion, "syscall_") &&
+             glob_matches(*exclusion, event->name, strlen(event->name))))
             return false;
     return glob_matches(rule->name, event->matched, length);
 }

@@ -16,5 +16,5 @@ MUST_CHECK struct error *available_read(int root, available_vector *available);
 void available_free(available_vector *available);
 #define AUTO_AVAILABLE __attribute__((cleanup(available_free)))
 
-/* By kind and name alone. */
+/* By kind and name alone. An exclusion may also name the entries or the exits of system calls. */
 bool rule_matches(const struct rule_config *rule, const struct available_event *event);

@@ -1,6 +1,9 @@
 #include "sources/kernel/contexts.h"
 
+#include "base/starts_with.h"
+#include "shared/context/context.h"
 #include "sources/kernel/copy_plan.h"
+#include "sources/kernel/counters.h"
 #include "sources/kernel/kernel.h"
 
 #include <sched.h>
@@ -8,16 +11,18 @@
 
 enum kernel_context_kind {
     CONTEXT_TID,
-    CONTEXT_CPU,
-    CONTEXT_PID,
+    CONTEXT_PROCESSOR,
+    CONTEXT_COUNTER,
+    CONTEXT_PID, /* from here on, they need the table of threads */
     CONTEXT_NAME,
     CONTEXT_PRIORITY,
-    CONTEXT_KIND_COUNT,
+    KERNEL_CONTEXT_COUNT,
 };
 
-static const struct sillage_field context_fields[CONTEXT_KIND_COUNT] = {
+static const struct sillage_field context_fields[KERNEL_CONTEXT_COUNT] = {
     [CONTEXT_TID] = {.name = "tid", .type = SILLAGE_TYPE_SIGNED, .size = 4},
-    [CONTEXT_CPU] = {.name = "cpu_id", .type = SILLAGE_TYPE_SIGNED, .size = 4},
+    [CONTEXT_PROCESSOR] = {.name = "cpu_id", .type = SILLAGE_TYPE_SIGNED, .size = 4},
+    [CONTEXT_COUNTER] = {.name = CPU_COUNTER_PREFIX, .type = SILLAGE_TYPE_UNSIGNED, .size = 8},
     [CONTEXT_PID] = {.name = "pid", .type = SILLAGE_TYPE_SIGNED, .size = 4},
     [CONTEXT_NAME] = {.name = "procname", .type = SILLAGE_TYPE_STRING},
     [CONTEXT_PRIORITY] = {.name = "prio", .type = SILLAGE_TYPE_SIGNED, .size = 4},
@@ -60,30 +65,35 @@ static enum kernel_context_kind find_kind(const char *name)
 {
     enum kernel_context_kind kind = 0;
 
-    while (kind < CONTEXT_KIND_COUNT && strcmp(context_fields[kind].name, name) != 0)
+    if (starts_with(name, CPU_COUNTER_PREFIX))
+        return CONTEXT_COUNTER;
+    while (kind < KERNEL_CONTEXT_COUNT && strcmp(context_fields[kind].name, name) != 0)
         kind++;
     return kind;
 }
 
 struct error *contexts_check(const struct channel_config *channel)
 {
-    VECTOR_FOR_EACH(name, &channel->contexts)
-        if (find_kind(*name) == CONTEXT_KIND_COUNT)
+    VECTOR_FOR_EACH(name, &channel->contexts) {
+        if (find_kind(*name) == CONTEXT_COUNTER)
+            TRY(cpu_counter_check(*name));
+        if (find_kind(*name) == KERNEL_CONTEXT_COUNT)
             return error_remedy(
                 error_new("Kernel events cannot have the context `%s`: tracefs does not record it",
                           *name),
-                "The kernel domain has pid, tid, procname, prio and cpu_id.%s",
+                "The kernel domain has pid, tid, procname, prio, cpu_id and perf:cpu:COUNTER.%s",
                 strcmp(*name, "callstack-user") == 0
                     ? " Programs' own events can have it, and `record --sample` shows where "
                       "threads block."
                     : "");
+    }
     return NULL;
 }
 
 void kernel_context_field(const char *name, struct sillage_field *field)
 {
-    *field = context_fields[find_kind(name) % CONTEXT_KIND_COUNT];
-    field->name = copy_string(name);
+    *field = context_fields[find_kind(name) % KERNEL_CONTEXT_COUNT];
+    field->name = context_identifier(name);
 }
 
 struct contexts *contexts_new(const struct channel_config *channel)
@@ -245,19 +255,26 @@ int32_t contexts_process_of(struct contexts *contexts, int32_t tid)
     return find_task(contexts, tid)->pid;
 }
 
-char *contexts_write(struct contexts *contexts, unsigned cpu, int32_t tid, char *payload)
+char *contexts_write(struct contexts *contexts, unsigned cpu, int32_t tid, const uint64_t *counts,
+                     char *payload)
 {
     struct task idle = {.priority = DEFAULT_PRIORITY};
     const struct task *task =
         contexts->present >> CONTEXT_PID && tid ? find_task(contexts, tid) : &idle;
-    const int32_t numbers[CONTEXT_KIND_COUNT] = {
+    const int32_t numbers[KERNEL_CONTEXT_COUNT] = {
         [CONTEXT_TID] = tid,
-        [CONTEXT_CPU] = cpu,
+        [CONTEXT_PROCESSOR] = cpu,
         [CONTEXT_PID] = task->pid,
         [CONTEXT_PRIORITY] = task->priority,
     };
 
     for (size_t at = 0; at < contexts->count; at++) {
+        if (contexts->kinds[at] == CONTEXT_COUNTER) {
+            const uint64_t count = counts ? *counts++ : CONTEXT_COUNTER_FAILED;
+
+            payload = mempcpy(payload, &count, sizeof count);
+            continue;
+        }
         if (contexts->kinds[at] != CONTEXT_NAME) {
             payload = mempcpy(payload, &numbers[contexts->kinds[at]], sizeof *numbers);
             continue;

@@ -37,5 +37,6 @@ void contexts_remember(struct contexts *contexts, const struct task *task);
 /* For a table that is out of date. Each thread is then looked up afresh. */
 void contexts_forget(struct contexts *contexts);
 
-/* Gives the end of what it wrote. */
-char *contexts_write(struct contexts *contexts, unsigned cpu, int32_t tid, char *payload);
+/* `counts` are those of the perf counters, or NULL. Gives the end of what it wrote. */
+char *contexts_write(struct contexts *contexts, unsigned cpu, int32_t tid, const uint64_t *counts,
+                     char *payload);

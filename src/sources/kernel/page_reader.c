@@ -249,6 +249,9 @@ size_t page_reader_read_until(struct page_reader *reader, uint64_t until_ns)
             sift_down(reader->heap, count, 0);
     }
 
+    if (reader->transcoder->counters)
+        cpu_counters_pass(reader->transcoder->counters, until_ns);
+
     /* The kernel drops events only from a buffer that has something to read. */
     for (unsigned cpu = 0; cpu < reader->cpu_count; cpu++)
         if (reader->cursors[cpu].has_read)

@@ -56,6 +56,7 @@ static struct error *select_event(struct selector *selector, const char *system,
     if (strcmp(system, STATEDUMP_SYSTEM) == 0)
         return NULL;
     TRY(layout_read(selector->instance->root, system, event, &selected->layout));
+    selected->origin = selected->layout.type;
     if (paths_define_probe(selector->instance, event, &selected->layout, &stand_in))
         selected->directory = format_string(PROBE_GROUP "/%s", stand_in.event);
     else

@@ -9,6 +9,7 @@ struct selected_event {
     char *name;      /* in traces */
     char *directory; /* below events/; NULL for an event of the state dump */
     struct kernel_layout layout;
+    uint16_t origin; /* the event's own type, if the layout is that of a probe in its place */
     bool shown;      /* a rule wants it */
     bool needed;     /* the contexts want it */
     bool unfiltered; /* if shown and not this, `filter` has the rules' filters */

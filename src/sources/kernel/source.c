@@ -22,12 +22,15 @@ enum {
     /* The kernel's buffer only bridges the time until the feeder runs. The ring keeps the rest. */
     LARGEST_KERNEL_BUFFER = 32 << 20,
     LONGEST_WAIT_MS = 100,
+    /* Samples of perf counters pass no filter, so they come faster than records. */
+    LONGEST_WAIT_WITH_COUNTERS_MS = 10,
 };
 
 /* An event whose files in the instance were written. */
 struct switched_event {
     char *directory;
     char *filter; /* "0", which is the kernel's way of saying none, or NULL if unknown */
+    uint16_t type;
     bool on, wanted;
 };
 
@@ -99,6 +102,9 @@ static struct error *turn_on(struct kernel_source *source, struct selected_event
     transcoding->shown = false;
     if (selected->shown)
         TRY(transcoder_show(&source->transcoder, transcoding));
+    event->type = transcoding->layout.type;
+    if (selected->shown && source->transcoder.counters)
+        TRY(cpu_counters_watch(source->transcoder.counters, event->type, selected->origin));
     if (!event->filter || strcmp(event->filter, filter) != 0) {
         free(TAKE(event->filter));
         TRY(set_event_file(source, event, "filter", filter));
@@ -125,6 +131,8 @@ static struct error *apply_selection(struct kernel_source *source, selection_vec
             /* This fails only for an event that went with its module. */
             error_free(set_event_file(source, event, "enable", "0"));
             event->on = false;
+            if (source->transcoder.counters)
+                cpu_counters_unwatch(source->transcoder.counters, event->type);
         }
     }
     TRY(tracking_apply(&source->tracking, source->instance.directory, trackers));
@@ -287,6 +295,11 @@ static struct error *start(struct kernel_source *source, const struct event_sour
                       size < LARGEST_KERNEL_BUFFER ? size : LARGEST_KERNEL_BUFFER));
     TRY(page_reader_open(source->instance.directory, state, source->instance.adopted,
                          options->cpu_count, &source->transcoder, &source->reader));
+    TRY(cpu_counters_open(channel, options->cpu_count, &source->transcoder.counters));
+    if (source->transcoder.counters && source->wait_ms > LONGEST_WAIT_WITH_COUNTERS_MS)
+        source->wait_ms = LONGEST_WAIT_WITH_COUNTERS_MS;
+    if (options->is_urgent && tracefs_has(source->instance.directory, "buffer_percent"))
+        TRY(tracefs_set(source->instance.directory, "buffer_percent", "0"));
     TRY(kernel_source_apply(source, channel, options->trackers));
     TRY(tracefs_set(source->instance.directory, "tracing_on", "1"));
     if (!source->instance.adopted)
@@ -301,6 +314,8 @@ static void kernel_source_take_over(void *self)
     pthread_mutex_init(&source->queue, NULL);
     source->feeding = false;
     contexts_forget(source->transcoder.contexts);
+    /* A fork has no copy of their mappings. */
+    source->transcoder.counters = NULL;
     page_reader_resume(source->reader);
 }
 

@@ -48,6 +48,7 @@ void transcoder_free(struct transcoder *transcoder)
     for (size_t type = 0; transcoder->by_type && type < TYPE_COUNT; type++)
         transcoding_free(transcoder->by_type[type]);
     contexts_free(transcoder->contexts);
+    cpu_counters_close(transcoder->counters);
     free(transcoder->by_type);
     free(transcoder->latest);
     free(transcoder->staging);
@@ -136,7 +137,9 @@ void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, co
     if (transcoding->thread_fields)
         contexts_update(transcoder->contexts, transcoding->thread_fields, record, size);
     if (transcoding->shown) {
-        char *fields = contexts_write(transcoder->contexts, cpu, tid, transcoder->payload);
+        const uint64_t *counts =
+            transcoder->counters ? cpu_counters_at(transcoder->counters, cpu, type, time_ns) : NULL;
+        char *fields = contexts_write(transcoder->contexts, cpu, tid, counts, transcoder->payload);
         char *end = copy_plan_run(&transcoding->plan, record, size, fields);
 
         if (transcoding->forked)
@@ -149,7 +152,7 @@ void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, co
 void transcoder_inject(struct transcoder *transcoder, uint32_t id, uint64_t time_ns,
                        const void *fields, size_t size)
 {
-    char *start = contexts_write(transcoder->contexts, 0, gettid(), transcoder->payload);
+    char *start = contexts_write(transcoder->contexts, 0, gettid(), NULL, transcoder->payload);
 
     emit(transcoder, 0, id, time_ns, mempcpy(start, fields, size));
 }

@@ -1,6 +1,29 @@
-#include "cli/session/trigger_mi.h"
+#include "saved/trigger_xml.h"
 
+#include "config/probe_location.h"
+#include "saved/trigger_rules.h"
 #include "session/trigger/capture.h"
+
+const char *const condition_elements[] = {
+    [CONDITION_EVENT] = "condition_event_rule_matches",
+    [CONDITION_SLOW_SPAN] = "condition_span_exceeds",
+    [CONDITION_KILLED] = "condition_program_killed",
+    [CONDITION_USAGE_HIGH] = "condition_buffer_usage_high",
+    [CONDITION_USAGE_LOW] = "condition_buffer_usage_low",
+    [CONDITION_CONSUMED] = "condition_session_consumed_size",
+    [CONDITION_ROTATION_STARTS] = "condition_session_rotation_ongoing",
+    [CONDITION_ROTATION_FINISHES] = "condition_session_rotation_completed",
+    NULL,
+};
+const char *const action_elements[] = {
+    [ACTION_NOTIFY] = "action_notify",
+    [ACTION_START] = "action_start_session",
+    [ACTION_STOP] = "action_stop_session",
+    [ACTION_ROTATE] = "action_rotate_session",
+    [ACTION_SNAPSHOT] = "action_snapshot_session",
+    [ACTION_UPDATE_MAP] = "action_increment_map_value",
+    NULL,
+};
 
 char *signal_list(uint64_t signals)
 {
@@ -71,6 +94,51 @@ static void describe_selection(struct element *parent, const struct rule_config 
         add_text(exclusions, "name_pattern_exclusion", *name);
 }
 
+static void describe_location(struct element *parent, const struct rule_config *rule)
+{
+    AUTO_LOCATION struct probe_location at = {0};
+    struct element *place;
+
+    /* A trigger is checked before it is shown. */
+    error_free(probe_location_parse(rule->kind, rule->location, &at));
+    if (!at.binary) {
+        place = add_object(add_object(parent, "kernel_probe_location"),
+                           at.symbol ? "kernel_probe_location_symbol_offset"
+                                     : "kernel_probe_location_address");
+        if (at.symbol)
+            add_text(place, "name", at.symbol);
+        add_number(place, at.symbol ? "offset" : "address", at.offset);
+        return;
+    }
+    place = add_object(add_object(parent, "userspace_probe_location"),
+                       at.provider ? "userspace_probe_location_tracepoint"
+                                   : "userspace_probe_location_function");
+    add_text(place, at.provider ? "probe_name" : "name", at.symbol);
+    if (at.provider)
+        add_text(place, "provider_name", at.provider);
+    add_text(place, "binary_path", at.binary);
+    if (!at.provider)
+        add_text(place, "instrumentation_type", "ENTRY");
+    add_object(add_object(place, LOOKUP_METHOD),
+               at.provider ? LOOKUP_METHOD "_tracepoint_sdt" : LOOKUP_METHOD "_function_elf");
+}
+
+static void describe_event_rule(struct element *parent, const struct condition *condition)
+{
+    const struct rule_config *rule = &condition->rule;
+    struct element *element =
+        add_object(add_object(parent, "event_rule"), trigger_rule_type_of(condition)->element);
+
+    if (rule->kind == RULE_SYSCALL)
+        add_text(element, "emission_site", syscall_site_names[condition->syscall_site]);
+    if (!rule->location) {
+        describe_selection(element, rule);
+        return;
+    }
+    add_text(element, "event_name", rule->name);
+    describe_location(element, rule);
+}
+
 static void describe_on_session(struct element *element, const struct condition *condition)
 {
     AUTO_FREE char *ratio = format_string("%f", condition_ratio(condition));
@@ -88,28 +156,17 @@ static void describe_on_session(struct element *element, const struct condition 
 
 static void describe_condition(struct element *parent, const struct condition *condition)
 {
-    static const char *const names[] = {
-        [CONDITION_EVENT] = "condition_event_rule_matches",
-        [CONDITION_SLOW_SPAN] = "condition_span_exceeds",
-        [CONDITION_KILLED] = "condition_program_killed",
-        [CONDITION_USAGE_HIGH] = "condition_buffer_usage_high",
-        [CONDITION_USAGE_LOW] = "condition_buffer_usage_low",
-        [CONDITION_CONSUMED] = "condition_session_consumed_size",
-        [CONDITION_ROTATION_STARTS] = "condition_session_rotation_ongoing",
-        [CONDITION_ROTATION_FINISHES] = "condition_session_rotation_completed",
-    };
-    struct element *element = add_object(parent, names[condition->kind]);
+    struct element *element = add_object(parent, condition_elements[condition->kind]);
     AUTO_FREE char *signals = signal_list(condition->signals);
 
     if (condition_is_on_session(condition)) {
         describe_on_session(element, condition);
         return;
     }
-    describe_selection(
-        condition->kind == CONDITION_EVENT
-            ? add_object(add_object(element, "event_rule"), "event_rule_user_tracepoint")
-            : element,
-        &condition->rule);
+    if (condition->kind == CONDITION_EVENT)
+        describe_event_rule(element, condition);
+    else
+        describe_selection(element, &condition->rule);
     if (condition->kind == CONDITION_KILLED) {
         add_text(element, "signals", signals);
         return;
@@ -124,18 +181,11 @@ static void describe_condition(struct element *parent, const struct condition *c
         describe_capture(captures, *text);
 }
 
-static void describe_action(struct element *parent, const struct action *action)
+static void describe_action(struct element *parent, const struct action *action,
+                            enum trigger_purpose purpose)
 {
-    static const char *const names[] = {
-        [ACTION_NOTIFY] = "action_notify",
-        [ACTION_START] = "action_start_session",
-        [ACTION_STOP] = "action_stop_session",
-        [ACTION_ROTATE] = "action_rotate_session",
-        [ACTION_SNAPSHOT] = "action_snapshot_session",
-        [ACTION_UPDATE_MAP] = "action_increment_map_value",
-    };
     const struct snapshot_output *wanted = &action->output;
-    struct element *element = add_object(parent, names[action->kind]);
+    struct element *element = add_object(parent, action_elements[action->kind]);
 
     if (action->session)
         add_text(element, "session_name", action->session);
@@ -146,7 +196,7 @@ static void describe_action(struct element *parent, const struct action *action)
         if (action->update.sum || action->update.histogram)
             add_text(element, action->update.sum ? "sum" : "histogram",
                      action->update.sum ?: action->update.histogram)
-                ->json_only = true;
+                ->json_only = purpose != TRIGGER_TO_SAVE;
         return;
     }
     if (wanted->name || wanted->destination || wanted->max_size) {
@@ -164,12 +214,14 @@ static void describe_action(struct element *parent, const struct action *action)
                action->only_once ? "threshold" : "interval", action->period);
 }
 
-void describe_trigger(struct element *parent, const struct trigger *trigger, bool with_counts)
+void describe_trigger(struct element *parent, const struct trigger *trigger,
+                      enum trigger_purpose purpose)
 {
+    const bool with_counts = purpose == TRIGGER_TO_LIST;
     struct element *element = add_object(parent, "trigger");
 
     add_text(element, "name", trigger->name);
-    add_number(element, "owner_uid", trigger->owner_uid);
+    add_number(element, "owner_uid", trigger->owner_uid)->json_only = purpose == TRIGGER_TO_SAVE;
 
     struct element *condition = add_object(element, "condition");
     struct element *actions = add_list(add_object(element, "action"), "action_list");
@@ -178,7 +230,7 @@ void describe_trigger(struct element *parent, const struct trigger *trigger, boo
     VECTOR_FOR_EACH(action, &trigger->actions) {
         struct element *item = add_object(actions, "action");
 
-        describe_action(item, action);
+        describe_action(item, action, purpose);
         if (with_counts)
             describe_count(item, FAILURES_LABEL, FAILURES_DESCRIPTION, action->failures);
         if (action->last_failure)
