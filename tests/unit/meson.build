@@ -9,6 +9,7 @@ unit_tests = {
   'map': [base],
   'numbers': [views],
   'ring': [session],
+  'ring_pages': [shared_for_tools, threads],
   'text': [base],
 }
 

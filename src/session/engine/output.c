@@ -128,7 +128,11 @@ static struct store *shared_folder(const struct session *session)
 /* The folder that a session makes first, which is how it tells the others that it is there. */
 static const char *mark_of(const struct session *session)
 {
-    return domain_table[session->config->channels.items->domain].folder;
+    const struct session_config *config = session->config;
+
+    /* One that has only maps may gain a channel later. */
+    return domain_table[config->channels.count ? config->channels.items->domain : DOMAIN_USER]
+        .folder;
 }
 
 /* It marks before it looks, so two sessions that start together cannot both find the place free. */
