@@ -21,7 +21,7 @@ check '\.(c|h|cpp)$' clang-format --dry-run --Werror
 check '\.(ba)?sh$|^dev$|^\.ci/run$' shellcheck
 NODE_PATH=/usr/share/nodejs check '\.js$' /usr/bin/eslint --format unix
 check '\.py$' /usr/bin/python3 -m flake8
-MYPYPATH=tests:bench check '^(bench|tools|compat)/.*\.py$' \
+MYPYPATH=tests:bench:python check '^(bench|tools|compat|python)/.*\.py$' \
     /usr/bin/python3 -m mypy --cache-dir build/mypy --follow-imports silent --no-error-summary
 
 # Programs that tests and benchmarks compile themselves are not in the build's database. They are

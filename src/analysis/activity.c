@@ -109,6 +109,18 @@ static struct activity *activity_in(struct activities *activities, enum activity
 void activity_resolve(struct activities *activities, enum activity_kind kind, int64_t time,
                       struct known_address *known)
 {
+    const struct interpreted_function *function =
+        modules_find_interpreted(&activities->modules, known->pid, known->address);
+
+    if (function) {
+        known->valid_until = INT64_MAX;
+        known->activity = activity_within(activities, kind, function->name,
+                                          hash_bytes(function->source, strlen(function->source)));
+        if (!known->activity->source && !activities->overflowed)
+            known->activity->source = copy_string(function->source);
+        return;
+    }
+
     /* A return address may already belong to the next line, or to the next function. */
     struct location location = modules_locate(&activities->modules, known->pid,
                                               known->address - (kind == ACTIVITY_SITE), time);

@@ -39,6 +39,7 @@ enum module_event_role {
     MODULE_LOAD,
     MODULE_BUILD_ID,
     MODULE_UNLOAD,
+    MODULE_FUNCTION,
 };
 
 static const struct {
@@ -49,6 +50,7 @@ static const struct {
     {STATE_DUMP_PROVIDER ":end", MODULE_DUMP_END},
     {STATE_DUMP_PROVIDER ":bin_info", MODULE_LOAD},
     {STATE_DUMP_PROVIDER ":build_id", MODULE_BUILD_ID},
+    {STATE_DUMP_PROVIDER ":function", MODULE_FUNCTION},
     {LIBRARY_PROVIDER ":load", MODULE_LOAD},
     {LIBRARY_PROVIDER ":build_id", MODULE_BUILD_ID},
     {LIBRARY_PROVIDER ":unload", MODULE_UNLOAD},
@@ -57,6 +59,7 @@ static const struct {
 struct module_event {
     enum module_event_role role;
     const struct field *pid, *base, *size, *path, *build_id;
+    const struct field *address, *name, *source;
     struct task_origin origin;
 };
 
@@ -169,12 +172,38 @@ static char *build_id_text(const struct field *field, const struct value *value)
     return buffer_take(&text);
 }
 
+static void add_interpreted(struct modules *modules, const struct module_event *kind,
+                            const struct ctf_event *event, uint32_t pid)
+{
+    const uint64_t address = event_value(event, kind->address)->integer;
+    const struct value *name = event_value(event, kind->name);
+    const struct value *source = event_value(event, kind->source);
+
+    *VECTOR_ADD(&modules->interpreted) = (struct interpreted_function){
+        copy_bytes(name->text, name->length), copy_bytes(source->text, source->length)};
+    map_set(&modules->interpreted_by_address, hash_pair(pid, address), modules->interpreted.count);
+    /* For a forked child's calls that began in its parent. */
+    if (!map_get(&modules->interpreted_by_address, hash_pair(0, address)))
+        map_set(&modules->interpreted_by_address, hash_pair(0, address),
+                modules->interpreted.count);
+}
+
+const struct interpreted_function *modules_find_interpreted(const struct modules *modules,
+                                                            uint32_t pid, uint64_t address)
+{
+    const uint64_t number = map_get(&modules->interpreted_by_address, hash_pair(pid, address))
+                                ?: map_get(&modules->interpreted_by_address, hash_pair(0, address));
+
+    return number ? &modules->interpreted.items[number - 1] : NULL;
+}
+
 static void apply(struct modules *modules, const struct module_event *kind,
                   const struct ctf_event *event)
 {
     const uint32_t pid = kind->pid ? event_value(event, kind->pid)->integer : 0;
-    struct address_space *space = space_of(
-        modules, task_number(&modules->task_ids, task_origin_key(&kind->origin, event), pid));
+    const uint32_t task =
+        task_number(&modules->task_ids, task_origin_key(&kind->origin, event), pid);
+    struct address_space *space = space_of(modules, task);
     uint64_t base = kind->base ? event_value(event, kind->base)->integer : 0;
     struct module_mapping *mapping = loaded_at(space, base);
 
@@ -182,6 +211,8 @@ static void apply(struct modules *modules, const struct module_event *kind,
         space->dump_start = event->time;
     } else if (kind->role == MODULE_DUMP_END) {
         end_dump(space);
+    } else if (kind->role == MODULE_FUNCTION) {
+        add_interpreted(modules, kind, event, task);
     } else if (kind->role == MODULE_LOAD) {
         const struct value *text = event_value(event, kind->path);
         AUTO_FREE char *path = copy_bytes(text->text, text->length);
@@ -206,12 +237,16 @@ static struct module_event classify(const struct event_class *class)
         .size = field_if(event_class_field(class, "memsz"), FIELD_INTEGER),
         .path = field_if(event_class_field(class, "path"), FIELD_TEXT),
         .build_id = field_if(event_class_field(class, "build_id"), FIELD_ARRAY),
+        .address = field_if(event_class_field(class, "addr"), FIELD_INTEGER),
+        .name = field_if(event_class_field(class, "name"), FIELD_TEXT),
+        .source = field_if(event_class_field(class, "source"), FIELD_TEXT),
     };
 
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (strcmp(class->name, roles[i].name) == 0)
             kind.role = roles[i].role;
     if ((kind.role == MODULE_LOAD && !(kind.size && kind.path)) ||
+        (kind.role == MODULE_FUNCTION && !(kind.address && kind.name && kind.source)) ||
         (kind.role == MODULE_BUILD_ID && !kind.build_id))
         kind.role = MODULE_NONE;
     return kind;
@@ -349,6 +384,12 @@ void modules_free(struct modules *modules)
         VECTOR_FREE(&(*space)->execs);
         free(*space);
     }
+    VECTOR_FOR_EACH(function, &modules->interpreted) {
+        free(function->name);
+        free(function->source);
+    }
+    VECTOR_FREE(&modules->interpreted);
+    map_free(&modules->interpreted_by_address);
     VECTOR_FREE(&modules->all);
     VECTOR_FREE(&modules->spaces);
     map_free(&modules->by_identity);

@@ -35,12 +35,19 @@ struct recorded_limits {
     bool has_late_entries; /* that were not moved to their times, as an analysis finds */
 };
 
+/* A function of an interpreter's, whose address is only a number that an event explains. */
+struct interpreted_function {
+    char *name, *source;
+};
+
 struct modules {
     struct recorded_limits call_limits;
     VECTOR(struct module *) all;
     struct map by_identity;
     VECTOR(struct address_space *) spaces;
     struct map spaces_by_pid; /* as `task_ids` numbers them */
+    VECTOR(struct interpreted_function) interpreted;
+    struct map interpreted_by_address; /* with a process or with 0, to an index plus 1 */
     struct task_ids task_ids;
     string_vector trace_folders;
     struct stack_names stacks;
@@ -58,5 +65,8 @@ void modules_free(struct modules *modules);
 
 struct location modules_locate(struct modules *modules, uint32_t pid, uint64_t address,
                                int64_t time);
+/* NULL if the address is an ordinary one. */
+const struct interpreted_function *modules_find_interpreted(const struct modules *modules,
+                                                            uint32_t pid, uint64_t address);
 /* Whether the state dump that starts then is that of a new program in an old process. */
 bool modules_replaced_at(const struct modules *modules, uint32_t pid, int64_t time);

@@ -151,6 +151,13 @@ static bool serve_request(struct patch_connection *connection)
 
         module->was_asked_for = true;
         goes_on = send_answer(connection->socket, module);
+    } else if (request.kind == PATCH_FUNCTION_QUESTION) {
+        struct patch_answer answer = {sizeof answer, .treatment = function_choice_of_interpreted(
+                                                         server->answers.choice, request.path)};
+
+        goes_on = send_answer(
+            connection->socket,
+            &(struct answered_module){.answer = {.data = (char *)&answer, .size = sizeof answer}});
     } else {
         patch_answers_note_outcome(&server->answers, &request);
     }

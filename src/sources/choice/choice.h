@@ -28,6 +28,9 @@ void function_choice_warn(const struct function_choice *choice);
 
 /* The next ones take NULL for a choice that is as new. One thread at a time may use a choice. */
 
+/* The treatment of an interpreter's function, which is named as MODULE:FUNCTION. */
+uint32_t function_choice_of_interpreted(struct function_choice *choice, const char *name);
+
 struct module_description {
     const char *path;
     int file; /* open for reading; its position is left alone */

@@ -247,3 +247,17 @@ uint32_t rules_judge(struct function_choice *choice, const struct choice_subject
     }
     return treatment;
 }
+
+uint32_t function_choice_of_interpreted(struct function_choice *choice, const char *name)
+{
+    const char *colon = strchrnul(name, ':'), *function = colon + !!*colon;
+    AUTO_FREE char *module = copy_bytes(name, colon - name);
+    struct choice_subject subject = {module, .is_usual = true};
+
+    *VECTOR_ADD(&subject.names) = copy_string(function);
+    *VECTOR_ADD(&subject.names) = format_string("%s.%s", module, function);
+
+    const uint32_t treatment = choice ? rules_judge(choice, &subject) : TREATMENT_PLAIN;
+    string_vector_free(&subject.names);
+    return treatment;
+}

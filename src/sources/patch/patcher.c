@@ -9,8 +9,10 @@
 #include "sources/patch/module.h"
 #include "sources/patch/runtimes.h"
 #include "sources/preload/call_choice.h"
+#include "sources/preload/python.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -175,7 +177,8 @@ static struct patch_request *begin_request(const struct patched_module *module,
     memset(request, 0, offsetof(struct patch_request, path));
     request->kind = kind;
     request->fingerprint = module->fingerprint;
-    request->is_main = module->is_main;
+    /* An interpreter is then patched as a library is: only where a pattern says so. */
+    request->is_main = module->is_main && !python_is_followed();
     request->has_hooks = module->has_hooks;
     strncpy(request->runtime, patcher.runtime ?: "", sizeof request->runtime - 1);
     if (length > 0)
@@ -383,6 +386,36 @@ __attribute__((no_sanitize_address)) void patch_new_modules(void)
     } else if (*patcher.address) {
         patch_what_is_new(NULL);
     }
+}
+
+struct function_question {
+    const char *module, *function;
+    uint32_t treatment;
+};
+
+static void ask_about_function(void *argument)
+{
+    struct function_question *question = argument;
+    struct patch_request request = {.kind = PATCH_FUNCTION_QUESTION};
+    struct patch_orders orders = {0};
+    struct patch_client client;
+
+    if (!*patcher.address || !patch_client_may_connect(patcher.address))
+        return;
+    snprintf(request.path, sizeof request.path, "%s:%s", question->module, question->function);
+    if (!patch_client_connect(&client, patcher.address) &&
+        !patch_client_tell(&client, &request, -1) && !patch_client_await(&client, &orders))
+        question->treatment = orders.answer->treatment;
+    patch_orders_unmap(&orders);
+    patch_client_close(&client);
+}
+
+uint32_t patcher_ask_treatment(const char *module, const char *function)
+{
+    struct function_question question = {module, function, TREATMENT_PLAIN};
+
+    sillage_private_make_system_calls(ask_about_function, &question);
+    return question.treatment;
 }
 
 static int copy_path(struct dl_phdr_info *info, size_t size, void *argument)

@@ -28,6 +28,7 @@ enum {
 enum patch_request_kind {
     PATCH_QUESTION, /* it comes with the module's open file, and gets a patch_answer */
     PATCH_OUTCOME,
+    PATCH_FUNCTION_QUESTION, /* its `path` is MODULE:FUNCTION, of an interpreter's */
 };
 
 struct patch_request {
@@ -49,4 +50,5 @@ struct patch_answer {
     uint64_t size, choice_size;
     uint64_t treatments_offset;  /* or 0 */
     uint64_t wants_every_module; /* else only the executable and those with hooks */
+    uint64_t treatment;          /* all of the answer to a PATCH_FUNCTION_QUESTION */
 };

@@ -28,6 +28,7 @@ static inline void emit_exit(const void *function, const void *call_site, uint64
 }
 
 #include "sources/preload/call_hooks.h"
+#include "sources/preload/interpreted_calls.h"
 #ifdef CAN_PATCH
 #include "sources/patch/patched_calls.h"
 #endif

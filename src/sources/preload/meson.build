@@ -23,7 +23,7 @@ preload_options = {
 
 shared_library(
   'lttng-ust-cyg-profile-fast',
-  ['functions.c', call_tracking, patching['sources']],
+  ['functions.c', 'python.c', call_tracking, patching['sources']],
   kwargs: preload_options + {'c_args': preload_options['c_args'] + patching['c_args']},
 )
 

@@ -73,7 +73,8 @@ def compare_runs(here, *command, options=()):
     (["bash", "-c", BASH], "execute_command"), (["sh", "-ec", GIT], "deflate")],
     ids=["python3", "perl", "bash", "git"])
 def test_results_are_unchanged(here, command, function):
-    assert share_patched(compare_runs(here, *command)) >= 0.9
+    options = ["--function", "python3:*"] if command[0] == "python3" else []
+    assert share_patched(compare_runs(here, *command, options=options)) >= 0.9
     assert here.calls(has_halves=True)[function] > 0
 
 
