@@ -6,6 +6,11 @@
 #include <stdio.h>
 
 #define MI_NAMESPACE "https://lttng.org/xml/ns/lttng-mi"
+#define MI_ATTRIBUTES(version)                                                            \
+    " xmlns=\"" MI_NAMESPACE "\" xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\"" \
+    " xsi:schemaLocation=\"" MI_NAMESPACE                                                 \
+    " https://lttng.org/xml/schemas/lttng-mi/4/lttng-mi-" version                         \
+    ".xsd\" schemaVersion=\"" version "\""
 
 enum {
     JSON_VERSION = 1
@@ -49,15 +54,37 @@ struct element *result(void)
     return &output;
 }
 
+/* A result names the oldest schema that it fits, so older scripts see the version that they know.
+ */
+static bool needs_later_schema(const struct element *element)
+{
+    static const char *const later[] = {
+        "action_increment_map_value",
+        "allocation_policy",
+        "data_stream_info_sets",
+        "event_rule_log4j2_logging",
+        "map_channels",
+        "reclaim_channels",
+        "trace_format",
+        "watchdog_timer_interval",
+    };
+
+    if (element->json_only)
+        return false;
+    for (size_t at = 0; at < COUNT_OF(later); at++)
+        if (strcmp(element->name, later[at]) == 0)
+            return true;
+    VECTOR_FOR_EACH(child, &element->children)
+        if (needs_later_schema(*child))
+            return true;
+    return element->text &&
+           (starts_with(element->text, "LOG4J2") || strcmp(element->text, "CPU_ID") == 0);
+}
+
 void result_finish(const char *command, bool success, const struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};
-    AUTO_ELEMENT struct element root = {
-        .name = "command",
-        .attributes = " xmlns=\"" MI_NAMESPACE "\" xmlns:xsi=\"http://www.w3.org/2001/"
-                      "XMLSchema-instance\" xsi:schemaLocation=\"" MI_NAMESPACE " https://lttng.org"
-                      "/xml/schemas/lttng-mi/4/lttng-mi-4.3.xsd\" schemaVersion=\"4.3\"",
-    };
+    AUTO_ELEMENT struct element root = {.name = "command"};
     bool is_xml = general.format == FORMAT_XML;
     const char *name = !is_xml                                 ? command
                        : strcmp(command, "status") == 0        ? "list"
@@ -73,6 +100,8 @@ void result_finish(const char *command, bool success, const struct error *error)
     warnings.json_only = true;
     *add_list(&root, "warnings") = warnings;
     if (is_xml) {
+        root.attributes = strstr(name, "-map") || needs_later_schema(&root) ? MI_ATTRIBUTES("4.3")
+                                                                            : MI_ATTRIBUTES("4.1");
         render_xml(&root, false, &text);
     } else if (general.format == FORMAT_JSON) {
         if (error)

@@ -210,7 +210,7 @@ REFUSALS = [
     ("stop ss", "Did you mean s?"),
     ("--mi=yaml list", "--mi cannot be"),
     ("--mi=xml view", "cannot come before"),
-    ("daemon --config=x", "--config is not supported"),
+    ("daemon --config=x", "Cannot read x"),
 ]
 
 
