@@ -26,7 +26,7 @@ struct armed {
 
     uint64_t next_look; /* at a buffer's usage or at an open span; 0 if there is no need */
     bool was_met;
-    bool has_sample;
+    bool has_sample, awaits_start;
     uint64_t sampled_bytes, capacity;
 
     /* Those with actions left, oldest first, and how far the oldest has got. */

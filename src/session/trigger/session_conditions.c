@@ -100,15 +100,20 @@ void armed_sample(struct armed *armed, const struct engine *engine)
     if (!config || !may_watch(armed, config->owner_uid) || (is_on_usage && !channel)) {
         armed->next_look = 0;
         armed->was_met = armed->has_sample = false;
+        armed->awaits_start = true;
     } else if (!is_in_motion(armed, session)) {
         if (armed->next_look || (!is_on_usage && !armed->has_sample && session->state.was_started))
             judge_sample(armed, session, channel);
         armed->next_look = 0;
+        armed->awaits_start = true;
         /* Buffers that are still full at the next start are news again. */
         armed->was_met &= condition->kind != CONDITION_USAGE_HIGH;
     } else if (monotonic_now() >= armed->next_look) {
         armed->next_look = monotonic_now() + sample_period_ns(config, channel);
-        judge_sample(armed, session, channel);
+        /* Every buffer is empty as its session starts, so the first sample is a period later. */
+        if (!armed->awaits_start)
+            judge_sample(armed, session, channel);
+        armed->awaits_start = false;
     }
 }
 
