@@ -28,12 +28,13 @@ static struct error *examine_sessions(struct client *client)
 
     TRY(client_request(client, &(struct request){.kind = REQUEST_LIST_SESSIONS}, &reply));
     VECTOR_FOR_EACH(session, &reply.sessions) {
+        AUTO_REPLY struct reply status = {0};
         AUTO(error_free)
-        struct error *error = client_begin(
-            client, &(struct request){REQUEST_REPORT, .session = session->config->name}, NULL);
+        struct error *error = client_request(
+            client, &(struct request){REQUEST_REPORT, .session = session->config->name}, &status);
 
-        if (client_obstacle(client))
-            return REFUSE(REFUSED_STUCK, "%s", client_obstacle(client)->cause);
+        if (obstacle_in(&status.report))
+            return REFUSE(REFUSED_STUCK, "%s", obstacle_in(&status.report)->cause);
         if (error && error->code != REFUSED_NO_SESSION)
             return TAKE(error);
     }

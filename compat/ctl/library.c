@@ -35,6 +35,14 @@ struct error *edit(const char *session, config_editor *editor, void *data)
     return client_edit(client, session, editor, data);
 }
 
+const struct error *obstacle_in(const struct session_report *report)
+{
+    VECTOR_FOR_EACH(problem, &report->problems)
+        if ((*problem)->code == REFUSED_STUCK)
+            return *problem;
+    return NULL;
+}
+
 struct error *domain_of(enum lttng_domain_type type, enum domain *domain)
 {
     FOR_EACH_DOMAIN(known) {

@@ -25,6 +25,8 @@ MUST_CHECK struct error *ask(const struct request *request, struct reply *reply)
 MUST_CHECK struct error *ask_about(enum request_kind kind, const char *session,
                                    struct reply *reply);
 MUST_CHECK struct error *edit(const char *session, config_editor *editor, void *data);
+/* What the session of a report is stuck on, or NULL. */
+const struct error *obstacle_in(const struct session_report *report);
 
 MUST_CHECK struct error *domain_of(enum lttng_domain_type type, enum domain *domain);
 /* Checks the handle, and gives its domain. */

@@ -248,19 +248,29 @@ int lttng_stop_tracing(const char *session_name)
     return status_of(ask_about(REQUEST_STOP, session_name, NULL));
 }
 
+/* The daemon goes on with a stop that meets a stuck disk or relay, but the caller does not wait. */
 int lttng_stop_tracing_no_wait(const char *session_name)
 {
-    return lttng_stop_tracing(session_name);
+    AUTO(client_close) struct client *client = NULL;
+    struct error *error = session_name ? client_connect(NULL, &client) : BAD_ARGUMENT;
+
+    return status_of(error
+                         ?: client_begin(client,
+                                         &(struct request){REQUEST_STOP, .session = session_name},
+                                         NULL));
 }
 
+/* A report takes its turn after a stop that is under way, unless that is stuck. */
 int lttng_data_pending(const char *session_name)
 {
     AUTO_REPLY struct reply reply = {0};
+    const int status = status_of(ask_about(REQUEST_REPORT, session_name, &reply));
 
-    return status_of(ask_about(REQUEST_GET, session_name, &reply)
-                         ?: !reply.session.active ? NULL
-                                                  : CTL_ERROR(LTTNG_ERR_SESSION_STARTED,
-                                                              "The session is still recording"));
+    if (status || obstacle_in(&reply.report))
+        return status ?: 1;
+    return status_of(reply.session.active
+                         ? CTL_ERROR(LTTNG_ERR_SESSION_STARTED, "The session is still recording")
+                         : NULL);
 }
 
 int lttng_regenerate_metadata(const char *session_name)

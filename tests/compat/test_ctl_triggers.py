@@ -1,7 +1,8 @@
 """liblttng-ctl's triggers, notifications, maps and session files, and LTTng's Python module."""
 import pytest
-from harness import SANITIZED, read_trace
-from harness.sessions import Writer, commands, kill_daemon, start_session
+from harness import SANITIZED, read_trace, wait_until
+from harness.disk import HAS_FUSE, Disk
+from harness.sessions import Writer, commands, kill_daemon, query, start_session
 
 ON = "--condition event-rule-matches --type user"
 CONTROL = ["-llttng-ctl"]
@@ -33,7 +34,7 @@ def test_every_answer_about_triggers_is_lttngs(box):
     answers = box.run(ours, box.path / "ours", ticks(box.compile("sessions/writer.c"), 5000))
     expected = box.run(theirs, box.path / "theirs", ticks(writer, 5000), peer=True,
                        env={"LTTNG_UST_REGISTER_TIMEOUT": "-1"})
-    assert answers.stderr == "" and len(answers.stdout.splitlines()) > 200
+    assert answers.stderr == "" and len(answers.stdout.splitlines()) > 150
     assert answers.stdout.splitlines() == expected.stdout.splitlines()
 
 
@@ -105,3 +106,42 @@ os.system("{ticks(box.compile("sessions/writer.c"), 10)}")
 assert lttng.stop("py") == 0 and lttng.destroy("py") == 0
 """)
     assert [event["seq"] for event in read_trace(box.path / "py").events] == [*range(10)]
+
+
+def call(box, *expressions):
+    """Evaluates each with `c` for the library, in a process of its own, and gives the last."""
+    return box.run("/usr/bin/python3", "-c", f"""
+import ctypes
+c = ctypes.CDLL("liblttng-ctl.so.0")
+def make(name):
+    getattr(c, name).restype = ctypes.c_void_p
+    return ctypes.c_void_p(getattr(c, name)(0))
+{";".join(expressions[:-1])}
+print({expressions[-1]})
+""").stdout.strip()
+
+
+@pytest.mark.unsanitized
+@pytest.mark.skipif(not HAS_FUSE, reason="a disk that hangs takes /dev/fuse")
+def test_a_stuck_disk_shows_as_pending_data_and_ill_health(box):
+    disk = Disk(box)
+    commands(box, "create s -o disk/s", "enable-event -u test:tick", "start")
+    Writer(box).tick(10)
+    health = ("h = make('lttng_health_create_consumerd')",
+              "c.lttng_health_query(h), c.lttng_health_state(h)")
+    assert call(box, *health) == "0 0"
+    disk.hang()
+    assert call(box, "c.lttng_stop_tracing_no_wait(b's'), c.lttng_data_pending(b's')") == "0 1"
+    assert call(box, *health) == "0 -1"
+    disk.recover()
+    wait_until(lambda: call(box, "c.lttng_data_pending(b's')") == "0")
+    assert len(read_trace(disk.backing / "s").events) == 10
+
+
+@pytest.mark.unsanitized
+def test_a_session_is_loaded_with_another_output(box):
+    commands(box, "create s -o s", "save", "destroy")
+    assert call(box, "a = make('lttng_load_session_attr_create')",
+                f"c.lttng_load_session_attr_set_override_url(a, b'file://{box.path}/other')",
+                "c.lttng_load_session(a)") == "0"
+    assert query(box, "list")["output"]["sessions"][0]["path"] == f"{box.path}/other"

@@ -14,7 +14,7 @@ struct lttng_event_rule {
     struct lttng_log_level_rule level;
     struct lttng_kernel_probe_location kernel_probe;
     struct lttng_userspace_probe_location *userspace_probe;
-    enum lttng_event_rule_kernel_syscall_emission_site site;
+    enum syscall_site site;
 };
 
 #define LEVEL_RULE lttng_log_level_rule, lttng_log_level_rule_status, LTTNG_LOG_LEVEL_RULE_STATUS_
@@ -35,6 +35,12 @@ static const struct {
     [TYPE(LOG4J_LOGGING)] = {LTTNG_DOMAIN_LOG4J, RULE_TRACEPOINT},
     [TYPE(PYTHON_LOGGING)] = {LTTNG_DOMAIN_PYTHON, RULE_TRACEPOINT},
     [TYPE(LOG4J2_LOGGING)] = {LTTNG_DOMAIN_LOG4J2, RULE_TRACEPOINT},
+};
+
+static const enum lttng_event_rule_kernel_syscall_emission_site sites[] = {
+    [SITE_BOTH] = LTTNG_EVENT_RULE_KERNEL_SYSCALL_EMISSION_SITE_ENTRY_EXIT,
+    [SITE_ENTRY] = LTTNG_EVENT_RULE_KERNEL_SYSCALL_EMISSION_SITE_ENTRY,
+    [SITE_EXIT] = LTTNG_EVENT_RULE_KERNEL_SYSCALL_EMISSION_SITE_EXIT,
 };
 
 #define LEVEL_RULE_KIND(name, kind)                                              \
@@ -123,7 +129,7 @@ GETTER(RULE, event_rule_kernel_kprobe_get_location, const struct lttng_kernel_pr
 GETTER(RULE, event_rule_kernel_uprobe_get_location, const struct lttng_userspace_probe_location *,
        IS(KERNEL_UPROBE), self->userspace_probe)
 READER(lttng_event_rule, event_rule_kernel_syscall_get_emission_site,
-       enum lttng_event_rule_kernel_syscall_emission_site, IS(KERNEL_SYSCALL), self->site,
+       enum lttng_event_rule_kernel_syscall_emission_site, IS(KERNEL_SYSCALL), sites[self->site],
        LTTNG_EVENT_RULE_KERNEL_SYSCALL_EMISSION_SITE_UNKNOWN)
 SETTER(RULE, event_rule_user_tracepoint_add_name_pattern_exclusion, const char *,
        IS(USER_TRACEPOINT) && value && strlen(value) < LTTNG_SYMBOL_NAME_LEN,
@@ -149,7 +155,8 @@ lttng_event_rule_kernel_syscall_create(enum lttng_event_rule_kernel_syscall_emis
 
     struct lttng_event_rule *rule = new_rule(TYPE(KERNEL_SYSCALL), "*");
 
-    rule->site = site;
+    while (sites[rule->site] != site)
+        rule->site++;
     return rule;
 }
 
@@ -181,6 +188,7 @@ struct error *event_rule_model(const struct lttng_event_rule *rule, struct condi
     model->rule = rule_config_copy(&rule->config);
     model->rule.level_match = rule->level.match;
     model->rule.level = rule->level.level;
+    model->syscall_site = rule->site;
     if (rule->type == TYPE(KERNEL_KPROBE))
         model->rule.location = kernel_probe_text(&rule->kernel_probe);
     if (rule->type == TYPE(KERNEL_UPROBE))
@@ -202,6 +210,7 @@ struct lttng_event_rule *event_rule_wrap(const struct condition *model)
     struct lttng_event_rule *rule = new_rule(type, NULL);
 
     rule->config = rule_config_copy(&model->rule);
+    rule->site = model->syscall_site;
     rule->level = (struct lttng_log_level_rule){model->rule.level_match, model->rule.level};
 
     AUTO_FREE char *location = TAKE(rule->config.location);

@@ -96,8 +96,6 @@ static struct error *enroll(struct lttng_trigger *trigger, const char *name, boo
     TRY(trigger_model(trigger, &model));
     if (trigger->name)
         return REFUSE(REFUSED_INVALID, "The trigger has been registered as %s", trigger->name);
-    if (model.condition.kind == CONDITION_EVENT && model.condition.domain == DOMAIN_KERNEL)
-        return CTL_ERROR(LTTNG_ERR_NOT_SUPPORTED, "Triggers match user-space events only");
     model.name = copy_string(name);
     model.is_anonymous = is_anonymous;
     TRY(ask(&(struct request){REQUEST_ADD_TRIGGER, .trigger = &model}, &reply));

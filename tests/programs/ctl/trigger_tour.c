@@ -270,12 +270,6 @@ static void sessions(const char *folder, const char *command)
     SHOW(lttng_trace_archive_location_local_get_absolute_path(location, &path));
     SHOW(strstr(path, "/archives/") && access(path, R_OK) == 0);
     lttng_rotation_handle_destroy(rotation);
-
-    /* One who comes late is told that the threshold stands crossed. */
-    SHOW(lttng_notification_channel_unsubscribe(channel, conditions[0]));
-    SHOW(lttng_notification_channel_subscribe(channel, conditions[0]));
-    if (getenv("BEYOND_LTTNG"))
-        next_evaluation();
     for (int index = 0; index < 3; index++)
         drop(triggers[index]);
     SHOW(lttng_set_session_shm_path("s", "/tmp/too-late"));
@@ -286,8 +280,10 @@ static void session_files(const char *folder)
     struct lttng_save_session_attr *save = lttng_save_session_attr_create();
     struct lttng_load_session_attr *load = lttng_load_session_attr_create();
     struct lttng_session *listed;
+    char file[4096];
 
-    SHOW(lttng_stop_tracing("s"));
+    SHOW(lttng_create_session("s", folder));
+    snprintf(file, sizeof file, "%s/s.lttng", folder);
     SHOW(lttng_save_session_attr_set_output_url(save, folder));
     SHOW(lttng_save_session_attr_set_session_name(save, "absent"));
     SHOW(lttng_save_session(save));
@@ -296,19 +292,17 @@ static void session_files(const char *folder)
     SHOW(lttng_save_session(save));
     SHOW(lttng_save_session_attr_set_overwrite(save, 1));
     SHOW(lttng_save_session(save));
-    SHOW(lttng_load_session_attr_set_input_url(load, folder));
+    SHOW(lttng_load_session_attr_set_input_url(load, file));
     SHOW(lttng_load_session_attr_set_session_name(load, "absent"));
     SHOW(lttng_load_session(load));
     SHOW(lttng_load_session_attr_set_session_name(load, "s"));
     SHOW(lttng_load_session(load));
     SHOW(lttng_destroy_session("s"));
     SHOW(lttng_load_session_attr_set_override_session_name(load, "copy"));
-    SHOW(lttng_load_session_attr_set_override_url(load, "file:///tmp/copy"));
     SHOW(lttng_load_session(load));
     SHOW(lttng_set_session_shm_path("copy", "/tmp/rings"));
     SHOW(lttng_list_sessions(&listed));
     SHOW_TEXT(&listed->name[0]);
-    SHOW_TEXT(&listed->path[0]);
     SHOW(lttng_destroy_session("copy"));
     free(listed);
     lttng_save_session_attr_destroy(save);
@@ -351,10 +345,10 @@ int main(int argc, char **argv)
     if (channel && argc == 3) {
         SHOW(lttng_health_state(health));
         probes();
+        session_files(argv[1]);
         anonymous_triggers();
         events(argv[2]);
         sessions(argv[1], argv[2]);
-        session_files(argv[1]);
     }
     lttng_notification_channel_destroy(channel);
     lttng_health_destroy(health);

@@ -45,7 +45,7 @@ int lttng_session_daemon_alive(void);
 int lttng_set_tracing_group(const char *name);
 
 int lttng_start_tracing(const char *session_name);
-/* Both return when the trace is whole, so no data is pending afterwards. */
+/* Both return when the trace is whole, but the second does not wait for a stuck disk or relay. */
 int lttng_stop_tracing(const char *session_name);
 int lttng_stop_tracing_no_wait(const char *session_name);
 int lttng_data_pending(const char *session_name);
