@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #define CTF_PACKET_MAGIC 0xC1FC1FC1
+/* Where a packet mixes CPUs, the metadata calls `cpu_id` this. It says nothing of the events. */
+#define CTF_LANE_FIELD "sillage_lane"
 
 struct __attribute__((packed)) ctf_packet {
     uint32_t magic;

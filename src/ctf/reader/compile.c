@@ -1,5 +1,7 @@
 #include "ctf/reader/compiler.h"
 
+#include "ctf/packet.h"
+
 enum {
     MOST_COMPARISONS = 1 << 27,
 };
@@ -155,6 +157,8 @@ static void compile_member(struct compiler *compiler, const struct enclosure *in
     member->name = declared->name;
     compile_field(compiler, inside, declared->type, member);
     compile_roles(compiler, declared->type, member, roles_of(declared, inside));
+    if (inside->root == ROOT_PACKET_CONTEXT && strcmp(member->name, CTF_LANE_FIELD) == 0)
+        member->is_internal = true;
 }
 
 static void set_length(struct compiler *compiler, const struct enclosure *around,

@@ -1,6 +1,7 @@
 #include "ctf/metadata.h"
 
 #include "base/vector.h"
+#include "ctf/packet.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -304,7 +305,8 @@ void ctf_write_stream(struct buffer *out, uint32_t stream_id, struct ctf_stream_
                   "\tevent.header := %s;\n"
                   "\tpacket.context := %s;\n",
                   stream_id, traits.may_wait ? header_with_waits : "struct event_header_large",
-                  traits.mixes_cpus ? "struct {\n" PACKET_FIELDS "\tuint32_t lane;\n\t}"
+                  traits.mixes_cpus ? "struct {\n" PACKET_FIELDS "\tuint32_t " CTF_LANE_FIELD
+                                      ";\n\t}"
                                     : "struct packet_context");
     if (context_count)
         write_structure(out, "event.context", contexts, context_count);
