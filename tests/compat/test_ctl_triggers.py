@@ -45,6 +45,7 @@ def test_maps_and_memory_through_the_library(box):
     for line in ("total_of(group, index) = 700", "total_of(shared, index) = 0",
                  "lttng_map_channel_get_max_key_count = 0, 64",
                  "lttng_get_session_trace_format = 0, 2",
+                 "lttng_map_channel_user_get_group_by_uid(map, 4321, &groups) = 0",
                  "lttng_data_stream_info_set_get_count = 0, 1",
                  "count > 0 && memory_in_use() < before = 1"):
         assert line in answers

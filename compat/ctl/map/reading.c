@@ -165,8 +165,6 @@ static enum lttng_map_channel_status find_groups(const struct lttng_map_channel 
     VECTOR_FOR_EACH(read, &reading->groups)
         if (!only || is_same_group(read, only->kind, only->owner))
             *VECTOR_ADD(&found.all) = new_group(channel, read);
-    if (only && !found.all.count)
-        return STATUS(NOT_FOUND);
     *groups = copy_bytes(&found, sizeof found);
     return STATUS(OK);
 }

@@ -7,8 +7,7 @@ struct lttng_event_field_value {
     enum lttng_event_field_value_type type; /* INVALID if the event lacked it */
     uint64_t integer;
     double real;
-    char *text; /* or a blob's media type */
-    VECTOR(uint8_t) bytes;
+    char *text;
     VECTOR(struct lttng_event_field_value) elements;
 };
 
@@ -27,9 +26,10 @@ GETTER(VALUE, event_field_value_signed_int_get_value, int64_t, IS(SIGNED_INT) ||
 GETTER(VALUE, event_field_value_real_get_value, double, IS(REAL), self->real)
 GETTER(VALUE, event_field_value_string_get_value, const char *, IS(STRING), self->text)
 GETTER(VALUE, event_field_value_array_get_length, unsigned, IS(ARRAY), self->elements.count)
-GETTER(VALUE, event_field_value_blob_get_media_type, const char *, IS(BLOB), self->text)
-GETTER(VALUE, event_field_value_blob_get_length, size_t, IS(BLOB), self->bytes.count)
-GETTER(VALUE, event_field_value_blob_get_data, const uint8_t *, IS(BLOB), self->bytes.items)
+/* A blob is recorded as an array of bytes, so no value has this type. */
+GETTER(VALUE, event_field_value_blob_get_media_type, const char *, IS(BLOB), NULL)
+GETTER(VALUE, event_field_value_blob_get_length, size_t, IS(BLOB), 0)
+GETTER(VALUE, event_field_value_blob_get_data, const uint8_t *, IS(BLOB), NULL)
 /* clang-format on */
 
 enum lttng_event_field_value_status
@@ -77,14 +77,9 @@ static void read_number(const char *text, enum number_kind kind,
 
 static void read_list(const struct named_value *capture, struct lttng_event_field_value *value)
 {
-    value->type = capture->media_type ? TYPE(BLOB) : TYPE(ARRAY);
-    value->text = copy_string(capture->media_type);
-    for (const char *at = capture->text; *(at += strspn(at, "[], ")); at += strcspn(at, ",")) {
-        if (capture->media_type)
-            *VECTOR_ADD(&value->bytes) = strtoul(at, NULL, 10);
-        else
-            read_number(at, capture->numbers, VECTOR_ADD(&value->elements));
-    }
+    value->type = TYPE(ARRAY);
+    for (const char *at = capture->text; *(at += strspn(at, "[], ")); at += strcspn(at, ","))
+        read_number(at, capture->numbers, VECTOR_ADD(&value->elements));
 }
 
 struct lttng_event_field_value *field_values_wrap(const value_vector *captures)
@@ -115,7 +110,6 @@ void field_values_free(struct lttng_event_field_value *values)
         return;
     VECTOR_FOR_EACH(value, &values->elements) {
         free(value->text);
-        VECTOR_FREE(&value->bytes);
         VECTOR_FREE(&value->elements);
     }
     VECTOR_FREE(&values->elements);

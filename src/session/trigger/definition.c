@@ -75,7 +75,6 @@ static const struct shape value_shape = STRUCT_SHAPE(struct named_value,
     MEMBER(struct named_value, name, &string_shape),
     MEMBER(struct named_value, kind, ENUM_OF(value_kind_names)),
     MEMBER(struct named_value, numbers, ENUM_OF(number_kind_names)),
-    MEMBER(struct named_value, media_type, &string_shape),
     MEMBER(struct named_value, text, &string_shape));
 
 const struct shape firing_shape = STRUCT_SHAPE(struct firing,

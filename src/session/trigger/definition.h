@@ -93,7 +93,6 @@ struct named_value {
     enum value_kind kind;
     char *text;
     enum number_kind numbers; /* of a captured literal */
-    char *media_type;         /* if that is a list of a blob's bytes */
 };
 typedef VECTOR(struct named_value) value_vector;
 

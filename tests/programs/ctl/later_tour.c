@@ -66,6 +66,8 @@ static void read_map(void)
     SHOW(lttng_map_key_set_string_get_key_by_string(keys, "n/test:tick", &key));
     SHOW(lttng_map_key_get_index(key, &index));
     SHOW(lttng_map_channel_user_get_group_by_uid(map, 4321, &groups));
+    SHOW_GOT(uint64_t, "%lu", lttng_map_group_set_get_count, groups);
+    lttng_map_group_set_destroy(groups);
     SHOW(lttng_map_channel_user_get_group_by_uid(map, getuid(), &groups));
     SHOW(lttng_map_channel_get_shared_group(map, &shared));
     lttng_map_channel_destroy(map);
