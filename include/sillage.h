@@ -85,6 +85,20 @@
     SILLAGE_EVENT_(#provider ":" #name "_flow", provider##_##name, SILLAGE_TRACE, \
                    SILLAGE_URI_FLOW, (ID_, "id", sillage_field_id, (id), ))
 
+/*
+ * Records "provider:name", and keeps it to tell again to each later session and rotated chunk. It
+ * replaces the one of that name with the same `id`, an integer or a pointer. Unlike any other
+ * event's, its arguments are evaluated while nothing is recorded too.
+ */
+#define sillage_state(provider, name, id, ...)                                               \
+    SILLAGE_EVENT_(#provider ":" #name, provider##_##name, SILLAGE_TRACE, SILLAGE_URI_STATE, \
+                   (ID_, "id", sillage_field_id, (id), ), __VA_ARGS__)
+
+/* Records "provider:name_gone", and stops keeping that state. */
+#define sillage_state_gone(provider, name, id)                                    \
+    SILLAGE_EVENT_(#provider ":" #name "_gone", provider##_##name, SILLAGE_TRACE, \
+                   SILLAGE_URI_STATE_GONE, (ID_, "id", sillage_field_id, (id), ))
+
 /* Fields. A number keeps the width and sign of its expression, so a cast chooses another. */
 
 /* Any integer or enumeration constant. */

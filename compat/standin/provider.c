@@ -1,6 +1,7 @@
 #include "standin/provider.h"
 
 #include "probe/private.h"
+#include "standin/tracepoints.h"
 #include "standin/watcher.h"
 
 #include <errno.h>
@@ -23,7 +24,9 @@ struct standin_event *standin_provider_add(struct standin_provider *provider,
 {
     const char *prefix = outline->provider ?: "";
     const size_t name_size = strlen(prefix) + 1 + strlen(outline->name) + 1;
-    struct sillage_field *fields = calloc(1, outline->most_fields * sizeof *fields + name_size);
+    /* A field without a name ends the list. */
+    const size_t room = outline->most_fields + 1;
+    struct sillage_field *fields = calloc(1, room * sizeof *fields + name_size);
 
     if (!fields) {
         sillage_private_report_refusal(*prefix ? prefix : outline->name, ENOMEM);
@@ -31,7 +34,7 @@ struct standin_event *standin_provider_add(struct standin_provider *provider,
     }
 
     struct standin_event *event = &provider->events[provider->linkage.count];
-    char *name = (char *)(fields + outline->most_fields);
+    char *name = (char *)(fields + room);
 
     snprintf(name, name_size, "%s%s%s", prefix, *prefix ? ":" : "", outline->name);
     /* The level and the URI are weak symbols, which a provider may not have defined. */
@@ -126,7 +129,7 @@ void standin_provider_destroy(struct standin_provider *provider)
         return;
     linkage_lock();
 
-    const bool is_unused = linkage_remove_provider(&provider->linkage);
+    const bool is_unused = tracepoints_remove_provider(&provider->linkage);
 
     linkage_unlock();
     if (!is_unused) {

@@ -3,6 +3,7 @@
 #include "standin/staging.h"
 
 #include <errno.h>
+#include <string.h>
 
 /* These are found by name, so no header of ours declares them. */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -138,6 +139,18 @@ static void set_type(struct sillage_field *field, const struct v1_type_common *t
     }
 }
 
+/* A sequence's length comes just before it, and is part of it here. */
+static bool is_length(const struct v1_tracepoint_class *class, size_t index)
+{
+    if (index + 1 == class->nr_fields)
+        return false;
+
+    const struct v1_type_sequence *next = (const void *)class->fields[index + 1]->type;
+    return (next->parent.type == v1_type_sequence ||
+            next->parent.type == v1_type_variable_length_blob) &&
+           (!next->length_name || strcmp(next->length_name, class->fields[index]->name) == 0);
+}
+
 static void add_event(struct standin_provider *provider, const struct v1_event_desc *description)
 {
     const struct v1_tracepoint_class *class = description->tp_class;
@@ -147,14 +160,16 @@ static void add_event(struct standin_provider *provider, const struct v1_event_d
                                   class->signature, class->probe_callback, description->loglevel,
                                   description->model_emf_uri, class->nr_fields});
     struct sillage_field length = {0};
+    bool stack_has_all = true;
 
     if (!event)
         return;
     for (size_t i = 0; i < class->nr_fields; i++) {
         const struct v1_event_field *theirs = class->fields[i];
 
-        /* Only the length that precedes a sequence is hidden from filters. */
-        if (theirs->nofilter) {
+        /* The macros hide the lengths from filters, and nothing else. A person may do otherwise. */
+        stack_has_all &= theirs->nofilter == is_length(class, i);
+        if (is_length(class, i)) {
             set_integer(&length, theirs->type);
             continue;
         }
@@ -163,6 +178,7 @@ static void add_event(struct standin_provider *provider, const struct v1_event_d
         set_type(field, theirs->type);
         if (field->shape == SILLAGE_SHAPE_SEQUENCE)
             field->length_size = length.size;
+        length.size = 0;
     }
     standin_event_finish(event);
     event->v1.recorder =
@@ -172,7 +188,7 @@ static void add_event(struct standin_provider *provider, const struct v1_event_d
         .type = V1_EVENT_TYPE_RECORDER,
         .child = &event->v1.recorder,
         .enabled = 1,
-        .eval_filter = !event->has_pointers || event->has_filter_only,
+        .eval_filter = stack_has_all && (!event->has_pointers || event->has_filter_only),
         .run_filter = run_filter,
     };
 }

@@ -21,6 +21,7 @@ struct field_staging {
     const struct sillage_field *field; /* that the next write belongs to */
     union sillage_value *value;        /* that it gives */
     bool has_length;                   /* the field is a sequence, and its length has come */
+    size_t gathered;                   /* at `free`, of a value that comes in several writes */
     char *free;
     union sillage_value values[MOST_VALUES];
     char copies[];
@@ -121,6 +122,7 @@ static struct field_staging *start(struct field_staging *staging, struct standin
     staging->field = event->fields;
     staging->value = staging->values;
     staging->has_length = false;
+    staging->gathered = 0;
     staging->free = staging->copies;
     return staging;
 }
@@ -189,6 +191,8 @@ static char *take_copy(struct field_staging *staging, size_t size)
     char *copy = staging->free;
 
     skip_unwritten(staging);
+    if (!staging->field->name)
+        return copy;
     staging->free += (size + 7) & ~(size_t)7;
     staging->value++->elements = copy;
     staging->field++;
@@ -196,31 +200,69 @@ static char *take_copy(struct field_staging *staging, size_t size)
     return copy;
 }
 
-__attribute__((noinline)) static void write_any(struct field_staging *staging, const void *from,
-                                                size_t size)
+/* Of the value that is being gathered, or SIZE_MAX if that is a string which goes on. */
+static size_t whole_size(const struct field_staging *staging, const char *from, size_t size)
 {
-    skip_unwritten(staging);
+    const struct sillage_field *field = staging->field;
 
+    if (field->type == SILLAGE_TYPE_STRING) {
+        const char *end = from ? memchr(from, '\0', size) : NULL;
+
+        return end ? staging->gathered + (end - from) + 1 : SIZE_MAX;
+    }
+    if (field->shape == SILLAGE_SHAPE_SEQUENCE)
+        return staging->has_length ? staging->value[-1].u * field->size : field->length_size;
+    return field->shape == SILLAGE_SHAPE_ARRAY ? (size_t)field->count * field->size : field->size;
+}
+
+static void take_gathered(struct field_staging *staging, size_t size)
+{
     const struct sillage_field *field = staging->field;
 
     if (field->shape == SILLAGE_SHAPE_SEQUENCE && !staging->has_length) {
-        staging->value++->u = load_unsigned(from, size);
+        staging->value++->u = load_unsigned(staging->free, size);
         staging->has_length = true;
     } else if (field->shape != SILLAGE_SHAPE_SINGLE || field->type == SILLAGE_TYPE_STRING) {
-        char *copy = take_copy(staging, size);
-
-        if (from)
-            memcpy(copy, from, size);
-        else
-            staging->value[-1].elements = NULL;
+        take_copy(staging, size);
     } else {
         if (field->type == SILLAGE_TYPE_FLOAT && size == sizeof(float))
-            staging->value->f32 = *(const float *)from;
-        else
-            staging->value->u = extend(field, load_unsigned(from, size) << (64 - 8 * size));
+            memcpy(&staging->value->f32, staging->free, size);
+        else if (size && size <= sizeof(uint64_t))
+            staging->value->u =
+                extend(field, load_unsigned(staging->free, size) << (64 - 8 * size));
         staging->value++;
         staging->field++;
     }
+}
+
+/* A probe that a person wrote may put several fields in one write, or one field in several. */
+__attribute__((noinline)) static void write_any(struct field_staging *staging, const char *from,
+                                                size_t size)
+{
+    do {
+        skip_unwritten(staging);
+        if (!staging->field->name)
+            return;
+
+        const bool is_elements = staging->has_length;
+        const size_t whole = whole_size(staging, from, size);
+        const size_t part = whole - staging->gathered < size ? whole - staging->gathered : size;
+
+        if (from)
+            memcpy(staging->free + staging->gathered, from, part);
+        else
+            memset(staging->free + staging->gathered, 0, part);
+        staging->gathered += part;
+        if (staging->gathered < whole)
+            return;
+        staging->gathered = 0;
+        take_gathered(staging, whole);
+        if (from)
+            from += part;
+        else if (is_elements)
+            staging->value[-1].elements = NULL;
+        size -= part;
+    } while (size);
 }
 
 void staging_write(struct field_staging *staging, const void *from, size_t size)
@@ -228,7 +270,8 @@ void staging_write(struct field_staging *staging, const void *from, size_t size)
     const struct sillage_field *field = staging->field;
 
     if (field->shape != SILLAGE_SHAPE_SINGLE || field->type > SILLAGE_TYPE_SIGNED ||
-        (field->flags & SILLAGE_FIELD_FILTER_ONLY) || size < sizeof(uint32_t)) {
+        (field->flags & SILLAGE_FIELD_FILTER_ONLY) || size < sizeof(uint32_t) ||
+        size != field->size || staging->gathered) {
         write_any(staging, from, size);
         return;
     }
@@ -238,15 +281,25 @@ void staging_write(struct field_staging *staging, const void *from, size_t size)
                                                                : *(const uint32_t *)from;
 }
 
+/* The sequence that is being written is empty, and the probe has made no write for its elements. */
+static void skip_empty_sequence(struct field_staging *staging)
+{
+    if (staging->has_length && !staging->value[-1].u)
+        take_copy(staging, 0);
+}
+
 void staging_write_text(struct field_staging *staging, const char *from, size_t size)
 {
+    if (size)
+        skip_empty_sequence(staging);
     strncpy(take_copy(staging, size), from ?: "", size);
 }
 
 void staging_write_string(struct field_staging *staging, const char *from, size_t size)
 {
-    char *copy = take_copy(staging, size);
+    skip_empty_sequence(staging);
 
+    char *copy = take_copy(staging, size);
     copy[size - 1] = '\0';
     /* It may have shrunk since it was measured, but the rest of its page is there to be read. */
     if ((uintptr_t)from % LEAST_PAGE_SIZE + size <= LEAST_PAGE_SIZE)
@@ -255,8 +308,22 @@ void staging_write_string(struct field_staging *staging, const char *from, size_
         strncpy(copy, from, size - 1);
 }
 
+/* The values would otherwise be an earlier event's, pointers too. */
+__attribute__((noinline)) static void blank_unwritten(struct field_staging *staging)
+{
+    for (skip_unwritten(staging); staging->field->name; skip_unwritten(staging)) {
+        if (staging->field->shape == SILLAGE_SHAPE_SEQUENCE && !staging->has_length)
+            staging->value++->u = 0;
+        staging->value++->u = 0;
+        staging->field++;
+        staging->has_length = false;
+    }
+}
+
 void staging_commit(struct field_staging *staging)
 {
+    if (staging->field->name)
+        blank_unwritten(staging);
     if (sillage_site_enabled(&staging->event->site))
         sillage_site_emit_from(&staging->event->site, staging->values, staging->caller);
     if (staging->mapped_size)

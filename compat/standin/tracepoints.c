@@ -1,5 +1,6 @@
 #include "standin/tracepoints.h"
 
+#include "probe/private.h"
 #include "standin/dotnet.h"
 #include "standin/provider.h"
 #include "standin/watcher.h"
@@ -22,35 +23,84 @@ struct tracepoint_layout {
     size_t controls;
 };
 
-static struct standin_event *event_of(const struct controls *controls)
+/* What a tracepoint calls if several providers have its event. Otherwise that has the array. */
+struct probe_list {
+    struct probe_list *next_retired;
+    struct v1_tracepoint_probe probes[];
+};
+
+/* Those that threads may still be walking. */
+static struct probe_list *retired;
+
+static struct standin_event *event_of(const struct v1_tracepoint_probe *probe)
 {
-    return controls->probes ? CONTAINER_OF(controls->probes, struct standin_event, probes) : NULL;
+    return CONTAINER_OF(probe->data, struct standin_event, v1);
 }
 
-static void set_state(struct controls *controls, struct standin_event *event)
+static void set_state(struct controls *controls)
 {
-    watcher_set_state(&controls->state, event ? &event->site : NULL);
+    const struct v1_tracepoint_probe *probe = controls->probes;
+
+    /* They have one name, but may differ in level. */
+    while (probe && probe[1].func && !sillage_site_enabled(&event_of(probe)->site))
+        probe++;
+    watcher_set_state(&controls->state, probe ? &event_of(probe)->site : NULL);
 }
 
-static void link_controls(struct controls *controls, linkage_offer *offer)
+static struct v1_tracepoint_probe *probes_for(linkage_offer *const *offers, size_t count)
 {
-    struct standin_event *event = (struct standin_event *)offer;
+    if (count < 2)
+        return count ? ((struct standin_event *)offers[0])->probes : NULL;
 
-    __atomic_store_n(&controls->probes, event ? event->probes : NULL, __ATOMIC_RELEASE);
-    set_state(controls, event);
+    struct probe_list *list = calloc(1, sizeof *list + (count + 1) * sizeof *list->probes);
+    if (!list) {
+        sillage_private_report_refusal(offers[0]->name, ENOMEM);
+        return probes_for(offers, 1);
+    }
+    for (size_t i = 0; i < count; i++)
+        list->probes[i] = ((const struct standin_event *)offers[i])->probes[0];
+    return list->probes;
 }
 
-#define DEFINE_LAYOUT(version)                                                           \
-    static linkage_offer *version##_linked_to(const void *point)                         \
-    {                                                                                    \
-        return (void *)event_of((void *)&((struct version##_tracepoint *)point)->state); \
-    }                                                                                    \
-    static void version##_link(void *point, linkage_offer *offer)                        \
-    {                                                                                    \
-        link_controls((void *)&((struct version##_tracepoint *)point)->state, offer);    \
-    }                                                                                    \
-    static const struct tracepoint_layout version##_layout = {                           \
-        {version##_identify, version##_linked_to, version##_link},                       \
+static void link_controls(struct controls *controls, linkage_offer *const *offers, size_t count)
+{
+    struct v1_tracepoint_probe *old = controls->probes;
+
+    __atomic_store_n(&controls->probes, probes_for(offers, count), __ATOMIC_RELEASE);
+    set_state(controls);
+    if (old && old[1].func) {
+        struct probe_list *list = CONTAINER_OF(old, struct probe_list, probes);
+
+        list->next_retired = retired;
+        retired = list;
+    }
+}
+
+bool tracepoints_remove_provider(struct linkage_provider *provider)
+{
+    struct probe_list *list = retired;
+
+    retired = NULL;
+    if (!linkage_remove_provider(provider))
+        return false;
+    for (struct probe_list *next; list; list = next) {
+        next = list->next_retired;
+        free(list);
+    }
+    return true;
+}
+
+#define DEFINE_LAYOUT(version)                                                                \
+    static bool version##_is_linked(const void *point)                                        \
+    {                                                                                         \
+        return ((const struct version##_tracepoint *)point)->probes;                          \
+    }                                                                                         \
+    static void version##_link(void *point, linkage_offer *const *offers, size_t count)       \
+    {                                                                                         \
+        link_controls((void *)&((struct version##_tracepoint *)point)->state, offers, count); \
+    }                                                                                         \
+    static const struct tracepoint_layout version##_layout = {                                \
+        {version##_identify, version##_is_linked, version##_link},                            \
         offsetof(struct version##_tracepoint, state)}
 
 static struct sillage_tp_identity v0_identify(const void *point, char name[SILLAGE_MAX_NAME + 1])
@@ -79,11 +129,8 @@ void tracepoints_update_states(void)
         const size_t offset = ((const struct tracepoint_layout *)module->layout)->controls;
 
         for (size_t i = 0; i < module->count; i++) {
-            if (module->points[i]) {
-                struct controls *controls = (void *)((char *)module->points[i] + offset);
-
-                set_state(controls, event_of(controls));
-            }
+            if (module->points[i])
+                set_state((void *)((char *)module->points[i] + offset));
         }
     }
 }

@@ -15,14 +15,21 @@ struct linkage_provider {
     linkage_offer **offers; /* sorted when they are first searched */
     size_t count;
     bool sorted;
+    bool has_namesake; /* another provider has had its name, so its offers are sorted */
 };
+
+/* Of the providers that offer one event, this many record it. */
+#define LINKAGE_MOST_OFFERS 16
 
 /* How one layout of tracepoint is read and linked. */
 struct linkage_layout {
     struct sillage_tp_identity (*identify)(const void *point, char name[SILLAGE_MAX_NAME + 1]);
-    linkage_offer *(*linked_to)(const void *point);
-    /* NULL unlinks. No thread is using the point's last offer when it is given a new one. */
-    void (*link)(void *point, linkage_offer *offer);
+    bool (*is_linked)(const void *point);
+    /*
+     * Gives all that is on offer for the point, oldest first. After one was withdrawn, it is called
+     * again once no thread is using that.
+     */
+    void (*link)(void *point, linkage_offer *const *offers, size_t count);
 };
 
 /* The tracepoints of one program or library. */
@@ -40,6 +47,12 @@ void linkage_unlock(void);
 void linkage_add_provider(struct linkage_provider *provider);
 /* Waits until no other thread is in the provider's code. False as for grace_wait(). */
 bool linkage_remove_provider(struct linkage_provider *provider);
+
+/*
+ * The one after `previous`, or the first, among the offers that suit a point and come from
+ * providers with namesakes. Instead of holding the lock, the caller may be inside grace_enter().
+ */
+linkage_offer *linkage_next_namesake(linkage_offer *wanted, struct linkage_provider **previous);
 
 void linkage_add_module(struct linkage_module *module);
 void linkage_remove_module(struct linkage_module *module);

@@ -33,23 +33,43 @@ static int refresh(struct sillage_site *site)
     return enabled;
 }
 
+static struct sillage_tp_event *next_namesake(const struct sillage_tracepoint *point,
+                                              sillage_tp_probe served, void **cursor)
+{
+    struct sillage_tp_event *event;
+
+    do
+        event = (void *)linkage_next_namesake(&point->identity, (struct linkage_provider **)cursor);
+    while (event && (event->probe == served || !sillage_site_enabled(&event->listing)));
+    return event;
+}
+
+struct sillage_tp_namesakes sillage_tp_namesakes = {.next = next_namesake};
+
 static struct sillage_tp_identity identify(const void *point, char name[SILLAGE_MAX_NAME + 1])
 {
     (void)name;
     return ((const struct sillage_tracepoint *)point)->identity;
 }
 
-static linkage_offer *linked_to(const void *point)
+static bool is_linked(const void *point)
 {
-    return (linkage_offer *)((const struct sillage_tracepoint *)point)->event;
+    return ((const struct sillage_tracepoint *)point)->event;
 }
 
-static void link_point(void *opaque, linkage_offer *offer)
+/* The site holds one event, and takes another only once no thread is using that. */
+static void link_point(void *opaque, linkage_offer *const *offers, size_t count)
 {
     static const uint32_t closed_gate;
-    const struct sillage_tp_event *event = (const struct sillage_tp_event *)offer;
     struct sillage_tracepoint *point = opaque;
+    const struct sillage_tp_event *event = count ? (const void *)offers[0] : NULL;
 
+    if (count > 1)
+        __atomic_store_n(&sillage_tp_namesakes.exist, 1, __ATOMIC_RELAXED);
+    if (event == point->event)
+        return;
+    if (point->event)
+        event = NULL;
     if (event) {
         point->refresh = refresh;
         point->enter = enter;
@@ -64,7 +84,7 @@ static void link_point(void *opaque, linkage_offer *offer)
     __atomic_store_n(&point->event, event, __ATOMIC_RELEASE);
 }
 
-static const struct linkage_layout layout = {identify, linked_to, link_point};
+static const struct linkage_layout layout = {identify, is_linked, link_point};
 
 static void for_listings(const struct linkage_provider *provider,
                          void (*action)(struct sillage_site *const *, size_t))

@@ -82,6 +82,8 @@ struct sillage_field {
 #define SILLAGE_URI_SCOPE_END "sillage:scope-end"     /* for sillage_scope_end() alone */
 #define SILLAGE_URI_FLOW "sillage:flow"               /* NAME_flow, with an open span's `id` */
 #define SILLAGE_URI_COUNTER "sillage:counter"         /* its field `value` is plotted */
+#define SILLAGE_URI_STATE "sillage:state"             /* kept, the latest for each first field */
+#define SILLAGE_URI_STATE_GONE "sillage:state-gone"   /* NAME_gone, after which that is not */
 
 struct sillage_description {
     uint32_t size; /* sizeof(struct sillage_description) */

@@ -1,6 +1,7 @@
 #include "probe/binder.h"
 
 #include "probe/clearance.h"
+#include "probe/state_events.h"
 #include "probe/statedump.h"
 #include "probe/thread.h"
 
@@ -135,9 +136,13 @@ static void bind_channel(struct binding *binding, const struct binding *old,
     }
     for (uint32_t index = 0; index < channel->contexts.count; index++)
         binding->context_bits |= context_cache_bit(&contexts[index]);
-    if (channel->state_dump && (!before || !before->attachment || old->epoch != binding->epoch ||
-                                before->published->state_dump != channel->state_dump))
+
+    const bool is_new = !before || !before->attachment || old->epoch != binding->epoch;
+    if (channel->state_dump && (is_new || before->published->state_dump != channel->state_dump))
         binding->state_dump_due = true;
+    if (is_new && process.plug_in_variable)
+        process_report(TROUBLE_PLUG_IN, 0, 0, process.plug_in_variable);
+    bound->state_told = is_new ? 0 : LOAD(&before->state_told, RELAXED);
 }
 
 /* Makes the source the binding's own copy. */
@@ -384,6 +389,7 @@ void binding_settle(void)
     }
     if (LOAD(&state_dump_due, RELAXED) && __atomic_exchange_n(&state_dump_due, 0, __ATOMIC_RELAXED))
         statedump_emit();
+    state_tell_new_channels();
     system_calls_end();
 }
 

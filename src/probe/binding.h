@@ -15,6 +15,7 @@ struct bound_channel {
     struct attachment *attachment; /* NULL if the channel does not record this process */
     int64_t clock_shift;
     uint32_t foreign_pid_ns; /* this process's, if it differs from the tracer's and ids are kept */
+    uint64_t state_told;     /* the last `state_round` in which it was told the kept events */
     struct catalog_share share;
     uint32_t reported; /* a bit for each kind of trouble that is told once, not at every event */
 };

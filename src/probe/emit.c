@@ -5,6 +5,7 @@
 #include "probe/map_updates.h"
 #include "probe/own_stack.h"
 #include "probe/span_filter.h"
+#include "probe/state_events.h"
 #include "shared/filter/runtime.h"
 
 #include <errno.h>
@@ -52,6 +53,8 @@ static void follow_plan(const struct site_plan *plan, struct emitted_event *even
     if (plan->context_bits)
         thread_need_contexts(plan->context_bits);
     for (const struct target *target = &plan->first; target; target = target->next) {
+        if (event->only_channel && event->only_channel != target->channel->published->serial)
+            continue;
         if (target->map) {
             map_target_apply(target->map, event);
             continue;
@@ -61,7 +64,7 @@ static void follow_plan(const struct site_plan *plan, struct emitted_event *even
             continue;
         }
         event->was_taken = true;
-        if (!target->has_shape || event->note.kind || !write_words(target, event->values))
+        if (!target->has_shape || needs_encoder(event) || !write_words(target, event->values))
             encode_and_write(plan, target, event);
     }
 }
@@ -82,7 +85,11 @@ __attribute__((noinline, cold)) static void plan_and_emit(struct sillage_site *s
     const int saved = errno;
 
     /* This registers the site if need be, and puts a state dump that is due before the event. */
-    if (sillage_site_refresh(site)) {
+    const bool is_on = sillage_site_refresh(site);
+
+    if (site_is_state(site)) {
+        state_record(event);
+    } else if (is_on) {
         struct presence *const presence = thread_presence();
         const uint32_t depth = thread_enter(presence);
         bool is_new = false;
@@ -131,7 +138,8 @@ void emit_event(struct sillage_site *site, struct emitted_event *event)
         const uint32_t depth = thread_enter(presence);
         const struct site_plan *plan = current_plan(site);
 
-        if (plan && plan->has_targets && (event->note.kind || !write_plainly(plan, event->values)))
+        if (plan && plan->has_targets &&
+            (needs_encoder(event) || !write_plainly(plan, event->values)))
             follow_plan(plan, event);
         thread_leave(presence, depth);
         if (plan)

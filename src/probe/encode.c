@@ -6,6 +6,7 @@
 #include "probe/planner.h"
 #include "probe/process.h"
 #include "probe/thread.h"
+#include "shared/ring/lane.h"
 
 #include <errno.h>
 
@@ -211,7 +212,7 @@ void encode_and_write(const struct site_plan *plan, const struct target *target,
 
     encoder.piece->from = encoder.staging;
     encode_contexts(&encoder, plan, target, event);
-    if (target->has_staged_shape && !event->note.kind &&
+    if (target->has_staged_shape && !needs_encoder(event) &&
         ring_write_words(&target->route, this_thread.area, encoder.record.staged, event->values))
         return;
     for (unsigned index = 0; index < event->description->field_count; index++) {
@@ -231,7 +232,7 @@ void encode_and_write(const struct site_plan *plan, const struct target *target,
 
     if (encoder.too_large || encoder.record.id == CATALOG_FULL)
         ring_count_lost(&target->writer, this_thread.own_area);
-    else
+    else if (!event->is_state || !lane_write_state(&target->writer, &encoder.record))
         encoder.too_large = !write_record(&target->writer, &encoder.record);
     if (target->channel->published->flags & CHANNEL_IS_URGENT)
         ring_wake_listener(&target->writer.map);

@@ -20,7 +20,14 @@ struct emitted_event {
     bool has_verdict;
     bool was_rejected, was_taken;       /* by any channel */
     const struct unwind_cursor *origin; /* of a frame at or below the caller's, or NULL */
+    bool is_state;
+    uint64_t only_channel; /* the serial of the one to which it is told again, or 0 */
 };
+
+static inline bool needs_encoder(const struct emitted_event *event)
+{
+    return event->note.kind || event->is_state;
+}
 
 /* The thread's cache must hold the plan's contexts. Leaves errno alone. */
 void encode_and_write(const struct site_plan *plan, const struct target *target,

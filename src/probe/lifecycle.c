@@ -4,6 +4,7 @@
 #include "probe/join.h"
 #include "probe/program_entry.h"
 #include "probe/real_time.h"
+#include "probe/state_events.h"
 #include "probe/statedump.h"
 #include "probe/thread.h"
 #include "probe/thread_names.h"
@@ -27,6 +28,7 @@ static void after_fork(void)
 {
     const int saved = errno;
 
+    state_after_fork();
     if (!process_is_ready_after_fork())
         return;
     *process.page = (struct fork_page){0};
@@ -41,6 +43,11 @@ static void after_fork(void)
     errno = saved;
 }
 
+static const char *if_set(const char *variable)
+{
+    return is_switched_on(variable) ? variable : NULL;
+}
+
 /* Binding here means that a program which then drops privileges or sandboxes itself is traced. */
 __attribute__((constructor(101))) static void start_process(void)
 {
@@ -48,7 +55,9 @@ __attribute__((constructor(101))) static void start_process(void)
     const bool is_ready = process_is_ready();
 
     if (is_ready || !process_has_no_registry()) {
-        pthread_atfork(NULL, NULL, after_fork);
+        process.plug_in_variable =
+            if_set("LTTNG_UST_CLOCK_PLUGIN") ?: if_set("LTTNG_UST_GETCPU_PLUGIN");
+        pthread_atfork(state_before_fork, state_after_fork, after_fork);
         statedump_register();
         thread_names_start();
     }

@@ -4,10 +4,11 @@
 #   Meeting tracers:  clearance rendezvous join
 #   Loaded objects:   object held_files statedump loaded_code stack_memo own_stack
 #   Following rules:  binder planner site
-#   Writing events:   encode span_filter direct_x86_64 emit scope api
+#   Writing events:   encode span_filter direct_x86_64 emit scope api state_store state_events
 #   Hard places:      real_time sandbox memory_lock vfork
 #   Loading, forking: standin_support late_start lifecycle
-# One call leads back up: the state dump emits its events through the public API.
+# Two things lead back up: the state dump emits its events through the public API, and bindings,
+# sites and events are handed to state_events.
 subdir('libc')
 
 probe_sources = files(
@@ -17,7 +18,7 @@ probe_sources = files(
   'map_updates.c', 'memory_lock.c', 'open_spans.c', 'object.c', 'own_stack.c',
   'planner.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
   'sandbox.c', 'scope.c', 'site.c', 'span_filter.c', 'stack_memo.c',
-  'standin_support.c', 'statedump.c',
+  'standin_support.c', 'state_events.c', 'state_store.c', 'statedump.c',
   'thread.c', 'thread_names.c', 'vfork.c',
 )
 

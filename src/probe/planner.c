@@ -5,6 +5,7 @@
 #include "probe/map_updates.h"
 #include "probe/process.h"
 #include "shared/filter/runtime.h"
+#include "shared/ring/lane.h"
 
 struct planning {
     struct binding *binding;
@@ -214,6 +215,7 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
         .life = &process.page->life,
     };
     target->writer.map.clock_shift = channel->clock_shift;
+    lane_set_aside_for_state(&target->writer);
     if (target->map)
         return 0;
     target->id = add_to_catalog(channel, planning->description);

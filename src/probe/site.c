@@ -5,6 +5,7 @@
 #include "probe/join.h"
 #include "probe/planner.h"
 #include "probe/program_entry.h"
+#include "probe/state_events.h"
 #include "probe/thread.h"
 #include "probe/thread_names.h"
 
@@ -16,7 +17,7 @@ static const uint32_t closed_for_good;
 static struct catalog_share share_of_registry;
 
 /* The site's gate is published first, so whoever sees the id also sees the gate. */
-static void register_site(struct sillage_site *site)
+static void register_as(struct sillage_site *site, bool is_state)
 {
     const struct sillage_description *description = site->description;
     const uint32_t *gate = &closed_for_good;
@@ -26,7 +27,7 @@ static void register_site(struct sillage_site *site)
     if (!process_is_ready()) {
         /* The swap fails if the program has woken since, and another thread has registered it. */
         if (process_is_dormant() && before != clearance_gate())
-            CAS(&site->gate, &before, clearance_gate(), RELEASE, RELAXED);
+            CAS(&site->gate, &before, is_state ? &state_gate : clearance_gate(), RELEASE, RELAXED);
         if (!process_has_no_registry())
             return;
     } else if (description_is_valid(description)) {
@@ -44,8 +45,18 @@ static void register_site(struct sillage_site *site)
         process_report(TROUBLE_DESCRIPTION, 0, 0,
                        description && description->name ? description->name : "");
     }
-    STORE(&site->gate, gate, RELAXED);
+    STORE(&site->gate, is_state ? &state_gate : gate, RELAXED);
     STORE(&site->registry_id, registry_id, RELEASE);
+}
+
+static void register_site(struct sillage_site *site)
+{
+    register_as(site, (process_is_ready() || process_is_dormant()) && state_claims(site));
+}
+
+void site_register_plainly(struct sillage_site *site)
+{
+    register_as(site, false);
 }
 
 void sillage_register(struct sillage_site *const *sites, size_t count)
@@ -167,7 +178,11 @@ int sillage_site_refresh(struct sillage_site *site)
     if (!LOAD(&site->registry_id, ACQUIRE))
         register_site(site);
 
-    const bool is_on = LOAD(&site->registry_id, ACQUIRE) && refresh(site);
+    const bool is_registered = LOAD(&site->registry_id, ACQUIRE), is_state = site_is_state(site);
+    if (is_state && is_registered && process_has_rules())
+        binding_update();
+
+    const bool is_on = is_state || (is_registered && refresh(site));
     errno = saved;
     return is_on;
 }

@@ -22,3 +22,6 @@ ALWAYS_INLINE const struct site_plan *plan_at(uint64_t word, const struct bindin
  * thread_leave(). NULL if there is no memory. Sets `*is_new` if binding_settle() is due.
  */
 const struct site_plan *site_plan(struct sillage_site *site, bool *is_new);
+
+/* Registers it as an ordinary event, even if it is marked as state. */
+void site_register_plainly(struct sillage_site *site);

@@ -46,6 +46,8 @@ enum trouble_kind {
     TROUBLE_OTHER_USER,   /* it descends from the recorder, but may not follow its user's rules */
     TROUBLE_LATE_WATCHER, /* the program `detail` switched its tracepoints on too late */
     TROUBLE_UNPATCHED,    /* `number` kept its functions from being patched */
+    TROUBLE_STATE,        /* `number` kept the event `detail` from being kept as state */
+    TROUBLE_PLUG_IN,      /* its variable `detail` asks for a plug-in */
 };
 
 struct trouble {
@@ -73,6 +75,7 @@ struct registry {
     uint32_t spare_gates_taken;
     uint32_t trouble_count;
     uint32_t programs_started;
+    uint32_t has_state;               /* a program keeps events, to tell each new chunk */
     uint64_t rules[TRACER_COUNT];     /* a rules_word(), or 0 if that tracer has never been */
     uint32_t gates[CATALOG_CAPACITY]; /* by id */
     struct trouble troubles[REGISTRY_TROUBLES];

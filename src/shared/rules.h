@@ -50,6 +50,7 @@ enum channel_flag {
 struct rules_channel {
     uint64_t serial;      /* random, and new at each start */
     uint64_t state_dump;  /* changes when programs should describe their state again */
+    uint64_t state_round; /* the same for the events that they keep, or 0 if they are not wanted */
     uint64_t patience_ns; /* how long a writer waits for room */
     uint64_t stall_limit_ns;
     struct ring_geometry geometry;

@@ -128,6 +128,29 @@ def test_tracepoints_work_outside_their_providers_lifetime(box):
 
 
 @both_builds
+def test_a_provider_that_is_built_by_hand_may_write_in_any_pieces(box, prebuilt):
+    payloads = under_sillage(box, build(box, "by_hand.c", prebuilt=prebuilt,
+                                        libraries=["-llttng-ust", "-llttng-ust-tracepoint"]))
+    assert [payload.split("hand:made: ")[1] for payload in payloads] == 32 * [
+        '{ small = -2, large = -5000000000, name = "piece", _some_length = 3, '
+        "some = [ [0] = 1, [1] = -2, [2] = 3 ], _none_length = 0, none = [ ], ratio = 0.5, "
+        "last = 7 }"]
+
+
+@pytest.mark.parametrize("variable", ["LTTNG_UST_CLOCK_PLUGIN", "LTTNG_UST_GETCPU_PLUGIN"])
+def test_a_plug_in_that_is_asked_for_is_named_as_not_loaded(box, variable):
+    program = build(box, "blobs.c", prebuilt=False)
+    assert f"{variable}, which Sillage does not load" in box.sillage(
+        "record", "-o", "trace", "--", program, env={variable: "simulated.so"}).stderr
+
+
+def test_blobs_are_recorded_as_bytes(box):
+    payload, = under_sillage(box, build(box, "blobs.c", prebuilt=False))
+    assert payload.endswith("{ fixed = [ [0] = 0x1, [1] = 0x2 ], _some_length = 3, "
+                            "some = [ [0] = 0x1, [1] = 0x2, [2] = 0xFF ], after = 7 }")
+
+
+@both_builds
 def test_a_provider_is_loaded_late_twice_and_unloaded_in_use(box, prebuilt):
     provider = build(box, "tick_provider.c", prebuilt=prebuilt, flags=["-shared", "-fPIC"])
     copy = shutil.copy(provider, box.path / "copy.so")
@@ -136,7 +159,7 @@ def test_a_provider_is_loaded_late_twice_and_unloaded_in_use(box, prebuilt):
     assert box.sillage("record", "-o", "trace", "--", loader, provider, copy).stdout == "33\n"
     phases = [event["phase"] for event in read_trace(box.path / "trace").named("tick:step")]
     assert [phase for phase in phases if phase != "spin"] == [
-        "loaded", "twice", "copy", *["again"] * 30]
+        "loaded", "twice", "twice", "copy", *["again"] * 30]
     assert "spin" in phases
 
 

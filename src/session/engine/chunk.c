@@ -134,6 +134,17 @@ static struct error *begin_epoch(struct session *session, const char *archive)
     return error;
 }
 
+/* New rules cost every program a moment, so they are published only if one has state to tell. */
+static void ask_for_state(struct session *session)
+{
+    bool has_state = false;
+
+    VECTOR_FOR_EACH(known, &session->engine->registries)
+        has_state |= LOAD(&known->registry->has_state, RELAXED) != 0;
+    if (has_state && session->state.is_active)
+        session_note(session, engine_publish(session->engine));
+}
+
 static struct error *archive_chunk(struct session *session, char **path)
 {
     AUTO_FREE char *archive =
@@ -149,6 +160,7 @@ static struct error *archive_chunk(struct session *session, char **path)
     struct error *error = begin_epoch(session, archive);
     session_resume(session);
     TRY(error);
+    ask_for_state(session);
 
     AUTO_FREE char *folder = session_trace_path(session);
     *path = destination_below(folder, archive);
@@ -222,6 +234,7 @@ struct error *session_clear(struct session *session)
 
     struct error *error = begin_epoch(session, NULL);
     session_resume(session);
+    ask_for_state(session);
     return error;
 }
 

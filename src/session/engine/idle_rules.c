@@ -210,6 +210,11 @@ static struct error *explain_refusal(const struct trouble *refusal)
                                       "parameters than its provider takes",
                                       refusal->program, refusal->detail),
                             "Build both from the same header.");
+    if (refusal->number == EMLINK)
+        return error_remedy(error_new("%s has more than 16 providers of \"%s\", and the later ones "
+                                      "may not record it",
+                                      refusal->program, refusal->detail),
+                            "Put the provider in one shared library.");
     if (refusal->number == EPROTO)
         return error_remedy(
             error_new("%s does not record the provider \"%s\", which was built with "

@@ -137,6 +137,8 @@ static struct error *put_channel(struct buffer *out, const struct ipc_namespace 
     *channel = (struct rules_channel){
         .serial = session->state.channels.items[index].serial,
         .state_dump = session->kind.skips_state_dump ? 0 : session->state.state_dump,
+        .state_round =
+            session->kind.skips_state_dump ? 0 : session->state.state_dump + session->state.epoch,
         .patience_ns = patience(session, config),
         .stall_limit_ns = config->stall_limit_us * 1000,
         .geometry = channel_geometry(session, index),

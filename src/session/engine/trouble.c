@@ -129,6 +129,19 @@ static struct error *explain(const struct trouble *trouble, const struct session
             "A program that is rebuilt with Sillage's headers has no such gap.");
     case TROUBLE_UNPATCHED:
         return explain_unpatched(who, trouble->number);
+    case TROUBLE_PLUG_IN:
+        return error_remedy(
+            error_new("%s asks for a plug-in with %s, which Sillage does not load", who,
+                      trouble->detail),
+            "Its events have the machine's times and CPUs. Record the others as fields.");
+    case TROUBLE_STATE:
+        if (trouble->number != ENOSPC)
+            return error_system(trouble->number, "%s could not keep or tell all its state", who);
+        return error_remedy(
+            error_new("%s cannot keep more state, from \"%s\" on, so later sessions will lack some",
+                      who, trouble->detail),
+            "A program keeps 16 MiB. Call sillage_state_gone() for what is gone, or name fewer "
+            "events in SILLAGE_STATE.");
     case TROUBLE_NO_CLOCK:
         return error_remedy(
             error_new("%s has forbidden itself to read the clock, so it is no longer traced", who),

@@ -142,6 +142,25 @@ static bool search_for_lane(const struct ring_map *map, uint32_t life, uint32_t 
     }
 }
 
+static enum append_result append_and_release(const struct ring_map *map, uint32_t index,
+                                             struct ring_record *record, uint32_t cpu_tag)
+{
+    struct ring *const ring = &map->set->rings[index];
+    const bool changes_cpu = LOAD(&ring->lane_cpu_tag, RELAXED) != cpu_tag;
+    /* A writer that is killed after its commit must not leave the old CPU's tag on its block. */
+    if (changes_cpu) {
+        STORE(&ring->lane_cpu_tag, 0, RELAXED);
+        record->cpu_tag = cpu_tag;
+    }
+
+    const enum append_result result = ring_append(map, index, NULL, record, TIME_FROM_CLOCK);
+    if (changes_cpu && (result == APPENDED || result == APPENDED_IN_NEW_BLOCK))
+        STORE(&ring->lane_cpu_tag, cpu_tag, RELEASE);
+    record->cpu_tag = 0;
+    STORE(&ring->holder, 0, RELEASE);
+    return result;
+}
+
 enum append_result lane_search_and_append(const struct ring_writer *writer,
                                           struct ring_record *record, uint32_t *index)
 {
@@ -157,18 +176,37 @@ enum append_result lane_search_and_append(const struct ring_writer *writer,
     }
     *index = map->geometry.cpu_count + lane;
 
-    struct ring *const ring = &map->set->rings[*index];
-    const bool changes_cpu = LOAD(&ring->lane_cpu_tag, RELAXED) != cpu + 1;
-    /* A writer that is killed after its commit must not leave the old CPU's tag on its block. */
-    if (changes_cpu) {
-        STORE(&ring->lane_cpu_tag, 0, RELAXED);
-        record->cpu_tag = cpu + 1;
-    }
+    return append_and_release(map, *index, record, cpu + 1);
+}
 
-    const enum append_result result = ring_append(map, *index, NULL, record, TIME_FROM_CLOCK);
-    if (changes_cpu && (result == APPENDED || result == APPENDED_IN_NEW_BLOCK))
-        STORE(&ring->lane_cpu_tag, cpu + 1, RELEASE);
-    record->cpu_tag = 0;
-    STORE(&ring->holder, 0, RELEASE);
-    return result;
+static bool take_state_lane(struct ring *lane, uint32_t life)
+{
+    const bool may_yield = !LOAD(&system_calls_forbidden, RELAXED);
+
+    for (int searches = 0; searches < SEARCHES_BEFORE_OVERWRITING; searches++) {
+        uint32_t holder = LOAD(&lane->holder, RELAXED);
+
+        if ((!holder || (may_yield && holder != life && life_has_ended(holder))) &&
+            CAS(&lane->holder, &holder, life, SEQ_CST, RELAXED))
+            return true;
+        if (may_yield)
+            sched_yield();
+    }
+    return false;
+}
+
+bool lane_write_state(const struct ring_writer *writer, struct ring_record *record)
+{
+    const struct ring_map *map = &writer->map;
+    const uint32_t index = ring_count(&map->geometry);
+
+    if (!writer->has_state_lane || !take_state_lane(&map->set->rings[index], own_life(writer)))
+        return false;
+
+    /* All pass for the first CPU's, since a change of CPU would cost a block. */
+    const enum append_result result =
+        append_and_release(map, index, record, map->geometry.cpu_count > 0);
+    if (result == APPENDED_IN_NEW_BLOCK)
+        ring_wake_drain(map);
+    return result == APPENDED || result == APPENDED_IN_NEW_BLOCK;
 }

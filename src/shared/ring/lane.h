@@ -5,6 +5,16 @@
 
 #include <sched.h>
 
+/* Where records are overwritten, the last lane is for state alone, which then outlasts them. */
+static inline void lane_set_aside_for_state(struct ring_writer *writer)
+{
+    writer->has_state_lane = writer->map.overwrite && writer->map.geometry.lane_count > 2;
+    writer->map.geometry.lane_count -= writer->has_state_lane;
+}
+
+/* False, with nothing written or counted, if there is no such lane or it can't be had. */
+bool lane_write_state(const struct ring_writer *writer, struct ring_record *record);
+
 enum append_result lane_search_and_append(const struct ring_writer *writer,
                                           struct ring_record *record, uint32_t *index);
 

@@ -7,6 +7,7 @@
 struct ring_writer {
     struct ring_map map;
     bool use_counter;
+    bool has_state_lane;  /* just past the lanes that its map counts */
     uint64_t patience_ns; /* how long to wait for room; may be WAIT_FOREVER */
     uint32_t *life;       /* the process's life token, which reads 0 until made and after fork */
 };

@@ -1,4 +1,4 @@
-/* Needs the headers of LTTng-UST 2.16. */
+/* Needs the headers of LTTng-UST 2.16, or Sillage's. */
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
 #include "blobs.h"

@@ -25,6 +25,7 @@
 #include <lttng/sillage/abi.h>
 #include <lttng/sillage/arguments.h>
 #include <lttng/sillage/levels.h>
+#include <lttng/tracepoint-types.h>
 #include <lttng/ust-api-compat.h>
 #include <lttng/ust-compiler.h>
 #include <lttng/ust-config.h>

@@ -28,7 +28,7 @@ struct sillage_tp_identity {
 struct sillage_tp_event {
     struct sillage_tp_identity identity;
     sillage_tp_probe probe;
-    struct sillage_site listing; /* never emits; it has the event listed before its first use */
+    struct sillage_site listing; /* has the event listed before its first use */
 };
 
 /* The callers' half. It holds pointers to functions, since they may not link with libsillage. */
@@ -44,6 +44,15 @@ struct sillage_tracepoint {
     sillage_tp_probe (*enter)(struct sillage_site *site);
     void (*leave)(void);
 };
+
+/* Leads a relay to the providers of its event beyond the first, which emit from their listings. */
+struct sillage_tp_namesakes {
+    uint32_t exist;
+    /* Between `enter` and `leave`, with `*cursor` NULL at first. Gives NULL after the last. */
+    struct sillage_tp_event *(*next)(const struct sillage_tracepoint *point,
+                                     sillage_tp_probe served, void **cursor);
+};
+SILLAGE_API extern struct sillage_tp_namesakes sillage_tp_namesakes;
 
 /* Room for libsillage's bookkeeping, so that adding cannot fail. It starts as zeros. */
 struct sillage_tp_link {

@@ -12,6 +12,26 @@ SILLAGE_TP_INLINE_ void sillage_tp_leave_(struct sillage_tracepoint *const *poin
     (*point)->leave();
 }
 
+#define SILLAGE_TP_PER_LIBRARY_ __attribute__((weak, visibility("hidden")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+SILLAGE_TP_PER_LIBRARY_ const struct sillage_tp_namesakes *sillage_tp_namesakes_;
+#ifdef __cplusplus
+}
+#endif
+
+SILLAGE_TP_INLINE_ struct sillage_tp_event *sillage_tp_next_(const struct sillage_tracepoint *point,
+                                                             sillage_tp_probe served, void **cursor)
+{
+    const struct sillage_tp_namesakes *namesakes = sillage_tp_namesakes_;
+
+    return namesakes && __atomic_load_n(&namesakes->exist, __ATOMIC_RELAXED)
+               ? namesakes->next(point, served, cursor)
+               : NULL;
+}
+
 #if __has_attribute(retain)
 #define SILLAGE_TP_KEPT_ used, retain
 #else
@@ -26,10 +46,15 @@ SILLAGE_TP_INLINE_ void sillage_tp_leave_(struct sillage_tracepoint *const *poin
         const sillage_tp_probe sillage_probe_ = point.enter(sillage_site_); \
         struct sillage_tracepoint *const sillage_entered_ \
             __attribute__((cleanup(sillage_tp_leave_), unused)) = &point; \
+        struct sillage_tp_event *sillage_other_; \
+        void *sillage_cursor_ = NULL; \
         sillage_caller_ = __builtin_return_address(0); \
         if (sillage_probe_) \
             ((SILLAGE_TP_NAME_(probe, provider, name) *)sillage_probe_)( \
                 sillage_site_, sillage_caller_ SILLAGE_TP_ARGUMENTS_(arguments)); \
+        while ((sillage_other_ = sillage_tp_next_(&point, sillage_probe_, &sillage_cursor_))) \
+            ((SILLAGE_TP_NAME_(probe, provider, name) *)sillage_other_->probe)( \
+                &sillage_other_->listing, sillage_caller_ SILLAGE_TP_ARGUMENTS_(arguments)); \
     } \
     struct sillage_tracepoint point = { \
         {&sillage_tp_closed_gate_, 0, 0, 0, NULL}, \
@@ -43,8 +68,6 @@ SILLAGE_TP_INLINE_ void sillage_tp_leave_(struct sillage_tracepoint *const *poin
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-#define SILLAGE_TP_PER_LIBRARY_ __attribute__((weak, visibility("hidden")))
 
 extern struct sillage_tracepoint *__start_sillage_tracepoints[] SILLAGE_TP_PER_LIBRARY_;
 extern struct sillage_tracepoint *__stop_sillage_tracepoints[] SILLAGE_TP_PER_LIBRARY_;
@@ -70,11 +93,13 @@ static __attribute__((constructor)) lttng_ust_notrace void sillage_tp_load_(void
     if (library) {
         add = (__typeof__(add))dlsym(library, "sillage_tp_add_tracepoints");
         self->remove = (__typeof__(self->remove))dlsym(library, "sillage_tp_remove_tracepoints");
+        sillage_tp_namesakes_ =
+            (const struct sillage_tp_namesakes *)dlsym(library, "sillage_tp_namesakes");
         add(&self->link, __start_sillage_tracepoints,
             __stop_sillage_tracepoints - __start_sillage_tracepoints);
-    } else {
-        dlerror(); /* the failure is ours, so the program must not find it */
     }
+    if (!sillage_tp_namesakes_)
+        dlerror(); /* the failure is ours, so the program must not find it */
     errno = saved_errno;
 }
 

@@ -74,6 +74,16 @@
 #define lttng_ust_field_sequence_text_nowrite(type, name, value, count_type, count) \
     (SEQUENCE_, name, SILLAGE_FIELD_TEXT | SILLAGE_TP_NOWRITE_, type, (value), count_type, (count))
 
+/* A blob is recorded as bytes, shown in hexadecimal, without its media type. */
+#define lttng_ust_field_fixed_length_blob(name, value, size, media_type) \
+    lttng_ust_field_array_hex(uint8_t, name, value, size)
+#define lttng_ust_field_fixed_length_blob_nowrite(name, value, size, media_type) \
+    lttng_ust_field_array_nowrite_hex(uint8_t, name, value, size)
+#define lttng_ust_field_variable_length_blob(name, value, size_type, size, media_type) \
+    lttng_ust_field_sequence_hex(uint8_t, name, value, size_type, size)
+#define lttng_ust_field_variable_length_blob_nowrite(name, value, size_type, size, media_type) \
+    lttng_ust_field_sequence_nowrite_hex(uint8_t, name, value, size_type, size)
+
 #define lttng_ust_field_enum(provider, labels, type, name, value) \
     (ENUM_, name, 0, type, (value), provider, labels)
 #define lttng_ust_field_enum_nowrite(provider, labels, type, name, value) \
