@@ -1,4 +1,5 @@
 /* What the library does when it is loaded, and in the child of a fork. */
+#include "probe/attachment.h"
 #include "probe/binder.h"
 #include "probe/environment.h"
 #include "probe/join.h"
@@ -58,6 +59,7 @@ __attribute__((constructor(101))) static void start_process(void)
         process.plug_in_variable =
             if_set("LTTNG_UST_CLOCK_PLUGIN") ?: if_set("LTTNG_UST_GETCPU_PLUGIN");
         pthread_atfork(state_before_fork, state_after_fork, after_fork);
+        attachments_read_environment();
         statedump_register();
         thread_names_start();
     }

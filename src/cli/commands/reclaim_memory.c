@@ -34,8 +34,9 @@ static void tell_reclaimed(const struct reply *reply)
 static struct error *run_reclaim_memory(struct arguments *arguments)
 {
     AUTO_REPLY struct reply reply = {0};
-    struct request request = {REQUEST_RECLAIM_MEMORY,
-                              .channels = {arguments->operands, arguments->operand_count}};
+    struct request request = {
+        REQUEST_RECLAIM_MEMORY,
+        .channels = {.items = arguments->operands, .count = arguments->operand_count}};
     uint64_t age_ns = 0;
 
     if (!option_given(arguments, "userspace"))

@@ -174,7 +174,7 @@ def test_record_shows_a_commands_calls_and_scheduling(machine):
 
 
 @pytest.mark.parametrize("command, words", [
-    ("add-context -k -t vtid", ["`vtid`", "pid, tid, procname, prio and cpu_id"]),
+    ("add-context -k -t vtid", ["`vtid`", "pid, tid, procname, prio, cpu_id"]),
     ("track -k --uid 0", ["--uid", "--pid"]),
     ("enable-event -k sched_switch --filter 'prev_tid == next_tid'", ["cannot filter", "constant"]),
     ("enable-event -k sched_switch --filter '$ctx.pid == 1'", ["this context", "$ctx.tid"]),
