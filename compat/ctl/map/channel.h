@@ -22,7 +22,7 @@ struct lttng_map_channel {
 /* `*reading` is within the reply. */
 MUST_CHECK struct error *map_channel_read(const struct lttng_map_channel *channel,
                                           struct reply *reply, const struct map_reading **reading);
-uint64_t map_channel_key_number(const struct lttng_map_channel *channel, const char *key);
+uint64_t map_channel_key_number(const struct lttng_map_channel *handle, const char *key);
 
 static inline bool is_map_type(enum lttng_map_channel_type type)
 {
