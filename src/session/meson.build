@@ -15,7 +15,8 @@ session_library = static_library('session', dependencies: session_needs, sources
   'machine_checks.c', 'store/folder.c', 'store/owned.c', 'trigger/actions.c', 'trigger/armed.c',
   'trigger/capture.c', 'trigger/conditions.c', 'trigger/deaths.c', 'trigger/definition.c',
   'map/keeper.c', 'map/read.c', 'map/reading.c', 'trigger/map_actions.c',
-  'trigger/session_conditions.c', 'trigger/spans.c', 'trigger/triggers.c',
+  'trigger/in_order.c', 'trigger/session_conditions.c',
+  'trigger/spans.c', 'trigger/triggers.c',
 ])
 session = declare_dependency(link_with: session_library, dependencies: session_needs)
 

@@ -1,8 +1,11 @@
 """liblttng-ctl's triggers, notifications, maps and session files, and LTTng's Python module."""
+import os
+import signal
+
 import pytest
 from harness import SANITIZED, read_trace, wait_until
 from harness.disk import HAS_FUSE, Disk
-from harness.sessions import Writer, commands, kill_daemon, query, start_session
+from harness.sessions import Writer, commands, daemon_pid, freeze, kill_daemon, query, start_session
 
 ON = "--condition event-rule-matches --type user"
 CONTROL = ["-llttng-ctl"]
@@ -146,3 +149,14 @@ def test_a_session_is_loaded_with_another_output(box):
                 f"c.lttng_load_session_attr_set_override_url(a, b'file://{box.path}/other')",
                 "c.lttng_load_session(a)") == "0"
     assert query(box, "list")["output"]["sessions"][0]["path"] == f"{box.path}/other"
+
+
+def test_notifications_of_several_triggers_come_in_the_order_of_their_events(box):
+    for name, parity in (("even", 0), ("odd", 1)):
+        commands(box, f"add-trigger --name {name} {ON} --name test:tick --capture seq "
+                 f"--filter '(seq & 1) == {parity}' --action notify")
+    listener, writer, daemon = Listener(box, 2), Writer(box), daemon_pid(box)
+    freeze(daemon)
+    writer.tick(300)
+    os.kill(daemon, signal.SIGCONT)
+    assert [listener.next()[2] for _ in range(300)] == [f"0:{seq}" for seq in range(300)]

@@ -285,21 +285,36 @@ static bool consume(struct record_start *start, struct queued_event *event)
     return !was_read;
 }
 
+/* It first gives back the room of the event before. */
+static struct record_start find_earliest(struct session *queue)
+{
+    struct record_start earliest = {0};
+
+    FOR_EACH_BUFFER(buffer, queue) {
+        struct queue_reader *reader = buffer->reader;
+
+        if (reader->unreleased)
+            release(reader, TAKE(reader->unreleased));
+        if (!offer_earliest(reader, &earliest)) {
+            read_heads(reader);
+            offer_earliest(reader, &earliest);
+        }
+    }
+    return earliest;
+}
+
+uint64_t queue_next_time(struct session *queue)
+{
+    const struct record_start earliest = find_earliest(queue);
+
+    return earliest.cursor ? earliest.time ?: 1 : 0;
+}
+
 bool queue_next(struct session *queue, struct queued_event *event)
 {
     for (uint32_t passed = 0; passed < MOST_PASSED_OVER; passed++) {
-        struct record_start earliest = {0};
+        struct record_start earliest = find_earliest(queue);
 
-        FOR_EACH_BUFFER(buffer, queue) {
-            struct queue_reader *reader = buffer->reader;
-
-            if (reader->unreleased)
-                release(reader, TAKE(reader->unreleased));
-            if (!offer_earliest(reader, &earliest)) {
-                read_heads(reader);
-                offer_earliest(reader, &earliest);
-            }
-        }
         if (!earliest.cursor)
             return false;
         if (consume(&earliest, event))

@@ -33,6 +33,8 @@ struct sillage_field queued_context(enum domain domain, const char *name);
 
 /*
  * Gives each thread's events in order. An event lasts until the next call of the engine, and stays
- * in the buffer for a later daemon until the next call of this.
+ * in the buffer for a later daemon until the next call of this or of queue_next_time().
  */
 bool queue_next(struct session *queue, struct queued_event *event);
+/* The time of the event that it would give, which is at least 1; or 0 if there is none. */
+uint64_t queue_next_time(struct session *queue);

@@ -23,6 +23,7 @@ struct armed {
     struct open_spans spans;
     size_t pid_ns_context; /* its place among those, or 0 */
     uint64_t ambiguous_spans;
+    uint64_t next_event; /* its time, for armed_read_in_order() */
 
     uint64_t next_look; /* at a buffer's usage or at an open span; 0 if there is no need */
     bool was_met;
@@ -51,8 +52,14 @@ bool armed_act(struct armed *armed);
 void armed_conclude_action(struct armed *armed, const struct error *error);
 bool action_is_due(const struct action *action, uint64_t firings);
 
-/* Judges events until none is left or an action takes time, which give true, or the deadline. */
-bool armed_read_events(struct armed *armed, uint64_t deadline);
+/*
+ * Judges events until none is left or an action takes time, which give true, or until the deadline
+ * or an event that is later than `latest`.
+ */
+bool armed_read_events(struct armed *armed, uint64_t deadline, uint64_t latest);
+/* The same for all that keep an order, with that long for each. */
+bool armed_read_in_order(struct armed *const *all, size_t count, uint64_t turn_ns);
+bool armed_keeps_order(const struct armed *armed);
 void armed_hear_of_death(struct armed *armed, const struct death *death);
 /* Takes a sample if one is due, and sets the time of the next. */
 void armed_sample(struct armed *armed, const struct engine *engine);

@@ -142,7 +142,7 @@ static bool judge_open_spans(struct armed *armed, uint64_t time, uint64_t deadli
     return true;
 }
 
-bool armed_read_events(struct armed *armed, uint64_t deadline)
+bool armed_read_events(struct armed *armed, uint64_t deadline, uint64_t latest)
 {
     const uint64_t start = monotonic_now();
 
@@ -157,6 +157,8 @@ bool armed_read_events(struct armed *armed, uint64_t deadline)
         if (armed->firings.count)
             return true;
         if (monotonic_now() >= deadline)
+            return false;
+        if (latest != UINT64_MAX && queue_next_time(armed->queue) > latest)
             return false;
     }
     return !armed->trigger.condition.while_open || judge_open_spans(armed, start, deadline);

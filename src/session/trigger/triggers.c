@@ -240,8 +240,10 @@ bool triggers_dispatch(struct triggers *triggers)
 
     eventfd_read(triggers->engine->queue_alarm, &(eventfd_t){0});
     triggers_follow_maps(triggers);
+    is_done &= armed_read_in_order(triggers->armed.items, triggers->armed.count, TURN_NS);
     VECTOR_FOR_EACH(armed, &triggers->armed) {
-        is_done &= armed_read_events(*armed, monotonic_now() + TURN_NS);
+        if (!armed_keeps_order(*armed))
+            is_done &= armed_read_events(*armed, monotonic_now() + TURN_NS, UINT64_MAX);
         if (condition_is_sampled(&(*armed)->trigger.condition))
             armed_sample(*armed, triggers->engine);
     }
@@ -268,7 +270,7 @@ void triggers_catch_up_with_kernel(struct triggers *triggers)
         if (!condition_is_on_kernel_events(&(*armed)->trigger.condition))
             continue;
         source_channels_flush((*armed)->queue);
-        armed_read_events(*armed, deadline);
+        armed_read_events(*armed, deadline, UINT64_MAX);
         triggers_review(triggers);
     }
 }
