@@ -143,7 +143,7 @@ def test_the_standby_of_a_killed_recorder_undoes_its_changes(machine):
 
 
 @pytest.mark.unsanitized
-def test_a_thread_inside_the_allocator_is_waited_for(machine):
+def test_a_thread_inside_the_allocator_is_never_borrowed(machine):
     """It is in read(), which is safe anywhere but in a handler that has interrupted malloc()."""
     heap = machine.compile("own_heap.c", "-shared", "-fPIC", "-fno-builtin", "-w")
     machine.shell(f"""
@@ -151,7 +151,7 @@ def test_a_thread_inside_the_allocator_is_waited_for(machine):
         echo 1 >&3
         expect inside
         refused --locks | grep -q 'No thread of chores .* an allocator'
-        ! grep -q libsillage /proc/$pid/maps
+        if grep -q libsillage /proc/$pid/maps; then fail "it loaded the library"; fi
         echo >&3
         expect done
         attach t --locks
@@ -159,7 +159,7 @@ def test_a_thread_inside_the_allocator_is_waited_for(machine):
         finish""")
 
 
-def test_a_thread_inside_the_loader_is_waited_for(machine):
+def test_a_thread_inside_the_loader_is_never_borrowed(machine):
     plugin = machine.compile("slow_plugin.c", "-shared", "-fPIC")
     machine.shell(f"""
         mkdir lib
@@ -167,13 +167,10 @@ def test_a_thread_inside_the_loader_is_waited_for(machine):
         start env LD_LIBRARY_PATH=lib:$LD_LIBRARY_PATH {machine.compile("chores.c")}
         echo load >&3
         expect inside
-        sillage record --pid $pid -o t --locks 2>t.log 3>&- 4<&- &
-        recorder=$!
-        await test -e t
-        sleep 0.3
+        refused --locks | grep -q 'one of them is loading another'
         if grep -q libsillage /proc/$pid/maps; then fail "it loaded the library"; fi
         echo >&3
         expect done
-        await has_begun t
+        attach t --locks
         detach
         finish""")
