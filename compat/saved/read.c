@@ -4,6 +4,7 @@
 #include "base/starts_with.h"
 #include "config/destination.h"
 #include "config/edit.h"
+#include "config/logging.h"
 #include "config/probe_location.h"
 #include "saved/read_triggers.h"
 #include "saved/vocabulary.h"
@@ -228,23 +229,21 @@ static void read_domain(struct node_reader *reader, const xmlNode *domain,
         return;
     }
 
-    enum domain kind = 0;
+    const enum domain kind = strcmp(types[type], domain_table[DOMAIN_KERNEL].xml_name) == 0
+                                 ? DOMAIN_KERNEL
+                                 : DOMAIN_USER;
+    const struct logging_domain *logging = NULL;
 
-    while (kind < SESSION_DOMAIN_COUNT && strcmp(domain_table[kind].xml_name, types[type]) != 0)
-        kind++;
-    /* LTTng writes the logging domains whether or not they were used. */
-    if (kind == SESSION_DOMAIN_COUNT) {
-        if (node_child(channels, "channel"))
-            node_fail(reader, domain,
-                      error_remedy(error_new("The %s domain is not supported", types[type]),
-                                   "Remove its channels from the file to load the rest."));
-        return;
-    }
+    FOR_EACH_LOGGING_DOMAIN(each)
+        if (strcmp(each->xml_name, types[type]) == 0)
+            logging = each;
     FOR_EACH_NODE(node, channels, "channel") {
         struct channel_config *channel = VECTOR_ADD(&config->channels);
 
         *channel = channel_config_default(config->mode, kind, buffers == 1);
         read_channel(reader, node, channel);
+        VECTOR_FOR_EACH(rule, &channel->rules)
+            rule->kind = logging ? logging->kind : rule->kind;
     }
     FOR_EACH_NODE(node, node_child(domain, "map_channels"), "map_channel") {
         struct map_config *map = VECTOR_ADD(&config->maps);

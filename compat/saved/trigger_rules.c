@@ -12,6 +12,12 @@ const struct trigger_rule_type trigger_rule_types[] = {
      "kernel:kprobe"},
     {DOMAIN_KERNEL, RULE_USERSPACE_PROBE, "kernel:uprobe", "uprobe", "event_rule_kernel_uprobe",
      "kernel:uprobe"},
+    {DOMAIN_USER, RULE_JUL, "jul:logging", "jul", "event_rule_jul_logging", "jul:logging"},
+    {DOMAIN_USER, RULE_LOG4J, "log4j:logging", "log4j", "event_rule_log4j_logging", "log4j:logging"},
+    {DOMAIN_USER, RULE_LOG4J2, "log4j2:logging", "log4j2", "event_rule_log4j2_logging",
+     "log4j2:logging"},
+    {DOMAIN_USER, RULE_PYTHON, "python:logging", "python", "event_rule_python_logging",
+     "python:logging"},
     {0},
 };
 /* clang-format on */

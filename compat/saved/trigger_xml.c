@@ -81,7 +81,7 @@ static void describe_selection(struct element *parent, const struct rule_config 
     if (rule->filter)
         add_text(parent, "filter_expression", rule->filter);
     if (rule->level_match != LEVEL_ANY)
-        add_number(add_object(add_object(parent, "log_level_rule"),
+        add_signed(add_object(add_object(parent, "log_level_rule"),
                               rule->level_match == LEVEL_EXACTLY
                                   ? "log_level_rule_exactly"
                                   : "log_level_rule_at_least_as_severe_as"),

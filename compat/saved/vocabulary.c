@@ -5,8 +5,9 @@
 
 #include <ctype.h>
 
-const char *const rule_kind_words[] = {"TRACEPOINT", "SYSCALL",         "PROBE",
-                                       "FUNCTION",   "USERSPACE_PROBE", NULL};
+const char *const rule_kind_words[] = {"TRACEPOINT",      "SYSCALL",    "PROBE",      "FUNCTION",
+                                       "USERSPACE_PROBE", "TRACEPOINT", "TRACEPOINT", "TRACEPOINT",
+                                       "TRACEPOINT",      NULL};
 const char *const level_match_words[] = {"ALL", "RANGE", "SINGLE", NULL};
 const char *const tracker_words[] = {
     "pid_process_attr_tracker",

@@ -3,6 +3,7 @@
 
 #include "config/destination.h"
 #include "config/edit.h"
+#include "config/logging.h"
 #include "saved/trigger_xml.h"
 #include "saved/vocabulary.h"
 
@@ -112,11 +113,21 @@ static void add_domain(struct element *domains, const struct session_config *con
         if (map->domain == kind)
             add_map(maps = maps ?: add_list(domain, "map_channels"), map);
     VECTOR_FOR_EACH(channel, &config->channels)
-        if (channel->domain == kind)
+        if (channel->domain == kind && !logging_domain_of_channel(channel))
             add_channel(channels, channel, config->live_timer_us);
     for (int id = 0; id < TRACKED_ID_COUNT; id++)
         if (config->trackers[kind][id].restricted)
             add_tracker(trackers, id, &config->trackers[kind][id]);
+}
+
+static void add_logging_domain(struct element *domains, const struct session_config *config,
+                               const struct channel_config *channel)
+{
+    struct element *domain = add_object(domains, "domain");
+
+    add_text(domain, "type", logging_domain_of_channel(channel)->xml_name);
+    add_text(domain, "buffer_type", buffer_type_word(DOMAIN_USER, channel->per_process));
+    add_channel(add_list(domain, "channels"), channel, config->live_timer_us);
 }
 
 static void add_consumer_output(struct element *parent, const char *destination)
@@ -176,6 +187,9 @@ struct error *saved_write(const struct saved_session *saved, struct buffer *out)
     FOR_EACH_DOMAIN(domain)
         if (config_uses_domain(config, domain))
             add_domain(domains, config, domain);
+    VECTOR_FOR_EACH(channel, &config->channels)
+        if (logging_domain_of_channel(channel))
+            add_logging_domain(domains, config, channel);
     add_bool(session, "started", saved->started);
 
     struct element *attributes = add_object(session, "attributes");

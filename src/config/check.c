@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "config/edit.h"
+#include "config/logging.h"
 #include "config/probe_location.h"
 #include "config/refusal.h"
 
@@ -53,15 +54,19 @@ static struct error *check_timer(uint64_t microseconds, const char *what)
 
 static struct error *check_rule(const struct rule_config *rule, enum domain domain)
 {
-    bool is_probe = rule->kind != RULE_TRACEPOINT && rule->kind != RULE_SYSCALL;
+    const bool is_logging = logging_domain_of(rule->kind);
+    const bool is_probe =
+        rule->kind != RULE_TRACEPOINT && rule->kind != RULE_SYSCALL && !is_logging;
 
     TRY(check_length(rule->name, CONFIG_MAX_NAME, "An event's name"));
+    if (is_logging && domain != DOMAIN_USER)
+        return INVALID("--%s needs a user-space channel", rule_kind_names[rule->kind]);
     if (!domain_takes(domain, rule->kind))
         return error_remedy(INVALID("--%s needs the kernel domain", rule_kind_names[rule->kind]),
                             "Give --kernel.");
     if (!domain_table[domain].has_log_levels && rule->level_match != LEVEL_ANY)
         return INVALID("%s events have no log level", domain_table[domain].label);
-    if (rule->level_match != LEVEL_ANY && (rule->level < 0 || rule->level > 14))
+    if (!is_logging && rule->level_match != LEVEL_ANY && (rule->level < 0 || rule->level > 14))
         return INVALID("There is no log level %d", rule->level);
     if (is_probe)
         TRY(check_length(rule->location, 2 * PATH_MAX, "A probe's location"));
@@ -156,6 +161,7 @@ static struct error *check_channel(const struct channel_config *channel)
         TRY(check_length(*context, CONFIG_MAX_NAME, "A context's name"));
     VECTOR_FOR_EACH(rule, &channel->rules)
         TRY(check_rule(rule, channel->domain));
+    TRY(logging_check_channel(channel));
     return NULL;
 }
 

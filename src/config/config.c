@@ -3,8 +3,9 @@
 #include "base/list.h"
 #include "config/config_shape.h"
 
-const char *const rule_kind_names[] = {"tracepoint", "syscall",         "probe",
-                                       "function",   "userspace-probe", NULL};
+const char *const rule_kind_names[] = {"tracepoint",      "syscall", "probe", "function",
+                                       "userspace-probe", "jul",     "log4j", "log4j2",
+                                       "python",          NULL};
 const char *const level_match_names[] = {"any", "loglevel", "loglevel-only", NULL};
 const char *const tracked_id_names[] = {"pid", "vpid", "uid", "vuid", "gid", "vgid", NULL};
 const char *const session_mode_names[] = {"normal", "snapshot", "live", NULL};

@@ -11,6 +11,11 @@ enum rule_kind {
     RULE_PROBE,
     RULE_FUNCTION,
     RULE_USERSPACE_PROBE,
+    /* These name loggers: see logging.h. */
+    RULE_JUL,
+    RULE_LOG4J,
+    RULE_LOG4J2,
+    RULE_PYTHON,
 };
 
 enum level_match {

@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/nearest.h"
 #include "base/units.h"
+#include "config/logging.h"
 #include "config/refusal.h"
 
 #include <grp.h>
@@ -136,7 +137,7 @@ static bool rules_clash(const struct rule_config *a, const struct rule_config *b
 struct error *config_enable_rule(struct session_config *config, enum domain domain,
                                  const char *channel_name, const struct rule_config *rule)
 {
-    channel_name = channel_name ?: DEFAULT_CHANNEL_NAME;
+    channel_name = channel_name ?: usual_channel_for(rule->kind);
 
     struct channel_config *channel = find_or_add_channel(config, domain, channel_name);
 
@@ -169,7 +170,7 @@ struct error *config_disable_rules(struct session_config *config, enum domain do
     struct channel_config *channel;
     bool found = !name;
 
-    channel_name = channel_name ?: DEFAULT_CHANNEL_NAME;
+    channel_name = channel_name ?: usual_channel_for(kind);
     TRY(find_channel(config, domain, channel_name, &channel));
     VECTOR_FOR_EACH(rule, &channel->rules) {
         if (kind != ANY_RULE_KIND && (int)rule->kind != kind)
@@ -185,6 +186,13 @@ struct error *config_disable_rules(struct session_config *config, enum domain do
         return NULL;
     return suggest(REFUSE(REFUSED_NO_RULE, "Event %s not found in channel %s", name, channel_name),
                    &nearest, config);
+}
+
+struct error *config_add_logging_context(struct session_config *config, int kind,
+                                         const char *context)
+{
+    find_or_add_channel(config, DOMAIN_USER, usual_channel_for(kind));
+    return config_add_context(config, DOMAIN_USER, usual_channel_for(kind), context);
 }
 
 struct error *config_add_context(struct session_config *config, enum domain domain,

@@ -34,6 +34,9 @@ MUST_CHECK struct error *config_disable_rules(struct session_config *config, enu
 /* Here a NULL channel name means every channel of the domain. */
 MUST_CHECK struct error *config_add_context(struct session_config *config, enum domain domain,
                                             const char *channel_name, const char *context);
+/* To the channel of the logging domain that has rules of that kind. */
+MUST_CHECK struct error *config_add_logging_context(struct session_config *config, int kind,
+                                                    const char *context);
 
 /* One with no name gets one. It comes last. */
 MUST_CHECK struct error *config_add_map(struct session_config *config,

@@ -1,5 +1,6 @@
 #include "daemon/calls.h"
 
+#include "daemon/agents/agents.h"
 #include "daemon/requests.h"
 #include "daemon/triggers.h"
 
@@ -45,13 +46,37 @@ static void call_end(struct client_call *call, struct error *error)
     free(call);
 }
 
+static void end_after_agents(struct client_call *call)
+{
+    call->awaits_agents =
+        call->connection && !call->service->quitting && agents_are_busy(call->service->agents);
+    if (call->awaits_agents)
+        return;
+    if (call->request.kind == REQUEST_LIST_LOGGERS)
+        agents_list_loggers(call->service->agents, &call->reply);
+    call_end(call, NULL);
+}
+
+/* A rule is in force when its command returns, so that waits until the agents have heard of it. */
+static void conclude(struct client_call *call, struct error *error)
+{
+    if (error || !request_concerns_agents(&call->request)) {
+        call_end(call, error);
+        return;
+    }
+    call->job = (struct session_job){0};
+    call->session = NULL;
+    agents_follow_rules(call->service->agents);
+    end_after_agents(call);
+}
+
 static void run_job(struct session_job *job, struct session *session)
 {
     struct client_call *call = (struct client_call *)job;
     const int call_ended = call->service->call_ended;
 
     call->session = session;
-    call_end(call, session ? request_run(call) : request_missed_session(call));
+    conclude(call, session ? request_run(call) : request_missed_session(call));
     eventfd_write(call_ended, 1);
 }
 
@@ -61,7 +86,7 @@ void call_start(struct client_call *call)
 
     if (error || !request_needs_worker(&call->request)) {
         if (error || !triggers_are_acting(call->service->triggers, call->awaited_firing))
-            call_end(call, error ?: request_run(call));
+            conclude(call, error ?: request_run(call));
         return;
     }
 
@@ -107,12 +132,17 @@ bool calls_review(struct service *service)
     for (size_t index = service->calls.count; index--;) {
         struct client_call *call = service->calls.items[index];
 
+        if (call->awaits_agents) {
+            must_look_again = true;
+            end_after_agents(call);
+            continue;
+        }
         if (call->job.worker && !call->obstacle &&
             (call->obstacle = worker_obstacle(call->job.worker, STUCK_AFTER_NS)))
             tell_of_obstacle(call);
         must_look_again |= !call->obstacle;
         if (!call->job.worker && !triggers_are_acting(service->triggers, call->awaited_firing))
-            call_end(call, request_run(call));
+            conclude(call, request_run(call));
     }
     return must_look_again;
 }

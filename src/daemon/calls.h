@@ -10,6 +10,7 @@
 struct service {
     struct engine *engine;
     struct triggers *triggers;
+    struct agents *agents;
     VECTOR(struct connection *) connections;
     VECTOR(struct client_call *) calls; /* that have not ended */
     int call_ended;                     /* an eventfd that wakes the loop */
@@ -32,6 +33,7 @@ struct client_call {
     struct snapshot_cause cause; /* of that firing */
     struct error *obstacle;      /* once they have been told of one */
     uint64_t awaited_firing;     /* of a call that waits for triggers, not for a session */
+    bool awaits_agents;          /* it has run, and they have yet to answer */
 };
 
 /* Takes over the request. */

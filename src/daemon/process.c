@@ -21,19 +21,34 @@ static char *lttng_pid_path(void)
     return lttng_run_path(LTTNG_DAEMON ".pid");
 }
 
+static pid_t pid_file_holder(void)
+{
+    AUTO_FREE char *path = lttng_pid_path();
+    char text[32];
+
+    read_first_line(path, text, sizeof text);
+    return (pid_t)strtol(text, NULL, 10);
+}
+
+bool another_lttng_daemon_runs(void)
+{
+    const pid_t holder = pid_file_holder();
+    AUTO_FREE char *name_path = format_string("/proc/%d/comm", holder);
+    AUTO_FREE char *program_path = format_string("/proc/%d/exe", holder);
+    char name[32];
+
+    read_first_line(name_path, name, sizeof name);
+    /* One that was killed keeps its name until it is reaped, but not its program. */
+    return holder != getpid() && strcmp(name, LTTNG_DAEMON) == 0 &&
+           (access(program_path, F_OK) == 0 || errno != ENOENT);
+}
+
 char *claim_lttng_pid_file(pid_t predecessor, bool as_lttng)
 {
     AUTO_FREE char *path = lttng_pid_path();
-    char text[32], name[32];
+    const bool inherited = predecessor && pid_file_holder() == predecessor;
 
-    read_first_line(path, text, sizeof text);
-
-    pid_t holder = (pid_t)strtol(text, NULL, 10);
-    AUTO_FREE char *name_path = format_string("/proc/%d/comm", holder);
-    bool inherited = predecessor && holder == predecessor;
-
-    read_first_line(name_path, name, sizeof name);
-    if (!inherited && (!as_lttng || (holder != getpid() && strcmp(name, LTTNG_DAEMON) == 0)))
+    if (!inherited && (!as_lttng || another_lttng_daemon_runs()))
         return NULL;
 
     AUTO_FREE char *folder = copy_bytes(path, strrchr(path, '/') - path);

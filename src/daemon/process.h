@@ -11,6 +11,8 @@
  * Gives the file's path, or NULL.
  */
 char *claim_lttng_pid_file(pid_t predecessor, bool as_lttng);
+/* Whether that file names another process, which runs under that name. */
+bool another_lttng_daemon_runs(void);
 /* Lets go of the caller's terminal or pipe. What little the daemon prints goes to a log. */
 void leave_standard_streams(void);
 /* Holds on to no terminal, folder or descriptor of whoever happened to need a daemon first. */

@@ -3,8 +3,10 @@
 #include "base/hash.h"
 #include "base/nearest.h"
 #include "config/edit.h"
+#include "config/logging.h"
 #include "config/refusal.h"
 #include "daemon/admission.h"
+#include "daemon/agents/agents.h"
 #include "daemon/programs.h"
 #include "daemon/subscriptions.h"
 #include "daemon/triggers.h"
@@ -109,6 +111,24 @@ static struct error *programs(struct client_call *call)
 {
     engine_list_programs(call->service->engine, list_program, &call->reply);
     return NULL;
+}
+
+/* calls.c fills in the reply once they have answered. */
+static struct error *loggers(struct client_call *call)
+{
+    agents_ask_for_loggers(call->service->agents);
+    return agents_check(call->service->agents);
+}
+
+/* A rule that no agent could hear of would record nothing, in silence. */
+static struct error *admit_logging(struct client_call *call)
+{
+    const struct trigger *trigger = call->request.trigger;
+    bool is_logging = trigger && logging_domain_of(trigger->condition.rule.kind);
+
+    FOR_EACH_LOGGING_DOMAIN(domain)
+        is_logging |= call->request.config && logging_channel(call->request.config, domain);
+    return is_logging ? agents_check(call->service->agents) : NULL;
 }
 
 static struct error *kernel_events(struct client_call *call)
@@ -366,6 +386,7 @@ static const struct request_handler {
     [REQUEST_UNSUBSCRIBE] = {unsubscribe, .flags = 0},
     [REQUEST_LIST_SESSIONS] = {sessions, .flags = 0},
     [REQUEST_LIST_PROGRAMS] = {programs, .flags = 0},
+    [REQUEST_LIST_LOGGERS] = {loggers, .flags = 0},
     [REQUEST_LIST_TRACEPOINTS] = {kernel_events, .flags = 0},
     [REQUEST_LIST_SYSCALLS] = {kernel_events, .flags = 0},
     [REQUEST_CHECK] = {check, .flags = NEEDS_CONFIG},
@@ -396,6 +417,8 @@ struct error *request_prepare(struct client_call *call)
         return REFUSE(REFUSED_PROTOCOL, "The request has no kind");
     if (handler->flags & NEEDS_CONFIG && !call->request.config)
         return REFUSE(REFUSED_PROTOCOL, "The request has no configuration");
+    if (call->request.kind != REQUEST_REMOVE_TRIGGER)
+        TRY(admit_logging(call));
     /* An action is started from amid the triggers' work, which this must not change. */
     if (!call->firing)
         triggers_follow_maps(call->service->triggers);
@@ -409,6 +432,15 @@ struct error *request_prepare(struct client_call *call)
 bool request_needs_worker(const struct request *request)
 {
     return handlers[request->kind].flags & NEEDS_WORKER;
+}
+
+bool request_concerns_agents(const struct request *request)
+{
+    const enum request_kind kind = request->kind;
+
+    return kind == REQUEST_CREATE || kind == REQUEST_RECONFIGURE || kind == REQUEST_START ||
+           kind == REQUEST_DESTROY || kind == REQUEST_ADD_TRIGGER ||
+           kind == REQUEST_REMOVE_TRIGGER || kind == REQUEST_LIST_LOGGERS;
 }
 
 struct error *request_run(struct client_call *call)

@@ -9,6 +9,8 @@ bool may_see(const struct ucred *peer, uint32_t owner);
 MUST_CHECK struct error *request_prepare(struct client_call *call);
 /* Whether it can touch a session's files, so that request_run() is for that session's worker. */
 bool request_needs_worker(const struct request *request);
+/* Whether it may change what logging agents are to record, or asks them something. */
+bool request_concerns_agents(const struct request *request);
 MUST_CHECK struct error *request_run(struct client_call *call);
 
 /* For a call whose session was destroyed before its turn came. */

@@ -1,6 +1,7 @@
 #include "daemon/server.h"
 
 #include "config/refusal.h"
+#include "daemon/agents/agents.h"
 #include "daemon/listener.h"
 #include "daemon/policy.h"
 #include "daemon/shutdown.h"
@@ -81,7 +82,11 @@ struct error *server_open(const struct server_options *options, struct daemon_se
     TRY(listener_open(&server->listener, options->group));
     TRY(open_daemon_engine(&server->listener.home, options->relay, &service->engine));
     TRY(triggers_open(service->engine, perform_action, service, &service->triggers));
+    TRY(agents_open(service->engine, &server->listener.home, options->agent_port,
+                    server->connection_limit, &service->agents));
     if (watch(server, EPOLL_CTL_ADD, server->signals, EPOLLIN, &server->signals) != 0 ||
+        watch(server, EPOLL_CTL_ADD, agents_descriptor(service->agents), EPOLLIN,
+              &service->agents) != 0 ||
         watch(server, EPOLL_CTL_ADD, service->call_ended, EPOLLIN, &service->call_ended) != 0 ||
         watch(server, EPOLL_CTL_ADD, triggers_descriptor(service->triggers), EPOLLIN,
               &service->triggers) != 0 ||
@@ -94,6 +99,8 @@ struct error *server_open(const struct server_options *options, struct daemon_se
 /* It keeps the engine's lock, so a worker that was stuck gets no further. */
 void server_close(struct daemon_server *server)
 {
+    if (server->service.agents)
+        agents_close(server->service.agents);
     if (server->service.triggers)
         triggers_close(server->service.triggers);
     if (server->service.engine)
@@ -243,6 +250,8 @@ static void handle(struct daemon_server *server, void *what, uint32_t events)
         eventfd_read(server->service.call_ended, &(eventfd_t){0});
     else if (what == &server->service)
         engine_dispatch(server->service.engine);
+    else if (what == &server->service.agents)
+        agents_dispatch(server->service.agents);
     else if (what == &server->service.triggers)
         triggers_dispatch(server->service.triggers);
     else if (what == &sockets[OWN_SOCKET] || what == &sockets[GROUPS_SOCKET])

@@ -12,6 +12,7 @@ struct daemon_server;
 struct server_options {
     const char *group; /* whose members may use root's daemon, if it exists */
     bool no_kernel;
+    unsigned agent_port; /* or 0 for any */
     enum trace_format trace_format;
     const struct remote_kind *relay;
 };

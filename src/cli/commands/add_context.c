@@ -8,6 +8,7 @@ enum {
 };
 
 struct context_edit {
+    const struct logging_domain *logging; /* or NULL */
     enum domain domain;
     const char *channel;
     const string_vector *types;
@@ -48,6 +49,8 @@ static struct error *add_one(struct session_config *config, size_t item, void *d
 {
     struct context_edit *edit = data;
 
+    if (edit->logging)
+        return config_add_logging_context(config, edit->logging->kind, edit->types->items[item]);
     return config_add_context(config, edit->domain, edit->channel, edit->types->items[item]);
 }
 
@@ -83,6 +86,10 @@ static struct error *run_add_context(struct arguments *arguments)
         return NULL;
     }
     TRY(choose_domain(arguments, &edit.domain));
+    edit.logging = chosen_logging_domain(arguments);
+    if (edit.logging && edit.channel && strcmp(edit.channel, edit.logging->channel) != 0)
+        return error_new("That domain has only the channel %s", edit.logging->channel);
+    edit.channel = edit.logging ? edit.logging->channel : edit.channel;
     TRY(read_types(arguments, edit.domain, &types));
     batch.count = types.count;
 
@@ -105,6 +112,7 @@ static struct error *run_add_context(struct arguments *arguments)
 
 static const struct command_option options[] = {
     DOMAIN_OPTIONS,
+    LOGGING_OPTIONS,
     SESSION_OPTION,
     {"channel", 'c', "CHANNEL", "Only to this channel", .completion = COMPLETE_CHANNEL},
     {"type", 't', "TYPE", .help = "A context to add, such as vpid, vtid or procname"},

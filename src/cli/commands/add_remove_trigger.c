@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "cli/session/current.h"
 #include "cli/session/session_conditions.h"
-#include "config/level.h"
 #include "saved/trigger_rules.h"
 #include "saved/trigger_xml.h"
 
@@ -45,7 +44,7 @@ static struct error *read_level(const char *text, struct rule_config *rule)
     if (dots == text)
         return NULL;
     rule->level_match = dots ? LEVEL_AT_LEAST : LEVEL_EXACTLY;
-    return level_parse(name, &rule->level);
+    return rule_level_parse(name, rule);
 }
 
 /* A system call's type may end with a colon and its site. */
@@ -295,7 +294,8 @@ static const struct command_option add_options[] = {
     {"owner-uid", 0, "UID", .help = OWNER_HELP},
     {"condition", 0, "KIND", .help = "When it fires"},
     {"type", 't', "TYPE",
-     .help = "The kind of event: user, kernel, syscall[:entry|:exit], kprobe or kernel:uprobe"},
+     .help = "The kind of event: user, kernel, syscall[:entry|:exit], kprobe, kernel:uprobe, jul, "
+             "log4j, log4j2 or python"},
     {"exclude-name", 'x', "PATTERN", "Except those that match", .completion = COMPLETE_EVENT},
     {"log-level", 'l', "LEVEL", .help = "Only this level, or with LEVEL.. more severe ones too"},
     {"filter", 'f', "EXPRESSION", .help = "Only when this is true"},

@@ -36,7 +36,12 @@ static struct error *serve(const struct arguments *arguments, const char *asked_
         .no_kernel = option_given(arguments, "no-kernel"),
     };
     AUTO_FREE char *module = NULL;
+    uint64_t port = 0;
 
+    TRY(option_count(arguments, "agent-tcp-port", &port));
+    if (option_given(arguments, "agent-tcp-port") && (!port || port > UINT16_MAX))
+        return error_new("--agent-tcp-port must be from 1 to %d", UINT16_MAX);
+    options.agent_port = port;
     TRY(choose_trace_format(option_value(arguments, "default-trace-format"),
                             &options.trace_format));
     TRY(prefix_path(PRIVATE_DIRECTORY "/" SENDER_MODULE, &module));
@@ -205,7 +210,7 @@ static const struct command_option options[] = {
     {"config", 'f', "PATH", "Read more options from the [sessiond] section of an INI file",
      .completion = COMPLETE_PATH},
     {"client-sock", 'c', "PATH", .refusal = "To run a separate daemon, set LTTNG_RUNDIR."},
-    {"agent-tcp-port", 0, "PORT", .refusal = NO_AGENTS},
+    {"agent-tcp-port", 0, "PORT", .help = "Listen for Java's and Python's agents on this port"},
     {"apps-sock", 'a', "PATH", .help = "Has no effect, as programs connect to no socket"},
     {"kmod-probes", 0, "PROBES", NO_MODULES},
     {"extra-kmod-probes", 0, "PROBES", NO_MODULES},

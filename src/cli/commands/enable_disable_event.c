@@ -2,7 +2,6 @@
 #include "cli/session/batch.h"
 #include "cli/session/listing_mi.h"
 #include "config/destination.h"
-#include "config/level.h"
 
 struct rule_edit {
     enum domain domain;
@@ -55,6 +54,12 @@ static struct error *read_selection(const struct arguments *arguments, const cha
     for (int kind = 0; rule_kind_names[kind]; kind++)
         if (option_given(arguments, rule_kind_names[kind]))
             edit->kind = kind;
+    if (chosen_logging_domain(arguments) && edit->channel &&
+        strcmp(edit->channel, usual_channel_for(edit->kind)) != 0)
+        return error_new("The rules of --%s are always in the channel %s",
+                         rule_kind_names[edit->kind], usual_channel_for(edit->kind));
+    for (int kind = RULE_SYSCALL; chosen_logging_domain(arguments) && kind < RULE_JUL; kind++)
+        TRY(options_exclusive(arguments, rule_kind_names[kind], rule_kind_names[edit->kind], NULL));
     if (edit->kind != ANY_RULE_KIND && !domain_takes(edit->domain, edit->kind))
         return error_new("--%s needs --kernel", rule_kind_names[edit->kind]);
     if (edit->all && arguments->operand_count)
@@ -82,7 +87,8 @@ static struct error *read_model(const struct arguments *arguments, struct rule_e
     model->kind = edit->kind == ANY_RULE_KIND ? RULE_TRACEPOINT : edit->kind;
     model->enabled = true;
     model->filter = copy_string(option_value(arguments, "filter"));
-    if (model->kind != RULE_TRACEPOINT && model->kind != RULE_SYSCALL)
+    if (model->kind != RULE_TRACEPOINT && model->kind != RULE_SYSCALL &&
+        !logging_domain_of(model->kind))
         TRY(read_location(arguments, edit));
     TRY(options_exclusive(arguments, "loglevel", "loglevel-only", NULL));
     for (int match = LEVEL_AT_LEAST; match <= LEVEL_EXACTLY; match++) {
@@ -90,7 +96,7 @@ static struct error *read_model(const struct arguments *arguments, struct rule_e
 
         if (level) {
             model->level_match = match;
-            TRY(level_parse(level, &model->level));
+            TRY(rule_level_parse(level, model));
         }
     }
     if (!exclusions)
@@ -120,11 +126,18 @@ static struct error *enable_one(struct session_config *config, size_t item, void
     return config_enable_rule(config, edit->domain, edit->channel, &edit->rules.items[item]);
 }
 
+static const char *label_of(const struct rule_edit *edit)
+{
+    const struct logging_domain *logging = logging_domain_of(edit->kind);
+
+    return logging ? logging->xml_name : domain_table[edit->domain].label;
+}
+
 static void announce_rule(const struct rule_edit *edit, const struct rule_config *rule)
 {
     AUTO_BUFFER struct buffer except = {0};
-    const char *channel = edit->channel ?: DEFAULT_CHANNEL_NAME;
-    const char *domain = domain_table[edit->domain].label;
+    const char *channel = edit->channel ?: usual_channel_for(edit->kind);
+    const char *domain = label_of(edit);
     bool of_syscalls = rule->kind == RULE_SYSCALL, has_level = rule->level_match != LEVEL_ANY;
 
     VECTOR_FOR_EACH(name, &rule->exclusions)
@@ -132,8 +145,7 @@ static void announce_rule(const struct rule_edit *edit, const struct rule_config
     if (edit->all)
         say("All %s %s%s are enabled in channel %s%s%s", domain,
             of_syscalls ? "system calls" : "events", except.data ?: "", channel,
-            has_level ? " for loglevel " : "",
-            has_level ? level_name(rule->level) + strlen("TRACE_") : "");
+            has_level ? " for loglevel " : "", has_level ? rule_level_word(rule) : "");
     else
         say("%s %s %s%s created in channel %s", domain, of_syscalls ? "syscall" : "event",
             rule->name, except.data ?: "", channel);
@@ -187,7 +199,7 @@ static struct error *run_disable_event(struct arguments *arguments)
     TRY(exit_with_code(arguments, batch_run(arguments, &batch)));
 
     const char *kind = edit.kind == ANY_RULE_KIND ? "any" : rule_kind_names[edit.kind];
-    const char *channel_name = edit.channel ?: DEFAULT_CHANNEL_NAME;
+    const char *channel_name = edit.channel ?: usual_channel_for(edit.kind);
     struct element *channel = add_object(result(), "channel");
 
     add_text(channel, "name", channel_name);
@@ -201,17 +213,17 @@ static struct error *run_disable_event(struct arguments *arguments)
         add_bool(event, "enabled", false);
         add_bool(event, "success", true);
         if (edit.all)
-            say("All %s events of type %s are disabled in channel %s",
-                domain_table[edit.domain].label, kind, channel_name);
+            say("All %s events of type %s are disabled in channel %s", label_of(&edit), kind,
+                channel_name);
         else
-            say("%s %s of type %s disabled in channel %s for session %s",
-                domain_table[edit.domain].label, *name, kind, channel_name, batch.session);
+            say("%s %s of type %s disabled in channel %s for session %s", label_of(&edit), *name,
+                kind, channel_name, batch.session);
     }
     return NULL;
 }
 
 #define PLACE_OPTIONS                                                            \
-    DOMAIN_OPTIONS, PYTHON_OPTION, SESSION_OPTION,                               \
+    DOMAIN_OPTIONS, LOGGING_OPTIONS, SESSION_OPTION,                             \
     {                                                                            \
         "channel", 'c', "CHANNEL", "In this channel, not " DEFAULT_CHANNEL_NAME, \
             .completion = COMPLETE_CHANNEL                                       \
@@ -240,7 +252,8 @@ const struct command enable_event_command = {
     .summary = "Add rules that say which events to record",
     .description = "In a name, * matches any run of characters. A rule takes effect at once. An "
                    "event that matches several rules of one channel is recorded there once. To "
-                   "enable a disabled rule again, give it exactly as before.",
+                   "enable a disabled rule again, give it exactly as before. With --jul, --log4j, "
+                   "--log4j2 or --python, names are of loggers.",
     .options = enable_options,
     .most_operands = 1,
     .operand_completion = COMPLETE_EVENT,

@@ -1,5 +1,6 @@
 /* `sillage list`, and `sillage status`, which lists the current session. */
 #include "cli/session/current.h"
+#include "cli/session/listing_loggers.h"
 #include "cli/session/listing_text.h"
 
 static struct error *list_sessions(const struct listing *listing)
@@ -45,6 +46,16 @@ static struct error *list_kernel_events(struct element *domains, bool syscalls)
     return NULL;
 }
 
+static struct error *list_loggers(struct element *domains, const struct logging_domain *domain)
+{
+    AUTO_REPLY struct reply reply = {0};
+
+    TRY(ask_about(REQUEST_LIST_LOGGERS, NULL, &reply));
+    show_loggers(&reply, domain);
+    describe_loggers(domains, &reply, domain);
+    return NULL;
+}
+
 static struct error *list_available_events(const struct arguments *arguments)
 {
     AUTO_REPLY struct reply reply = {0};
@@ -53,6 +64,9 @@ static struct error *list_available_events(const struct arguments *arguments)
 
     if (option_given(arguments, "kernel"))
         TRY(list_kernel_events(domains, option_given(arguments, "syscall")));
+    FOR_EACH_LOGGING_DOMAIN(domain)
+        if (option_given(arguments, rule_kind_names[domain->kind]))
+            TRY(list_loggers(domains, domain));
     if (!option_given(arguments, "userspace"))
         return NULL;
     TRY(ask_about(REQUEST_LIST_PROGRAMS, NULL, &reply));
@@ -77,14 +91,19 @@ static struct error *read_listing(const struct arguments *arguments, struct list
 
     TRY(option_word(arguments, "mem-usage", OPTION_WORDS("total", "compact", "full"), &memory));
     TRY(option_word(arguments, "style", OPTION_WORDS("breathe", "compact"), &is_compact));
+
+    const bool has_all = !user && !kernel && !chosen_logging_domain(arguments);
     *listing = (struct listing){
-        .domains = {[DOMAIN_USER] = user || !kernel, [DOMAIN_KERNEL] = kernel || !user},
+        .domains = {[DOMAIN_USER] = user || has_all, [DOMAIN_KERNEL] = kernel || has_all},
         .only_domains = option_given(arguments, "domain"),
         .is_compact = is_compact,
         .memory = memory,
         .channel = option_value(arguments, "channel"),
         .map = option_value(arguments, "map-channel"),
     };
+    FOR_EACH_LOGGING_DOMAIN(domain)
+        if (has_all || option_given(arguments, rule_kind_names[domain->kind]))
+            listing->logging_kinds |= 1u << domain->kind;
     return NULL;
 }
 
@@ -103,7 +122,8 @@ static struct error *run_list(struct arguments *arguments)
     TRY(require(arguments, "syscall", kernel && !name, "--kernel, and no session"));
     if (name)
         return list_session(name, &listing);
-    return user || kernel ? list_available_events(arguments) : list_sessions(&listing);
+    return user || kernel || chosen_logging_domain(arguments) ? list_available_events(arguments)
+                                                              : list_sessions(&listing);
 }
 
 static struct error *run_status(struct arguments *arguments)
@@ -128,7 +148,7 @@ static struct error *run_status(struct arguments *arguments)
 
 static const struct command_option options[] = {
     DOMAIN_OPTIONS,
-    PYTHON_OPTION,
+    LOGGING_OPTIONS,
     {"fields", 'f', .help = "With --userspace, each event's fields too"},
     {"syscall", 'S', .help = "With --kernel, the system calls"},
     LISTING_OPTIONS,
@@ -139,7 +159,7 @@ static const struct command_option options[] = {
 const struct command list_command = {
     .name = "list",
     .synopsis = "\nSESSION [--channel=CHANNEL | --domain]\n--userspace [--fields]\n"
-                "--kernel [--syscall]",
+                "--kernel [--syscall]\n(--jul | --log4j | --log4j2 | --python)",
     .summary = "List sessions, one session's rules, or the events on offer",
     .options = options,
     TAKES_A_SESSION,
@@ -153,7 +173,8 @@ const struct command status_command = {
     .description = "Shows the channels and rules, the events recorded and lost, how full the "
                    "buffers are, and the programs attached. Whatever keeps events out, such as a "
                    "full disk or a program that could not attach, is a warning with its remedy.",
-    .options = (const struct command_option[]){DOMAIN_OPTIONS, PYTHON_OPTION, LISTING_OPTIONS, {0}},
+    .options =
+        (const struct command_option[]){DOMAIN_OPTIONS, LOGGING_OPTIONS, LISTING_OPTIONS, {0}},
     TAKES_A_SESSION,
     .run = run_status,
 };

@@ -1,7 +1,7 @@
 /* `list-triggers`, in LTTng's layout. */
 #include "base/units.h"
 #include "cli/session/requests.h"
-#include "config/level.h"
+#include "config/logging.h"
 #include "config/probe_location.h"
 #include "saved/trigger_rules.h"
 #include "saved/trigger_xml.h"
@@ -42,7 +42,7 @@ static void append_rule_details(struct buffer *line, const struct condition *con
     if (rule->level_match != LEVEL_ANY)
         buffer_printf(line, ", log level %s %s",
                       rule->level_match == LEVEL_EXACTLY ? "is" : "at least",
-                      level_name(rule->level) + strlen("TRACE_"));
+                      rule_level_word(rule));
     VECTOR_FOR_EACH(name, &rule->exclusions)
         buffer_printf(line, "%s%s", name == rule->exclusions.items ? ", exclusions: " : ",", *name);
 }

@@ -34,6 +34,18 @@ bool listing_has_channel(const struct listing *listing, const struct channel_con
            (listing->channel ? strcmp(listing->channel, channel->name) == 0 : !listing->map);
 }
 
+const struct channel_config *listed_logging_channel(const struct listing *listing,
+                                                    const struct session_config *config,
+                                                    const struct logging_domain *domain)
+{
+    const struct channel_config *channel = logging_channel(config, domain);
+
+    return channel && listing->logging_kinds >> domain->kind & 1 &&
+                   listing_has_channel(listing, channel, DOMAIN_USER)
+               ? channel
+               : NULL;
+}
+
 bool listing_has_map(const struct listing *listing, const struct map_config *map,
                      enum domain domain)
 {
@@ -86,7 +98,7 @@ struct element *describe_rule(struct element *parent, const struct rule_config *
     if (rule->filter)
         add_text(event, "filter_expression", rule->filter);
     if (rule->level_match != LEVEL_ANY) {
-        add_text(event, "loglevel", level_name(rule->level));
+        add_text(event, "loglevel", rule_level_name(rule));
         add_text(event, "loglevel_type", level_match_words[rule->level_match]);
     }
     if (rule->kind == RULE_TRACEPOINT || rule->exclusions.count)
@@ -155,7 +167,8 @@ static void describe_channel(struct element *parent, const struct reply *reply,
 
     contexts->json_only = true;
     VECTOR_FOR_EACH(rule, &config->rules)
-        describe_rule(events, rule);
+        if (!logging_domain_of(rule->kind))
+            describe_rule(events, rule);
     VECTOR_FOR_EACH(context, &config->contexts)
         add_text(contexts, "context", *context);
 }
@@ -192,6 +205,21 @@ static void describe_maps(struct element *domain, const struct session_config *c
     }
 }
 
+static void describe_logging_rules(struct element *domains, const struct channel_config *channel,
+                                   const struct listing *listing)
+{
+    struct element *domain = add_object(domains, "domain");
+
+    add_text(domain, "type", logging_domain_of_channel(channel)->xml_name);
+    add_text(domain, "buffer_type", buffer_type_word(DOMAIN_USER, channel->per_process));
+    if (listing->only_domains)
+        return;
+
+    struct element *events = add_list(domain, "events");
+    VECTOR_FOR_EACH(rule, &channel->rules)
+        describe_rule(events, rule);
+}
+
 void describe_session_fully(struct element *parent, const struct reply *reply,
                             const struct listing *listing)
 {
@@ -220,6 +248,12 @@ void describe_session_fully(struct element *parent, const struct reply *reply,
             if (listing_has_channel(listing, channel, kind))
                 describe_channel(channels, reply, channel, listing);
         describe_maps(domain, config, listing, kind);
+    }
+    FOR_EACH_LOGGING_DOMAIN(logging) {
+        const struct channel_config *channel = listed_logging_channel(listing, config, logging);
+
+        if (channel)
+            describe_logging_rules(domains, channel, listing);
     }
 }
 

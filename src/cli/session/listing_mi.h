@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/element.h"
+#include "config/logging.h"
 #include "daemon/protocol/messages.h"
 
 /* Such as "virtual process ID". */
@@ -18,6 +19,7 @@ enum memory_detail {
 /* What a `list` is narrowed to. */
 struct listing {
     bool domains[DOMAIN_COUNT];
+    unsigned logging_kinds; /* a bit for the `enum rule_kind` of each such domain */
     bool only_domains;
     bool is_compact;
     enum memory_detail memory;
@@ -31,6 +33,10 @@ bool listing_has_domain(const struct listing *listing, const struct session_conf
                         enum domain domain);
 bool listing_has_channel(const struct listing *listing, const struct channel_config *channel,
                          enum domain domain);
+/* NULL if the listing or the session is without that domain. */
+const struct channel_config *listed_logging_channel(const struct listing *listing,
+                                                    const struct session_config *config,
+                                                    const struct logging_domain *domain);
 bool listing_has_map(const struct listing *listing, const struct map_config *map,
                      enum domain domain);
 

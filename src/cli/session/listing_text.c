@@ -115,7 +115,7 @@ static void show_rule(const struct rule_config *rule)
     buffer_printf(&line, "      %s", rule->name);
     if (rule->level_match != LEVEL_ANY)
         buffer_printf(&line, " (loglevel %s %s (%d))",
-                      rule->level_match == LEVEL_EXACTLY ? "==" : "<=", level_name(rule->level),
+                      rule->level_match == LEVEL_EXACTLY ? "==" : "<=", rule_level_name(rule),
                       rule->level);
     buffer_printf(&line, " (type: %s) [%s]", rule_kind_names[rule->kind],
                   rule->enabled ? "enabled" : "disabled");
@@ -197,6 +197,16 @@ static void show_domain(const struct reply *reply, const struct listing *listing
             show_map(map);
 }
 
+static void show_logging_domain(const struct channel_config *channel)
+{
+    say("=== Domain: %s ===", logging_domain_of_channel(channel)->title);
+    say_nothing();
+    say("Event rules, in the user-space channel %s:", channel->name);
+    VECTOR_FOR_EACH(rule, &channel->rules)
+        show_rule(rule);
+    say_nothing();
+}
+
 void show_session(const struct reply *reply, const struct listing *listing)
 {
     const struct session_config *config = reply->session.config;
@@ -223,6 +233,14 @@ void show_session(const struct reply *reply, const struct listing *listing)
             say("  - %s", domain_table[domain].list_name);
         else
             show_domain(reply, listing, domain);
+    }
+    FOR_EACH_LOGGING_DOMAIN(domain) {
+        const struct channel_config *channel = listed_logging_channel(listing, config, domain);
+
+        if (channel && listing->only_domains)
+            say("  - %s", domain->title);
+        else if (channel)
+            show_logging_domain(channel);
     }
 }
 

@@ -5,9 +5,21 @@
 #include "config/destination.h"
 #include "config/probe_location.h"
 
+const struct logging_domain *chosen_logging_domain(const struct arguments *arguments)
+{
+    FOR_EACH_LOGGING_DOMAIN(domain)
+        if (option_given(arguments, rule_kind_names[domain->kind]))
+            return domain;
+    return NULL;
+}
+
 struct error *choose_domain(const struct arguments *arguments, enum domain *domain)
 {
-    TRY(options_exclusive(arguments, "userspace", "kernel", NULL));
+    TRY(options_exclusive(arguments, "userspace", "kernel", "jul", "log4j", "log4j2", "python",
+                          NULL));
+    *domain = DOMAIN_USER;
+    if (chosen_logging_domain(arguments))
+        return NULL;
     FOR_EACH_DOMAIN(each) {
         *domain = each;
         if (option_given(arguments, domain_names[each]))

@@ -3,8 +3,7 @@
 
 #include "cli/result.h"
 #include "config/edit.h"
-
-#define NO_AGENTS "Sillage has no Java or Python logging agent. Use --userspace or --kernel."
+#include "config/logging.h"
 
 /* Rows for a command's table of options. */
 /* clang-format off */
@@ -13,10 +12,12 @@
      .completion = COMPLETE_SESSION}
 #define DOMAIN_OPTIONS \
     {"userspace", 'u', .help = "In the user-space domain"}, \
-    {"kernel", 'k', .help = "In the kernel domain"}, \
-    {"jul", 'j', .refusal = NO_AGENTS}, \
-    {"log4j", 'l', .refusal = NO_AGENTS}
-#define PYTHON_OPTION {"python", 'p', .refusal = NO_AGENTS}
+    {"kernel", 'k', .help = "In the kernel domain"}
+#define LOGGING_OPTIONS \
+    {"jul", 'j', .help = "In the domain of java.util.logging"}, \
+    {"log4j", 'l', .help = "In the domain of Log4j 1"}, \
+    {"log4j2", .help = "In the domain of Log4j 2"}, \
+    {"python", 'p', .help = "In the domain of Python's logging"}
 #define SEVERAL_SESSIONS_OPTIONS \
     {"all", 'a', .help = "Every session"}, \
     {"glob", 'g', "PATTERN", .help = "Every session whose name matches; * is any text"}
@@ -29,6 +30,8 @@
     .most_operands = 1, .operand_completion = COMPLETE_SESSION, .has_result = true
 
 MUST_CHECK struct error *choose_domain(const struct arguments *arguments, enum domain *domain);
+/* The one that an option names, or NULL. Its rules are in the user-space domain. */
+const struct logging_domain *chosen_logging_domain(const struct arguments *arguments);
 /* Splits at the commas that no backslash escapes. `what` is for the error if there is nothing. */
 MUST_CHECK struct error *split_list(const char *list, const char *what, string_vector *items);
 /* From --ctrl-url and --data-url, or else `other`. NULL if there is neither. */

@@ -69,6 +69,7 @@ static const struct shape event_shape = STRUCT_SHAPE(struct listed_event,
 static const struct shape program_shape = STRUCT_SHAPE(struct listed_program,
     MEMBER(struct listed_program, pid, &int_shape),
     MEMBER(struct listed_program, name, &string_shape),
+    MEMBER(struct listed_program, rule_kind, ENUM_OF(rule_kind_names)),
     MEMBER(struct listed_program, events, VECTOR_OF(&event_shape)));
 
 const struct shape reply_shape = STRUCT_SHAPE(struct reply,

@@ -22,6 +22,7 @@
     X(UNSUBSCRIBE, "unsubscribe")                   /* trigger */                          \
     X(LIST_SESSIONS, "list-sessions")               /* -> sessions, without channels */    \
     X(LIST_PROGRAMS, "list-programs")               /* -> programs */                      \
+    X(LIST_LOGGERS, "list-loggers")                 /* -> programs, those with agents */   \
     X(LIST_TRACEPOINTS, "list-tracepoints")         /* -> names, the kernel's */           \
     X(LIST_SYSCALLS, "list-syscalls")               /* -> names */                         \
     X(CHECK, "check")                               /* config: could it be created? */     \
@@ -84,6 +85,7 @@ struct listed_program {
     int pid;
     char *name;
     VECTOR(struct listed_event) events;
+    enum rule_kind rule_kind; /* that names those events */
 };
 
 struct reply {
