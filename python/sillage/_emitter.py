@@ -6,7 +6,7 @@ import enum
 import numbers
 import re
 import warnings
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, NamedTuple, cast
 
 
 class Level(enum.IntEnum):
@@ -110,6 +110,40 @@ def _create(name: str, signature: str, level: int, role: int) -> ctypes.c_void_p
     return ctypes.c_void_p(address) if address else None
 
 
+# For each plain type, when a value can be passed as it is, and how.
+_PLAIN = {
+    bool: ("type({0}) is bool", "{0}"),
+    int: ("type({0}) is int and -2**63 <= {0} <= 2**63 - 1", "{0}"),
+    float: ("type({0}) is float", "{0}"),
+    str: ("type({0}) is str and {0}.isprintable()", "{0}.encode()"),
+}
+_SHORTCUT = """
+def shortcut(level, role, fields):
+    if level == {level} and role == {role} and [*fields] == names:
+        [{variables}] = fields.values()
+        if {conditions}:
+            emit(emitter, byref(Values({arguments})), count)
+            return True
+    return False
+"""
+Shortcut = Callable[[int, int, "dict[str, object]"], bool]
+
+
+def _write_shortcut(layout: _Layout, level: int, role: int,
+                    fields: dict[str, object]) -> Shortcut | None:
+    """Code for this one layout takes a third of the time that a loop over its fields does."""
+    if layout.emitter is None or not all(type(value) in _PLAIN for value in fields.values()):
+        return None
+    forms = {f"v{index}": _PLAIN[type(value)] for index, value in enumerate(fields.values())}
+    scope: dict[str, Any] = {"names": [*fields], "emit": _emit, "emitter": layout.emitter,
+                             "byref": ctypes.byref, "Values": layout.values, "count": layout.count}
+    exec(_SHORTCUT.format(
+        level=level, role=role, variables=", ".join(forms),
+        conditions=" and ".join(form[0].format(name) for name, form in forms.items()) or True,
+        arguments=", ".join(form[1].format(name) for name, form in forms.items())), scope)
+    return cast(Shortcut, scope["shortcut"])
+
+
 class _Layout:
     """One event with one list of fields and types."""
 
@@ -123,9 +157,11 @@ class _Layout:
         self.count = ctypes.c_size_t(sum(kind.value_count for kind in kinds))
         self.emitter = _create(name, ", ".join(
             f"{field}: {kind.word}" for field, kind in zip(fields, kinds)), level, role)
+        self.shortcut = _write_shortcut(self, level, role, fields)
 
 
 _layouts: dict[tuple[object, ...], _Layout] = {}
+_shortcuts: dict[str, Shortcut] = {}  # of each name's latest layout that has one
 _enabled: Any = _library and _library.sillage_emitter_enabled
 _emit: Any = _library and _library.sillage_emitter_emit
 
@@ -137,6 +173,12 @@ def _widened(value: object) -> object:
 
 
 def emit(name: str, level: int, role: int, fields: dict[str, object]) -> None:
+    shortcut = _shortcuts.get(name)
+    if shortcut is None or not shortcut(level, role, fields):
+        _emit_any(name, level, role, fields)
+
+
+def _emit_any(name: str, level: int, role: int, fields: dict[str, object]) -> None:
     values = fields.values()
     key = (name, level, role, *fields, *map(type, values))
     layout = _layouts.get(key)
@@ -146,6 +188,8 @@ def emit(name: str, level: int, role: int, fields: dict[str, object]) -> None:
                           "in the values of fields, not in names.", RuntimeWarning)
             return
         layout = _layouts[key] = _Layout(name, level, role, fields)
+    if layout.shortcut:
+        _shortcuts[name] = layout.shortcut
     if layout.emitter is None or not _enabled(layout.emitter):
         return
     try:

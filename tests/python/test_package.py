@@ -34,14 +34,17 @@ def test_no_value_is_cut_off_or_fails(box):
             def __str__(self): raise ValueError
         for value in -2**63, 2**64 - 1, 2**70, 1.5, "thé", None, "a\0b", "\udc80", Broken(), 7:
             sillage.event("a:b", name=value, after=1)
+            sillage.event("a:b", name=value, after=1)
+            sillage.event("a:b", after=1, name=value)
         sillage.event("a:c", data=b"\0\xff", flag=True)
         sillage.counter("a:depth", 3)
         """)
-    assert [event["name"] for event in events[:10]] == [
+    values = [event["name"] for event in events[:30]]
+    assert values[0::3] == values[1::3] == values[2::3] == [
         -2**63, 2**64 - 1, hex(2**70), 1.5, "thé", "None", r"a\\0b", r"\\udc80",
         "(unprintable Broken)", 7]
-    assert {event["after"] for event in events[:10]} == {1}
-    assert "[1] = 0xFF" in events[10].text and events[11]["value"] == 3
+    assert {event["after"] for event in events[:30]} == {1}
+    assert "[1] = 0xFF" in events[30].text and events[31]["value"] == 3
 
 
 def test_levels_and_the_logging_handler(box):
