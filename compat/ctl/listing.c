@@ -26,7 +26,7 @@ static void describe_rule(const struct rule_config *rule, struct lttng_event *ev
     AUTO_LOCATION struct probe_location location = {0};
 
     COPY_INTO(event->name, rule->name);
-    event->type = event_types[rule->kind];
+    event->type = event_types[rule->kind < COUNT_OF(event_types) ? rule->kind : RULE_TRACEPOINT];
     event->loglevel_type = level_types[rule->level_match];
     event->loglevel = rule->level_match == LEVEL_ANY ? -1 : rule->level;
     event->enabled = rule->enabled;

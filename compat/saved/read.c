@@ -93,7 +93,15 @@ static char *perf_context_from_word(const char *word)
 
 static char *read_context(struct node_reader *reader, const xmlNode *context)
 {
-    const xmlNode *perf = node_child(context, "perf");
+    const xmlNode *perf = node_child(context, "perf"), *app = node_child(context, "app");
+
+    if (app) {
+        AUTO_FREE char *provider = child_text(app, "provider_name");
+        AUTO_FREE char *name = child_text(app, "ctx_name");
+
+        return format_string("$app.%s:%s", provider ?: "", name ?: "");
+    }
+
     AUTO_FREE char *word = perf ? child_text(perf, "name") : child_text(context, "type");
 
     if (!word) {
@@ -234,7 +242,7 @@ static void read_domain(struct node_reader *reader, const xmlNode *domain,
                                  : DOMAIN_USER;
     const struct logging_domain *logging = NULL;
 
-    FOR_EACH_LOGGING_DOMAIN(each)
+    VECTOR_FOR_EACH(each, &logging_domains)
         if (strcmp(each->xml_name, types[type]) == 0)
             logging = each;
     FOR_EACH_NODE(node, channels, "channel") {

@@ -40,6 +40,14 @@ struct element *add_context(struct element *parent, const char *context)
 {
     struct element *element = add_object(parent, "context");
 
+    if (strncmp(context, "$app.", 5) == 0) {
+        AUTO_FREE char *provider = copy_bytes(context + 5, strcspn(context + 5, ":"));
+        struct element *app = add_object(element, "app");
+
+        add_text(app, "provider_name", provider);
+        add_text(app, "ctx_name", strrchr(context, ':') ? strrchr(context, ':') + 1 : "");
+        return element;
+    }
     if (strncmp(context, "perf:", 5) == 0) {
         struct context_spec spec = {0};
         /* The kernel's perf:cpu counters have the same numbers. */

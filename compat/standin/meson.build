@@ -38,6 +38,7 @@ standin = shared_library(
 )
 shared_library(
   'lttng-ust',
+  'app_contexts.c',
   'front.c',
   next_function,
   renames,

@@ -7,7 +7,7 @@
 #include <limits.h>
 
 /* clang-format off */
-const struct logging_domain logging_domains[LOGGING_DOMAIN_COUNT] = {
+static const struct logging_domain rows[] = {
     {RULE_JUL, 3, "JUL", "java.util.logging (JUL)", "lttng_jul_channel", "lttng_jul:event",
      .levels = {{"JUL_OFF", INT_MAX}, {"JUL_SEVERE", 1000}, {"JUL_WARNING", 900}, {"JUL_INFO", 800},
                 {"JUL_CONFIG", 700}, {"JUL_FINE", 500}, {"JUL_FINER", 400}, {"JUL_FINEST", 300},
@@ -27,9 +27,11 @@ const struct logging_domain logging_domains[LOGGING_DOMAIN_COUNT] = {
 };
 /* clang-format on */
 
+const logging_domain_vector logging_domains = {.items = rows, .count = COUNT_OF(rows)};
+
 const struct logging_domain *logging_domain_of(int kind)
 {
-    FOR_EACH_LOGGING_DOMAIN(domain)
+    VECTOR_FOR_EACH(domain, &logging_domains)
         if ((int)domain->kind == kind)
             return domain;
     return NULL;
@@ -37,7 +39,7 @@ const struct logging_domain *logging_domain_of(int kind)
 
 const struct logging_domain *logging_domain_numbered(int number)
 {
-    FOR_EACH_LOGGING_DOMAIN(domain)
+    VECTOR_FOR_EACH(domain, &logging_domains)
         if (domain->number == number)
             return domain;
     return NULL;

@@ -20,12 +20,8 @@ struct logging_domain {
     struct logging_level levels[10]; /* ends with a NULL name */
 };
 
-#define LOGGING_DOMAIN_COUNT 4
-extern const struct logging_domain logging_domains[LOGGING_DOMAIN_COUNT];
-
-#define FOR_EACH_LOGGING_DOMAIN(each)                         \
-    for (const struct logging_domain *each = logging_domains; \
-         each < logging_domains + LOGGING_DOMAIN_COUNT; each++)
+typedef VECTOR(const struct logging_domain) logging_domain_vector;
+extern const logging_domain_vector logging_domains;
 
 /* These give NULL for anything else. */
 const struct logging_domain *logging_domain_of(int kind);

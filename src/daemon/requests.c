@@ -126,7 +126,7 @@ static struct error *admit_logging(struct client_call *call)
     const struct trigger *trigger = call->request.trigger;
     bool is_logging = trigger && logging_domain_of(trigger->condition.rule.kind);
 
-    FOR_EACH_LOGGING_DOMAIN(domain)
+    VECTOR_FOR_EACH(domain, &logging_domains)
         is_logging |= call->request.config && logging_channel(call->request.config, domain);
     return is_logging ? agents_check(call->service->agents) : NULL;
 }

@@ -6,6 +6,7 @@
 #include "probe/planner.h"
 #include "probe/process.h"
 #include "probe/thread.h"
+#include "shared/context/application.h"
 #include "shared/ring/lane.h"
 
 #include <errno.h>
@@ -139,6 +140,18 @@ static uint64_t record_stack(const struct bound_channel *channel, const struct e
     return own_stack_record(&table, event->caller, event->origin);
 }
 
+static __attribute__((noinline)) void encode_app_context(struct encoder *encoder, const char *name)
+{
+    struct app_value found;
+
+    app_context_read(name, &found);
+    if (found.type == SILLAGE_TYPE_STRING)
+        refer(encoder, found.value.string, strlen(found.value.string), '#');
+    for (const char *digit = found.digits; *digit; digit++)
+        *encoder->staging++ = *digit;
+    *encoder->staging++ = 0;
+}
+
 static void encode_contexts(struct encoder *encoder, const struct site_plan *plan,
                             const struct target *target, const struct emitted_event *event)
 {
@@ -154,6 +167,10 @@ static void encode_contexts(struct encoder *encoder, const struct site_plan *pla
     for (uint32_t index = target->cached_count; index < target->context_count; index++) {
         const uint32_t kind = specs[index].kind;
 
+        if (kind == CONTEXT_APPLICATION) {
+            encode_app_context(encoder, rules_at(target->channel->rules, specs[index].perf_config));
+            continue;
+        }
         if (kind == CONTEXT_IP || context_is_stack(kind)) {
             stage_integer(encoder,
                           kind == CONTEXT_IP ? (uintptr_t)caller

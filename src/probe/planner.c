@@ -13,6 +13,7 @@ struct planning {
     bool out_of_room;
     bool matched; /* by some rule, whether or not that covers this process */
     uint32_t context_bits;
+    uint32_t app_context_count; /* in all targets */
 };
 
 static void *take_room(struct planning *planning, size_t size)
@@ -206,6 +207,7 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
     const struct context_spec *specs = rules_at(channel->rules, published->contexts.offset);
     struct channel_memory *memory = channel->attachment->memory;
     uint32_t size = 0;
+    bool has_fixed_size = true;
 
     target->channel = channel;
     target->writer = (struct ring_writer){
@@ -222,6 +224,10 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
 
     target->context_count = count_contexts(channel, planning->description->name);
     for (uint32_t index = 0; index < target->context_count; index++) {
+        if (specs[index].kind == CONTEXT_APPLICATION) {
+            planning->app_context_count++;
+            has_fixed_size = false;
+        }
         size += context_size(&specs[index]);
         planning->context_bits |= context_cache_bit(&specs[index]);
     }
@@ -230,7 +236,7 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
     const bool is_cached = target->cached_count == target->context_count;
     target->route.shape.context_size = size;
     target->route.context_offset = is_cached ? target->cached_offset : 0;
-    if (!(published->flags & CHANNEL_IS_URGENT) && target->writer.use_counter &&
+    if (!(published->flags & CHANNEL_IS_URGENT) && target->writer.use_counter && has_fixed_size &&
         shape_fields(target, planning->description))
         *(is_cached ? &target->has_shape : &target->has_staged_shape) = true;
     return size;
@@ -333,5 +339,6 @@ const struct site_plan *plan_make(struct binding *binding,
     plan->acquires = event_acquires(description->name);
     plan->context_bits = planning.context_bits;
     measure_fields(plan, description);
+    plan->piece_count += 3 * planning.app_context_count;
     return plan;
 }

@@ -7,7 +7,7 @@ shared_library = static_library('shared', dependencies: shared_needs, sources: [
   'ring/feed.c', 'ring/lane.c', 'ring/life.c', 'ring/read.c', 'ring/wait.c',
   'ring/write.c', 'seccomp.c', 'segment.c', 'stack_table.c', 'time_namespace.c',
   'unwind/frame_row.c', 'unwind/step.c', 'unwind/unwind.c', 'watchers.c',
-  'map_table.c',
+  'context/application.c', 'map_table.c',
 ])
 shared = declare_dependency(link_with: shared_library, dependencies: shared_needs)
 

@@ -193,7 +193,7 @@ REFUSALS = [
     ("enable-channel -u x --tracefile-count=2", "needs a trace file size"),
     ("enable-channel -u x --switch-timer=2h", "71 minutes"),
     ("enable-channel -u x --output=splice", "--output cannot be"),
-    ("enable-event -j x", "--jul is not supported"),
+    ("enable-event -j x --loglevel=LOUD", "SEVERE"),
     ("enable-event -u -c c x --syscall", "--syscall needs --kernel"),
     ("enable-event -u -c new x -f 'a == == 1'", "^"),
     ("enable-event -u -c c x --loglevel=LOUD", "EMERG"),

@@ -112,7 +112,7 @@ MISTAKES = [
     ("UTF-8", "EUC-KR\"?><!-- \u20ac --><?x \"", "conversion failed"),
     ("DISCARD", "DROP", "DISCARD OVERWRITE"),
     ("VPID", "VIPD", "vipd"),
-    (">UST<", ">JUL<", "JUL domain is not supported"),
+    (">UST<", ">JVM<", "UST KERNEL JUL"),
     ("<sessions>", "<!DOCTYPE sessions [<!ENTITY e SYSTEM 'other'>]><sessions>", "DOCTYPE"),
     ("<events>", "<events>" + "<a>" * 100000, r"Line \d+"),
     ("<events>", "<events>" + " " * (16 << 20), "the limit"),

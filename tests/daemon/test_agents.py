@@ -167,3 +167,30 @@ def test_both_agents_for_java(box):
     assert messages(box, "lttng_jul:event") == [("shop.cart", "jul severe")]
     assert [each["msg"] for each in read_trace(box.path / "trace").named("lttng_log4j:event")] == [
         "log4j debug"]
+
+
+@pytest.mark.manual  # As the one above.
+def test_java_gives_contexts_to_events_and_filters(box):
+    box.sillage("create", "-o", "trace")
+    box.sillage("enable-event", "--jul", "--all", "--filter",
+                '$app.shop:user == "a*" && $app.shop:order > 1')
+    box.sillage("add-context", "--jul", "-t", "$app.shop:user,$app.shop:order,$app.shop:none")
+    run_java(box)
+    box.sillage("destroy")
+    [event] = read_trace(box.path / "trace").named("lttng_jul:event")
+    assert [event[name] for name in ["msg", "_app_shop_user", "_app_shop_order", "_app_shop_none"]
+            ] == ["jul severe", "ada", "2", ""]
+
+
+def test_a_provider_of_contexts_serves_a_loaded_session_until_it_unregisters(box):
+    program = box.compile("agents/contexts.c", peer=True, libraries=["-llttng-ust", "-ldl"])
+    box.sillage("create", "app", "-o", "trace")
+    box.sillage("enable-event", "-u", "lttng_ust_tracef:*", "--filter",
+                'msg == "gone" || $app.shop:price >= 2 && $app.shop:item != "milk"')
+    box.sillage("add-context", "-u", "-t", "$app.shop:item,vpid,$app.shop:price")
+    for command in "save", "destroy", "load", "start":
+        box.sillage(command, "app")
+    box.run(program)
+    box.sillage("destroy", "app")
+    assert [(event["_app_shop_item"], event["_app_shop_price"])
+            for event in read_trace(box.path / "trace").events] == [("t" * 999, "2.1"), ("", "")]

@@ -27,6 +27,7 @@ SHARED = {
     'word == "(null)"': "6", 'word == "a**"': "1234", 'word != "*a*"': "06",
     'word == L"apple"': "1", '$ctx.procname == "fie*"': ALL, "$ctx.vpid == $ctx.vtid": ALL,
     "$ctx.cpu_id >= 0": ALL, "$ctx.vuid == 0": ALL, "$ctx.mnt_ns > 0": ALL, "$ctx.pid > 0": "",
+    "n == 1 || $app.a:b == 2": "1",
 }
 
 # The rows of docs/differences.md: LTTng's selection, then Sillage's.
@@ -36,7 +37,6 @@ DIFFERENT = {
     "real && 1": ("0", "0123567"),
     'word > "cafe"': ("", "7"),
     "$ctx.ip != 0": ("", ALL),
-    "n == 1 || $app.a:b == 2": ("1", ""),
 }
 
 REFUSED = ["array[n] == 3", "array[-1] == 3", '"a"', '"*a" == "*b"', 'word < "*b"', '"a" == 3',

@@ -64,7 +64,7 @@ static struct error *list_available_events(const struct arguments *arguments)
 
     if (option_given(arguments, "kernel"))
         TRY(list_kernel_events(domains, option_given(arguments, "syscall")));
-    FOR_EACH_LOGGING_DOMAIN(domain)
+    VECTOR_FOR_EACH(domain, &logging_domains)
         if (option_given(arguments, rule_kind_names[domain->kind]))
             TRY(list_loggers(domains, domain));
     if (!option_given(arguments, "userspace"))
@@ -101,7 +101,7 @@ static struct error *read_listing(const struct arguments *arguments, struct list
         .channel = option_value(arguments, "channel"),
         .map = option_value(arguments, "map-channel"),
     };
-    FOR_EACH_LOGGING_DOMAIN(domain)
+    VECTOR_FOR_EACH(domain, &logging_domains)
         if (has_all || option_given(arguments, rule_kind_names[domain->kind]))
             listing->logging_kinds |= 1u << domain->kind;
     return NULL;

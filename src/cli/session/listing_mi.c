@@ -249,7 +249,7 @@ void describe_session_fully(struct element *parent, const struct reply *reply,
                 describe_channel(channels, reply, channel, listing);
         describe_maps(domain, config, listing, kind);
     }
-    FOR_EACH_LOGGING_DOMAIN(logging) {
+    VECTOR_FOR_EACH(logging, &logging_domains) {
         const struct channel_config *channel = listed_logging_channel(listing, config, logging);
 
         if (channel)

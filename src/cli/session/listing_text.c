@@ -234,7 +234,7 @@ void show_session(const struct reply *reply, const struct listing *listing)
         else
             show_domain(reply, listing, domain);
     }
-    FOR_EACH_LOGGING_DOMAIN(domain) {
+    VECTOR_FOR_EACH(domain, &logging_domains) {
         const struct channel_config *channel = listed_logging_channel(listing, config, domain);
 
         if (channel && listing->only_domains)

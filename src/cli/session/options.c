@@ -7,7 +7,7 @@
 
 const struct logging_domain *chosen_logging_domain(const struct arguments *arguments)
 {
-    FOR_EACH_LOGGING_DOMAIN(domain)
+    VECTOR_FOR_EACH(domain, &logging_domains)
         if (option_given(arguments, rule_kind_names[domain->kind]))
             return domain;
     return NULL;

@@ -3,13 +3,13 @@
 #include "daemon/agents/link.h"
 #include "daemon/agents/port.h"
 #include "session/discovery/procfs.h"
+#include "shared/context/application.h"
 #include "shared/ring/clock.h"
 
 #include <ctype.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
-#define APP_PREFIX "$app."
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 struct agents {
@@ -93,8 +93,8 @@ static void accept_agents(struct agents *agents)
 /* Adds each PROVIDER:NAME that a filter or a context's name has after "$app.". */
 static void find_contexts(const char *text, string_vector *contexts)
 {
-    while (text && (text = strstr(text, APP_PREFIX))) {
-        const char *name = text += strlen(APP_PREFIX);
+    while (text && (text = strstr(text, APP_CONTEXT_PREFIX))) {
+        const char *name = text += strlen(APP_CONTEXT_PREFIX);
         const char *colon = name + strspn(name, WORD_CHARACTERS ".");
 
         if (*colon == ':')

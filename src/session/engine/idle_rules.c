@@ -307,7 +307,8 @@ void find_idle_rules(struct session *session, struct session_report *report)
         if (domain_source(config->domain) && config->enabled)
             domain_source(config->domain)->find_idle_rules(config, keep_idle_rule, report);
         VECTOR_FOR_EACH(rule, &config->rules) {
-            if (!domain_is_in_programs(config->domain) || !config->enabled || !rule->enabled)
+            if (!domain_is_in_programs(config->domain) || !config->enabled || !rule->enabled ||
+                rule->kind != RULE_TRACEPOINT)
                 continue;
             report_invalid_events(session, rule, report);
             find_idle_exclusions(session, rule, &events, &exclusions, report);

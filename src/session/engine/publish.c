@@ -1,9 +1,11 @@
 #include "session/engine/publish.h"
 
 #include "base/starts_with.h"
+#include "config/logging.h"
 #include "session/engine/collect.h"
 #include "session/engine/ring_file.h"
 #include "session/engine/trouble.h"
+#include "shared/context/application.h"
 #include "shared/context/context.h"
 #include "shared/filter/filter.h"
 #include "shared/map_rule.h"
@@ -40,8 +42,13 @@ static struct rules_list put_list(struct buffer *out, struct buffer *items, size
 static struct error *put_rule(struct buffer *out, const struct rule_config *config,
                               struct rule *rule)
 {
+    __attribute__((cleanup(rule_config_clear))) struct rule_config for_event = {0};
     AUTO_BUFFER struct buffer items = {0};
 
+    if (logging_domain_of(config->kind)) {
+        for_event = logging_rule_for_event(config);
+        config = &for_event;
+    }
     *rule = (struct rule){
         .pattern = put_string(out, config->name),
         .most_severe = config->level_match == LEVEL_EXACTLY ? config->level : 0,
@@ -150,6 +157,8 @@ static struct error *put_channel(struct buffer *out, const struct ipc_namespace 
         struct context_spec spec;
 
         TRY(context_parse(*name, &spec));
+        if (spec.kind == CONTEXT_APPLICATION)
+            spec.perf_config = put_string(out, *name + strlen(APP_CONTEXT_PREFIX));
         buffer_append(&items, &spec, sizeof spec);
     }
     channel->contexts = put_list(out, &items, sizeof(struct context_spec));

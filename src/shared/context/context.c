@@ -3,9 +3,11 @@
 #include "base/list.h"
 #include "base/nearest.h"
 #include "base/starts_with.h"
+#include "shared/context/application.h"
 #include "shared/context/counter.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <linux/perf_event.h>
 
 #define PERF_PREFIX "perf:thread:"
@@ -108,15 +110,23 @@ static struct error *parse_raw_counter(const char *name, struct context_spec *sp
     return NULL;
 }
 
+static struct error *parse_application(const char *name, struct context_spec *spec)
+{
+    *spec = (struct context_spec){.kind = CONTEXT_APPLICATION};
+    if (strlen(name) <= SILLAGE_MAX_NAME &&
+        fnmatch("$app.+([[:alnum:]_.]):+([[:alnum:]_])", name, FNM_EXTMATCH) == 0)
+        return NULL;
+    return error_remedy(error_new("Malformed application context `%s`", name),
+                        "Write it as '$app.PROVIDER:NAME', in at most %d characters.",
+                        SILLAGE_MAX_NAME);
+}
+
 static struct error *unknown_context(const char *name)
 {
     struct error *error = error_new("No user-space context is called `%s`", name);
     AUTO_STRINGS string_vector names = {0};
     struct nearest nearest = {.typed = name};
 
-    if (starts_with(name, "$app."))
-        return error_remedy(error, "Application contexts belong to LTTng's Java agents, which "
-                                   "Sillage does not have. Record the value as a field.");
     if (starts_with(name, "perf:cpu:"))
         return error_remedy(error, "User-space events count by thread: use " PERF_PREFIX "%s.",
                             name + strlen("perf:cpu:"));
@@ -146,6 +156,8 @@ struct error *context_parse(const char *name, struct context_spec *spec)
             return NULL;
         }
     }
+    if (starts_with(name, APP_CONTEXT_PREFIX))
+        return parse_application(name, spec);
     return starts_with(name, RAW_PREFIX) ? parse_raw_counter(name, spec) : unknown_context(name);
 }
 

@@ -1,6 +1,7 @@
 #include "shared/context/runtime.h"
 
 #include "base/glob.h"
+#include "shared/context/application.h"
 #include "shared/context/counter.h"
 #include "shared/stack_table.h"
 
@@ -56,6 +57,7 @@ const struct context_type context_types[CONTEXT_KIND_END] = {
     [CONTEXT_IP] = HEXADECIMAL("ip"),
     [CONTEXT_CPU_ID] = {{.name = "cpu_id", .type = SILLAGE_TYPE_SIGNED, .size = 4}, -1},
     [CONTEXT_PERF] = {{.type = SILLAGE_TYPE_UNSIGNED, .size = 8}, -1},
+    [CONTEXT_APPLICATION] = {{.type = SILLAGE_TYPE_STRING}, -1},
     [CONTEXT_STACK] = HEXADECIMAL(STACK_FIELD),
     [CONTEXT_ACQUIRING_STACK] = HEXADECIMAL(ACQUIRING_STACK_FIELD),
 };
@@ -64,6 +66,8 @@ bool context_spec_valid(const struct context_spec *spec)
 {
     if (spec->kind == CONTEXT_PERF)
         return counter_type_valid(spec->perf_type);
+    if (spec->kind == CONTEXT_APPLICATION)
+        return spec->perf_config;
     return spec->kind && spec->kind < CONTEXT_KIND_END && !spec->perf_type && !spec->perf_config;
 }
 
@@ -71,7 +75,7 @@ size_t context_size(const struct context_spec *spec)
 {
     const struct sillage_field *field = &context_types[spec->kind].field;
 
-    return field->size * (field->count ?: 1);
+    return spec->kind == CONTEXT_APPLICATION ? APP_NUMBER_SIZE : field->size * (field->count ?: 1);
 }
 
 int context_cache_offset(const struct context_spec *spec)

@@ -33,6 +33,7 @@ enum context_kind {
     CONTEXT_STACK,
     CONTEXT_ACQUIRING_STACK, /* the same, but STACK_NONE unless event_acquires() */
     CONTEXT_CPU_ID,
+    CONTEXT_APPLICATION, /* its `perf_config` is the offset of PROVIDER:NAME in the rules */
     CONTEXT_KIND_END,
 };
 
@@ -63,7 +64,7 @@ struct context_cache {
 extern bool counters_forbidden __attribute__((visibility("hidden")));
 
 struct context_type {
-    struct sillage_field field; /* without a name for CONTEXT_PERF */
+    struct sillage_field field; /* without a name if that varies */
     int cache_offset;           /* or -1 */
 };
 
@@ -72,7 +73,7 @@ extern const struct context_type context_types[CONTEXT_KIND_END];
 
 /* The other functions take only specifications that pass this. */
 bool context_spec_valid(const struct context_spec *spec);
-/* In bytes, in a record. */
+/* In bytes, in a record. Of an application's, it is the room for a number. */
 size_t context_size(const struct context_spec *spec);
 /* Where the cache keeps those bytes, or -1 for a context that context_read() must fetch. */
 int context_cache_offset(const struct context_spec *spec);
@@ -90,8 +91,8 @@ bool event_acquires(const char *name);
 /* Fills in the values of `bits` that are not valid yet. */
 void context_refresh(struct context_cache *cache, uint32_t bits);
 /*
- * Stores context_size() bytes, of any context but a stack. False if a counter failed, and they are
- * CONTEXT_COUNTER_FAILED.
+ * Stores context_size() bytes, of any context but a stack or an application's. False if a counter
+ * failed, and they are CONTEXT_COUNTER_FAILED.
  */
 bool context_read(const struct context_spec *spec, struct context_cache *cache, const void *caller,
                   void *out);

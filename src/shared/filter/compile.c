@@ -7,20 +7,42 @@ struct compiled_filter {
     struct buffer strings;
 };
 
-static void emit(struct compiled_filter *output, const struct filter_node *node)
+/* An application's context has a type only as it is read, so it must fit what it is compared to. */
+static enum filter_type type_beside(const struct filter_node *parent,
+                                    const struct filter_node *node)
+{
+    if (!parent || !filter_is_comparison(parent->kind))
+        return FILTER_TYPE_INTEGER;
+
+    const struct filter_node *other = parent->left == node ? parent->right : parent->left;
+    if (other->kind == FILTER_NEGATE)
+        other = other->left;
+    if (other->kind == FILTER_STRING)
+        return FILTER_TYPE_TEXT;
+    /* Every smaller integer is a double too. */
+    return other->kind == FILTER_REAL ||
+                   (other->kind == FILTER_INTEGER && (uint64_t)other->integer < UINT64_C(1) << 53)
+               ? FILTER_TYPE_REAL
+               : FILTER_TYPE_INTEGER;
+}
+
+static void emit(struct compiled_filter *output, const struct filter_node *parent,
+                 const struct filter_node *node)
 {
     struct filter_operation operation = {.kind = node->kind, .value = node->integer};
 
     if (node->left)
-        emit(output, node->left);
+        emit(output, node, node->left);
     if (node->kind == FILTER_AND || node->kind == FILTER_OR)
         *VECTOR_ADD(&output->operations) =
             (struct filter_operation){.kind = node->kind, .flags = FILTER_LEFT_DONE};
     if (node->right)
-        emit(output, node->right);
+        emit(output, node, node->right);
 
     if (node->kind == FILTER_REAL)
         memcpy(&operation.value, &node->real, sizeof operation.value);
+    if (node->kind == FILTER_APP_CONTEXT)
+        operation.value = type_beside(parent, node);
     if (node->text) {
         operation.string = output->strings.size;
         buffer_append(&output->strings, node->text, strlen(node->text) + 1);
@@ -41,7 +63,7 @@ struct error *filter_compile(const char *text, struct buffer *program)
     struct compiled_filter output = {0};
 
     TRY(filter_parse(text, &tree));
-    emit(&output, tree);
+    emit(&output, NULL, tree);
 
     const struct filter_program_header header = {FILTER_PROGRAM_VERSION, output.operations.count};
     buffer_append(program, &header, sizeof header);

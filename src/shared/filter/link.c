@@ -134,6 +134,17 @@ static bool link_context(struct linker *linker, const char *name)
     return false;
 }
 
+static bool link_app_context(struct linker *linker, uint64_t type, size_t name_offset)
+{
+    if (type != FILTER_TYPE_INTEGER && type != FILTER_TYPE_REAL && type != FILTER_TYPE_TEXT)
+        return false;
+
+    struct filter_step *step = push(linker, STEP_APP, type);
+    step->low = name_offset;
+    step->span = type;
+    return true;
+}
+
 static bool link_operand(struct linker *linker, const struct filter_operation *operation)
 {
     if (linker->depth == FILTER_MAX_DEPTH || operation->flags & ~FILTER_INDEXED)
@@ -157,6 +168,8 @@ static bool link_operand(struct linker *linker, const struct filter_operation *o
         return link_field(linker, operation, string);
     case FILTER_CONTEXT:
         return !operation->flags && link_context(linker, string);
+    case FILTER_APP_CONTEXT:
+        return !operation->flags && link_app_context(linker, operation->value, offset);
     default:
         return false;
     }

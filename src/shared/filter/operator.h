@@ -15,7 +15,7 @@ enum filter_kind {
     FILTER_STRING,
     FILTER_FIELD,       /* name */
     FILTER_CONTEXT,     /* $ctx.name */
-    FILTER_APP_CONTEXT, /* $app.provider:name, which no event has */
+    FILTER_APP_CONTEXT, /* $app.provider:name */
 
     FILTER_NEGATE, /* the unary operators */
     FILTER_NOT,

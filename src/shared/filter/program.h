@@ -29,5 +29,5 @@ struct filter_operation {
     uint16_t kind; /* enum filter_kind */
     uint16_t flags;
     uint32_t string; /* a literal or a name, as an offset into the strings */
-    uint64_t value;  /* an integer, the bits of a double, or an index */
+    uint64_t value;  /* an integer, a double's bits, an index, or the filter_type of an $app */
 };

@@ -1,4 +1,5 @@
 /* Runs a linked filter on an event's values, in the traced program. */
+#include "shared/context/application.h"
 #include "shared/filter/program.h"
 #include "shared/filter/runtime.h"
 
@@ -72,6 +73,26 @@ static int current_cpu(void)
     return cpu;
 }
 
+/* False if the program has no value that could be of that type. */
+static __attribute__((noinline)) bool read_app(const char *name, enum filter_type type,
+                                               struct filter_value *result)
+{
+    struct app_value found;
+
+    app_context_read(name, &found);
+    if (found.type == SILLAGE_TYPE_STRING && type == FILTER_TYPE_TEXT)
+        *result = (struct filter_value){.text = found.value.string, .limit = SIZE_MAX};
+    else if (found.type == SILLAGE_TYPE_SIGNED && type == FILTER_TYPE_INTEGER)
+        result->integer = found.value.i;
+    else if (found.type == SILLAGE_TYPE_SIGNED && type == FILTER_TYPE_REAL)
+        result->real = (double)found.value.i;
+    else if (found.type == SILLAGE_TYPE_FLOAT && type == FILTER_TYPE_REAL)
+        result->real = found.value.f64;
+    else
+        return false;
+    return true;
+}
+
 /* False if the whole filter fails. */
 static inline bool compute(const struct filter_step *step, struct filter_value *result,
                            const void *linked, const union sillage_value *values,
@@ -123,6 +144,8 @@ static inline bool compute(const struct filter_step *step, struct filter_value *
     case STEP_CPU:
         result->integer = current_cpu();
         break;
+    case STEP_APP:
+        return read_app((const char *)linked + step->low, step->span, result);
     case STEP_TRUTH:
         result->integer = filter_truth(step->operation.left_type, *result);
         break;

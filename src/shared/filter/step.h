@@ -25,6 +25,7 @@ enum filter_step_code {
     STEP_CACHED_TEXT,
     STEP_CALLER,
     STEP_CPU,
+    STEP_APP,      /* the context named at offset `low`, as the filter_type in `span` */
     STEP_TRUTH,    /* 0 or 1 */
     STEP_OPERATOR, /* on this register and the next */
 };
