@@ -137,6 +137,42 @@ lttng_notification_channel_create(struct lttng_endpoint *endpoint)
     return status_of(error) ? NULL : TAKE(channel);
 }
 
+static bool is_about(const struct lttng_notification *notification, const char *key)
+{
+    AUTO_TRIGGER struct trigger holder = {0};
+
+    if (!notification ||
+        status_of(condition_model(notification->trigger->condition, &holder.condition)))
+        return false;
+
+    AUTO_FREE char *its_key = condition_key(&holder.condition);
+
+    return strcmp(key, its_key) == 0;
+}
+
+/*
+ * A subscription tells of a threshold that stands crossed. That supersedes what an earlier one to
+ * the same condition left unread, which would look like a second crossing.
+ */
+static void drop_superseded(struct lttng_notification_channel *channel, size_t first_new,
+                            const struct condition *condition)
+{
+    AUTO_FREE char *key = condition_key(condition);
+    size_t told_again = 0;
+
+    for (size_t index = channel->early.count; index-- > channel->next;) {
+        if (!is_about(channel->early.items[index], key))
+            continue;
+        if (index >= first_new) {
+            told_again++;
+        } else if (told_again) {
+            told_again--;
+            lttng_notification_destroy(channel->early.items[index]);
+            VECTOR_REMOVE(&channel->early, index);
+        }
+    }
+}
+
 static enum lttng_notification_channel_status change(struct lttng_notification_channel *channel,
                                                      enum request_kind kind,
                                                      const struct lttng_condition *condition)
@@ -146,7 +182,11 @@ static enum lttng_notification_channel_status change(struct lttng_notification_c
 
     if (channel && !error) {
         pthread_mutex_lock(&channel->lock);
+
+        const size_t first_new = channel->early.count;
         error = converse(channel, &(struct request){kind, .trigger = &holder});
+        if (!error && kind == REQUEST_SUBSCRIBE && condition_is_sampled(&holder.condition))
+            drop_superseded(channel, first_new, &holder.condition);
         pthread_mutex_unlock(&channel->lock);
     }
     return channel_status(error);
