@@ -54,6 +54,9 @@ static void read_rule(struct node_reader *reader, const xmlNode *event,
         .enabled = child_bool(reader, event, "enabled", true),
     };
 
+    /* To LTTng's programs that level is every level, whichever way it is matched. */
+    if (level == -1 && channel->domain == DOMAIN_USER)
+        rule.level_match = LEVEL_ANY;
     if (rule.level_match != LEVEL_ANY)
         rule.level = level < INT32_MAX ? (int)level : INT32_MAX;
     FOR_EACH_NODE(exclusion, node_child(event, "exclusions"), "exclusion")
@@ -179,24 +182,29 @@ static void read_tracked_value(struct node_reader *reader, xmlNode *node, enum t
                                struct tracker_config *tracker)
 {
     AUTO_FREE char *text = node_text(node);
+    struct tracked_value value = {0};
 
-    if (tracker->values.count <= CONFIG_MAX_TRACKED && !reader->error)
-        node_fail(reader, node, tracked_value_parse(id, text ?: "", VECTOR_ADD(&tracker->values)));
+    if (tracker->values.count > CONFIG_MAX_TRACKED || reader->error)
+        return;
+    node_fail(reader, node, tracked_value_parse(id, text ?: "", &value));
+    /* A value that is there twice counts once. */
+    error_free(tracker_include(tracker, &value));
+    free(value.name);
 }
 
 static void read_trackers(struct node_reader *reader, const xmlNode *domain, enum domain kind,
                           struct tracker_config *trackers)
 {
     for (int id = 0; id < TRACKED_ID_COUNT; id++) {
-        const xmlNode *tracker =
-            domain_tracks(kind, id)
-                ? node_child(node_child(domain, "process_attr_trackers"), tracker_words[id])
-                : NULL;
+        const xmlNode *all =
+            domain_tracks(kind, id) ? node_child(domain, "process_attr_trackers") : NULL;
 
-        trackers[id].restricted |= tracker != NULL;
-        FOR_EACH_NODE(value, node_child(tracker, "process_attr_values"), tracked_id_names[id])
-            read_tracked_value(reader, node_child(value, "id") ?: node_child(value, "name") ?: value,
+        FOR_EACH_NODE(tracker, all, tracker_words[id]) {
+            trackers[id].restricted = true;
+            FOR_EACH_NODE(value, node_child(tracker, "process_attr_values"), tracked_id_names[id])
+                read_tracked_value(reader, node_child(value, "id") ?: node_child(value, "name") ?: value,
                                id, &trackers[id]);
+        }
     }
 
     /* As LTTng wrote it before 2.12. */

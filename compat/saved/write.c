@@ -155,7 +155,7 @@ static void add_output(struct element *session, const struct session_config *con
 {
     struct element *output = add_object(session, "output");
 
-    if (config->mode != SESSION_SNAPSHOT) {
+    if (config->mode != SESSION_SNAPSHOT && !config->snapshot_outputs.count) {
         add_consumer_output(output, config->output);
         return;
     }

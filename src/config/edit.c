@@ -285,7 +285,8 @@ struct error *tracked_value_parse(enum tracked_id id, const char *text, struct t
 
 struct error *config_require_snapshot_mode(const struct session_config *config)
 {
-    if (config->mode == SESSION_SNAPSHOT)
+    /* One with no output keeps its events in its buffers just as well. */
+    if (config->mode == SESSION_SNAPSHOT || !config->output)
         return NULL;
     return error_remedy(
         REFUSE(REFUSED_NOT_SNAPSHOT, "Session %s is not in snapshot mode", config->name),
@@ -314,8 +315,8 @@ struct error *config_set_destination(struct session_config *config, char *destin
         return config_add_snapshot_output(config,
                                           &(struct snapshot_output){.destination = destination});
 
-    char **slot = config->mode == SESSION_SNAPSHOT ? &config->snapshot_outputs.items->destination
-                                                   : &config->output;
+    char **slot = config->snapshot_outputs.count ? &config->snapshot_outputs.items->destination
+                                                 : &config->output;
 
     free(*slot);
     *slot = copy_string(destination);

@@ -23,6 +23,7 @@ struct ctf_trace {
     /* Only if the trace has one process's buffers. */
     const char *program;
     int32_t pid;
+    int64_t joined; /* when it made them, in seconds since 1970 */
     /* Entries from the two functions below, or NULL: of a snapshot, and of all that the tracer
      * writes. */
     const char *more_environment, *tracer_environment;

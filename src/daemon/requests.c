@@ -327,7 +327,7 @@ static struct error *rotate(struct client_call *call)
 static struct error *snapshot(struct client_call *call)
 {
     const struct session_config *config = session_config(call->session);
-    struct snapshot_output output = {.name = "snapshot"};
+    struct snapshot_output output = {.name = "snapshot-0"};
     const struct snapshot_output *asked = call->request.output;
 
     TRY(config_require_snapshot_mode(config));

@@ -7,7 +7,8 @@ stream = declare_dependency(link_with: stream_library, dependencies: stream_need
 
 relay_needs = [session, dependency('openssl', version: '>= 3.0')]
 relay_library = static_library('relay', dependencies: relay_needs, sources: [
-  'live/broadcast.c', 'live/cursor.c', 'live/declarations.c', 'live/subscription.c',
+  'live/backlog.c', 'live/broadcast.c', 'live/cursor.c', 'live/declarations.c',
+  'live/subscription.c',
   'live/viewer.c', 'relay/archive.c', 'relay/client.c', 'relay/link.c', 'relay/peer.c',
   'relay/protocol.c', 'relay/quota.c', 'relay/receiver.c', 'relay/server.c', 'relay/service.c',
   'relay/spool.c',

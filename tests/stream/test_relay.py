@@ -47,7 +47,7 @@ def test_records_become_files_and_the_end_leaves_no_note(box):
     sender.end()
     assert files(relay.output / FOLDER) == {"archives/1/one": b"hello world",
                                             "archives/1/two": b"xx"}
-    assert not list((relay.output / ".sessions").iterdir())
+    assert not (relay.output / ".sessions").exists()
     relay.kill(signal.SIGTERM)
 
 

@@ -345,7 +345,7 @@ def test_tls_takes_only_peers_that_the_authority_signed(box):
         (f"net://127.0.0.1?tls={box.path}/web1", "IP address mismatch"),
     ]:
         assert message in box.sillage("create", "s", f"--set-url={url}", status=1).stderr
-    assert [path.name for path in relay.output.iterdir()] == [".sessions"]
+    assert not list(relay.output.iterdir())
 
     stream(box, f"net://localhost?tls={box.path}/web1", "--blocking-timeout=inf")
     writer = Writer(box, env=ALLOW_BLOCKING)

@@ -60,7 +60,7 @@ TEST(a_fault_has_a_caret_under_it)
 {
     const char *cases[][3] = {
         {"n = 1", "  ^", "cannot assign"},
-        {"n + 1 > 2", "  ^", "no arithmetic"},
+        {"n + 1 > 2", "  ^", "arithmetic is not supported"},
         {"(n > 1", "      ^", "expected `)`"},
         {"", "^", "expected a field"},
         {"word == \"\xc3\xa9\" && 09", "               ^^", "not a number"},

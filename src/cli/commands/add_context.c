@@ -41,7 +41,9 @@ static void list_contexts(void)
     }
     VECTOR_FOR_EACH(type, &types) {
         say("%s", *type);
-        describe_context(contexts, *type);
+        /* A reader that checks the XML against LTTng 2.13's schema would refuse the whole list. */
+        describe_context(contexts, *type)->json_only =
+            strcmp(*type, ACQUIRING_STACK_CONTEXT) == 0 || strcmp(*type, "cpu_id") == 0;
     }
 }
 

@@ -2,6 +2,7 @@
 #include "base/starts_with.h"
 #include "base/units.h"
 #include "cli/session/current.h"
+#include "cli/session/exclusions.h"
 #include "cli/session/session_conditions.h"
 #include "saved/trigger_rules.h"
 #include "saved/trigger_xml.h"
@@ -156,6 +157,7 @@ static struct error *read_condition(const struct arguments *arguments, int *next
         *VECTOR_ADD(&condition->rule.exclusions) = copy_string(given->value);
     FOR_EACH_GIVEN(given, &clause, "capture")
         *VECTOR_ADD(&condition->captures) = copy_string(given->value);
+    TRY(check_exclusions(condition->rule.name, &condition->rule.exclusions));
     return kinds[kind].read(&clause, condition);
 }
 
@@ -193,6 +195,17 @@ static struct error *read_map_action(const struct arguments *arguments, int *nex
     return read_rate_policy(option_value(&clause, "rate-policy") ?: "every:1", action);
 }
 
+static struct error *check_snapshot_place(const struct arguments *clause)
+{
+    const char *path = option_value(clause, "path"), *url = option_value(clause, "url");
+
+    if (path && strstr(path, "://") && !starts_with(path, "file://"))
+        return error_remedy(error_new("--path takes a folder, not %s", path), "Give --url.");
+    if (url && !strstr(url, "://"))
+        return error_remedy(error_new("--url takes a URL, not %s", url), "Give --path.");
+    return options_exclusive(clause, "path", "url", NULL);
+}
+
 /* Operands are the sessions of the actions, in order. */
 static struct error *read_action(const struct arguments *arguments, int *next, int *next_operand,
                                  struct action *action)
@@ -213,7 +226,7 @@ static struct error *read_action(const struct arguments *arguments, int *next, i
     if (kind != ACTION_NOTIFY)
         action->session = copy_string(arguments->operands[(*next_operand)++]);
     TRY(read_rate_policy(option_value(&clause, "rate-policy") ?: "every:1", action));
-    TRY(options_exclusive(&clause, "path", "url", NULL));
+    TRY(check_snapshot_place(&clause));
     TRY(option_size(&clause, "max-size", &action->output.max_size));
     action->output.name = copy_string(option_value(&clause, "name"));
     return choose_destination(&clause,

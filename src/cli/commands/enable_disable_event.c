@@ -1,5 +1,6 @@
 #include "base/prefix.h"
 #include "cli/session/batch.h"
+#include "cli/session/exclusions.h"
 #include "cli/session/listing_mi.h"
 #include "config/destination.h"
 
@@ -101,12 +102,10 @@ static struct error *read_model(const struct arguments *arguments, struct rule_e
     }
     if (!exclusions)
         return NULL;
-    VECTOR_FOR_EACH(name, &edit->names)
-        if (!strchr(*name, '*'))
-            return error_new("Event %s: Exclusions can only be used with a globbing pattern",
-                             *name);
     TRY(split_list(exclusions, "name after --exclude", &model->exclusions));
     merge_stars(&model->exclusions);
+    VECTOR_FOR_EACH(name, &edit->names)
+        TRY(check_exclusions(*name, &model->exclusions));
     return NULL;
 }
 

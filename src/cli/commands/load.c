@@ -52,6 +52,32 @@ static struct error *read_files(const string_vector *files, saved_vector *sessio
     return frame_read_body(output.data ?: "", output.size, &saved_vector_shape, sessions);
 }
 
+/* A file that can't be read stops the load of one session only if it has that session's name. */
+static struct error *read_files_for(const char *name, const string_vector *files,
+                                    saved_vector *sessions)
+{
+    struct error *error = read_files(files, sessions);
+
+    if (!error || !name || files->count == 1)
+        return error;
+    error_free(error);
+
+    AUTO_FREE char *own_file = format_string("%s" SESSION_FILE_SUFFIX, name);
+
+    VECTOR_FOR_EACH(file, files) {
+        saved_vector some = {0};
+
+        error = read_files(&(string_vector){file, 1, 1}, &some);
+        VECTOR_FOR_EACH(session, &some)
+            *VECTOR_ADD(sessions) = *session;
+        VECTOR_FREE(&some);
+        if (error && strcmp(basename(*file), own_file) == 0)
+            return error;
+        error_warn(error);
+    }
+    return NULL;
+}
+
 /* Keeps the first session of each name or, if `wanted` is not NULL, of that name alone. */
 static void select_sessions(saved_vector *sessions, const char *wanted)
 {
@@ -189,6 +215,9 @@ static struct error * override(const struct arguments *arguments, struct session
     if (!url)
         return NULL;
     TRY(destination_parse(url, &destination));
+    if (config->mode == SESSION_LIVE && !destination_is_remote(destination))
+        return error_remedy(error_new("Session %s is live, so it needs a relay", config->name),
+                            "Give --override-url=net://HOST.");
     return config_set_destination(config, destination);
 }
 
@@ -231,7 +260,7 @@ static struct error *run_load(struct arguments *arguments)
     if (!name && option_given(arguments, "override-name"))
         return error_new("--override-name needs the name of the one session to load");
     TRY(path ? find_files(path, &files) : find_usual_files(false, &files));
-    TRY(read_files(&files, &sessions));
+    TRY(read_files_for(name, &files, &sessions));
     if (!option_given(arguments, "no-triggers"))
         take_saved_triggers(&sessions, name, &triggers);
     select_sessions(&sessions, name);

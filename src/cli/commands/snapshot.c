@@ -138,7 +138,7 @@ static struct error *read_output(const struct arguments *arguments, const struct
     static const char *const output_options[] = {"name", "max-size", "ctrl-url", "data-url"};
 
     if (arguments->operand_count - 1 > verb->most_operands)
-        return error_new("`snapshot %s` did not expect \"%s\"", verb->name, action->operand);
+        return error_new("`snapshot %s` did not expect \"%s\"", verb->name, arguments->operands[1]);
     for (size_t i = 0; i < COUNT_OF(output_options); i++)
         if (!verb->takes_output && option_given(arguments, output_options[i]))
             return error_new("`snapshot %s` has no option --%s", verb->name, output_options[i]);
@@ -162,7 +162,8 @@ static struct error *run_snapshot(struct arguments *arguments)
 
         add_text(element, "name", verb->name);
         action.result = add_object(element, "output");
-        action.operand = arguments->operands[1];
+        /* A script passes an empty word for a place that it has not set. */
+        action.operand = *(arguments->operands[1] ?: "") ? arguments->operands[1] : NULL;
         TRY(read_output(arguments, verb, &action));
         TRY(choose_session(option_value(arguments, "session"), &action.session));
         return verb->run(&action);

@@ -32,6 +32,7 @@ static struct error *serve(const struct arguments *arguments)
         .pid_file = option_value(arguments, "pid-file") ?: option_value(arguments, "pidfile"),
         .most_descriptors = UINT64_MAX,
         .detaches = option_given(arguments, "daemonize") || option_given(arguments, "background"),
+        .keeps_directory = directory,
         .closes_streams = option_given(arguments, "daemonize"),
         .relay.by_session = option_given(arguments, "group-output-by-session"),
         .relay.no_clear = option_given(arguments, "disallow-clear"),
@@ -41,7 +42,10 @@ static struct error *serve(const struct arguments *arguments)
     TRY(options_exclusive(arguments, "group-output-by-host", "group-output-by-session", NULL));
     TRY(option_count(arguments, "fd-pool-size", &options.most_descriptors));
     if (directory && chdir(directory) != 0)
-        return error_system(errno, "Cannot change to %s", directory);
+        return error_system(errno, "Failed to change working directory to %s", directory);
+    /* It is chosen as the place for a core dump. */
+    if (directory && options.relay.verbose && access(".", W_OK) != 0)
+        error_warn(error_new("Working directory \"%s\" is not writable", directory));
 
     AUTO_FREE char *usual = default_trace_root();
     options.output = option_value(arguments, "output") ?: usual;

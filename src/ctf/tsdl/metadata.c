@@ -107,6 +107,7 @@ static void write_environment(struct buffer *out, const struct ctf_trace *trace)
     if (trace->program) {
         buffer_printf(out, "\tvpid = %d;\n", trace->pid);
         ctf_write_text(out, "procname", trace->program);
+        ctf_write_text(out, "vpid_datetime", ctf_date(trace->joined).text);
     }
     if (trace->container) {
         ctf_write_text(out, "container", trace->container);

@@ -80,6 +80,7 @@ struct trace_writer *trace_of_process(struct session *session, size_t index,
 {
     struct channel_memory *label = buffer->memory;
     const uint32_t noted = LOAD(&label->folder, RELAXED);
+    const int64_t created = label->created;
 
     /* The next daemon may know the container by another of its programs, but needs this folder. */
     if (buffer->ipc->container && !noted)
@@ -91,7 +92,7 @@ struct trace_writer *trace_of_process(struct session *session, size_t index,
     AUTO_FREE char *stem = buffer->is_containers
                                ? format_string(CTF_PER_CONTAINER_FOLDER "/%s", container)
                                : format_string(CTF_PER_PROCESS_FOLDER "/%s-%d-%s", name, pid,
-                                               show_stamp(label->created).text);
+                                               show_stamp(created).text);
     /* The folders of another user or a container end in a mark, which no name can imitate. */
     AUTO_FREE char *mark = buffer->ipc->container
                                ? format_string("-ipc%u-uid%u", buffer->ipc->container, buffer->user)
@@ -101,7 +102,8 @@ struct trace_writer *trace_of_process(struct session *session, size_t index,
                                        .container = buffer->ipc->container ? container : NULL,
                                        .ipc_namespace = buffer->ipc->container,
                                        .program = buffer->is_containers ? NULL : program,
-                                       .pid = pid};
+                                       .pid = pid,
+                                       .joined = created};
 
     for (uint32_t copy = noted ?: 1;; copy++) {
         AUTO_FREE char *folder = copy == 1 ? format_string("%s%s", stem, mark)

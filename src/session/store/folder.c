@@ -184,9 +184,10 @@ static struct error *folder_move(struct store *store, const char *from, const ch
     AUTO_FREE char *source = full_path(store, from);
     AUTO_FREE char *target = full_path(store, to);
 
+    /* First, so that a rotated chunk has its folder although nothing was recorded in it. */
+    TRY(make_parent(target));
     if (faccessat(AT_FDCWD, source, F_OK, AT_EACCESS) != 0 && errno == ENOENT)
         return NULL;
-    TRY(make_parent(target));
     return rename(source, target) ? error_system(errno, "Cannot move %s to %s", source, target)
                                   : NULL;
 }

@@ -40,7 +40,8 @@ struct error *capture_parse(const char *text, struct capture *capture)
         end++;
     capture->name = copy_bytes(name, end - name);
     if (end > name && !isdigit((unsigned char)*name) && parse_index(end, capture) &&
-        (capture->source != CAPTURE_APPLICATION || strchr(capture->name, ':')))
+        (capture->source != CAPTURE_APPLICATION ||
+         (strchr(capture->name, ':') && *name != ':' && end[-1] != ':')))
         return NULL;
     return error_remedy(REFUSE(REFUSED_INVALID, "\"%s\" cannot be captured", text),
                         "Give a field's name, NAME[INDEX] or $ctx.NAME.");

@@ -61,8 +61,8 @@ static struct error *expected(const struct filter_parser *parser, const char *wh
     if (token_is(token, ":"))
         return FAULT(parser, "only the name of an application context has a colon");
     if (token->kind == TOKEN_SYMBOL && strchr("+-*/%", *token->start))
-        return error_remedy(FAULT(parser, "filters have no arithmetic"),
-                            "They compare, shift and mask. A wildcard goes inside the quotes.");
+        return error_remedy(FAULT(parser, "arithmetic is not supported"),
+                            "Filters compare, shift and mask. A wildcard goes inside quotes.");
     if (token_is(token, ".") && token->start[1])
         return error_remedy(FAULT(parser, "expected %s", what),
                             "If the shell has removed a `$ctx`, put the filter in single quotes.");
@@ -239,6 +239,16 @@ static struct error *type_fault(const char *text, const struct filter_node *node
                         fault);
 }
 
+static bool has_wildcard(const struct filter_node *node)
+{
+    for (const char *at = node->kind == FILTER_STRING ? node->text : ""; *at; at++) {
+        if (*at == '*')
+            return true;
+        at += at[0] == '\\' && at[1];
+    }
+    return false;
+}
+
 /* Gives a bit for each type that the node could have, depending on the event. */
 static struct error *check_types(const char *text, const struct filter_node *node, unsigned *types)
 {
@@ -255,6 +265,10 @@ static struct error *check_types(const char *text, const struct filter_node *nod
     right = left;
     if (node->right)
         TRY(check_types(text, node->right, &right));
+    /* A pattern that only ends in a wildcard has the type of a plain string. */
+    if (filter_is_equality(node->kind) && (left | right) & 1U << FILTER_TYPE_GLOB &&
+        has_wildcard(node->left) && has_wildcard(node->right))
+        return type_fault(text, node, left, right);
     *types = 0;
     for (int a = 0; a < FILTER_TYPE_ERROR; a++)
         for (int b = 0; b < FILTER_TYPE_ERROR; b++)

@@ -10,6 +10,7 @@ enum {
     /* From this one on, a viewer reads CTF 2, and a list of sessions has their formats. */
     LIVE_MINOR_WITH_FORMATS = 15,
     LIVE_COMMAND_CONNECTION = 1,
+    LIVE_SEEK_BEGINNING = 1,
     LIVE_SEEK_LAST = 2,
 };
 

@@ -1,8 +1,19 @@
 #include "stream/live/broadcast.h"
 
+#include "base/hash.h"
 #include "stream/live/subscription.h"
 
 #include <sys/param.h>
+
+uint64_t live_stream_key(const struct ctf_packet *header)
+{
+    return hash_bytes(header, offsetof(struct ctf_packet, timestamp_begin));
+}
+
+static uint64_t path_mark(const char *path)
+{
+    return hash_bytes(path, strlen(path)) | 1;
+}
 
 struct broadcast *broadcast_join(struct broadcasts *all, const char *host, const char *session,
                                  const char *folder, uint64_t timer_us)
@@ -41,6 +52,7 @@ static void free_if_unused(struct broadcast *broadcast)
     if (!all->list.count)
         VECTOR_FREE(&all->list);
     VECTOR_FREE(&broadcast->subscriptions);
+    map_free(&broadcast->streams);
     free(broadcast->host);
     free(broadcast->session);
     free(broadcast->folder);
@@ -67,9 +79,12 @@ void broadcast_end_append(struct broadcast *broadcast, const struct ctf_packet *
 {
     AUTO_FREE char *path = TAKE(broadcast->busy_path);
 
-    if (size >= sizeof *start && start->magic == CTF_PACKET_MAGIC)
-        VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
-            subscription_add_packet(*subscription, path, broadcast->busy_size, size, start);
+    if (size < sizeof *start || start->magic != CTF_PACKET_MAGIC)
+        return;
+    if (broadcast->streams.count < LIVE_MAX_STREAMS)
+        map_set(&broadcast->streams, live_stream_key(start), path_mark(path));
+    VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
+        subscription_add_packet(*subscription, path, broadcast->busy_size, size, start);
 }
 
 void broadcast_truncate(struct broadcast *broadcast, const char *path, uint64_t size)
@@ -85,13 +100,26 @@ void broadcast_move(struct broadcast *broadcast, const char *from, const char *t
         subscription_move(*subscription, from, to);
 }
 
+static void end_stream(struct broadcast *broadcast, const char *path)
+{
+    const uint64_t mark = path_mark(path);
+
+    for (size_t at = 0; at < broadcast->streams.capacity; at++) {
+        if (broadcast->streams.entries[at].value == mark) {
+            map_remove(&broadcast->streams, broadcast->streams.entries[at].key);
+            break;
+        }
+    }
+    VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
+        subscription_end_stream(*subscription, path);
+}
+
 void broadcast_idle(struct broadcast *broadcast, const char *path, uint64_t time)
 {
     if (!*path)
         broadcast->horizon = MAX(broadcast->horizon, time);
     else if (time == UINT64_MAX)
-        VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
-            subscription_end_stream(*subscription, path);
+        end_stream(broadcast, path);
 }
 
 struct subscription *broadcast_attach(struct broadcast *broadcast)

@@ -1,6 +1,7 @@
 /* A live session, as the relay offers it to viewers. It keeps nothing for a packet itself. */
 #pragma once
 
+#include "base/map.h"
 #include "base/vector.h"
 #include "ctf/packet.h"
 
@@ -21,6 +22,7 @@ struct broadcast {
     /* The file that is being appended to, or NULL, and its size before that. */
     char *busy_path;
     uint64_t busy_size;
+    struct map streams; /* from the key of each that has not ended, to a hash of its newest path */
     VECTOR(struct subscription *) subscriptions;
 };
 
@@ -31,8 +33,14 @@ struct broadcasts {
 };
 
 enum {
-    LIVE_MAX_PINNED_FILES = 128
+    LIVE_MAX_PINNED_FILES = 128,
+    /* Past these, a viewer gets an error. */
+    LIVE_MAX_STREAMS = 16384,
+    LIVE_MAX_UNREAD_FILES = 65536,
 };
+
+/* A stream is the same from one file to the next, and its packets start with what names it. */
+uint64_t live_stream_key(const struct ctf_packet *header);
 
 /* The sender's side. Paths are relative to the folder. */
 struct broadcast *broadcast_join(struct broadcasts *all, const char *host, const char *session,

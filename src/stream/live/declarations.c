@@ -50,14 +50,6 @@ static uint64_t open_unread(struct declarations *declarations, const struct broa
     return size - MIN(size, declarations->offset);
 }
 
-bool declarations_may_have_news(struct declarations *declarations,
-                                const struct broadcast *broadcast)
-{
-    AUTO_CLOSE int file = -1;
-
-    return open_unread(declarations, broadcast, &file);
-}
-
 /* Up to the semicolon that ends it, or in CTF 2 the end of its line. 0 if the text ends first. */
 static size_t declaration_size(const char *text, size_t size)
 {

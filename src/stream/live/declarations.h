@@ -18,8 +18,6 @@ struct declarations {
 void declarations_free(struct declarations *declarations);
 /* From now on the file is the one beside this stream file. */
 void declarations_locate(struct declarations *declarations, const char *stream_path);
-bool declarations_may_have_news(struct declarations *declarations,
-                                const struct broadcast *broadcast);
 /* Appends some of the declarations that are new, and none only if there is none. */
 void declarations_take(struct declarations *declarations, const struct broadcast *broadcast,
                        struct buffer *text);

@@ -18,10 +18,7 @@
 #include <sys/param.h>
 
 enum {
-    /* Past these, a viewer gets an error. */
-    MAX_STREAMS = 16384,
-    MAX_UNREAD_FILES = 65536,
-    MAX_CLASSES = 1 << 20,
+    MAX_CLASSES = 1 << 20, /* past which a viewer gets an error */
     MAX_STREAMS_IN_REPLY = 64,
     MAX_BYTES_IN_REPLY = 1 << 20,
 };
@@ -33,6 +30,11 @@ struct subscribed_trace {
     uint64_t id; /* also that of its metadata stream */
     uint8_t uuid[16];
     struct declarations declarations;
+    /*
+     * Read as soon as a viewer is told that there is some: `clear` may remove the file before the
+     * viewer asks, and babeltrace 1 asks until it gets something.
+     */
+    struct buffer promised_metadata;
     size_t stream_count; /* a viewer forgets a trace with its last stream */
 };
 
@@ -67,12 +69,6 @@ static uint64_t uuid_key(const uint8_t uuid[16])
     return hash_bytes(uuid, 16);
 }
 
-/* A stream is the same from one file to the next, and its packets start with what names it. */
-static uint64_t stream_key(const struct ctf_packet *header)
-{
-    return hash_bytes(header, offsetof(struct ctf_packet, timestamp_begin));
-}
-
 struct subscription *subscription_new(struct broadcast *broadcast)
 {
     struct subscription *subscription = NEW(struct subscription);
@@ -97,6 +93,7 @@ static void remove_stream(struct subscription *subscription, struct subscribed_s
         map_remove(&subscription->traces_by_id, trace->id);
         subscription->classes -= trace->declarations.sent.count;
         declarations_free(&trace->declarations);
+        buffer_free(&trace->promised_metadata);
         free(trace);
     }
     if (stream == subscription->gate)
@@ -123,19 +120,14 @@ struct broadcast *subscription_broadcast(const struct subscription *subscription
     return subscription->broadcast;
 }
 
-size_t subscription_stream_count(const struct subscription *subscription)
-{
-    return subscription->streams.count;
-}
-
 static struct subscribed_stream *add_stream(struct subscription *subscription,
                                             const struct ctf_packet *header, const char *path)
 {
     struct subscribed_stream *stream = NEW(struct subscribed_stream);
 
     stream->id = ++subscription->broadcast->all->last_id;
-    stream->lag = subscription->streams_added++ % MAX_STREAMS;
-    stream->key = stream_key(header);
+    stream->lag = subscription->streams_added++ % LIVE_MAX_STREAMS;
+    stream->key = live_stream_key(header);
     stream->newest_path = copy_string(path);
     cursor_init(&stream->cursor, header, subscription->gate ? subscription->gate->cursor.floor : 0);
     map_set_pointer(&subscription->streams_by_key, stream->key, stream);
@@ -156,15 +148,15 @@ static void add_gate(struct subscription *subscription, const struct ctf_packet 
 void subscription_add_packet(struct subscription *subscription, const char *path, uint64_t offset,
                              uint64_t size, const struct ctf_packet *header)
 {
-    subscription->overwhelmed |= subscription->streams.count >= MAX_STREAMS ||
-                                 subscription->unread_files >= MAX_UNREAD_FILES;
+    subscription->overwhelmed |= subscription->streams.count >= LIVE_MAX_STREAMS ||
+                                 subscription->unread_files >= LIVE_MAX_UNREAD_FILES;
     if (subscription->overwhelmed)
         return;
     if (!subscription->gate)
         add_gate(subscription, header, path);
 
     struct subscribed_stream *stream =
-        map_get_pointer(&subscription->streams_by_key, stream_key(header))
+        map_get_pointer(&subscription->streams_by_key, live_stream_key(header))
             ?: add_stream(subscription, header, path);
 
     if (strcmp(stream->newest_path, path) != 0) {
@@ -183,14 +175,22 @@ void subscription_truncate(struct subscription *subscription, const char *path, 
 
 void subscription_move(struct subscription *subscription, const char *from, const char *to)
 {
-    VECTOR_FOR_EACH(item, &subscription->streams) {
-        struct subscribed_stream *stream = *item;
+    const bool had_gate = subscription->gate;
+
+    for (size_t index = subscription->streams.count; index--;) {
+        struct subscribed_stream *stream = subscription->streams.items[index];
+        const bool is_gone = !follow_move(&stream->newest_path, from, to);
 
         COUNTED(subscription, stream, cursor_move(&stream->cursor, from, to));
-        follow_move(&stream->newest_path, from, to);
         if (stream->trace)
             follow_move(&stream->trace->declarations.folder, from, to);
+        /* Its metadata may be gone for good too, so no viewer must hear of it. */
+        else if (is_gone && !stream->cursor.unread.count)
+            remove_stream(subscription, stream);
     }
+    if (had_gate && !subscription->gate && subscription->streams.count)
+        add_gate(subscription, &subscription->streams.items[0]->cursor.header,
+                 subscription->streams.items[0]->newest_path);
 }
 
 void subscription_end_stream(struct subscription *subscription, const char *path)
@@ -209,6 +209,17 @@ static void put_stream(struct buffer *reply, uint64_t id, const struct subscribe
     buffer_append(reply, &entry, sizeof entry);
 }
 
+/* Whether the trace has metadata that the viewer has not had. */
+static bool promise_metadata(struct subscription *subscription, struct subscribed_trace *trace)
+{
+    subscription->classes -= trace->declarations.sent.count;
+    if (!subscription->overwhelmed && !trace->promised_metadata.size)
+        declarations_take(&trace->declarations, subscription->broadcast, &trace->promised_metadata);
+    subscription->classes += trace->declarations.sent.count;
+    subscription->overwhelmed |= subscription->classes > MAX_CLASSES;
+    return trace->promised_metadata.size;
+}
+
 static void announce(struct subscription *subscription, struct subscribed_stream *stream,
                      struct buffer *entries)
 {
@@ -222,6 +233,7 @@ static void announce(struct subscription *subscription, struct subscribed_stream
         memcpy(trace->uuid, uuid, sizeof trace->uuid);
         map_set_pointer(&subscription->traces_by_uuid, uuid_key(uuid), trace);
         map_set_pointer(&subscription->traces_by_id, trace->id, trace);
+        promise_metadata(subscription, trace);
         put_stream(entries, trace->id, trace, "metadata");
     }
     trace->stream_count++;
@@ -230,26 +242,34 @@ static void announce(struct subscription *subscription, struct subscribed_stream
     put_stream(entries, stream->id, trace, basename(stream->newest_path));
 }
 
-void subscription_list_new_streams(struct subscription *subscription, struct buffer *reply)
+static void list_streams(struct subscription *subscription, uint32_t status_of_none,
+                         struct buffer *reply)
 {
     AUTO_BUFFER struct buffer entries = {0};
     size_t end = MIN(subscription->streams.count, subscription->announced + MAX_STREAMS_IN_REPLY);
-    uint32_t status = LIVE_STREAMS_NOTHING_NEW;
 
     while (subscription->announced < end)
         announce(subscription, subscription->streams.items[subscription->announced++], &entries);
-    if (entries.size)
-        status = LIVE_OK;
-    /* A viewer that hears of the end drops the streams that it has not finished. */
-    else if (subscription->broadcast->ended && !subscription->streams.count)
-        status = LIVE_STREAMS_ENDED;
 
-    struct live_stream_list list = {htobe32(status),
+    struct live_stream_list list = {htobe32(entries.size ? LIVE_OK : status_of_none),
                                     htobe32(entries.size / sizeof(struct live_stream))};
 
     buffer_append(reply, &list, sizeof list);
     if (entries.size)
         buffer_append(reply, entries.data, entries.size);
+}
+
+void subscription_welcome(struct subscription *subscription, struct buffer *reply)
+{
+    list_streams(subscription, LIVE_OK, reply);
+}
+
+void subscription_list_new_streams(struct subscription *subscription, struct buffer *reply)
+{
+    /* A viewer that hears of the end drops the streams that it has not finished. */
+    const bool is_over = subscription->broadcast->ended && !subscription->streams.count;
+
+    list_streams(subscription, is_over ? LIVE_STREAMS_ENDED : LIVE_STREAMS_NOTHING_NEW, reply);
 }
 
 static uint32_t advance_gate(struct subscription *subscription, uint32_t *flags)
@@ -274,7 +294,7 @@ static uint32_t advance_stream(struct subscription *subscription, struct subscri
     /* After a rotation, the metadata that a packet needs is the copy beside it. */
     if (stream->cursor.path)
         declarations_locate(declarations, stream->cursor.path);
-    if (declarations_may_have_news(declarations, subscription->broadcast))
+    if (promise_metadata(subscription, stream->trace))
         *flags |= LIVE_FLAG_NEW_METADATA;
     return LIVE_OK;
 }
@@ -367,15 +387,13 @@ bool subscription_read_metadata(struct subscription *subscription, uint64_t trac
     if (!trace)
         return false;
 
-    AUTO_BUFFER struct buffer text = {0};
+    promise_metadata(subscription, trace);
+
+    AUTO_BUFFER struct buffer text = trace->promised_metadata;
     struct live_metadata_reply header = {.status = htobe32(LIVE_METADATA_NOTHING_NEW)};
     struct live_metadata_packet packet = {.magic = LIVE_METADATA_MAGIC, .major = 1, .minor = 8};
 
-    subscription->classes -= trace->declarations.sent.count;
-    if (!subscription->overwhelmed)
-        declarations_take(&trace->declarations, subscription->broadcast, &text);
-    subscription->classes += trace->declarations.sent.count;
-    subscription->overwhelmed |= subscription->classes > MAX_CLASSES;
+    trace->promised_metadata = (struct buffer){0};
     if (!text.size) {
         buffer_append(reply, &header, sizeof header);
         return true;

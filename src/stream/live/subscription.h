@@ -7,7 +7,6 @@
 struct subscription *subscription_new(struct broadcast *broadcast);
 void subscription_free(struct subscription *subscription);
 struct broadcast *subscription_broadcast(const struct subscription *subscription);
-size_t subscription_stream_count(const struct subscription *subscription);
 
 /* What the sender does. */
 void subscription_add_packet(struct subscription *subscription, const char *path, uint64_t offset,
@@ -15,6 +14,9 @@ void subscription_add_packet(struct subscription *subscription, const char *path
 void subscription_truncate(struct subscription *subscription, const char *path, uint64_t size);
 void subscription_move(struct subscription *subscription, const char *from, const char *to);
 void subscription_end_stream(struct subscription *subscription, const char *path);
+
+/* The reply to an attach, which lists the first of the streams that there are already. */
+void subscription_welcome(struct subscription *subscription, struct buffer *reply);
 
 /* The viewer's requests. Each appends its reply, or gives false if the id is another's. */
 void subscription_list_new_streams(struct subscription *subscription, struct buffer *reply);

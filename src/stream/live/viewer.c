@@ -1,7 +1,7 @@
 #include "stream/live/viewer.h"
 
 #include "stream/live/abi.h"
-#include "stream/live/subscription.h"
+#include "stream/live/backlog.h"
 
 #include <endian.h>
 #include <stdio.h>
@@ -105,13 +105,11 @@ static void list_sessions(struct viewer *viewer, const union viewer_arguments *a
     put_number(reply, count);
     VECTOR_FOR_EACH(item, &viewer->broadcasts->list) {
         const struct broadcast *broadcast = *item;
-        size_t subscriptions = broadcast->subscriptions.count;
         struct live_session entry = {
             .id = htobe64(broadcast->id),
             .timer_us = htobe32(MIN(broadcast->timer_us, UINT32_MAX)),
-            .viewers = htobe32(subscriptions),
-            .streams = htobe32(
-                subscriptions ? subscription_stream_count(broadcast->subscriptions.items[0]) : 0),
+            .viewers = htobe32(broadcast->subscriptions.count),
+            .streams = htobe32(broadcast->streams.count),
         };
 
         if (!broadcast->ended && can_read(viewer, broadcast)) {
@@ -125,7 +123,7 @@ static uint32_t try_attach(struct viewer *viewer, uint64_t session_id, uint32_t 
 {
     if (find_subscription(viewer, session_id))
         return LIVE_ATTACH_ALREADY;
-    if (seek != LIVE_SEEK_LAST)
+    if (seek != LIVE_SEEK_LAST && seek != LIVE_SEEK_BEGINNING)
         return LIVE_ATTACH_BAD_SEEK;
     VECTOR_FOR_EACH(broadcast, &viewer->broadcasts->list) {
         if ((*broadcast)->id == session_id && can_read(viewer, *broadcast)) {
@@ -136,12 +134,23 @@ static uint32_t try_attach(struct viewer *viewer, uint64_t session_id, uint32_t 
     return LIVE_ATTACH_UNKNOWN;
 }
 
-/* A stream is announced with its next packet, so there is none to list yet. */
 static void attach(struct viewer *viewer, const union viewer_arguments *arguments,
                    struct buffer *reply)
 {
-    put_no_streams(reply, try_attach(viewer, be64toh(arguments->attach.session_id),
-                                     be32toh(arguments->attach.seek)));
+    const uint64_t session_id = be64toh(arguments->attach.session_id);
+    const uint32_t seek = be32toh(arguments->attach.seek);
+    const uint32_t status = try_attach(viewer, session_id, seek);
+
+    if (status != LIVE_OK) {
+        put_no_streams(reply, status);
+        return;
+    }
+
+    struct subscription *subscription = *find_subscription(viewer, session_id);
+
+    if (seek == LIVE_SEEK_BEGINNING)
+        subscription_add_backlog(subscription);
+    subscription_welcome(subscription, reply);
 }
 
 static void detach(struct viewer *viewer, const union viewer_arguments *arguments,

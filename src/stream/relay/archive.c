@@ -68,8 +68,11 @@ static struct error *take_note(struct archive *archive)
 
     close_cleanup(&archive->note_file);
     archive->note_file = -1;
-    TRY(make_folders(notes, 0770));
-    archive->note_file = open(archive->note_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    /* Another relay with the same output may remove the folder between the two calls. */
+    for (int tries = 0; tries < 3 && archive->note_file < 0; tries++) {
+        TRY(make_folders(notes, 0770));
+        archive->note_file = open(archive->note_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    }
     if (archive->note_file < 0 || flock(archive->note_file, LOCK_EX | LOCK_NB) != 0)
         return error_system(errno, "Cannot take %s", archive->note_path);
     return NULL;
@@ -131,8 +134,10 @@ void archive_close(struct archive *archive)
 void archive_forget(struct archive *archive)
 {
     AUTO_FREE char *path = format_string("%s/%s", archive->root, archive->folder);
+    AUTO_FREE char *notes = format_string("%s/" ARCHIVE_NOTES, archive->root);
 
     unlink(archive->note_path);
+    rmdir(notes);
     rmdir(path);
 }
 
@@ -158,6 +163,7 @@ struct error *archives_recover(const char *root)
         if (error && error->number != EWOULDBLOCK)
             error_print(error, "Warning");
     }
+    rmdir(path);
     return NULL;
 }
 

@@ -7,7 +7,10 @@
 #include "session/store/store.h"
 #include "stream/relay/protocol.h"
 
-/* Below the output folder. No sender can name it, since a first name may not start with a dot. */
+/*
+ * Below the output folder, while any session is unfinished. No sender can name it, since a first
+ * name may not start with a dot.
+ */
 #define ARCHIVE_NOTES ".sessions"
 
 struct archive {
@@ -23,7 +26,7 @@ struct archive {
     uint64_t pending_size, written;
 };
 
-/* Makes the notes' folder, and cuts back the appends that a killed relay left unfinished. */
+/* Checks that notes can be kept, and cuts back the appends that a killed relay left unfinished. */
 MUST_CHECK struct error *archives_recover(const char *root);
 
 /* A session that is new gets a folder of its own: `wanted`, or that with a number after it. */

@@ -55,7 +55,7 @@ static struct error *update_outline(const struct sender *sender, const struct fr
         return outline->kind->remove(outline, path);
     case FRAME_MOVE:
         /* A folder is moved when it is archived, and rotations must not make the outline grow. */
-        if (is_folder(sender, path))
+        if (is_folder(sender, path) || !outline->kind->size(outline, path))
             return outline->kind->remove(outline, path);
         return outline->kind->move(outline, path, frame_string(record, 1));
     default:

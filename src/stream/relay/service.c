@@ -105,6 +105,20 @@ static struct error *go_to_background(const struct relay_options *options)
     return NULL;
 }
 
+/* A server in the background must not keep its starter's file system from being unmounted. */
+static struct error *leave_directory(string_vector *notes)
+{
+    VECTOR_FOR_EACH(path, notes) {
+        char *absolute = realpath(*path, NULL);
+
+        if (absolute) {
+            free(*path);
+            *path = absolute;
+        }
+    }
+    return chdir("/") == 0 ? NULL : error_system(errno, "Cannot leave the current folder");
+}
+
 struct error *relay_serve(struct relay_options *options)
 {
     AUTO_FREE char *root = NULL;
@@ -125,6 +139,8 @@ struct error *relay_serve(struct relay_options *options)
     TRY(go_to_background(options));
     if (options->pid_file)
         *VECTOR_ADD(&notes) = copy_string(options->pid_file);
+    if (options->detaches && !options->keeps_directory)
+        TRY(leave_directory(&notes));
     if (options->ready_process)
         kill(options->ready_process, SIGUSR1);
     if (relay->verbose || isatty(STDERR_FILENO))

@@ -9,7 +9,7 @@ struct relay_options {
     const char *port_folder; /* if set, a port may be 0, and those that are chosen are noted here */
     pid_t ready_process;     /* gets SIGUSR1 once the relay listens, unless it is 0 */
     uint64_t most_descriptors;
-    bool detaches, closes_streams;
+    bool detaches, closes_streams, keeps_directory;
     struct relay_state relay; /* but for its root and quotas */
 };
 
