@@ -91,6 +91,8 @@ static struct error *add_to(struct session_config *config, void *data)
     const struct ctl_context_edit *wanted = data;
 
     TRY(imply_first_channel(config, wanted->handle, NULL));
+    if (logging_of(wanted->handle))
+        return config_add_logging_context(config, logging_of(wanted->handle)->kind, wanted->name);
     return config_add_context(config, wanted->domain, wanted->channel, wanted->name);
 }
 
@@ -98,14 +100,17 @@ static struct error *add(const struct lttng_handle *handle,
                          const struct lttng_event_context *context, const char *channel)
 {
     struct ctl_context_edit wanted = {handle, .channel = channel && *channel ? channel : NULL};
-    AUTO_FREE char *counter = NULL;
+    AUTO_FREE char *made = NULL;
 
-    TRY(open_handle(handle, &wanted.domain));
+    TRY(open_handle_for_rules(handle, &wanted.domain));
     if (!context)
         return BAD_ARGUMENT;
     if (context->ctx == LTTNG_EVENT_CONTEXT_PERF_THREAD_COUNTER &&
         IS_TERMINATED(context->u.perf_counter.name))
-        wanted.name = counter = counter_name(&context->u.perf_counter);
+        wanted.name = made = counter_name(&context->u.perf_counter);
+    else if (context->ctx == LTTNG_EVENT_CONTEXT_APP_CONTEXT)
+        wanted.name = made = format_string("$app.%s:%s", context->u.app_ctx.provider_name ?: "",
+                                           context->u.app_ctx.ctx_name ?: "");
     else if ((size_t)context->ctx < COUNT_OF(names))
         wanted.name = names[context->ctx];
     if (!wanted.name)

@@ -78,7 +78,7 @@ static struct error *select_rules(const struct lttng_handle *handle,
                                   const struct lttng_event *event, const char *channel,
                                   struct ctl_rule_edit *wanted)
 {
-    TRY(open_handle(handle, &wanted->domain));
+    TRY(open_handle_for_rules(handle, &wanted->domain));
     if (!event || !IS_TERMINATED(event->name))
         return BAD_ARGUMENT;
     wanted->handle = handle;
@@ -92,6 +92,13 @@ static struct error *select_rules(const struct lttng_handle *handle,
     if (wanted->kind == ANY_RULE_KIND && event->type != LTTNG_EVENT_ALL)
         return CTL_ERROR(LTTNG_ERR_NOT_SUPPORTED, "Events of type %d are not supported",
                          event->type);
+    if (logging_of(handle)) {
+        if (wanted->kind != ANY_RULE_KIND && wanted->kind != RULE_TRACEPOINT)
+            return BAD_ARGUMENT;
+        /* As in LTTng, a channel's name is passed over. */
+        wanted->channel = NULL;
+        wanted->kind = logging_of(handle)->kind;
+    }
     return NULL;
 }
 

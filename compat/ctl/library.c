@@ -50,8 +50,9 @@ struct error *domain_of(enum lttng_domain_type type, enum domain *domain)
         if (domain_table[known].ctl_type == (int)type)
             return NULL;
     }
-    if (type >= LTTNG_DOMAIN_JUL && type <= LTTNG_DOMAIN_PYTHON)
-        return CTL_ERROR(LTTNG_ERR_UNSUPPORTED_DOMAIN, "Sillage has no Java or Python agent");
+    if (logging_domain_numbered(type))
+        return CTL_ERROR(LTTNG_ERR_UNSUPPORTED_DOMAIN,
+                         "A logging domain has only rules and contexts");
     return CTL_ERROR(LTTNG_ERR_UNKNOWN_DOMAIN, "There is no domain %d", type);
 }
 
@@ -60,6 +61,17 @@ struct error *open_handle(const struct lttng_handle *handle, enum domain *domain
     if (!handle)
         return REFUSE(REFUSED_INVALID, "The handle is NULL");
     return domain_of(handle->domain.type, domain);
+}
+
+const struct logging_domain *logging_of(const struct lttng_handle *handle)
+{
+    return handle ? logging_domain_numbered(handle->domain.type) : NULL;
+}
+
+struct error *open_handle_for_rules(const struct lttng_handle *handle, enum domain *domain)
+{
+    *domain = DOMAIN_USER;
+    return logging_of(handle) ? NULL : open_handle(handle, domain);
 }
 
 struct lttng_handle *lttng_create_handle(const char *session_name, struct lttng_domain *domain)

@@ -9,6 +9,7 @@
 #pragma GCC visibility pop
 
 #include "config/edit.h"
+#include "config/logging.h"
 #include "daemon/client/client.h"
 
 /* An error that names LTTng's code itself, where no refusal maps to it. */
@@ -31,6 +32,11 @@ const struct error *obstacle_in(const struct session_report *report);
 MUST_CHECK struct error *domain_of(enum lttng_domain_type type, enum domain *domain);
 /* Checks the handle, and gives its domain. */
 MUST_CHECK struct error *open_handle(const struct lttng_handle *handle, enum domain *domain);
+/* NULL unless the handle is of a logging domain. */
+const struct logging_domain *logging_of(const struct lttng_handle *handle);
+/* As open_handle(), but it takes a logging domain too, whose rules are in user space. */
+MUST_CHECK struct error *open_handle_for_rules(const struct lttng_handle *handle,
+                                               enum domain *domain);
 
 /* For the fixed arrays of characters in LTTng's structures. */
 #define IS_TERMINATED(array) (strnlen(array, sizeof(array)) < sizeof(array))

@@ -46,9 +46,10 @@ static struct error *list_rules(const struct lttng_handle *handle, const char *c
     AUTO_BUFFER struct buffer strings = {0};
     enum domain domain;
 
+    channel_name = logging_of(handle) ? logging_of(handle)->channel : channel_name;
     if (!channel_name || !events)
         return BAD_ARGUMENT;
-    TRY(open_handle(handle, &domain));
+    TRY(open_handle_for_rules(handle, &domain));
     TRY(ask_about(REQUEST_GET, handle->session_name, &reply));
 
     const struct channel_config *channel =
@@ -188,8 +189,13 @@ int lttng_list_tracepoints(struct lttng_handle *handle, struct lttng_event **eve
     if (handle && handle->domain.type == LTTNG_DOMAIN_KERNEL)
         return list_kernel(REQUEST_LIST_TRACEPOINTS, events);
 
-    const int status = status_of(ask_for_programs(handle, &reply));
+    const struct logging_domain *logging = logging_of(handle);
+    const int status =
+        status_of(logging ? ask(&(struct request){.kind = REQUEST_LIST_LOGGERS}, &reply)
+                          : ask_for_programs(handle, &reply));
     VECTOR_FOR_EACH(program, &reply.programs) {
+        if (logging && program->rule_kind != logging->kind)
+            continue;
         VECTOR_FOR_EACH(event, &program->events)
             *VECTOR_ADD(&all) = describe_event(program, event);
     }

@@ -346,7 +346,7 @@ int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
 
     if (status || !domains)
         return status;
-    *domains = allocate(DOMAIN_COUNT, sizeof **domains);
+    *domains = allocate(DOMAIN_COUNT + logging_domains.count, sizeof **domains);
     FOR_EACH_DOMAIN(domain) {
         if (config_uses_domain(reply.session.config, domain))
             (*domains)[count++] = (struct lttng_domain){
@@ -356,6 +356,14 @@ int lttng_list_domains(const char *session_name, struct lttng_domain **domains)
                                 ? LTTNG_BUFFER_PER_PID
                                 : LTTNG_BUFFER_PER_UID,
             };
+    }
+    VECTOR_FOR_EACH(logging, &logging_domains) {
+        const struct channel_config *channel = logging_channel(reply.session.config, logging);
+
+        if (channel)
+            (*domains)[count++] = (struct lttng_domain){
+                .type = logging->number,
+                .buf_type = channel->per_process ? LTTNG_BUFFER_PER_PID : LTTNG_BUFFER_PER_UID};
     }
     if (!count)
         free(TAKE(*domains));

@@ -194,3 +194,14 @@ def test_a_provider_of_contexts_serves_a_loaded_session_until_it_unregisters(box
     box.sillage("destroy", "app")
     assert [(event["_app_shop_item"], event["_app_shop_price"])
             for event in read_trace(box.path / "trace").events] == [("t" * 999, "2.1"), ("", "")]
+
+
+@with_real_agent
+def test_liblttng_ctl_enables_and_lists_loggers(box):
+    box.sillage("create", "logs", "-o", "trace")
+    program = start_logger(box)
+    listed = box.run(box.compile("agents/control.c", peer=True, libraries=["-llttng-ctl"])).stdout
+    assert "logger shop.cart\n" in listed and "rule db 40\n" in listed
+    box.sillage("start")
+    log(program, "one")
+    assert messages(box) == [("db", "one error")]
