@@ -54,9 +54,6 @@ static void read_rule(struct node_reader *reader, const xmlNode *event,
         .enabled = child_bool(reader, event, "enabled", true),
     };
 
-    /* To LTTng's programs that level is every level, whichever way it is matched. */
-    if (level == -1 && channel->domain == DOMAIN_USER)
-        rule.level_match = LEVEL_ANY;
     if (rule.level_match != LEVEL_ANY)
         rule.level = level < INT32_MAX ? (int)level : INT32_MAX;
     FOR_EACH_NODE(exclusion, node_child(event, "exclusions"), "exclusion")
@@ -258,8 +255,15 @@ static void read_domain(struct node_reader *reader, const xmlNode *domain,
 
         *channel = channel_config_default(config->mode, kind, buffers == 1);
         read_channel(reader, node, channel);
-        VECTOR_FOR_EACH(rule, &channel->rules)
-            rule->kind = logging ? logging->kind : rule->kind;
+        VECTOR_FOR_EACH(rule, &channel->rules) {
+            if (logging) {
+                rule->kind = logging->kind;
+            } else if (kind == DOMAIN_USER && rule->level == -1) {
+                /* To LTTng's tracepoints that is every level, whichever way it is matched. */
+                rule->level_match = LEVEL_ANY;
+                rule->level = 0;
+            }
+        }
     }
     FOR_EACH_NODE(node, node_child(domain, "map_channels"), "map_channel") {
         struct map_config *map = VECTOR_ADD(&config->maps);

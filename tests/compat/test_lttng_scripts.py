@@ -122,3 +122,11 @@ def test_the_list_of_contexts_keeps_to_lttng_s_words(box):
         return set(re.findall(r"<type>([A-Z_]+)</type>", listing.stdout))
     ours = types(box.sillage("--mi", "xml", "add-context", "--list"))
     assert "VPID" in ours and ours <= types(box.real_lttng("--mi", "xml", "add-context", "--list"))
+
+
+def test_a_logger_s_level_of_minus_one_stays_a_level(box):
+    write_session(box, "s", "SINGLE")
+    path = box.path / "saved/s.lttng"
+    path.write_text(path.read_text().replace("UST", "JUL").replace(">c<", ">lttng_jul_channel<"))
+    commands(box, "load -i saved", "save s -o again")
+    assert "SINGLE" in (box.path / "again/s.lttng").read_text()
