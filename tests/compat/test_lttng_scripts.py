@@ -1,4 +1,4 @@
-"""What scripts that were written for LTTng count on: what is accepted, refused, and left on disk."""
+"""What scripts written for LTTng count on: what is accepted, refused, and left on disk."""
 import os
 import re
 import signal
