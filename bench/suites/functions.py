@@ -7,7 +7,7 @@ from harness import ROOT, Sandbox
 from harness.reporting import Report, uftrace_calls
 from measure import Row, in_turn, seconds
 
-CALLS = 4_000_000
+CALLS = 5_000_000
 
 
 def record(box: Sandbox, program: Path, calls: int) -> float:
@@ -19,10 +19,10 @@ def record(box: Sandbox, program: Path, calls: int) -> float:
     return took
 
 
-def record_with_uftrace(box: Sandbox, program: Path) -> float:
+def record_with_uftrace(box: Sandbox, program: Path, calls: int) -> float:
     shutil.rmtree(box.path / "uftrace.data", ignore_errors=True)
     return seconds(lambda: box.run("uftrace", "record", "--no-libcall", "--no-event", program,
-                                   CALLS, peer=True))
+                                   calls, peer=True))
 
 
 def peak_megabytes(box: Sandbox) -> float:
@@ -39,20 +39,21 @@ def rows() -> Iterator[Row]:
             return seconds(lambda: box.sillage("report", "trace"))
 
         recording, peer = in_turn(lambda: record(box, program, CALLS),
-                                  lambda: record_with_uftrace(box, program), rounds=5)
+                                  lambda: record_with_uftrace(box, program, CALLS), rounds=5)
         assert sum(uftrace_calls(box).values()) == CALLS
-        yield Row("record --functions, 4 million calls", "s", recording, "uftrace", peer, 2)
+        yield Row("record --functions, 5 million calls", "s", recording, "uftrace", peer, 2)
 
         reporting, peer = in_turn(
             report, lambda: seconds(lambda: box.run("uftrace", "report", peer=True)), rounds=11)
-        yield Row("report, 4 million calls", "s", reporting, "uftrace", peer, 8)
+        yield Row("report, 5 million calls", "s", reporting, "uftrace", peer, 8)
 
         recording, reporting, long_recording, long_reporting = in_turn(
             lambda: record(box, program, CALLS), report,
             lambda: record(box, program, 10 * CALLS), report, rounds=3)
-        yield Row("record --functions, 40 million calls", "s", long_recording, "10 x 4 million",
+        yield Row("record --functions, 50 million calls", "s", long_recording, "10 x 5 million",
                   10 * recording, 0.8)
-        yield Row("report, 40 million calls", "s", long_reporting, "10 x 4 million",
-                  10 * reporting, 0.8)
-        yield Row("report, 40 million calls: peak memory", "MB", peak_megabytes(box), "limit", 200,
+        record_with_uftrace(box, program, 10 * CALLS)
+        yield Row("report, 50 million calls", "s", long_reporting, "uftrace",
+                  seconds(lambda: box.run("uftrace", "report", peer=True)), 8)
+        yield Row("report, 50 million calls: peak memory", "MB", peak_megabytes(box), "limit", 200,
                   1)
