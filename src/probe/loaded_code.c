@@ -140,6 +140,15 @@ bool loaded_code_still_has(const struct code_mapping *mapping)
     return holds(&known->files[mapping->file], mapping->base);
 }
 
+bool loaded_code_surely_has(const struct code_mapping *mapping)
+{
+    const struct loaded_file *file = &known->files[mapping->file];
+    uint64_t mark;
+
+    return !file->name_hash && own_memory_read(&mark, file->mark_address, sizeof mark) &&
+           mark == file->mark;
+}
+
 static const struct loaded_file *find_known(uint64_t address)
 {
     const uint32_t count = LOAD(&known->count, RELAXED);

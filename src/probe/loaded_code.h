@@ -14,7 +14,10 @@ const struct code_mapping *loaded_code_locate(uint64_t address);
 /* Indexed by a mapping's `file`. */
 const struct stack_file *loaded_code_files(void);
 bool loaded_code_is_permanent(const struct code_mapping *mapping);
+/* For a file whose code the caller's stack is in, so that it can't be unloaded meanwhile. */
 bool loaded_code_still_has(const struct code_mapping *mapping);
+/* For any file. It takes a system call, and is false where it can't tell. */
+bool loaded_code_surely_has(const struct code_mapping *mapping);
 
 /* Learns of every file, before system calls are banned. */
 void loaded_code_prepare(bool prefaults);

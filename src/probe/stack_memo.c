@@ -47,10 +47,11 @@ static inline const struct memorized_stack *look_up(const struct stack_memo *mem
     return NULL;
 }
 
-static inline bool has_its_libraries(const struct memorized_stack *stack)
+/* Unless the stack is known to be the thread's own, another may be unloading one just now. */
+static inline bool has_its_libraries(const struct memorized_stack *stack, bool is_own)
 {
     for (size_t at = 0; at < stack->library_count; at++) {
-        if (!loaded_code_still_has(stack->libraries[at]))
+        if (!(is_own ? loaded_code_still_has : loaded_code_surely_has)(stack->libraries[at]))
             return false;
     }
     return true;
@@ -75,13 +76,13 @@ search_tree(const struct stack_memo *memo, const struct unwind_cursor *origin, c
         search->slot = MEMO_SLOTS;
         if ((stack->needs_frame_pointer &&
              stack->frame_pointer != origin->registers[REGISTER_FRAME]) ||
-            (is_for_learning && !has_its_libraries(stack)))
+            (is_for_learning && !has_its_libraries(stack, false)))
             break;
         while (word < end &&
                (value = *(const volatile uint64_t *)(uintptr_t)word->address) == word->value)
             word++;
         if (word == end)
-            return has_its_libraries(stack) ? stack->number : STACK_NONE;
+            return has_its_libraries(stack, true) ? stack->number : STACK_NONE;
         search->key = mix(search->key + (uintptr_t)word, value);
         search->word_count += word + 1 - stack->words;
     }

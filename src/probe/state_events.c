@@ -8,43 +8,73 @@
 #include "shared/description.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #define GONE_SUFFIX "_gone"
 
-enum {
-    /* Two seconds, which is far longer than telling a full store takes. */
-    MOST_PAUSES = 4000,
-    SPINS_FOR_A_PAUSE = 1000,
-};
+/* Far longer than telling a full store takes. */
+#define LOCK_PATIENCE_NS UINT64_C(2000000000)
+#define HOLDER_WITHOUT_EPOCH UINT32_MAX
 
 const uint32_t state_gate = UINT32_MAX;
 
-static bool is_locked;
+static uint32_t holder; /* the epoch of the process that took the lock, or 0 */
+static int trouble, reported_trouble;
 static __thread bool is_inside __attribute__((tls_model("initial-exec")));
 static __thread bool locked_for_fork __attribute__((tls_model("initial-exec")));
 
-/* Fails in a signal handler that interrupted the holder, and if the holder seems frozen. */
+/* Said once, not for each event. A dormant program says it when it has woken. */
+static void report_once(int cause, const char *name)
+{
+    STORE(&trouble, cause, RELAXED);
+    if (process_is_ready() &&
+        __atomic_exchange_n(&reported_trouble, cause, __ATOMIC_RELAXED) != cause)
+        process_report(TROUBLE_STATE, 0, cause, name);
+}
+
+static bool try_lock(void)
+{
+    const uint32_t own = process_is_ready() ? process_epoch() : HOLDER_WITHOUT_EPOCH;
+    uint32_t found = LOAD(&holder, RELAXED);
+
+    if (found == own || found == HOLDER_WITHOUT_EPOCH || (found && own == HOLDER_WITHOUT_EPOCH) ||
+        !CAS(&holder, &found, own, ACQUIRE, RELAXED))
+        return false;
+    /* A fork that ran no handlers has left a thread's change half made. */
+    if (found) {
+        state_store_clear();
+        report_once(EBUSY, "");
+    }
+    return true;
+}
+
+/*
+ * Fails in a signal handler that interrupted the holder, and if the holder seems frozen. It never
+ * sleeps, which would spoil the restart of a call in a thread that an attach has borrowed.
+ */
 static bool lock(void)
 {
     if (is_inside)
         return false;
     is_inside = true;
-    for (unsigned spins = 0; spins < MOST_PAUSES * SPINS_FOR_A_PAUSE; spins++) {
-        if (!LOAD(&is_locked, RELAXED) && !__atomic_exchange_n(&is_locked, true, __ATOMIC_ACQUIRE))
-            return true;
-        if ((spins + 1) % SPINS_FOR_A_PAUSE == 0 && !process_is_dormant() && system_calls_begin()) {
-            thread_pause();
+    for (uint64_t since = 0; !try_lock();) {
+        const uint64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
+
+        since = since ?: now;
+        if (now - since > LOCK_PATIENCE_NS)
+            return is_inside = false;
+        if (!process_is_dormant() && system_calls_begin()) {
+            sched_yield();
             system_calls_end();
         }
     }
-    is_inside = false;
-    return false;
+    return true;
 }
 
 static void unlock(void)
 {
-    STORE(&is_locked, false, RELEASE);
+    STORE(&holder, 0, RELEASE);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     is_inside = false;
 }
@@ -62,15 +92,6 @@ void state_after_fork(void)
     if (locked_for_fork)
         unlock();
     locked_for_fork = false;
-}
-
-/* A program that starts with state that can't be kept would say so for each piece. */
-static void report_once(int cause, const char *name)
-{
-    static int reported;
-
-    if (process_is_ready() && __atomic_exchange_n(&reported, cause, __ATOMIC_RELAXED) != cause)
-        process_report(TROUBLE_STATE, 0, cause, name);
 }
 
 static bool is_marked(const struct sillage_description *description)
@@ -207,5 +228,9 @@ void state_tell_new_channels(void)
         }
         tell(channel);
         unlock();
+        /* What is missing is missing from this channel too. */
+        STORE(&reported_trouble, 0, RELAXED);
+        if (LOAD(&trouble, RELAXED))
+            report_once(LOAD(&trouble, RELAXED), "");
     }
 }

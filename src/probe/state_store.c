@@ -95,8 +95,9 @@ struct sillage_site *state_store_site(const struct sillage_description *descript
         4 * (size_t)flat.size > DESCRIPTION_ROOM - store->description_bytes)
         return NULL;
 
-    struct state_kind *kind = &store->kinds[store->kind_count++];
+    struct state_kind *kind = &store->kinds[store->kind_count];
     *kind = (struct state_kind){flat.hash, SILLAGE_SITE_INIT(keep_description(description))};
+    STORE(&store->kind_count, store->kind_count + 1, RELEASE);
     return &kind->site;
 }
 
@@ -140,6 +141,12 @@ void state_store_drop(uint64_t key)
         }
         link = &entry->next;
     }
+}
+
+void state_store_clear(void)
+{
+    store->used = store->live = 0;
+    squeeze();
 }
 
 static bool is_pointer(const struct sillage_field *field)

@@ -27,6 +27,7 @@ struct sillage_site *state_store_site(const struct sillage_description *descript
 bool state_store_put(uint64_t key, struct sillage_site *site, const union sillage_value *values,
                      const void *caller);
 void state_store_drop(uint64_t key);
+void state_store_clear(void);
 
 /* Oldest first. Takes NULL for the first, and gives NULL after the last. */
 const struct state_entry *state_store_next(const struct state_entry *entry);

@@ -122,6 +122,6 @@ def test_state_past_the_limit_is_recorded_and_named(box):
     commands(box, "create s -o s", "enable-channel -u c --blocking-timeout=inf",
              "enable-event -u -c c app:*", "start")
     Program(box, LTTNG_UST_ALLOW_BLOCKING="1").do("l 600")
-    assert 'cannot keep more state, from "app:thing" on' in commands(box, "stop").stderr
+    assert "more state than it can keep" in commands(box, "stop").stderr
     assert box.sillage("query", "--format=csv", "select count(*) from events",
                        "s").stdout.split()[-1] == "600"

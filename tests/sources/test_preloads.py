@@ -71,6 +71,16 @@ def test_function_calls_nest_however_they_end(box, compiler, words, expected):
     assert call_trees(trace.events) == expected
 
 
+@pytest.mark.parametrize("flags", [[INSTRUMENT], pytest.param([], marks=pytest.mark.unsanitized)])
+def test_a_handler_on_another_stack_may_interrupt_any_step_of_a_call(box, flags):
+    program = box.compile("preload/interrupted.c", libraries=[], flags=flags)
+    count = box.sillage("record", "--functions", "-o", "trace", "--", program).stdout.strip()
+    nestings = box.sillage(
+        "query", "--format=csv", "select a.name, b.name, count(*) from calls a join calls b on "
+        "a.id = b.parent_id where b.name in ('branch', 'leaf') group by 1, 2", "trace")
+    assert nestings.stdout.split()[1:] == [f'"branch","leaf",{count}', f'"main","branch",{count}']
+
+
 def test_calls_deeper_than_the_checked_stack_still_balance(box):
     trace, _ = record(box, "--functions", calls(box), "deep")
     assert call_trees(trace.events) == ["main(" + "deep(" * 20000 + ")" * 20000 + "leaf())"]

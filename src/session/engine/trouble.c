@@ -138,8 +138,7 @@ static struct error *explain(const struct trouble *trouble, const struct session
         if (trouble->number != ENOSPC)
             return error_system(trouble->number, "%s could not keep or tell all its state", who);
         return error_remedy(
-            error_new("%s cannot keep more state, from \"%s\" on, so later sessions will lack some",
-                      who, trouble->detail),
+            error_new("%s has more state than it can keep, so later sessions lack some", who),
             "A program keeps 16 MiB. Call sillage_state_gone() for what is gone, or name fewer "
             "events in SILLAGE_STATE.");
     case TROUBLE_NO_CLOCK:

@@ -65,6 +65,7 @@ static __attribute__((noinline)) bool leave_with_result(const struct wrapper_fra
     const bool is_outermost = top->stack == stack_of_caller(frame) - 1;
 
     if (!has_signature(top) || top->is_held || top->verdict || is_too_deep(thread.depth) ||
+        is_last_of_excursion(thread.depth) ||
         !(has_result(top->treatment) ? write_result_quickly(top->treatment, frame->result)
                                      : write_exit_quickly()))
         return false;
@@ -214,6 +215,7 @@ void patch_leave(const struct wrapper_frame *frame)
         depth--;
     registers.integers[0] = frame->result;
     return_to(depth, &registers);
+    end_excursion();
 }
 
 /* A child of vfork() leaves the calls that led to its exec() open, in its parent's memory. */

@@ -97,9 +97,10 @@ static void switch_to(struct open_calls *next, uintptr_t left_at)
     struct open_calls *previous = step_off();
     const uint64_t from = previous ? previous->number : 0;
     const bool is_excursion = !next && !left_at;
+    uintptr_t waits_at = 0;
 
     if (previous && previous->depth) {
-        previous->left_at =
+        previous->left_at = waits_at =
             left_at ?: previous->calls[MIN(previous->depth, previous->capacity) - 1].stack;
         previous->is_excursion = false;
         waiting_stacks_put(previous);
@@ -109,10 +110,29 @@ static void switch_to(struct open_calls *next, uintptr_t left_at)
     }
     thread.is_fresh = !next && left_at;
     next = next ?: new_stack(FIBER_CALLS, is_excursion ? FIBER_REACH : THREAD_REACH);
-    if (next)
+    if (next) {
         next->is_excursion = is_excursion;
+        next->interrupted = is_excursion && waits_at ? from : 0;
+        next->interrupted_at = waits_at;
+    }
     BUILTIN_EMIT(&switched, NULL, {from}, {next ? next->number : 0}, {!left_at});
     step_on(next);
+}
+
+/*
+ * After an exit. A handler on an alternate stack may have interrupted a hook, which goes on with
+ * the depth that it had read, so the stack that it read that of must be running again by then.
+ */
+static void end_excursion(void)
+{
+    if (thread.depth || thread.is_switching || !thread.running || !thread.running->interrupted)
+        return;
+
+    struct open_calls *other = waiting_stacks_take(thread.running->interrupted_at, 0, 0);
+    if (other && other->number == thread.running->interrupted)
+        switch_to(other, 0);
+    else if (other)
+        waiting_stacks_put(other);
 }
 
 /* Static thread-local storage would come out of every thread's stack, so this maps its own. */
@@ -337,6 +357,7 @@ static __attribute__((noinline)) void leave_hooked(const void *function, const v
         if (!has_signature(call) || !has_result(call->treatment) ||
             treatment_of_hook(hook_site) != TREATMENT_WAY_OUT || !await_result(call, frame_pointer))
             unwind_to(depth - 1);
+        end_excursion();
     } else if (!thread.depth && !thread.is_switching && !waiting_stack_count) {
         leave_unknown(function, call_site, 0); /* it was entered before tracing began */
     }

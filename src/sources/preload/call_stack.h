@@ -38,6 +38,9 @@ struct open_calls {
     uintptr_t left_at;
     uint64_t number;   /* by which the trace knows it */
     bool is_excursion; /* it began unannounced and has never waited, like a signal handler's */
+    /* The stack that an excursion interrupted: its number or 0, and where it was left. */
+    uint64_t interrupted;
+    uintptr_t interrupted_at;
     struct entry_values *values; /* of each held call, or NULL until one has any */
     struct noted_entry noted;
     _Alignas(64) struct open_call calls[];

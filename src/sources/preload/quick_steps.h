@@ -80,12 +80,20 @@ ALWAYS_INLINE const struct open_call *innermost_call(void)
     return UNLIKELY(thread.depth - 1 >= thread.capacity) ? NULL : &thread.calls[thread.depth - 1];
 }
 
+/* Leaving the innermost call would end an excursion. */
+ALWAYS_INLINE bool is_last_of_excursion(size_t depth)
+{
+    return UNLIKELY(depth == 1) && thread.running->interrupted;
+}
+
 /* `top` is the innermost call. */
 ALWAYS_INLINE bool leave_quickly(const struct open_call *top)
 {
     const size_t depth = thread.depth;
     uint64_t now;
 
+    if (is_last_of_excursion(depth))
+        return false;
     if (UNLIKELY(top->is_held)) {
         if (!call_clock_read_quickly(&now) || has_lasted(top, now) ||
             (depth > 1 && top[-1].is_held && has_lasted(top - 1, now)))
