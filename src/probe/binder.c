@@ -1,7 +1,7 @@
 #include "probe/binder.h"
 
 #include "probe/clearance.h"
-#include "probe/state_events.h"
+#include "probe/state_hooks.h"
 #include "probe/statedump.h"
 #include "probe/thread.h"
 

@@ -5,7 +5,7 @@
 #include "probe/map_updates.h"
 #include "probe/own_stack.h"
 #include "probe/span_filter.h"
-#include "probe/state_events.h"
+#include "probe/state_hooks.h"
 #include "shared/filter/runtime.h"
 
 #include <errno.h>

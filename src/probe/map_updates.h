@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probe/binding.h"
-#include "probe/encode.h"
+#include "probe/emitted_event.h"
 #include "probe/thread.h"
 #include "shared/map_table.h"
 

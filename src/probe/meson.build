@@ -1,14 +1,15 @@
 # The files from the bottom up. Each includes only those that are named before it.
-#   Declarations:     private builtin environment plan binding
+#   Declarations:     private builtin environment plan binding emitted_event state_hooks
 #   State:            syscall_ban process thread call_events thread_names attachment program_entry
 #   Meeting tracers:  clearance rendezvous join
 #   Loaded objects:   object held_files statedump loaded_code stack_memo own_stack
+#   Judging events:   span_filter open_spans map_updates
 #   Following rules:  binder planner site
-#   Writing events:   encode span_filter direct_x86_64 emit scope api state_store state_events
+#   Writing events:   encode direct_x86_64 emit scope api state_store state_events
 #   Hard places:      real_time sandbox memory_lock vfork
 #   Loading, forking: standin_support late_start lifecycle
 # Two things lead back up: the state dump emits its events through the public API, and bindings,
-# sites and events are handed to state_events.
+# sites and events are handed to state_events, through state_hooks.
 subdir('libc')
 
 probe_sources = files(

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "probe/encode.h"
+#include "probe/emitted_event.h"
 
 struct open_span_note {
     uint64_t begin;

@@ -5,7 +5,7 @@
 #include "probe/join.h"
 #include "probe/planner.h"
 #include "probe/program_entry.h"
-#include "probe/state_events.h"
+#include "probe/state_hooks.h"
 #include "probe/thread.h"
 #include "probe/thread_names.h"
 

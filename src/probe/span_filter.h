@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "probe/encode.h"
+#include "probe/emitted_event.h"
 
 enum span_fate {
     SPAN_KEPT,

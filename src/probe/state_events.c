@@ -1,4 +1,5 @@
-#include "probe/state_events.h"
+/* Keeps the events that are marked as state, and tells them again. */
+#include "probe/state_hooks.h"
 
 #include "base/glob.h"
 #include "base/hash.h"

@@ -145,6 +145,7 @@ def test_record_keeps_symbols_through_a_rebuild_and_a_move(box):
     assert all(name.startswith("app+0x") for name in after["functions"])
 
 
+@pytest.mark.unsanitized
 def test_a_program_that_has_no_hooks_and_cannot_be_patched(box):
     program = build(box, "calls.c", "-Wl,--defsym=caml_start_program=main")
     summary = box.sillage("record", "--functions", "--", program, 5).stderr

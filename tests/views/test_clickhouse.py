@@ -181,7 +181,7 @@ def test_mistakes_are_explained(box):
     folder = save(box.path / "t", counting(0, 0))
     (box.path / "secret").write_text("only a password\n")
     for options, message in [
-        (["--to", "http://127.0.0.1"], "not a ClickHouse address"),
+        (["--to", "http://127.0.0.1"], "Start it with otlp:// or clickhouse://"),
         (["--to", "clickhouse://me:hunter2@127.0.0.1"], "no user, password"),
         (["--to", f"{ADDRESS}/db/a`b"], "letters, digits"),
         (["--to", ADDRESS, "--event", "app:*"], "--event does not go with --to"),

@@ -75,8 +75,9 @@ static int write_parts(int file, uint64_t offset, const struct iovec *parts, int
 }
 
 /*
- * ext4 otherwise accounts for each block as it is written, which is a third of a write's cost. Other
- * file systems gain nothing, and btrfs would stop compressing. If this fails, so will the write.
+ * ext4 otherwise accounts for each block as it is written, which is a third of a write's cost.
+ * Other file systems gain nothing, and btrfs would stop compressing. If this fails, so will the
+ * write.
  */
 static void reserve_space(int file, uint64_t offset, const struct iovec *parts, int part_count)
 {

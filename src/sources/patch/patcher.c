@@ -135,6 +135,10 @@ static void spare_exceptions_of_libunwind(void)
     FOR_EACH_MODULE(module)
     if (module->has_clean_ups)
         patcher.runtime = "C++ with libunwind";
+    /* That stands between a program and its unwinder too. */
+    FOR_EACH_MODULE(module)
+    if (patcher.runtime && module->can_throw && definition_in(module, "__asan_init"))
+        patcher.runtime = "AddressSanitizer";
 }
 
 static void list_modules(void)

@@ -6,6 +6,8 @@ import pytest
 from harness import read_trace
 from harness.reporting import Report
 
+# A program with AddressSanitizer is not patched.
+pytestmark = pytest.mark.unsanitized
 ALL = "--functions --malloc --locks"
 WITH_EVENTS = {"libraries": ["-lsillage"]}
 

@@ -91,7 +91,8 @@ def test_the_commands_answer_as_lttng_does(box):
 
 
 @pytest.mark.parametrize("line, complaint", [
-    ("--condition event-rule-matches --type kernel -x a --action notify", "takes no --exclude-name"),
+    ("--condition event-rule-matches --type kernel -x a --action notify",
+     "takes no --exclude-name"),
     (f"{ON} --filter 'a >' --action notify", "a >"),
     (f"{ON} --path x --action notify", "takes no --path"),
     (f"{ON} --action notify --path x", "--path is out of place"),

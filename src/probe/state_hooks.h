@@ -1,11 +1,11 @@
 /*
- * Events that are marked as state. Their sites are always on and never have a plan, so each comes
- * here, to be kept and then recorded from the store's own site. A channel that is new, or has begun
- * a new chunk, is told all that is kept.
+ * What the rest of the probe asks of state_events.c, about events that are marked as state. Their
+ * sites are always on and never have a plan, so each comes here, to be kept and then recorded from
+ * the store's own site. A channel that is new, or has begun a new chunk, is told all that is kept.
  */
 #pragma once
 
-#include "probe/encode.h"
+#include "probe/emitted_event.h"
 
 extern const uint32_t state_gate __attribute__((visibility("hidden")));
 
