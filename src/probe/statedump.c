@@ -81,7 +81,13 @@ static bool remember(const struct object *object)
             entry->present = true;
             return false;
         }
-        if (entry->base < object->base + object->size && object->base < entry->base + entry->size)
+    }
+    /* One that this survey has seen only has a gap for it, as arm64's loader has for the vDSO. */
+    for (size_t index = announced.count; index--;) {
+        struct announced *entry = &announced.objects[index];
+
+        if (!entry->present && entry->base < object->base + object->size &&
+            object->base < entry->base + entry->size)
             forget(entry);
     }
     if (announced.count <= OBJECT_MAX_COUNT)
