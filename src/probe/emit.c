@@ -159,10 +159,9 @@ __attribute__((noinline)) static void emit(struct sillage_site *site,
         const struct site_plan *plan = current_plan(site);
 
         if (LIKELY(plan)) {
-            if (plan->only_count && map_target_count(plan->only_count))
-                thread_leave(presence, depth);
-            else if (write_plainly(plan, values) ||
-                     (plan->only_filter && filter_plainly_rejects(plan->only_filter, values)))
+            if ((plan->only_count && map_target_count(plan->only_count)) ||
+                write_plainly(plan, values) ||
+                (plan->only_filter && filter_plainly_rejects(plan->only_filter, values)))
                 thread_leave(presence, depth);
             else
                 emit_planned(site, values, caller, plan, depth);

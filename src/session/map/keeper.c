@@ -100,9 +100,10 @@ struct error *keeper_set_rules(struct session *session, const struct map_config 
 {
     struct channel_config channels[] = {[KEEPER_PROGRAMS] = keeper_channel("map", map->per_process),
                                         [KEEPER_SHARED] = keeper_channel("shared", false)};
-    const struct session_config config = {.name = "map",
-                                          .channels = {channels, COUNT_OF(channels)},
-                                          .maps = {(struct map_config *)map, 1}};
+    const struct session_config config = {
+        .name = "map",
+        .channels = {.items = channels, .count = COUNT_OF(channels)},
+        .maps = {.items = (struct map_config *)map, .count = 1}};
     struct session *keeper = keeper_of(session, map);
 
     channels[KEEPER_PROGRAMS].rules = rules->rules;

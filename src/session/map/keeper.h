@@ -25,7 +25,7 @@ MUST_CHECK struct error *keeper_set_rules(struct session *session, const struct 
 void keepers_remove_orphans(struct engine *engine);
 
 /* Adds one to a shared counter. */
-void keeper_count(struct session *keeper, const char *key);
+void keeper_count(struct session *keeper, const char *text);
 /* Of each of a session's maps. Keys stay. */
 void keepers_clear(const struct session *session);
 /* In read.c. */

@@ -201,7 +201,7 @@ struct perf_user_state perf_user_state_of(const struct perf_record *sample)
     struct perf_user_state state = {
         .is_native = words[0] == PERF_SAMPLE_REGS_ABI_64,
         .cursor = {.pc = registers[PLACE_OF(REGISTER_COUNT)], .is_interrupted = true},
-        .stack = {registers[PLACE_OF(REGISTER_STACK)], *size, size + 1, NULL},
+        .stack = {.start = registers[PLACE_OF(REGISTER_STACK)], .size = *size, .bytes = size + 1},
     };
 
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
