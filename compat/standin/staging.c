@@ -1,5 +1,6 @@
 #include "standin/staging.h"
 
+#include "probe/private.h"
 #include "standin/readers.h"
 
 #include <errno.h>
@@ -147,6 +148,7 @@ begin_by_mapping(struct standin_event *event, size_t size, const void *caller)
     struct field_staging *staging = map(needed);
     if (!staging) {
         /* That the event happened is still worth keeping. */
+        sillage_private_report_refusal(event->description.name, ENOMEM);
         sillage_site_emit_from(&event->site, blanks, caller);
         return NULL;
     }
