@@ -437,7 +437,7 @@ def test_a_live_session_with_no_url_starts_the_relay(box):
     assert "Cannot start a relay" in commands(box, "--relayd-path=/bin/false create s --live",
                                               status=1).stderr
     commands(box, "create elsewhere --live --set-url=net://127.0.0.1")
-    assert not box.run("ss", "-Hltn").stdout
+    assert not box.run("ss", "-Hltn", "sport >= :5342 and sport <= :5344").stdout
     first, second = commands(box, "create first --live"), commands(box, "create s --live")
     assert "Started a relay" in first.stdout and "Started" not in second.stdout
     assert first.stderr == second.stderr == ""

@@ -18,7 +18,12 @@ GUESTS.append(pytest.param("newer", id="guest-newer", marks=[
 def pytest_generate_tests(metafunc):
     """`machine` is this one and each guest, `guest` is each guest, and `here` is this one."""
     if "place" in metafunc.fixturenames:
-        places = GUESTS if "guest" in metafunc.fixturenames else [*GUESTS, "here"]
+        places = [*GUESTS] if "guest" in metafunc.fixturenames else [*GUESTS, "here"]
+        # The second clock matters most to the events' times. The rest have it in the long form.
+        if not metafunc.module.__name__.endswith("test_kernel_events"):
+            hpet = places[1]
+            places[1] = pytest.param(*hpet.values, id=hpet.id,
+                                     marks=[*hpet.marks, pytest.mark.manual])
         metafunc.parametrize("place", places, indirect=True, scope="session")
 
 

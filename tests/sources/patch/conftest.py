@@ -9,8 +9,10 @@ from harness.cross import CrossBuild
 from harness.guest import Guest
 from harness.reporting import Report
 
-ARM64 = pytest.param("arm64", marks=[pytest.mark.guest, pytest.mark.cross,
-                                     pytest.mark.xdist_group("patched-arm64")])
+ARM64_MARKS = [pytest.mark.guest, pytest.mark.cross, pytest.mark.xdist_group("patched-arm64")]
+# What every change runs in the arm64 guest. `./dev test --cross` runs the rest too.
+QUICK_ON_ARM64 = ("test_odd_starts_", "test_backtraces_", "test_a_chosen_library_",
+                  "test_a_signature_stands_in_")
 
 
 class Processor:
@@ -63,7 +65,9 @@ class Processor:
 
 def pytest_generate_tests(metafunc):
     if "processor_guest" in metafunc.fixturenames:
-        metafunc.parametrize("processor_guest", ["here", ARM64], indirect=True, scope="session")
+        is_quick = metafunc.function.__name__.startswith(QUICK_ON_ARM64)
+        arm64 = pytest.param("arm64", marks=ARM64_MARKS + [pytest.mark.manual] * (not is_quick))
+        metafunc.parametrize("processor_guest", ["here", arm64], indirect=True, scope="session")
 
 
 @pytest.fixture(scope="session")
