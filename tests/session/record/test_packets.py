@@ -80,10 +80,14 @@ def test_events_after_a_stop_that_ended_in_a_loss(box, files):
 
 @pytest.mark.parametrize("mode", [[], ["--flight-recorder"]], ids=["waiting", "snapshot"])
 def test_cpu_id_is_the_cpu_without_rseq(box, mode):
-    box.sillage("record", "-o", "trace", *mode, box.compile("record/pinned.c"), 24, 4000,
-                env=NO_RSEQ)
+    summary = box.sillage("record", "-o", "trace", *mode, box.compile("record/pinned.c"), 24, 4000,
+                          env=NO_RSEQ).stderr
     trace = read_trace(box.path / "trace")
-    assert len(trace.events) + trace.lost == 96000 and (mode or not trace.lost)
+    # A lane that changes CPU begins a new block, so a flight recorder may wrap before it is full.
+    overwritten = sum(int(count.replace(",", ""))
+                      for count in re.findall(r"([\d,]+) older ones overwritten", summary))
+    assert len(trace.events) + trace.lost + overwritten == 96000
+    assert mode or len(trace.events) == 96000
     assert all(re.search(r"cpu_id = (\d+) .* on = \1 ", event.text) for event in trace.events)
 
 

@@ -77,12 +77,14 @@ def test_threads_handlers_plugins_children_and_exec_are_followed(anywhere):
 
 def check_sleepers(place):
     paths, report = place.folded("blocked"), place.report()
+    # A shell beside it may wait in two calls from one function, which makes two rows of one name.
+    rows = {row["name"]: row for row in report.data["blocked"]}
     for function in SLEEPERS:
         assert time_in(paths, f";sleepers;starts_{function};{function};"), paths
-        assert report["blocked"][function]["source"].startswith("sleepers.c:")
+        assert rows[function]["source"].startswith("sleepers.c:")
     assert not time_in(paths, ";litter;"), paths
     assert time_in(paths, ";sleepers;main;awaits_signal;")
-    assert report["blocked"]["awaits_condition"]["stack"].count("←") == 1
+    assert rows["awaits_condition"]["stack"].count("←") == 1
     return report
 
 
