@@ -13,7 +13,6 @@ enum {
     POLL_PERIOD_NS = 1000000,
     /* A writer that breaks the protocol must not keep the thread busy. */
     NONSENSE_PAUSE_US = 1000,
-    EMPTY_PACKET_NS = 3,
 };
 
 enum drain_progress {

@@ -7,6 +7,8 @@
 #include "session/drain/trace.h"
 #include "shared/ring/read.h"
 
+#define EMPTY_PACKET_NS UINT64_C(3)
+
 struct stream_totals {
     uint64_t recorded;
     uint64_t refused; /* by the ring */

@@ -129,7 +129,9 @@ static bool search_for_lane(const struct ring_map *map, uint32_t life, uint32_t 
 
         const bool may_yield = !LOAD(&system_calls_forbidden, RELAXED);
         const int patience =
-            map->overwrite && search.has_seen_free_lane ? SEARCHES_BEFORE_OVERWRITING : 0;
+            map->overwrite && (search.has_seen_free_lane || search.process_holds_one)
+                ? SEARCHES_BEFORE_OVERWRITING
+                : 0;
         if (may_yield ? searches >= MOST_SEARCHES + patience : search.takes_from_other_cpus)
             return false;
         /* The holders of this CPU's lanes were most likely preempted on it. */

@@ -91,6 +91,15 @@ def test_cpu_id_is_the_cpu_without_rseq(box, mode):
     assert all(re.search(r"cpu_id = (\d+) .* on = \1 ", event.text) for event in trace.events)
 
 
+def test_a_snapshot_counts_a_loss_on_a_cpu_that_recorded_nothing(box):
+    commands(box, "create s --snapshot -o s", "enable-channel -u c --subbuf-size=4096",
+             "enable-event -u -c c test:*", "start")
+    Emitter(box).emit(TOO_LARGE)
+    commands(box, "snapshot record")
+    snapshot = read_trace(box.path / "s")
+    assert (snapshot.events, snapshot.lost) == ([], 1)
+
+
 @pytest.mark.parametrize("size, count", [(4096, 1), (4096, 3), (4200, 1), (8192, 1), (8192, 2)])
 @pytest.mark.parametrize("blocking", ["", "--blocking-timeout=inf"])
 def test_files_keep_the_newest_events_within_their_limit(box, size, count, blocking):
