@@ -100,7 +100,7 @@ def test_functions_have_their_names_though_the_path_exists_only_in_the_container
     result = record(host, *host.bubblewrap("--ro-bind", program, "/app/server"), "/app/server",
                     user=user, options=["--functions"])
     assert "Warning" not in result.stderr
-    assert " tick " in host.sillage("report", "trace").stdout
+    assert " tick " in host.sillage("report", "--top=all", "trace").stdout
 
 
 def check_named(result, *words):
