@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import count_events, read_trace
-from harness.sessions import Writer, commands
+from harness.sessions import Writer, channel_status, commands
 from harness.users import ANN, BOB, EVE, HAS_SEVERAL_USERS, Machine
 
 pytestmark = pytest.mark.skipif(not HAS_SEVERAL_USERS, reason="needs several users")
@@ -137,6 +137,8 @@ def test_a_user_who_takes_anothers_key_gets_none_of_their_events(box, machine):
     first = Writer(box, 1, **machine.user(ANN, member=False))
     first.tick(1)
     [(key, segment, _, size, *_)] = keyed_segments(box, ANN)
+    # The daemon passes over a removed segment. To answer this, it adopts all that there are.
+    assert channel_status(box, "all", **machine.root)["recorded_events"] == 1
     box.run("ipcrm", "-m", segment)
     squatter = box.start("/usr/bin/python3", "-uc", SQUAT, key, size,
                          **machine.user(EVE, member=False))
