@@ -2,7 +2,7 @@ session_needs = [analysis, choice, kernel]
 session_library = static_library('session', dependencies: session_needs, sources: [
   'discovery/arrivals.c', 'discovery/filters.c', 'discovery/procfs.c',
   'discovery/segment_table.c', 'discovery/side_process.c', 'discovery/survey.c', 'drain/drain.c',
-  'drain/reclaim.c', 'drain/snapshot.c', 'drain/stack_list.c',
+  'drain/crew.c', 'drain/flush.c', 'drain/reclaim.c', 'drain/snapshot.c', 'drain/stack_list.c',
   'drain/stream.c', 'drain/trace.c', 'engine/adoption.c', 'engine/buffer.c',
   'engine/chunk.c', 'engine/collect.c', 'engine/engine.c', 'engine/event_queue.c',
   'engine/free_memory.c', 'engine/idle_rules.c', 'engine/ipc_namespace.c', 'engine/lifecycle.c',

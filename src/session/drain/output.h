@@ -12,4 +12,6 @@ struct drain_output {
     /* Any thread adds to `bytes`, and to the eventfd `alarm` if that takes it past the limit. */
     uint64_t bytes, byte_limit;
     int alarm;
+
+    uint32_t helpers; /* of all its drains, which count them atomically */
 };

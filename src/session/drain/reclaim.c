@@ -31,7 +31,7 @@ void drain_reclaim(struct drain *drain, uint64_t time, struct drain_reclaimed *r
         if (!ring_read_head(map, index, &head) || !find_old_end(map, index, &head, time, &end))
             continue;
         if (end.position > state->mark.position && drain->group.output->store)
-            drain_flush_records(drain, stream);
+            drain_store_all(drain, stream, &drain->block_copy);
         else if (end.position > state->mark.position && map->overwrite)
             stream_skip(stream, &end);
         reclaimed->dropped_events += state->totals.overwritten - overwritten;

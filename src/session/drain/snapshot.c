@@ -63,7 +63,7 @@ void snapshot_take(struct snapshot *snapshot, struct drain *drain, uint32_t most
         }
         if (!copy->bytes && ring_read_head(map, index, &head) && head.lost > from->lost) {
             copy->start = *from;
-            copy->lost_with_no_record = head.lost - from->lost;
+            copy->lost = head.lost;
         }
     }
     trace_learn(drain->group.trace, drain->group.stream_id, drain->catalog);
@@ -85,13 +85,7 @@ struct error *snapshot_write(struct snapshot *snapshot, struct trace_writer *tra
 
         VECTOR_FOR_EACH(run, &copy->runs)
             TRY(stream_write(&stream, run));
-        if (copy->lost_with_no_record) {
-            struct ring_mark end = copy->start;
-
-            end.lost += copy->lost_with_no_record;
-            end.time += EMPTY_PACKET_NS;
-            TRY(stream_end(&stream, &end));
-        }
+        TRY(stream_end(&stream, copy->lost));
         stream_list_file(&stream);
     }
     return NULL;

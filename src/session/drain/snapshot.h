@@ -6,7 +6,7 @@
 struct ring_copy {
     char *bytes;
     uint64_t overwritten_blocks;
-    uint64_t lost_with_no_record; /* as on a CPU whose writers use lanes */
+    uint64_t lost; /* the ring's count, if it has no record, as on a CPU whose writers use lanes */
     struct ring_mark start;
     VECTOR(struct ring_run) runs;
 };

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <sys/eventfd.h>
 
+#define EMPTY_PACKET_NS UINT64_C(3)
+
 struct noted_step {
     uint64_t step; /* written last */
     struct stream_state state;
@@ -302,12 +304,55 @@ struct error *stream_write(struct stream_writer *stream, const struct ring_run *
     return NULL;
 }
 
-struct error *stream_end(struct stream_writer *stream, const struct ring_mark *end)
+bool stream_owes_a_count(const struct stream_writer *stream)
 {
-    const uint32_t cpu = ring_usual_cpu(&stream->group->map, stream->index);
+    const struct stream_place *place = &stream->state.place;
 
+    return place->discarded != place->discarded_stored &&
+           place->epoch >= stream->group->output->cleared;
+}
+
+uint64_t stream_backlog(const struct stream_writer *stream)
+{
+    const uint64_t head = LOAD(&stream->group->map.set->rings[stream->index].head, RELAXED);
+    const uint64_t position = stream->state.mark.position;
+
+    return ring_distance(position, head_position(head, position));
+}
+
+/* A packet with no records needs a moment of its own: see put_run(). Gives how long it may last. */
+static uint64_t reserve_time(const struct stream_writer *stream)
+{
+    const struct ring_mark *mark = &stream->state.mark;
+
+    if (!stream->notes)
+        return EMPTY_PACKET_NS;
+
+    struct ring *ring = &stream->group->map.set->rings[stream->index];
+    if (LOAD(&ring->floor, RELAXED) < mark->time + 2 * EMPTY_PACKET_NS)
+        STORE(&ring->floor, mark->time + 2 * EMPTY_PACKET_NS, SEQ_CST);
+    return !LOAD(&ring->holder, SEQ_CST) &&
+                   head_position(LOAD(&ring->head, SEQ_CST), mark->position) == mark->position
+               ? EMPTY_PACKET_NS
+               : 0;
+}
+
+struct error *stream_end(struct stream_writer *stream, uint64_t lost)
+{
+    const struct stream_group *group = stream->group;
+    struct ring_run empty = {.end = stream->state.mark,
+                             .cpu = ring_usual_cpu(&group->map, stream->index)};
+
+    if (lost <= empty.end.lost && !stream_owes_a_count(stream))
+        return NULL;
+    empty.end.lost = lost;
+    empty.end.time += reserve_time(stream);
     enter_epoch(stream);
-    return store_or_drop(stream, &(struct ring_run){.end = *end, .cpu = cpu});
+
+    struct error *error = trace_declare(group->trace, group->output);
+    if (error)
+        stream_drop(stream, &empty);
+    return error ?: store_or_drop(stream, &empty);
 }
 
 void stream_drop(struct stream_writer *stream, const struct ring_run *run)

@@ -7,8 +7,6 @@
 #include "session/drain/trace.h"
 #include "shared/ring/read.h"
 
-#define EMPTY_PACKET_NS UINT64_C(3)
-
 struct stream_totals {
     uint64_t recorded;
     uint64_t refused; /* by the ring */
@@ -46,7 +44,7 @@ struct stream_group {
 struct stream_writer {
     const struct stream_group *group;
     uint32_t index;
-    uint64_t *notes; /* in the ring; NULL if the stream need not outlive this process */
+    uint64_t *notes; /* in the ring; NULL for a copy of a ring, which has no writers */
     uint64_t step;
     uint32_t revision; /* of the state, for other threads that read it; odd while it changes */
     struct stream_state state;
@@ -65,10 +63,14 @@ uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size);
 /* Stores a packet. If that fails, its records are counted as lost. Either way the mark moves on. */
 MUST_CHECK struct error *stream_write(struct stream_writer *stream, const struct ring_run *run);
 /*
- * Stores a packet with no records, for losses that no records have followed. Trace Compass takes
- * such a packet for the end of its file, so any later records go to a new file.
+ * Takes the ring's count of losses. If no packet has told of them all, it stores one with no
+ * records. Trace Compass takes that for the end of its file, so any later records go to a new file.
  */
-MUST_CHECK struct error *stream_end(struct stream_writer *stream, const struct ring_mark *end);
+MUST_CHECK struct error *stream_end(struct stream_writer *stream, uint64_t lost);
+/* Whether there are losses that no packet has told of. */
+bool stream_owes_a_count(const struct stream_writer *stream);
+/* The bytes between the mark and the ring's head. Only a hint, as the head is not checked. */
+uint64_t stream_backlog(const struct stream_writer *stream);
 /* Notes the present file's size in the trace's list, unless it is there already. */
 void stream_list_file(struct stream_writer *stream);
 /* Counts a run as lost, when its descriptions could not be stored. */

@@ -12,6 +12,7 @@
 #include "shared/prefault.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <time.h>
@@ -61,6 +62,15 @@ struct ring_geometry channel_geometry(const struct session *session, size_t inde
                                                             : 0};
 }
 
+/* One for each CPU that this process may run on, but for the leader's. */
+static uint32_t most_helpers(const struct engine *engine)
+{
+    cpu_set_t cpus;
+    const bool is_known = sched_getaffinity(0, sizeof cpus, &cpus) == 0;
+
+    return (is_known ? (uint32_t)CPU_COUNT(&cpus) : engine->cpu_count) - 1;
+}
+
 struct channel_buffer *buffer_adopt(struct session *session, size_t index,
                                     const struct channel_buffer *mapped)
 {
@@ -88,6 +98,7 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
         .read_period_ns = config->read_timer_us * 1000,
         .switch_period_ns = config->switch_timer_us * 1000,
         .life = buffer->ipc->life,
+        .most_helpers = most_helpers(session->engine),
         .frees_stored = config->reclaim == RECLAIM_CONSUMED,
         .frees_spare_lanes = !buffer->file,
     };

@@ -52,10 +52,12 @@ uint64_t session_buffer_usage(const struct session *session, size_t channel)
         const struct ring_map *map = &(*buffer)->drain.group.map;
 
         for (uint32_t index = 0; index < ring_count(&map->geometry); index++) {
-            const struct ring *ring = &map->set->rings[index];
             /* First, so that it cannot be ahead of the head. */
-            const uint64_t tail = LOAD(&ring->tail, ACQUIRE);
-            uint64_t used = ring_distance(tail, head_position(LOAD(&ring->head, RELAXED), tail));
+            const uint64_t tail = LOAD(&map->set->rings[index].tail, ACQUIRE);
+            struct ring_mark head;
+            /* The tail of a flight recorder never moves, so the head's low bits would not do. */
+            uint64_t used =
+                ring_read_head(map, index, &head) ? ring_distance(tail, head.position) : 0;
 
             used = used < map->ring_size ? used : map->ring_size;
             most = used > most ? used : most;

@@ -1,6 +1,5 @@
 #include "shared/ring/read.h"
 
-#include "shared/ring/clock.h"
 #include "shared/ring/futex.h"
 
 /* The head and its time share a cache line, so even a writer at full speed spoils few readings. */
@@ -103,16 +102,19 @@ void ring_release(const struct ring_map *map, uint32_t index, uint64_t position)
 {
     struct ring *ring = &map->set->rings[index];
 
-    STORE(&map->set->drain_progress, monotonic_now(), RELAXED);
     /* Pairs with wait_for_room(). */
     STORE(&ring->tail, position, SEQ_CST);
     if (__atomic_exchange_n(&ring->writers_waiting, 0, __ATOMIC_SEQ_CST))
         futex_ring(&ring->room);
 }
 
+void ring_note_progress(const struct ring_map *map, uint64_t time)
+{
+    STORE(&map->set->drain_progress, time, RELAXED);
+}
+
 void ring_prepare_sleep(const struct ring_map *map)
 {
-    STORE(&map->set->drain_progress, monotonic_now(), RELAXED);
     /* Pairs with the fence in ring_wake_drain(). */
     STORE(&map->set->drain_asleep, 1, RELAXED);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);

@@ -46,6 +46,8 @@ struct ring_mark ring_oldest(const struct ring_map *map, uint32_t index,
 
 /* Lets writers reuse what lies before a position. */
 void ring_release(const struct ring_map *map, uint32_t index, uint64_t position);
+/* Writers with a limit on stalls wait for room only while this time keeps changing. */
+void ring_note_progress(const struct ring_map *map, uint64_t time);
 
 /* After this, look at the heads once more. A block that is opened later rings the set's bell. */
 void ring_prepare_sleep(const struct ring_map *map);

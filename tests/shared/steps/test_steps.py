@@ -41,5 +41,5 @@ def test_the_drain_at_each_instruction(box):
     program = BUILD / "tests/shared/steps/drain_steps"
     offsets = instructions(box, program, "stream_write|stream_recover|put_packet|put_run|advance|"
                            "make_room|enter_epoch|take_run|drain_open|ring_release|folder_append|"
-                           "stream_end|stream_list_file|drain_flush_records|drain_flush")
+                           "stream_end|stream_list_file|drain_store_all|flush_stream")
     assert int(box.run(program, input=offsets).stdout) > 300
