@@ -1,5 +1,6 @@
 #include "probe/thread.h"
 
+#include "probe/call_events.h"
 #include "probe/process.h"
 
 #include <errno.h>
@@ -31,6 +32,7 @@ struct presence_table {
     struct holder {
         int32_t thread_id; /* 0 if the presence is free */
         const struct probe_thread *storage;
+        struct heirlooms heirlooms;
     } holders[TABLE_SIZE];
     struct presence presences[TABLE_SIZE];
 };
@@ -139,6 +141,15 @@ struct presence *thread_presence(void)
     STORE(&this_thread.presence->depth, 0, RELAXED);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     return this_thread.presence;
+}
+
+struct heirlooms *sillage_private_heirlooms(void)
+{
+    const int saved = errno;
+
+    thread_presence();
+    errno = saved;
+    return own_holder ? &own_holder->heirlooms : NULL;
 }
 
 void thread_need_contexts(uint32_t bits)

@@ -10,6 +10,7 @@ import pytest
 
 from harness import read_trace
 from harness.babeltrace import babeltrace
+from harness.reporting import Report
 
 # AddressSanitizer must come before any preload, and brings an allocator of its own.
 pytestmark = pytest.mark.unsanitized
@@ -79,6 +80,34 @@ def test_a_handler_on_another_stack_may_interrupt_any_step_of_a_call(box, flags)
         "query", "--format=csv", "select a.name, b.name, count(*) from calls a join calls b on "
         "a.id = b.parent_id where b.name in ('branch', 'leaf') group by 1, 2", "trace")
     assert nestings.stdout.split()[1:] == [f'"branch","leaf",{count}', f'"main","branch",{count}']
+
+
+@pytest.mark.parametrize("flags, words, options", [
+    ([INSTRUMENT], "fibers", []), ([], "fibers", []), ([], "fibers aside", []),
+    ([INSTRUMENT], "calls", ["--min-duration=1ns"]), ([], "calls aside", ["--min-duration=1ns"])])
+def test_no_call_of_a_handler_is_left_out(box, flags, words, options):
+    """Of its many signals, some come during a switch of stacks, or as held entries are written."""
+    program = box.compile("preload/signalled.c", libraries=[], flags=flags)
+    counts = box.sillage("record", "--function=tick,tock,work,branch", *options, "-o", "trace", "--",
+                         program, *words.split()).stdout.split()
+    report = Report(box, "trace")
+    assert [str(report["functions"][name]["calls"])
+            for name in ("tick", "tock", "branch", "work")] == counts
+    assert not re.search("LOST|no recorded", report.caveats)
+
+
+@pytest.mark.parametrize("flags", [[INSTRUMENT], []])
+def test_a_thread_may_begin_inside_the_allocator_of_a_program_with_many_keys(box, flags):
+    keys = box.compile("preload/many_keys.c", libraries=[], name="libkeys.so",
+                       flags=["-shared", "-fPIC", "-DLIBRARY"])
+    program = box.compile("preload/many_keys.c", libraries=["-Wl,--no-as-needed", keys],
+                          flags=["-fno-builtin", *flags])
+    growth = box.sillage("record", "--function=carve,quit", "-o", "trace", "--", program).stdout
+    report = Report(box, "trace")
+    assert report["functions"]["carve"]["calls"] == 200
+    assert report["functions"]["quit"]["calls"] == 50 and "no recorded" not in report.caveats
+    # Each thread maps a megabyte for its calls.
+    assert int(growth) < 20 << 20
 
 
 def test_calls_deeper_than_the_checked_stack_still_balance(box):

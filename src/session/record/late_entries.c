@@ -16,6 +16,9 @@
 enum {
     /* In a record's size. */
     IS_LATE = 1 << 15,
+    /* By which a program's reading of the clock differs from a ring's. */
+    USUAL_SKEW_NS = 250,
+    MOST_SKEW_NS = 5000,
 };
 
 /* A place among a stream file's records, whose sizes only the reader can tell. */
@@ -114,6 +117,16 @@ struct call_class {
     uint64_t origin;
 };
 
+/*
+ * The two readings of the clock may disagree a little, and the thread's order must hold. An entry
+ * that is far behind was overtaken by a signal handler's events, which belong inside its call.
+ */
+static uint64_t true_time(uint64_t began, uint64_t latest_of_thread)
+{
+    return began + MOST_SKEW_NS < latest_of_thread ? began + USUAL_SKEW_NS
+                                                   : MAX(began, latest_of_thread + 1);
+}
+
 static struct error *note_record(struct entry_mover *mover, const struct event_place *place,
                                  const struct call_class *class, const struct ctf_event *event)
 {
@@ -133,6 +146,7 @@ static struct error *note_record(struct entry_mover *mover, const struct event_p
         hash_pair(class->origin, class->tid ? event_value(event, class->tid)->integer : 0);
     const uint64_t began = class->began ? event_value(event, class->began)->integer : 0;
     const uint64_t wait = map_remove(&mover->waits, thread);
+    const uint64_t latest = map_get(&mover->latest_times, thread);
     uint64_t time = walk->time;
 
     if (end - walk->at >= IS_LATE)
@@ -140,8 +154,7 @@ static struct error *note_record(struct entry_mover *mover, const struct event_p
     *VECTOR_ADD(&stream->record_sizes) = (end - walk->at) | (began ? IS_LATE : 0);
     walk->at = end;
     if (began) {
-        /* The two readings of the clock may disagree a little, and the thread's order must hold. */
-        time = MIN(time, MAX(began, map_get(&mover->latest_times, thread) + 1));
+        time = MIN(time, true_time(began, latest));
         *VECTOR_ADD(&stream->entries) =
             (struct late_entry){time, walk->body, walk->id, end - walk->body};
     }
@@ -149,7 +162,7 @@ static struct error *note_record(struct entry_mover *mover, const struct event_p
         map_set(&mover->waits, thread, wait + walk->wait);
     else if (wait)
         map_set(&stream->passed_waits, walk->body, wait);
-    map_set(&mover->latest_times, thread, time ?: 1);
+    map_set(&mover->latest_times, thread, MAX(time, latest) ?: 1);
     return NULL;
 }
 

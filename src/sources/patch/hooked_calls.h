@@ -20,7 +20,7 @@ enum {
 
 static void note_for_hook(const struct patch_stub *stub, const struct call_registers *registers)
 {
-    if (!thread.has_begun && has_key && !thread.depth && !thread.is_switching)
+    if (!thread.has_begun && has_key && !thread.depth && !is_switching())
         begin_thread((uintptr_t)registers->stack);
     if (!thread.running)
         return;

@@ -136,7 +136,7 @@ static size_t place_chain(uintptr_t stack)
 {
     size_t depth = find_chain(thread.calls, known_depth(), stack);
     struct open_calls *other =
-        depth || thread.is_switching ? NULL : waiting_stacks_take(stack, SWITCH_DEPTH, NEAR);
+        depth || is_switching() ? NULL : waiting_stacks_take(stack, SWITCH_DEPTH, NEAR);
 
     if (other && (depth = find_chain(other->calls, MIN(other->depth, other->capacity), stack)))
         switch_to(other, 0);
@@ -189,10 +189,8 @@ uintptr_t patch_enter(const struct wrapper_frame *frame)
 
     const struct open_call call =
         patched_call(stub_of(frame), is_tail_call ? place_tail_call(stack) : stack - 1);
-    if ((!known_depth() ||
-         thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach) &&
-        !place_entry(&call))
-        return ENTRY_KEEPS_RETURN;
+    if (!known_depth() || thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach)
+        place_entry(&call);
     enter(&call, call.treatment, &registers);
     return next;
 }

@@ -39,6 +39,8 @@ enum {
     THREAD_REACH = 4 << 20,
     /* How far below its latest call a stack may have been left, by code that is not traced. */
     SWITCH_DEPTH = 16 << 10,
+    /* For a later key, glibc's pthread_setspecific() allocates. */
+    KEYS_WITH_ROOM = 32,
 };
 
 static pthread_key_t end_of_thread;
@@ -48,30 +50,47 @@ static uintptr_t top_of_first_stack;
 /* Gives the stack that was running, or NULL. */
 static struct open_calls *step_off(void)
 {
-    struct open_calls *calls = thread.running;
-    const size_t depth = thread.depth;
+    thread.switches++;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread.capacity = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
 
-    thread.is_switching = true;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    thread.depth = thread.capacity = 0;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    thread.running = NULL;
+    struct open_calls *calls = thread.running;
     if (calls)
-        calls->depth = depth;
+        calls->depth = thread.depth;
+    if (thread.heirlooms)
+        *thread.heirlooms = (struct heirlooms){0};
+    thread.running = NULL;
+    thread.depth = 0;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     return calls;
 }
 
 static void step_on(struct open_calls *calls)
 {
+    if (thread.heirlooms)
+        *thread.heirlooms = (struct heirlooms){calls, thread.spare};
     if ((thread.running = calls)) {
         thread.calls = calls->calls;
         thread.reach = calls->reach;
-        thread.capacity = calls->capacity;
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
         thread.depth = calls->depth;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        thread.capacity = calls->capacity;
     }
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    thread.is_switching = false;
+    thread.switches--;
+}
+
+/* A signal handler that jumps does not return to the switch or the release that it interrupted. */
+static void abandon_interrupted_work(void)
+{
+    if (is_switching()) {
+        unwind_to(thread.running ? thread.running->depth : 0);
+        step_on(thread.running);
+    }
+    thread.switches = 0;
+    if (thread.running)
+        thread.running->releasing = 0;
 }
 
 static struct open_calls *new_stack(size_t capacity, uintptr_t reach)
@@ -125,7 +144,7 @@ static void switch_to(struct open_calls *next, uintptr_t left_at)
  */
 static void end_excursion(void)
 {
-    if (thread.depth || thread.is_switching || !thread.running || !thread.running->interrupted)
+    if (thread.depth || is_switching() || !thread.running || !thread.running->interrupted)
         return;
 
     struct open_calls *other = waiting_stacks_take(thread.running->interrupted_at, 0, 0);
@@ -135,18 +154,31 @@ static void end_excursion(void)
         waiting_stacks_put(other);
 }
 
-/* Static thread-local storage would come out of every thread's stack, so this maps its own. */
+/*
+ * Static thread-local storage would come out of every thread's stack, so this maps its own. It may
+ * run inside the program's allocator, or a handler that interrupted that, and must not allocate. So
+ * a thread may end with no end_thread(), and its heir then frees what it has left.
+ */
 static void begin_thread(uintptr_t stack)
 {
     /* libc puts a thread's storage at the top of its stack. */
     const bool is_own =
         top_of_first_stack - stack < THREAD_REACH || (uintptr_t)&thread - stack < 2 * SWITCH_DEPTH;
 
-    step_off();
-    thread.has_begun = true;
-    pthread_setspecific(end_of_thread, &thread);
     if (is_under_record)
         BUILTIN_EMIT(&thread_began, NULL, {0});
+    open_calls_free(step_off());
+    thread.has_begun = true;
+    if (end_of_thread < KEYS_WITH_ROOM)
+        pthread_setspecific(end_of_thread, &thread);
+    if ((thread.heirlooms = sillage_private_heirlooms())) {
+        const struct heirlooms left_over = *thread.heirlooms;
+
+        *thread.heirlooms = (struct heirlooms){0};
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        open_calls_free(left_over.running_calls);
+        open_calls_free(left_over.spare_calls);
+    }
     step_on(new_stack(THREAD_CALLS, is_own ? THREAD_REACH : FIBER_REACH));
 }
 
@@ -158,8 +190,14 @@ static void end_thread(void *unused)
     open_calls_free(step_off());
     open_calls_free(thread.spare);
     thread.spare = NULL;
-    thread.has_begun = false;
     step_on(NULL);
+    thread.has_begun = false;
+}
+
+void calls_expect_end_of_thread(void)
+{
+    if (thread.has_begun)
+        pthread_setspecific(end_of_thread, &thread);
 }
 
 __attribute__((constructor)) static void start(void)
@@ -205,23 +243,23 @@ static uintptr_t latest_stack_of(const struct open_calls *calls)
     return calls->calls[MIN(calls->depth, calls->capacity) - 1].stack;
 }
 
-/* For a call that does not plainly come from the latest one. False if it can't be recorded. */
-static __attribute__((noinline)) bool place_entry(const struct open_call *call)
+/* For a call that does not plainly come from the latest one. */
+static __attribute__((noinline)) void place_entry(const struct open_call *call)
 {
     const size_t depth = known_depth();
 
-    if (thread.is_switching)
-        return false;
+    if (is_switching())
+        return;
     if (!thread.has_begun && has_key && !thread.depth)
         begin_thread(call->stack);
     if (depth && thread.calls[depth - 1].stack <= call->stack &&
         call->stack <= thread.calls[0].stack + NEAR) {
         unwind_before(call);
-        return true;
+        return;
     }
     if (thread.depth > thread.capacity || thread.is_fresh) {
         thread.is_fresh = false;
-        return true;
+        return;
     }
 
     struct open_calls *other = waiting_stacks_take(call->stack, SWITCH_DEPTH, NEAR);
@@ -231,7 +269,6 @@ static __attribute__((noinline)) bool place_entry(const struct open_call *call)
     }
     if (other || depth)
         switch_to(other, 0);
-    return true;
 }
 
 /* Under --below, a thread that is outside every root has nothing to do for any other function. */
@@ -271,9 +308,8 @@ static __attribute__((noinline)) void enter_hooked(const void *function, const v
     if (!hook_is_followed(treatment) || !calls_are_wanted())
         return;
     if (UNLIKELY(!known_depth() ||
-                 thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach) &&
-        !place_entry(&call))
-        return;
+                 thread.calls[known_depth() - 1].stack - call.stack - 1 >= thread.reach))
+        place_entry(&call);
     enter(&call, treatment, is_noted ? &noted.registers : NULL);
 }
 
@@ -320,7 +356,7 @@ static __attribute__((noinline)) size_t place_exit(const void *function, uintptr
                                                    size_t depth)
 {
     struct open_calls *other =
-        thread.is_switching ? NULL : waiting_stacks_take(stack, SWITCH_DEPTH, NEAR);
+        is_switching() ? NULL : waiting_stacks_take(stack, SWITCH_DEPTH, NEAR);
 
     if (!other)
         return depth;
@@ -343,7 +379,7 @@ static __attribute__((noinline)) void leave_hooked(const void *function, const v
         return;
     if (UNLIKELY(thread.depth > thread.capacity) &&
         (!thread.capacity || stack <= thread.calls[thread.capacity - 1].stack)) {
-        leave_unknown(function, call_site, thread.deep_verdict);
+        leave_unknown(function, call_site, *deep_verdict());
         return;
     }
 
@@ -358,7 +394,7 @@ static __attribute__((noinline)) void leave_hooked(const void *function, const v
             treatment_of_hook(hook_site) != TREATMENT_WAY_OUT || !await_result(call, frame_pointer))
             unwind_to(depth - 1);
         end_excursion();
-    } else if (!thread.depth && !thread.is_switching && !waiting_stack_count) {
+    } else if (!thread.depth && !is_switching() && !waiting_stack_count) {
         leave_unknown(function, call_site, 0); /* it was entered before tracing began */
     }
 }
@@ -410,8 +446,7 @@ void calls_transfer(enum transfer transfer, uintptr_t from, uintptr_t to)
 {
     const bool is_jump = transfer == TRANSFER_LONGJMP || transfer == TRANSFER_EXCEPTION;
 
-    /* A handler that had interrupted a switch does not return to it. */
-    thread.is_switching = thread.is_releasing = false;
+    abandon_interrupted_work();
     if (!thread.has_begun && (!calls_are_wanted() || (is_jump && !waiting_stack_count)))
         return;
     if (!thread.has_begun && has_key)

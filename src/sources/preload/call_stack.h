@@ -41,6 +41,7 @@ struct open_calls {
     /* The stack that an excursion interrupted: its number or 0, and where it was left. */
     uint64_t interrupted;
     uintptr_t interrupted_at;
+    size_t releasing;            /* the depth up to which held entries are being written, or 0 */
     struct entry_values *values; /* of each held call, or NULL until one has any */
     struct noted_entry noted;
     _Alignas(64) struct open_call calls[];

@@ -1,4 +1,4 @@
-/* What jumps.c tells call_hooks.h. All of it is safe in a signal handler. */
+/* What jumps.c tells call_hooks.h. All but the last are safe in a signal handler. */
 #pragma once
 
 #include <stdint.h>
@@ -16,3 +16,5 @@ void calls_transfer(enum transfer transfer, uintptr_t from, uintptr_t to);
 void calls_end_all(void);
 /* The process ends or becomes another program now, if it can. This may be a child of vfork(). */
 void calls_mark_end_of_program(void);
+/* The thread is about to end inside its calls. This may allocate, as pthread_exit() itself may. */
+void calls_expect_end_of_thread(void);

@@ -8,6 +8,7 @@
 #include "sources/preload/function_hooks.h"
 #include "sources/preload/next.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -25,6 +26,13 @@ ENDS_THE_PROGRAM(exit, calls_end_all)
 ENDS_THE_PROGRAM(quick_exit, calls_end_all)
 ENDS_THE_PROGRAM(_exit, calls_mark_end_of_program)
 ENDS_THE_PROGRAM(_Exit, calls_mark_end_of_program)
+
+SILLAGE_API void pthread_exit(void *result)
+{
+    calls_expect_end_of_thread();
+    NEXT(pthread_exit)(result);
+    __builtin_unreachable();
+}
 
 #define EXECUTES(name, parameters, ...) \
     SILLAGE_API int name parameters     \

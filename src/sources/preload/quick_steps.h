@@ -42,8 +42,6 @@ ALWAYS_INLINE bool is_outside_roots(uint32_t treatment)
 ALWAYS_INLINE bool enter_quickly_within_limits(struct open_call call, struct open_call *place,
                                                size_t depth)
 {
-    if (thread.is_releasing)
-        return false;
     if (!is_too_deep(depth + 1)) {
         if (!call_clock_read_quickly(&call.began))
             return false;
@@ -96,7 +94,8 @@ ALWAYS_INLINE bool leave_quickly(const struct open_call *top)
         return false;
     if (UNLIKELY(top->is_held)) {
         if (!call_clock_read_quickly(&now) || has_lasted(top, now) ||
-            (depth > 1 && top[-1].is_held && has_lasted(top - 1, now)))
+            (depth > 1 && top[-1].is_held && has_lasted(top - 1, now)) ||
+            !drop_entry(&thread.calls[depth - 1]))
             return false;
     } else if (!UNLIKELY(call_choice.has_limits && is_too_deep(depth)) &&
                (UNLIKELY(top->verdict || has_signature(top)) || !write_exit_quickly())) {

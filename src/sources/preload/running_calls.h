@@ -24,12 +24,27 @@ static THREAD_LOCAL struct {
     size_t depth; /* may pass the capacity */
     uintptr_t reach;
     struct open_calls *running, *spare;
-    uint64_t deep_verdict; /* of the latest call past the capacity */
+    struct heirlooms *heirlooms;
+    uint64_t deep_verdicts[8]; /* of the innermost calls past the capacity */
+    unsigned switches;         /* of stack, that have begun and not ended */
     bool has_begun;
-    bool is_fresh;     /* it was switched to a new stack, which has had no call yet */
-    bool is_switching; /* so a signal handler's calls can't be placed, and are left out */
-    bool is_releasing; /* held entries, among which a signal handler's can't be placed either */
+    bool is_fresh; /* it was switched to a new stack, which has had no call yet */
 } thread;
+
+/*
+ * Between two stacks a thread has no capacity, which one store takes away and one gives back. So a
+ * signal handler's calls are then recorded like those that are too deep to have a place.
+ */
+static inline bool is_switching(void)
+{
+    return thread.switches && !thread.capacity;
+}
+
+/* Of the innermost call, if that is past the capacity. */
+static inline uint64_t *deep_verdict(void)
+{
+    return &thread.deep_verdicts[thread.depth % (sizeof thread.deep_verdicts / sizeof(uint64_t))];
+}
 
 static inline size_t known_depth(void)
 {
@@ -54,11 +69,11 @@ static inline bool is_too_deep(size_t depth)
     return depth - 1 > call_choice.limits.most_depth - (size_t)1;
 }
 
-/* False for one that was held in an earlier attach, and is no call of this recording. */
+/* False for one that was dropped, or held in an earlier attach and is no call of this recording. */
 static inline bool is_held_now(const struct open_call *call)
 {
     return call->is_held && call_choice.limits.least_duration_ns &&
-           call->began >= call_choice.limits.since;
+           call->began > call_choice.limits.since;
 }
 
 static inline bool has_lasted(const struct open_call *call, uint64_t now)
@@ -67,26 +82,42 @@ static inline bool has_lasted(const struct open_call *call, uint64_t now)
            is_held_now(call);
 }
 
-/* Writes the held entries of the outermost `depth` calls. Those that are held are the innermost. */
+/* False if a signal handler has just written the entry, which none will do from now on. */
+ALWAYS_INLINE bool drop_entry(struct open_call *call)
+{
+    STORE(&call->began, 0, RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return LOAD(&call->is_held, RELAXED);
+}
+
+/*
+ * Writes the held entries of the outermost `depth` calls. Those that are held are the innermost. A
+ * signal handler that interrupts this writes only its own, and the recorder sorts them by time.
+ */
 static __attribute__((noinline)) void release_entries(size_t depth)
 {
+    struct open_calls *const stack = thread.running;
     size_t first = depth = MIN(depth, call_choice.limits.most_depth ?: SIZE_MAX);
 
-    thread.is_releasing = true;
+    if (!stack || depth <= stack->releasing)
+        return;
+
+    const size_t interrupted = stack->releasing;
+    stack->releasing = depth;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    while (first && is_held_now(&thread.calls[first - 1]))
+    while (first > interrupted && is_held_now(&stack->calls[first - 1]))
         first--;
     for (; first < depth; first++) {
-        struct open_call *call = &thread.calls[first];
+        struct open_call *call = &stack->calls[first];
 
         announce(call->function);
         call->verdict = emit_taken_entry(
-            call->function, has_signature(call) ? open_calls_values(thread.running, first) : NULL,
+            call->function, has_signature(call) ? open_calls_values(stack, first) : NULL,
             call->began);
         call->is_held = false;
     }
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    thread.is_releasing = false;
+    stack->releasing = interrupted;
 }
 
 /* Gives the depth of the innermost call that has lasted, as far as it looks: `most` calls. */
@@ -114,7 +145,7 @@ static __attribute__((noinline)) bool is_exit_wanted(void)
     const size_t lasting = lasting_depth(depth, 2);
     if (lasting)
         release_entries(lasting);
-    return lasting == depth;
+    return !drop_entry(&thread.calls[depth - 1]);
 }
 
 static inline void leave(const struct open_call *top, const struct call_registers *registers)
@@ -147,7 +178,7 @@ static inline void return_to(size_t depth, const struct call_registers *register
         if (thread.depth <= thread.capacity)
             leave(&thread.calls[thread.depth - 1], registers);
         else
-            leave_unknown(NULL, NULL, thread.deep_verdict);
+            leave_unknown(NULL, NULL, *deep_verdict());
     }
 }
 
@@ -176,7 +207,7 @@ static inline struct open_call *push(const struct open_call *call)
 static inline void record_entry(const struct open_call *call, struct open_call *kept,
                                 const struct call_registers *registers)
 {
-    uint64_t *const verdict = kept ? &kept->verdict : &thread.deep_verdict;
+    uint64_t *const verdict = kept ? &kept->verdict : deep_verdict();
 
     announce(call->function);
     if (registers && has_signature(call))
@@ -206,8 +237,7 @@ static __attribute__((noinline)) void enter_within_limits(const struct open_call
 {
     const struct call_limits *limits = &call_choice.limits;
 
-    if (thread.is_releasing ||
-        (limits->needs_root && !thread.depth && !(call->treatment & TREATMENT_ROOT)))
+    if (limits->needs_root && !thread.depth && !(call->treatment & TREATMENT_ROOT))
         return;
     if (is_too_deep(thread.depth + 1)) {
         push(call);

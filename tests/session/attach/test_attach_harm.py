@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from harness.reporting import Report
+
 ALL = "--functions --malloc --locks --discard --buffer-size=64k"
 BUSY = "call call call call spin spin allocate allocate allocate lock lock lock load alert spawn"
 
@@ -157,6 +159,17 @@ def test_a_thread_inside_the_allocator_is_never_borrowed(machine):
         attach t --locks
         detach
         finish""")
+
+
+@pytest.mark.unsanitized
+def test_a_first_call_inside_the_allocator_allocates_nothing(machine):
+    machine.shell(f"""
+        start {machine.compile("../preload/many_keys.c", "-fno-builtin", "-DWAITS")}
+        attach t --function=carve
+        tell go
+        detach
+        finish""")
+    assert Report(machine.box, machine.path / "t")["functions"]["carve"]["calls"] == 200
 
 
 def test_a_thread_inside_the_loader_is_never_borrowed(machine):
