@@ -46,6 +46,17 @@ shared_library(
   kwargs: standin_options,
 )
 
+shared_module(
+  'clock-host',
+  'clock_host.c',
+  include_directories: [includes, tracepoint_includes],
+  dependencies: libsillage,
+  link_args: '-Wl,-soname,liblttng-ust.so.1',
+  install: true,
+  install_dir: private_dir,
+  install_rpath: '$ORIGIN/..',
+)
+
 # The loader takes a file once, whatever its names, so both interfaces share one thread.
 foreach name, target : {
   'liblttng-ust.so.0': 'liblttng-ust.so.1',

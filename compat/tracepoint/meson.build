@@ -2,7 +2,7 @@
 # program that is built with them needs that library alone.
 tracepoint_includes = include_directories('..', 'include')
 linkage_sources = files('grace.c', 'linkage.c', 'stuck.c')
-tracepoint_sources = files('messages.c', 'providers.c') + linkage_sources
+tracepoint_sources = files('messages.c', 'overrides.c', 'providers.c') + linkage_sources
 
 install_subdir('include', install_dir: compat_dir)
 install_data('liblttng-ust.so.ld', rename: 'liblttng-ust.so', install_dir: compat_dir / 'lib')

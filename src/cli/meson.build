@@ -13,7 +13,7 @@ sillage = executable(
   'completion.c', 'function_options.c',
   'general_options.c', 'main.c', 'manual_pages.c', 'output.c', 'record_summary.c',
   'result.c', 'session/batch.c', 'session/current.c', 'session/listing_loggers.c',
-  'session/listing_mi.c',
+  'session/listing_mi.c', 'session/lttng_name.c',
   'session/listing_text.c', 'session/options.c', 'session/requests.c', 'session/session_conditions.c', 'session/saved_triggers.c',
   'commands/query.c', 'trace_arguments.c',
   'commands/reclaim_memory.c', 'session/listing_memory.c', 'settings.c',

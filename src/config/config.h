@@ -117,7 +117,8 @@ struct session_config {
     char *name;
     enum session_mode mode;
     enum trace_format trace_format;
-    int64_t created; /* seconds since 1970 */
+    bool imitates_lttng; /* the command `lttng` made it, so it leaves the files that LTTng would */
+    int64_t created;     /* seconds since 1970 */
     char *output; /* an absolute path or a relay's URL; NULL for none, and for snapshot sessions */
     char *shm_path; /* or NULL */
     /* Whose identity root's daemon writes the output under. A uid of 0 is the engine's own. */

@@ -121,3 +121,15 @@ void metadata_parser_free(struct metadata_parser *parser)
     buffer_free(&parser->raw);
     buffer_free(&parser->text);
 }
+
+void metadata_pack(struct buffer *text, const uint8_t uuid[16])
+{
+    struct packet_header header = {.magic = PACKET_MAGIC, .major = 1, .minor = 8};
+    AUTO_BUFFER struct buffer plain = *text;
+
+    memcpy(header.uuid, uuid, sizeof header.uuid);
+    header.content_bits = header.packet_bits = 8 * (sizeof header + plain.size);
+    *text = (struct buffer){0};
+    buffer_append(text, &header, sizeof header);
+    buffer_append(text, plain.data, plain.size);
+}

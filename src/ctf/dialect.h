@@ -39,3 +39,6 @@ bool metadata_has_signature(const char *start);
 MUST_CHECK struct error *metadata_parse(struct metadata_parser *parser, const void *bytes,
                                         size_t size);
 void metadata_parser_free(struct metadata_parser *parser);
+
+/* Makes text of CTF 1.8 into one packet of a metadata file. */
+void metadata_pack(struct buffer *text, const uint8_t uuid[16]);

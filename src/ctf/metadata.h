@@ -9,13 +9,22 @@
 /* Of the layout of Sillage's traces. It is in their `env` block as sillage_trace_format. */
 #define CTF_TRACE_FORMAT 1
 
+/* One that a plug-in keeps. With a frequency of 0, it is CLOCK_MONOTONIC. */
+struct ctf_clock {
+    uint64_t frequency;
+    char *name; /* an identifier */
+    char *description, *uuid;
+};
+
 struct ctf_trace {
     uint8_t uuid[16];
     bool is_kernel;
-    bool is_ctf_2; /* so its text is to go through ctf/json/writer.h */
+    bool is_ctf_2;             /* so its text is to go through ctf/json/writer.h */
+    bool has_metadata_packets; /* so its text is to go through metadata_pack() */
     const char *name;
-    int64_t created;      /* seconds since 1970 */
-    int64_t clock_offset; /* from CLOCK_MONOTONIC to nanoseconds since 1970 */
+    int64_t created;               /* seconds since 1970 */
+    const struct ctf_clock *clock; /* or NULL */
+    int64_t clock_offset;          /* the clock's zero, in nanoseconds since 1970 */
     uint32_t user;
     /* Only if its programs are in a container. */
     const char *container;

@@ -163,6 +163,8 @@ struct attachment *attachment_open(const struct rules *rules, const struct rules
     }
     if (!map_buffer(rules, channel, &opened))
         return NULL;
+    if (!*opened.memory->program)
+        prctl(PR_GET_NAME, opened.memory->program);
     if (channel->flags & CHANNEL_PREFAULTS || prefaults_all)
         attachment_prefault(&opened, channel, false);
 

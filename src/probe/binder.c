@@ -140,8 +140,6 @@ static void bind_channel(struct binding *binding, const struct binding *old,
     const bool is_new = !before || !before->attachment || old->epoch != binding->epoch;
     if (channel->state_dump && (is_new || before->published->state_dump != channel->state_dump))
         binding->state_dump_due = true;
-    if (is_new && process.plug_in_variable)
-        process_report(TROUBLE_PLUG_IN, 0, 0, process.plug_in_variable);
     bound->state_told = is_new ? 0 : LOAD(&before->state_told, RELAXED);
 }
 

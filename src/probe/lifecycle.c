@@ -3,6 +3,7 @@
 #include "probe/binder.h"
 #include "probe/environment.h"
 #include "probe/join.h"
+#include "probe/plug_in_loader.h"
 #include "probe/program_entry.h"
 #include "probe/real_time.h"
 #include "probe/state_hooks.h"
@@ -44,11 +45,6 @@ static void after_fork(void)
     errno = saved;
 }
 
-static const char *if_set(const char *variable)
-{
-    return is_switched_on(variable) ? variable : NULL;
-}
-
 /* Binding here means that a program which then drops privileges or sandboxes itself is traced. */
 __attribute__((constructor(101))) static void start_process(void)
 {
@@ -56,12 +52,11 @@ __attribute__((constructor(101))) static void start_process(void)
     const bool is_ready = process_is_ready();
 
     if (is_ready || !process_has_no_registry()) {
-        process.plug_in_variable =
-            if_set("LTTNG_UST_CLOCK_PLUGIN") ?: if_set("LTTNG_UST_GETCPU_PLUGIN");
         pthread_atfork(state_before_fork, state_after_fork, after_fork);
         attachments_read_environment();
         statedump_register();
         thread_names_start();
+        plug_ins_load();
     }
     if (is_ready) {
         STORE(&process.is_loading, true, RELAXED);

@@ -4,7 +4,7 @@
 #   Meeting tracers:  clearance rendezvous join
 #   Loaded objects:   object held_files statedump loaded_code stack_memo own_stack
 #   Judging events:   span_filter open_spans map_updates
-#   Following rules:  binder planner site
+#   Following rules:  binder plug_in_loader planner site
 #   Writing events:   encode direct_x86_64 emit scope api state_store state_events
 #   Hard places:      real_time sandbox memory_lock vfork
 #   Loading, forking: standin_support late_start lifecycle
@@ -17,7 +17,7 @@ probe_sources = files(
   'clearance.c', 'emit.c', 'encode.c', 'held_files.c', 'join.c', 'late_start.c', 'lifecycle.c',
   'loaded_code.c',
   'map_updates.c', 'memory_lock.c', 'open_spans.c', 'object.c', 'own_stack.c',
-  'planner.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
+  'planner.c', 'plug_in_loader.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
   'sandbox.c', 'scope.c', 'site.c', 'span_filter.c', 'stack_memo.c',
   'standin_support.c', 'state_events.c', 'state_store.c', 'statedump.c',
   'thread.c', 'thread_names.c', 'vfork.c',

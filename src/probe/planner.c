@@ -3,9 +3,11 @@
 #include "base/hash.h"
 #include "probe/attachment.h"
 #include "probe/map_updates.h"
+#include "probe/plug_in_loader.h"
 #include "probe/process.h"
 #include "shared/filter/runtime.h"
 #include "shared/ring/lane.h"
+#include "shared/ring/plug_ins.h"
 
 struct planning {
     struct binding *binding;
@@ -212,11 +214,14 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
     target->channel = channel;
     target->writer = (struct ring_writer){
         .map = channel_rings(memory, &published->geometry, published->flags & CHANNEL_OVERWRITES),
-        .use_counter = ARCH_HAS_SEQUENCES && (published->flags & CHANNEL_USES_COUNTER),
+        .use_counter = ARCH_HAS_SEQUENCES && (published->flags & CHANNEL_USES_COUNTER) &&
+                       !LOAD(&plug_ins.read_cpu, SEQ_CST),
         .patience_ns = published->patience_ns,
         .life = &process.page->life,
     };
     target->writer.map.clock_shift = channel->clock_shift;
+    target->writer.map.has_plug_in_clock = published->flags & CHANNEL_HAS_PLUG_IN_CLOCK;
+    plug_ins_check(channel);
     lane_set_aside_for_state(&target->writer);
     if (target->map)
         return 0;

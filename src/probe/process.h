@@ -21,7 +21,6 @@ struct process {
     struct registry *registry;
     uint64_t hinted_rules[TRACER_COUNT]; /* the words that it found at its start */
     bool is_loading;                     /* the library's constructor is running */
-    const char *plug_in_variable;        /* one of LTTng's that was set, which has no effect */
     uint64_t rules_read_at;              /* CLOCK_MONOTONIC when it last knew all the rules */
 };
 

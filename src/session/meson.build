@@ -10,7 +10,7 @@ session_library = static_library('session', dependencies: session_needs, sources
   'engine/queue_reader.c', 'engine/recording.c', 'engine/registries.c',
   'engine/report.c', 'engine/ring_file.c', 'engine/scanner.c', 'engine/session.c',
   'engine/snapshot.c', 'engine/source_channel.c', 'engine/state.c', 'engine/take_over.c',
-  'engine/timer.c', 'engine/traces.c', 'engine/trouble.c', 'engine/watched_store.c',
+  'engine/timer.c', 'engine/trace_clock.c', 'engine/traces.c', 'engine/trouble.c', 'engine/watched_store.c',
   'engine/worker.c', 'locate.c',
   'machine_checks.c', 'store/folder.c', 'store/owned.c', 'trigger/actions.c', 'trigger/armed.c',
   'trigger/capture.c', 'trigger/conditions.c', 'trigger/deaths.c', 'trigger/definition.c',

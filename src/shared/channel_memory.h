@@ -13,7 +13,7 @@ struct channel_memory {
     uint64_t tracer;
     uint64_t channel;   /* its serial; written last */
     int64_t created;    /* seconds since 1970 */
-    char program[16];   /* that created it */
+    char program[16];   /* that created it, or first attached it */
     uint32_t folder;    /* the tracer's note of which of several like-named folders it goes to */
     char container[48]; /* and of the name that it has for the container */
     struct event_catalog catalog;

@@ -47,7 +47,7 @@ enum trouble_kind {
     TROUBLE_LATE_WATCHER, /* the program `detail` switched its tracepoints on too late */
     TROUBLE_UNPATCHED,    /* `number` kept its functions from being patched */
     TROUBLE_STATE,        /* `number` kept the event `detail` from being kept as state */
-    TROUBLE_PLUG_IN,      /* its variable `detail` asks for a plug-in */
+    TROUBLE_PLUG_IN,      /* `number` is an enum plug_in_trouble */
 };
 
 struct trouble {

@@ -45,6 +45,7 @@ enum channel_flag {
     /* Its reader wants to hear of every record, not only of every block. */
     CHANNEL_IS_URGENT = 32,
     CHANNEL_COUNTS_EACH_MATCH = 64, /* see struct map_config */
+    CHANNEL_HAS_PLUG_IN_CLOCK = 128,
 };
 
 struct rules_channel {

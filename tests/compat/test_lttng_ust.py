@@ -137,13 +137,6 @@ def test_a_provider_that_is_built_by_hand_may_write_in_any_pieces(box, prebuilt)
         "last = 7 }"]
 
 
-@pytest.mark.parametrize("variable", ["LTTNG_UST_CLOCK_PLUGIN", "LTTNG_UST_GETCPU_PLUGIN"])
-def test_a_plug_in_that_is_asked_for_is_named_as_not_loaded(box, variable):
-    program = build(box, "blobs.c", prebuilt=False)
-    assert f"{variable}, which Sillage does not load" in box.sillage(
-        "record", "-o", "trace", "--", program, env={variable: "simulated.so"}).stderr
-
-
 def test_blobs_are_recorded_as_bytes(box):
     payload, = under_sillage(box, build(box, "blobs.c", prebuilt=False))
     assert payload.endswith("{ fixed = [ [0] = 0x1, [1] = 0x2 ], _some_length = 3, "

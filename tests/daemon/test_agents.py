@@ -144,11 +144,12 @@ def test_what_a_logging_domain_cannot_do_is_refused(box):
     for arguments, cause in [
             (["--python", "--all", "--exclude=db"], "no exclusion"),
             (["--python", "db", "--loglevel=SEVERE"], "CRITICAL, ERROR"),
-            (["--python", "db", "--channel=mine"], "lttng_python_channel"),
             (["--python", "db", "--syscall"], "exclude each other"),
             (["--python", "--jul", "db"], "exclude each other")]:
         result = box.sillage("enable-event", *arguments, status=None)
         assert result.returncode and cause in result.stderr
+    elsewhere = box.sillage("enable-event", "--python", "db", "--channel=mine")
+    assert "always in the channel lttng_python_channel" in elsewhere.stderr
 
 
 def run_java(box):

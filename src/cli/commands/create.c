@@ -61,6 +61,7 @@ static struct error *configure(const struct arguments *arguments, struct session
     if (name && strcmp(name, AUTOMATIC_NAME) == 0)
         return error_new(AUTOMATIC_NAME " is a reserved keyword for default sessions");
     config->created = time(NULL);
+    config->imitates_lttng = general.as_lttng;
 
     AUTO_FREE char *root = default_trace_root(), *shm_root = NULL;
     AUTO_FREE char *folder = unused_stamped_name(root, name ?: AUTOMATIC_NAME, config->created);

@@ -6,6 +6,7 @@
 #include "config/destination.h"
 #include "daemon/process.h"
 #include "daemon/server.h"
+#include "session/engine/trace_clock.h"
 #include "stream/relay/sender.h"
 
 #include <fcntl.h>
@@ -132,6 +133,7 @@ static struct error *start_daemon(struct arguments *arguments)
     if (option_given(arguments, "pidfile"))
         TRY(absolute_path(option_value(arguments, "pidfile"), &pid_path));
     TRY(settle_meeting_place());
+    clock_plug_in_anchor_path();
     general.quiet = option_given(arguments, "quiet");
     /* A closed standard stream would lend its number to a socket, which is later replaced. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)

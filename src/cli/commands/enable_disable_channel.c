@@ -155,6 +155,11 @@ static struct error *read_attributes(const struct arguments *arguments,
     TRY(read_timer(arguments, "watchdog-timer", &channel->watchdog_timer_us));
     TRY(read_memory_policies(arguments, channel));
     TRY(read_blocking(arguments, channel));
+    if (channel->blocking_timeout_us && channel->overwrite &&
+        !option_given(arguments, "overwrite")) {
+        error_warn(error_new("A snapshot session's channel overwrites, so it never blocks"));
+        channel->blocking_timeout_us = 0;
+    }
     return read_sizes(arguments, channel);
 }
 

@@ -56,9 +56,11 @@ static struct error *read_selection(const struct arguments *arguments, const cha
         if (option_given(arguments, rule_kind_names[kind]))
             edit->kind = kind;
     if (chosen_logging_domain(arguments) && edit->channel &&
-        strcmp(edit->channel, usual_channel_for(edit->kind)) != 0)
-        return error_new("The rules of --%s are always in the channel %s",
-                         rule_kind_names[edit->kind], usual_channel_for(edit->kind));
+        strcmp(edit->channel, usual_channel_for(edit->kind)) != 0) {
+        error_warn(error_new("The rules of --%s are always in the channel %s",
+                             rule_kind_names[edit->kind], usual_channel_for(edit->kind)));
+        edit->channel = NULL;
+    }
     for (int kind = RULE_SYSCALL; chosen_logging_domain(arguments) && kind < RULE_JUL; kind++)
         TRY(options_exclusive(arguments, rule_kind_names[kind], rule_kind_names[edit->kind], NULL));
     if (edit->kind != ANY_RULE_KIND && !domain_takes(edit->domain, edit->kind))

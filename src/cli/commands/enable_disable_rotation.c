@@ -1,4 +1,5 @@
 #include "cli/session/batch.h"
+#include "cli/session/lttng_name.h"
 
 #include <inttypes.h>
 
@@ -21,6 +22,8 @@ static struct error *set_one(struct session_config *config, size_t item, void *d
     struct schedule *schedule = (struct schedule *)data + item;
     const bool by_size = schedule->kind->by_size;
 
+    if (schedule->value)
+        TRY(lttng_check_rotation(config));
     schedule->previous = by_size ? config->rotate_every_bytes : config->rotate_every_us;
     return config_set_rotation(config, by_size, schedule->value);
 }

@@ -128,6 +128,7 @@ static struct error *create_all(const saved_vector *sessions, string_vector *cre
         AUTO_REPLY struct reply reply = {0};
 
         config->created = time(NULL);
+        config->imitates_lttng = general.as_lttng;
         TRY(error_prefix(ask_daemon(&(struct request){REQUEST_CREATE, .config = config}, &reply),
                          "Session %s", config->name));
         *VECTOR_ADD(created) = copy_string(config->name);
@@ -218,7 +219,12 @@ static struct error * override(const struct arguments *arguments, struct session
     if (config->mode == SESSION_LIVE && !destination_is_remote(destination))
         return error_remedy(error_new("Session %s is live, so it needs a relay", config->name),
                             "Give --override-url=net://HOST.");
-    return config_set_destination(config, destination);
+
+    /* LTTng lists such a folder with a slash after it. */
+    AUTO_FREE char *shown = format_string(
+        "%s%s", destination,
+        general.as_lttng && !destination_is_remote(destination) && destination[1] ? "/" : "");
+    return config_set_destination(config, shown);
 }
 
 static void announce(const struct arguments *arguments)

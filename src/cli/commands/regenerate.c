@@ -1,5 +1,6 @@
 /* `sillage regenerate`, and its older spelling `sillage metadata regenerate`. */
 #include "cli/session/current.h"
+#include "cli/session/lttng_name.h"
 
 static struct error *run_regenerate(struct arguments *arguments)
 {
@@ -11,6 +12,8 @@ static struct error *run_regenerate(struct arguments *arguments)
         return error_new("Say what to regenerate: metadata or statedump");
     }
     TRY(choose_session(option_value(arguments, "session"), &name));
+    if (metadata)
+        TRY(exit_with_code(arguments, lttng_check_session(name, lttng_check_regeneration)));
     TRY(exit_with_code(
         arguments, ask_about(metadata ? REQUEST_REGENERATE_METADATA : REQUEST_REGENERATE_STATEDUMP,
                              name, NULL)));

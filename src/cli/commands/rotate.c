@@ -1,4 +1,5 @@
 #include "cli/session/current.h"
+#include "cli/session/lttng_name.h"
 #include "config/destination.h"
 
 static void describe_location(struct element *location, const char *path)
@@ -27,6 +28,7 @@ static struct error *run_rotate(struct arguments *arguments)
     const char *name;
 
     TRY(choose_session(arguments->operands[0], &name));
+    TRY(lttng_check_session(name, lttng_check_rotation));
     TRY(ask_about(REQUEST_ROTATE, name, &reply));
     say("Trace chunk archive for session %s is now readable at %s", name, reply.path);
 

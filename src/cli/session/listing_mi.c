@@ -1,6 +1,8 @@
 #include "cli/session/listing_mi.h"
 
+#include "cli/general_options.h"
 #include "cli/session/listing_memory.h"
+#include "config/destination.h"
 #include "config/edit.h"
 #include "config/level.h"
 #include "saved/vocabulary.h"
@@ -53,12 +55,29 @@ bool listing_has_map(const struct listing *listing, const struct map_config *map
            (listing->map ? strcmp(listing->map, map->name) == 0 : !listing->channel);
 }
 
+static void add_path(struct element *session, const char *path)
+{
+    AUTO_FREE char *control_url = NULL, *data_url = NULL;
+    struct relay_address address;
+
+    if (!general.as_lttng || !destination_is_remote(path)) {
+        add_text(session, "path", path);
+        return;
+    }
+    destination_split(path, &control_url, &data_url);
+    relay_address_parse(path, &address);
+
+    AUTO_FREE char *text = format_string("%s [data: %u]", control_url, address.data_port);
+    add_text(session, "path", text);
+    free(address.host);
+}
+
 struct element *describe_session(struct element *parent, const struct session_status *state)
 {
     struct element *session = add_object(parent, "session");
 
     add_text(session, "name", state->config->name);
-    add_text(session, "path", state->trace ?: state->config->output);
+    add_path(session, state->trace ?: state->config->output);
     add_bool(session, "enabled", state->active);
     add_number(session, "snapshot_mode", state->config->mode == SESSION_SNAPSHOT);
     add_number(session, "live_timer_interval", state->config->live_timer_us);

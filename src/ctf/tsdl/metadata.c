@@ -122,7 +122,24 @@ static void write_environment(struct buffer *out, const struct ctf_trace *trace)
     buffer_printf(out, "\tsillage_trace_format = %d;\n};\n\n", CTF_TRACE_FORMAT);
 }
 
-static void write_clock(struct buffer *out, const struct ctf_trace *trace)
+static void write_plug_in_clock(struct buffer *out, const struct ctf_clock *clock, int64_t offset)
+{
+    const int64_t second = 1000000000, seconds = offset / second - (offset % second < 0);
+
+    buffer_append_string(out, "clock {\n");
+    ctf_write_text(out, "name", clock->name);
+    if (clock->uuid && *clock->uuid)
+        ctf_write_text(out, "uuid", clock->uuid);
+    ctf_write_text(out, "description", clock->description ?: "");
+    ctf_write_number(out, "freq", clock->frequency);
+    buffer_printf(out, "\toffset_s = %" PRId64 ";\n", seconds);
+    ctf_write_number(
+        out, "offset",
+        (uint64_t)((long double)(offset - seconds * second) * clock->frequency / second));
+    buffer_append_string(out, "};\n\n");
+}
+
+static void write_monotonic_clock(struct buffer *out, int64_t offset)
 {
     const struct boot_id boot = boot_id();
 
@@ -134,12 +151,22 @@ static void write_clock(struct buffer *out, const struct ctf_trace *trace)
                   "\tfreq = 1000000000;\n"
                   "\toffset = %" PRId64 ";\n"
                   "};\n\n",
-                  trace->clock_offset);
+                  offset);
+}
+
+static void write_clock(struct buffer *out, const struct ctf_trace *trace)
+{
+    const bool is_plug_ins = trace->clock && trace->clock->frequency;
+
+    if (is_plug_ins)
+        write_plug_in_clock(out, trace->clock, trace->clock_offset);
+    else
+        write_monotonic_clock(out, trace->clock_offset);
     for (int bits = 32; bits <= 64; bits *= 2)
         buffer_printf(out,
                       "typealias integer { size = %d; align = 8; signed = false; "
-                      "map = clock.monotonic.value; } := uint%d_clock_monotonic_t;\n",
-                      bits, bits);
+                      "map = clock.%s.value; } := uint%d_clock_monotonic_t;\n",
+                      bits, is_plug_ins ? trace->clock->name : "monotonic", bits);
 }
 
 /* All but the last, which names a CPU only if all the packet's records come from one. */

@@ -7,6 +7,10 @@
 
 #define EMPTY_PACKET_NS UINT64_C(3)
 
+enum {
+    PADDING_PAGE = 4096,
+};
+
 struct noted_step {
     uint64_t step; /* written last */
     struct stream_state state;
@@ -168,25 +172,40 @@ static void count_bytes(struct drain_output *output, uint64_t size)
         eventfd_write(output->alarm, 1);
 }
 
+/* For a packet of this size, which has records. It is less than a page. */
+static size_t padding_after(const struct stream_writer *stream, uint64_t size)
+{
+    const struct stream_group *group = stream->group;
+    const uint64_t left = group->file_size - stream->state.place.file_size - size;
+
+    if (group->padding == PAD_TO_PAGES)
+        return -size % PADDING_PAGE;
+    return group->padding == PAD_FULL_FILES && group->file_size && left < PADDING_PAGE ? left : 0;
+}
+
 static struct error *put_packet(struct stream_writer *stream, struct stream_state next,
                                 uint64_t begin, uint64_t discarded, const struct ring_run *run)
 {
     const struct stream_group *group = stream->group;
     const struct stream_place *place = &stream->state.place;
-    const uint64_t size = sizeof(struct ctf_packet) + run->size;
+    static char zeros[PADDING_PAGE];
+    const uint64_t content_size = sizeof(struct ctf_packet) + run->size;
+    const size_t padding = run->size ? padding_after(stream, content_size) : 0;
+    const uint64_t size = content_size + padding;
     struct ctf_packet packet = {
         .magic = CTF_PACKET_MAGIC,
         .stream_id = group->stream_id,
         .stream_instance_id = stream->index,
         .timestamp_begin = begin,
         .timestamp_end = next.mark.time,
-        .content_size = 8 * size,
+        .content_size = 8 * content_size,
         .packet_size = 8 * size,
         .packet_seq_num = place->sequence,
         .events_discarded = discarded,
         .cpu_id = run->cpu,
     };
-    const struct iovec parts[] = {{&packet, sizeof packet}, {(char *)run->bytes, run->size}};
+    const struct iovec parts[] = {
+        {&packet, sizeof packet}, {(char *)run->bytes, run->size}, {zeros, padding}};
     AUTO_FREE char *path = stream_path(stream, place);
 
     memcpy(packet.uuid, group->trace->identity.uuid, sizeof packet.uuid);
@@ -199,7 +218,9 @@ static struct error *put_packet(struct stream_writer *stream, struct stream_stat
 
     propose(stream, &next);
     TRY(group->output->store->kind->append(group->output->store, path, place->file_size, parts,
-                                           run->size ? 2 : 1));
+                                           padding     ? 3
+                                           : run->size ? 2
+                                                       : 1));
     confirm(stream, &next);
     count_bytes(group->output, size);
     return NULL;
@@ -289,6 +310,16 @@ static struct error *store_or_drop(struct stream_writer *stream, const struct ri
     else if (stream->listed.epoch != place->epoch || stream->listed.file_index != place->file_index)
         stream_list_file(stream);
     return error;
+}
+
+struct error *stream_begin(struct stream_writer *stream)
+{
+    const uint32_t cpu = ring_usual_cpu(&stream->group->map, stream->index);
+
+    enter_epoch(stream);
+    if (stream->state.place.file_size)
+        return NULL;
+    return store_or_drop(stream, &(struct ring_run){.end = stream->state.mark, .cpu = cpu});
 }
 
 struct error *stream_write(struct stream_writer *stream, const struct ring_run *run)

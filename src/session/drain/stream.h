@@ -31,6 +31,13 @@ struct stream_state {
     struct stream_totals totals;
 };
 
+/* Scripts for LTTng expect a trace that has reached a limit on its size to have just that size. */
+enum stream_padding {
+    PAD_NOTHING,
+    PAD_FULL_FILES, /* up to the limit, once less than a page is left */
+    PAD_TO_PAGES,
+};
+
 /* What the streams of one ring set have in common. */
 struct stream_group {
     struct ring_map map;
@@ -39,6 +46,7 @@ struct stream_group {
     uint32_t stream_id;
     const char *channel;
     uint64_t file_size, file_count; /* 0 is no limit */
+    enum stream_padding padding;
 };
 
 struct stream_writer {
@@ -60,6 +68,8 @@ MUST_CHECK struct error *stream_recover(struct stream_writer *stream);
 /* The bytes that writers must leave free in each block, for its packet to fit in such a file. */
 uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size);
 
+/* Stores a packet with no records, unless the stream's file has begun. */
+MUST_CHECK struct error *stream_begin(struct stream_writer *stream);
 /* Stores a packet. If that fails, its records are counted as lost. Either way the mark moves on. */
 MUST_CHECK struct error *stream_write(struct stream_writer *stream, const struct ring_run *run);
 /*

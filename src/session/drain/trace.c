@@ -1,6 +1,7 @@
 #include "session/drain/trace.h"
 
 #include "base/hash.h"
+#include "ctf/dialect.h"
 #include "ctf/folder_names.h"
 #include "ctf/json/writer.h"
 #include "shared/unflatten.h"
@@ -233,6 +234,8 @@ static struct error *finish_text(const struct ctf_trace *identity, bool afresh, 
     if (identity->is_ctf_2)
         return ctf_2_write(text, preamble.data, afresh, declarations);
     buffer_append_string(text, declarations);
+    if (identity->has_metadata_packets && text->size)
+        metadata_pack(text, identity->uuid);
     return NULL;
 }
 

@@ -1,12 +1,14 @@
 #include "session/engine/buffer.h"
 
 #include "base/units.h"
+#include "ctf/packet.h"
 #include "session/engine/engine.h"
 #include "session/engine/free_memory.h"
 #include "session/engine/idle_rules.h"
 #include "session/engine/queue_reader.h"
 #include "session/engine/ring_file.h"
 #include "session/engine/source_channel.h"
+#include "session/engine/trace_clock.h"
 #include "session/engine/traces.h"
 #include "shared/context/context.h"
 #include "shared/prefault.h"
@@ -37,6 +39,16 @@ static uint32_t stack_capacity(const struct channel_config *config)
     return MIN(MAX(wanted, LEAST_STACK_CAPACITY), MOST_STACK_CAPACITY);
 }
 
+/* Under LTTng a packet is no larger than its sub-buffer, which a snapshot's size is counted in. */
+static uint32_t block_margin(const struct session *session, const struct channel_config *config,
+                             uint64_t block_size)
+{
+    const bool holds_header = session->config->imitates_lttng && session_keeps_buffers(session);
+
+    return MAX(stream_block_margin(block_size, config->file_size),
+               holds_header ? sizeof(struct ctf_packet) - RECORD_SLACK : 0);
+}
+
 struct ring_geometry channel_geometry(const struct session *session, size_t index)
 {
     const struct channel_config *config = &session->config->channels.items[index];
@@ -56,7 +68,7 @@ struct ring_geometry channel_geometry(const struct session *session, size_t inde
                                   ring_size / block_size,
                                   cpus,
                                   domain_is_in_programs(config->domain) ? lanes : 0,
-                                  stream_block_margin(block_size, config->file_size),
+                                  block_margin(session, config, block_size),
                                   stack_capacity(config),
                                   session->state.counts_for ? session->config->maps.items->most_keys
                                                             : 0};
@@ -92,7 +104,8 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
                   .stream_id = index,
                   .channel = buffer->channel_name,
                   .file_size = config->file_size,
-                  .file_count = config->file_count},
+                  .file_count = config->file_count,
+                  .padding = session->config->imitates_lttng ? PAD_FULL_FILES : PAD_NOTHING},
         .catalog = &buffer->memory->catalog,
         .stacks.table = channel_stacks(buffer->memory, &geometry),
         .read_period_ns = config->read_timer_us * 1000,
@@ -111,6 +124,16 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
     return *VECTOR_ADD(&session->channels.items[index].buffers) = buffer;
 }
 
+/* A relay knows a stream by its packets, and some viewers pass over a session that has none. */
+static struct error *announce_stream(struct drain *drain)
+{
+    drain_pause(drain);
+
+    struct error *error = stream_begin(&drain->streams[0]);
+    drain_resume(drain);
+    return error;
+}
+
 struct error *buffer_start(struct session *session, struct channel_buffer *buffer)
 {
     if (session->kind.open_reader && !buffer->reader)
@@ -118,9 +141,14 @@ struct error *buffer_start(struct session *session, struct channel_buffer *buffe
     if (!session->output.store || buffer->drain.has_thread)
         return NULL;
     TRY(drain_start(&buffer->drain));
-    return buffer_stands_alone(buffer)
-               ? NULL
-               : UNLOCKED(trace_declare(buffer->drain.group.trace, &session->output));
+    /* A process gets its folder with its first packet, but under LTTng with its buffers. */
+    if (buffer_stands_alone(buffer) && !session->config->imitates_lttng)
+        return NULL;
+    TRY(UNLOCKED(trace_declare(buffer->drain.group.trace, &session->output)));
+    if (!session->config->imitates_lttng || session->config->mode != SESSION_LIVE ||
+        buffer_stands_alone(buffer))
+        return NULL;
+    return UNLOCKED(announce_stream(&buffer->drain));
 }
 
 /* Pages are taken as they are first written, which is too late to tell the user. */
@@ -198,6 +226,7 @@ struct error *channel_open(struct session *session, size_t index)
     if (config->per_process && session->config->shm_path)
         return error_remedy(error_new("--shm-path does not support --buffers-pid"),
                             "Use per-user buffers, with the vpid context to tell processes apart.");
+    TRY(session_check_clock(session, config));
     TRY(check_memory(session, index));
     state->serial = random_number();
     if (!state->has_begun)

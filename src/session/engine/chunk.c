@@ -6,6 +6,7 @@
 #include "session/engine/memory.h"
 #include "session/engine/output.h"
 #include "session/engine/source_channel.h"
+#include "session/engine/trace_clock.h"
 #include "shared/ring/clock.h"
 
 #include <inttypes.h>
@@ -17,23 +18,7 @@ enum {
 };
 
 /* How long a frozen writer may keep live viewers from seeing the others. */
-#define LONGEST_HOLD_NS UINT64_C(10000000000)
-
-int64_t measure_clock_offset(void)
-{
-    uint64_t shortest = UINT64_MAX, offset = 0;
-
-    for (int attempt = 0; attempt < 8; attempt++) {
-        const uint64_t before = monotonic_now(), real = clock_read(CLOCK_REALTIME);
-        const uint64_t took = monotonic_now() - before;
-
-        if (took < shortest) {
-            shortest = took;
-            offset = real - (before + took / 2);
-        }
-    }
-    return (int64_t)offset;
-}
+#define LONGEST_HOLD_US 10000000
 
 void chunk_point_output(struct session *session)
 {
@@ -240,13 +225,14 @@ struct error *session_clear(struct session *session)
 
 struct error *session_regenerate_metadata(struct session *session)
 {
-    const int64_t offset = measure_clock_offset();
+    const int64_t offset = session_measure_clock_offset(session);
 
     /*
      * Only setting the clock changes the offset. Noise must not, as readers order the packets of
-     * all chunks by it. A live viewer keeps the offset that it has, whatever happens.
+     * all chunks by it. A live viewer keeps the offset that it has, whatever happens, and a
+     * simulator's clock does not keep pace with the machine's.
      */
-    if (session->config->mode != SESSION_LIVE &&
+    if (session->config->mode != SESSION_LIVE && !session_has_plug_in_clock(session) &&
         llabs(offset - session->state.clock_offset) > LEAST_CLOCK_STEP_NS)
         session->state.clock_offset = offset;
     VECTOR_FOR_EACH(trace, &session->traces)
@@ -259,7 +245,8 @@ struct error *session_regenerate_metadata(struct session *session)
 static void flush_for_viewers(struct session *session)
 {
     struct store *store = session->output.store;
-    const uint64_t now = monotonic_now();
+    const uint64_t now = session_now(session),
+                   longest_hold = session_ticks(session, LONGEST_HOLD_US);
     uint64_t horizon = now;
 
     session_collect_buffers(session);
@@ -272,8 +259,8 @@ static void flush_for_viewers(struct session *session)
         horizon = UNLOCKED(drain_flush_up_to(&buffer->drain, horizon));
         drain_resume(&buffer->drain);
     }
-    if (now - horizon > LONGEST_HOLD_NS)
-        horizon = now - LONGEST_HOLD_NS;
+    if (now - horizon > longest_hold)
+        horizon = now - longest_hold;
     if (store->kind->idle)
         store->kind->idle(store, NULL, horizon);
 }

@@ -7,7 +7,6 @@
 
 #include "session/engine/session.h"
 
-int64_t measure_clock_offset(void);
 void chunk_point_output(struct session *session);
 /* Finishes moving or removing the previous chunk, if that is still to do. */
 MUST_CHECK struct error *chunk_retire(struct session *session);

@@ -6,6 +6,7 @@
 #include "session/engine/collect.h"
 #include "session/engine/publish.h"
 #include "session/engine/timer.h"
+#include "session/engine/trace_clock.h"
 #include "shared/ring/clock.h"
 #include "shared/ring/clock_source.h"
 #include "shared/time_namespace.h"
@@ -62,6 +63,7 @@ struct error *engine_open(const struct engine_policy *policy, const struct home 
     engine->policy.hint_directory = copy_string(policy->hint_directory);
     scanner_open(engine, home);
     TRY(open_descriptors(engine));
+    TRY(clock_plug_in_load());
     TRY(namespace_open_own(policy->is_open_to_all, engine->alarm, &own));
     *VECTOR_ADD(&engine->namespaces) = own;
     return NULL;

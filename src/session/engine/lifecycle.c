@@ -9,6 +9,7 @@
 #include "session/engine/ring_file.h"
 #include "session/engine/source_channel.h"
 #include "session/engine/timer.h"
+#include "session/engine/trace_clock.h"
 #include "session/engine/traces.h"
 #include "shared/context/context.h"
 #include "shared/ring/clock.h"
@@ -196,7 +197,8 @@ struct error *session_reconfigure(struct session *session, const struct session_
 static struct error *begin_trace(struct session *session)
 {
     TRY(session_claim_folder(session));
-    session->state.clock_offset = measure_clock_offset();
+    session_choose_clock(session);
+    session->state.clock_offset = session_measure_clock_offset(session);
     free(session->state.chunk_date);
     session->state.chunk_date = copy_string(ctf_date(time(NULL)).text);
     VECTOR_FOR_EACH(trace, &session->traces)
@@ -219,7 +221,7 @@ static struct error *activate(struct session *session)
     struct session_state *state = &session->state;
 
     if (!state->has_buffers) {
-        state->start_time = monotonic_now();
+        state->start_time = session_now(session);
         state->has_buffers = true;
         TRY(open_channels(session, 0));
     }
@@ -259,6 +261,8 @@ struct error *session_start(struct session *session)
             session_give_up_folder(session);
     }
     session_set_schedule(session);
+    if (!error && session->config->imitates_lttng && session->config->mode == SESSION_LIVE)
+        session_settle(session);
     return error;
 }
 
@@ -272,6 +276,19 @@ void session_release_writers(struct session *session)
     }
 }
 
+/* The streams go on at the next start, and a simulator's clock may not have moved by then. */
+static void note_end_time(struct session *session)
+{
+    FOR_EACH_BUFFER(buffer, session) {
+        for (uint32_t ring = 0; ring < ring_count(&buffer->drain.group.map.geometry); ring++) {
+            const uint64_t time = buffer->drain.streams[ring].state.mark.time;
+
+            if (time > session->state.start_time)
+                session->state.start_time = time;
+        }
+    }
+}
+
 void session_finish_buffers(struct session *session)
 {
     struct store *store = session->output.store;
@@ -281,11 +298,12 @@ void session_finish_buffers(struct session *session)
         buffer_finish(session, buffer);
     VECTOR_FOR_EACH(trace, &session->traces)
         session_resend_metadata(session, *trace);
+    note_end_time(session);
     session->state.has_buffers = false;
     session_note(session, session_save(session));
     remove_buffers(session, 0);
     if (store && store->kind->idle)
-        store->kind->idle(store, NULL, monotonic_now());
+        store->kind->idle(store, NULL, session_now(session));
     session_settle(session);
 }
 

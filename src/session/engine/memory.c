@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "config/refusal.h"
 #include "session/engine/collect.h"
+#include "session/engine/trace_clock.h"
 #include "shared/ring/clock.h"
 #include "shared/ring/pages.h"
 
@@ -49,8 +50,8 @@ void session_measure_memory(const struct session *session, buffer_memories *memo
 static struct drain_reclaimed reclaim_channel(struct session *session, size_t index,
                                               uint64_t age_us)
 {
-    const uint64_t now = monotonic_now();
-    const uint64_t before = !age_us ? UINT64_MAX : age_us < now / 1000 ? now - 1000 * age_us : 0;
+    const uint64_t now = session_now(session), age = session_ticks(session, age_us);
+    const uint64_t before = !age_us ? UINT64_MAX : age < now ? now - age : 0;
     struct drain_reclaimed reclaimed = {0};
 
     VECTOR_FOR_EACH(buffer, &session->channels.items[index].buffers) {

@@ -193,8 +193,10 @@ char *destination_below(const char *destination, const char *folder)
 {
     /* A URL's settings are no part of the place. */
     const size_t length = strcspn(destination, destination_is_remote(destination) ? "?" : "");
+    const bool needs_slash = folder && (!length || destination[length - 1] != '/');
 
-    return format_string("%.*s%s%s", (int)length, destination, folder ? "/" : "", folder ?: "");
+    return format_string("%.*s%s%s", (int)length, destination, needs_slash ? "/" : "",
+                         folder ?: "");
 }
 
 struct error *output_settle(const struct drain_output *output)

@@ -4,6 +4,7 @@
 #include "config/logging.h"
 #include "session/engine/collect.h"
 #include "session/engine/ring_file.h"
+#include "session/engine/trace_clock.h"
 #include "session/engine/trouble.h"
 #include "shared/context/application.h"
 #include "shared/context/context.h"
@@ -110,11 +111,16 @@ static void put_trackers(struct buffer *out, const struct session *session,
     }
 }
 
-static uint32_t channel_flags(const struct engine *engine, const struct channel_config *config)
+static uint32_t channel_flags(const struct session *session, const struct channel_config *config)
 {
+    const struct engine *engine = session->engine;
+    const uint32_t clock = session_has_plug_in_clock(session) ? CHANNEL_HAS_PLUG_IN_CLOCK
+                           : engine->clock_is_counter && !config->ordered_clock
+                               ? CHANNEL_USES_COUNTER
+                               : 0;
+
     return (config->overwrite ? CHANNEL_OVERWRITES : 0) |
-           (config->per_process ? CHANNEL_PER_PROCESS : 0) |
-           (engine->clock_is_counter && !config->ordered_clock ? CHANNEL_USES_COUNTER : 0) |
+           (config->per_process ? CHANNEL_PER_PROCESS : 0) | clock |
            (config->prefault || (config->preallocate && config->per_process) ? CHANNEL_PREFAULTS
                                                                              : 0) |
            (engine->policy.segments_persist ? 0 : CHANNEL_OUTLASTS_USER);
@@ -149,7 +155,7 @@ static struct error *put_channel(struct buffer *out, const struct ipc_namespace 
         .patience_ns = patience(session, config),
         .stall_limit_ns = config->stall_limit_us * 1000,
         .geometry = channel_geometry(session, index),
-        .flags = channel_flags(session->engine, config) | session->kind.channel_flags,
+        .flags = channel_flags(session, config) | session->kind.channel_flags,
         .segment = own ? own->segment : -1,
         .file = file ? put_string(out, file) : 0,
     };

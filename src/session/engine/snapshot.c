@@ -5,6 +5,7 @@
 #include "session/engine/collect.h"
 #include "session/engine/output.h"
 #include "session/engine/source_channel.h"
+#include "session/engine/trace_clock.h"
 #include "shared/context/runtime.h"
 #include "shared/ring/clock.h"
 
@@ -91,6 +92,18 @@ static char *snapshot_moment(const struct session *session, const struct snapsho
     return buffer_take(&out);
 }
 
+/* A program with the library of an older release leaves no name, but does describe its events. */
+static bool has_had_writers(const struct session *session, const struct trace_writer *trace)
+{
+    FOR_EACH_BUFFER(buffer, session) {
+        if (buffer->drain.group.trace == trace &&
+            (trace->identity.is_kernel || *buffer->memory->program ||
+             catalog_count(&buffer->memory->catalog)))
+            return true;
+    }
+    return false;
+}
+
 typedef VECTOR(struct snapshot) snapshot_vector;
 
 static struct error *write_trace(struct trace_writer *original, snapshot_vector *snapshots,
@@ -126,18 +139,24 @@ static struct error *take_snapshot(struct session *session, const char *destinat
     source_channels_flush(session);
     TRY(blocks_within(session, max_size, &blocks));
 
-    /* Before the copies, so that a call which has no end in them was still open then. */
-    AUTO_FREE char *moment = cause ? snapshot_moment(session, cause) : NULL;
+    /* Before the copies, so that a call which has no end in them was still open then. Its times are
+     * the machine's. */
+    AUTO_FREE char *moment =
+        cause && !session_has_plug_in_clock(session) ? snapshot_moment(session, cause) : NULL;
     FOR_EACH_BUFFER(buffer, session) {
         UNLOCKED(drain_pause(&buffer->drain));
         UNLOCKED(snapshot_take(VECTOR_ADD(&snapshots), &buffer->drain, blocks));
         drain_resume(&buffer->drain);
+        if (max_size && session->config->imitates_lttng)
+            snapshots.items[snapshots.count - 1].group.padding = PAD_TO_PAGES;
     }
 
     struct error *error = wanted ? destination_claim(session, destination, wanted, name) : NULL;
     error = error ?: destination_open(session, destination, wanted ? *name : NULL, &output.store);
-    VECTOR_FOR_EACH(trace, &session->traces)
-        error = error ?: UNLOCKED(write_trace(*trace, &snapshots, moment, &output));
+    VECTOR_FOR_EACH(trace, &session->traces) {
+        if (!error && (!session->config->imitates_lttng || has_had_writers(session, *trace)))
+            error = UNLOCKED(write_trace(*trace, &snapshots, moment, &output));
+    }
     error = error ?: output_settle(&output);
     VECTOR_FOR_EACH(snapshot, &snapshots)
         snapshot_free(snapshot);

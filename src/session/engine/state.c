@@ -38,6 +38,11 @@ static const struct shape channel_state_shape = STRUCT_SHAPE(
     MEMBER(struct channel_state, totals, &totals_shape),
     MEMBER(struct channel_state, histories, VECTOR_OF(&history_shape)));
 
+static const struct shape clock_shape = STRUCT_SHAPE(
+    struct ctf_clock, NUMBER(ctf_clock, frequency), MEMBER(struct ctf_clock, name, &string_shape),
+    MEMBER(struct ctf_clock, description, &string_shape),
+    MEMBER(struct ctf_clock, uuid, &string_shape));
+
 static const struct shape state_shape = STRUCT_SHAPE(
     struct session_state, NUMBER(session_state, number), NUMBER(session_state, seed),
     MEMBER(struct session_state, clock_offset, &int64_shape), FLAG(session_state, was_started),
@@ -51,7 +56,8 @@ static const struct shape state_shape = STRUCT_SHAPE(
     MEMBER(struct session_state, retiring, &string_shape),
     MEMBER(struct session_state, archive, &string_shape),
     {"tap_note", offsetof(struct session_state, queue_note), &string_shape} /* as released */,
-    FLAG(session_state, wants_arrivals), NUMBER(session_state, counts_for));
+    FLAG(session_state, wants_arrivals), NUMBER(session_state, counts_for),
+    MEMBER(struct session_state, clock, &clock_shape));
 
 void session_state_clear(struct session_state *state)
 {

@@ -28,11 +28,12 @@ struct channel_state {
 struct session_state {
     uint64_t number; /* in order of creation */
     uint64_t seed;   /* of its traces' UUIDs */
+    struct ctf_clock clock;
     int64_t clock_offset;
     bool was_started, is_active;
-    bool has_buffers;  /* a stop that was cut short leaves this without is_active */
-    bool was_orphaned; /* it was active while no daemon ran, since its totals began */
-    uint64_t start_time;
+    bool has_buffers;    /* a stop that was cut short leaves this without is_active */
+    bool was_orphaned;   /* it was active while no daemon ran, since its totals began */
+    uint64_t start_time; /* of its buffers; while it has none, the end of the last ones */
     uint64_t state_dump;
     uint64_t snapshots_taken;
     VECTOR(struct channel_state) channels;

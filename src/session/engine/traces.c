@@ -30,6 +30,10 @@ static struct trace_writer *need_trace(struct session *session, const char *fold
     identity.is_ctf_2 = session->config->trace_format == TRACE_FORMAT_CTF_2;
     identity.tracer_environment = session->engine->trace_environment;
     identity.created = session->config->created;
+    /* The relay reads a live session's as text, and makes packets of it for each viewer. */
+    identity.has_metadata_packets =
+        session->config->imitates_lttng && session->config->mode != SESSION_LIVE;
+    identity.clock = &session->state.clock;
     identity.clock_offset = session->state.clock_offset;
     uuid_from_seed(identity.uuid, session->state.seed, folder);
     trace = trace_new(folder, &identity);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "session/engine/engine.h"
+#include "shared/plug_in_names.h"
 #include "sources/patch/return_points.h"
 
 void engine_note_missed(struct engine *engine, struct error *cause)
@@ -26,6 +27,25 @@ static const char *attach_remedy(int number)
     default:
         return "It has probably changed its user or sandboxed itself. Start tracing before the "
                "program, or trace it from root's daemon.";
+    }
+}
+
+static struct error *explain_plug_in(const char *who, const struct trouble *trouble)
+{
+    switch (trouble->number) {
+    case PLUG_IN_ONLY_IN_TRACER:
+        return error_remedy(error_new("%s lacks the session's clock plug-in, so its events have "
+                                      "the times of earlier ones",
+                                      who),
+                            "Set " CLOCK_PLUG_IN_VARIABLE " for the program too.");
+    case PLUG_IN_ONLY_IN_PROGRAM:
+        return error_remedy(error_new("%s has a clock plug-in that the session lacks, so its "
+                                      "events have the machine's times",
+                                      who),
+                            "Start the daemon, or `record`, with " CLOCK_PLUG_IN_VARIABLE " set.");
+    default:
+        return error_remedy(error_new("%s could not load a plug-in: %s", who, trouble->detail),
+                            "Correct its " CLOCK_PLUG_IN_VARIABLE " or " CPU_PLUG_IN_VARIABLE ".");
     }
 }
 
@@ -130,10 +150,7 @@ static struct error *explain(const struct trouble *trouble, const struct session
     case TROUBLE_UNPATCHED:
         return explain_unpatched(who, trouble->number);
     case TROUBLE_PLUG_IN:
-        return error_remedy(
-            error_new("%s asks for a plug-in with %s, which Sillage does not load", who,
-                      trouble->detail),
-            "Its events have the machine's times and CPUs. Record the others as fields.");
+        return explain_plug_in(who, trouble);
     case TROUBLE_STATE:
         if (trouble->number != ENOSPC)
             return error_system(trouble->number, "%s could not keep or tell all its state", who);

@@ -4,6 +4,7 @@
 #include "base/prefix.h"
 #include "ctf/metadata.h"
 #include "session/discovery/procfs.h"
+#include "session/engine/trace_clock.h"
 #include "session/locate.h"
 #include "session/record/late_entries.h"
 #include "session/record/trace_files.h"
@@ -138,6 +139,15 @@ void recording_follow_descendants(struct recording *recording, void (*on_long_wa
         name_survivors(recording);
 }
 
+/* Entries that are written late are moved back by the machine's clock. */
+static struct error *check_clock(struct function_choice *choice)
+{
+    if (!clock_plug_in_is_loaded() || !choice || !function_choice_limits(choice)->least_duration_ns)
+        return NULL;
+    return error_remedy(error_new("--min-duration does not work with a clock plug-in"),
+                        "Choose calls with --function or --depth.");
+}
+
 /* So that a report can say what its figures leave out. */
 static char *describe_limits(struct function_choice *choice)
 {
@@ -160,6 +170,7 @@ static struct error *begin(struct recording *recording, struct session_config *c
     if (config->mode != SESSION_SNAPSHOT)
         config->output = copy_string(recording->folder.path);
     TRY(engine_open_private(&recording->engine));
+    TRY(check_clock(recording->saves.settings->function_choice));
     TRY(set_environment(recording->engine));
     recording->engine->trace_environment = recording->trace_environment =
         describe_limits(recording->saves.settings->function_choice);

@@ -3,6 +3,7 @@
 #include "base/glob.h"
 #include "shared/context/application.h"
 #include "shared/context/counter.h"
+#include "shared/ring/plug_ins.h"
 #include "shared/stack_table.h"
 
 #include <pthread.h>
@@ -150,7 +151,7 @@ bool context_read(const struct context_spec *spec, struct context_cache *cache, 
         return true;
     }
     if (spec->kind == CONTEXT_CPU_ID) {
-        memcpy(out, &(int32_t){sched_getcpu()}, sizeof(int32_t));
+        memcpy(out, &(int32_t){current_cpu()}, sizeof(int32_t));
         return true;
     }
 

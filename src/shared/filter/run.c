@@ -2,6 +2,7 @@
 #include "shared/context/application.h"
 #include "shared/filter/program.h"
 #include "shared/filter/runtime.h"
+#include "shared/ring/plug_ins.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -63,14 +64,6 @@ static struct filter_value text_of(const struct filter_step *step, const union s
         return (struct filter_value){.text = value->string ?: "(null)", .limit = SIZE_MAX};
     return (struct filter_value){.text = value->elements ?: "",
                                  .limit = element_count(step, value)};
-}
-
-static int current_cpu(void)
-{
-    const int saved = errno, cpu = sched_getcpu();
-
-    errno = saved;
-    return cpu;
 }
 
 /* False if the program has no value that could be of that type. */

@@ -2,6 +2,7 @@
 
 #include "shared/ring/clock.h"
 #include "shared/ring/futex.h"
+#include "shared/ring/plug_ins.h"
 
 #include <errno.h>
 #include <string.h>
@@ -101,7 +102,7 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
     struct block_note note;
 
     if (time == TIME_FROM_CLOCK) {
-        time = monotonic_now() + map->clock_shift;
+        time = map->has_plug_in_clock ? plug_in_time() : monotonic_now() + map->clock_shift;
     } else if (time == TIME_FROM_COUNTER && !anchor_time(anchor, read_cycles(), &time) &&
                anchor_renew(anchor, map->clock_shift, &next_anchor, &time)) {
         *--first = (struct record_piece){(char *)&ring->anchors[!head_anchor(head)],

@@ -3,8 +3,11 @@
 #include "shared/ring/common_lane.h"
 #include "shared/ring/futex.h"
 #include "shared/ring/life.h"
+#include "shared/ring/plug_ins.h"
 
 enum {
+    /* That a block's note has room to name. */
+    HIGHEST_CPU = (1 << (64 - RING_CPU_TAG_SHIFT)) - 2,
     MOST_SEARCHES = 8,
     /* Taking another CPU's lane wastes the rest of a block, so only the last searches do. */
     SEARCHES_AMONG_OWN_LANES = 5,
@@ -111,9 +114,9 @@ static bool claim_lane(struct lane_search *search, uint32_t cpu, uint32_t *lane)
 
 static uint32_t own_cpu(void)
 {
-    const int cpu = sched_getcpu();
+    const int cpu = current_cpu();
 
-    return cpu < 0 ? 0 : cpu;
+    return cpu < 0 || cpu > HIGHEST_CPU ? 0 : cpu;
 }
 
 /* The caller may be on another CPU by the time it has a lane. */
@@ -137,7 +140,9 @@ static bool search_for_lane(const struct ring_map *map, uint32_t life, uint32_t 
         /* The holders of this CPU's lanes were most likely preempted on it. */
         if (may_yield && searches > 1)
             sched_yield();
-        *cpu = own_cpu();
+        /* A plug-in is asked once for each record, as under LTTng. */
+        if (!LOAD(&plug_ins.read_cpu, RELAXED))
+            *cpu = own_cpu();
         search.takes_from_the_dead = may_yield;
         search.takes_from_other_cpus =
             !may_yield || searches >= SEARCHES_AMONG_OWN_LANES + patience;

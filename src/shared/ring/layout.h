@@ -96,6 +96,7 @@ struct ring_map {
     int64_t clock_shift; /* from this process's CLOCK_MONOTONIC to the drain's */
     struct ring_geometry geometry;
     bool overwrite;
+    bool has_plug_in_clock; /* for writers: its times are in that clock's ticks */
 };
 
 #define LOAD(word, order) __atomic_load_n(word, __ATOMIC_##order)

@@ -2,6 +2,7 @@
 #include "shared/ring/write.h"
 
 #include "shared/ring/lane.h"
+#include "shared/ring/plug_ins.h"
 #include "shared/ring/wait.h"
 
 #include <errno.h>
@@ -35,8 +36,10 @@ ALWAYS_INLINE enum append_result append_anywhere(const struct ring_writer *write
 {
     const uint64_t source = writer->use_counter ? TIME_FROM_COUNTER : TIME_FROM_CLOCK;
     enum append_result result;
+    /* Only a lane can take a record that names another CPU than its writer's. */
+    const bool has_cpu_plug_in = LOAD(&plug_ins.read_cpu, RELAXED);
 
-    for (int attempt = 0; attempt < MOST_INTERRUPTIONS; attempt++) {
+    for (int attempt = 0; attempt < MOST_INTERRUPTIONS && !has_cpu_plug_in; attempt++) {
         *index = LOAD(&area->cpu_id, RELAXED);
         if (*index >= writer->map.geometry.cpu_count)
             break;
@@ -46,7 +49,8 @@ ALWAYS_INLINE enum append_result append_anywhere(const struct ring_writer *write
     }
 
     const int saved = errno;
-    result = lane_append(writer, record, index);
+    result = has_cpu_plug_in ? lane_search_and_append(writer, record, index)
+                             : lane_append(writer, record, index);
     errno = saved;
     return result;
 }
@@ -83,7 +87,8 @@ __attribute__((noinline)) static bool write_or_lose(const struct ring_writer *wr
     const int saved = errno;
     const uint64_t waited_before = record->waited_ns;
     struct room_wait wait = {0};
-    bool header_has_wait = true, is_lost = false;
+    /* A wait of so many nanoseconds has no length on a simulator's clock. */
+    bool header_has_wait = !writer->map.has_plug_in_clock, is_lost = false;
 
     do {
         /* The record may fit with a shorter header. The next one then tells of the wait. */
@@ -98,7 +103,7 @@ __attribute__((noinline)) static bool write_or_lose(const struct ring_writer *wr
 
     if (is_lost)
         count_lost(&writer->map, index);
-    if (is_lost || !header_has_wait)
+    if ((is_lost || !header_has_wait) && !writer->map.has_plug_in_clock)
         record->waited_ns = waited_before + wait.waited_ns;
     if (wait.waited_ns)
         __atomic_fetch_add(&writer->map.set->waited_ns, wait.waited_ns, __ATOMIC_RELAXED);
