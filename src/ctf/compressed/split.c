@@ -1,0 +1,225 @@
+/* Turns records into columns. */
+#include "ctf/compressed/columns.h"
+
+#include "base/hash.h"
+#include "ctf/compressed/piece.h"
+#include "shared/ring/layout.h"
+
+#include <sys/param.h>
+
+enum {
+    TWIN_BITS = 11,
+    MOST_RECORDS = PIECE_MOST_PLAIN / RECORD_COMPACT_HEADER,
+    /* A pick, and each of a shape's three numbers, is below 2^21. */
+    MOST_SMALL_NUMBER_BYTES = 3,
+};
+
+/* Equal for equal records. For those of a short body, the reverse holds too. */
+struct record_key {
+    uint64_t words[2];
+    uint64_t tag_and_size;
+};
+
+struct earlier_record {
+    struct record_key key;
+    uint32_t serial; /* among all the new records that the splitter has met */
+    uint32_t offset;
+};
+
+struct body_model {
+    uint32_t offset, size;
+};
+
+struct column_splitter {
+    /* Two to a hash, the later first. Those up to `first_serial` are of earlier pieces. */
+    struct earlier_record twins[1 << TWIN_BITS][2];
+    uint32_t first_serial, last_serial;
+    struct body_model models[BODY_MODELS];
+    uint8_t *shapes_end, *bodies_end;
+
+    uint8_t picks[MOST_RECORDS * MOST_SMALL_NUMBER_BYTES + 1];
+    uint8_t steps[MOST_RECORDS];
+    uint8_t long_steps[MOST_RECORDS * MOST_NUMBER_BYTES];
+    uint8_t shapes[MOST_RECORDS * 3 * MOST_SMALL_NUMBER_BYTES];
+    uint8_t bodies[PIECE_MOST_PLAIN];
+};
+
+struct column_splitter *splitter_new(void)
+{
+    return NEW(struct column_splitter);
+}
+
+void splitter_free(struct column_splitter *splitter)
+{
+    free(splitter);
+}
+
+static inline uint64_t word_at(const uint8_t *bytes)
+{
+    uint64_t word;
+
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+/* It reads SHORT_BODY bytes whatever the size, as a branch on that would often be mispredicted. */
+static inline struct record_key short_key(uint16_t tag, const uint8_t *body, size_t size)
+{
+    static const uint8_t masks[2 * SHORT_BODY] = {[0 ... SHORT_BODY - 1] = 0xff};
+    const uint8_t *mask = masks + SHORT_BODY - size;
+
+    return (struct record_key){
+        {word_at(body) & word_at(mask), word_at(body + 8) & word_at(mask + 8)}, size << 16 | tag};
+}
+
+static struct record_key any_key(uint16_t tag, const uint8_t *body, size_t size)
+{
+    uint8_t padded[SHORT_BODY] = {0};
+    uint64_t hash = 0;
+
+    if (size <= SHORT_BODY)
+        return short_key(tag, memcpy(padded, body, size), size);
+    for (size_t at = 0; at + 8 < size; at += 8)
+        hash = (hash ^ hash >> 32 ^ word_at(body + at)) * UINT64_C(0x9e3779b97f4a7c15);
+    return (struct record_key){{hash, word_at(body + size - 8)}, size << 16 | tag};
+}
+
+static inline struct earlier_record *twins_of(struct column_splitter *splitter,
+                                              const struct record_key *key)
+{
+    const uint64_t hash = (key->words[0] + (key->tag_and_size << 24)) * UINT64_C(0x9e3779b97f4a7c15) +
+                          key->words[1] * UINT64_C(0xc2b2ae3d27d4eb4f);
+
+    return splitter->twins[hash >> (64 - TWIN_BITS)];
+}
+
+static inline bool is_twin(const struct column_splitter *splitter,
+                           const struct earlier_record *earlier, const struct record_key *key)
+{
+    return !((earlier->key.words[0] ^ key->words[0]) | (earlier->key.words[1] ^ key->words[1]) |
+             (earlier->key.tag_and_size ^ key->tag_and_size)) &&
+           earlier->serial > splitter->first_serial;
+}
+
+/* Fields of a fixed size mostly change little. Text is left as it is, for zstd to match. */
+static void add_new(struct column_splitter *splitter, const uint8_t *bytes, uint16_t tag,
+                    struct body_model body, size_t fixed_size)
+{
+    struct body_model *model = &splitter->models[tag % BODY_MODELS];
+    const size_t differences = MIN(fixed_size, model->size);
+    const uint8_t *own = bytes + body.offset, *other = bytes + model->offset;
+    uint8_t *out = splitter->bodies_end;
+    size_t at = 0;
+
+    splitter->shapes_end =
+        put_number(put_number(put_number(splitter->shapes_end, tag), body.size), differences);
+    for (; at + 8 <= differences; at += 8)
+        memcpy(out + at, &(uint64_t){word_at(own + at) ^ word_at(other + at)}, 8);
+    for (; at < differences; at++)
+        out[at] = own[at] ^ other[at];
+    if (body.size > differences)
+        memcpy(out + differences, own + differences, body.size - differences);
+    splitter->bodies_end += body.size;
+    *model = body;
+}
+
+static __attribute__((noinline)) uint32_t pick_slowly(struct column_splitter *splitter,
+                                                      const uint8_t *bytes, uint16_t tag,
+                                                      size_t offset, struct record_size size)
+{
+    const struct body_model body = {offset + RECORD_COMPACT_HEADER,
+                                    size.whole - RECORD_COMPACT_HEADER};
+    const struct record_key key = any_key(tag, bytes + body.offset, body.size);
+    struct earlier_record *twins = twins_of(splitter, &key);
+
+    for (int way = 0; way < 2; way++) {
+        if (is_twin(splitter, &twins[way], &key) &&
+            memcmp(bytes + twins[way].offset, bytes + body.offset, body.size) == 0)
+            return twins[way].serial - splitter->first_serial;
+    }
+    twins[1] = twins[0];
+    twins[0] = (struct earlier_record){key, ++splitter->last_serial, body.offset};
+    add_new(splitter, bytes, tag, body, size.fixed - RECORD_COMPACT_HEADER);
+    return 0;
+}
+
+static inline uint32_t pick_short(struct column_splitter *splitter, const uint8_t *bytes,
+                                  uint16_t tag, size_t offset, size_t size)
+{
+    const struct record_key key =
+        short_key(tag, bytes + offset + RECORD_COMPACT_HEADER, size - RECORD_COMPACT_HEADER);
+    const struct earlier_record *twins = twins_of(splitter, &key);
+
+    if (__builtin_expect(is_twin(splitter, twins, &key), 1))
+        return twins->serial - splitter->first_serial;
+    if (is_twin(splitter, twins + 1, &key))
+        return twins[1].serial - splitter->first_serial;
+    return pick_slowly(splitter, bytes, tag, offset, (struct record_size){size, size});
+}
+
+/* put_number(), with no branch between one byte and two. It may write one byte more. */
+static inline uint8_t *put_likely_small(uint8_t *out, uint32_t number)
+{
+    const bool is_long = number >= 0x80;
+
+    if (__builtin_expect(number >= 0x4000, 0))
+        return put_number(out, number);
+    out[0] = number | is_long << 7;
+    out[1] = number >> 7;
+    return out + 1 + is_long;
+}
+
+static void start_piece(struct column_splitter *splitter)
+{
+    if (splitter->last_serial > UINT32_MAX - MOST_RECORDS) {
+        memset(splitter->twins, 0, sizeof splitter->twins);
+        splitter->last_serial = 0;
+    }
+    splitter->first_serial = splitter->last_serial;
+    splitter->shapes_end = splitter->shapes;
+    splitter->bodies_end = splitter->bodies;
+    memset(splitter->models, 0, sizeof splitter->models);
+}
+
+struct split_records columns_split(struct column_splitter *splitter, struct layout_table *layouts,
+                                   const uint8_t *bytes, size_t size)
+{
+    uint8_t *pick = splitter->picks, *step = splitter->steps, *long_step = splitter->long_steps;
+    uint32_t last_stamp = 0;
+    size_t at = 0;
+
+    start_piece(splitter);
+    while (size - at >= RECORD_COMPACT_HEADER) {
+        uint32_t stamp, twin;
+        uint16_t tag;
+
+        memcpy(&tag, bytes + at, sizeof tag);
+        memcpy(&stamp, bytes + at + sizeof tag, sizeof stamp);
+
+        size_t taken = tag < layouts->by_id.count ? layouts->by_id.items[tag].short_size : 0;
+        if (taken && size - at >= RECORD_COMPACT_HEADER + SHORT_BODY) {
+            twin = pick_short(splitter, bytes, tag, at, taken);
+        } else {
+            const struct record_size measured = layout_measure(layouts, bytes + at, size - at);
+
+            if (!(taken = measured.whole))
+                break;
+            twin = pick_slowly(splitter, bytes, tag, at, measured);
+        }
+
+        const uint32_t elapsed = stamp - last_stamp;
+        pick = put_likely_small(pick, twin);
+        *step++ = elapsed | (elapsed >= 0x80) << 7;
+        if (elapsed >= 0x80)
+            long_step = put_number(long_step, elapsed >> 7);
+        last_stamp = stamp;
+        at += taken;
+    }
+    return (struct split_records){
+        at,
+        {splitter->picks, splitter->steps, splitter->long_steps, splitter->shapes,
+         splitter->bodies},
+        {pick - splitter->picks, step - splitter->steps, long_step - splitter->long_steps,
+         splitter->shapes_end - splitter->shapes, splitter->bodies_end - splitter->bodies},
+    };
+}
