@@ -326,6 +326,7 @@ static void read_session(struct node_reader *reader, const xmlNode *node,
     config->trace_format =
         TRACE_FORMAT_CTF_1_8 + child_word(reader, node, "trace_format", WORDS("CTF_1_8", "CTF_2"),
                                           TRACE_FORMAT_DEFAULT - TRACE_FORMAT_CTF_1_8);
+    config->compresses = child_bool(reader, node, "compressed", false);
     config->live_timer_us = child_number(reader, attributes, "live_timer_interval", 0);
     if (child_bool(reader, attributes, "snapshot_mode", false))
         config->mode = SESSION_SNAPSHOT;

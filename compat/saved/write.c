@@ -181,6 +181,8 @@ struct error *saved_write(const struct saved_session *saved, struct buffer *out)
     if (config->shm_path)
         add_text(session, "shared_memory_path", config->shm_path);
     add_trace_format(session, config);
+    if (config->compresses)
+        add_bool(session, "compressed", true);
 
     struct element *domains = add_list(session, "domains");
 

@@ -14,6 +14,8 @@
     X(diff)                 \
     X(query)                \
     X(export)               \
+    X(compress)             \
+    X(decompress)           \
     X(relay)                \
     X(create)               \
     X(enable_event)         \

@@ -15,7 +15,7 @@ sillage = executable(
   'result.c', 'session/batch.c', 'session/current.c', 'session/listing_loggers.c',
   'session/listing_mi.c', 'session/lttng_name.c',
   'session/listing_text.c', 'session/options.c', 'session/requests.c', 'session/session_conditions.c', 'session/saved_triggers.c',
-  'commands/query.c', 'trace_arguments.c',
+  'commands/query.c', 'trace_arguments.c', 'commands/compress_decompress.c',
   'commands/reclaim_memory.c', 'session/listing_memory.c', 'settings.c',
   dependencies: [daemon, recorder, saved, stream, views],
   install: true,

@@ -249,9 +249,10 @@ struct error *session_config_check_change(const struct session_config *before,
                                           const struct session_config *after)
 {
     if (strcmp(before->name, after->name) != 0 || before->mode != after->mode ||
-        before->trace_format != after->trace_format || before->created != after->created ||
-        before->live_timer_us != after->live_timer_us || before->owner_uid != after->owner_uid ||
-        before->owner_gid != after->owner_gid || before->imitates_lttng != after->imitates_lttng ||
+        before->trace_format != after->trace_format || before->compresses != after->compresses ||
+        before->created != after->created || before->live_timer_us != after->live_timer_us ||
+        before->owner_uid != after->owner_uid || before->owner_gid != after->owner_gid ||
+        before->imitates_lttng != after->imitates_lttng ||
         strcmp(before->output ?: "", after->output ?: "") != 0 ||
         strcmp(before->shm_path ?: "", after->shm_path ?: "") != 0)
         return INVALID("A session's name, mode, format, owner and paths cannot change");

@@ -117,6 +117,7 @@ struct session_config {
     char *name;
     enum session_mode mode;
     enum trace_format trace_format;
+    bool compresses;     /* its streams, wherever they go */
     bool imitates_lttng; /* the command `lttng` made it, so it leaves the files that LTTng would */
     int64_t created;     /* seconds since 1970 */
     char *output; /* an absolute path or a relay's URL; NULL for none, and for snapshot sessions */

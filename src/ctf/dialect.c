@@ -133,3 +133,19 @@ void metadata_pack(struct buffer *text, const uint8_t uuid[16])
     buffer_append(text, &header, sizeof header);
     buffer_append(text, plain.data, plain.size);
 }
+
+size_t metadata_text_start(const struct buffer *file)
+{
+    const bool has_packet = file->size >= sizeof(struct packet_header) &&
+                            memcmp(file->data, &(uint32_t){PACKET_MAGIC}, sizeof(uint32_t)) == 0;
+
+    return has_packet ? sizeof(struct packet_header) : 0;
+}
+
+void metadata_grow_first_packet(struct buffer *file, int bytes)
+{
+    struct packet_header *header = (struct packet_header *)file->data;
+
+    header->content_bits += 8 * bytes;
+    header->packet_bits += 8 * bytes;
+}

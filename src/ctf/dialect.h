@@ -42,3 +42,7 @@ void metadata_parser_free(struct metadata_parser *parser);
 
 /* Makes text of CTF 1.8 into one packet of a metadata file. */
 void metadata_pack(struct buffer *text, const uint8_t uuid[16]);
+
+/* For changing the start of a file's text, which may be in a packet of this machine's order. */
+size_t metadata_text_start(const struct buffer *file);
+void metadata_grow_first_packet(struct buffer *file, int bytes);

@@ -17,6 +17,7 @@
 /*
  * Beside `metadata`: the stream files that were written there, so that a reader can tell when a
  * copy lacks one. Each line is a size that the file had reached, a space and the file's name.
+ * Those are the sizes of plain files, so that compressing a trace leaves the list as it is.
  */
 #define CTF_STREAM_LIST ".streams"
 

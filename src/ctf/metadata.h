@@ -21,6 +21,7 @@ struct ctf_trace {
     bool is_kernel;
     bool is_ctf_2;             /* so its text is to go through ctf/json/writer.h */
     bool has_metadata_packets; /* so its text is to go through metadata_pack() */
+    bool is_compressed;        /* its streams */
     const char *name;
     int64_t created;               /* seconds since 1970 */
     const struct ctf_clock *clock; /* or NULL */

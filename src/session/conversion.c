@@ -1,6 +1,7 @@
 #include "session/conversion.h"
 
 #include "ctf/compressed/file_conversion.h"
+#include "ctf/compressed/notice.h"
 #include "ctf/compressed/plain_view.h"
 #include "ctf/dialect.h"
 #include "ctf/reader/copies.h"
@@ -67,8 +68,8 @@ static struct error *write_stream(const struct converted_folder *folder,
         return error_remedy(error_new("It is damaged or cut off"),
                             "Copy it again, or add --output=FOLDER for a plain copy that has "
                             "every whole packet.");
-    error_warn(error_new("%s is damaged or cut off. Its copy has only the whole packets",
-                         file->path));
+    error_warn(
+        error_new("%s is damaged or cut off. Its copy has only the whole packets", file->path));
     return NULL;
 }
 
@@ -177,7 +178,7 @@ static struct error *take_file(const struct converted_folder *folder, const char
 static struct error *convert_file(const struct converted_folder *folder, const char *name)
 {
     AUTO_FREE char *path = format_string("%s/%s", folder->from, name);
-    struct converted_file file = {path};
+    struct converted_file file = {.path = path};
 
     if (stat(path, &file.status) != 0 || !S_ISREG(file.status.st_mode) ||
         (!folder->to && *name == '.'))
@@ -243,7 +244,7 @@ static bool holds_trace(const char *folder)
 static struct error *convert_folder(struct trace_conversion *conversion, const char *from,
                                     const char *to)
 {
-    struct converted_folder folder = {conversion, from, to, holds_trace(from)};
+    struct converted_folder folder = {conversion, from, to, .is_trace = holds_trace(from)};
     AUTO_CLOSE int lock = to ? -1 : open(from, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     /* Two would take each other's drafts for leftovers. */

@@ -17,6 +17,7 @@ session_library = static_library('session', dependencies: session_needs, sources
   'map/keeper.c', 'map/read.c', 'map/reading.c', 'trigger/map_actions.c',
   'trigger/in_order.c', 'trigger/session_conditions.c',
   'trigger/spans.c', 'trigger/triggers.c',
+  'conversion.c', 'drain/layouts.c',
 ])
 session = declare_dependency(link_with: session_library, dependencies: session_needs)
 

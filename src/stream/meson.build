@@ -1,7 +1,7 @@
 # What `sillage` itself links. OpenSSL is slow to load, so the rest is apart.
 stream_needs = [session]
 stream_library = static_library('stream', dependencies: stream_needs, sources: [
-  'live/client.c', 'live/source.c', 'relay/loader.c',
+  'live/client.c', 'live/source.c', 'relay/loader.c', 'relay/note.c',
 ])
 stream = declare_dependency(link_with: stream_library, dependencies: stream_needs)
 

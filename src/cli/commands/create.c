@@ -77,6 +77,7 @@ static struct error *configure(const struct arguments *arguments, struct session
         config->shm_path = format_string("%s/%s", shm_root, own);
     }
     TRY(choose_trace_format(option_value(arguments, "trace-format"), &config->trace_format));
+    config->compresses = option_given(arguments, "compress");
     TRY(choose_mode(arguments, config));
     return choose_output(arguments, usual, config);
 }
@@ -170,6 +171,7 @@ const struct command create_command = {
             {"ctrl-url", 'C', "URL", .help = "With --data-url, a relay as tcp://HOST:PORT"},
             {"data-url", 'D', "URL", .help = "With --ctrl-url, that relay's data port"},
             {"trace-format", 'F', "FORMAT", .help = TRACE_FORMAT_HELP},
+            {"compress", 'z', .help = COMPRESS_HELP},
             {"shm-path", 0, "FOLDER", "Keep the buffers in files here, which `crash` can read",
              .completion = COMPLETE_PATH},
             {0},

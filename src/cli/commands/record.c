@@ -41,6 +41,7 @@ static const struct command_option options[] = {
     {"buffer-size", 0, "SIZE", .help = "Each CPU's buffer; an event may fill an eighth of it"},
     {"prefault", .help = "Map the buffers at start-up, so that events take no page faults"},
     {"ordered-clock", .help = "Never stamp an effect before its cause on another CPU"},
+    {"compress", 'z', .help = COMPRESS_HELP},
     {"trace-format", 0, "FORMAT", .help = TRACE_FORMAT_HELP},
     {"quiet", 'q', .help = "Show no progress and no summary, only problems"},
     {0},
@@ -159,6 +160,7 @@ static struct error *read_options(const struct arguments *arguments,
     settings->waits_forever = option_given(arguments, "wait-forever");
     settings->prefaults = option_given(arguments, "prefault");
     settings->orders_clock = option_given(arguments, "ordered-clock");
+    settings->compresses = option_given(arguments, "compress");
     TRY(options_exclusive(arguments, "discard", "wait-forever", "flight-recorder", NULL));
     TRY(choose_trace_format(option_value(arguments, "trace-format"), &settings->trace_format));
     TRY(option_size(arguments, "buffer-size", &settings->buffer_size));

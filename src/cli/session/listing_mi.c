@@ -82,6 +82,7 @@ struct element *describe_session(struct element *parent, const struct session_st
     add_number(session, "snapshot_mode", state->config->mode == SESSION_SNAPSHOT);
     add_number(session, "live_timer_interval", state->config->live_timer_us);
     add_trace_format(session, state->config);
+    add_bool(session, "compressed", state->config->compresses)->json_only = true;
     return session;
 }
 

@@ -26,7 +26,8 @@ static void show_heading(const char *lead, const char *colon, const struct sessi
         config->mode == SESSION_SNAPSHOT ? " snapshot" : "");
     if (session->trace)
         say("    Trace output: %s", session->trace);
-    say("    Trace format: CTF %s", config->trace_format == TRACE_FORMAT_CTF_2 ? "2" : "1.8");
+    say("    Trace format: CTF %s%s", config->trace_format == TRACE_FORMAT_CTF_2 ? "2" : "1.8",
+        config->compresses ? ", compressed" : "");
     if (config->mode == SESSION_LIVE)
         say("    Live timer interval: %" PRIu64 " us", config->live_timer_us);
 }

@@ -41,6 +41,7 @@ MUST_CHECK struct error *choose_destination(const struct arguments *arguments, c
 MUST_CHECK struct error *choose_probe_location(enum rule_kind kind, const char *typed,
                                                char **location);
 
+#define COMPRESS_HELP "Compress the trace; other viewers then need `sillage decompress`"
 #define TRACE_FORMAT_HELP "ctf-1.8, which is the default, or ctf-2"
 /* A NULL name leaves the format alone. */
 MUST_CHECK struct error *choose_trace_format(const char *name, enum trace_format *format);

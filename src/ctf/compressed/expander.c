@@ -20,9 +20,9 @@ bool expand_body(struct piece_expander *expander, const struct piece *piece, con
         ZSTD_decompressDCtx(expander->zstd, out, piece->plain_size, body, piece->stored_size);
     if (ZSTD_isError(size))
         return false;
-    return has_columns ? columns_join(out, size, piece->flags & PIECE_BIG_ENDIAN, plain,
-                                      piece->plain_size)
-                       : size == piece->plain_size;
+    return has_columns
+               ? columns_join(out, size, piece->flags & PIECE_BIG_ENDIAN, plain, piece->plain_size)
+               : size == piece->plain_size;
 }
 
 /* Gives its bytes, or NULL. */
@@ -58,8 +58,8 @@ bool expander_load(struct piece_expander *expander, int file, uint64_t offset,
     }
     while (expander->oldest && expander->expanded_bytes + piece->plain_size > MOST_EXPANDED_BYTES)
         expander_drop(expander, expander->oldest);
-    *expanded = (struct expanded_piece){TAKE(plain), piece->plain_size, offset, expander->newest,
-                                        NULL};
+    *expanded =
+        (struct expanded_piece){TAKE(plain), piece->plain_size, offset, expander->newest, NULL};
     *(expander->newest ? &expander->newest->newer : &expander->oldest) = expanded;
     expander->newest = expanded;
     expander->expanded_bytes += expanded->size;

@@ -1,6 +1,7 @@
 /* Turns pieces back into bytes, and keeps the latest for readers that take a little at a time. */
 #pragma once
 
+#include "base/buffer.h"
 #include "ctf/compressed/piece.h"
 
 /* Each of a reader's streams needs one piece. Past this, some pieces are decompressed again. */

@@ -89,8 +89,8 @@ static bool comes_back(struct file_compression *work, size_t size)
 
     return piece_take_header(stored, work->stored.size, &piece) == PIECE_SOUND &&
            piece.plain_size == size &&
-           (!size ||
-            expand_body(&work->expander, &piece, stored + piece_body_offset(&piece), work->again)) &&
+           (!size || expand_body(&work->expander, &piece, stored + piece_body_offset(&piece),
+                                 work->again)) &&
            memcmp(work->plain, work->again, size) == 0;
 }
 

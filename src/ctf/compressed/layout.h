@@ -41,8 +41,8 @@ static inline void layout_add_sequence(record_layout *layout, uint8_t length_siz
 {
     struct record_stretch *last = &layout->items[layout->count - 1];
 
-    *last = (struct record_stretch){last->fixed_size, STRETCH_THEN_SEQUENCE, length_size,
-                                    element_size};
+    *last =
+        (struct record_stretch){last->fixed_size, STRETCH_THEN_SEQUENCE, length_size, element_size};
     (void)VECTOR_ADD(layout);
 }
 

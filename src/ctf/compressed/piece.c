@@ -1,7 +1,5 @@
 #include "ctf/compressed/piece.h"
 
-#include "base/starts_with.h"
-
 #include <endian.h>
 #include <string.h>
 #include <sys/param.h>
@@ -35,7 +33,8 @@ static uint32_t check_of(const struct stored_piece *stored)
 {
     const uint32_t hash = fnv_1a(2166136261, stored, offsetof(struct stored_piece, check));
 
-    return htole32(fnv_1a(hash, stored->head, stored->flags & PIECE_HAS_HEAD ? PIECE_HEAD_SIZE : 0));
+    return htole32(
+        fnv_1a(hash, stored->head, stored->flags & PIECE_HAS_HEAD ? PIECE_HEAD_SIZE : 0));
 }
 
 void piece_put_header(const struct piece *piece, uint8_t *out)
@@ -55,8 +54,7 @@ void piece_put_header(const struct piece *piece, uint8_t *out)
 static bool is_sound(const struct piece *piece)
 {
     return piece->version && !(piece->flags & ~KNOWN_FLAGS) && piece->rest < MOST_REST &&
-           piece->plain_size <= PIECE_MOST_PLAIN &&
-           piece->stored_size <= 2 * PIECE_MOST_PLAIN &&
+           piece->plain_size <= PIECE_MOST_PLAIN && piece->stored_size <= 2 * PIECE_MOST_PLAIN &&
            !piece->stored_size == !piece->plain_size &&
            (piece->flags & PIECE_HAS_HEAD ? piece->flags & PIECE_STARTS_PACKET : piece->plain_size);
 }
@@ -102,22 +100,4 @@ bool stored_packet_head(const void *bytes, size_t size, struct ctf_packet *head)
     else if (piece_take_header(bytes, size, &piece) == PIECE_SOUND && piece_head_size(&piece))
         *head = piece.head;
     return head->magic == CTF_PACKET_MAGIC;
-}
-
-bool set_compression_notice(struct buffer *metadata, bool is_wanted)
-{
-    const char *with_notice = CTF_TSDL_SIGNATURE COMPRESSION_NOTICE;
-
-    if (!metadata->size || !starts_with(metadata->data, CTF_TSDL_SIGNATURE) ||
-        starts_with(metadata->data, with_notice) == is_wanted)
-        return false;
-
-    const size_t dropped = strlen(is_wanted ? CTF_TSDL_SIGNATURE : with_notice);
-    struct buffer changed = {0};
-
-    buffer_append_string(&changed, is_wanted ? with_notice : CTF_TSDL_SIGNATURE);
-    buffer_append(&changed, metadata->data + dropped, metadata->size - dropped);
-    buffer_free(metadata);
-    *metadata = changed;
-    return true;
 }

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "base/buffer.h"
 #include "ctf/packet.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define PIECE_MAGIC "\x89SLZ"
 
@@ -63,15 +63,3 @@ enum piece_status piece_take_header(const uint8_t *bytes, size_t size, struct pi
 bool piece_has_magic(const void *bytes, size_t size);
 /* From the start of a packet, plain or compressed. False if the bytes are no such thing. */
 bool stored_packet_head(const void *bytes, size_t size, struct ctf_packet *head);
-
-#define CTF_TSDL_SIGNATURE "/* CTF 1.8 */\n\n"
-/*
- * A declaration that means nothing, and follows that in a compressed trace's TSDL. babeltrace2
- * refuses the streams with no hint of why, but first warns of this attribute by its name.
- */
-#define COMPRESSION_NOTICE                                                                    \
-    "typealias integer { size = 8; This_trace_is_compressed__Run_sillage_decompress_on_it = " \
-    "1; } := sillage_compressed_t;\n"
-
-/* Adds that to metadata or takes it out. False if the text stays as it is. */
-bool set_compression_notice(struct buffer *metadata, bool is_wanted);

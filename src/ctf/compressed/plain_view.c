@@ -84,9 +84,12 @@ static bool follows_on(const struct piece_walk *walk, const struct piece *piece)
 
 static void add_piece(struct plain_view *view, struct piece_walk *walk, const struct piece *piece)
 {
-    *VECTOR_ADD(&view->pieces) =
-        (struct viewed_piece){view->readable_size, walk->offset, piece->flags & PIECE_STARTS_PACKET,
-!piece->rest, piece->flags & PIECE_HAS_HEAD, false};
+    *VECTOR_ADD(&view->pieces) = (struct viewed_piece){view->readable_size,
+                                                       walk->offset,
+                                                       piece->flags & PIECE_STARTS_PACKET,
+                                                       !piece->rest,
+                                                       piece->flags & PIECE_HAS_HEAD,
+                                                       false};
     view->readable_size += piece_head_size(piece) + piece->plain_size;
     walk->offset += piece_body_offset(piece) + piece->stored_size;
     walk->rest = piece->rest;

@@ -87,8 +87,9 @@ static struct record_key any_key(uint16_t tag, const uint8_t *body, size_t size)
 static inline struct earlier_record *twins_of(struct column_splitter *splitter,
                                               const struct record_key *key)
 {
-    const uint64_t hash = (key->words[0] + (key->tag_and_size << 24)) * UINT64_C(0x9e3779b97f4a7c15) +
-                          key->words[1] * UINT64_C(0xc2b2ae3d27d4eb4f);
+    const uint64_t hash =
+        (key->words[0] + (key->tag_and_size << 24)) * UINT64_C(0x9e3779b97f4a7c15) +
+        key->words[1] * UINT64_C(0xc2b2ae3d27d4eb4f);
 
     return splitter->twins[hash >> (64 - TWIN_BITS)];
 }

@@ -163,7 +163,8 @@ static bool is_litter(const struct stream_cursor *peeked, enum cursor_status sta
     const struct stream_file *file = cursor_file(peeked);
     const uint8_t first = peeked->window_size && !peeked->window_offset ? *peeked->window : 0;
 
-    if (status == CURSOR_READY || is_named_like_stream(basename(file->file->path)))
+    if (status == CURSOR_READY || file->file->is_compressed ||
+        is_named_like_stream(basename(file->file->path)))
         return false;
     return status == CURSOR_FAILED ? peeked->packet.by_role[ROLE_MAGIC] != CTF_PACKET_MAGIC
                                    : first != (CTF_PACKET_MAGIC & 0xff) && file->file->size;

@@ -1,6 +1,7 @@
 #include "ctf/reader/copies.h"
 
 #include "base/starts_with.h"
+#include "ctf/compressed/plain_view.h"
 #include "ctf/packet.h"
 
 #include <dirent.h>
@@ -17,7 +18,7 @@ enum {
     SAMPLE_SIZE = 4096,
 };
 
-/* The start of a regular file. */
+/* The start of a regular file, which for a compressed stream is that of its plain form. */
 struct file_sample {
     uint64_t file_size;
     size_t size;
@@ -41,9 +42,9 @@ static bool read_sample(const char *path, struct file_sample *sample)
     if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
 
-    const ssize_t size = read(file, sample->bytes, sizeof sample->bytes);
+    const ssize_t size = plain_file_start(file, sample->bytes, sizeof sample->bytes);
 
-    sample->file_size = status.st_size;
+    sample->file_size = plain_file_size(path, status.st_size);
     sample->size = MAX(size, 0);
     return size >= 0;
 }
@@ -210,12 +211,15 @@ void copies_check_index(const char *folder, warning_vector *warnings)
             is_named_like_stream(basename(path)) ? indexed_size(dirfd(index), entry->d_name) : 0;
         struct stat status = {0};
 
-        if (stat(path, &status) != 0 ? errno != ENOENT || !expected
-                                     : (uint64_t)status.st_size >= expected)
+        if (stat(path, &status) != 0 && errno != ENOENT)
+            continue;
+
+        const uint64_t size = plain_file_size(path, status.st_size);
+        if (size >= expected)
             continue;
         *VECTOR_ADD(warnings) = error_remedy(error_new("%s is missing %" PRIu64 " of the %" PRIu64
                                                        " bytes that its index lists",
-                                                       path, expected - status.st_size, expected),
+                                                       path, expected - size, expected),
                                              "Copy the file again.");
     }
 }

@@ -73,6 +73,9 @@ static enum cursor_status read_more(struct stream_cursor *cursor, uint64_t posit
         return CURSOR_DRY;
     if (held >= MOST_EVENT_BYTES)
         return corrupt(cursor, position, "an event is larger than %d MiB", MOST_EVENT_BYTES >> 20);
+    /* A packet that is skipped need not be decompressed. */
+    if (file->is_compressed && !held && !position)
+        size = source->kind->head_at(file, offset) ?: size;
     size = MIN(size, file->size - offset);
     cursor->window = reallocate(cursor->window, size + DECODE_SLACK, 1);
     cursor->setting->error = source->kind->read(source, file, offset, cursor->window, &size);
@@ -243,6 +246,31 @@ static enum cursor_status skip_zeros(struct stream_cursor *cursor, uint64_t posi
     return status;
 }
 
+/* If damage to a compressed file is what ends the bytes after `position`, reports and skips it. */
+static bool skip_gap(struct stream_cursor *cursor, uint64_t position)
+{
+    const struct reader_options *options = &cursor->setting->options;
+    const struct source_file *file = cursor_file(cursor)->file;
+    const uint64_t from = cursor->packet_offset + position / 8;
+    const uint64_t reached = from + (from == cursor->window_offset ? cursor->window_size : 0);
+    const uint64_t end =
+        file->is_compressed ? cursor->setting->source->kind->gap_end(file, reached) : 0;
+
+    if (!end)
+        return false;
+    options->on_warning(options->context,
+                        error_remedy(error_new("%s is damaged; the events from offset %" PRIu64
+                                               " of its plain form to the next whole packet are "
+                                               "missing",
+                                               file->path, from),
+                                     "Copy the file again."));
+    drop_window(cursor);
+    cursor->packet_offset = end;
+    cursor->plan = NULL;
+    cursor->has_skipped_zeros = true;
+    return true;
+}
+
 enum cursor_status cursor_peek(struct stream_cursor *cursor)
 {
     const struct packet *packet = &cursor->packet;
@@ -254,6 +282,8 @@ enum cursor_status cursor_peek(struct stream_cursor *cursor)
     }
 
     enum cursor_status status = read_head(cursor);
+    while (status == CURSOR_DRY && skip_gap(cursor, 0))
+        status = read_head(cursor);
     if (status != CURSOR_READY)
         return status;
     if (zero_fill_hides_head(cursor))
@@ -445,7 +475,7 @@ static enum cursor_status read_event(struct stream_cursor *cursor)
 
         enum cursor_status status = read_more(cursor, position);
         if (status != CURSOR_READY)
-            return status;
+            return status == CURSOR_DRY && skip_gap(cursor, position) ? CURSOR_READY : status;
     }
 }
 

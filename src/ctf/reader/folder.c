@@ -1,5 +1,6 @@
 /* Traces on disk. No descriptor stays open, so a trace may have any number of files. */
 #include "base/starts_with.h"
+#include "ctf/compressed/plain_view.h"
 #include "ctf/packet.h"
 #include "ctf/reader/markers.h"
 #include "ctf/reader/source.h"
@@ -23,6 +24,9 @@ struct file_identity {
 struct folder_file {
     struct source_file file;
     struct file_identity identity;
+    uint64_t stored_size;   /* when it was last looked into */
+    struct plain_view view; /* if it is compressed */
+    struct error *failure;  /* to make that, which waits for whoever reads the file */
 };
 
 struct folder_source {
@@ -31,6 +35,7 @@ struct folder_source {
     bool follow;
     bool is_first_look;
     void *known; /* a search tree of the files */
+    struct piece_expander expander;
 };
 
 static int compare_files(const void *left_file, const void *right_file)
@@ -53,6 +58,42 @@ static bool identify(int descriptor, const char *path, struct file_identity *ide
                                status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
     *size = status.stx_size;
     return S_ISREG(status.stx_mode);
+}
+
+/* Gives -1, with errno ENOENT if the file has gone or its name is another's now. */
+static int open_again(const struct folder_file *file)
+{
+    const int descriptor = open(file->file.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct folder_file opened;
+
+    if (descriptor < 0 || (identify(descriptor, "", &opened.identity, &opened.stored_size) &&
+                           compare_files(&opened, file) == 0))
+        return descriptor;
+    close(descriptor);
+    errno = ENOENT;
+    return -1;
+}
+
+/* A stream's first bytes say whether it is compressed, so until it has those it counts as empty. */
+static void note_size(struct folder_file *file, uint64_t size, bool may_grow)
+{
+    const bool is_plain = file->stored_size >= PIECE_MAGIC_SIZE && !file->file.is_compressed;
+
+    if (!file->file.metadata || is_plain || size < PIECE_MAGIC_SIZE) {
+        file->file.size = file->file.metadata && !is_plain && may_grow ? 0 : size;
+        return;
+    }
+    if (size == file->stored_size)
+        return;
+
+    AUTO_CLOSE int descriptor = open_again(file);
+    if (descriptor < 0 && errno == ENOENT)
+        return;
+    file->stored_size = size;
+    file->file.is_compressed = file->file.is_compressed || file_is_compressed(descriptor);
+    if (file->file.is_compressed && !file->failure)
+        file->failure = plain_view_update(&file->view, descriptor, size);
+    file->file.size = file->file.is_compressed ? file->view.size + !!file->failure : size;
 }
 
 static const struct source_file *note_file(struct folder_source *folders, const char *folder,
@@ -78,7 +119,7 @@ static const struct source_file *note_file(struct folder_source *folders, const 
     }
     free(file->file.path);
     file->file.path = TAKE(path);
-    file->file.size = size;
+    note_size(file, size, folders->follow);
     return &file->file;
 }
 
@@ -224,17 +265,21 @@ static struct error *update_folders(struct byte_source *source, bool wait)
 static struct error *read_file(struct byte_source *source, const struct source_file *file,
                                uint64_t offset, void *bytes, size_t *size)
 {
-    AUTO_CLOSE int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct folder_file opened;
-    size_t wanted = *size;
+    struct folder_file *own = (struct folder_file *)file;
+    AUTO_CLOSE int descriptor = open_again(own);
+    const size_t wanted = *size;
 
-    (void)source;
     *size = 0;
     if (descriptor < 0)
         return errno == ENOENT ? NULL : error_system(errno, "Cannot open %s", file->path);
-    if (!identify(descriptor, "", &opened.identity, &opened.file.size) ||
-        compare_files(&opened, file) != 0)
-        return NULL;
+    if (own->failure)
+        return error_prefix(error_copy(own->failure), "Cannot read %s", file->path);
+    if (file->is_compressed) {
+        *size = wanted;
+        return error_prefix(plain_view_read(&own->view, &((struct folder_source *)source)->expander,
+                                            descriptor, offset, bytes, size),
+                            "Cannot read %s", file->path);
+    }
 
     ssize_t count = pread(descriptor, bytes, wanted, (off_t)offset);
     if (count < 0)
@@ -243,8 +288,19 @@ static struct error *read_file(struct byte_source *source, const struct source_f
     return NULL;
 }
 
+static size_t head_at(const struct source_file *file, uint64_t offset)
+{
+    return plain_view_head_at(&((const struct folder_file *)file)->view, offset);
+}
+
+static uint64_t gap_end(const struct source_file *file, uint64_t offset)
+{
+    return plain_view_gap_end(&((const struct folder_file *)file)->view, offset);
+}
+
 static void free_file(void *file)
 {
+    error_free(((struct folder_file *)file)->failure);
     free(((struct source_file *)file)->path);
     free(file);
 }
@@ -253,6 +309,9 @@ static void close_folders(struct byte_source *source)
 {
     struct folder_source *folders = (struct folder_source *)source;
 
+    VECTOR_FOR_EACH(file, &source->files)
+        plain_view_free(&((struct folder_file *)*file)->view, &folders->expander);
+    expander_free(&folders->expander);
     tdestroy(folders->known, free_file);
     VECTOR_FREE(&source->files);
     string_vector_free(&folders->paths);
@@ -262,7 +321,12 @@ static void close_folders(struct byte_source *source)
 struct byte_source *folder_source_new(const string_vector *paths, bool follow)
 {
     static const struct source_kind kind = {
-        .update = update_folders, .read = read_file, .close = close_folders};
+        .update = update_folders,
+        .read = read_file,
+        .head_at = head_at,
+        .gap_end = gap_end,
+        .close = close_folders,
+    };
     struct folder_source *folders = NEW(struct folder_source);
 
     folders->source.kind = &kind;

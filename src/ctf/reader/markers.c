@@ -1,5 +1,6 @@
 #include "ctf/reader/markers.h"
 
+#include "ctf/compressed/plain_view.h"
 #include "ctf/folder_names.h"
 
 #include <fcntl.h>
@@ -100,10 +101,12 @@ static struct error *explain_gap(const char *folder, const struct marked_file *f
 
     if (stat(path, &status) != 0)
         return errno == ENOENT ? error_new("%s is missing, with its events", path) : NULL;
-    if (!status.st_size || (uint64_t)status.st_size >= file->size)
+
+    const uint64_t size = file->size ? plain_file_size(path, status.st_size) : 0;
+    if (!status.st_size || size >= file->size)
         return NULL;
     return error_new("%s is missing the last %" PRIu64 " of its %" PRIu64 " bytes", path,
-                     file->size - status.st_size, file->size);
+                     file->size - size, file->size);
 }
 
 void markers_check_streams(const char *folder, warning_vector *warnings)

@@ -212,6 +212,20 @@ struct error *reader_seek(struct reader *reader, const stream_marks *marks)
     return reader_take_error(reader);
 }
 
+bool reader_copy_bytes(struct reader *reader, size_t file_index, uint64_t offset, void *bytes,
+                       size_t size)
+{
+    struct byte_source *source = reader->catalog.setting.source;
+    const struct source_file *file = source->files.items[file_index - 1];
+    size_t copied = size;
+
+    if (offset > file->size || size > file->size - offset)
+        return false;
+
+    AUTO(error_free) struct error *error = source->kind->read(source, file, offset, bytes, &copied);
+    return !error && copied == size;
+}
+
 struct error *reader_take_error(struct reader *reader)
 {
     return TAKE(reader->catalog.setting.error);

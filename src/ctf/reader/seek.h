@@ -17,3 +17,7 @@ typedef VECTOR(struct stream_mark) stream_marks;
 void reader_mark(const struct reader *reader, stream_marks *marks);
 /* Goes on from the marks, which are by reader_mark(). A stream that has none has ended. */
 MUST_CHECK struct error *reader_seek(struct reader *reader, const stream_marks *marks);
+
+/* Copies a stream's bytes, as they are when plain, from the file of an event_place. */
+bool reader_copy_bytes(struct reader *reader, size_t file_index, uint64_t offset, void *bytes,
+                       size_t size);

@@ -13,6 +13,7 @@ struct source_file {
     uint64_t size;                      /* it may stop anywhere, and changes only in `update` */
     const struct source_file *metadata; /* which describes this file; NULL if this is metadata */
     bool is_abandoned;                  /* of metadata: its recorder was killed */
+    bool is_compressed;                 /* its size and offsets are still those of its plain form */
 };
 
 struct byte_source {
@@ -32,11 +33,14 @@ struct source_kind {
      * `wait` is set the reader has run dry, and this first blocks for a moment or until news.
      */
     struct error *(*update)(struct byte_source *source, bool wait);
-    /* Copies `*size` bytes from below the file's size. It gives fewer only if the file has gone. */
+    /* Copies `*size` bytes from below the file's size. Fewer only at a gap, or if it has gone. */
     struct error *(*read)(struct byte_source *source, const struct source_file *file,
                           uint64_t offset, void *bytes, size_t *size);
     /* The reader will not ask again for a file's bytes below `offset`. May be NULL. */
     void (*release)(struct byte_source *source, const struct source_file *file, uint64_t offset);
+    /* These two are only for compressed files: see ctf/compressed/plain_view.h. */
+    size_t (*head_at)(const struct source_file *file, uint64_t offset);
+    uint64_t (*gap_end)(const struct source_file *file, uint64_t offset);
     void (*close)(struct byte_source *source);
 };
 

@@ -1,6 +1,7 @@
 #include "ctf/metadata.h"
 
 #include "base/vector.h"
+#include "ctf/compressed/notice.h"
 #include "ctf/packet.h"
 
 #include <ctype.h>
@@ -62,7 +63,9 @@ void ctf_write_number(struct buffer *out, const char *name, uint64_t number)
 
 static void write_trace(struct buffer *out, const struct ctf_trace *trace)
 {
-    buffer_append_string(out, "/* CTF 1.8 */\n\n");
+    buffer_append_string(out, CTF_TSDL_SIGNATURE);
+    if (trace->is_compressed)
+        buffer_append_string(out, COMPRESSION_NOTICE);
     for (int bits = 8; bits <= 64; bits *= 2)
         buffer_printf(out,
                       "typealias integer { size = %d; align = 8; signed = false; } := uint%d_t;\n",

@@ -1,6 +1,7 @@
 #include "session/drain/stream.h"
 
-#include "ctf/packet.h"
+#include "ctf/compressed/compressor.h"
+#include "session/drain/layouts.h"
 
 #include <inttypes.h>
 #include <sys/eventfd.h>
@@ -33,10 +34,17 @@ char *stream_path(const struct stream_writer *stream, const struct stream_place 
     return format_string("%s%c%" PRIu64, path, group->file_size ? '_' : '.', place->file_index);
 }
 
-/* A file may have a packet with no records at each end: see put_run() and stream_end(). */
-uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size)
+static uint64_t largest_packet(uint64_t records_size, bool is_compressed)
 {
-    const uint64_t fullest = block_size - RECORD_SLACK + 3 * sizeof(struct ctf_packet);
+    return sizeof(struct ctf_packet) + records_size +
+           (is_compressed ? most_compressed_growth(records_size) : 0);
+}
+
+/* A file may have a packet with no records at each end: see put_run() and stream_end(). */
+uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size, bool is_compressed)
+{
+    const uint64_t fullest = largest_packet(block_size - RECORD_SLACK, is_compressed) +
+                             2 * largest_packet(0, is_compressed);
 
     return file_size && file_size < fullest ? fullest - file_size : 0;
 }
@@ -89,7 +97,8 @@ struct error *stream_recover(struct stream_writer *stream)
 
     AUTO_FREE char *path = stream_path(stream, &stream->state.place);
     const uint64_t size = store->kind->size(store, path);
-    if (size <= stream->state.place.file_size)
+    /* A file that is longer than any step could make it was converted meanwhile, and is not cut. */
+    if (size <= stream->state.place.file_size || size > proposed->state.place.file_size)
         return NULL;
     if (size != proposed->state.place.file_size)
         return store->kind->truncate(store, path, stream->state.place.file_size);
@@ -125,15 +134,44 @@ static void enter_epoch(struct stream_writer *stream)
         next.place = (struct stream_place){0};
     next.place.epoch = output->epoch;
     next.place.file_index = next.place.file_size = next.place.file_is_closed = 0;
+    next.place.plain_size = 0;
     advance(stream, &next);
 }
 
+/* A run of records, ready for a store but for its packet's head. */
+struct packed_run {
+    const struct ring_run *run;
+    struct buffer pieces; /* empty unless the trace is compressed */
+};
+
+static void free_packed(struct packed_run *packed)
+{
+    buffer_free(&packed->pieces);
+}
+#define AUTO_PACKED __attribute__((cleanup(free_packed)))
+
+static struct packed_run pack_run(const struct stream_group *group, const struct ring_run *run)
+{
+    struct packed_run packed = {.run = run};
+
+    if (group->trace->identity.is_compressed)
+        compress_records(run->bytes, run->size, stream_group_layouts(group), &packed.pieces);
+    return packed;
+}
+
+static uint64_t stored_size(const struct packed_run *packed)
+{
+    return packed->pieces.size ?: sizeof(struct ctf_packet) + packed->run->size;
+}
+
 /* Room is kept for a last packet of losses, which must never push the newest records out. */
-static bool needs_next_file(const struct stream_writer *stream, size_t records_size)
+static bool needs_next_file(const struct stream_writer *stream, const struct packed_run *packed)
 {
     const struct stream_group *group = stream->group;
     const struct stream_place *place = &stream->state.place;
-    const uint64_t needed = (records_size ? 2 : 1) * sizeof(struct ctf_packet) + records_size;
+    const size_t records_size = packed->run->size;
+    const uint64_t needed =
+        stored_size(packed) + (records_size ? largest_packet(0, packed->pieces.size) : 0);
 
     if (!place->file_size || (!records_size && group->file_count == 1))
         return false;
@@ -141,16 +179,16 @@ static bool needs_next_file(const struct stream_writer *stream, size_t records_s
            (group->file_size && place->file_size + needed > group->file_size);
 }
 
-static struct error *make_room(struct stream_writer *stream, size_t records_size)
+static struct error *make_room(struct stream_writer *stream, const struct packed_run *packed)
 {
     const struct stream_group *group = stream->group;
     struct store *store = group->output->store;
     struct stream_state next = stream->state;
 
-    if (!needs_next_file(stream, records_size))
+    if (!needs_next_file(stream, packed))
         return NULL;
     stream_list_file(stream);
-    next.place.file_size = next.place.file_is_closed = 0;
+    next.place.file_size = next.place.plain_size = next.place.file_is_closed = 0;
     next.place.file_index++;
     if (group->file_count)
         next.place.file_index %= group->file_count;
@@ -184,14 +222,17 @@ static size_t padding_after(const struct stream_writer *stream, uint64_t size)
 }
 
 static struct error *put_packet(struct stream_writer *stream, struct stream_state next,
-                                uint64_t begin, uint64_t discarded, const struct ring_run *run)
+                                uint64_t begin, uint64_t discarded, struct packed_run *packed)
 {
+    const struct ring_run *run = packed->run;
     const struct stream_group *group = stream->group;
     const struct stream_place *place = &stream->state.place;
     static char zeros[PADDING_PAGE];
     const uint64_t content_size = sizeof(struct ctf_packet) + run->size;
-    const size_t padding = run->size ? padding_after(stream, content_size) : 0;
+    const bool has_plain_records = run->size && !packed->pieces.size;
+    const size_t padding = has_plain_records ? padding_after(stream, content_size) : 0;
     const uint64_t size = content_size + padding;
+    const uint64_t stored = stored_size(packed) + padding;
     struct ctf_packet packet = {
         .magic = CTF_PACKET_MAGIC,
         .stream_id = group->stream_id,
@@ -204,25 +245,29 @@ static struct error *put_packet(struct stream_writer *stream, struct stream_stat
         .events_discarded = discarded,
         .cpu_id = run->cpu,
     };
-    const struct iovec parts[] = {
+    struct iovec parts[] = {
         {&packet, sizeof packet}, {(char *)run->bytes, run->size}, {zeros, padding}};
+    const int part_count = padding ? 3 : has_plain_records ? 2 : 1;
     AUTO_FREE char *path = stream_path(stream, place);
 
     memcpy(packet.uuid, group->trace->identity.uuid, sizeof packet.uuid);
+    if (packed->pieces.size) {
+        compressed_set_head(&packed->pieces, &packet);
+        parts[0] = (struct iovec){packed->pieces.data, packed->pieces.size};
+    }
     next.place.file_is_closed = place->file_size && !run->size;
-    next.place.file_size += size;
+    next.place.file_size += stored;
+    next.place.plain_size += size;
     next.place.sequence++;
     next.place.discarded_stored = discarded;
     next.totals.recorded += next.mark.count - stream->state.mark.count;
-    next.totals.bytes += size;
+    next.totals.bytes += stored;
 
     propose(stream, &next);
     TRY(group->output->store->kind->append(group->output->store, path, place->file_size, parts,
-                                           padding     ? 3
-                                           : run->size ? 2
-                                                       : 1));
+                                           part_count));
     confirm(stream, &next);
-    count_bytes(group->output, size);
+    count_bytes(group->output, stored);
     return NULL;
 }
 
@@ -260,8 +305,9 @@ static struct error *put_run(struct stream_writer *stream, const struct ring_run
     const struct stream_place *place = &stream->state.place;
     const uint64_t room = room_before(stream, run), gap = room < 2 ? room : 2;
     const uint64_t begin = stream->state.mark.time + gap;
+    AUTO_PACKED struct packed_run packed = pack_run(stream->group, run);
 
-    TRY(make_room(stream, run->size));
+    TRY(make_room(stream, &packed));
 
     /* Readers count loss between two packets, so none may be new in a file's first. */
     const bool owes_loss =
@@ -269,16 +315,17 @@ static struct error *put_run(struct stream_writer *stream, const struct ring_run
     const bool defers_loss = owes_loss && gap < 2 && run->size;
 
     if (owes_loss && !defers_loss) {
+        const struct ring_run no_records = {.cpu = run->cpu};
+        AUTO_PACKED struct packed_run nothing = pack_run(stream->group, &no_records);
         struct stream_state empty = stream->state;
 
         empty.mark.time += gap / 2;
-        TRY(put_packet(stream, empty, empty.mark.time, place->discarded_stored,
-                       &(struct ring_run){.cpu = run->cpu}));
+        TRY(put_packet(stream, empty, empty.mark.time, place->discarded_stored, &nothing));
     }
 
     const struct stream_state next = moved_to(stream, &run->end);
     return put_packet(stream, next, begin,
-                      defers_loss ? place->discarded_stored : next.place.discarded, run);
+                      defers_loss ? place->discarded_stored : next.place.discarded, &packed);
 }
 
 /* Files that are written in a circle are listed on the first lap only, and with no size. */
@@ -296,7 +343,7 @@ void stream_list_file(struct stream_writer *stream)
 
     AUTO_FREE char *path = stream_path(stream, place);
     if (trace_list_stream(group->trace, group->output, basename(path),
-                          group->file_count ? 0 : place->file_size))
+                          group->file_count ? 0 : place->plain_size))
         stream->listed = *place;
 }
 

@@ -23,6 +23,7 @@ struct stream_place {
     uint64_t discarded;
     uint64_t discarded_stored; /* as the last packet has it */
     uint64_t file_is_closed;   /* to records, as its last packet has none: see stream_end() */
+    uint64_t plain_size;       /* of the file, were it not compressed */
 };
 
 struct stream_state {
@@ -66,7 +67,7 @@ char *stream_path(const struct stream_writer *stream, const struct stream_place 
 MUST_CHECK struct error *stream_recover(struct stream_writer *stream);
 
 /* The bytes that writers must leave free in each block, for its packet to fit in such a file. */
-uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size);
+uint32_t stream_block_margin(uint64_t block_size, uint64_t file_size, bool is_compressed);
 
 /* Stores a packet with no records, unless the stream's file has begun. */
 MUST_CHECK struct error *stream_begin(struct stream_writer *stream);

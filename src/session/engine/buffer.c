@@ -45,7 +45,7 @@ static uint32_t block_margin(const struct session *session, const struct channel
 {
     const bool holds_header = session->config->imitates_lttng && session_keeps_buffers(session);
 
-    return MAX(stream_block_margin(block_size, config->file_size),
+    return MAX(stream_block_margin(block_size, config->file_size, session->config->compresses),
                holds_header ? sizeof(struct ctf_packet) - RECORD_SLACK : 0);
 }
 

@@ -39,6 +39,7 @@ static struct error *open_remote(const struct session *session, const char *url,
         .created = config->created,
         .snapshot = snapshot,
         .is_ctf_2 = config->trace_format == TRACE_FORMAT_CTF_2,
+        .is_compressed = config->compresses,
         .live_timer_us = snapshot ? 0 : config->live_timer_us,
         .spool = spool,
     };

@@ -16,7 +16,7 @@ static const struct shape place_shape =
     STRUCT_SHAPE(struct stream_place, NUMBER(stream_place, epoch), NUMBER(stream_place, file_index),
                  NUMBER(stream_place, file_size), NUMBER(stream_place, sequence),
                  NUMBER(stream_place, discarded), NUMBER(stream_place, discarded_stored),
-                 NUMBER(stream_place, file_is_closed));
+                 NUMBER(stream_place, file_is_closed), NUMBER(stream_place, plain_size));
 
 static const struct shape totals_shape = STRUCT_SHAPE(
     struct stream_totals, NUMBER(stream_totals, recorded), NUMBER(stream_totals, refused),

@@ -28,6 +28,7 @@ static struct trace_writer *need_trace(struct session *session, const char *fold
         return trace;
     identity.name = session->config->name;
     identity.is_ctf_2 = session->config->trace_format == TRACE_FORMAT_CTF_2;
+    identity.is_compressed = session->config->compresses;
     identity.tracer_environment = session->engine->trace_environment;
     identity.created = session->config->created;
     /* The relay reads a live session's as text, and makes packets of it for each viewer. */

@@ -5,8 +5,6 @@
 #include "ctf/packet.h"
 #include "ctf/reader/seek.h"
 
-#include <fcntl.h>
-
 enum {
     /* Of calls' events. A smaller trace troubles nobody. */
     LEAST_BYTES = 2 << 20,
@@ -33,13 +31,14 @@ struct flood_search {
     VECTOR(struct sampled_function) functions; /* by the activity's index */
 };
 
-static void list_packets(struct flood_search *search, const char *path, struct stream_mark mark)
+static void list_packets(struct flood_search *search, struct reader *reader,
+                         struct stream_mark mark)
 {
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    const size_t file = reader_place(reader).file_index;
     struct ctf_packet packet;
 
     for (mark.packet_offset = 0;
-         pread(file, &packet, sizeof packet, mark.packet_offset) == sizeof packet &&
+         reader_copy_bytes(reader, file, mark.packet_offset, &packet, sizeof packet) &&
          packet.packet_size >= 8;
          mark.packet_offset += packet.packet_size / 8) {
         mark.position = 8 * sizeof packet;
@@ -65,7 +64,7 @@ static void list_all_packets(struct flood_search *search, struct reader *reader)
         reader_mark(reader, &streams);
     VECTOR_FOR_EACH(mark, &streams) {
         if (read_from(reader, mark))
-            list_packets(search, reader_place(reader).path, *mark);
+            list_packets(search, reader, *mark);
     }
     VECTOR_FREE(&streams);
 }

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "ctf/packet.h"
+#include "session/conversion.h"
 #include "shared/ring/layout.h"
 
 #include <fcntl.h>
@@ -318,7 +319,7 @@ static struct error *rewrite(struct call_stream *stream)
     return error;
 }
 
-struct error *late_entries_move(const char *trace)
+static struct error *move_in_plain_files(const char *trace)
 {
     struct entry_mover mover = {0};
     struct error *error = find_entries(&mover, trace);
@@ -336,5 +337,18 @@ struct error *late_entries_move(const char *trace)
     VECTOR_FREE(&mover.streams);
     map_free(&mover.latest_times);
     map_free(&mover.waits);
+    return error;
+}
+
+/* Only calls that were slow are there, so their files are small enough to be plain for a while. */
+struct error *late_entries_move(const char *trace, bool is_compressed)
+{
+    struct trace_conversion conversion = {.wants_file = is_file_of_calls};
+    struct error *error = is_compressed ? convert_in_place(&conversion, trace) : NULL;
+
+    error = error ?: move_in_plain_files(trace);
+    conversion.compresses = true;
+    if (conversion.files)
+        error_warn(convert_in_place(&conversion, trace));
     return error_prefix(error, "The trace has entries at the ends of their calls");
 }

@@ -6,5 +6,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
+
 /* Each file is replaced whole, so a kill leaves a trace that a second call completes. */
-MUST_CHECK struct error *late_entries_move(const char *trace);
+MUST_CHECK struct error *late_entries_move(const char *trace, bool is_compressed);

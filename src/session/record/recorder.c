@@ -197,7 +197,7 @@ static struct error *keep_names(const struct recording *recording, const char *t
     struct function_choice *choice = recording->saves.settings->function_choice;
 
     if (choice && function_choice_limits(choice)->least_duration_ns)
-        error_warn(late_entries_move(trace));
+        error_warn(late_entries_move(trace, recording->saves.settings->compresses));
     error_warn(thread_notes_keep(recording->thread_notes, trace, end, &recording->child));
     file_holder_take_in(recording->file_holder);
     container_roots_open(&recording->mount_namespaces, recording->file_holder);

@@ -253,6 +253,7 @@ struct error *record_session_config(const struct record_settings *settings,
     config->mode =
         settings->saves_at_end || settings->save_on.count ? SESSION_SNAPSHOT : SESSION_NORMAL;
     config->trace_format = settings->trace_format;
+    config->compresses = settings->compresses;
     config->created = time(NULL);
 
     struct channel_config *channel;

@@ -12,6 +12,7 @@ struct record_settings {
     const char *output;   /* NULL for a new folder in the default place */
     bool replaces_trace;
     enum trace_format trace_format;
+    bool compresses;
 
     string_vector events; /* patterns; none means every event */
     string_vector exclusions, contexts;

@@ -3,8 +3,8 @@
 #include "analysis/symbols/table.h"
 #include "analysis/symbols/thread_names.h"
 #include "base/starts_with.h"
+#include "ctf/compressed/piece.h"
 #include "ctf/dialect.h"
-#include "ctf/packet.h"
 #include "session/store/store.h"
 
 #include <fcntl.h>
@@ -78,6 +78,7 @@ static bool is_part_of_trace(const char *path, const char *relative)
     /* A crash of the machine can leave a stream empty, or filled with zeros. */
     if (matches(CTF_FOLDER "/*_" NUMBER "?(." NUMBER ")", relative))
         return has_magic(&start, CTF_PACKET_MAGIC) ||
+               piece_has_magic(start.bytes, sizeof start.bytes) ||
                (has_magic(&start, 0) && is_beside_metadata(path));
     return matches(SYMBOLS "/?(path-)+([0-9a-f])", relative) &&
            starts_with(start.bytes, SYMBOL_TABLE_MAGIC);

@@ -75,7 +75,7 @@ struct remote_target {
     const char *session;
     int64_t created;      /* seconds since 1970 */
     const char *snapshot; /* its folder's name, or NULL */
-    bool is_ctf_2;
+    bool is_ctf_2, is_compressed;
     uint64_t live_timer_us; /* 0 unless the session is live */
     const char *spool;      /* a folder of the store's own, for what is not delivered yet */
 };

@@ -30,9 +30,7 @@ static bool read_stored_file(const struct broadcast *broadcast, const FTSENT *en
     AUTO_CLOSE int file = broadcast_open_file(broadcast, path);
 
     stored->size = is_busy ? broadcast->busy_size : (uint64_t)entry->fts_statp->st_size;
-    if (file < 0 || stored->size < sizeof stored->first ||
-        read(file, &stored->first, sizeof stored->first) != sizeof stored->first ||
-        stored->first.magic != CTF_PACKET_MAGIC)
+    if (file < 0 || !read_stored_head(file, 0, stored->size, &stored->first))
         return false;
     stored->path = copy_string(path);
     return true;

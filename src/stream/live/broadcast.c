@@ -49,8 +49,10 @@ static void free_if_unused(struct broadcast *broadcast)
     while (all->list.items[index] != broadcast)
         index++;
     VECTOR_REMOVE(&all->list, index);
-    if (!all->list.count)
+    if (!all->list.count) {
         VECTOR_FREE(&all->list);
+        expander_free(&all->expander);
+    }
     VECTOR_FREE(&broadcast->subscriptions);
     map_free(&broadcast->streams);
     free(broadcast->host);
@@ -74,17 +76,17 @@ void broadcast_begin_append(struct broadcast *broadcast, const char *path, uint6
     broadcast->metadata_epoch += !size && strcmp(basename(path), "metadata") == 0;
 }
 
-void broadcast_end_append(struct broadcast *broadcast, const struct ctf_packet *start,
-                          uint64_t size)
+void broadcast_end_append(struct broadcast *broadcast, const uint8_t *start, uint64_t size)
 {
     AUTO_FREE char *path = TAKE(broadcast->busy_path);
+    struct ctf_packet head;
 
-    if (size < sizeof *start || start->magic != CTF_PACKET_MAGIC)
+    if (!stored_packet_head(start, MIN(size, PIECE_MOST_BEFORE_BODY), &head))
         return;
     if (broadcast->streams.count < LIVE_MAX_STREAMS)
-        map_set(&broadcast->streams, live_stream_key(start), path_mark(path));
+        map_set(&broadcast->streams, live_stream_key(&head), path_mark(path));
     VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
-        subscription_add_packet(*subscription, path, broadcast->busy_size, size, start);
+        subscription_add_packet(*subscription, path, broadcast->busy_size, size, &head);
 }
 
 void broadcast_truncate(struct broadcast *broadcast, const char *path, uint64_t size)

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
-#include "ctf/packet.h"
+#include "ctf/compressed/expander.h"
 
 #include <stdbool.h>
 
@@ -30,6 +30,7 @@ struct broadcasts {
     VECTOR(struct broadcast *) list;
     uint64_t last_id;      /* of sessions, traces and streams alike */
     unsigned pinned_files; /* descriptors that all the subscriptions hold */
+    struct piece_expander expander;
 };
 
 enum {
@@ -48,9 +49,8 @@ struct broadcast *broadcast_join(struct broadcasts *all, const char *host, const
 /* Its viewers wait for the sender to come back, unless the session has ended. */
 void broadcast_leave(struct broadcast *broadcast, bool ended);
 void broadcast_begin_append(struct broadcast *broadcast, const char *path, uint64_t size);
-/* `start` is the first bytes that were appended, with zeroes after them. */
-void broadcast_end_append(struct broadcast *broadcast, const struct ctf_packet *start,
-                          uint64_t size);
+/* `start` has the first of the bytes that were appended, up to PIECE_MOST_BEFORE_BODY. */
+void broadcast_end_append(struct broadcast *broadcast, const uint8_t *start, uint64_t size);
 void broadcast_truncate(struct broadcast *broadcast, const char *path, uint64_t size);
 /* `to` is NULL if the file or folder was removed. */
 void broadcast_move(struct broadcast *broadcast, const char *from, const char *to);

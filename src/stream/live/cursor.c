@@ -47,6 +47,7 @@ static void drop_extent(struct live_cursor *cursor, size_t index)
 
 void cursor_free(struct live_cursor *cursor, struct broadcast *broadcast)
 {
+    plain_view_free(&cursor->view, &broadcast->all->expander);
     unpin(cursor, broadcast);
     VECTOR_FOR_EACH(extent, &cursor->unread)
         free(extent->path);
@@ -95,11 +96,29 @@ void cursor_make_empty(struct live_cursor *cursor)
     cursor->header.content_size = cursor->header.packet_size = sizeof cursor->header * CHAR_BIT;
 }
 
-static bool read_header(int file, const struct extent *extent, struct ctf_packet *header)
+bool read_stored_head(int file, uint64_t offset, uint64_t end, struct ctf_packet *head)
 {
-    return pread(file, header, sizeof *header, extent->offset) == sizeof *header &&
-           header->packet_size / CHAR_BIT >= sizeof *header &&
-           header->packet_size / CHAR_BIT <= extent->end - extent->offset;
+    uint8_t start[PIECE_MOST_BEFORE_BODY];
+    const ssize_t size = pread(file, start, MIN(sizeof start, end - offset), offset);
+
+    return size > 0 && stored_packet_head(start, size, head);
+}
+
+/* Gives where the extent's first packet ends in its file, or 0 if it is not whole. */
+static uint64_t find_packet(struct live_cursor *cursor, struct broadcast *broadcast, int file,
+                            const struct extent *extent, struct ctf_packet *header)
+{
+    plain_view_free(&cursor->view, &broadcast->all->expander);
+    if (!read_stored_head(file, extent->offset, extent->end, header))
+        return 0;
+
+    const uint64_t size = header->packet_size / CHAR_BIT;
+    if (plain_view_one_packet(&cursor->view, file, extent->offset, extent->end))
+        return cursor->view.size == size ? cursor->view.settled_stored_size : 0;
+    return !cursor->view.pieces.count && size >= sizeof *header &&
+                   size <= extent->end - extent->offset
+               ? extent->offset + size
+               : 0;
 }
 
 /*
@@ -148,8 +167,9 @@ bool cursor_next(struct live_cursor *cursor, struct broadcast *broadcast)
         struct extent *extent = cursor->unread.items;
         AUTO_CLOSE int file = broadcast_open_file(broadcast, extent->path);
         struct ctf_packet header;
+        const uint64_t end = file < 0 ? 0 : find_packet(cursor, broadcast, file, extent, &header);
 
-        if (file < 0 || !read_header(file, extent, &header))
+        if (!end)
             continue;
         keep_counting(cursor, &header);
         if (loss_needs_dating(cursor, &header)) {
@@ -162,12 +182,26 @@ bool cursor_next(struct live_cursor *cursor, struct broadcast *broadcast)
             cursor->pinned_file = file;
             file = -1;
         }
-        extent->offset += header.packet_size / CHAR_BIT;
+        extent->offset = end;
         if (extent->offset == extent->end)
             drop_extent(cursor, 0);
         return true;
     }
     return false;
+}
+
+static bool read_packet(struct live_cursor *cursor, struct broadcast *broadcast, int file,
+                        uint64_t at, char *bytes, size_t size)
+{
+    size_t got = size;
+
+    if (!cursor->view.size)
+        return pread(file, bytes, size, cursor->offset + at) == (ssize_t)size;
+
+    AUTO(error_free)
+    struct error *error =
+        plain_view_read(&cursor->view, &broadcast->all->expander, file, at, bytes, &got);
+    return !error && got == size;
 }
 
 bool cursor_read(struct live_cursor *cursor, struct broadcast *broadcast, uint64_t offset,
@@ -181,7 +215,7 @@ bool cursor_read(struct live_cursor *cursor, struct broadcast *broadcast, uint64
         bool pinned = cursor->pinned_file >= 0;
         AUTO_CLOSE int opened = pinned ? -1 : broadcast_open_file(broadcast, cursor->path);
 
-        if (pread(pinned ? cursor->pinned_file : opened, bytes, size, offset) != (ssize_t)size)
+        if (!read_packet(cursor, broadcast, pinned ? cursor->pinned_file : opened, at, bytes, size))
             return false;
         if (at + size == packet_size)
             unpin(cursor, broadcast);

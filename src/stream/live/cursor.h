@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "ctf/compressed/plain_view.h"
 #include "stream/live/broadcast.h"
 
 struct extent {
@@ -22,7 +23,8 @@ struct live_cursor {
     struct ctf_packet header;
     char *path; /* NULL for an empty packet, which is only this header */
     uint64_t offset;
-    int pinned_file; /* keeps the packet readable if its file is removed meanwhile; or -1 */
+    int pinned_file;        /* keeps the packet readable if its file is removed meanwhile; or -1 */
+    struct plain_view view; /* of that packet alone, if it is compressed */
 };
 
 void cursor_init(struct live_cursor *cursor, const struct ctf_packet *header, uint64_t floor);
@@ -42,5 +44,7 @@ bool cursor_read(struct live_cursor *cursor, struct broadcast *broadcast, uint64
 
 /* Updates a path after `from` was moved. False if it was removed, which a NULL `to` means. */
 bool follow_move(char **path, const char *from, const char *to);
+/* Of the packet, plain or compressed, that starts at an offset of a file that ends at `end`. */
+bool read_stored_head(int file, uint64_t offset, uint64_t end, struct ctf_packet *head);
 /* Opens a file of the session for reading, or gives -1. */
 int broadcast_open_file(const struct broadcast *broadcast, const char *path);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/starts_with.h"
+#include "ctf/compressed/notice.h"
 #include "ctf/dialect.h"
 #include "stream/live/cursor.h"
 
@@ -114,4 +115,6 @@ void declarations_take(struct declarations *declarations, const struct broadcast
         declarations->offset += at;
         unread -= at;
     }
+    /* Viewers get plain packets. */
+    set_compression_notice(text, false);
 }

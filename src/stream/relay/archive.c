@@ -9,15 +9,7 @@
 #include <sys/stat.h>
 
 enum {
-    NOTE_VERSION = 1,
     MAX_FOLDERS_OF_ONE_NAME = 10000,
-};
-
-/* It fits in a page, so a kill cannot tear its write. */
-struct note {
-    uint64_t version, position, pending_size;
-    char pending_path[RELAY_MAX_PATH];
-    char folder[RELAY_MAX_PATH + sizeof "-10000"];
 };
 
 static struct error *write_note(const struct archive *archive, uint64_t position,

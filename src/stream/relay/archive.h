@@ -5,13 +5,7 @@
 #pragma once
 
 #include "session/store/store.h"
-#include "stream/relay/protocol.h"
-
-/*
- * Below the output folder, while any session is unfinished. No sender can name it, since a first
- * name may not start with a dot.
- */
-#define ARCHIVE_NOTES ".sessions"
+#include "stream/relay/note.h"
 
 struct archive {
     char *root, *note_path;

@@ -77,9 +77,12 @@ enum {
 enum {
     WELCOME_VERSION,
     WELCOME_POLICY,
+    WELCOME_COMPRESSION,
 };
 #define RELAY_VERSION_TEXT "1"
 #define POLICY_NO_CLEAR "no-clear"
+/* The format of compressed packets that a relay can turn into plain ones for its live viewers. */
+#define COMPRESSION_1 "compression-1"
 
 /* The string of a FRAME_ACK, once events that the relay had stored have been deleted there. */
 #define ACK_DELETED "deleted"

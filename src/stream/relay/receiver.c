@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/starts_with.h"
 #include "base/units.h"
+#include "ctf/compressed/piece.h"
 #include "stream/relay/archive.h"
 
 #include <stdio.h>
@@ -21,7 +22,7 @@ struct receiver {
     bool over;
 
     struct frame frame;
-    struct ctf_packet data_start; /* the first bytes of the frame's data */
+    uint8_t data_start[PIECE_MOST_BEFORE_BODY]; /* the first bytes of the frame's data */
 };
 
 struct receiver *receiver_new(struct relay_state *relay)
@@ -172,7 +173,7 @@ static struct error *take_hello(struct receiver *receiver, struct buffer *reply)
             strcmp(frame_string(hello, HELLO_FORMAT), FORMAT_CTF_2) == 0;
     }
     frame_put(reply, FRAME_WELCOME, stored, 0, RELAY_VERSION_TEXT,
-              relay->no_clear ? POLICY_NO_CLEAR : "", NULL);
+              relay->no_clear ? POLICY_NO_CLEAR : "", COMPRESSION_1, NULL);
     return NULL;
 }
 
@@ -196,7 +197,6 @@ static struct error *take_record(struct receiver *receiver)
         TRY(take_path(frame, 0, &path));
         TRY(quota_take(&receiver->account, frame->header.data_size));
         TRY(archive_begin_append(receiver->archive, path, value));
-        receiver->data_start = (struct ctf_packet){0};
         if (broadcast)
             broadcast_begin_append(broadcast, path, receiver->archive->pending_size);
         return NULL;
@@ -253,7 +253,7 @@ static struct error *take_data(struct receiver *receiver, const char **bytes, si
         size_t part = MIN(*size, header->data_size - written);
 
         if (written < sizeof receiver->data_start)
-            memcpy((char *)&receiver->data_start + written, *bytes,
+            memcpy(receiver->data_start + written, *bytes,
                    MIN(part, sizeof receiver->data_start - written));
         if (part)
             TRY(archive_write(archive, *bytes, part));
@@ -264,7 +264,7 @@ static struct error *take_data(struct receiver *receiver, const char **bytes, si
     }
     TRY(archive_commit(archive, archive->position + receiver->frame.filled + header->data_size));
     if (header->kind == FRAME_APPEND && receiver->broadcast)
-        broadcast_end_append(receiver->broadcast, &receiver->data_start, header->data_size);
+        broadcast_end_append(receiver->broadcast, receiver->data_start, header->data_size);
     receiver->frame.filled = 0;
     return NULL;
 }

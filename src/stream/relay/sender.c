@@ -3,7 +3,7 @@
 #include "base/list.h"
 #include "base/units.h"
 #include "base/url.h"
-#include "ctf/packet.h"
+#include "ctf/compressed/piece.h"
 #include "stream/relay/uploader.h"
 
 #include <dirent.h>
@@ -123,10 +123,8 @@ static bool holds_events(const struct iovec *parts, int part_count)
 {
     struct ctf_packet packet;
 
-    if (!part_count || parts[0].iov_len < sizeof packet)
-        return false;
-    memcpy(&packet, parts[0].iov_base, sizeof packet);
-    return packet.magic == CTF_PACKET_MAGIC && packet.content_size > sizeof packet * CHAR_BIT;
+    return part_count && stored_packet_head(parts[0].iov_base, parts[0].iov_len, &packet) &&
+           packet.content_size > sizeof packet * CHAR_BIT;
 }
 
 static struct error *sender_append(struct store *store, const char *path, uint64_t offset,
@@ -236,7 +234,8 @@ static struct error *make_label(const struct remote_target *target, struct buffe
 
     frame_put(label, FRAME_HELLO, 0, 0, target->url, id, host, target->session,
               show_stamp(target->created).text, target->snapshot ?: "", timer,
-              target->is_ctf_2 ? FORMAT_CTF_2 : "", NULL);
+              target->is_ctf_2 ? FORMAT_CTF_2 : "",
+              target->is_compressed && target->live_timer_us ? COMPRESSION_1 : "", NULL);
     return label->size > RELAY_MAX_TEXT ? error_new("The relay's URL is too long") : NULL;
 }
 

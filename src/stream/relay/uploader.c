@@ -111,6 +111,17 @@ static uint64_t read_head(struct uploader *uploader, bool *finishing)
     return uploader->head;
 }
 
+/* An older relay stores compressed packets as well as any, but its viewers would see none. */
+static struct error *check_viewers_need(const struct frame *label, const struct frame *welcome)
+{
+    if (strstr(frame_string(welcome, WELCOME_COMPRESSION), frame_string(label, LABEL_VIEWERS_NEED)))
+        return NULL;
+    return error_code(
+        error_remedy(error_new("It is too old to show a compressed session to live viewers"),
+                     "Upgrade the relay, or create the session without --compress or --live."),
+        LINK_REJECTED);
+}
+
 static struct error *greet(struct uploader *uploader, struct relay_client *client)
 {
     const struct frame *label = &uploader->spool->label, *welcome = &client->reply;
@@ -124,6 +135,7 @@ static struct error *greet(struct uploader *uploader, struct relay_client *clien
               frame_string(label, LABEL_SNAPSHOT), frame_string(label, LABEL_LIVE_TIMER),
               frame_string(label, LABEL_FORMAT), NULL);
     TRY(relay_client_open(client, &uploader->url, uploader->tls, &hello));
+    TRY(check_viewers_need(label, welcome));
 
     uint64_t missing = uploader->tail - MIN(welcome->header.value, uploader->tail);
 

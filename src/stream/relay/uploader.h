@@ -15,6 +15,7 @@ enum {
     LABEL_SNAPSHOT,
     LABEL_LIVE_TIMER,
     LABEL_FORMAT,
+    LABEL_VIEWERS_NEED, /* of the relay: COMPRESSION_1, or nothing */
 };
 
 /* On success the uploader owns the spool. */
