@@ -30,5 +30,8 @@
 /* In place of that, if the recorder was killed and what the buffers held was then written out. */
 #define CTF_KILLED_MARK ".killed"
 
+/* At the top of a trace, once the session of `lttng` that wrote there has been destroyed. */
+#define CTF_FINISHED_MARK ".finished"
+
 /* Beside `metadata`, from a release whose killed recorder lost what the buffers held. */
 #define CTF_ABANDONED_MARK ".abandoned"

@@ -15,7 +15,8 @@ struct service {
     VECTOR(struct client_call *) calls; /* that have not ended */
     int call_ended;                     /* an eventfd that wakes the loop */
     bool no_kernel;
-    enum trace_format trace_format; /* of sessions that ask for none */
+    uint64_t most_event_triggers[SESSION_DOMAIN_COUNT]; /* as in struct server_options */
+    enum trace_format trace_format;                     /* of sessions that ask for none */
     bool quitting;
 };
 

@@ -73,6 +73,8 @@ struct error *server_open(const struct server_options *options, struct daemon_se
     struct service *service = &server->service;
 
     service->no_kernel = options->no_kernel;
+    memcpy(service->most_event_triggers, options->most_event_triggers,
+           sizeof service->most_event_triggers);
     service->trace_format = options->trace_format;
     server->connection_limit = connection_limit();
     server->signals = open_signals();

@@ -12,7 +12,8 @@ struct daemon_server;
 struct server_options {
     const char *group; /* whose members may use root's daemon, if it exists */
     bool no_kernel;
-    unsigned agent_port; /* or 0 for any */
+    uint64_t most_event_triggers[SESSION_DOMAIN_COUNT]; /* 0 is no limit of their own */
+    unsigned agent_port;                                /* or 0 for any */
     enum trace_format trace_format;
     const struct remote_kind *relay;
 };

@@ -30,12 +30,35 @@ static struct error *admit_condition(const struct client_call *call)
     return admit_kernel(call->service->no_kernel);
 }
 
+static struct error *check_room(const struct service *service, const struct condition *condition)
+{
+    if (condition->kind != CONDITION_EVENT || condition->domain >= SESSION_DOMAIN_COUNT)
+        return NULL;
+
+    const uint64_t most = service->most_event_triggers[condition->domain];
+    size_t count = 0;
+
+    for (size_t index = 0; most && index < triggers_count(service->triggers); index++) {
+        AUTO_TRIGGER struct trigger other = triggers_describe(service->triggers, index);
+
+        count +=
+            other.condition.kind == CONDITION_EVENT && other.condition.domain == condition->domain;
+    }
+    if (!most || count < most)
+        return NULL;
+    return error_remedy(
+        REFUSE(REFUSED_LIMIT, "The daemon allows %zu triggers on such events", count),
+        "Remove one, or start it without --event-notifier-error-buffer-size-%s.",
+        condition->domain == DOMAIN_KERNEL ? "kernel" : "userspace");
+}
+
 struct error *add_trigger(struct client_call *call)
 {
     struct triggers *triggers = call->service->triggers;
 
     TRY(check_owner(call));
     TRY(admit_condition(call));
+    TRY(check_room(call->service, &call->request.trigger->condition));
     TRY(triggers_add(triggers, call->request.trigger));
     *VECTOR_ADD(&call->reply.triggers) = triggers_describe(triggers, triggers_count(triggers) - 1);
     return NULL;

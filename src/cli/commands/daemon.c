@@ -43,6 +43,10 @@ static struct error *serve(const struct arguments *arguments, const char *asked_
     if (option_given(arguments, "agent-tcp-port") && (!port || port > UINT16_MAX))
         return error_new("--agent-tcp-port must be from 1 to %d", UINT16_MAX);
     options.agent_port = port;
+    TRY(option_count(arguments, "event-notifier-error-buffer-size-kernel",
+                     &options.most_event_triggers[DOMAIN_KERNEL]));
+    TRY(option_count(arguments, "event-notifier-error-buffer-size-userspace",
+                     &options.most_event_triggers[DOMAIN_USER]));
     TRY(choose_trace_format(option_value(arguments, "default-trace-format"),
                             &options.trace_format));
     TRY(prefix_path(PRIVATE_DIRECTORY "/" SENDER_MODULE, &module));
@@ -191,7 +195,7 @@ static struct error *run_daemon(struct arguments *typed)
 
 #define NO_CONSUMER .help = "Has no effect, as there is no consumer daemon"
 #define NO_MODULES .help = "Has no effect, as the kernel is traced without modules"
-#define EXACT_COUNTS .help = "Has no effect, as each trigger has counts of its own"
+#define TRIGGER_LIMIT .help = "Allow only so many triggers on that domain's events"
 
 static const struct command_option options[] = {
     {"daemonize", 'd', .help = "Return once the daemon is ready, and leave it running"},
@@ -216,8 +220,8 @@ static const struct command_option options[] = {
     {"apps-sock", 'a', "PATH", .help = "Has no effect, as programs connect to no socket"},
     {"kmod-probes", 0, "PROBES", NO_MODULES},
     {"extra-kmod-probes", 0, "PROBES", NO_MODULES},
-    {"event-notifier-error-buffer-size-kernel", 0, "SLOTS", EXACT_COUNTS},
-    {"event-notifier-error-buffer-size-userspace", 0, "SLOTS", EXACT_COUNTS},
+    {"event-notifier-error-buffer-size-kernel", 0, "SLOTS", TRIGGER_LIMIT},
+    {"event-notifier-error-buffer-size-userspace", 0, "SLOTS", TRIGGER_LIMIT},
     {"spawn-consumers", NO_CONSUMER},
     {"verbose-consumer", 'Z', NO_CONSUMER},
     {"consumerd32-path", 0, "PATH", NO_CONSUMER},

@@ -210,11 +210,17 @@ static void count_bytes(struct drain_output *output, uint64_t size)
         eventfd_write(output->alarm, 1);
 }
 
-/* For a packet of this size, which has records. It is less than a page. */
-static size_t padding_after(const struct stream_writer *stream, uint64_t size)
+/*
+ * For a packet of this size, which has records. It is less than a page. One that is cut in
+ * mid-block and still owes a count of losses leaves room for the packet of stream_end().
+ */
+static size_t padding_after(const struct stream_writer *stream, uint64_t size,
+                            const struct ring_mark *end, bool owes_count)
 {
     const struct stream_group *group = stream->group;
-    const uint64_t left = group->file_size - stream->state.place.file_size - size;
+    const bool may_be_last = end->position != ring_block_start(&group->map, end->position);
+    const uint64_t left = group->file_size - stream->state.place.file_size - size -
+                          (owes_count && may_be_last ? sizeof(struct ctf_packet) : 0);
 
     if (group->padding == PAD_TO_PAGES)
         return -size % PADDING_PAGE;
@@ -230,7 +236,9 @@ static struct error *put_packet(struct stream_writer *stream, struct stream_stat
     static char zeros[PADDING_PAGE];
     const uint64_t content_size = sizeof(struct ctf_packet) + run->size;
     const bool has_plain_records = run->size && !packed->pieces.size;
-    const size_t padding = has_plain_records ? padding_after(stream, content_size) : 0;
+    const size_t padding = has_plain_records ? padding_after(stream, content_size, &run->end,
+                                                             discarded != next.place.discarded)
+                                             : 0;
     const uint64_t size = content_size + padding;
     const uint64_t stored = stored_size(packed) + padding;
     struct ctf_packet packet = {

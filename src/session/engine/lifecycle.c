@@ -5,6 +5,7 @@
 #include "config/refusal.h"
 #include "session/engine/chunk.h"
 #include "session/engine/collect.h"
+#include "session/engine/older_trace.h"
 #include "session/engine/output.h"
 #include "session/engine/ring_file.h"
 #include "session/engine/source_channel.h"
@@ -240,11 +241,16 @@ struct error *session_start(struct session *session)
     const struct session_state before = session->state;
 
     TRY(session_open_output(session));
+
+    AUTO_FREE char *older = before.was_started ? NULL : older_trace_move_aside(session);
     if (!before.was_started)
         TRY(begin_trace(session));
     /* What went wrong for programs before now does not concern this run. */
     registries_refresh(session->engine, NULL);
     error_vector_free(&session->problems);
+    if (older)
+        session_note(session, error_new("The trace that was in %s is now in %s",
+                                        session->config->output, older));
     session->is_starting = true;
 
     struct error *error = activate(session);
@@ -355,6 +361,7 @@ void session_destroy(struct session *session)
     struct store *store = session->output.store;
 
     error_free(session_complete(session, &last_chunk));
+    older_trace_mark(session);
     /* A finished store answers no questions, so no report may find it. */
     session->output.store = NULL;
     if (store && store->kind->finish)

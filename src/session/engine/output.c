@@ -139,6 +139,8 @@ static const char *mark_of(const struct session *session)
 /* It marks before it looks, so two sessions that start together cannot both find the place free. */
 static struct error *claim_whole_folder(struct store *store, const char *mark, bool *is_claimed)
 {
+    TRY(store->kind->remove(store, CTF_FINISHED_MARK));
+
     AUTO(error_free) struct error *error = store->kind->claim(store, mark);
 
     if (error)

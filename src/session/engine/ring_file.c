@@ -64,8 +64,10 @@ static struct error *map_file(const char *folder, const char *path, int flags,
         unlink(path);
     }
 
-    AUTO_CLOSE int file =
-        open(path, flags | O_CLOEXEC | O_NOFOLLOW | (flags & O_CREAT ? O_EXCL : 0), 0600);
+    AUTO_CLOSE int file = open(path,
+                               flags | O_CLOEXEC | (flags == O_RDONLY ? 0 : O_NOFOLLOW) |
+                                   (flags & O_CREAT ? O_EXCL : 0),
+                               0600);
     if (file < 0)
         return error_system(errno, "Cannot open %s", path);
 

@@ -223,7 +223,8 @@ struct error *engine_salvage(const char *shm_path, const char *output)
 
     FTS *walk = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     for (FTSENT *entry; walk && !error && (entry = fts_read(walk));) {
-        if (entry->fts_info == FTS_F && strcmp(entry->fts_name, SALVAGE_FILE) == 0) {
+        if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SL) &&
+            strcmp(entry->fts_name, SALVAGE_FILE) == 0) {
             found = true;
             error = salvage_session(entry->fts_path, target);
         }

@@ -64,7 +64,7 @@ static bool is_beside_metadata(const char *path)
 static bool is_part_of_trace(const char *path, const char *relative)
 {
     if (!strchr(relative, '/'))
-        return strcmp(relative, CTF_KILLED_MARK) == 0;
+        return matches("@(" CTF_KILLED_MARK "|" CTF_FINISHED_MARK ")", relative);
 
     const struct file_start start = read_start(path);
     if (matches(CTF_FOLDER "/?(.)metadata", relative))
