@@ -13,8 +13,8 @@ SOURCE_FOLDERS = {folder.name for folder in Path("src").iterdir()}
 
 # Names that belong to other software, and that the source has no need to mention.
 FOREIGN = {
-    "DOTNET_EnableEventLog", "DT_RPATH", "LTTNG_UST_CLOCK_PLUGIN", "LTTNG_UST_DEBUG",
-    "LTTNG_UST_GETCPU_PLUGIN", "LTTNG_UST_REGISTER_TIMEOUT", "XDG_DATA_DIRS", "exit_group",
+    "DOTNET_EnableEventLog", "DT_RPATH", "LTTNG_UST_DEBUG",
+    "LTTNG_UST_REGISTER_TIMEOUT", "XDG_DATA_DIRS", "exit_group",
     "internal_replication", "lttng_calibrate", "lttng_load_session", "lttng_register_consumer",
     "lttng_save_session", "lttng_set_consumer_url", "lttng_set_session_shm_path", "rt_sigreturn"}
 

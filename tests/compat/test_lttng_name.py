@@ -83,10 +83,10 @@ def test_a_process_that_records_nothing_has_an_empty_trace(box):
     assert len(list(box.path.glob("s/ust/pid/*/metadata"))) == 1
 
 
-def test_a_live_session_has_a_stream_from_its_start_and_refuses_what_lttng_does(box):
+def test_a_live_session_has_its_streams_from_its_start_and_refuses_what_lttng_does(box):
     Relay(box)
     start(box, "--live=20ms -U net://localhost")
-    assert [session[3] for session in RawViewer().sessions()] == [1]
+    assert [session[3] for session in RawViewer().sessions()] == [os.sysconf("SC_NPROCESSORS_CONF")]
     assert "<path>tcp4://localhost:5342/ [data: 5343]</path>" in lttng(box, "--mi xml list").stdout
     viewer = LiveViewer(box, "sillage", "net://localhost")
     await_viewers(1)

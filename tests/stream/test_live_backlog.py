@@ -55,6 +55,26 @@ def test_streams_are_counted_with_no_viewer(sender):
     assert Viewer().sessions()[0][3] == 1
 
 
+def test_streams_that_open_together_are_announced_together(sender):
+    """babeltrace 1 reads only the streams that a trace had when it heard of the trace."""
+    viewer = Viewer()
+    viewer.attach(NOW)
+    sender.append("t/c_0", packet([], 1, 1))
+    assert not viewer.new_streams()
+    sender.append("t/c_1", packet([], 1, 1, cpu=1))
+    sender.send(frame(IDLE, 1))
+    assert set(viewer.new_streams()) == {"metadata", "horizon", "c_0", "c_1"}
+
+
+def test_a_viewer_that_has_stopped_reading_hears_of_the_end(sender):
+    sender.append("t/c_0", packet([1], 1, 2))
+    viewer = Viewer()
+    viewer.attach(BEGINNING)
+    sender.end()
+    statuses = [viewer.ask(NEW_STREAMS, struct.pack(">Q", viewer.session), 8)[3] for _ in range(20)]
+    assert statuses[:5] == [2] * 5 and statuses[-1] == 4
+
+
 def test_a_viewer_from_the_beginning_gets_every_file_in_order(sender):
     packets = [packet([10 * n + 1], 10 * n, 10 * n + 9, sequence=n) for n in range(4)]
     sender.append("t/c_0_7", packets[0])
@@ -62,7 +82,7 @@ def test_a_viewer_from_the_beginning_gets_every_file_in_order(sender):
     sender.append("u/metadata", TEXT)
     sender.append("u/c_0_0", packets[1])
     sender.append("u/c_0_0", packets[2])
-    assert Viewer().attach(NOW) == {}
+    assert set(Viewer().attach(NOW)) == {"metadata", "horizon", "c_0_0"}
     viewer = Viewer()
     streams = viewer.attach(BEGINNING)
     sender.append("u/c_0_0", packets[3])

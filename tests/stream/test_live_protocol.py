@@ -162,11 +162,10 @@ def test_a_viewer_reads_only_the_packet_that_it_was_given(box):
     sender, viewer = RawSender(GREETING), RawViewer()
     session = viewer.sessions()[0][0]
     sender.append("t/c_0", packet([1], 1, 2))
-    viewer.ask(3, struct.pack(">QQI", session, 0, 2), 8)
+    entry_size = 4371
+    listing = viewer.ask(3, struct.pack(">QQI", session, 0, 2), 8 + 3 * entry_size)
     sent = packet([3], 3, 4, sequence=1)
     sender.append("t/c_0", sent)
-    entry_size = 4371
-    listing = viewer.ask(7, struct.pack(">Q", session), 8 + 3 * entry_size)
     stream, = struct.unpack_from(">Q", listing, 8 + 2 * entry_size)
     offset, = struct.unpack_from(">Q", viewer.ask(4, struct.pack(">Q", stream), 64))
     for start, size in [(0, 8), (offset, len(sent) + 1), (2**64 - 1, 2), (offset, 2**32 - 1)]:

@@ -11,6 +11,8 @@
 #include <time.h>
 
 #define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? "be" : "le")
+/* Events spell this out, as a live babeltrace 1 forgets the aliases of earlier metadata. */
+#define UNSIGNED(bits) "integer { size = " bits "; align = 8; signed = false; }"
 
 struct ctf_date ctf_date(int64_t seconds)
 {
@@ -250,7 +252,7 @@ static void write_type(struct buffer *out, const struct sillage_field *field)
         buffer_printf(out, "floating_point { exp_dig = %d; mant_dig = %d; align = 8; }",
                       field->size == 4 ? 8 : 11, field->size == 4 ? 24 : 53);
     else if (field->type == SILLAGE_TYPE_BOOL)
-        buffer_append_string(out, "enum : uint8_t { \"false\" = 0, \"true\" = 1 }");
+        buffer_append_string(out, "enum : " UNSIGNED("8") " { \"false\" = 0, \"true\" = 1 }");
     else if (field->shape == SILLAGE_SHAPE_SINGLE)
         write_enumeration(out, field);
     else
@@ -295,7 +297,7 @@ static void write_structure(struct buffer *out, const char *role,
             continue;
         if (field->shape == SILLAGE_SHAPE_SEQUENCE) {
             length = take_name(&taken, "_", field->name, "_length");
-            buffer_printf(out, "\t\tuint%d_t %s;\n", 8 * field->length_size, length);
+            buffer_printf(out, "\t\t" UNSIGNED("%d") " %s;\n", 8 * field->length_size, length);
         }
         buffer_append_string(out, "\t\t");
         write_type(out, field);

@@ -124,16 +124,6 @@ struct channel_buffer *buffer_adopt(struct session *session, size_t index,
     return *VECTOR_ADD(&session->channels.items[index].buffers) = buffer;
 }
 
-/* A relay knows a stream by its packets, and some viewers pass over a session that has none. */
-static struct error *announce_stream(struct drain *drain)
-{
-    drain_pause(drain);
-
-    struct error *error = stream_begin(&drain->streams[0]);
-    drain_resume(drain);
-    return error;
-}
-
 struct error *buffer_start(struct session *session, struct channel_buffer *buffer)
 {
     if (session->kind.open_reader && !buffer->reader)
@@ -144,11 +134,7 @@ struct error *buffer_start(struct session *session, struct channel_buffer *buffe
     /* A process gets its folder with its first packet, but under LTTng with its buffers. */
     if (buffer_stands_alone(buffer) && !session->config->imitates_lttng)
         return NULL;
-    TRY(UNLOCKED(trace_declare(buffer->drain.group.trace, &session->output)));
-    if (!session->config->imitates_lttng || session->config->mode != SESSION_LIVE ||
-        buffer_stands_alone(buffer))
-        return NULL;
-    return UNLOCKED(announce_stream(&buffer->drain));
+    return UNLOCKED(trace_declare(buffer->drain.group.trace, &session->output));
 }
 
 /* Pages are taken as they are first written, which is too late to tell the user. */

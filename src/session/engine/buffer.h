@@ -21,6 +21,7 @@ struct channel_buffer {
     bool has_ended;     /* but is kept for snapshots */
     bool is_finished;   /* its totals are in the session's state */
     bool has_standby;   /* a copy of this process has it attached too: see session_fork() */
+    uint64_t announced_epoch; /* see session_announce_streams() */
     char *channel_name;
     struct drain drain;
     struct queue_reader *reader; /* of a queue's buffer, which the drain leaves alone */

@@ -299,6 +299,7 @@ void session_tend_buffers(struct session *session)
     }
     FOR_EACH_BUFFER(buffer, session)
         session_note(session, buffer_start(session, buffer));
+    session_announce_streams(session);
     reap_buffers(session);
 }
 

@@ -267,8 +267,10 @@ struct error *session_start(struct session *session)
             session_give_up_folder(session);
     }
     session_set_schedule(session);
-    if (!error && session->config->imitates_lttng && session->config->mode == SESSION_LIVE)
+    if (!error && session->config->imitates_lttng && session->config->mode == SESSION_LIVE) {
+        session_announce_streams(session);
         session_settle(session);
+    }
     return error;
 }
 

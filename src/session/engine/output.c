@@ -219,6 +219,37 @@ void session_settle(struct session *session)
     error_free(output_settle(&session->output));
 }
 
+static struct error *begin_streams(struct drain *drain)
+{
+    struct error *error = NULL;
+
+    drain_pause(drain);
+    for (uint32_t ring = 0; !error && ring < ring_main_count(&drain->group.map.geometry); ring++)
+        error = stream_begin(&drain->streams[ring]);
+    drain_resume(drain);
+    return error;
+}
+
+void session_announce_streams(struct session *session)
+{
+    struct store *store = session->output.store;
+    bool has_begun_any = false;
+
+    if (!session->config->imitates_lttng || session->config->mode != SESSION_LIVE || !store)
+        return;
+    FOR_EACH_BUFFER(buffer, session) {
+        if (buffer->announced_epoch == session->output.epoch || buffer->has_ended)
+            continue;
+        buffer->announced_epoch = session->output.epoch;
+        session_note(session, UNLOCKED(trace_declare(buffer->drain.group.trace, &session->output)
+                                           ?: begin_streams(&buffer->drain)));
+        has_begun_any = true;
+    }
+    /* This tells the relay that they have all come. */
+    if (has_begun_any && store->kind->idle)
+        store->kind->idle(store, NULL, session->state.start_time);
+}
+
 /* Only a relay could say whether it still has the file, and its answer would come too late. */
 void session_resend_metadata(struct session *session, struct trace_writer *trace)
 {

@@ -24,5 +24,10 @@ MUST_CHECK struct error *output_settle(const struct drain_output *output);
 void deliver_leftover_spools(const struct engine *engine);
 /* Waits for its relay to have everything, for as long as the relay is getting there. */
 void session_settle(struct session *session);
+/*
+ * In a live session that imitates LTTng, begins each CPU's stream with an empty packet. A relay
+ * knows a stream by its packets, and babeltrace 1 reads only those that a trace had at first.
+ */
+void session_announce_streams(struct session *session);
 /* For a trace that is ending, with its drains at rest: mends a deletion on the session's relay. */
 void session_resend_metadata(struct session *session, struct trace_writer *trace);

@@ -36,7 +36,7 @@ static bool read_stored_file(const struct broadcast *broadcast, const FTSENT *en
     return true;
 }
 
-void subscription_add_backlog(struct subscription *subscription)
+void subscription_add_backlog(struct subscription *subscription, bool with_packets)
 {
     const struct broadcast *broadcast = subscription_broadcast(subscription);
     FTS *walk = fts_open((char *[]){broadcast->folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -56,7 +56,9 @@ void subscription_add_backlog(struct subscription *subscription)
     if (files.count)
         qsort(files.items, files.count, sizeof *files.items, by_first_packet);
     VECTOR_FOR_EACH(stored, &files) {
-        subscription_add_packet(subscription, stored->path, 0, stored->size, &stored->first);
+        if (with_packets || broadcast_writes_to(broadcast, stored->path, &stored->first))
+            subscription_add_packet(subscription, stored->path, 0, with_packets ? stored->size : 0,
+                                    &stored->first);
         free(stored->path);
     }
     VECTOR_FREE(&files);

@@ -1,7 +1,7 @@
-/* What a live session stored before a viewer came, for one that attaches at its beginning. */
+/* What a live session stored before a viewer came. */
 #pragma once
 
 #include "stream/live/subscription.h"
 
-/* The subscription is new. */
-void subscription_add_backlog(struct subscription *subscription);
+/* The subscription is new. Without their packets, it gets only the streams that have not ended. */
+void subscription_add_backlog(struct subscription *subscription, bool with_packets);

@@ -64,7 +64,7 @@ static void free_if_unused(struct broadcast *broadcast)
 void broadcast_leave(struct broadcast *broadcast, bool ended)
 {
     free(TAKE(broadcast->busy_path));
-    broadcast->has_sender = false;
+    broadcast->has_sender = broadcast->is_opening_streams = false;
     broadcast->ended = ended;
     free_if_unused(broadcast);
 }
@@ -83,6 +83,7 @@ void broadcast_end_append(struct broadcast *broadcast, const uint8_t *start, uin
 
     if (!stored_packet_head(start, MIN(size, PIECE_MOST_BEFORE_BODY), &head))
         return;
+    broadcast->is_opening_streams = !broadcast->busy_size && head.content_size == 8 * sizeof head;
     if (broadcast->streams.count < LIVE_MAX_STREAMS)
         map_set(&broadcast->streams, live_stream_key(&head), path_mark(path));
     VECTOR_FOR_EACH(subscription, &broadcast->subscriptions)
@@ -118,10 +119,17 @@ static void end_stream(struct broadcast *broadcast, const char *path)
 
 void broadcast_idle(struct broadcast *broadcast, const char *path, uint64_t time)
 {
+    broadcast->is_opening_streams = false;
     if (!*path)
         broadcast->horizon = MAX(broadcast->horizon, time);
     else if (time == UINT64_MAX)
         end_stream(broadcast, path);
+}
+
+bool broadcast_writes_to(const struct broadcast *broadcast, const char *path,
+                         const struct ctf_packet *header)
+{
+    return map_get(&broadcast->streams, live_stream_key(header)) == path_mark(path);
 }
 
 struct subscription *broadcast_attach(struct broadcast *broadcast)

@@ -17,6 +17,8 @@ struct broadcast {
     uint64_t timer_us;
     bool is_ctf_2;
     bool has_sender, ended;
+    /* Streams are beginning with empty packets, and viewers should hear of them all at once. */
+    bool is_opening_streams;
     uint64_t horizon;        /* every event before this time has arrived */
     uint64_t metadata_epoch; /* moves on whenever a metadata file may have been replaced */
     /* The file that is being appended to, or NULL, and its size before that. */
@@ -58,5 +60,8 @@ void broadcast_move(struct broadcast *broadcast, const char *from, const char *t
 void broadcast_idle(struct broadcast *broadcast, const char *path, uint64_t time);
 
 /* The viewers' side. */
+/* Whether that file is the newest of a stream that has not ended. */
+bool broadcast_writes_to(const struct broadcast *broadcast, const char *path,
+                         const struct ctf_packet *header);
 struct subscription *broadcast_attach(struct broadcast *broadcast);
 void broadcast_detach(struct broadcast *broadcast, struct subscription *subscription);

@@ -164,7 +164,8 @@ void subscription_add_packet(struct subscription *subscription, const char *path
         stream->newest_path = copy_string(path);
     }
     stream->ended = false;
-    COUNTED(subscription, stream, cursor_add(&stream->cursor, path, offset, size));
+    if (size)
+        COUNTED(subscription, stream, cursor_add(&stream->cursor, path, offset, size));
 }
 
 void subscription_truncate(struct subscription *subscription, const char *path, uint64_t size)
@@ -248,7 +249,7 @@ static void list_streams(struct subscription *subscription, uint32_t status_of_n
     AUTO_BUFFER struct buffer entries = {0};
     size_t end = MIN(subscription->streams.count, subscription->announced + MAX_STREAMS_IN_REPLY);
 
-    while (subscription->announced < end)
+    while (subscription->announced < end && !subscription->broadcast->is_opening_streams)
         announce(subscription, subscription->streams.items[subscription->announced++], &entries);
 
     struct live_stream_list list = {htobe32(entries.size ? LIVE_OK : status_of_none),
@@ -264,10 +265,12 @@ void subscription_welcome(struct subscription *subscription, struct buffer *repl
     list_streams(subscription, LIVE_OK, reply);
 }
 
-void subscription_list_new_streams(struct subscription *subscription, struct buffer *reply)
+void subscription_list_new_streams(struct subscription *subscription, bool has_stopped_reading,
+                                   struct buffer *reply)
 {
     /* A viewer that hears of the end drops the streams that it has not finished. */
-    const bool is_over = subscription->broadcast->ended && !subscription->streams.count;
+    const bool is_over =
+        subscription->broadcast->ended && (!subscription->streams.count || has_stopped_reading);
 
     list_streams(subscription, is_over ? LIVE_STREAMS_ENDED : LIVE_STREAMS_NOTHING_NEW, reply);
 }
@@ -276,6 +279,8 @@ static uint32_t advance_gate(struct subscription *subscription, uint32_t *flags)
 {
     if (subscription->announced == subscription->streams.count)
         return subscription->broadcast->ended ? LIVE_INDEX_ENDED : LIVE_INDEX_INACTIVE;
+    if (subscription->broadcast->is_opening_streams)
+        return LIVE_INDEX_RETRY;
     cursor_make_empty(&subscription->gate->cursor);
     *flags |= LIVE_FLAG_NEW_STREAM;
     return LIVE_OK;
@@ -308,7 +313,8 @@ static uint64_t inactive_until(const struct subscription *subscription,
 
 bool subscription_awaits_streams(const struct subscription *subscription)
 {
-    return !subscription->streams.count && !subscription->broadcast->ended;
+    return subscription->broadcast->is_opening_streams ||
+           (!subscription->streams.count && !subscription->broadcast->ended);
 }
 
 bool subscription_awaits_index(const struct subscription *subscription, uint64_t stream_id)

@@ -19,7 +19,8 @@ void subscription_end_stream(struct subscription *subscription, const char *path
 void subscription_welcome(struct subscription *subscription, struct buffer *reply);
 
 /* The viewer's requests. Each appends its reply, or gives false if the id is another's. */
-void subscription_list_new_streams(struct subscription *subscription, struct buffer *reply);
+void subscription_list_new_streams(struct subscription *subscription, bool has_stopped_reading,
+                                   struct buffer *reply);
 bool subscription_next_index(struct subscription *subscription, uint64_t stream_id,
                              struct buffer *reply);
 bool subscription_read_packet(struct subscription *subscription, uint64_t stream_id,

@@ -12,7 +12,9 @@
  * instead. But it takes two such replies to push the events that it has decoded through its graph.
  */
 enum {
-    EMPTY_REPLIES_BEFORE_HOLDING = 2
+    EMPTY_REPLIES_BEFORE_HOLDING = 2,
+    /* babeltrace 1 never reads a stream that came after its trace, but waits for the session. */
+    LISTINGS_BEFORE_GIVING_UP = 10,
 };
 
 union viewer_arguments {
@@ -27,7 +29,8 @@ struct viewer {
     VECTOR(struct subscription *) subscriptions;
     bool greeted, held;
     bool knows_formats;
-    unsigned empty_replies; /* since the last index that said something */
+    unsigned fruitless_listings; /* of new streams, with no other request between them */
+    unsigned empty_replies;      /* since the last index that said something */
     struct {
         struct live_request header;
         union viewer_arguments arguments;
@@ -148,8 +151,7 @@ static void attach(struct viewer *viewer, const union viewer_arguments *argument
 
     struct subscription *subscription = *find_subscription(viewer, session_id);
 
-    if (seek == LIVE_SEEK_BEGINNING)
-        subscription_add_backlog(subscription);
+    subscription_add_backlog(subscription, seek == LIVE_SEEK_BEGINNING);
     subscription_welcome(subscription, reply);
 }
 
@@ -178,7 +180,10 @@ static void get_new_streams(struct viewer *viewer, const union viewer_arguments 
     struct subscription **subscription = find_subscription(viewer, be64toh(arguments->id));
 
     if (subscription)
-        subscription_list_new_streams(*subscription, reply);
+        subscription_list_new_streams(*subscription,
+                                      viewer->subscriptions.count == 1 &&
+                                          viewer->fruitless_listings > LISTINGS_BEFORE_GIVING_UP,
+                                      reply);
     else
         put_no_streams(reply, LIVE_STREAMS_FAILED);
 }
@@ -290,7 +295,14 @@ void viewer_answer(struct viewer *viewer, bool now, struct buffer *reply)
         viewer->empty_replies++;
     else if (command == LIVE_GET_NEXT_INDEX)
         viewer->empty_replies = 0;
+
+    const size_t before = reply->size;
+
     handlers[command].run(viewer, &viewer->request.arguments, reply);
+    if (command == LIVE_GET_NEW_STREAMS && reply->size - before == sizeof(struct live_stream_list))
+        viewer->fruitless_listings++;
+    else
+        viewer->fruitless_listings = 0;
 }
 
 struct error *viewer_feed(struct viewer *viewer, const char *bytes, size_t size,
