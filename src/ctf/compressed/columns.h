@@ -7,6 +7,7 @@
 #pragma once
 
 #include "ctf/compressed/layout.h"
+#include "ctf/reader/decode.h"
 
 enum record_column {
     COLUMN_PICKS,
@@ -32,6 +33,20 @@ static inline uint8_t *put_number(uint8_t *out, uint32_t number)
         *out++ = number | 0x80;
     *out = number;
     return out + 1;
+}
+
+/* The first bytes are combined with a model's by exclusive or, which a second time undoes. */
+static inline void copy_with_differences(uint8_t *out, const uint8_t *bytes, size_t size,
+                                         const uint8_t *model, size_t differences)
+{
+    size_t at = 0;
+
+    for (; at + 8 <= differences; at += 8)
+        memcpy(out + at, &(uint64_t){load_word(bytes + at) ^ load_word(model + at)}, 8);
+    for (; at < differences; at++)
+        out[at] = bytes[at] ^ model[at];
+    if (at < size)
+        memcpy(out + at, bytes + at, size - at);
 }
 
 struct column_splitter;

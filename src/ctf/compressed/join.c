@@ -21,7 +21,6 @@ struct column_joiner {
     size_t plain_size;
     struct joined_record models[BODY_MODELS];
     struct joined_record *news;
-    size_t new_count;
 };
 
 static inline bool take_number(struct column_reader *column, uint32_t *number)
@@ -57,7 +56,7 @@ static bool find_columns(struct column_reader all, struct column_reader *columns
 }
 
 /* Writes all of it but its stamp, and gives its size, or 0. */
-static size_t put_new(struct column_joiner *joiner, size_t offset)
+static __attribute__((noinline)) size_t put_new(struct column_joiner *joiner, size_t offset)
 {
     uint32_t tag, size, differences;
 
@@ -75,31 +74,69 @@ static size_t put_new(struct column_joiner *joiner, size_t offset)
     if (differences && RECORD_COMPACT_HEADER + differences > model->size)
         return 0;
     memcpy(joiner->plain + offset, &stored_tag, sizeof stored_tag);
-    memcpy(body, joiner->bodies.at, size);
+    copy_with_differences(body, joiner->bodies.at, size, other, differences);
     joiner->bodies.at += size;
-    for (size_t at = 0; at < differences; at++)
-        body[at] ^= other[at];
     *model = (struct joined_record){offset, RECORD_COMPACT_HEADER + size};
-    joiner->news[joiner->new_count++] = *model;
     return model->size;
 }
 
-static inline size_t put_twin(const struct column_joiner *joiner, uint32_t pick, size_t offset)
+/* take_number(), with no branch between one byte and two. */
+static inline bool take_likely_small(struct column_reader *column, uint32_t *number)
 {
-    if (pick > joiner->new_count)
-        return 0;
+    if (__builtin_expect(column->end - column->at < 2, 0))
+        return take_number(column, number);
 
-    const struct joined_record twin = joiner->news[pick - 1];
+    const uint32_t low = column->at[0], is_long = low >> 7, high = column->at[1] & -is_long;
+    if (__builtin_expect(high >= 0x80, 0))
+        return take_number(column, number);
+    *number = (low & 0x7f) | high << 7;
+    column->at += 1 + is_long;
+    return true;
+}
+
+static inline void copy_twin(uint8_t *plain, struct joined_record twin, size_t offset)
+{
     uint8_t words[JOIN_SLACK];
 
-    if (twin.size > joiner->plain_size - offset)
-        return 0;
-    if (twin.size <= sizeof words)
-        memcpy(joiner->plain + offset, memcpy(words, joiner->plain + twin.offset, sizeof words),
-               sizeof words);
+    if (__builtin_expect(twin.size <= sizeof words, 1))
+        memcpy(plain + offset, memcpy(words, plain + twin.offset, sizeof words), sizeof words);
     else
-        memcpy(joiner->plain + offset, joiner->plain + twin.offset, twin.size);
-    return twin.size;
+        memcpy(plain + offset, plain + twin.offset, twin.size);
+}
+
+/* Bytes that are stored could be any memory to the compiler, so the loop has its own copies. */
+static inline __attribute__((always_inline)) bool
+join_records(struct column_joiner *joiner, const struct column_reader *columns, bool is_big_endian)
+{
+    const struct column_reader steps = columns[COLUMN_STEPS];
+    struct column_reader picks = columns[COLUMN_PICKS], long_steps = columns[COLUMN_LONG_STEPS];
+    struct joined_record *const news = joiner->news;
+    uint8_t *const plain = joiner->plain;
+    const size_t plain_size = joiner->plain_size;
+    size_t offset = 0, new_count = 0;
+    uint32_t stamp = 0;
+
+    for (const uint8_t *step = steps.at; step < steps.end; step++) {
+        uint32_t pick, high_bits = 0, size;
+
+        if (!take_likely_small(&picks, &pick) || pick > new_count ||
+            (*step >= 0x80 && !take_number(&long_steps, &high_bits)))
+            return false;
+        stamp += high_bits << 7 | (*step & 0x7f);
+        if (pick) {
+            if ((size = news[pick - 1].size) > plain_size - offset)
+                return false;
+            copy_twin(plain, news[pick - 1], offset);
+        } else {
+            if (!(size = put_new(joiner, offset)))
+                return false;
+            news[new_count++] = (struct joined_record){offset, size};
+        }
+        memcpy(plain + offset + sizeof(uint16_t),
+               &(uint32_t){is_big_endian ? htobe32(stamp) : htole32(stamp)}, sizeof stamp);
+        offset += size;
+    }
+    return offset == plain_size;
 }
 
 bool columns_join(const uint8_t *columns, size_t size, bool is_big_endian, uint8_t *plain,
@@ -110,27 +147,9 @@ bool columns_join(const uint8_t *columns, size_t size, bool is_big_endian, uint8
     if (!find_columns((struct column_reader){columns, columns + size}, found))
         return false;
 
-    const struct column_reader steps = found[COLUMN_STEPS];
-    struct column_reader picks = found[COLUMN_PICKS], long_steps = found[COLUMN_LONG_STEPS];
-    AUTO_FREE struct joined_record *news = reallocate(NULL, steps.end - steps.at + 1, sizeof *news);
+    AUTO_FREE struct joined_record *news =
+        reallocate(NULL, plain_size / RECORD_COMPACT_HEADER + 1, sizeof *news);
     struct column_joiner joiner = {found[COLUMN_SHAPES], found[COLUMN_BODIES], is_big_endian, plain,
                                    plain_size,           .news = news};
-    uint32_t stamp = 0;
-    size_t offset = 0;
-
-    for (const uint8_t *step = steps.at; step < steps.end; step++) {
-        uint32_t pick, high_bits = 0;
-
-        if (!take_number(&picks, &pick) || (*step >= 0x80 && !take_number(&long_steps, &high_bits)))
-            return false;
-
-        const size_t taken = pick ? put_twin(&joiner, pick, offset) : put_new(&joiner, offset);
-        if (!taken)
-            return false;
-        stamp += high_bits << 7 | (*step & 0x7f);
-        memcpy(plain + offset + sizeof(uint16_t),
-               &(uint32_t){is_big_endian ? htobe32(stamp) : htole32(stamp)}, sizeof stamp);
-        offset += taken;
-    }
-    return offset == plain_size;
+    return is_big_endian ? join_records(&joiner, found, true) : join_records(&joiner, found, false);
 }

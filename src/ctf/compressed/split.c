@@ -1,7 +1,6 @@
 /* Turns records into columns. */
 #include "ctf/compressed/columns.h"
 
-#include "base/hash.h"
 #include "ctf/compressed/piece.h"
 #include "shared/ring/layout.h"
 
@@ -54,14 +53,6 @@ void splitter_free(struct column_splitter *splitter)
     free(splitter);
 }
 
-static inline uint64_t word_at(const uint8_t *bytes)
-{
-    uint64_t word;
-
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
 /* It reads SHORT_BODY bytes whatever the size, as a branch on that would often be mispredicted. */
 static inline struct record_key short_key(uint16_t tag, const uint8_t *body, size_t size)
 {
@@ -69,7 +60,8 @@ static inline struct record_key short_key(uint16_t tag, const uint8_t *body, siz
     const uint8_t *mask = masks + SHORT_BODY - size;
 
     return (struct record_key){
-        {word_at(body) & word_at(mask), word_at(body + 8) & word_at(mask + 8)}, size << 16 | tag};
+        {load_word(body) & load_word(mask), load_word(body + 8) & load_word(mask + 8)},
+        size << 16 | tag};
 }
 
 static struct record_key any_key(uint16_t tag, const uint8_t *body, size_t size)
@@ -80,8 +72,8 @@ static struct record_key any_key(uint16_t tag, const uint8_t *body, size_t size)
     if (size <= SHORT_BODY)
         return short_key(tag, memcpy(padded, body, size), size);
     for (size_t at = 0; at + 8 < size; at += 8)
-        hash = (hash ^ hash >> 32 ^ word_at(body + at)) * UINT64_C(0x9e3779b97f4a7c15);
-    return (struct record_key){{hash, word_at(body + size - 8)}, size << 16 | tag};
+        hash = (hash ^ hash >> 32 ^ load_word(body + at)) * UINT64_C(0x9e3779b97f4a7c15);
+    return (struct record_key){{hash, load_word(body + size - 8)}, size << 16 | tag};
 }
 
 static inline struct earlier_record *twins_of(struct column_splitter *splitter,
@@ -94,12 +86,11 @@ static inline struct earlier_record *twins_of(struct column_splitter *splitter,
     return splitter->twins[hash >> (64 - TWIN_BITS)];
 }
 
-static inline bool is_twin(const struct column_splitter *splitter,
-                           const struct earlier_record *earlier, const struct record_key *key)
+static inline bool is_twin(const struct earlier_record *earlier, const struct record_key *key,
+                           uint32_t first_serial)
 {
-    return !((earlier->key.words[0] ^ key->words[0]) | (earlier->key.words[1] ^ key->words[1]) |
-             (earlier->key.tag_and_size ^ key->tag_and_size)) &&
-           earlier->serial > splitter->first_serial;
+    return earlier->key.words[0] == key->words[0] && earlier->key.words[1] == key->words[1] &&
+           earlier->key.tag_and_size == key->tag_and_size && earlier->serial > first_serial;
 }
 
 /* Fields of a fixed size mostly change little. Text is left as it is, for zstd to match. */
@@ -108,25 +99,17 @@ static void add_new(struct column_splitter *splitter, const uint8_t *bytes, uint
 {
     struct body_model *model = &splitter->models[tag % BODY_MODELS];
     const size_t differences = MIN(fixed_size, model->size);
-    const uint8_t *own = bytes + body.offset, *other = bytes + model->offset;
-    uint8_t *out = splitter->bodies_end;
-    size_t at = 0;
 
     splitter->shapes_end =
         put_number(put_number(put_number(splitter->shapes_end, tag), body.size), differences);
-    for (; at + 8 <= differences; at += 8)
-        memcpy(out + at, &(uint64_t){word_at(own + at) ^ word_at(other + at)}, 8);
-    for (; at < differences; at++)
-        out[at] = own[at] ^ other[at];
-    if (body.size > differences)
-        memcpy(out + differences, own + differences, body.size - differences);
+    copy_with_differences(splitter->bodies_end, bytes + body.offset, body.size,
+                          bytes + model->offset, differences);
     splitter->bodies_end += body.size;
     *model = body;
 }
 
-static __attribute__((noinline)) uint32_t pick_slowly(struct column_splitter *splitter,
-                                                      const uint8_t *bytes, uint16_t tag,
-                                                      size_t offset, struct record_size size)
+static uint32_t pick_any(struct column_splitter *splitter, const uint8_t *bytes, uint16_t tag,
+                         size_t offset, struct record_size size)
 {
     const struct body_model body = {offset + RECORD_COMPACT_HEADER,
                                     size.whole - RECORD_COMPACT_HEADER};
@@ -134,7 +117,7 @@ static __attribute__((noinline)) uint32_t pick_slowly(struct column_splitter *sp
     struct earlier_record *twins = twins_of(splitter, &key);
 
     for (int way = 0; way < 2; way++) {
-        if (is_twin(splitter, &twins[way], &key) &&
+        if (is_twin(&twins[way], &key, splitter->first_serial) &&
             memcmp(bytes + twins[way].offset, bytes + body.offset, body.size) == 0)
             return twins[way].serial - splitter->first_serial;
     }
@@ -142,20 +125,6 @@ static __attribute__((noinline)) uint32_t pick_slowly(struct column_splitter *sp
     twins[0] = (struct earlier_record){key, ++splitter->last_serial, body.offset};
     add_new(splitter, bytes, tag, body, size.fixed - RECORD_COMPACT_HEADER);
     return 0;
-}
-
-static inline uint32_t pick_short(struct column_splitter *splitter, const uint8_t *bytes,
-                                  uint16_t tag, size_t offset, size_t size)
-{
-    const struct record_key key =
-        short_key(tag, bytes + offset + RECORD_COMPACT_HEADER, size - RECORD_COMPACT_HEADER);
-    const struct earlier_record *twins = twins_of(splitter, &key);
-
-    if (__builtin_expect(is_twin(splitter, twins, &key), 1))
-        return twins->serial - splitter->first_serial;
-    if (is_twin(splitter, twins + 1, &key))
-        return twins[1].serial - splitter->first_serial;
-    return pick_slowly(splitter, bytes, tag, offset, (struct record_size){size, size});
 }
 
 /* put_number(), with no branch between one byte and two. It may write one byte more. */
@@ -182,45 +151,91 @@ static void start_piece(struct column_splitter *splitter)
     memset(splitter->models, 0, sizeof splitter->models);
 }
 
+/* How far the records, and the columns that every record adds to, have got. */
+struct split_progress {
+    size_t at;
+    uint32_t last_stamp;
+    uint8_t *pick, *step, *long_step;
+};
+
+static inline void add_record(struct split_progress *progress, const uint8_t *bytes, size_t size,
+                              uint32_t pick)
+{
+    uint32_t stamp;
+
+    memcpy(&stamp, bytes + progress->at + sizeof(uint16_t), sizeof stamp);
+
+    const uint32_t elapsed = stamp - progress->last_stamp;
+    progress->pick = put_likely_small(progress->pick, pick);
+    if (__builtin_expect(elapsed < 0x80, 1)) {
+        *progress->step++ = elapsed;
+    } else {
+        *progress->step++ = elapsed | 0x80;
+        progress->long_step = put_number(progress->long_step, elapsed >> 7);
+    }
+    progress->last_stamp = stamp;
+    progress->at += size;
+}
+
+static inline uint16_t tag_at(const uint8_t *bytes)
+{
+    uint16_t tag;
+
+    memcpy(&tag, bytes, sizeof tag);
+    return tag;
+}
+
+/* Takes short records for as long as they have twins. It calls nothing, so all is in registers. */
+static __attribute__((noinline)) void take_twins(struct column_splitter *splitter,
+                                                 const struct layout_table *layouts,
+                                                 const uint8_t *bytes, size_t size,
+                                                 struct split_progress *progress)
+{
+    const struct known_layout *const known = layouts->by_id.items;
+    const size_t known_count = layouts->by_id.count;
+    const uint32_t first_serial = splitter->first_serial;
+    struct split_progress own = *progress;
+
+    while (own.at + RECORD_COMPACT_HEADER + SHORT_BODY <= size) {
+        const uint16_t tag = tag_at(bytes + own.at);
+        const size_t whole = tag < known_count ? known[tag].short_size : 0;
+
+        if (!whole)
+            break;
+
+        const struct record_key key =
+            short_key(tag, bytes + own.at + RECORD_COMPACT_HEADER, whole - RECORD_COMPACT_HEADER);
+        const struct earlier_record *twin = twins_of(splitter, &key);
+        if (!is_twin(twin, &key, first_serial) && !is_twin(++twin, &key, first_serial))
+            break;
+        add_record(&own, bytes, whole, twin->serial - first_serial);
+    }
+    *progress = own;
+}
+
 struct split_records columns_split(struct column_splitter *splitter, struct layout_table *layouts,
                                    const uint8_t *bytes, size_t size)
 {
-    uint8_t *pick = splitter->picks, *step = splitter->steps, *long_step = splitter->long_steps;
-    uint32_t last_stamp = 0;
-    size_t at = 0;
+    struct split_progress done = {0, 0, splitter->picks, splitter->steps, splitter->long_steps};
 
     start_piece(splitter);
-    while (size - at >= RECORD_COMPACT_HEADER) {
-        uint32_t stamp, twin;
-        uint16_t tag;
+    for (;;) {
+        const struct record_size next = layout_measure(layouts, bytes + done.at, size - done.at);
 
-        memcpy(&tag, bytes + at, sizeof tag);
-        memcpy(&stamp, bytes + at + sizeof tag, sizeof stamp);
+        if (!next.whole)
+            break;
 
-        size_t taken = tag < layouts->by_id.count ? layouts->by_id.items[tag].short_size : 0;
-        if (taken && size - at >= RECORD_COMPACT_HEADER + SHORT_BODY) {
-            twin = pick_short(splitter, bytes, tag, at, taken);
-        } else {
-            const struct record_size measured = layout_measure(layouts, bytes + at, size - at);
-
-            if (!(taken = measured.whole))
-                break;
-            twin = pick_slowly(splitter, bytes, tag, at, measured);
-        }
-
-        const uint32_t elapsed = stamp - last_stamp;
-        pick = put_likely_small(pick, twin);
-        *step++ = elapsed | (elapsed >= 0x80) << 7;
-        if (elapsed >= 0x80)
-            long_step = put_number(long_step, elapsed >> 7);
-        last_stamp = stamp;
-        at += taken;
+        const uint32_t pick = pick_any(splitter, bytes, tag_at(bytes + done.at), done.at, next);
+        add_record(&done, bytes, next.whole, pick);
+        if (pick)
+            take_twins(splitter, layouts, bytes, size, &done);
     }
     return (struct split_records){
-        at,
+        done.at,
         {splitter->picks, splitter->steps, splitter->long_steps, splitter->shapes,
          splitter->bodies},
-        {pick - splitter->picks, step - splitter->steps, long_step - splitter->long_steps,
-         splitter->shapes_end - splitter->shapes, splitter->bodies_end - splitter->bodies},
+        {done.pick - splitter->picks, done.step - splitter->steps,
+         done.long_step - splitter->long_steps, splitter->shapes_end - splitter->shapes,
+         splitter->bodies_end - splitter->bodies},
     };
 }
