@@ -116,17 +116,25 @@ static struct error *check_unchanged(const struct converted_file *file)
                         "Wait until its session is rotated or destroyed.");
 }
 
-/* The draft is hidden, so readers pass over one that a kill has left. A link is followed. */
+/* What a link leads to is outside what was named, and may be anybody's. */
+static struct error *refuse_link(const char *path)
+{
+    struct stat status;
+
+    if (lstat(path, &status) != 0 || !S_ISLNK(status.st_mode))
+        return NULL;
+    return error_remedy(error_new("It is a link"),
+                        "Name the folder that it leads to, or add --output=FOLDER for a copy.");
+}
+
+/* The draft is hidden, so readers pass over one that a kill has left. */
 static struct error *replace(const struct converted_folder *folder,
                              const struct converted_file *file)
 {
-    AUTO_FREE char *path = realpath(file->path, NULL);
+    const char *path = file->path;
+    AUTO_FREE char *draft = format_string("%s/.%s.new", folder->from, strrchr(path, '/') + 1);
 
-    if (!path)
-        return error_system(errno, "Cannot find it");
-
-    const char *name = strrchr(path, '/') + 1;
-    AUTO_FREE char *draft = format_string("%.*s.%s.new", (int)(name - path), path, name);
+    TRY(refuse_link(path));
     unlink(draft);
 
     struct error *error = write_other_form(folder, file, draft) ?: check_unchanged(file);
@@ -233,6 +241,13 @@ static struct error *convert_files(struct converted_folder *folder)
     return error || is_metadata_first ? error : convert_file(folder, "metadata");
 }
 
+static bool is_folder(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static bool holds_trace(const char *folder)
 {
     AUTO_FREE char *path = format_string("%s/metadata", folder);
@@ -259,11 +274,11 @@ static struct error *convert_folder(struct trace_conversion *conversion, const c
 
 DEFINE_CLEANUP(FTS *, fts_close)
 
-/* Each comes after the one that holds it. */
-static struct error *list_folders(const char *root, bool needs_all, string_vector *folders)
+/* Each comes after the one that holds it. A copy has all that readers would find, through links. */
+static struct error *list_folders(const char *root, bool is_for_copy, string_vector *folders)
 {
-    AUTO(fts_close)
-    FTS *walk = fts_open((char *[]){(char *)root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+    const int links = is_for_copy ? FTS_LOGICAL : FTS_PHYSICAL | FTS_COMFOLLOW;
+    AUTO(fts_close) FTS *walk = fts_open((char *[]){(char *)root, NULL}, links | FTS_NOCHDIR, NULL);
     bool has_trace = false;
 
     if (!walk)
@@ -274,12 +289,15 @@ static struct error *list_folders(const char *root, bool needs_all, string_vecto
         if (entry->fts_info == FTS_F && !entry->fts_level)
             return error_remedy(error_new("%s is a file, and a trace is a folder", root),
                                 "Name the folder that holds it.");
+        if (entry->fts_info == FTS_SL && is_folder(entry->fts_path))
+            error_warn(
+                error_prefix(refuse_link(entry->fts_path), "%s is left as it is", entry->fts_path));
         if (entry->fts_info != FTS_D)
             continue;
 
         const bool is_trace = holds_trace(entry->fts_path);
         has_trace |= is_trace;
-        if (is_trace || needs_all)
+        if (is_trace || is_for_copy)
             *VECTOR_ADD(folders) = copy_string(entry->fts_path);
     }
     return has_trace ? NULL

@@ -4,6 +4,7 @@ fuzz_targets = {
   'filter_program': [shared_for_tools],
   'filter_text': [shared_for_tools],
   'control': [daemon],
+  'compressed': [ctf],
   'session_file': [saved_reader],
   'metadata': [ctf],
   'relay': [relay, declare_dependency(link_args: '-Wl,--wrap=folder_store_open')],

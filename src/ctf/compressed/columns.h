@@ -1,8 +1,8 @@
 /*
  * Records, rearranged so that zstd has less to read and finds more in it. A record is a tag of two
- * bytes, a stamp of four, and a body. Each gives a pick, which names an earlier record that has the
- * same tag and body, and a step from the previous stamp. So a call's entry or exit is usually two
- * bytes before zstd sees it. Only a record with no twin has a shape and a body.
+ * bytes, a stamp of four, and a payload. Each gives a pick, which names an earlier record that has
+ * the same tag and payload, and a step from the previous stamp. So a call's entry or exit is
+ * usually two bytes before zstd sees it. Only a record with no twin has a shape and a payload.
  */
 #pragma once
 
@@ -14,13 +14,13 @@ enum record_column {
     COLUMN_STEPS,      /* the first byte of each */
     COLUMN_LONG_STEPS, /* their other bytes */
     COLUMN_SHAPES,
-    COLUMN_BODIES,
+    COLUMN_PAYLOADS,
     RECORD_COLUMN_COUNT,
 };
 
 enum {
-    /* Bodies are told as differences from the latest whose tag is the same modulo this. */
-    BODY_MODELS = 256,
+    /* Payloads are told as differences from the latest whose tag is the same modulo this. */
+    PAYLOAD_MODELS = 256,
     /* Bytes that must be there after the joined records, since they are copied in whole words. */
     JOIN_SLACK = 32,
     MOST_NUMBER_BYTES = 5,

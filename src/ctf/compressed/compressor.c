@@ -99,7 +99,7 @@ static bool put_columns(struct compressor *compressor, const struct split_record
 
     for (int column = 0; column < RECORD_COLUMN_COUNT; column++) {
         total += split->sizes[column];
-        if (column < COLUMN_BODIES)
+        if (column < COLUMN_PAYLOADS)
             sizes_end = put_number(sizes_end, split->sizes[column]);
     }
     total += sizes_end - sizes;
@@ -107,10 +107,11 @@ static bool put_columns(struct compressor *compressor, const struct split_record
         return false;
     ZSTD_CCtx_setPledgedSrcSize(compressor->zstd, total);
     feed(compressor, out, sizes, sizes_end - sizes, ZSTD_e_continue);
-    for (int column = 0; column < COLUMN_BODIES; column++)
+    for (int column = 0; column < COLUMN_PAYLOADS; column++)
         feed(compressor, out, split->columns[column], split->sizes[column],
              split->sizes[column] < LEAST_OWN_BLOCK ? ZSTD_e_continue : ZSTD_e_flush);
-    feed(compressor, out, split->columns[COLUMN_BODIES], split->sizes[COLUMN_BODIES], ZSTD_e_end);
+    feed(compressor, out, split->columns[COLUMN_PAYLOADS], split->sizes[COLUMN_PAYLOADS],
+         ZSTD_e_end);
     return true;
 }
 

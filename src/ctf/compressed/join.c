@@ -15,11 +15,11 @@ struct joined_record {
 };
 
 struct column_joiner {
-    struct column_reader shapes, bodies;
+    struct column_reader shapes, payloads;
     bool is_big_endian;
     uint8_t *plain;
     size_t plain_size;
-    struct joined_record models[BODY_MODELS];
+    struct joined_record models[PAYLOAD_MODELS];
     struct joined_record *news;
 };
 
@@ -51,7 +51,7 @@ static bool find_columns(struct column_reader all, struct column_reader *columns
         columns[index] = (struct column_reader){all.at, all.at + sizes[index]};
         all.at += sizes[index];
     }
-    columns[COLUMN_BODIES] = all;
+    columns[COLUMN_PAYLOADS] = all;
     return true;
 }
 
@@ -62,20 +62,20 @@ static __attribute__((noinline)) size_t put_new(struct column_joiner *joiner, si
 
     if (!take_number(&joiner->shapes, &tag) || !take_number(&joiner->shapes, &size) ||
         !take_number(&joiner->shapes, &differences) || tag > UINT16_MAX || differences > size ||
-        size > (size_t)(joiner->bodies.end - joiner->bodies.at) ||
+        size > (size_t)(joiner->payloads.end - joiner->payloads.at) ||
         RECORD_COMPACT_HEADER + size > joiner->plain_size - offset)
         return 0;
 
-    struct joined_record *model = &joiner->models[tag % BODY_MODELS];
-    uint8_t *body = joiner->plain + offset + RECORD_COMPACT_HEADER;
+    struct joined_record *model = &joiner->models[tag % PAYLOAD_MODELS];
+    uint8_t *payload = joiner->plain + offset + RECORD_COMPACT_HEADER;
     const uint8_t *other = joiner->plain + model->offset + RECORD_COMPACT_HEADER;
     const uint16_t stored_tag = joiner->is_big_endian ? htobe16(tag) : htole16(tag);
 
     if (differences && RECORD_COMPACT_HEADER + differences > model->size)
         return 0;
     memcpy(joiner->plain + offset, &stored_tag, sizeof stored_tag);
-    copy_with_differences(body, joiner->bodies.at, size, other, differences);
-    joiner->bodies.at += size;
+    copy_with_differences(payload, joiner->payloads.at, size, other, differences);
+    joiner->payloads.at += size;
     *model = (struct joined_record){offset, RECORD_COMPACT_HEADER + size};
     return model->size;
 }
@@ -149,7 +149,8 @@ bool columns_join(const uint8_t *columns, size_t size, bool is_big_endian, uint8
 
     AUTO_FREE struct joined_record *news =
         reallocate(NULL, plain_size / RECORD_COMPACT_HEADER + 1, sizeof *news);
-    struct column_joiner joiner = {found[COLUMN_SHAPES], found[COLUMN_BODIES], is_big_endian, plain,
+    struct column_joiner joiner = {found[COLUMN_SHAPES], found[COLUMN_PAYLOADS],
+                                   is_big_endian,        plain,
                                    plain_size,           .news = news};
     return is_big_endian ? join_records(&joiner, found, true) : join_records(&joiner, found, false);
 }

@@ -29,7 +29,7 @@ static void ask_source(struct layout_table *table, uint32_t id, struct known_lay
 
     const struct record_stretch *stretch = &table->stretches.items[first];
     known->first_stretch = first + 1;
-    if (stretch->end == STRETCH_ENDS_RECORD && stretch->fixed_size <= SHORT_BODY)
+    if (stretch->end == STRETCH_ENDS_RECORD && stretch->fixed_size <= SHORT_PAYLOAD)
         known->short_size = RECORD_COMPACT_HEADER + stretch->fixed_size;
 }
 

@@ -66,7 +66,7 @@ struct layout_table {
 };
 
 enum {
-    SHORT_BODY = 16,
+    SHORT_PAYLOAD = 16,
 };
 
 void layout_table_reset(struct layout_table *table, struct layout_source source);

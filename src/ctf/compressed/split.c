@@ -13,7 +13,7 @@ enum {
     MOST_SMALL_NUMBER_BYTES = 3,
 };
 
-/* Equal for equal records. For those of a short body, the reverse holds too. */
+/* Equal for equal records. For those of a short payload, the reverse holds too. */
 struct record_key {
     uint64_t words[2];
     uint64_t tag_and_size;
@@ -25,7 +25,7 @@ struct earlier_record {
     uint32_t offset;
 };
 
-struct body_model {
+struct payload_place {
     uint32_t offset, size;
 };
 
@@ -33,14 +33,14 @@ struct column_splitter {
     /* Two to a hash, the later first. Those up to `first_serial` are of earlier pieces. */
     struct earlier_record twins[1 << TWIN_BITS][2];
     uint32_t first_serial, last_serial;
-    struct body_model models[BODY_MODELS];
-    uint8_t *shapes_end, *bodies_end;
+    struct payload_place models[PAYLOAD_MODELS];
+    uint8_t *shapes_end, *payloads_end;
 
     uint8_t picks[MOST_RECORDS * MOST_SMALL_NUMBER_BYTES + 1];
     uint8_t steps[MOST_RECORDS];
     uint8_t long_steps[MOST_RECORDS * MOST_NUMBER_BYTES];
     uint8_t shapes[MOST_RECORDS * 3 * MOST_SMALL_NUMBER_BYTES];
-    uint8_t bodies[PIECE_MOST_PLAIN];
+    uint8_t payloads[PIECE_MOST_PLAIN];
 };
 
 struct column_splitter *splitter_new(void)
@@ -53,27 +53,28 @@ void splitter_free(struct column_splitter *splitter)
     free(splitter);
 }
 
-/* It reads SHORT_BODY bytes whatever the size, as a branch on that would often be mispredicted. */
-static inline struct record_key short_key(uint16_t tag, const uint8_t *body, size_t size)
+/* It reads SHORT_PAYLOAD bytes whatever the size, as a branch on that would often be mispredicted.
+ */
+static inline struct record_key short_key(uint16_t tag, const uint8_t *payload, size_t size)
 {
-    static const uint8_t masks[2 * SHORT_BODY] = {[0 ... SHORT_BODY - 1] = 0xff};
-    const uint8_t *mask = masks + SHORT_BODY - size;
+    static const uint8_t masks[2 * SHORT_PAYLOAD] = {[0 ... SHORT_PAYLOAD - 1] = 0xff};
+    const uint8_t *mask = masks + SHORT_PAYLOAD - size;
 
     return (struct record_key){
-        {load_word(body) & load_word(mask), load_word(body + 8) & load_word(mask + 8)},
+        {load_word(payload) & load_word(mask), load_word(payload + 8) & load_word(mask + 8)},
         size << 16 | tag};
 }
 
-static struct record_key any_key(uint16_t tag, const uint8_t *body, size_t size)
+static struct record_key any_key(uint16_t tag, const uint8_t *payload, size_t size)
 {
-    uint8_t padded[SHORT_BODY] = {0};
+    uint8_t padded[SHORT_PAYLOAD] = {0};
     uint64_t hash = 0;
 
-    if (size <= SHORT_BODY)
-        return short_key(tag, memcpy(padded, body, size), size);
+    if (size <= SHORT_PAYLOAD)
+        return short_key(tag, memcpy(padded, payload, size), size);
     for (size_t at = 0; at + 8 < size; at += 8)
-        hash = (hash ^ hash >> 32 ^ load_word(body + at)) * UINT64_C(0x9e3779b97f4a7c15);
-    return (struct record_key){{hash, load_word(body + size - 8)}, size << 16 | tag};
+        hash = (hash ^ hash >> 32 ^ load_word(payload + at)) * UINT64_C(0x9e3779b97f4a7c15);
+    return (struct record_key){{hash, load_word(payload + size - 8)}, size << 16 | tag};
 }
 
 static inline struct earlier_record *twins_of(struct column_splitter *splitter,
@@ -95,35 +96,35 @@ static inline bool is_twin(const struct earlier_record *earlier, const struct re
 
 /* Fields of a fixed size mostly change little. Text is left as it is, for zstd to match. */
 static void add_new(struct column_splitter *splitter, const uint8_t *bytes, uint16_t tag,
-                    struct body_model body, size_t fixed_size)
+                    struct payload_place payload, size_t fixed_size)
 {
-    struct body_model *model = &splitter->models[tag % BODY_MODELS];
+    struct payload_place *model = &splitter->models[tag % PAYLOAD_MODELS];
     const size_t differences = MIN(fixed_size, model->size);
 
     splitter->shapes_end =
-        put_number(put_number(put_number(splitter->shapes_end, tag), body.size), differences);
-    copy_with_differences(splitter->bodies_end, bytes + body.offset, body.size,
+        put_number(put_number(put_number(splitter->shapes_end, tag), payload.size), differences);
+    copy_with_differences(splitter->payloads_end, bytes + payload.offset, payload.size,
                           bytes + model->offset, differences);
-    splitter->bodies_end += body.size;
-    *model = body;
+    splitter->payloads_end += payload.size;
+    *model = payload;
 }
 
 static uint32_t pick_any(struct column_splitter *splitter, const uint8_t *bytes, uint16_t tag,
                          size_t offset, struct record_size size)
 {
-    const struct body_model body = {offset + RECORD_COMPACT_HEADER,
-                                    size.whole - RECORD_COMPACT_HEADER};
-    const struct record_key key = any_key(tag, bytes + body.offset, body.size);
+    const struct payload_place payload = {offset + RECORD_COMPACT_HEADER,
+                                          size.whole - RECORD_COMPACT_HEADER};
+    const struct record_key key = any_key(tag, bytes + payload.offset, payload.size);
     struct earlier_record *twins = twins_of(splitter, &key);
 
     for (int way = 0; way < 2; way++) {
         if (is_twin(&twins[way], &key, splitter->first_serial) &&
-            memcmp(bytes + twins[way].offset, bytes + body.offset, body.size) == 0)
+            memcmp(bytes + twins[way].offset, bytes + payload.offset, payload.size) == 0)
             return twins[way].serial - splitter->first_serial;
     }
     twins[1] = twins[0];
-    twins[0] = (struct earlier_record){key, ++splitter->last_serial, body.offset};
-    add_new(splitter, bytes, tag, body, size.fixed - RECORD_COMPACT_HEADER);
+    twins[0] = (struct earlier_record){key, ++splitter->last_serial, payload.offset};
+    add_new(splitter, bytes, tag, payload, size.fixed - RECORD_COMPACT_HEADER);
     return 0;
 }
 
@@ -147,7 +148,7 @@ static void start_piece(struct column_splitter *splitter)
     }
     splitter->first_serial = splitter->last_serial;
     splitter->shapes_end = splitter->shapes;
-    splitter->bodies_end = splitter->bodies;
+    splitter->payloads_end = splitter->payloads;
     memset(splitter->models, 0, sizeof splitter->models);
 }
 
@@ -196,7 +197,7 @@ static __attribute__((noinline)) void take_twins(struct column_splitter *splitte
     const uint32_t first_serial = splitter->first_serial;
     struct split_progress own = *progress;
 
-    while (own.at + RECORD_COMPACT_HEADER + SHORT_BODY <= size) {
+    while (own.at + RECORD_COMPACT_HEADER + SHORT_PAYLOAD <= size) {
         const uint16_t tag = tag_at(bytes + own.at);
         const size_t whole = tag < known_count ? known[tag].short_size : 0;
 
@@ -233,9 +234,9 @@ struct split_records columns_split(struct column_splitter *splitter, struct layo
     return (struct split_records){
         done.at,
         {splitter->picks, splitter->steps, splitter->long_steps, splitter->shapes,
-         splitter->bodies},
+         splitter->payloads},
         {done.pick - splitter->picks, done.step - splitter->steps,
          done.long_step - splitter->long_steps, splitter->shapes_end - splitter->shapes,
-         splitter->bodies_end - splitter->bodies},
+         splitter->payloads_end - splitter->payloads},
     };
 }

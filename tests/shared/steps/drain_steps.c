@@ -4,6 +4,7 @@
  * reached.
  */
 #include "ctf/packet.h"
+#include "session/conversion.h"
 #include "session/drain/drain.h"
 #include "shared/ring/feed.h"
 #include "trap.h"
@@ -26,6 +27,7 @@ enum {
 static const struct ring_geometry geometry = {4096, 4, .cpu_count = 1};
 static struct event_catalog no_events;
 static uintptr_t offset_tried;
+static bool is_compressed;
 
 static void fill(const struct ring_map *map, uint64_t *next)
 {
@@ -44,7 +46,8 @@ struct opened_drain {
 
 static void open_drain(struct opened_drain *opened, const struct ring_map *map, struct store *store)
 {
-    struct trace_writer *trace = trace_new("trace", &(struct ctf_trace){.name = ""});
+    struct trace_writer *trace =
+        trace_new("trace", &(struct ctf_trace){.name = "", .is_compressed = is_compressed});
 
     opened->output = (struct drain_output){.store = store, .prefix = "", .epoch = 1};
     opened->drain = (struct drain){
@@ -77,6 +80,8 @@ static void check_files(uint64_t records, uint64_t lost)
     uint64_t expected = 0, packets = 0;
     char record[RECORD_SIZE];
 
+    if (is_compressed)
+        REQUIRE(!convert_in_place(&(struct trace_conversion){0}, "out/trace"));
     for (int index = 0;; index++) {
         AUTO_FREE char *path = format_string("out/trace/c_0_%d", index);
         FILE *file = fopen(path, "r");
@@ -170,6 +175,10 @@ int main(void)
         reached += try_kill(store, false, false) + try_kill(store, true, false) +
                        try_kill(store, false, true) >
                    0;
+        is_compressed = index % 4 == 0;
+        if (is_compressed)
+            try_kill(store, true, false);
+        is_compressed = false;
     }
     printf("%d\n", reached);
     return 0;
