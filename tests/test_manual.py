@@ -54,6 +54,7 @@ def test_the_tutorial_finds_the_cause_and_mends_it(box):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("page, program, printed", [
     ("README.md", "app.c", 'name = "./app", arguments = 1'),
+    ("docs/compression.md", None, "Trace: plain"),
     ("docs/explaining.md", None, "waiting for the rwlock rate_lock at convert (checkout.c:52)"),
     ("docs/filters.md", None, 'procname = "shop" }, { path = "/pay", status = 503 }'),
     ("docs/functions.md", None, "} download_rate = 1.25"),
