@@ -56,7 +56,7 @@ static void take_as_file(const uint8_t *data, size_t size)
     AUTO_BUFFER struct buffer plain = {0};
 
     for (size_t at = 0; at < size; at++) {
-        struct piece piece;
+        struct piece_header piece;
 
         if (piece_has_magic(mended + at, size - at) &&
             piece_take_header(mended + at, size - at, &piece) == PIECE_DAMAGED)

@@ -19,7 +19,7 @@ struct compressor {
     ZSTD_CCtx *zstd;
     struct column_splitter *splitter;
     struct layout_table layouts;
-    struct piece next; /* its flags and head, and as `rest` all that is left */
+    struct piece_header next; /* its flags and head, and as `rest` all that is left */
     bool is_at_record;
 };
 
@@ -63,7 +63,7 @@ void compressor_give_back(struct compressor *compressor)
 void compressor_begin(struct compressor *compressor, const struct ctf_packet *head, uint64_t size,
                       struct layout_source layouts)
 {
-    compressor->next = (struct piece){
+    compressor->next = (struct piece_header){
         .flags = PIECE_STARTS_PACKET | (head ? PIECE_HAS_HEAD | NATIVE_ORDER_FLAG : 0),
         .rest = size,
         .head = head ? *head : (struct ctf_packet){0},
@@ -116,7 +116,7 @@ static bool put_columns(struct compressor *compressor, const struct split_record
 }
 
 /* Fills in the piece's sizes. A ring's bytes are copied first, as zstd trusts them to stay. */
-static void put_body(struct compressor *compressor, const void *bytes, struct piece *piece,
+static void put_body(struct compressor *compressor, const void *bytes, struct piece_header *piece,
                      ZSTD_outBuffer *out)
 {
     const size_t size = MIN(piece->rest, PIECE_MOST_PLAIN);
@@ -140,7 +140,7 @@ static void put_body(struct compressor *compressor, const void *bytes, struct pi
 
 size_t compressor_add_piece(struct compressor *compressor, const void *bytes, struct buffer *out)
 {
-    struct piece piece = compressor->next;
+    struct piece_header piece = compressor->next;
     const size_t offset = piece_body_offset(&piece);
     const size_t room = ZSTD_compressBound(MIN(piece.rest, PIECE_MOST_PLAIN)) + PIECE_MOST_GROWTH;
     uint8_t *start = (uint8_t *)buffer_reserve(out, offset + room);
@@ -149,7 +149,7 @@ size_t compressor_add_piece(struct compressor *compressor, const void *bytes, st
         put_body(compressor, bytes, &piece, &(ZSTD_outBuffer){start + offset, room, 0});
     piece_put_header(&piece, start);
     out->size += offset + piece.stored_size;
-    compressor->next = (struct piece){.rest = piece.rest};
+    compressor->next = (struct piece_header){.rest = piece.rest};
     return piece.plain_size;
 }
 
@@ -166,7 +166,7 @@ void compress_records(const void *records, size_t size, struct layout_source lay
 
 void compressed_set_head(struct buffer *pieces, const struct ctf_packet *head)
 {
-    struct piece first;
+    struct piece_header first;
 
     piece_take_header((const uint8_t *)pieces->data, pieces->size, &first);
     first.head = *head;

@@ -6,8 +6,8 @@
 #include <zstd.h>
 
 /* zstd then decompresses in one step, and so allocates nothing whatever the frame asks for. */
-bool expand_body(struct piece_expander *expander, const struct piece *piece, const void *body,
-                 uint8_t *plain)
+bool expand_body(struct piece_expander *expander, const struct piece_header *piece,
+                 const void *body, uint8_t *plain)
 {
     const bool has_columns = piece->flags & PIECE_IN_COLUMNS;
     uint8_t *out =
@@ -45,7 +45,7 @@ void expander_drop(struct piece_expander *expander, struct expanded_piece *expan
 }
 
 bool expander_load(struct piece_expander *expander, int file, uint64_t offset,
-                   const struct piece *piece, struct expanded_piece *expanded)
+                   const struct piece_header *piece, struct expanded_piece *expanded)
 {
     AUTO_FREE uint8_t *plain =
         reallocate(take_back(expander, expanded), piece->plain_size + JOIN_SLACK, 1);

@@ -24,12 +24,12 @@ struct piece_expander {
 };
 
 /* From a piece's body to `plain_size` bytes, with JOIN_SLACK after them. False if it is damaged. */
-bool expand_body(struct piece_expander *expander, const struct piece *piece, const void *body,
-                 uint8_t *plain);
+bool expand_body(struct piece_expander *expander, const struct piece_header *piece,
+                 const void *body, uint8_t *plain);
 
 /* Makes `expanded` hold the body of the piece at that offset. False, with errno 0 for damage. */
 bool expander_load(struct piece_expander *expander, int file, uint64_t offset,
-                   const struct piece *piece, struct expanded_piece *expanded);
+                   const struct piece_header *piece, struct expanded_piece *expanded);
 void expander_drop(struct piece_expander *expander, struct expanded_piece *expanded);
 /* Its pieces have been dropped. It can be used again. */
 void expander_free(struct piece_expander *expander);

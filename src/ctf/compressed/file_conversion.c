@@ -85,7 +85,7 @@ DEFINE_CLEANUP(struct file_compression *, free_compression)
 static bool comes_back(struct file_compression *work, size_t size)
 {
     const uint8_t *stored = (const uint8_t *)work->stored.data;
-    struct piece piece;
+    struct piece_header piece;
 
     return piece_take_header(stored, work->stored.size, &piece) == PIECE_SOUND &&
            piece.plain_size == size &&

@@ -37,7 +37,7 @@ static uint32_t check_of(const struct stored_piece *stored)
         fnv_1a(hash, stored->head, stored->flags & PIECE_HAS_HEAD ? PIECE_HEAD_SIZE : 0));
 }
 
-void piece_put_header(const struct piece *piece, uint8_t *out)
+void piece_put_header(const struct piece_header *piece, uint8_t *out)
 {
     struct stored_piece stored = {.version = PIECE_VERSION,
                                   .flags = piece->flags,
@@ -51,7 +51,7 @@ void piece_put_header(const struct piece *piece, uint8_t *out)
     memcpy(out, &stored, piece_body_offset(piece));
 }
 
-static bool is_sound(const struct piece *piece)
+static bool is_sound(const struct piece_header *piece)
 {
     return piece->version && !(piece->flags & ~KNOWN_FLAGS) && piece->rest < MOST_REST &&
            piece->plain_size <= PIECE_MOST_PLAIN && piece->stored_size <= 2 * PIECE_MOST_PLAIN &&
@@ -59,14 +59,14 @@ static bool is_sound(const struct piece *piece)
            (piece->flags & PIECE_HAS_HEAD ? piece->flags & PIECE_STARTS_PACKET : piece->plain_size);
 }
 
-enum piece_status piece_take_header(const uint8_t *bytes, size_t size, struct piece *piece)
+enum piece_status piece_take_header(const uint8_t *bytes, size_t size, struct piece_header *piece)
 {
     struct stored_piece stored = {0};
 
     if (memcmp(bytes, PIECE_MAGIC, MIN(size, PIECE_MAGIC_SIZE)) != 0)
         return PIECE_DAMAGED;
     memcpy(&stored, bytes, MIN(size, sizeof stored));
-    *piece = (struct piece){
+    *piece = (struct piece_header){
         stored.version,
         stored.flags,
         le32toh(stored.stored_size),
@@ -92,7 +92,7 @@ bool piece_has_magic(const void *bytes, size_t size)
 
 bool stored_packet_head(const void *bytes, size_t size, struct ctf_packet *head)
 {
-    struct piece piece;
+    struct piece_header piece;
 
     *head = (struct ctf_packet){0};
     if (!piece_has_magic(bytes, size) && size >= sizeof *head)

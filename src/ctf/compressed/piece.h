@@ -30,25 +30,25 @@ enum piece_flag {
     PIECE_IN_COLUMNS = 8,
 };
 
-struct piece {
+struct piece_header {
     uint8_t version, flags;
     uint32_t stored_size, plain_size; /* of its body */
     uint64_t rest;                    /* the plain bytes of its packet that later pieces hold */
     struct ctf_packet head;           /* in the trace's byte order */
 };
 
-static inline uint32_t piece_head_size(const struct piece *piece)
+static inline uint32_t piece_head_size(const struct piece_header *piece)
 {
     return piece->flags & PIECE_HAS_HEAD ? sizeof piece->head : 0;
 }
 
-static inline uint32_t piece_body_offset(const struct piece *piece)
+static inline uint32_t piece_body_offset(const struct piece_header *piece)
 {
     return piece->flags & PIECE_HAS_HEAD ? PIECE_MOST_BEFORE_BODY : PIECE_HEADER_SIZE;
 }
 
 /* Writes piece_body_offset() bytes. */
-void piece_put_header(const struct piece *piece, uint8_t *out);
+void piece_put_header(const struct piece_header *piece, uint8_t *out);
 
 enum piece_status {
     PIECE_SOUND,
@@ -57,7 +57,7 @@ enum piece_status {
     PIECE_TOO_NEW,
 };
 
-enum piece_status piece_take_header(const uint8_t *bytes, size_t size, struct piece *piece);
+enum piece_status piece_take_header(const uint8_t *bytes, size_t size, struct piece_header *piece);
 
 /* Whether the bytes start as a compressed file does. */
 bool piece_has_magic(const void *bytes, size_t size);

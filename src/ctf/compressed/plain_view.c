@@ -17,8 +17,8 @@ static struct error *read_failure(void)
     return error_system(errno, "Reading failed");
 }
 
-static struct error *read_header(int file, uint64_t offset, uint64_t end, struct piece *piece,
-                                 enum piece_status *status)
+static struct error *read_header(int file, uint64_t offset, uint64_t end,
+                                 struct piece_header *piece, enum piece_status *status)
 {
     uint8_t bytes[PIECE_MOST_BEFORE_BODY];
     const ssize_t got = pread(file, bytes, MIN(sizeof bytes, end - offset), offset);
@@ -46,7 +46,7 @@ static uint64_t search_packet(int file, uint64_t offset, uint64_t end)
          offset += step, step = MIN(2 * step, SEARCH_WINDOW)) {
         const ssize_t got =
             pread(file, window, MIN(step + PIECE_MOST_BEFORE_BODY, end - offset), offset);
-        struct piece piece;
+        struct piece_header piece;
 
         if (got <= 0)
             break;
@@ -76,13 +76,14 @@ struct piece_walk {
     uint64_t rest; /* of the packet that it is in */
 };
 
-static bool follows_on(const struct piece_walk *walk, const struct piece *piece)
+static bool follows_on(const struct piece_walk *walk, const struct piece_header *piece)
 {
     return piece->flags & PIECE_STARTS_PACKET ? !walk->rest
                                               : piece->plain_size + piece->rest == walk->rest;
 }
 
-static void add_piece(struct plain_view *view, struct piece_walk *walk, const struct piece *piece)
+static void add_piece(struct plain_view *view, struct piece_walk *walk,
+                      const struct piece_header *piece)
 {
     *VECTOR_ADD(&view->pieces) = (struct viewed_piece){view->readable_size,
                                                        walk->offset,
@@ -115,7 +116,7 @@ struct error *plain_view_update(struct plain_view *view, int file, uint64_t stor
         view->expanded.stored_offset = UINT64_MAX;
     while (walk.offset < walk.end) {
         enum piece_status status = PIECE_DAMAGED;
-        struct piece piece;
+        struct piece_header piece;
 
         TRY(read_header(file, walk.offset, walk.end, &piece, &status));
         if (status == PIECE_CUT_OFF)
@@ -143,7 +144,7 @@ bool plain_view_one_packet(struct plain_view *view, int file, uint64_t offset, u
 
     do {
         enum piece_status status = PIECE_DAMAGED;
-        struct piece piece;
+        struct piece_header piece;
         AUTO(error_free) struct error *error = read_header(file, walk.offset, end, &piece, &status);
 
         if (error || status != PIECE_SOUND || !follows_on(&walk, &piece))
@@ -185,7 +186,7 @@ static struct error *read_part(struct plain_view *view, struct piece_expander *e
     const uint64_t at = offset - viewed->plain_offset;
     const uint64_t body_size = plain_view_end_of(view, viewed) - viewed->plain_offset - head_size;
     const bool is_loaded = expanded->bytes && expanded->stored_offset == viewed->stored_offset;
-    struct piece piece = {0};
+    struct piece_header piece = {0};
 
     if (!viewed->is_gap && (at < head_size || !is_loaded)) {
         enum piece_status status = PIECE_DAMAGED;
