@@ -4,6 +4,7 @@ cmocka = dependency('cmocka')
 unit_tests = {
   'config': [config],
   'context': [shared_for_tools, threads],
+  'crew': [session],
   'filter': [shared_for_tools],
   'kernel': [kernel],
   'map': [base],

@@ -179,6 +179,7 @@ static void take_turn(struct crew_member *member, const struct ring_turn *turn)
     if (turn->to_the_head)
         duty->switch_round = switch_round(drain, member->now);
     TAILQ_INSERT_TAIL(&crew->turns, duty, link);
+    note_progress(drain, member->now);
     crew->next_ring = turn->ring + 1;
     pthread_mutex_unlock(&crew->lock);
     if (hires)

@@ -117,10 +117,16 @@ static inline uint32_t ring_main_count(const struct ring_geometry *geometry)
     return geometry->cpu_count ?: 1;
 }
 
+/* Each ring has room for a multiple of 8 notes, so that no two rings' share a cache line. */
+static inline uint64_t ring_note_room(const struct ring_geometry *geometry)
+{
+    return geometry->block_count < 8 ? 8 : geometry->block_count;
+}
+
 static inline uint64_t ring_data_offset(const struct ring_geometry *geometry)
 {
     const uint64_t each =
-        sizeof(struct ring) + (uint64_t)geometry->block_count * sizeof(struct block_note);
+        sizeof(struct ring) + ring_note_room(geometry) * sizeof(struct block_note);
 
     return (sizeof(struct ring_set) + ring_count(geometry) * each + RING_DATA_ALIGNMENT - 1) &
            -(uint64_t)RING_DATA_ALIGNMENT;
@@ -157,7 +163,7 @@ static inline char *ring_bytes(const struct ring_map *map, uint32_t index, uint6
 static inline struct block_note *ring_note(const struct ring_map *map, uint32_t index,
                                            uint64_t position)
 {
-    return &map->notes[(size_t)index * map->geometry.block_count +
+    return &map->notes[index * ring_note_room(&map->geometry) +
                        ((position & map->ring_mask) >> __builtin_ctz(map->geometry.block_size))];
 }
 

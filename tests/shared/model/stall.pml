@@ -67,6 +67,10 @@ proctype surroundings()
                 has_room = true; drain_progress = now; stuck_ticks = 0; has_given_up = false }
     :: atomic { now < LAST_TICK && (is_stuck || is_suspended || drain_progress == now) ->
                 now++; stuck_ticks = stuck_ticks + !is_suspended }
+#ifdef BREAK_OLDEST_TURN
+    /* Another of the drain's threads tells of its own progress, while one is stuck. */
+    :: atomic { is_stuck && !is_suspended -> drain_progress = now }
+#endif
     :: is_stuck = !is_stuck
     :: atomic { !was_suspended -> is_suspended = true; was_suspended = true }
     :: is_suspended = false

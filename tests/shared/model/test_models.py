@@ -8,7 +8,7 @@ import pytest
 pytestmark = pytest.mark.unsanitized
 
 SOUND = ["ring", "ring OVERWRITE", "ring LANE", "ring LANE OVERWRITE", "wake", "gate",
-         "gate TWO_OWNERS", "stall", "reclaim"]
+         "gate TWO_OWNERS", "stall", "reclaim", "crew"]
 BROKEN = [
     "ring BREAK_RESTART", "ring BREAK_COMMIT_ORDER", "ring BREAK_EARLY_TAIL", "ring BREAK_RECOVERY",
     "ring OVERWRITE BREAK_VALIDATION", "ring OVERWRITE BREAK_NOTE_ORDER", "ring LANE BREAK_THEFT",
@@ -16,6 +16,7 @@ BROKEN = [
     "gate BREAK_PUBLICATION_ORDER", "gate BREAK_FRESH_TOKEN", "gate BREAK_SWAP",
     "stall BREAK_OWN_TIME", "stall BREAK_SLEEP_CAP", "stall BREAK_MARK", "stall BREAK_RECOVERY",
     "reclaim BREAK_BAR", "reclaim BREAK_OPENERS", "reclaim BREAK_HEAD_ORDER",
+    "crew BREAK_TURNS", "crew BREAK_HANDOVER", "crew BREAK_PAUSE", "stall BREAK_OLDEST_TURN",
 ]
 
 
