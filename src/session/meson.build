@@ -1,10 +1,12 @@
 session_needs = [analysis, choice, kernel]
 session_library = static_library('session', dependencies: session_needs, sources: [
   'discovery/arrivals.c', 'discovery/filters.c', 'discovery/procfs.c',
-  'discovery/segment_table.c', 'discovery/side_process.c', 'discovery/survey.c', 'drain/drain.c',
-  'drain/crew.c', 'drain/flush.c', 'drain/reclaim.c', 'drain/snapshot.c', 'drain/stack_list.c',
+  'discovery/segment_table.c', 'discovery/side_process.c', 'discovery/survey.c', 'drain/crew.c',
+  'drain/drain.c', 'drain/flush.c', 'drain/next_pages.c',
+  'drain/reclaim.c', 'drain/snapshot.c', 'drain/stack_list.c',
   'drain/stream.c', 'drain/trace.c', 'engine/adoption.c', 'engine/buffer.c',
-  'engine/chunk.c', 'engine/collect.c', 'engine/engine.c', 'engine/event_queue.c',
+  'engine/chunk.c', 'engine/collect.c', 'engine/disposal.c',
+  'engine/engine.c', 'engine/event_queue.c',
   'engine/free_memory.c', 'engine/idle_rules.c', 'engine/ipc_namespace.c', 'engine/lifecycle.c',
   'engine/memory.c', 'engine/older_trace.c', 'engine/output.c', 'engine/programs.c', 'engine/publish.c',
   'engine/queue_reader.c', 'engine/recording.c', 'engine/registries.c',

@@ -1,13 +1,16 @@
 /* Many rings and threads on a store that checks each call, whatever CPUs the machine has. */
 #include "ctf/packet.h"
 #include "session/drain/drain.h"
+#include "session/drain/next_pages.h"
 #include "shared/ring/clock.h"
 #include "shared/ring/feed.h"
+#include "shared/ring/pages.h"
 
 #include "unit.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 enum {
     RINGS = 12,
@@ -88,6 +91,12 @@ static uint64_t no_size(struct store *store, const char *path)
     return 0;
 }
 
+static void *map_zeros(size_t size)
+{
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+                0);
+}
+
 static void open_rig(uint32_t block_size, uint64_t switch_period_ns)
 {
     static const struct store_kind kind = {.append = check_append, .size = no_size};
@@ -97,9 +106,8 @@ static void open_rig(uint32_t block_size, uint64_t switch_period_ns)
 
     rig = (struct rig){
         .output = {.store = &store, .prefix = "", .epoch = 1},
-        .drain = {.group = {ring_map(memset(aligned_alloc(64, size), 0, size), &geometry, false),
-                            &rig.output, trace_new("trace", &(struct ctf_trace){.name = ""}), 0,
-                            "c"},
+        .drain = {.group = {ring_map(map_zeros(size), &geometry, false), &rig.output,
+                            trace_new("trace", &(struct ctf_trace){.name = ""}), 0, "c"},
                   .catalog = &no_events,
                   .switch_period_ns = switch_period_ns,
                   .most_helpers = MOST_HELPERS}};
@@ -116,7 +124,7 @@ static void close_rig(void)
     assert_true(rig.most_at_once <= 1 + MOST_HELPERS);
     drain_close(&rig.drain);
     trace_free(rig.drain.group.trace);
-    free(rig.drain.group.map.set);
+    munmap(rig.drain.group.map.set, ring_set_size(&rig.drain.group.map.geometry));
 }
 
 static bool feed(uint32_t ring)
@@ -205,6 +213,20 @@ TEST(a_turn_that_hangs_is_a_stall_however_well_the_others_do)
     close_rig();
 }
 
+/* Whenever its naps end, the leader must be rung again, or the last blocks would wait for ever. */
+TEST(a_large_ring_is_emptied_after_each_burst)
+{
+    open_rig(1 << 20, 0);
+    assert_null(drain_start(&rig.drain));
+    for (int burst = 0; burst < 3; burst++) {
+        for (int records = 5000; records--;)
+            AWAIT(feed(0));
+        AWAIT(rig.stored[0] + (1 << 20) / RECORD_SIZE >= rig.fed[0]);
+        AWAIT(LOAD(&rig.drain.group.map.set->drain_asleep, RELAXED));
+    }
+    close_rig();
+}
+
 TEST(a_flush_empties_heavy_rings_side_by_side)
 {
     open_rig(64 << 10, 0);
@@ -253,15 +275,38 @@ TEST(each_chunk_has_its_metadata_before_any_threads_packet)
     close_rig();
 }
 
+/* Last, as it binds the thread to a CPU. */
+TEST(pages_are_made_one_block_ahead_and_on_the_first_lap_only)
+{
+    const uint32_t cpu = sched_getcpu();
+    const uint64_t block = 4 << 20;
+    const struct ring_geometry geometry = {block, 4, .cpu_count = cpu + 1};
+    const struct ring_map map = ring_map(map_zeros(ring_set_size(&geometry)), &geometry, false);
+    cpu_set_t only = {0};
+    uint64_t made = 0;
+
+    CPU_SET(cpu, &only);
+    sched_setaffinity(0, sizeof only, &only);
+    madvise(map.set, ring_set_size(&geometry), MADV_NOHUGEPAGE);
+    next_pages_make(&map, cpu, map.ring_size + block, &made);
+    assert_int_equal(ring_resident(&map, cpu), 0);
+    for (int turn = 0; turn < 10; turn++)
+        next_pages_make(&map, cpu, block, &made);
+    assert_int_equal(ring_resident(&map, cpu), 2 * block - block / 4);
+    munmap(map.set, ring_set_size(&geometry));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(helpers_come_with_the_load_up_to_their_limit_and_go_with_it),
         cmocka_unit_test(one_busy_ring_gets_no_helper),
         cmocka_unit_test(a_turn_that_hangs_is_a_stall_however_well_the_others_do),
+        cmocka_unit_test(a_large_ring_is_emptied_after_each_burst),
         cmocka_unit_test(a_flush_empties_heavy_rings_side_by_side),
         cmocka_unit_test(the_switch_timer_reaches_every_ring),
         cmocka_unit_test(each_chunk_has_its_metadata_before_any_threads_packet),
+        cmocka_unit_test(pages_are_made_one_block_ahead_and_on_the_first_lap_only),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

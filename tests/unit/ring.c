@@ -1,4 +1,6 @@
 #include "session/drain/snapshot.h"
+#include "session/engine/event_queue.h"
+#include "session/engine/session.h"
 #include "shared/ring/feed.h"
 #include "shared/ring/life.h"
 #include "shared/ring/write.h"
@@ -88,6 +90,19 @@ TEST(a_snapshot_is_whole_wherever_the_head_wraps)
         check_snapshot_after(lap - 2 * BLOCKS, written);
         check_snapshot_after(3 * lap - 2 * BLOCKS, written);
     }
+}
+
+TEST(a_flight_recorder_is_still_full_just_past_the_wrap)
+{
+    struct channel_buffer buffer = {.drain.group.map = new_map(true)};
+    struct channel channel = {
+        .buffers = {.items = &(struct channel_buffer *){&buffer}, .count = 1}};
+    const struct session session = {.channels = {.items = &channel, .count = 1}};
+    const struct ring_map *map = &buffer.drain.group.map;
+
+    assert_true(feed(map, skip_blocks(map, (RING_POSITION_MASK + 1) / BLOCK)));
+    assert_int_equal(session_buffer_usage(&session, 0), map->ring_size);
+    free(map->set);
 }
 
 TEST(a_ring_that_is_drained_goes_on_past_the_wrap)
@@ -195,6 +210,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_snapshot_is_whole_wherever_the_head_wraps),
+        cmocka_unit_test(a_flight_recorder_is_still_full_just_past_the_wrap),
         cmocka_unit_test(a_ring_that_is_drained_goes_on_past_the_wrap),
         cmocka_unit_test(changes_of_cpu_do_not_use_up_one_lane),
         cmocka_unit_test(a_lane_that_is_taken_from_another_cpu_names_both),

@@ -1,6 +1,7 @@
 #include "session/drain/crew.h"
 
 #include "session/drain/drain.h"
+#include "session/drain/next_pages.h"
 #include "shared/ring/clock.h"
 #include "shared/ring/futex.h"
 
@@ -11,6 +12,12 @@
 enum {
     THREAD_STACK_SIZE = 512 << 10,
     POLL_PERIOD_NS = 1000000,
+    /*
+     * Ringing the bell costs a writer tens of microseconds. So while blocks come this often, the
+     * leader polls, if the rings hold what a writer at 4 GB/s adds meanwhile with room to spare.
+     */
+    BUSY_GAP_NS = 4 * POLL_PERIOD_NS,
+    LEAST_ROOM_FOR_NAPS = 6 << 20,
     /* A writer that breaks the protocol must not keep a thread busy. */
     NONSENSE_PAUSE_NS = 10000000,
     /* A helper leaves when it has spent less than an eighth of this time in turns. */
@@ -90,10 +97,9 @@ static bool find_turn(struct crew_member *member, struct ring_turn *turn)
     const uint32_t count = ring_count(geometry);
     const uint64_t round = switch_round(drain, member->now = monotonic_now());
     /* Reading a head takes its cache line from a writer, so no more are read than could matter. */
-    const uint64_t enough = drain->crew.resting_helpers ? 1
-                            : member->may_hire && drain->crew.helpers < drain->most_helpers
-                                ? blocks_when_behind(geometry)
-                                : 0;
+    const bool can_hire = !drain->crew.resting_helpers && member->may_hire &&
+                          drain->crew.helpers < drain->most_helpers;
+    const uint64_t enough = can_hire ? blocks_when_behind(geometry) : 1;
     bool is_found = false;
 
     for (uint32_t step = 0; step < count && !(is_found && turn->blocks_elsewhere >= enough);
@@ -167,6 +173,29 @@ static void hire(struct drain *drain)
     pthread_mutex_unlock(&drain->crew.lock);
 }
 
+static void note_whole_block(struct drain *drain, uint64_t now)
+{
+    const struct ring_map *map = &drain->group.map;
+
+    if (now - drain->crew.last_block_at < BUSY_GAP_NS &&
+        map->ring_size - map->geometry.block_size >= LEAST_ROOM_FOR_NAPS)
+        drain->crew.naps_until = now + BUSY_GAP_NS;
+    drain->crew.last_block_at = now;
+}
+
+/* Only with time to spare: where rings are waiting, the writers' own CPUs do it sooner. */
+static void make_next_pages(struct drain *drain, const struct ring_turn *turn)
+{
+    const struct ring_map *map = &drain->group.map;
+    const struct stream_writer *stream = &drain->streams[turn->ring];
+    const uint64_t backlog = stream_backlog(stream);
+
+    if (!turn->to_the_head && !turn->blocks_elsewhere && backlog < map->geometry.block_size &&
+        turn->ring < map->geometry.cpu_count && !drain->frees_stored)
+        next_pages_make(map, turn->ring, stream->state.mark.position + backlog,
+                        &drain->crew.duties[turn->ring].pages_made);
+}
+
 /* Lets go of the lock meanwhile. The caller must search again, as others passed this ring over. */
 static void take_turn(struct crew_member *member, const struct ring_turn *turn)
 {
@@ -178,6 +207,8 @@ static void take_turn(struct crew_member *member, const struct ring_turn *turn)
     duty->turn_began = member->now;
     if (turn->to_the_head)
         duty->switch_round = switch_round(drain, member->now);
+    else
+        note_whole_block(drain, member->now);
     TAILQ_INSERT_TAIL(&crew->turns, duty, link);
     note_progress(drain, member->now);
     crew->next_ring = turn->ring + 1;
@@ -187,6 +218,7 @@ static void take_turn(struct crew_member *member, const struct ring_turn *turn)
 
     const bool made_sense =
         drain_store_run(drain, &drain->streams[turn->ring], turn->to_the_head, &member->block_copy);
+    make_next_pages(drain, turn);
     pthread_mutex_lock(&crew->lock);
 
     const uint64_t now = monotonic_now(), spent = now - duty->turn_began;
@@ -247,9 +279,9 @@ static void *help(void *argument)
     return NULL;
 }
 
-static uint64_t longest_sleep(const struct drain *drain, uint64_t now)
+static uint64_t longest_sleep(const struct drain *drain, uint64_t now, bool naps)
 {
-    const bool must_poll = LOAD(&drain->group.map.set->must_poll, SEQ_CST);
+    const bool must_poll = naps || LOAD(&drain->group.map.set->must_poll, SEQ_CST);
     const uint64_t period = drain->switch_period_ns;
     uint64_t longest = drain->read_period_ns ?: must_poll ? POLL_PERIOD_NS : WAIT_FOREVER;
 
@@ -273,13 +305,14 @@ static void *lead(void *argument)
         const uint32_t bell = LOAD(&set->bell, SEQ_CST);
         struct ring_turn turn;
         bool has_turn = find_turn(&member, &turn);
+        const bool naps = member.now < drain->crew.naps_until;
 
-        if (!has_turn && !drain->read_period_ns) {
+        if (!has_turn && !drain->read_period_ns && !naps) {
             ring_prepare_sleep(&drain->group.map);
             has_turn = find_turn(&member, &turn);
         }
         if (!has_turn) {
-            const uint64_t longest = longest_sleep(drain, member.now);
+            const uint64_t longest = longest_sleep(drain, member.now, naps);
 
             note_progress(drain, member.now);
             pthread_mutex_unlock(&drain->crew.lock);

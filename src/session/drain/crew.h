@@ -14,6 +14,7 @@ struct ring_duty {
     uint64_t turn_began;   /* or 0 if no thread has the ring */
     uint64_t switch_round; /* the period of the switch timer in which it was last emptied */
     uint64_t retry_at;     /* a ring that made no sense is left alone until then */
+    uint64_t pages_made;   /* see next_pages_make() */
     TAILQ_ENTRY(ring_duty) link;
 };
 
@@ -27,6 +28,7 @@ struct drain_crew {
     TAILQ_HEAD(, ring_duty) turns; /* under way, oldest first */
     uint32_t next_ring;            /* where a search begins, so that a busy ring starves no other */
     uint64_t started_at;
+    uint64_t last_block_at, naps_until;
 
     uint32_t pausers; /* the one that has paused it, and those that wait to */
     bool is_paused, must_end;

@@ -15,7 +15,6 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -269,7 +268,7 @@ void buffer_detach(struct channel_buffer *buffer)
     drain_close(&buffer->drain);
     if (buffer->file)
         ring_file_unmap(buffer);
-    else
+    else if (buffer->memory)
         shmdt(buffer->memory);
     namespace_let_go(buffer->ipc);
     free(buffer->file);
@@ -277,31 +276,22 @@ void buffer_detach(struct channel_buffer *buffer)
     free(buffer);
 }
 
-/* A program keeps the memory until its next tracepoint, but need not keep its pages. */
-static void drop_pages(const struct drain *drain)
-{
-    const struct ring_map *map = &drain->group.map;
-    const struct stack_table *stacks = &drain->stacks.table;
-
-    STORE(&map->set->closed, RING_SET_DISCARDED, SEQ_CST);
-    madvise(map->data, ring_count(&map->geometry) * map->ring_size, MADV_REMOVE);
-    if (map->geometry.map_capacity)
-        madvise((char *)map->set - CHANNEL_RINGS_OFFSET + channel_map_offset(&map->geometry),
-                channel_map_size(&map->geometry), MADV_REMOVE);
-    if (stacks->memory)
-        madvise(stacks->memory, stack_table_size(stacks->capacity), MADV_REMOVE);
-}
-
 void buffer_remove(struct channel_buffer *buffer)
 {
-    const struct ring_map *map = &buffer->drain.group.map;
+    const struct spent_memory spent = {buffer->memory, buffer->drain.group.map,
+                                       buffer->drain.stacks.table};
 
-    ring_set_close(map);
+    ring_set_close(&spent.rings);
     UNLOCKED(drain_halt(&buffer->drain));
     if (buffer->file) {
-        FILE_CALL("remove", buffer->file, (drop_pages(&buffer->drain), unlink(buffer->file)));
+        FILE_CALL("remove", buffer->file, (spent_memory_drop_pages(&spent), unlink(buffer->file)));
     } else {
-        drop_pages(&buffer->drain);
+        if (buffer->disposal) {
+            *VECTOR_ADD(&buffer->disposal->segments) = spent;
+            buffer->memory = NULL;
+        } else {
+            spent_memory_drop_pages(&spent);
+        }
         segment_table_remove(&buffer->ipc->table, buffer->segment);
     }
     buffer_detach(buffer);

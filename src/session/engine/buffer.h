@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/drain/drain.h"
+#include "session/engine/disposal.h"
 #include "session/engine/ipc_namespace.h"
 #include "shared/channel_memory.h"
 
@@ -21,7 +22,8 @@ struct channel_buffer {
     bool has_ended;     /* but is kept for snapshots */
     bool is_finished;   /* its totals are in the session's state */
     bool has_standby;   /* a copy of this process has it attached too: see session_fork() */
-    uint64_t announced_epoch; /* see session_announce_streams() */
+    uint64_t announced_epoch;         /* see session_announce_streams() */
+    struct memory_disposal *disposal; /* if set, it takes the segment when that is removed */
     char *channel_name;
     struct drain drain;
     struct queue_reader *reader; /* of a queue's buffer, which the drain leaves alone */

@@ -334,6 +334,16 @@ void session_stop(struct session *session)
     session_set_schedule(session);
 }
 
+void session_stop_and_dispose(struct session *session, struct memory_disposal *disposal)
+{
+    FOR_EACH_BUFFER(buffer, session)
+        buffer->disposal = disposal;
+    session_stop(session);
+    FOR_EACH_BUFFER(buffer, session)
+        buffer->disposal = NULL;
+    disposal_begin(disposal);
+}
+
 struct error *session_complete(struct session *session, char **last_chunk)
 {
     struct store *store = session->output.store;

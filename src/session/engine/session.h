@@ -90,6 +90,8 @@ char *session_trace_path(const struct session *session);
 MUST_CHECK struct error *session_start(struct session *session);
 /* Returns once everything is in the trace or counted as lost. The report says what went wrong. */
 void session_stop(struct session *session);
+/* The same, but it begins a disposal for the buffers' memory, which the caller must await. */
+void session_stop_and_dispose(struct session *session, struct memory_disposal *disposal);
 /* For a stop that has to wait for its turn: no program waits for room any more. Needs no job. */
 void session_release_writers(struct session *session);
 /* Stops it if need be. */

@@ -9,7 +9,7 @@ enum {
     /* Of calls' events. A smaller trace troubles nobody. */
     LEAST_BYTES = 2 << 20,
     SAMPLES = 16,
-    SAMPLE_EVENTS = 4096,
+    SAMPLE_EVENTS = 1024,
     TINY_NS = 1000,
     LEAST_PERCENT = 5,
     MOST_FLOODS = 5,

@@ -236,7 +236,7 @@ struct error *recording_finish(struct recording *recording)
     const int64_t end = clock_read(CLOCK_REALTIME);
     if (recording->standby.process)
         slow_finish_begin(&recording->slow_finish, recording->folder.shown);
-    session_stop(recording->session);
+    session_stop_and_dispose(recording->session, &recording->disposal);
     running_leave(&recording->running);
     if (recording->saves.triggers)
         return finish_saving(recording);
@@ -356,6 +356,7 @@ struct error *recording_start(struct recording *recording, const struct record_s
 void recording_clear(struct recording *recording)
 {
     slow_finish_end(&recording->slow_finish);
+    disposal_await(&recording->disposal);
     standby_dismiss(&recording->standby);
     running_clear(&recording->running);
     saves_clear(&recording->saves);

@@ -19,6 +19,7 @@ struct recording {
     char *trace_environment; /* or NULL */
     struct standby standby;
     struct slow_finish slow_finish;
+    struct memory_disposal disposal;
     struct saves saves;
     struct thread_notes *thread_notes; /* or NULL */
     mount_namespace_vector mount_namespaces;
