@@ -109,6 +109,15 @@ def test_record_loads_the_clock_which_may_itself_be_traced(box, options):
     assert ticks(box.path / "trace") == [6000, 6001]
 
 
+@pytest.mark.unsanitized
+def test_a_call_that_never_returns_lasts_to_the_last_simulated_time(box):
+    simulation = Simulation(box)
+    simulation.set(START, frequency=10**12)
+    box.sillage("record", "-o", "trace", "--function=main", "-e", "tick:*", "--",
+                simulation.program, START + 7000, "quit", **simulation.clock)
+    assert box.sillage("query", "select max(duration) from calls", "trace").stdout.split()[-1] == "7"
+
+
 def test_a_program_may_name_its_cpu_at_any_moment(box):
     simulation = Simulation(box)
     box.sillage("record", "-o", "trace", "--", simulation.program, 0, 0, "own", 0, 0)

@@ -9,6 +9,7 @@ import pytest
 from harness import PREFIX, ROOT, read_trace, wait_until
 from harness.payloads import under_lttng, under_sillage
 from harness.sandbox import checked, libc
+from harness.sessions import channel_status, commands
 
 EVERY = "lttng_ust/every.c", "lttng_ust/every_provider.c"
 INCLUDE_OURS = [f"-I{ROOT}/compat"]
@@ -42,6 +43,14 @@ class Puppet:
         wait_until(lambda: self.emit() == 0)
         return [event.name for event in read_trace(self.box.path / name).events] == [
             "tick:step", "lttng_ust_tracef:event"]
+
+
+def test_an_idle_program_dumps_its_state_when_asked(box):
+    Puppet(box)
+    commands(box, "create s -o s", "enable-event -u lttng_ust_statedump:end", "start")
+    for dumps in 1, 2:
+        wait_until(lambda: channel_status(box)["recorded_events"] == dumps)
+        box.sillage("regenerate", "statedump")
 
 
 @pytest.mark.unsanitized

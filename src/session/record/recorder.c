@@ -198,7 +198,9 @@ static struct error *keep_names(const struct recording *recording, const char *t
 
     if (choice && function_choice_limits(choice)->least_duration_ns)
         error_warn(late_entries_move(trace, recording->saves.settings->compresses));
-    error_warn(thread_notes_keep(recording->thread_notes, trace, end, &recording->child));
+    /* A simulator's time is not the wall clock's, so its trace ends with its last event. */
+    error_warn(thread_notes_keep(recording->thread_notes, trace,
+                                 clock_plug_in_is_loaded() ? 0 : end, &recording->child));
     file_holder_take_in(recording->file_holder);
     container_roots_open(&recording->mount_namespaces, recording->file_holder);
 

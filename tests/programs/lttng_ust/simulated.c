@@ -1,6 +1,7 @@
 /*
  * Each argument is a time. It moves the simulation there, and to the CPU of the argument's number,
- * and records that number. The argument "own" has the program itself name CPU 700 from then on.
+ * and records that number. The argument "own" has the program itself name CPU 700 from then on,
+ * and "quit" ends it inside main().
  */
 #define TRACEPOINT_DEFINE
 #include "simulator.h"
@@ -19,6 +20,8 @@ int main(int argc, char **argv)
     volatile struct simulation *simulation = map_simulation();
 
     for (int number = 1; number < argc; number++) {
+        if (strcmp(argv[number], "quit") == 0)
+            _exit(0);
         if (strcmp(argv[number], "own") == 0) {
             lttng_ust_getcpu_override(own_cpu);
             continue;
