@@ -4,7 +4,6 @@
 #include "ctf/compressed/notice.h"
 #include "ctf/compressed/plain_view.h"
 #include "ctf/dialect.h"
-#include "ctf/reader/copies.h"
 #include "session/store/store.h"
 
 #include <dirent.h>
@@ -155,13 +154,9 @@ static bool needs_converting(const struct converted_folder *folder, const char *
         (conversion->wants_file && !conversion->wants_file(conversion->context, file->path)) ||
         file_is_compressed(file->descriptor) == conversion->compresses)
         return false;
-    if (!conversion->compresses)
-        return true;
-    if (pread(file->descriptor, &magic, sizeof magic, 0) <= 0)
-        return false;
-    return folder->plan.by_role[ROLE_MAGIC]
-               ? magic == CTF_PACKET_MAGIC || magic == __builtin_bswap32(CTF_PACKET_MAGIC)
-               : !is_named_like_litter(name);
+    return !conversion->compresses ||
+           (pread(file->descriptor, &magic, sizeof magic, 0) > 0 &&
+            (magic == CTF_PACKET_MAGIC || magic == __builtin_bswap32(CTF_PACKET_MAGIC)));
 }
 
 static struct error *take_file(const struct converted_folder *folder, const char *name,
@@ -229,8 +224,14 @@ static struct error *convert_files(struct converted_folder *folder)
     const bool is_metadata_first = folder->conversion->compresses && !folder->to;
     AUTO_FREE struct dirent **entries = NULL;
 
-    if (folder->is_trace && folder->conversion->compresses)
+    if (folder->is_trace && folder->conversion->compresses) {
         TRY(read_plan(folder));
+        /* Nothing would stop another viewer from printing compressed bytes as events. */
+        folder->is_trace = folder->plan.by_role[ROLE_MAGIC];
+        if (!folder->is_trace)
+            error_warn(
+                error_new("%s stays plain, as its packets have no magic number", folder->from));
+    }
     if (is_metadata_first)
         TRY(convert_file(folder, "metadata"));
 

@@ -271,6 +271,13 @@ def test_mistakes_are_named(box):
     assert is_compressed(trace)
 
 
+def test_a_trace_that_other_viewers_would_misread_stays_plain(box):
+    trace = made_trace(box, {"c_0": packet([5], 5, 5)})
+    (trace / "metadata").write_text((trace / "metadata").read_text().replace("magic", "first"))
+    before = contents(trace)
+    assert "no magic number" in box.sillage("compress", trace).stderr and contents(trace) == before
+
+
 def test_what_a_link_leads_to_is_left_alone(box):
     trace = made_trace(box, {"c_0": packet([5], 5, 5)})
     linked = made_trace(box, {}, "linked")

@@ -77,8 +77,9 @@ def join_columns(content: bytes, order: str) -> bytes:
         stamp = (stamp + (step if step < 128 else step - 128 + (number(long_steps) << 7))) % 2**32
         if not (pick := number(picks)):
             tag, size, count = number(shapes), number(shapes), number(shapes)
-            model = models.get(tag % 256, b"")[:count].ljust(size, b"\0")
-            models[tag % 256] = bytes(byte ^ next(rest) for byte in model)
+            stored, model = bytes(next(rest) for _ in range(size)), models.get(tag % 256, b"")
+            total = sum(int.from_bytes(part[:count], "little") for part in (stored, model))
+            models[tag % 256] = (total % 256**count).to_bytes(count, "little") + stored[count:]
             news.append((tag, models[tag % 256]))
         tag, payload = news[pick - 1]
         records.append(struct.pack(order + "HI", tag, stamp) + payload)

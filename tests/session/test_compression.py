@@ -105,6 +105,13 @@ def test_a_killed_daemons_successor_goes_on_in_the_same_files(box):
     assert ticks(box, trace) == list(range(4800)) and not box.sillage("view", trace).stderr
 
 
+def test_what_a_crash_left_is_plain_for_another_viewer(box):
+    start_session(box, create="--compress --snapshot --shm-path=shm")
+    start_writer(box).tick(10)
+    kill_daemon(box)
+    assert box.sillage("crash", "--viewer=babeltrace2", "shm").stdout.count("test:tick") == 10
+
+
 def test_a_reader_follows(box):
     trace = start_session(box, create="--compress", channel="--switch-timer=10ms")
     writer = start_writer(box)

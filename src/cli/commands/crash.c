@@ -1,6 +1,7 @@
 #include "base/prefix.h"
 #include "cli/result.h"
 #include "config/destination.h"
+#include "session/conversion.h"
 #include "session/engine/engine.h"
 #include "session/store/store.h"
 
@@ -48,6 +49,8 @@ static struct error *run_crash(struct arguments *arguments)
 
     if (extract)
         return error;
+    if (!error && option_given(arguments, "viewer"))
+        error = convert_in_place(&(struct trace_conversion){.compresses = false}, trace);
     if (!error)
         error = view(option_value(arguments, "viewer"), trace);
     error_warn(remove_tree(trace));

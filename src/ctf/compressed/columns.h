@@ -35,16 +35,27 @@ static inline uint8_t *put_number(uint8_t *out, uint32_t number)
     return out + 1;
 }
 
-/* The first bytes are combined with a model's by exclusive or, which a second time undoes. */
-static inline void copy_with_differences(uint8_t *out, const uint8_t *bytes, size_t size,
-                                         const uint8_t *model, size_t differences)
+/*
+ * Copies bytes, of which the first `count` are taken as one little-endian number, and have as many
+ * of the model's added or subtracted. Counters and addresses then mostly repeat their differences.
+ */
+static inline void copy_against_model(uint8_t *out, const uint8_t *bytes, size_t size,
+                                      const uint8_t *model, size_t count, bool subtracts)
 {
+    /* To subtract is to add the complement and one. */
+    const uint64_t flip = subtracts ? UINT64_MAX : 0;
+    unsigned carry = subtracts;
     size_t at = 0;
 
-    for (; at + 8 <= differences; at += 8)
-        memcpy(out + at, &(uint64_t){load_word(bytes + at) ^ load_word(model + at)}, 8);
-    for (; at < differences; at++)
-        out[at] = bytes[at] ^ model[at];
+    for (uint64_t sum; at + sizeof sum <= count; at += sizeof sum) {
+        const bool has_carried = __builtin_add_overflow(
+            le64toh(load_word(bytes + at)), le64toh(load_word(model + at)) ^ flip, &sum);
+
+        carry = __builtin_add_overflow(sum, carry, &sum) | has_carried;
+        memcpy(out + at, &(uint64_t){htole64(sum)}, sizeof sum);
+    }
+    for (; at < count; at++, carry >>= 8)
+        out[at] = carry += bytes[at] + (uint8_t)(model[at] ^ flip);
     if (at < size)
         memcpy(out + at, bytes + at, size - at);
 }

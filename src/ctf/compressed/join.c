@@ -74,7 +74,7 @@ static __attribute__((noinline)) size_t put_new(struct column_joiner *joiner, si
     if (differences && RECORD_COMPACT_HEADER + differences > model->size)
         return 0;
     memcpy(joiner->plain + offset, &stored_tag, sizeof stored_tag);
-    copy_with_differences(payload, joiner->payloads.at, size, other, differences);
+    copy_against_model(payload, joiner->payloads.at, size, other, differences, false);
     joiner->payloads.at += size;
     *model = (struct joined_record){offset, RECORD_COMPACT_HEADER + size};
     return model->size;

@@ -103,8 +103,8 @@ static void add_new(struct column_splitter *splitter, const uint8_t *bytes, uint
 
     splitter->shapes_end =
         put_number(put_number(put_number(splitter->shapes_end, tag), payload.size), differences);
-    copy_with_differences(splitter->payloads_end, bytes + payload.offset, payload.size,
-                          bytes + model->offset, differences);
+    copy_against_model(splitter->payloads_end, bytes + payload.offset, payload.size,
+                       bytes + model->offset, differences, true);
     splitter->payloads_end += payload.size;
     *model = payload;
 }

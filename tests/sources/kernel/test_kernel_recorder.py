@@ -16,6 +16,16 @@ def test_what_the_kernel_held_is_written_out(machine):
     assert (marks(trace), trace.lost) == (list(range(2000)), 0)
 
 
+def test_a_compressed_recording(machine):
+    machine.shell(f"""
+        sillage record --kernel --compress --output small -- {machine.work} count 2000
+        sillage decompress small --output t
+        [ $(cat small/kernel/*_* | wc -c) -lt $(($(cat t/kernel/*_* | wc -c) / 2)) ]
+    """)
+    trace = machine.trace("t")
+    assert (marks(trace), trace.lost) == (list(range(2000)), 0)
+
+
 def test_a_recording_leaves_no_instance(machine):
     machine.shell(f"""
         sillage record --kernel --output t -- sh -c '
