@@ -76,6 +76,12 @@ def test_a_snapshot_holds_a_trace_once_a_program_has_come(box):
     assert tick_numbers(box.path / "s")[-1] == 4999
 
 
+def test_a_session_that_is_stopped_and_cleared_has_nothing_to_rotate(box):
+    start(box)
+    assert "was cleared" in lttng(box, "stop", "clear", "rotate", status=None).stderr
+    lttng(box, "start", "clear", "stop", "rotate")
+
+
 def test_a_process_that_records_nothing_has_an_empty_trace(box):
     start(box, channel="--buffers-pid")
     Writer(box).finish()

@@ -188,6 +188,11 @@ static struct error *rotate(struct session *session, uint64_t *id, char **chunk)
                                    session->state.was_started ? "last rotated" : "created"),
                          "Start it first."),
             session->state.was_started ? REFUSED_CANNOT_ROTATE : REFUSED_NEVER_STARTED);
+    if (session->state.was_cleared_since_stop && session->config->imitates_lttng)
+        return error_remedy(REFUSE(REFUSED_CANNOT_ROTATE,
+                                   "Session %s has recorded nothing since it was cleared",
+                                   session->config->name),
+                            "Start it first.");
     session_collect_buffers(session);
     *id = session->state.chunk_id;
     return chunk_archive(session, chunk);
@@ -216,6 +221,7 @@ struct error *session_clear(struct session *session)
     VECTOR_FOR_EACH(channel, &session->state.channels)
         channel->totals = (struct stream_totals){0};
     session->state.was_orphaned = false;
+    session->state.was_cleared_since_stop = !session->state.is_active;
 
     struct error *error = begin_epoch(session, NULL);
     session_resume(session);

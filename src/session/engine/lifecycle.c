@@ -227,6 +227,7 @@ static struct error *activate(struct session *session)
         TRY(open_channels(session, 0));
     }
     state->is_active = state->was_started = state->chunk_is_used = true;
+    state->was_cleared_since_stop = false;
     state->state_dump++;
     session->changed_at = monotonic_now();
     mark_stopped(session, false);

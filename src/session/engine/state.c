@@ -57,7 +57,7 @@ static const struct shape state_shape = STRUCT_SHAPE(
     MEMBER(struct session_state, archive, &string_shape),
     {"tap_note", offsetof(struct session_state, queue_note), &string_shape} /* as released */,
     FLAG(session_state, wants_arrivals), NUMBER(session_state, counts_for),
-    MEMBER(struct session_state, clock, &clock_shape));
+    FLAG(session_state, was_cleared_since_stop), MEMBER(struct session_state, clock, &clock_shape));
 
 void session_state_clear(struct session_state *state)
 {

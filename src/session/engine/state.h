@@ -43,6 +43,7 @@ struct session_state {
     uint64_t chunk_id;
     char *chunk_date; /* when it began, as its folder has it */
     bool chunk_is_used;
+    bool was_cleared_since_stop;
     /* A chunk that is still to be moved to `archive`, or removed if that is NULL. */
     char *retiring;
     char *archive;
