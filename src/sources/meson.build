@@ -11,6 +11,7 @@ kernel_library = static_library('kernel', dependencies: kernel_needs, sources: [
   'kernel/layout.c', 'kernel/names.c', 'kernel/available.c', 'kernel/paths.c', 'kernel/probes.c',
   'kernel/page_reader.c', 'kernel/copy_plan.c', 'kernel/selection.c', 'kernel/source.c',
   'kernel/statedump.c', 'kernel/tasks.c', 'kernel/tracefs.c', 'kernel/tracking.c',
+  'kernel/stack_twins.c', 'kernel/user_stacks.c',
   'kernel/transcoder.c', 'sample/events.c', 'sample/images.c', 'sample/machine_code.c',
   'sample/perf.c', 'sample/processes.c', 'sample/sampler.c', 'sample/sleepers.c',
   'sample/source.c', 'sample/walk.c', 'sample/blind_walk.c', 'sample/records.c', 'source.c',

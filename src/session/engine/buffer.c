@@ -32,8 +32,7 @@ static uint32_t stack_capacity(const struct channel_config *config)
 {
     const uint64_t wanted = config->block_size * config->block_count / 4;
 
-    if (domain_is_in_programs(config->domain) ? !contexts_have_stack(&config->contexts)
-                                              : config->domain != DOMAIN_SAMPLES)
+    if (!contexts_have_stack(&config->contexts) && config->domain != DOMAIN_SAMPLES)
         return 0;
     return MIN(MAX(wanted, LEAST_STACK_CAPACITY), MOST_STACK_CAPACITY);
 }

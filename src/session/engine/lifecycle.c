@@ -152,7 +152,7 @@ static struct error *check_room_for_stacks(const struct session *session,
     for (size_t index = 0; session->state.has_buffers && index < session->channels.count; index++) {
         const struct channel_config *channel = &config->channels.items[index];
 
-        if (!domain_is_in_programs(channel->domain) || !contexts_have_stack(&channel->contexts) ||
+        if (!contexts_have_stack(&channel->contexts) ||
             channel_geometry(session, index).stack_capacity)
             continue;
         return error_remedy(

@@ -221,6 +221,8 @@ static struct error *add_kernel_channel(const struct record_settings *settings,
     add_rule(channel, "*", NULL)->kind = RULE_SYSCALL;
     for (size_t index = 0; index < COUNT_OF(contexts); index++)
         *VECTOR_ADD(&channel->contexts) = copy_string(contexts[index]);
+    if (strings_contain(&settings->contexts, STACK_CONTEXT))
+        *VECTOR_ADD(&channel->contexts) = copy_string(STACK_CONTEXT);
     config->trackers[DOMAIN_KERNEL][TRACKED_PID].restricted = true;
     TRY(size_buffers(settings, channel));
     TRY(kernel_check_channel(channel, NULL));

@@ -5,6 +5,7 @@
 #include "sources/kernel/copy_plan.h"
 #include "sources/kernel/counters.h"
 #include "sources/kernel/kernel.h"
+#include "sources/kernel/user_stacks.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@ enum kernel_context_kind {
     CONTEXT_TID,
     CONTEXT_PROCESSOR,
     CONTEXT_COUNTER,
+    CONTEXT_USER_STACK,
     CONTEXT_PID, /* from here on, they need the table of threads */
     CONTEXT_NAME,
     CONTEXT_PRIORITY,
@@ -23,6 +25,10 @@ static const struct sillage_field context_fields[KERNEL_CONTEXT_COUNT] = {
     [CONTEXT_TID] = {.name = "tid", .type = SILLAGE_TYPE_SIGNED, .size = 4},
     [CONTEXT_PROCESSOR] = {.name = "cpu_id", .type = SILLAGE_TYPE_SIGNED, .size = 4},
     [CONTEXT_COUNTER] = {.name = CPU_COUNTER_PREFIX, .type = SILLAGE_TYPE_UNSIGNED, .size = 8},
+    [CONTEXT_USER_STACK] = {.name = STACK_CONTEXT,
+                            .type = SILLAGE_TYPE_UNSIGNED,
+                            .size = 8,
+                            .flags = SILLAGE_FIELD_HEX},
     [CONTEXT_PID] = {.name = "pid", .type = SILLAGE_TYPE_SIGNED, .size = 4},
     [CONTEXT_NAME] = {.name = "procname", .type = SILLAGE_TYPE_STRING},
     [CONTEXT_PRIORITY] = {.name = "prio", .type = SILLAGE_TYPE_SIGNED, .size = 4},
@@ -77,15 +83,14 @@ struct error *contexts_check(const struct channel_config *channel)
     VECTOR_FOR_EACH(name, &channel->contexts) {
         if (find_kind(*name) == CONTEXT_COUNTER)
             TRY(cpu_counter_check(*name));
+        if (find_kind(*name) == CONTEXT_USER_STACK)
+            TRY(user_stacks_check());
         if (find_kind(*name) == KERNEL_CONTEXT_COUNT)
             return error_remedy(
                 error_new("Kernel events cannot have the context `%s`: tracefs does not record it",
                           *name),
-                "The kernel domain has pid, tid, procname, prio, cpu_id and perf:cpu:COUNTER.%s",
-                strcmp(*name, "callstack-user") == 0
-                    ? " Programs' own events can have it, and `record --sample` shows where "
-                      "threads block."
-                    : "");
+                "The kernel domain has pid, tid, procname, prio, cpu_id, callstack-user and "
+                "perf:cpu:COUNTER.");
     }
     return NULL;
 }
@@ -256,7 +261,7 @@ int32_t contexts_process_of(struct contexts *contexts, int32_t tid)
 }
 
 char *contexts_write(struct contexts *contexts, unsigned cpu, int32_t tid, const uint64_t *counts,
-                     char *payload)
+                     uint64_t stack, char *payload)
 {
     struct task idle = {.priority = DEFAULT_PRIORITY};
     const struct task *task =
@@ -273,6 +278,10 @@ char *contexts_write(struct contexts *contexts, unsigned cpu, int32_t tid, const
             const uint64_t count = counts ? *counts++ : CONTEXT_COUNTER_FAILED;
 
             payload = mempcpy(payload, &count, sizeof count);
+            continue;
+        }
+        if (contexts->kinds[at] == CONTEXT_USER_STACK) {
+            payload = mempcpy(payload, &stack, sizeof stack);
             continue;
         }
         if (contexts->kinds[at] != CONTEXT_NAME) {

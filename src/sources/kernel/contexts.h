@@ -39,4 +39,4 @@ void contexts_forget(struct contexts *contexts);
 
 /* `counts` are those of the perf counters, or NULL. Gives the end of what it wrote. */
 char *contexts_write(struct contexts *contexts, unsigned cpu, int32_t tid, const uint64_t *counts,
-                     char *payload);
+                     uint64_t stack, char *payload);

@@ -251,6 +251,8 @@ size_t page_reader_read_until(struct page_reader *reader, uint64_t until_ns)
 
     if (reader->transcoder->counters)
         cpu_counters_pass(reader->transcoder->counters, until_ns);
+    if (reader->transcoder->stacks)
+        user_stacks_pass(reader->transcoder->stacks, until_ns);
 
     /* The kernel drops events only from a buffer that has something to read. */
     for (unsigned cpu = 0; cpu < reader->cpu_count; cpu++)

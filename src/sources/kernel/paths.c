@@ -125,7 +125,7 @@ static bool adopt_layout(struct kernel_layout *layout, struct kernel_layout *pro
 }
 
 bool paths_define_probe(const struct tracefs_instance *instance, const char *syscall_event,
-                        struct kernel_layout *layout, struct probe_event *event)
+                        bool may_run_early, struct kernel_layout *layout, struct probe_event *event)
 {
     static pthread_once_t tried = PTHREAD_ONCE_INIT;
     AUTO_LAYOUT struct kernel_layout probed = {0};
@@ -135,13 +135,15 @@ bool paths_define_probe(const struct tracefs_instance *instance, const char *sys
         lacks_path |= layout_field_lacks_path(field);
     if (!lacks_path)
         return false;
-    pthread_once(&tried, try_event_probes);
+    if (may_run_early)
+        pthread_once(&tried, try_event_probes);
 
     AUTO_FREE char *place = format_string(SYSCALL_SYSTEM ".%s", syscall_event);
 
     if (!probe_name(instance, place, "", event) &&
-        (event_probes_work ? define_event_probe(instance, place, layout, event)
-                           : define_kprobe(instance, syscall_event, layout, event)))
+        (may_run_early && event_probes_work
+             ? define_event_probe(instance, place, layout, event)
+             : define_kprobe(instance, syscall_event, layout, event)))
         return false;
 
     AUTO(error_free)

@@ -3,7 +3,9 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/nearest.h"
+#include "base/starts_with.h"
 #include "config/refusal.h"
+#include "shared/context/context.h"
 #include "sources/kernel/available.h"
 #include "sources/kernel/condition.h"
 #include "sources/kernel/kernel.h"
@@ -17,6 +19,7 @@ struct selector {
     const struct tracefs_instance *instance;
     available_vector available;
     selection_vector *selection;
+    bool has_stacks;
     struct map places; /* from the hash of an event's name in the kernel to its index, plus one */
 };
 
@@ -56,8 +59,11 @@ static struct error *select_event(struct selector *selector, const char *system,
     if (strcmp(system, STATEDUMP_SYSTEM) == 0)
         return NULL;
     TRY(layout_read(selector->instance->root, system, event, &selected->layout));
-    selected->origin = selected->layout.type;
-    if (paths_define_probe(selector->instance, event, &selected->layout, &stand_in))
+    selected->twin = selected->origin = selected->layout.type;
+    if (strcmp(system, SYSCALL_SYSTEM) == 0)
+        selected->kind = starts_with(event, "sys_enter") ? HIT_SYSCALL_ENTRY : HIT_SYSCALL_EXIT;
+    if (paths_define_probe(selector->instance, event, !selector->has_stacks, &selected->layout,
+                           &stand_in))
         selected->directory = format_string(PROBE_GROUP "/%s", stand_in.event);
     else
         selected->directory = TAKE(directory);
@@ -120,6 +126,27 @@ static struct error *filter_fits_nothing(const struct application *application)
     return error_code(error, REFUSED_FILTER);
 }
 
+/* A uprobe serves either tracefs or perf, so its twin is another at the same place. */
+static struct error *mark_probe(struct selector *selector, const struct rule_config *rule,
+                                const char *event, const char *name)
+{
+    AUTO_FREE char *twin_name = format_string("twin of %s", rule->name);
+    AUTO_LAYOUT struct kernel_layout layout = {0};
+    struct rule_config twin_rule = *rule;
+    struct selected_event *selected;
+    struct probe_events twins = {0};
+
+    TRY(select_event(selector, PROBE_GROUP, event, name, &selected));
+    selected->kind = rule->kind == RULE_USERSPACE_PROBE ? HIT_UPROBE : HIT_KPROBE;
+    if (selected->kind != HIT_UPROBE || !selector->has_stacks)
+        return NULL;
+    twin_rule.name = twin_name;
+    TRY(probes_define(selector->instance, &twin_rule, &twins));
+    TRY(layout_read(selector->instance->root, PROBE_GROUP, twins.items->event, &layout));
+    selected->twin = layout.type;
+    return NULL;
+}
+
 static struct error *select_rule(struct selector *selector, const struct rule_config *rule)
 {
     AUTO(filter_node_free) struct filter_node *filter = NULL;
@@ -135,6 +162,7 @@ static struct error *select_rule(struct selector *selector, const struct rule_co
     for (size_t at = 0; at < probes.count; at++) {
         AUTO_FREE char *name = format_string("%s%s", rule->name, probes.items[at].suffix);
 
+        TRY(mark_probe(selector, rule, probes.items[at].event, name));
         TRY(apply(selector, &application, PROBE_GROUP, probes.items[at].event, name));
     }
     VECTOR_FOR_EACH(event, &selector->available)
@@ -147,7 +175,10 @@ struct error *selection_make(const struct tracefs_instance *instance,
                              const struct channel_config *channel, const struct contexts *contexts,
                              selection_vector *selection)
 {
-    AUTO_SELECTOR struct selector selector = {.instance = instance, .selection = selection};
+    AUTO_SELECTOR struct selector selector = {.instance = instance,
+                                              .selection = selection,
+                                              .has_stacks =
+                                                  contexts_have_stack(&channel->contexts)};
     struct selected_event *selected;
 
     TRY(available_read(instance->root, &selector.available));

@@ -3,7 +3,9 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "shared/context/context.h"
 #include "shared/ring/clock.h"
+#include "sources/feeder.h"
 #include "sources/kernel/page_reader.h"
 #include "sources/kernel/probes.h"
 #include "sources/kernel/selection.h"
@@ -13,8 +15,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 
@@ -22,8 +22,8 @@ enum {
     /* The kernel's buffer only bridges the time until the feeder runs. The ring keeps the rest. */
     LARGEST_KERNEL_BUFFER = 32 << 20,
     LONGEST_WAIT_MS = 100,
-    /* Samples of perf counters pass no filter, so they come faster than records. */
-    LONGEST_WAIT_WITH_COUNTERS_MS = 10,
+    /* Samples of counters pass no filter, and those of stacks are large, so they pile up sooner. */
+    LONGEST_WAIT_WITH_SAMPLES_MS = 10,
 };
 
 /* An event whose files in the instance were written. */
@@ -117,6 +117,19 @@ static struct error *turn_on(struct kernel_source *source, struct selected_event
     return NULL;
 }
 
+static struct error *follow_with_stacks(struct kernel_source *source, selection_vector *selection)
+{
+    AUTO_IDS id_vector tids = {0};
+
+    VECTOR_FOR_EACH(selected, selection)
+        selected->was_on = selected->directory && (find_switch(source, selected->directory)->on ||
+                                                   (source->instance.adopted && !source->feeding));
+    if (source->tracking.restricted)
+        tracking_list(&source->tracking, source->instance.directory, &tids);
+    return user_stacks_follow(source->transcoder.stacks, source->instance.root, selection,
+                              source->tracking.restricted ? &tids : NULL);
+}
+
 /* No event is ever on while the list of threads lets more through than the trackers do. */
 static struct error *apply_selection(struct kernel_source *source, selection_vector *selection,
                                      const struct tracker_config *trackers)
@@ -136,6 +149,8 @@ static struct error *apply_selection(struct kernel_source *source, selection_vec
         }
     }
     TRY(tracking_apply(&source->tracking, source->instance.directory, trackers));
+    if (source->transcoder.stacks)
+        TRY(follow_with_stacks(source, selection));
 
     source->statedump = (struct statedump){0};
     VECTOR_FOR_EACH(selected, selection) {
@@ -239,20 +254,13 @@ static void *feed(void *argument)
 
 static struct error *start_feeder(struct kernel_source *source)
 {
-    sigset_t all, before;
-
     source->stop_signal = eventfd(0, EFD_CLOEXEC);
     if (source->stop_signal < 0)
         return error_system(errno, "Cannot start reading the kernel's events");
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
 
-    const int number = pthread_create(&source->feeder, NULL, feed, source);
-
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int number = feeder_start(&source->feeder, feed, source, "sillage-kernel");
     if (number)
         return error_system(number, "Cannot start reading the kernel's events");
-    pthread_setname_np(source->feeder, "sillage-kernel");
     source->feeding = true;
     return NULL;
 }
@@ -296,8 +304,11 @@ static struct error *start(struct kernel_source *source, const struct event_sour
     TRY(page_reader_open(source->instance.directory, state, source->instance.adopted,
                          options->cpu_count, &source->transcoder, &source->reader));
     TRY(cpu_counters_open(channel, options->cpu_count, &source->transcoder.counters));
-    if (source->transcoder.counters && source->wait_ms > LONGEST_WAIT_WITH_COUNTERS_MS)
-        source->wait_ms = LONGEST_WAIT_WITH_COUNTERS_MS;
+    if (contexts_have_stack(&channel->contexts) && options->stacks.memory)
+        TRY(user_stacks_open(options->stacks, options->cpu_count, &source->transcoder.stacks));
+    if ((source->transcoder.counters || source->transcoder.stacks) &&
+        source->wait_ms > LONGEST_WAIT_WITH_SAMPLES_MS)
+        source->wait_ms = LONGEST_WAIT_WITH_SAMPLES_MS;
     if (options->is_urgent && tracefs_has(source->instance.directory, "buffer_percent"))
         TRY(tracefs_set(source->instance.directory, "buffer_percent", "0"));
     TRY(kernel_source_apply(source, channel, options->trackers));
@@ -316,6 +327,7 @@ static void kernel_source_take_over(void *self)
     contexts_forget(source->transcoder.contexts);
     /* A fork has no copy of their mappings. */
     source->transcoder.counters = NULL;
+    user_stacks_abandon(TAKE(source->transcoder.stacks));
     page_reader_resume(source->reader);
 }
 
@@ -342,13 +354,14 @@ static void kernel_source_close(void *self)
 
     stop_feeder(source);
     page_reader_close(source->reader);
+    /* Its perf events would keep the instance's probes from being removed. */
+    transcoder_free(&source->transcoder);
     if (source->stopped || !source->state_path) {
         instance_remove(&source->instance);
         if (source->state_path)
             unlink(source->state_path);
     }
     instance_close(&source->instance);
-    transcoder_free(&source->transcoder);
     VECTOR_FOR_EACH(event, &source->switches) {
         free(event->directory);
         free(event->filter);

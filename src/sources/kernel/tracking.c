@@ -12,13 +12,19 @@
 #define INITIAL_PID_NAMESPACE 0xeffffffc /* the kernel's PROC_PID_INIT_INO */
 #define HIGHEST_PID (4 * 1024 * 1024)
 
+bool is_in_pid_namespace(void)
+{
+    struct stat space;
+
+    return stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != INITIAL_PID_NAMESPACE;
+}
+
 struct error *kernel_check_trackers(const struct tracker_config *trackers)
 {
     static const char *const names[TRACKED_ID_COUNT] = {
         [TRACKED_VPID] = "vpid", [TRACKED_UID] = "uid",   [TRACKED_VUID] = "vuid",
         [TRACKED_GID] = "gid",   [TRACKED_VGID] = "vgid",
     };
-    struct stat space;
 
     for (enum tracked_id id = 0; id < TRACKED_ID_COUNT; id++)
         if (id != TRACKED_PID && trackers[id].restricted)
@@ -30,8 +36,7 @@ struct error *kernel_check_trackers(const struct tracker_config *trackers)
         if (!value->id || value->id >= HIGHEST_PID)
             return error_remedy(error_new("No process can have the id %u", value->id),
                                 "`ps -e` lists the processes.");
-    if (trackers[TRACKED_PID].restricted && stat("/proc/self/ns/pid", &space) == 0 &&
-        space.st_ino != INITIAL_PID_NAMESPACE)
+    if (trackers[TRACKED_PID].restricted && is_in_pid_namespace())
         return error_remedy(error_new("Cannot pick processes for the kernel to trace from inside "
                                       "a PID namespace: tracefs knows only the host's ids"),
                             "Run Sillage on the host, or give the container the host's process "

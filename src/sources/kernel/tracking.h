@@ -20,6 +20,8 @@ static inline bool tracker_excludes_all(const struct tracker_config *trackers)
     return trackers[TRACKED_PID].restricted && !trackers[TRACKED_PID].values.count;
 }
 
+bool is_in_pid_namespace(void);
+
 MUST_CHECK struct error *tracking_apply(struct kernel_tracking *tracking, int instance,
                                         const struct tracker_config *trackers);
 /* Appends the threads that are traced now. */

@@ -49,6 +49,7 @@ void transcoder_free(struct transcoder *transcoder)
         transcoding_free(transcoder->by_type[type]);
     contexts_free(transcoder->contexts);
     cpu_counters_close(transcoder->counters);
+    user_stacks_close(transcoder->stacks);
     free(transcoder->by_type);
     free(transcoder->latest);
     free(transcoder->staging);
@@ -139,7 +140,11 @@ void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, co
     if (transcoding->shown) {
         const uint64_t *counts =
             transcoder->counters ? cpu_counters_at(transcoder->counters, cpu, type, time_ns) : NULL;
-        char *fields = contexts_write(transcoder->contexts, cpu, tid, counts, transcoder->payload);
+        const uint64_t stack = transcoder->stacks
+                                   ? user_stacks_at(transcoder->stacks, cpu, tid, type, time_ns)
+                                   : STACK_CUT;
+        char *fields =
+            contexts_write(transcoder->contexts, cpu, tid, counts, stack, transcoder->payload);
         char *end = copy_plan_run(&transcoding->plan, record, size, fields);
 
         if (transcoding->forked)
@@ -152,7 +157,8 @@ void transcode(struct transcoder *transcoder, unsigned cpu, uint64_t time_ns, co
 void transcoder_inject(struct transcoder *transcoder, uint32_t id, uint64_t time_ns,
                        const void *fields, size_t size)
 {
-    char *start = contexts_write(transcoder->contexts, 0, gettid(), NULL, transcoder->payload);
+    char *start =
+        contexts_write(transcoder->contexts, 0, gettid(), NULL, STACK_NONE, transcoder->payload);
 
     emit(transcoder, 0, id, time_ns, mempcpy(start, fields, size));
 }

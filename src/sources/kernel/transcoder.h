@@ -4,6 +4,7 @@
 #include "sources/kernel/contexts.h"
 #include "sources/kernel/copy_plan.h"
 #include "sources/kernel/counters.h"
+#include "sources/kernel/user_stacks.h"
 #include "sources/source.h"
 
 /* What is done with the records of one type. */
@@ -22,6 +23,7 @@ struct transcoder {
     struct event_sink sink;
     struct contexts *contexts;
     struct cpu_counters *counters; /* or NULL */
+    struct user_stacks *stacks;    /* or NULL */
     struct transcoding **by_type;
     uint64_t *latest; /* the time of each CPU's last event */
     size_t record_limit;

@@ -19,7 +19,8 @@ enum {
     SMALLEST_STACK_COPY = 8 << 10,
     /* Each sample takes the room of a whole copy, and a ring should hold those of this long. */
     RING_TIME_NS = 64000000,
-    FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, which came with Linux 6.0 */
+    WAKING_BYTES = 1 << 20, /* for whoever polls a ring */
+    FORMAT_LOST = 1 << 4,   /* PERF_FORMAT_LOST, which came with Linux 6.0 */
 };
 
 static int open_event(const struct perf_event_attr *attributes, pid_t tid, int cpu)
@@ -27,8 +28,8 @@ static int open_event(const struct perf_event_attr *attributes, pid_t tid, int c
     return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* An event of this thread that records nothing. */
-static int open_idle_event(int cpu, bool sees_kernel, uint64_t read_format)
+/* An event that records nothing. */
+static int open_idle_event(pid_t tid, int cpu, bool sees_kernel, uint64_t read_format)
 {
     return open_event(&(struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
                                                 .size = sizeof(struct perf_event_attr),
@@ -36,14 +37,16 @@ static int open_idle_event(int cpu, bool sees_kernel, uint64_t read_format)
                                                 .read_format = read_format,
                                                 .disabled = true,
                                                 .exclude_kernel = !sees_kernel,
+                                                .watermark = true,
+                                                .wakeup_watermark = WAKING_BYTES,
                                                 .use_clockid = true,
                                                 .clockid = CLOCK_MONOTONIC},
-                      0, cpu);
+                      tid, cpu);
 }
 
 static bool is_allowed(bool sees_kernel, uint64_t read_format)
 {
-    AUTO_CLOSE int event = open_idle_event(-1, sees_kernel, read_format);
+    AUTO_CLOSE int event = open_idle_event(0, -1, sees_kernel, read_format);
 
     return event >= 0;
 }
@@ -89,7 +92,7 @@ struct error *perf_check(uint64_t period_ns)
     if (!UNWIND_IS_SUPPORTED)
         return error_new("Sampling works only on x86-64 and arm64");
 
-    AUTO_CLOSE int event = open_idle_event(-1, false, 0);
+    AUTO_CLOSE int event = open_idle_event(0, -1, false, 0);
     if (event < 0)
         return explain_refusal(errno);
     if (1000000000 / period_ns > (uint64_t)most)
@@ -132,7 +135,7 @@ static int map_rings(struct perf_timers *timers)
 }
 
 /* The rings are locked memory, of which the user's other recordings may have taken some. */
-static struct error *make_rings(struct perf_timers *timers, uint64_t wanted_size)
+static struct error *make_rings(struct perf_timers *timers, pid_t owner, uint64_t wanted_size)
 {
     int number;
 
@@ -140,7 +143,7 @@ static struct error *make_rings(struct perf_timers *timers, uint64_t wanted_size
     ring->owner = -1;
     FOR_EACH_RING(ring, timers)
     {
-        ring->owner = open_idle_event((int)(ring - timers->rings), false, 0);
+        ring->owner = open_idle_event(owner, (int)(ring - timers->rings), false, 0);
         if (ring->owner < 0 && errno != ENODEV)
             return explain_refusal(errno);
     }
@@ -156,47 +159,61 @@ static struct error *make_rings(struct perf_timers *timers, uint64_t wanted_size
                   : NULL;
 }
 
+/* With PERF_SAMPLE_PERIOD, a tracepoint that counts more than one still gives a single sample. */
+static struct perf_timers timers_without_rings(unsigned cpu_count)
+{
+    return (struct perf_timers){
+        .attributes =
+            {
+                .size = sizeof(struct perf_event_attr),
+                .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                               PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+                .sample_regs_user = SAMPLED_REGISTERS,
+                .inherit = true,
+                .exclude_hv = true,
+                .sample_id_all = true,
+                .use_clockid = true,
+                .clockid = CLOCK_MONOTONIC,
+            },
+        .cpu_count = cpu_count,
+        .rings = allocate(cpu_count, sizeof(struct perf_ring)),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+}
+
 struct error *perf_timers_open(struct perf_timers *timers, unsigned cpu_count, uint64_t period_ns,
                                bool waits_for_exec)
 {
     const uint64_t samples_in_ring = RING_TIME_NS / period_ns + 1;
+    struct perf_event_attr *attributes = &timers->attributes;
 
-    *timers = (struct perf_timers){
-        .cpu_count = cpu_count,
-        .rings = allocate(cpu_count, sizeof *timers->rings),
-        .clock_shift = time_namespace_offset(),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    TRY(make_rings(timers, 2 * samples_in_ring * LARGEST_STACK_COPY));
+    *timers = timers_without_rings(cpu_count);
+    timers->clock_shift = time_namespace_offset();
+    TRY(make_rings(timers, 0, 2 * samples_in_ring * LARGEST_STACK_COPY));
 
     const uint64_t copy_size =
         MAX(timers->ring_size / MAX(samples_in_ring, 8), SMALLEST_STACK_COPY);
-    timers->attributes = (struct perf_event_attr){
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof timers->attributes,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = period_ns,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_REGS_USER |
-                       PERF_SAMPLE_STACK_USER,
-        .read_format = is_allowed(false, FORMAT_LOST) ? FORMAT_LOST : 0,
-        .sample_regs_user = SAMPLED_REGISTERS,
-        .sample_stack_user = MIN(copy_size, LARGEST_STACK_COPY) / 8 * 8,
-        .disabled = waits_for_exec,
-        .enable_on_exec = waits_for_exec,
-        .inherit = true,
-        .exclude_kernel = !is_allowed(true, 0),
-        .exclude_hv = true,
-        .mmap = true,
-        .mmap2 = true,
-        .comm = true,
-        .comm_exec = true,
-        .task = true,
-        .context_switch = true,
-        .sample_id_all = true,
-        .use_clockid = true,
-        .clockid = CLOCK_MONOTONIC,
-    };
+    attributes->type = PERF_TYPE_SOFTWARE;
+    attributes->config = PERF_COUNT_SW_CPU_CLOCK;
+    attributes->sample_period = period_ns;
+    attributes->read_format = is_allowed(false, FORMAT_LOST) ? FORMAT_LOST : 0;
+    attributes->sample_stack_user = MIN(copy_size, LARGEST_STACK_COPY) / 8 * 8;
+    attributes->disabled = attributes->enable_on_exec = waits_for_exec;
+    attributes->exclude_kernel = !is_allowed(true, 0);
+    attributes->mmap = attributes->mmap2 = attributes->comm = attributes->comm_exec = true;
+    attributes->task = attributes->context_switch = true;
     return NULL;
+}
+
+/* The rings belong to no thread, as one that had ended would make poll() return at once. */
+struct error *perf_timers_open_for_hits(struct perf_timers *timers, unsigned cpu_count,
+                                        uint32_t copy_size)
+{
+    *timers = timers_without_rings(cpu_count);
+    timers->attributes.type = PERF_TYPE_TRACEPOINT;
+    timers->attributes.sample_period = 1;
+    timers->attributes.sample_stack_user = copy_size;
+    return make_rings(timers, -1, LARGEST_RING);
 }
 
 /* A running process takes a descriptor for each of its threads on each CPU. */
@@ -223,7 +240,7 @@ static struct error *explain_thread(int number, pid_t tid)
     return error;
 }
 
-struct error *perf_timers_add(struct perf_timers *timers, pid_t tid)
+int perf_timers_try_add(struct perf_timers *timers, pid_t tid)
 {
     FOR_EACH_RING(ring, timers)
     {
@@ -234,12 +251,30 @@ struct error *perf_timers_add(struct perf_timers *timers, pid_t tid)
 
         const int timer = open_timer(timers, tid, cpu);
         if (timer < 0)
-            return errno == ESRCH ? NULL : explain_thread(errno, tid);
+            return errno == ESRCH ? 0 : errno;
         *VECTOR_ADD(&timers->opened) = (struct perf_timer){timer, cpu};
         if (ioctl(timer, PERF_EVENT_IOC_SET_OUTPUT, ring->owner) != 0)
-            return explain_thread(errno, tid);
+            return errno;
     }
-    return NULL;
+    return 0;
+}
+
+struct error *perf_timers_add(struct perf_timers *timers, pid_t tid)
+{
+    const int number = perf_timers_try_add(timers, tid);
+
+    return number ? explain_thread(number, tid) : NULL;
+}
+
+void perf_timers_remove(struct perf_timers *timers, size_t first, size_t count)
+{
+    for (size_t at = first; at < timers->opened.count; at++) {
+        if (at < first + count)
+            close(timers->opened.items[at].descriptor);
+        else
+            timers->opened.items[at - count] = timers->opened.items[at];
+    }
+    timers->opened.count -= count;
 }
 
 void perf_timers_stop(struct perf_timers *timers)

@@ -55,8 +55,14 @@ MUST_CHECK struct error *perf_check(uint64_t period_ns);
 /* With `waits_for_exec`, a timer starts when its thread next runs a program. */
 MUST_CHECK struct error *perf_timers_open(struct perf_timers *timers, unsigned cpu_count,
                                           uint64_t period_ns, bool waits_for_exec);
+/* For tracepoints, which the caller names in `attributes` before it adds each. It takes root. */
+MUST_CHECK struct error *perf_timers_open_for_hits(struct perf_timers *timers, unsigned cpu_count,
+                                                   uint32_t copy_size);
 /* The threads and processes that it starts later inherit its timer. It may have ended. */
 MUST_CHECK struct error *perf_timers_add(struct perf_timers *timers, pid_t tid);
+/* The same, but gives 0 or an errno. A `tid` of -1 stands for every thread. */
+int perf_timers_try_add(struct perf_timers *timers, pid_t tid);
+void perf_timers_remove(struct perf_timers *timers, size_t first, size_t count);
 void perf_timers_stop(struct perf_timers *timers);
 /* For a forked copy, to which the kernel does not hand down the rings. */
 void perf_timers_forget_rings(struct perf_timers *timers);

@@ -1,10 +1,13 @@
 #include "sources/sample/records.h"
 
 #include <sys/param.h>
+#include <sys/sysmacros.h>
 
 enum {
     /* For all CPUs. Past this, the rings fill and the kernel counts what it drops. */
     MOST_COLLECTED = 256 << 20,
+    /* A sample has its period after its stamp. */
+    PERIOD_SIZE = sizeof(uint64_t),
 };
 
 /* Where a sample has each of DWARF's registers, and after those the instruction pointer. */
@@ -19,6 +22,15 @@ static const uint8_t register_places[] = {0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12,
 struct perf_stamp {
     uint32_t pid, tid;
     uint64_t time, timer;
+};
+
+struct perf_mapping_body {
+    uint32_t pid, tid;
+    uint64_t address, size, file_offset;
+    uint32_t major, minor;
+    uint64_t inode, generation;
+    uint32_t protection, flags;
+    char path[];
 };
 
 struct perf_loss {
@@ -62,7 +74,7 @@ static const struct perf_event_header *collect_record(const struct perf_timers *
                                                       struct perf_ring *ring, uint64_t position)
 {
     const struct perf_event_header *header = ring_at(timers, ring, position);
-    const size_t abi_at = sizeof *header + sizeof(struct perf_stamp);
+    const size_t abi_at = sizeof *header + sizeof(struct perf_stamp) + PERIOD_SIZE;
     const size_t room_at =
         abi_at + sizeof(uint64_t) * (1 + __builtin_popcountll(SAMPLED_REGISTERS));
     const size_t start = ring->collected.size;
@@ -190,7 +202,7 @@ void perf_read_until(struct perf_timers *timers, uint64_t time, perf_taker *take
 
 struct perf_user_state perf_user_state_of(const struct perf_record *sample)
 {
-    const uint64_t *words = (const void *)sample->body;
+    const uint64_t *words = (const void *)(sample->body + PERIOD_SIZE);
     const uint64_t *registers = words + 1;
 
     if (words[0] == PERF_SAMPLE_REGS_ABI_NONE)
@@ -209,6 +221,15 @@ struct perf_user_state perf_user_state_of(const struct perf_record *sample)
     if (state.stack.start % 8)
         state.stack.size = 0;
     return state;
+}
+
+struct mapped_code perf_mapping_of(const struct perf_record *record)
+{
+    const struct perf_mapping_body *body = (const void *)record->body;
+
+    return (struct mapped_code){body->address,     body->address + body->size,
+                                body->file_offset, makedev(body->major, body->minor),
+                                body->inode,       body->path};
 }
 
 uint64_t perf_take_loss(struct perf_timers *timers, const struct perf_record *record)

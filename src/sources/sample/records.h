@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shared/unwind/memory.h"
+#include "sources/sample/images.h"
 #include "sources/sample/perf.h"
 
 /* One of the kernel's records. */
@@ -13,6 +14,16 @@ struct perf_record {
     uint64_t time;
     uint64_t timer;   /* the number of the timer, or of the one that it was inherited from */
     const char *body; /* what is particular to the type */
+};
+
+/* The bodies of PERF_RECORD_FORK and PERF_RECORD_EXIT, and of PERF_RECORD_COMM. */
+struct perf_task_body {
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct perf_name_body {
+    uint32_t pid, tid;
+    char name[];
 };
 
 /* What a PERF_RECORD_SAMPLE tells of user space. */
@@ -33,6 +44,8 @@ typedef void perf_taker(void *context, const struct perf_record *record);
  */
 void perf_read_until(struct perf_timers *timers, uint64_t time, perf_taker *take, void *context);
 struct perf_user_state perf_user_state_of(const struct perf_record *sample);
+/* Of a PERF_RECORD_MMAP2. It points into the record. */
+struct mapped_code perf_mapping_of(const struct perf_record *record);
 /* How many records a PERF_RECORD_LOST stands for. It is 0 if there may have been some. */
 uint64_t perf_take_loss(struct perf_timers *timers, const struct perf_record *record);
 /* The kernel tells of a loss only with the next record. These are the ones that had none. */

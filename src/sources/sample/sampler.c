@@ -4,7 +4,6 @@
 #include "sources/sample/sleepers.h"
 
 #include <sys/param.h>
-#include <sys/sysmacros.h>
 
 enum {
     /* Looks stop for a round after this long, so that the rings are not left to fill. */
@@ -14,25 +13,6 @@ enum {
     MOST_LAST_ROUNDS = 50,
     MOST_LISTINGS = 16,
     MOST_PROBLEMS = 8,
-};
-
-/* The bodies of PERF_RECORD_FORK and PERF_RECORD_EXIT, PERF_RECORD_COMM, and PERF_RECORD_MMAP2. */
-struct perf_task_body {
-    uint32_t pid, parent_pid, tid, parent_tid;
-};
-
-struct perf_name_body {
-    uint32_t pid, tid;
-    char name[];
-};
-
-struct perf_mapping_body {
-    uint32_t pid, tid;
-    uint64_t address, size, file_offset;
-    uint32_t major, minor;
-    uint64_t inode, generation;
-    uint32_t protection, flags;
-    char path[];
 };
 
 static void note_problem(struct sampler *sampler, struct error *problem)
@@ -135,7 +115,7 @@ static void take_sample(struct sampler *sampler, struct sampled_task *task,
 
     process_refresh_code(&sampler->tasks, task);
     set_state(sampler, task, SAMPLED_RUNNING);
-    write_tick(&sampler->writer, task, walk_sample(&sampler->walker, task, &state),
+    write_tick(&sampler->writer, task, walk_sample(&sampler->walker, task, &state, true),
                (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER);
 }
 
@@ -212,12 +192,11 @@ static void take_exit(struct sampler *sampler, const struct perf_task_body *body
 }
 
 static void take_mapping(struct sampler *sampler, struct sampled_task *task,
-                         const struct perf_mapping_body *body)
+                         const struct perf_record *record)
 {
-    process_map_code(&sampler->tasks, task->process,
-                     &(struct mapped_code){body->address, body->address + body->size,
-                                           body->file_offset, makedev(body->major, body->minor),
-                                           body->inode, body->path});
+    const struct mapped_code mapped = perf_mapping_of(record);
+
+    process_map_code(&sampler->tasks, task->process, &mapped);
 }
 
 static void take_loss(struct sampler *sampler, uint64_t count)
@@ -257,7 +236,7 @@ static void take_from_running(struct sampler *sampler, const struct perf_record 
     else if (record->type == PERF_RECORD_SWITCH)
         take_switch(sampler, task, record->misc);
     else
-        take_mapping(sampler, task, (const void *)record->body);
+        take_mapping(sampler, task, record);
 }
 
 static void take_record(void *context, const struct perf_record *record)

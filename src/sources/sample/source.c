@@ -2,11 +2,10 @@
 #include "sources/sample/sample.h"
 
 #include "shared/ring/clock.h"
+#include "sources/feeder.h"
 #include "sources/sample/sampler.h"
 
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 enum {
@@ -66,17 +65,10 @@ static void *collect(void *self)
 static struct error *start_thread(struct sample_source *source, void *(*run)(void *),
                                   const char *name)
 {
-    pthread_t *thread = &source->threads[source->thread_count];
-    sigset_t all, before;
+    const int number = feeder_start(&source->threads[source->thread_count], run, source, name);
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-
-    const int number = pthread_create(thread, NULL, run, source);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (number)
         return error_system(number, "Cannot start reading the samples");
-    pthread_setname_np(*thread, name);
     source->thread_count++;
     return NULL;
 }

@@ -199,7 +199,7 @@ void walk_begin(struct stack_walk *walk, const struct stack_walker *walker,
 }
 
 uint64_t walk_sample(const struct stack_walker *walker, const struct sampled_task *task,
-                     const struct perf_user_state *state)
+                     const struct perf_user_state *state, bool merges_calls)
 {
     struct stack_walk walk;
 
@@ -211,5 +211,5 @@ uint64_t walk_sample(const struct stack_walker *walker, const struct sampled_tas
         walk_on(&walk, state->cursor);
     else if (range)
         walk_add_frame(&walk, range, state->cursor.pc);
-    return walk_number(walker, &walk, true);
+    return walk_number(walker, &walk, merges_calls);
 }

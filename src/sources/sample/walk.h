@@ -14,9 +14,9 @@ struct stack_walker {
     struct unwind_cache *cache;
 };
 
-/* Callers are taken as whole functions, so that a long recording has few distinct stacks. */
+/* With `merges_calls` callers are whole functions, so that a long recording has few stacks. */
 uint64_t walk_sample(const struct stack_walker *walker, const struct sampled_task *task,
-                     const struct perf_user_state *state);
+                     const struct perf_user_state *state, bool merges_calls);
 
 /* The rest are its steps, for blind_walk.c. */
 

@@ -168,7 +168,9 @@ static void append_stack(struct pretty *pretty, struct buffer *out, const struct
     const struct value *value = event_value(event, field);
     const struct named_stack *stack =
         stack_named_in(&pretty->of_stacks, event->class->trace, value->integer);
-    AUTO_FREE char *text = stack ? stack_text(stack, STACK_SEPARATOR) : NULL;
+    AUTO_FREE char *text = stack                         ? stack_text(stack, STACK_SEPARATOR)
+                           : value->integer == STACK_CUT ? copy_string("...")
+                                                         : NULL;
 
     if (text)
         pretty_append_quoted(&pretty->style, out, text, strlen(text));

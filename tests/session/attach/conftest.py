@@ -33,7 +33,7 @@ class Machine:
         (self.path / "script").write_text(TOOLS + script)
         if self.guest:
             # There, to look often would take most of the processor.
-            result = self.guest.shell("PAUSE=1 PATIENCE=600 sh -x script", self.path, 10 * timeout)
+            result = self.guest.shell("PAUSE=0.2 PATIENCE=600 sh -x script", self.path, 10 * timeout)
         else:
             # Into files, as a program that a failed script leaves would hold a pipe open.
             result = self.box.run("sh", "-c", "sh -x script >out 2>err", cwd=self.path, status=None,
@@ -55,7 +55,9 @@ class Machine:
 def arm64(program_cache):
     cross = CrossBuild("arm64")
     with Sandbox(program_cache) as box:
-        yield Guest(box, "arch_sys_counter", cross=cross)
+        # The emulator gives each CPU 100 ms in turn. Beside a busy thread on a second one, every
+        # stop and every wake-up would wait that long, and an attach would take most of a minute.
+        yield Guest(box, "arch_sys_counter", cpus=1, cross=cross)
 
 
 @pytest.fixture(params=["here", pytest.param("arm64", marks=[

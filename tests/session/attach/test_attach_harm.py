@@ -17,7 +17,7 @@ def sabotage(machine, stride):
             rm -f reached
             # With no event, there are no symbols to keep, which would take most of the time.
             STEP=$1 STRIDE={stride} LD_PRELOAD={saboteur} sillage record --pid $pid {ALL} -x '*' \
-                -o $(mktemp -d -p .) --duration=1ms 2>t.log 3>&- 4<&- ||
+                -o $(mktemp -d -p $pipes) --duration=1ms 2>t.log 3>&- 4<&- ||
                 [ -e reached ] || fail "$(cat t.log)"
             [ -e reached ]
         }}
