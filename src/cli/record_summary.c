@@ -2,7 +2,9 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "session/engine/trouble.h"
 #include "session/record/floods.h"
+#include "shared/static_program.h"
 #include "sources/choice/choice.h"
 
 #include <stdio.h>
@@ -209,6 +211,16 @@ static void print_patches(struct patch_server *server, bool quiet)
         print_with_next_steps(&text, NULL);
 }
 
+/* A traced program tells of the static ones that it starts, and nothing does of the first. */
+static void warn_of_static_command(const struct recording *recording)
+{
+    char **command = recording->saves.settings->command;
+
+    if (recording->patch_server && !recording->child.is_adopted &&
+        command_is_static_program(*command))
+        error_warn(trouble_explain_static(basename(*command)));
+}
+
 static void print_floods(const char *trace)
 {
     __attribute__((cleanup(floods_free))) flood_vector floods = {0};
@@ -239,6 +251,7 @@ void summary_print(const struct recording *recording, bool quiet)
     print_patches(recording->patch_server, quiet);
     if (recording->patch_server && !quiet && !has_saves)
         print_floods(recording->folder.path);
+    warn_of_static_command(recording);
     function_choice_warn(recording->saves.settings->function_choice);
 
     const struct channel_report sum = session_report_total(&report);

@@ -29,6 +29,8 @@ SILLAGE_API void sillage_private_report_refusal(const char *name, int cause);
  * that calls are left out, for lack of return points or because generated code makes them.
  */
 SILLAGE_API void sillage_private_report_unpatched(int cause);
+/* Tells them that the process is about to become that program, which no preload can reach. */
+SILLAGE_API void sillage_private_report_static(const char *name);
 /* Has a thread call `follow` before its vfork(), and again once the child has left its memory. */
 SILLAGE_API void sillage_private_follow_vfork(void (*follow)(bool is_over));
 

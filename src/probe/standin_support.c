@@ -104,3 +104,8 @@ void sillage_private_report_unpatched(int cause)
 {
     report(TROUBLE_UNPATCHED, cause, "");
 }
+
+void sillage_private_report_static(const char *name)
+{
+    report(TROUBLE_UNPATCHED, ELIBACC, name);
+}

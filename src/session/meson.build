@@ -1,5 +1,8 @@
 session_needs = [analysis, choice, kernel]
 session_library = static_library('session', dependencies: session_needs, sources: [
+  'attach/permission.c', 'attach/tracee.c',
+  {'x86_64': 'attach/processor_x86_64.c', 'aarch64': 'attach/processor_arm64.c'}.get(
+    host_machine.cpu_family(), 'attach/processor_other.c'),
   'discovery/arrivals.c', 'discovery/filters.c', 'discovery/procfs.c',
   'discovery/segment_table.c', 'discovery/side_process.c', 'discovery/survey.c', 'drain/crew.c',
   'drain/drain.c', 'drain/flush.c', 'drain/next_pages.c',

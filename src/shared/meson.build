@@ -13,6 +13,7 @@ shared = declare_dependency(link_with: shared_library, dependencies: shared_need
 
 shared_for_tools_needs = [base, shared]
 shared_for_tools_library = static_library('shared_for_tools', dependencies: shared_for_tools_needs, sources: [
+  'static_program.c',
   'code_file.c', 'context/context.c', 'filter/compile.c', 'filter/evaluate.c', 'filter/parse.c',
   'filter/token.c', 'go_table.c', 'ring/pages.c', 'unflatten.c',
 ])

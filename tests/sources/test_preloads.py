@@ -121,9 +121,15 @@ def test_libraries_that_share_an_address_are_each_known_before_their_constructor
     assert call_trees(trace.events) == [f"main({''.join(uses)}leaf())"]
 
 
-def test_a_static_program_is_told_why_it_has_no_calls(box):
-    program = box.compile("patched/calls.c", flags=["-static"], libraries=[], peer=True)
-    assert "static or set-user-ID" in box.sillage("record", "--functions", "--", program).stderr
+@pytest.mark.parametrize("linking, launcher", [
+    ("-static", []), ("-static-pie", ["env"]), ("-static", ["sh", "-c", '"$0"; true'])])
+def test_a_static_program_is_told_why_it_has_no_calls(box, linking, launcher):
+    program = box.compile("patched/calls.c", flags=[linking], libraries=[], peer=True)
+    result = box.sillage("record", "--functions", "--", *launcher, program.name,
+                         env={"PATH": f"{box.env['PATH']}:{program.parent}"})
+    assert result.stdout == box.run(program).stdout
+    assert re.findall(r"(\S+) is not patched, because it is linked statically",
+                      result.stderr) == [program.name]
 
 
 def wrapped(box):

@@ -136,12 +136,13 @@ static void find_go_functions(struct elf_extraction *found, const struct go_tabl
     }
 }
 
-static void add_if_nameless(void *context, uint64_t offset, uint64_t size)
+static void add_if_nameless(void *context, const struct frame_function *function)
 {
     struct elf_extraction *found = context;
 
-    if (!map_get(&found->entries, offset))
-        *VECTOR_ADD(&found->nameless) = (struct found_symbol){{offset, size, ""}, 0};
+    if (!map_get(&found->entries, function->offset))
+        *VECTOR_ADD(&found->nameless) =
+            (struct found_symbol){{function->offset, function->size, ""}, 0};
 }
 
 static void sort_symbols(struct found_symbol *symbols, size_t count)

@@ -153,7 +153,8 @@ static bool look_for_stop(struct tracee *tracee)
         tracee->stop = TRACEE_HAS_ENDED;
     else if (status.si_pid)
         tracee->stop = classify(&status, &tracee->signal);
-    if (tracee->stop == STOPPED_ON_REQUEST || tracee->stop == STOPPED_FOR_SIGNAL)
+    if (processor_can_attach &&
+        (tracee->stop == STOPPED_ON_REQUEST || tracee->stop == STOPPED_FOR_SIGNAL))
         processor_hide_interruption(tracee);
     return tracee->stop != STILL_RUNNING;
 }
@@ -195,7 +196,8 @@ void tracee_release(struct tracee *tracee)
 {
     if (!look_for_stop(tracee) || tracee->stop == TRACEE_HAS_ENDED)
         return;
-    processor_before_release(tracee);
+    if (processor_can_attach)
+        processor_before_release(tracee);
     ptrace(PTRACE_DETACH, tracee->thread, 0, (long)tracee->signal);
     tracee->stop = TRACEE_HAS_ENDED;
 }

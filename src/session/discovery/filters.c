@@ -1,7 +1,9 @@
 #include "session/discovery/filters.h"
 
+#include "session/attach/tracee.h"
 #include "session/discovery/procfs.h"
 #include "session/discovery/side_process.h"
+#include "shared/ring/clock.h"
 #include "shared/segment.h"
 
 #include <fcntl.h>
@@ -12,14 +14,10 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 enum {
-    STOP_PAUSE_US = 100,
-    MOST_STOP_PAUSES = 5000,
-    /* The kernel's ERESTARTNOHAND: start the call again, unless a handler is about to run. */
-    RESTART_UNLESS_HANDLED = 514,
+    LONGEST_STOP_NS = 500000000
 };
 
 static uint32_t count_own_filters(void)
@@ -97,22 +95,6 @@ bool filters_can_be_read(void)
            procfs_is_own();
 }
 
-/* A few calls, such as epoll_wait(), fail with EINTR after any stop. */
-static void hide_interruption(pid_t pid)
-{
-#if defined(__x86_64__) && defined(__LP64__)
-    struct user_regs_struct registers;
-
-    if (ptrace(PTRACE_GETREGS, pid, 0, &registers) == 0 && (long)registers.orig_rax >= 0 &&
-        (long)registers.rax == -EINTR && registers.orig_rax != SYS_close) {
-        registers.rax = -RESTART_UNLESS_HANDLED;
-        ptrace(PTRACE_SETREGS, pid, 0, &registers);
-    }
-#else
-    (void)pid;
-#endif
-}
-
 struct filter_reading {
     pid_t pid;
     struct clearance_answer answer;
@@ -143,24 +125,19 @@ static int judge_each(struct filter_reading *reading)
 static int stop_and_judge(void *argument)
 {
     struct filter_reading *reading = argument;
-    int status = 0;
+    struct tracee tracee = tracee_observe(reading->pid);
+    AUTO(error_free)
+    struct error *refusal = tracee_seize(&(struct image){.pid = reading->pid}, &tracee);
 
-    if (ptrace(PTRACE_SEIZE, reading->pid, 0, 0) != 0 ||
-        ptrace(PTRACE_INTERRUPT, reading->pid, 0, 0) != 0)
-        return errno == EPERM ? EBUSY : errno;
-    for (int pauses = 0; !waitpid(reading->pid, &status, WNOHANG | __WALL); pauses++) {
-        if (pauses == MOST_STOP_PAUSES)
-            return ETIMEDOUT;
-        usleep(STOP_PAUSE_US);
-    }
-    if (!WIFSTOPPED(status))
+    if (refusal)
+        return EBUSY;
+    if (tracee_await(&tracee, monotonic_now() + LONGEST_STOP_NS) == STILL_RUNNING)
+        return ETIMEDOUT;
+    if (tracee.stop == TRACEE_HAS_ENDED)
         return ESRCH;
 
     const int failure = judge_each(reading);
-    const bool is_for_signal = status >> 16 != PTRACE_EVENT_STOP;
-    if (!is_for_signal && WSTOPSIG(status) == SIGTRAP)
-        hide_interruption(reading->pid);
-    ptrace(PTRACE_DETACH, reading->pid, 0, is_for_signal ? (long)WSTOPSIG(status) : 0L);
+    tracee_release(&tracee);
     return failure;
 }
 

@@ -66,6 +66,15 @@ static struct error *explain_too_large(const struct trouble *trouble, const stru
     return session->engine->policy.advise_larger_blocks(error, channel, size);
 }
 
+struct error *trouble_explain_static(const char *name)
+{
+    return error_remedy(
+        error_new("%s is not patched, because it is linked statically: recording needs a second C "
+                  "library in it, and the two would overwrite each other's thread-local storage",
+                  name),
+        "Link it dynamically, or use --sample.");
+}
+
 static struct error *explain_unpatched(const char *who, int number)
 {
     if (number == ENOEXEC)
@@ -148,7 +157,8 @@ static struct error *explain(const struct trouble *trouble, const struct session
                       trouble->detail, trouble->pid),
             "A program that is rebuilt with Sillage's headers has no such gap.");
     case TROUBLE_UNPATCHED:
-        return explain_unpatched(who, trouble->number);
+        return trouble->number == ELIBACC ? trouble_explain_static(trouble->detail)
+                                          : explain_unpatched(who, trouble->number);
     case TROUBLE_PLUG_IN:
         return explain_plug_in(who, trouble);
     case TROUBLE_STATE:

@@ -56,7 +56,8 @@ struct frame_machine {
     const struct unwind_tables *tables;
     const struct function_entry *entry;
     uint64_t location, goal;
-    struct recovery columns[COLUMN_COUNT + 1], initial[COLUMN_COUNT + 1]; /* the last is ignored */
+    struct recovery columns[COLUMN_COUNT + 1],
+        initial[COLUMN_COUNT + 1]; /* the last is for all others */
     struct recovery remembered[MOST_REMEMBERED][COLUMN_COUNT];
     size_t depth;
 };
@@ -354,6 +355,23 @@ static bool run(struct frame_machine *machine, struct dwarf_bytes bytes)
     return !bytes.has_failed;
 }
 
+static bool run_common_instructions(struct frame_machine *machine)
+{
+    if (!run(machine, machine->entry->common_instructions))
+        return false;
+    memcpy(machine->initial, machine->columns, sizeof machine->initial);
+    return true;
+}
+
+static void copy_row(const struct frame_machine *machine, struct frame_row *row)
+{
+    memcpy(row->columns, machine->columns, sizeof row->columns);
+    row->function = machine->entry->start;
+    row->function_size = machine->entry->size;
+    row->is_signal_frame = machine->entry->is_signal_frame;
+    row->has_other_rules = machine->columns[COLUMN_COUNT].kind != RECOVER_UNCHANGED;
+}
+
 bool frame_row_find(const struct unwind_tables *tables, uint64_t offset, struct frame_row *row)
 {
     struct function_entry entry;
@@ -363,20 +381,40 @@ bool frame_row_find(const struct unwind_tables *tables, uint64_t offset, struct 
         return false;
 
     struct frame_machine machine = {tables, &entry, .location = entry.start, .goal = offset};
-    if (!run(&machine, entry.common_instructions))
+    if (!run_common_instructions(&machine) || !run(&machine, entry.instructions))
         return false;
-    memcpy(machine.initial, machine.columns, sizeof machine.initial);
-    if (!run(&machine, entry.instructions))
-        return false;
-    memcpy(row->columns, machine.columns, sizeof row->columns);
-    row->function = entry.start;
-    row->function_size = entry.size;
-    row->is_signal_frame = entry.is_signal_frame;
+    copy_row(&machine, row);
     return row->columns[COLUMN_TOP].kind != RECOVER_UNCHANGED;
 }
 
+bool frame_rows_each(const struct unwind_tables *tables, uint64_t entry_offset,
+                     bool (*take)(void *context, uint64_t offset, const struct frame_row *row),
+                     void *context)
+{
+    struct dwarf_bytes all = bytes_at(tables, entry_offset);
+    struct function_entry entry;
+    struct frame_row row;
+
+    read_entry(tables, &all, UINT64_MAX, &entry);
+
+    struct frame_machine machine = {tables, &entry, .location = entry.start, .goal = entry.start};
+    struct dwarf_bytes bytes = entry.instructions;
+    if (!entry.size || !run_common_instructions(&machine))
+        return false;
+    do {
+        const uint64_t location = machine.location;
+
+        while (bytes.at < bytes.end && !bytes.has_failed && machine.location == location)
+            run_one(&machine, &bytes);
+        copy_row(&machine, &row);
+        if (bytes.has_failed || !take(context, location, &row))
+            break;
+    } while (bytes.at < bytes.end);
+    return !bytes.has_failed;
+}
+
 void frame_functions_each(const struct unwind_tables *tables,
-                          void (*take)(void *context, uint64_t offset, uint64_t size),
+                          void (*take)(void *context, const struct frame_function *function),
                           void *context)
 {
     struct dwarf_bytes index = bytes_at(tables, tables->index + 1);
@@ -389,8 +427,10 @@ void frame_functions_each(const struct unwind_tables *tables,
     for (struct dwarf_bytes all =
              bytes_at(tables, tables->frames ?: read_offset(tables, &index, encoding));
          !all.has_failed;) {
+        const uint64_t offset = offset_of(tables, &all);
+
         read_entry(tables, &all, UINT64_MAX, &entry);
         if (entry.size)
-            take(context, entry.start, entry.size);
+            take(context, &(struct frame_function){entry.start, entry.size, offset});
     }
 }

@@ -48,11 +48,25 @@ struct frame_row {
     struct recovery columns[COLUMN_COUNT];
     uint64_t function, function_size;
     bool is_signal_frame;
+    bool has_other_rules; /* for registers that have no column */
 };
 
 /* False if no entry covers the offset, or it makes no sense. */
 bool frame_row_find(const struct unwind_tables *tables, uint64_t offset, struct frame_row *row);
-/* Calls `take` with the offset and the size of each function, in no order. */
+
+struct frame_function {
+    uint64_t offset, size;
+    uint64_t entry; /* the offset of its entry */
+};
+
+/* Calls `take` for each function, in no order. */
 void frame_functions_each(const struct unwind_tables *tables,
-                          void (*take)(void *context, uint64_t offset, uint64_t size),
+                          void (*take)(void *context, const struct frame_function *function),
                           void *context);
+/*
+ * Calls `take` with each row of a function's entry and the offset at which it begins, until that
+ * gives false. False if the entry makes no sense.
+ */
+bool frame_rows_each(const struct unwind_tables *tables, uint64_t entry_offset,
+                     bool (*take)(void *context, uint64_t offset, const struct frame_row *row),
+                     void *context);

@@ -6,7 +6,7 @@ if processor in ['x86_64', 'aarch64'] and meson.get_compiler('c').sizeof('void *
   patching = {
     'sources': files(
       'backtraces.c', 'client.c', 'module.c', 'patcher.c', 'wrapper.c',
-      'wrapper_' + processor + '.S', '../../shared/seccomp.c',
+      'wrapper_' + processor + '.S', '../../shared/seccomp.c', '../../shared/static_program.c',
     ),
     # The wrapper saves no vector register for its quick functions.
     'c_args': ['-DCAN_PATCH', '-mgeneral-regs-only'],
@@ -14,8 +14,9 @@ if processor in ['x86_64', 'aarch64'] and meson.get_compiler('c').sizeof('void *
   executable(
     'sillage-plan',
     ['planner/bounds.c', 'planner/frames.c', 'planner/image.c', 'planner/main.c'],
-    'planner/survey.c',
+    ['planner/survey.c', '../../shared/unwind/frame_row.c'],
     'planner/' + processor + '.c',
+    processor == 'x86_64' ? 'planner/x86_64_forms.c' : [],
     dependencies: [
       base,
       dependency('libelf'),

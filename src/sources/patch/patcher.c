@@ -6,6 +6,7 @@
 #include "probe/own_stack.h"
 #include "probe/private.h"
 #include "shared/loader_calls.h"
+#include "shared/static_program.h"
 #include "sources/patch/module.h"
 #include "sources/patch/runtimes.h"
 #include "sources/preload/call_choice.h"
@@ -119,26 +120,27 @@ static int note_module(struct dl_phdr_info *info, size_t size, void *unused)
     return 0;
 }
 
-static bool throws_by_libunwind(void)
+/* The module in which exceptions start, if that is libunwind or passes for it; else NULL. */
+static const struct patched_module *foreign_unwinder(void)
 {
     FOR_EACH_MODULE(module)
-    if (module->is_listed && definition_in(module, "_Unwind_RaiseException"))
-        return !definition_in(module, "_Unwind_Find_FDE");
-    return false;
+    if (module->is_listed && module->can_throw)
+        return module->is_libunwind ? module : NULL;
+    return NULL;
 }
 
-/* It would write the address of an exception's handler over a return point's true address. */
-static void spare_exceptions_of_libunwind(void)
+static bool defines(const void *module, const char *name)
 {
-    if (patcher.runtime || !throws_by_libunwind())
-        return;
+    return definition_in(module, name);
+}
+
+static void spare_foreign_exceptions(void)
+{
+    const struct patched_module *unwinder = foreign_unwinder();
+
     FOR_EACH_MODULE(module)
-    if (module->has_clean_ups)
-        patcher.runtime = "C++ with libunwind";
-    /* That stands between a program and its unwinder too. */
-    FOR_EACH_MODULE(module)
-    if (patcher.runtime && module->can_throw && definition_in(module, "__asan_init"))
-        patcher.runtime = "AddressSanitizer";
+    if (unwinder && module->has_clean_ups)
+        patcher.runtime = patcher.runtime ?: runtime_with_unwinder(defines, unwinder);
 }
 
 static void list_modules(void)
@@ -159,7 +161,7 @@ static void list_modules(void)
             munmap(module->stubs, module->stubs_size);
     }
     patcher.count = kept;
-    spare_exceptions_of_libunwind();
+    spare_foreign_exceptions();
 }
 
 /* With no interpreter of its own, the process is `ld.so PROGRAM`, whose link is ld.so. */
@@ -258,7 +260,7 @@ static void carry_out(const struct patch_client *client, struct patched_module *
 {
     struct patch_request *outcome = begin_request(module, PATCH_OUTCOME);
 
-    wrapper_start(throws_by_libunwind());
+    wrapper_start(foreign_unwinder() != NULL);
     sillage_private_note_return_points((uintptr_t)patch_return_points, RETURN_POINT_COUNT,
                                        RETURN_POINT_SIZE, patch_true_addresses);
     if (writes)
@@ -390,6 +392,27 @@ __attribute__((no_sanitize_address)) void patch_new_modules(void)
     } else if (*patcher.address) {
         patch_what_is_new(NULL);
     }
+}
+
+struct next_program {
+    const char *name;
+    bool is_in_path;
+};
+
+static void report_if_static(void *argument)
+{
+    const struct next_program *next = argument;
+
+    if (patch_client_may_connect(patcher.address) &&
+        (next->is_in_path ? command_is_static_program : file_is_static_program)(next->name))
+        sillage_private_report_static(basename(next->name));
+}
+
+void patcher_foresee(const char *program, bool is_in_path)
+{
+    if (*patcher.address && program)
+        sillage_private_make_system_calls(report_if_static,
+                                          &(struct next_program){program, is_in_path});
 }
 
 struct function_question {

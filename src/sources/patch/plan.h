@@ -12,7 +12,7 @@
 #include <stdbool.h>
 
 /* Raise it with any change to the format or to the planner, which outdates cached plans. */
-#define PATCH_PLAN_VERSION 5
+#define PATCH_PLAN_VERSION 6
 
 enum {
     PATCH_CODE_SIZE = 32,

@@ -84,6 +84,17 @@ static inline const char *runtime_with_text(const void *constants, size_t size)
     return NULL;
 }
 
+/*
+ * For a process with clean-ups, by the library that its exceptions start in. libunwind would write
+ * the address of a handler over a return point's true address. Other libraries that stand before
+ * the true unwinder look like it, and are named by a symbol of theirs.
+ */
+static inline const char *runtime_with_unwinder(bool (*defines)(const void *, const char *),
+                                                const void *library)
+{
+    return defines(library, "__asan_init") ? "AddressSanitizer" : "C++ with libunwind";
+}
+
 /* Such a library calls the code of other modules, so the whole process is left alone. */
 static inline const char *runtime_with_library(const char *file_name)
 {

@@ -4,6 +4,7 @@
  */
 #undef _FORTIFY_SOURCE
 
+#include "sources/patch/patcher.h"
 #include "sources/preload/call_tracking.h"
 #include "sources/preload/function_hooks.h"
 #include "sources/preload/next.h"
@@ -34,17 +35,30 @@ SILLAGE_API void pthread_exit(void *result)
     __builtin_unreachable();
 }
 
-#define EXECUTES(name, parameters, ...) \
-    SILLAGE_API int name parameters     \
-    {                                   \
-        calls_mark_end_of_program();    \
-        return NEXT(name)(__VA_ARGS__); \
+/* `path` may be NULL. */
+static void before_exec(const char *path, bool is_in_path)
+{
+#ifdef CAN_PATCH
+    patcher_foresee(path, is_in_path);
+#else
+    (void)path, (void)is_in_path;
+#endif
+    calls_mark_end_of_program();
+}
+
+#define EXECUTES(name, program, is_in_path, parameters, ...) \
+    SILLAGE_API int name parameters                          \
+    {                                                        \
+        before_exec(program, is_in_path);                    \
+        return NEXT(name)(__VA_ARGS__);                      \
     }
-EXECUTES(execv, (const char *path, char *const words[]), path, words)
-EXECUTES(execvp, (const char *path, char *const words[]), path, words)
-EXECUTES(execve, (const char *path, char *const words[], char *const env[]), path, words, env)
-EXECUTES(execvpe, (const char *path, char *const words[], char *const env[]), path, words, env)
-EXECUTES(fexecve, (int file, char *const words[], char *const env[]), file, words, env)
+EXECUTES(execv, path, false, (const char *path, char *const words[]), path, words)
+EXECUTES(execvp, path, true, (const char *path, char *const words[]), path, words)
+EXECUTES(execve, path, false, (const char *path, char *const words[], char *const env[]), path,
+         words, env)
+EXECUTES(execvpe, path, true, (const char *path, char *const words[], char *const env[]), path,
+         words, env)
+EXECUTES(fexecve, NULL, false, (int file, char *const words[], char *const env[]), file, words, env)
 
 static size_t count_words(va_list rest)
 {
@@ -58,7 +72,7 @@ static size_t count_words(va_list rest)
     return count;
 }
 
-#define EXECUTES_A_LIST(name, call)                                \
+#define EXECUTES_A_LIST(name, is_in_path, call)                    \
     SILLAGE_API int name(const char *path, const char *first, ...) \
     {                                                              \
         va_list rest;                                              \
@@ -69,14 +83,14 @@ static size_t count_words(va_list rest)
         words[0] = (char *)first;                                  \
         for (size_t index = 1; index <= count; index++)            \
             words[index] = va_arg(rest, char *);                   \
-        calls_mark_end_of_program();                               \
+        before_exec(path, is_in_path);                             \
         const int status = call;                                   \
         va_end(rest);                                              \
         return status;                                             \
     }
-EXECUTES_A_LIST(execl, NEXT(execv)(path, words))
-EXECUTES_A_LIST(execlp, NEXT(execvp)(path, words))
-EXECUTES_A_LIST(execle, NEXT(execve)(path, words, va_arg(rest, char *const *)))
+EXECUTES_A_LIST(execl, false, NEXT(execv)(path, words))
+EXECUTES_A_LIST(execlp, true, NEXT(execvp)(path, words))
+EXECUTES_A_LIST(execle, false, NEXT(execve)(path, words, va_arg(rest, char *const *)))
 
 /* Elsewhere, jumps and switches are inferred at the next entry or exit. */
 #if defined(__GLIBC__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))

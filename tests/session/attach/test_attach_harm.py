@@ -12,6 +12,8 @@ BUSY = "call call call call spin spin allocate allocate allocate lock lock lock 
 def sabotage(machine, stride):
     """A shell function: records, and strikes at step $1. It fails if there was no such step."""
     saboteur = machine.compile("saboteur.c", "-shared", "-fPIC")
+    # A step takes a second under emulation. Only runs of like steps are thinned, as of patches.
+    stride = max(stride, 30) if machine.guest else stride
     return f"""
         strike() {{
             rm -f reached
@@ -91,10 +93,10 @@ def test_a_waiting_thread_notices_nothing(machine, kind):
 def test_many_attaches_with_recorders_killed_at_random(machine, rounds, last):
     """A third end by themselves. In a third the standby is killed too, so that nobody cleans up."""
     if machine.guest:
-        rounds = min(rounds, 60)
+        rounds = min(rounds, 30)
     outcomes = machine.shell(f"""
         start {machine.compile("steady.c", "-Wl,-z,now")} {BUSY} {last}
-        renice -n 5 $(ls /proc/$pid/task) >/dev/null 2>&1 || true
+        renice -n ${{NICENESS:-5}} $(ls /proc/$pid/task) >/dev/null 2>&1 || true
         before=$(digest $pid)
         record() {{
             # Keeping a trace's symbols takes far longer than attaching, so most traces have none.

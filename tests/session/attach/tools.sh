@@ -25,7 +25,7 @@ expect() {
 start() {
     rm -f "$pipes/in" "$pipes/out"
     mkfifo "$pipes/in" "$pipes/out"
-    "$@" <"$pipes/in" >"$pipes/out" &
+    ${NICENESS:+nice -n "$NICENESS"} "$@" <"$pipes/in" >"$pipes/out" &
     pid=$!
     exec 3>"$pipes/in" 4<"$pipes/out"
     expect ready

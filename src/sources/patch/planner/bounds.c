@@ -27,18 +27,18 @@ static void add_all(struct code_survey *survey, surveyed_function_vector *added)
 
 static void add_described_functions(struct code_survey *survey)
 {
-    const size_t count = frames_count(survey->image);
     surveyed_function_vector added = {0};
-    struct described_code code;
+    described_code_vector described = {0};
 
-    for (size_t index = 0; index < count; index++) {
-        if (!frames_read(survey->image, index, &code, NULL) ||
-            !is_own_code(survey->image, code.address) || survey->marks[code.address] & MARK_START)
+    frames_list(survey->image, &described);
+    VECTOR_FOR_EACH(code, &described) {
+        if (!is_own_code(survey->image, code->address) || survey->marks[code->address] & MARK_START)
             continue;
-        mark(survey, code.address, MARK_START);
-        *VECTOR_ADD(&added) = (struct surveyed_function){
-            code, index + 1, .is_fragment = code.start == START_IN_FRAME};
+        mark(survey, code->address, MARK_START);
+        *VECTOR_ADD(&added) =
+            (struct surveyed_function){*code, .is_fragment = code->start == START_IN_FRAME};
     }
+    VECTOR_FREE(&described);
     add_all(survey, &added);
 }
 
@@ -82,7 +82,7 @@ static void add_named_functions(struct code_survey *survey)
         mark(survey, symbol->address, MARK_START);
         if (!extend_described(survey, symbol))
             VECTOR_ADD(&added)->code =
-                (struct described_code){symbol->address, symbol->size, START_CALLED};
+                (struct described_code){symbol->address, symbol->size, .start = START_CALLED};
     }
     add_all(survey, &added);
     VECTOR_FOR_EACH(symbol, &survey->image->functions) {
@@ -110,7 +110,8 @@ static void add_patchable_functions(struct code_survey *survey)
         const struct surveyed_function *known = function_at(survey, end);
         mark(survey, known ? known->code.address : *entry, MARK_PATCHABLE | MARK_START);
         if (!known && end > *entry)
-            VECTOR_ADD(&added)->code = (struct described_code){*entry, end - *entry, START_CALLED};
+            VECTOR_ADD(&added)->code =
+                (struct described_code){*entry, end - *entry, .start = START_CALLED};
     }
     add_all(survey, &added);
 }

@@ -1,4 +1,4 @@
-/* Reads .eh_frame, which gives the bounds of each function even in a stripped file. */
+/* What .eh_frame says of each function, which it describes even in a stripped file. */
 #pragma once
 
 #include "sources/patch/planner/image.h"
@@ -21,9 +21,13 @@ enum code_start {
 struct described_code {
     uint32_t address, size;
     enum code_start start;
+    uint32_t rules; /* the address of its entry in .eh_frame, or 0 */
 };
 
-size_t frames_count(const struct elf_image *image);
-/* False if that entry is damaged. `tops` may be NULL. */
-bool frames_read(const struct elf_image *image, size_t index, struct described_code *code,
-                 frame_top_vector *tops);
+typedef VECTOR(struct described_code) described_code_vector;
+
+/* Appends all but the damaged entries, in no order. */
+void frames_list(const struct elf_image *image, described_code_vector *list);
+/* Appends them in order of address. False if the entry is damaged. */
+bool frames_read_tops(const struct elf_image *image, const struct described_code *code,
+                      frame_top_vector *tops);

@@ -54,7 +54,7 @@ static uint32_t padding_after(const struct code_survey *survey, uint32_t end)
 static bool is_known_to_be_called(const struct code_survey *survey,
                                   const struct surveyed_function *found)
 {
-    return found->frame_number || found->is_global ||
+    return found->code.rules || found->is_global ||
            survey->marks[found->code.address] & (MARK_CALLED | MARK_PATCHABLE);
 }
 

@@ -135,8 +135,7 @@ static void scan_function(struct code_survey *survey, struct surveyed_function *
     bool uses_return_address = false, jumps_indirectly = false, uses_scalable_vectors = false;
 
     tops->count = 0;
-    if (!function->frame_number || !frames_read(survey->image, function->frame_number - 1,
-                                                &(struct described_code){0}, tops)) {
+    if (!function->code.rules || !frames_read_tops(survey->image, &function->code, tops)) {
         tops->count = 0;
         *VECTOR_ADD(tops) =
             (struct frame_top){code.address, machine_stack_pointer, machine_call_size};

@@ -18,7 +18,6 @@ enum code_mark {
 
 struct surveyed_function {
     struct described_code code;
-    size_t frame_number; /* from 1, or 0 if .eh_frame does not describe it */
     enum patch_refusal refusal;
     bool is_named, is_global, uses_red_zone;
     bool calls_hooks; /* so it reads its return address, and its patch leaves that alone */

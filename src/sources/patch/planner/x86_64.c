@@ -1,6 +1,8 @@
 /* Decodes and moves the instructions of x86-64, with Zydis. */
 #include "sources/patch/planner/instruction.h"
 
+#include "sources/patch/planner/x86_64_forms.h"
+
 #include <Zydis/Zydis.h>
 
 enum {
@@ -84,39 +86,94 @@ static int frame_base_of(const ZydisDecodedInstruction *decoded)
                : -1;
 }
 
-static bool uses_return_address(const ZydisDecodedInstruction *decoded, const struct frame_top *top)
+static struct instruction_form form_of(const ZydisDecodedInstruction *decoded)
 {
-    if (decoded->mnemonic == ZYDIS_MNEMONIC_POP)
-        return top->base == STACK_POINTER && top->offset == machine_call_size;
-    /* `lock or $0, (%rsp)` is a barrier. */
-    return top->base >= 0 && frame_base_of(decoded) == top->base &&
-           decoded->raw.disp.value == top->offset - machine_call_size &&
-           decoded->mnemonic != ZYDIS_MNEMONIC_OR && decoded->mnemonic != ZYDIS_MNEMONIC_NOP;
-}
+    const ZydisDecodedInstructionRaw *raw = &decoded->raw;
 
-static struct machine_instruction describe(const ZydisDecodedInstruction *decoded, uint32_t address)
-{
-    const uint32_t end = address + decoded->length;
-
-    return (struct machine_instruction){
+    return (struct instruction_form){
         .size = decoded->length,
         .flow = flow_of(decoded),
-        .target = decoded->raw.imm[0].is_relative ? end + decoded->raw.imm[0].value.u : 0,
-        .operand = is_relative_to_itself(decoded) ? end + decoded->raw.disp.value : 0,
+        .frame_base = (int8_t)frame_base_of(decoded),
+        .is_pop = decoded->mnemonic == ZYDIS_MNEMONIC_POP,
+        /* `lock or $0, (%rsp)` is a barrier. */
+        .touches_nothing =
+            decoded->mnemonic == ZYDIS_MNEMONIC_OR || decoded->mnemonic == ZYDIS_MNEMONIC_NOP,
+        .is_relative_to_itself = is_relative_to_itself(decoded),
+        .displacement = {raw->disp.offset, raw->disp.size / 8},
+        .distance = {raw->imm[0].offset, raw->imm[0].is_relative ? raw->imm[0].size / 8 : 0},
+    };
+}
+
+/* In the other encodings, a byte after the head may decide whether the instruction is valid. */
+static void remember(const uint8_t *bytes, const ZydisDecodedInstruction *decoded,
+                     const struct instruction_form *form)
+{
+    const ZydisDecodedInstructionRaw *raw = &decoded->raw;
+
+    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+        instruction_form_add(bytes,
+                             raw->disp.size     ? raw->disp.offset
+                             : raw->imm[0].size ? raw->imm[0].offset
+                                                : decoded->length,
+                             form);
+}
+
+/* Only the lower half of a wider one. */
+static int32_t read_field(const uint8_t *bytes, struct instruction_field field)
+{
+    int32_t wide;
+    int16_t narrow;
+
+    if (field.size < sizeof narrow)
+        return field.size ? (int8_t)bytes[field.at] : 0;
+    if (field.size == sizeof narrow) {
+        memcpy(&narrow, bytes + field.at, sizeof narrow);
+        return narrow;
+    }
+    memcpy(&wide, bytes + field.at, sizeof wide);
+    return wide;
+}
+
+static inline struct machine_instruction describe(const struct instruction_form *form,
+                                                  const struct image_range *code)
+{
+    const uint32_t end = code->address + form->size;
+
+    return (struct machine_instruction){
+        .size = form->size,
+        .flow = form->flow,
+        .target = form->distance.size ? end + read_field(code->bytes, form->distance) : 0,
+        .operand =
+            form->is_relative_to_itself ? end + read_field(code->bytes, form->displacement) : 0,
     };
 }
 
 bool machine_decode(const struct image_range *code, const struct frame_top *top,
                     struct machine_instruction *instruction)
 {
-    ZydisDecodedInstruction decoded;
+    const struct instruction_form *form = instruction_form_find(code->bytes, code->size);
+    struct instruction_form new_form;
 
-    if (!decode(code, &decoded))
-        return false;
-    *instruction = describe(&decoded, code->address);
-    instruction->uses_return_address = uses_return_address(&decoded, top);
-    instruction->uses_red_zone =
-        decoded.raw.disp.value < 0 && frame_base_of(&decoded) == STACK_POINTER;
+    if (!form || form->size > code->size) {
+        ZydisDecodedInstruction decoded;
+
+        if (!decode(code, &decoded))
+            return false;
+        new_form = form_of(&decoded);
+        remember(code->bytes, &decoded, form = &new_form);
+    }
+    *instruction = describe(form, code);
+    if (form->frame_base >= 0) {
+        const int32_t displacement = read_field(code->bytes, form->displacement);
+
+        instruction->uses_return_address = form->frame_base == top->base &&
+                                           displacement == top->offset - machine_call_size &&
+                                           !form->touches_nothing;
+        instruction->uses_red_zone = displacement < 0 && form->frame_base == STACK_POINTER;
+    }
+    if (form->is_pop)
+        instruction->uses_return_address =
+            top->base == STACK_POINTER && top->offset == machine_call_size;
     return true;
 }
 
@@ -218,7 +275,8 @@ static void put_return_address(struct moved_code *moved, uint32_t address)
 static bool put_instruction(struct moved_code *moved, const struct image_range *code,
                             const ZydisDecodedInstruction *decoded)
 {
-    const struct machine_instruction instruction = describe(decoded, code->address);
+    const struct instruction_form form = form_of(decoded);
+    const struct machine_instruction instruction = describe(&form, code);
     const ZydisDecodedInstructionRaw *raw = &decoded->raw;
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
 
