@@ -15,6 +15,8 @@ enum {
     REACH = 4096,
     /* A record may be read while its twin is still writing the sample. */
     PATIENCE_NS = 10000000,
+    /* A thread may be preempted between a probe's record and its sample. */
+    PROBE_PATIENCE_NS = 2000000000,
     /* Where the order is not known, a sample that is further from a record is another hit's. */
     NEAR_NS = 1000000,
     /* In place of a thread: the CPU lost samples next to this time. */
@@ -39,6 +41,7 @@ struct user_stacks {
     struct stack_walker walker;
     struct sampled_tasks tasks;
     uint32_t own_pid;
+    bool is_tracking;
     bool knows_all_threads; /* that are tracked, so any other has only woken one of those */
     VECTOR(struct stack_reading) readings; /* in order of time */
     struct reading_cpu *cpus;
@@ -124,7 +127,7 @@ struct error *user_stacks_follow(struct user_stacks *stacks, int tracefs,
     struct task_status status;
 
     TRY(stack_twins_replace(&stacks->twins, tracefs, selection, tids));
-    stacks->knows_all_threads = tids;
+    stacks->knows_all_threads = stacks->is_tracking = tids;
     for (size_t at = 0; tids && at < tids->count; at++) {
         const int32_t tid = tids->items[at];
 
@@ -147,7 +150,7 @@ static void add_reading(struct user_stacks *stacks, struct stack_reading reading
 
 static void add_gap(struct user_stacks *stacks, unsigned cpu, uint64_t time_ns)
 {
-    add_reading(stacks, (struct stack_reading){time_ns, STACK_CUT, GAP, cpu, .is_taken = true});
+    add_reading(stacks, (struct stack_reading){time_ns, STACK_CUT, GAP, .cpu = cpu});
 }
 
 /* To walk the tracer's own stack may take system calls, each of which would be sampled again. */
@@ -262,6 +265,14 @@ static uint64_t stack_on_either_side(const struct user_stacks *stacks,
     return before ? before->stack : after ? after->stack : STACK_CUT;
 }
 
+/* A thread that is ending has lost its twins, unless they are for every thread. */
+static uint64_t patience_for(const struct user_stacks *stacks, enum twin_order order, int32_t tid)
+{
+    return order == TWIN_AFTER && (!stacks->is_tracking || task_find(&stacks->tasks, tid))
+               ? PROBE_PATIENCE_NS
+               : PATIENCE_NS;
+}
+
 uint64_t user_stacks_at(struct user_stacks *stacks, unsigned cpu, int32_t tid, uint16_t type,
                         uint64_t time_ns)
 {
@@ -274,13 +285,13 @@ uint64_t user_stacks_at(struct user_stacks *stacks, unsigned cpu, int32_t tid, u
     if (stacks->read_until <= time_ns)
         catch_up(stacks);
     for (;; usleep(100), catch_up(stacks)) {
-        const bool is_late = stacks->read_until > time_ns + PATIENCE_NS;
+        const bool is_late = stacks->read_until > time_ns + patience_for(stacks, twin.order, tid);
         struct stack_reading *own =
             twin.order == TWIN_EITHER
                 ? NULL
                 : find_reading(stacks, &record, twin.order == TWIN_AFTER ? 1 : -1);
 
-        if (own && !own->is_taken) {
+        if (own && (own->tid == GAP || !own->is_taken)) {
             own->is_taken = true;
             return own->stack;
         }

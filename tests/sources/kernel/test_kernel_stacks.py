@@ -65,21 +65,22 @@ def test_probes_have_stacks_in_a_trace_of_the_whole_system(guest):
         {work} 6
         sillage destroy
     """)
-    assert paths(guest, "s", " step: ") == paths(guest, "s", " seek: ") == true_paths(6)
+    assert paths(guest, "s", " seek: ") == true_paths(6)
+    assert paths(guest, "s", " step: ") == true_paths(6)
 
 
-def test_under_a_new_daemon_no_stack_is_another_events(machine):
+def test_under_a_new_daemon_no_stack_is_another_events(here):
     """Its twins come after the events, so it can't tell which sample is whose if they are near."""
-    machine.shell(f"""
+    here.shell(f"""
         session s
         sillage enable-event -k --syscall lseek --filter 'fd == 999'
         sillage add-context -k -t callstack-user
         sillage start
         kill -KILL $(cat $LTTNG_HOME/.sillage/daemon.pid)
         sillage list s
-        {program(machine)} 20
+        {program(here)} 20
         sillage destroy
     """)
-    found = paths(machine, "s", "syscall_entry_lseek")
+    found = paths(here, "s", "syscall_entry_lseek")
     assert len(found) == 60
     assert all(path in ([], truth) for path, truth in zip(found, true_paths(20)))
