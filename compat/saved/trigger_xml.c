@@ -240,6 +240,9 @@ void describe_trigger(struct element *parent, const struct trigger *trigger,
     add_number(element, "dropped", trigger->dropped)->json_only = true;
     if (!with_counts)
         return;
-    describe_count(condition, DROPPED_LABEL, DROPPED_DESCRIPTION, trigger->dropped);
+    if (condition_is_on_session(&trigger->condition))
+        add_list(condition, "error_query_results");
+    else
+        describe_count(condition, DROPPED_LABEL, DROPPED_DESCRIPTION, trigger->dropped);
     add_list(element, "error_query_results");
 }

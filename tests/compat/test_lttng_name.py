@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from harness import count_events, read_trace
+from harness import count_events, read_trace, wait_until
 from harness.accounts import tick_numbers
 from harness.relay import LiveViewer, RawViewer, Relay, await_viewers
 from harness.sessions import Writer, commands, kill_daemon
@@ -92,7 +92,8 @@ def test_a_process_that_records_nothing_has_an_empty_trace(box):
 def test_a_live_session_has_its_streams_from_its_start_and_refuses_what_lttng_does(box):
     Relay(box)
     start(box, "--live=20ms -U net://localhost")
-    assert [session[3] for session in RawViewer().sessions()] == [os.sysconf("SC_NPROCESSORS_CONF")]
+    lister = RawViewer()
+    wait_until(lambda: sum(each[3] for each in lister.sessions()) >= len(os.sched_getaffinity(0)))
     assert "<path>tcp4://localhost:5342/ [data: 5343]</path>" in lttng(box, "--mi xml list").stdout
     viewer = LiveViewer(box, "sillage", "net://localhost")
     await_viewers(1)

@@ -124,6 +124,13 @@ def test_the_list_of_contexts_keeps_to_lttng_s_words(box):
     assert "VPID" in ours and ours <= types(box.real_lttng("--mi", "xml", "add-context", "--list"))
 
 
+def test_only_a_condition_on_events_counts_what_it_dropped(box):
+    commands(box, "add-trigger --condition=session-rotation-starts --session=s --action=notify")
+    assert "discarded tracer" not in commands(box, "--mi xml list-triggers").stdout
+    commands(box, f"{TRIGGER} --action=notify")
+    assert "discarded tracer" in commands(box, "--mi xml list-triggers").stdout
+
+
 def test_a_logger_s_level_of_minus_one_stays_a_level(box):
     write_session(box, "s", "SINGLE")
     path = box.path / "saved/s.lttng"
