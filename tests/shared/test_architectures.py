@@ -51,3 +51,13 @@ def test_a_third_architecture_runs_on_lanes(program_cache):
                          env=cross.environment(box))
         assert "Warning" not in result.stderr
         check_whole(read_trace(box.path / "t"), count, int(result.stdout.split()[0]))
+
+        # What one byte order has compressed, the other reads.
+        result = box.run(*emulate, cross.prefix / "bin/sillage", "record", "--compress", "-o", "z",
+                         "--", *emulate, cross.compile(box, "preempted.c"), count,
+                         env=cross.environment(box))
+        box.sillage("decompress", "z", "--output", "plain")
+        check_whole(read_trace(box.path / "plain"), count, int(result.stdout.split()[0]))
+        box.sillage("compress", "plain")
+        box.run(*emulate, cross.prefix / "bin/sillage", "decompress", "plain")
+        check_whole(read_trace(box.path / "plain"), count, int(result.stdout.split()[0]))
