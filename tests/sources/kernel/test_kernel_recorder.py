@@ -21,6 +21,9 @@ def test_a_compressed_recording(machine):
         sillage record --kernel --compress --output small -- {machine.work} count 2000
         sillage decompress small --output t
         [ $(cat small/kernel/*_* | wc -c) -lt $(($(cat t/kernel/*_* | wc -c) / 2)) ]
+        # The drain and the command learn the records' layouts in different ways.
+        sillage compress t --output again
+        diff -r small again
     """)
     trace = machine.trace("t")
     assert (marks(trace), trace.lost) == (list(range(2000)), 0)
