@@ -147,8 +147,10 @@ static void print_with_next_steps(struct buffer *text, const char *trace)
 }
 
 static void print_totals(const struct channel_report *sum, bool has_missed,
-                         const struct child *child, const struct trace_folder *folder)
+                         const struct recording *recording)
 {
+    const struct child *child = &recording->child;
+    const struct trace_folder *folder = &recording->folder;
     AUTO_BUFFER struct buffer text = {0};
 
     if (WIFSIGNALED(child->status))
@@ -157,7 +159,8 @@ static void print_totals(const struct channel_report *sum, bool has_missed,
     buffer_printf(&text, "Recorded %s event%s", show_count(sum->recorded).text,
                   sum->recorded == 1 ? "" : "s");
     if (sum->bytes_written)
-        buffer_printf(&text, " (%s)", show_size(sum->bytes_written).text);
+        buffer_printf(&text, " (%s%s)", show_size(sum->bytes_written).text,
+                      recording->saves.settings->compresses ? ", compressed" : "");
     if (sum->lost || !has_missed)
         buffer_printf(&text, ", %s lost", sum->lost ? show_count(sum->lost).text : "none");
     if (has_missed)
@@ -269,7 +272,6 @@ void summary_print(const struct recording *recording, bool quiet)
     if (has_saves)
         print_saves(&recording->saves, quiet);
     else if (!quiet)
-        print_totals(&sum, session_report_has_missed_programs(&report), &recording->child,
-                     &recording->folder);
+        print_totals(&sum, session_report_has_missed_programs(&report), recording);
     session_report_free(&report);
 }

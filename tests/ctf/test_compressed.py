@@ -84,7 +84,7 @@ def test_every_reader_says_of_calls_what_it_says_of_their_plain_form(box):
     program = box.compile(ROOT / "bench/programs/functions.c", libraries=[], peer=True,
                           flags=["-finstrument-functions"])
     summary = box.sillage("record", "--compress", "--functions", "-o", "a/trace", program, 100000)
-    assert "none lost" in summary.stderr
+    assert "compressed), none lost" in summary.stderr
     assert sum(path.stat().st_size for path in streams(box.path / "a")) < 5 * 100000
     box.sillage("decompress", "a/trace", "-o", "b/trace")
 
