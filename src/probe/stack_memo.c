@@ -17,6 +17,7 @@ struct memo_search {
     uint64_t key;
     size_t slot;       /* for that key, or MEMO_SLOTS if a new stack can have none */
     size_t word_count; /* that were read */
+    const struct memorized_word *parting; /* the last of those, or NULL */
 };
 
 static inline uint64_t mix(uint64_t key, uint64_t more)
@@ -47,6 +48,15 @@ static inline const struct memorized_stack *look_up(const struct stack_memo *mem
     return NULL;
 }
 
+static inline const struct memorized_stack *follow(const struct stack_memo *memo,
+                                                   struct memo_search *search)
+{
+    const uint32_t place = search->parting ? LOAD(&search->parting->branch, ACQUIRE) : 0;
+    const struct memorized_stack *stack = place ? (const void *)&memo->words[place - 1] : NULL;
+
+    return stack && stack->key == search->key ? stack : look_up(memo, search);
+}
+
 /* Unless the stack is known to be the thread's own, another may be unloading one just now. */
 static inline bool has_its_libraries(const struct memorized_stack *stack, bool is_own)
 {
@@ -66,11 +76,12 @@ static inline __attribute__((always_inline, no_sanitize_address)) uint64_t
 search_tree(const struct stack_memo *memo, const struct unwind_cursor *origin, const void *caller,
             bool is_for_learning, struct memo_search *search)
 {
-    search->key =
-        mix(mix(mix(0, origin->registers[REGISTER_STACK]), origin->pc), (uintptr_t)caller);
-    search->word_count = 0;
-    for (const struct memorized_stack *stack; (stack = look_up(memo, search));) {
-        const struct logged_word *word = stack->words, *const end = word + stack->word_count;
+    const uintptr_t base = origin->registers[REGISTER_STACK];
+
+    *search = (struct memo_search){.key = mix(mix(mix(0, base), origin->pc), (uintptr_t)caller)};
+    for (const struct memorized_stack *stack; (stack = follow(memo, search));) {
+        const struct memorized_word *const first = &stack->words->kept, *word = first;
+        const struct memorized_word *const end = first + stack->word_count;
         uint64_t value = 0;
 
         search->slot = MEMO_SLOTS;
@@ -79,12 +90,13 @@ search_tree(const struct stack_memo *memo, const struct unwind_cursor *origin, c
             (is_for_learning && !has_its_libraries(stack, false)))
             break;
         while (word < end &&
-               (value = *(const volatile uint64_t *)(uintptr_t)word->address) == word->value)
+               (value = *(const volatile uint64_t *)(base + word->offset)) == word->value)
             word++;
         if (word == end)
             return has_its_libraries(stack, true) ? stack->number : STACK_NONE;
         search->key = mix(search->key + (uintptr_t)word, value);
-        search->word_count += word + 1 - stack->words;
+        search->word_count += word + 1 - first;
+        search->parting = word;
     }
     return STACK_NONE;
 }
@@ -132,7 +144,9 @@ stack_memo_begin(struct stack_memo *memo, const struct unwind_cursor *origin, co
                                       .number = number,
                                       .frame_pointer = origin->registers[REGISTER_FRAME],
                                       .shared_count = search.word_count};
-    *log = (struct unwind_log){draft->words, .capacity = MOST_LOGGED};
+    memo->stack_pointer = origin->registers[REGISTER_STACK];
+    memo->parting = search.parting;
+    *log = (struct unwind_log){&draft->words->logged, .capacity = MOST_LOGGED};
     return draft;
 }
 
@@ -151,19 +165,36 @@ void stack_memo_note_file(struct memorized_stack *draft, struct unwind_log *log,
         draft->libraries[draft->library_count++] = mapping;
 }
 
+/* False if a word is too far from the origin, as on another stack. */
+static bool keep_words(const struct stack_memo *memo, struct memorized_stack *draft, size_t count)
+{
+    for (draft->word_count = 0; draft->shared_count + draft->word_count < count;
+         draft->word_count++) {
+        const struct logged_word word =
+            draft->words[draft->shared_count + draft->word_count].logged;
+        const int64_t offset = (int64_t)(word.address - memo->stack_pointer);
+
+        if (offset != (int32_t)offset)
+            return false;
+        draft->words[draft->word_count].kept =
+            (struct memorized_word){word.value, .offset = (int32_t)offset};
+    }
+    return true;
+}
+
 void stack_memo_finish(struct stack_memo *memo, struct memorized_stack *draft,
                        const struct unwind_log *log)
 {
     struct memo_search search = {.key = draft->key};
 
-    if (!log->is_incomplete && log->count >= draft->shared_count) {
-        draft->word_count = log->count - draft->shared_count;
+    if (!log->is_incomplete && log->count >= draft->shared_count &&
+        keep_words(memo, draft, log->count)) {
         draft->needs_frame_pointer = log->used_frame_register;
-        memmove(draft->words, draft->words + draft->shared_count,
-                draft->word_count * sizeof *draft->words);
         /* Nobody has taken the slot since the draft was begun. */
         look_up(memo, &search);
         STORE(&memo->places[search.slot], memo->used + 1, RELEASE);
+        if (memo->parting && !memo->parting->branch)
+            STORE((uint32_t *)&memo->parting->branch, memo->used + 1, RELEASE);
         STORE(&memo->used, (uint64_t *)&draft->words[draft->word_count] - memo->words, RELAXED);
     }
     STORE(&memo->is_learning, false, RELEASE);

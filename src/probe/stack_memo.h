@@ -19,7 +19,14 @@ enum {
     MEMO_MOST_LIBRARIES = 4,
 };
 
-/* It does not change once it is published, and none is ever freed. */
+struct memorized_word {
+    uint64_t value;
+    int32_t offset; /* from the origin's stack pointer */
+    /* The place of the first stack that parts here, or 0. It spares a look in the large table. */
+    uint32_t branch;
+};
+
+/* Only its branches change once it is published, and none is ever freed. */
 struct memorized_stack {
     const struct code_mapping *libraries[MEMO_MOST_LIBRARIES]; /* that could be unloaded */
     uint64_t key; /* a hash of its origin, and of the words at which it parts from others */
@@ -28,7 +35,10 @@ struct memorized_stack {
     uint16_t shared_count, word_count; /* of the words that lead to it, and of its own */
     uint8_t library_count;
     bool needs_frame_pointer;
-    struct logged_word words[];
+    union {
+        struct logged_word logged; /* in a draft */
+        struct memorized_word kept;
+    } words[];
 };
 
 struct stack_memo {
@@ -36,6 +46,9 @@ struct stack_memo {
     uint16_t sightings[MEMO_SLOTS]; /* of stacks that it lacks: part of a hash, above a count */
     uint32_t used;
     bool is_learning; /* some thread is; nobody ever waits for it */
+    /* These two are that thread's, of its draft. */
+    uint64_t stack_pointer;
+    const struct memorized_word *parting;
     uint64_t words[MEMO_WORDS];
 };
 
