@@ -19,6 +19,14 @@ def record(box: Sandbox, program: Path, calls: int) -> float:
     return took
 
 
+def record_in_parts(box: Sandbox, program: Path, parts: int) -> float:
+    """Keeps them all. A virtual machine's memory is several times as slow at its first use, so ten
+    short traces must take as much of the page cache as the long one, and not one's ten times."""
+    shutil.rmtree(box.path / "trace", ignore_errors=True)
+    return sum(seconds(lambda: box.sillage("record", "--functions", "-o", f"trace/{part}", program,
+                                           CALLS)) for part in range(parts))
+
+
 def record_with_uftrace(box: Sandbox, program: Path, calls: int) -> float:
     shutil.rmtree(box.path / "uftrace.data", ignore_errors=True)
     return seconds(lambda: box.run("uftrace", "record", "--no-libcall", "--no-event", program,
@@ -47,11 +55,11 @@ def rows() -> Iterator[Row]:
             report, lambda: seconds(lambda: box.run("uftrace", "report", peer=True)), rounds=11)
         yield Row("report, 5 million calls", "s", reporting, "uftrace", peer, 8)
 
-        recording, reporting, long_recording, long_reporting = in_turn(
-            lambda: record(box, program, CALLS), report,
+        in_parts, long_recording, long_reporting = in_turn(
+            lambda: record_in_parts(box, program, 10),
             lambda: record(box, program, 10 * CALLS), report, rounds=3)
         yield Row("record --functions, 50 million calls", "s", long_recording, "10 x 5 million",
-                  10 * recording, 0.8)
+                  in_parts, 0.8)
         record_with_uftrace(box, program, 10 * CALLS)
         yield Row("report, 50 million calls", "s", long_reporting, "uftrace",
                   seconds(lambda: box.run("uftrace", "report", peer=True)), 8)

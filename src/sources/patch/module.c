@@ -12,6 +12,8 @@ enum {
     PLACEMENT_STEP = 1 << 20,
     /* Of the stub of a function that has none. The first holds the wrapper's address. */
     NO_STUB = 0,
+    /* Their calls would touch most pages of the return points' table, with two faults for each. */
+    MANY_STUBS = 4096,
 };
 
 static void store_32(uint8_t *at, uint32_t value)
@@ -144,6 +146,9 @@ static int make_stubs(struct patched_module *module, const uint32_t *numbers, si
     module->stubs = stubs;
     module->stubs_size = size;
     madvise(stubs, size, MADV_POPULATE_WRITE);
+    if (count > MANY_STUBS)
+        madvise((void *)roundup((uintptr_t)return_point_slots, getauxval(AT_PAGESZ)),
+                sizeof return_point_slots - getauxval(AT_PAGESZ), MADV_POPULATE_WRITE);
     *(const void **)stubs = patch_wrapper_entry;
     for (size_t index = 0; index < plan->function_count; index++) {
         const struct planned_function *function = &plan_functions(plan)[index];
@@ -191,38 +196,112 @@ static size_t number_stubs(const struct patched_module *module, import_judge is_
     return count;
 }
 
-static void list_sites(const struct patched_module *module, const uint32_t *numbers,
-                       struct patch_site_list *list, uint32_t refused[REFUSAL_COUNT])
+/* Goes through the sites of the functions that have stubs. */
+struct site_walk {
+    struct patched_module *module;
+    const uint32_t *numbers;
+    uint32_t *refused;
+    uint32_t taken_until;
+};
+
+/* Quicker than memcmp() at this size. */
+static bool holds_bytes(const struct patch_site *site, const uint8_t *bytes)
 {
+    uint8_t difference = 0;
+
+    for (size_t at = 0; at < site->size; at++)
+        difference |= ((const uint8_t *)site->address)[at] ^ bytes[at];
+    return !difference;
+}
+
+/* False if it is not to be patched. */
+static bool make_site(struct site_walk *walk, const struct planned_site *planned,
+                      struct patch_site *site)
+{
+    const struct patched_module *module = walk->module;
+    const struct patch_stub *stub = &module->stubs[walk->numbers[planned->function]];
+
+    if (walk->numbers[planned->function] == NO_STUB || planned->address < walk->taken_until)
+        return false;
+    *site = (struct patch_site){module->start + planned->address, (uintptr_t)stub->moved,
+                                .size = planned->size};
+    memcpy(site->old_bytes, planned->old_bytes, sizeof site->old_bytes);
+    memcpy(site->moved_offsets, planned->moved_offsets, sizeof site->moved_offsets);
+    write_diversion(site, planned->is_call,
+                    (uintptr_t)stub + (planned->is_in_frame ? 0 : USUAL_ENTRY));
+    /* A debugger or the kernel may have a breakpoint there. */
+    if (!holds_bytes(site, site->old_bytes) && !holds_bytes(site, site->new_bytes)) {
+        walk->refused[REFUSAL_CHANGED] +=
+            !plan_functions(module->orders.plan)[planned->function].name;
+        return false;
+    }
+    walk->taken_until = planned->address + planned->size;
+    return true;
+}
+
+static void list_sites(struct site_walk *walk, struct patch_site_list *list)
+{
+    const struct patch_plan *plan = walk->module->orders.plan;
+
+    for (size_t index = 0; index < plan->site_count; index++)
+        list->count += make_site(walk, &plan_sites(plan)[index], &list->sites[list->count]);
+}
+
+static int write_in_segment(struct site_walk *walk, const ElfW(Phdr) * segment)
+{
+    struct patched_module *module = walk->module;
     const struct patch_plan *plan = module->orders.plan;
-    uint32_t taken_until = 0;
+    const uintptr_t offset = module->bias + segment->p_vaddr - module->start;
+    const struct planned_site *first = NULL, *last = NULL;
+    struct patch_site site;
+    size_t count = 0;
 
     for (const struct planned_site *planned = plan_sites(plan);
          planned < plan_sites(plan) + plan->site_count; planned++) {
-        const struct patch_stub *stub = &module->stubs[numbers[planned->function]];
-        struct patch_site *site = &list->sites[list->count];
-
-        if (numbers[planned->function] == NO_STUB || planned->address < taken_until)
+        if (planned->address - offset >= segment->p_filesz ||
+            walk->numbers[planned->function] == NO_STUB)
             continue;
-        *site = (struct patch_site){module->start + planned->address, (uintptr_t)stub->moved,
-                                    .size = planned->size};
-        memcpy(site->old_bytes, planned->old_bytes, sizeof site->old_bytes);
-        memcpy(site->moved_offsets, planned->moved_offsets, sizeof site->moved_offsets);
-        write_diversion(site, planned->is_call,
-                        (uintptr_t)stub + (planned->is_in_frame ? 0 : USUAL_ENTRY));
-        /* A debugger or the kernel may have a breakpoint there. */
-        if (memcmp((const void *)site->address, site->old_bytes, site->size) != 0 &&
-            memcmp((const void *)site->address, site->new_bytes, site->size) != 0) {
-            refused[REFUSAL_CHANGED] += !plan_functions(plan)[planned->function].name;
-            continue;
-        }
-        taken_until = planned->address + planned->size;
-        list->count++;
+        first = first ?: planned;
+        last = planned;
+        count++;
     }
+    if (!count)
+        return 0;
+
+    const size_t page_size = getauxval(AT_PAGESZ);
+    char *const from = (char *)((module->start + first->address) & -page_size);
+    char *const to = (char *)(module->start + last->address + last->size);
+    if (mprotect(from, to - from, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        return errno;
+    /* Most pages are about to be copied. This spares each its faults, if it comes before a read. */
+    if (count > 4 * (to - from) / page_size)
+        madvise(from, to - from, MADV_POPULATE_WRITE);
+    for (const struct planned_site *planned = first; planned <= last; planned++) {
+        if (!make_site(walk, planned, &site))
+            continue;
+        memcpy((void *)site.address, site.new_bytes, site.size);
+        if (!module->first_site.size)
+            module->first_site = site;
+    }
+    __builtin___clear_cache(from, to);
+    mprotect(from, to - from,
+             PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : PROT_NONE));
+    return 0;
 }
 
-int module_prepare(struct patched_module *module, import_judge is_recorded_there,
-                   struct patch_site_list *list, uint32_t refused[REFUSAL_COUNT])
+static int write_sites(struct site_walk *walk)
+{
+    const struct patched_module *module = walk->module;
+    int failure = 0;
+
+    for (size_t index = 0; !failure && index < module->segment_count; index++)
+        if (module->segments[index].p_type == PT_LOAD && module->segments[index].p_flags & PF_X)
+            failure = write_in_segment(walk, &module->segments[index]);
+    return failure;
+}
+
+int module_patch(struct patched_module *module, import_judge is_recorded_there,
+                 struct patch_site_list *list, uint32_t refused[REFUSAL_COUNT])
 {
     const struct patch_plan *plan = module->orders.plan;
     const size_t size = plan->function_count * sizeof(uint32_t);
@@ -237,57 +316,20 @@ int module_prepare(struct patched_module *module, import_judge is_recorded_there
         hash_pair(hash_bytes(module->orders.treatments, size), hash_bytes(numbers, size)) +
         plan->checksum;
     /* Those of another choice stay mapped, since a thread may be in one. */
-    const int failure = module->stubs && module->stubs_identity == identity
-                            ? 0
-                            : make_stubs(module, numbers, count);
+    int failure = module->stubs && module->stubs_identity == identity
+                      ? 0
+                      : make_stubs(module, numbers, count);
 
     if (!failure) {
+        struct site_walk walk = {module, numbers, .refused = refused};
+
         module->stubs_identity = identity;
-        list_sites(module, numbers, list, refused);
+        if (list)
+            list_sites(&walk, list);
+        else
+            failure = write_sites(&walk);
     }
     munmap(numbers, size);
-    return failure;
-}
-
-static int write_in_segment(struct patched_module *module, const ElfW(Phdr) * segment,
-                            const struct patch_site_list *list)
-{
-    const struct {
-        const struct patch_site *items;
-        size_t count;
-    } sites = {list->sites, list->count};
-    const uintptr_t start = module->bias + segment->p_vaddr;
-    const struct patch_site *first = list->sites + BISECT(site, &sites, site->address < start);
-    const struct patch_site *end =
-        list->sites + BISECT(site, &sites, site->address < start + segment->p_filesz);
-
-    if (first == end)
-        return 0;
-
-    const size_t page_size = getauxval(AT_PAGESZ);
-    char *const from = (char *)(first->address & -page_size);
-    char *const to = (char *)(end[-1].address + end[-1].size);
-    if (mprotect(from, to - from, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
-        return errno;
-    /* Most pages are about to be copied, and this spares each its fault. */
-    if ((size_t)(end - first) > 4 * (to - from) / page_size)
-        madvise(from, to - from, MADV_POPULATE_WRITE);
-    for (const struct patch_site *site = first; site < end; site++)
-        memcpy((void *)site->address, site->new_bytes, site->size);
-    __builtin___clear_cache(from, to);
-    mprotect(from, to - from,
-             PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : PROT_NONE));
-    module->first_site = *first;
-    return 0;
-}
-
-int module_write_sites(struct patched_module *module, const struct patch_site_list *list)
-{
-    int failure = 0;
-
-    for (size_t index = 0; !failure && index < module->segment_count; index++)
-        if (module->segments[index].p_type == PT_LOAD && module->segments[index].p_flags & PF_X)
-            failure = write_in_segment(module, &module->segments[index], list);
     return failure;
 }
 

@@ -30,11 +30,10 @@ typedef bool (*import_judge)(const char *name);
 
 /*
  * Maps the stubs that the orders need, and appends the sites to `list`, which has room for all of
- * the plan's. Counts the functions that it refuses. Gives 0 or an errno.
+ * the plan's. With no list it writes them, and no other thread may be running the module's code.
+ * Counts the functions that it refuses. Gives 0 or an errno.
  */
-int module_prepare(struct patched_module *module, import_judge is_recorded_there,
-                   struct patch_site_list *list, uint32_t refused[REFUSAL_COUNT]);
-/* No other thread may be running the module's code. */
-int module_write_sites(struct patched_module *module, const struct patch_site_list *list);
+int module_patch(struct patched_module *module, import_judge is_recorded_there,
+                 struct patch_site_list *list, uint32_t refused[REFUSAL_COUNT]);
 /* Whether the orders patch a function there. */
 bool module_patches(const struct patched_module *module, uintptr_t address);

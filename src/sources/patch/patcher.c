@@ -263,14 +263,12 @@ static void carry_out(const struct patch_client *client, struct patched_module *
     wrapper_start(foreign_unwinder() != NULL);
     sillage_private_note_return_points((uintptr_t)patch_return_points, RETURN_POINT_COUNT,
                                        RETURN_POINT_SIZE, patch_true_addresses);
-    if (writes)
-        patcher.list->count = 0;
     /* Such a library is only noticed with the next one, when threads may be running its code. */
     if (writes && patcher.has_started && !module->announces_itself)
         outcome->failure = EBUSY;
     else
-        outcome->failure = module_prepare(module, is_recorded_there, patcher.list, outcome->refused)
-                               ?: (writes ? module_write_sites(module, patcher.list) : 0);
+        outcome->failure =
+            module_patch(module, is_recorded_there, writes ? NULL : patcher.list, outcome->refused);
     patch_client_tell(client, outcome, -1);
 }
 
@@ -283,7 +281,8 @@ static int patch_due_modules(const char *address, bool writes)
     FOR_EACH_MODULE(module)
     if (!failure && is_wanted(module))
         failure = ask(&client, module);
-    failure = failure ?: make_list();
+    if (!failure && !writes)
+        failure = make_list();
     FOR_EACH_MODULE(module)
     if (!failure && module->is_due && module->orders.plan)
         carry_out(&client, module, writes);
@@ -340,9 +339,6 @@ static void patch_what_is_new(void *unused)
         if (!patcher.modules->has_hooks)
             patcher.unreported = patcher.unreported ?: failure;
     }
-    if (patcher.list)
-        munmap(patcher.list, patcher.list_size);
-    patcher.list = NULL;
     end_round();
 }
 
