@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import Sandbox
-from harness.cross import PROCESSORS, cross_root
+from harness.cross import DEBIAN_PROGRAMS, PROCESSORS, cross_root
 from harness.debian import NEWER_SERIES, stock_kernel
 
 
@@ -19,6 +19,8 @@ def pytest_collection_finish(session):
     if any(item.get_closest_marker("cross") for item in guests):
         stock_kernel("arm64")
         cross_root("arm64")
+    if any("programs_on_arm64" in item.nodeid for item in guests):
+        cross_root("arm64", DEBIAN_PROGRAMS)
     if any("third_architecture" in item.name for item in guests):
         for architecture in PROCESSORS:
             cross_root(architecture)

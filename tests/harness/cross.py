@@ -1,6 +1,7 @@
 """The whole product, built for another architecture against Debian's libraries for it."""
 import re
 from pathlib import Path
+from typing import Sequence
 
 from .debian import locked, output, system_root
 from .paths import PREFIX, ROOT
@@ -9,6 +10,7 @@ from .sandbox import Sandbox
 # Debian's name, then the processor's and its byte order.
 PROCESSORS = {"arm64": ("aarch64", "little"), "s390x": ("s390x", "big")}
 TOOLS = ["dash", "coreutils", "grep", "sed", "tar", "util-linux", "strace", "linux-libc-dev"]
+DEBIAN_PROGRAMS = "python3 perl git bash sqlite3 gdb nginx redis-server".split()
 MACHINE_FILE = """
 [binaries]
 c = '{triplet}-gcc'
@@ -30,12 +32,12 @@ endian = '{order}'
 """
 
 
-def cross_root(architecture: str) -> Path:
+def cross_root(architecture: str, programs: Sequence[str] = ()) -> Path:
     lines = re.findall(r"^build .*", (ROOT / "tools/packages.txt").read_text(), re.M)
     libraries = re.findall(r"\S+-dev\b", " ".join(lines))
     if architecture == "s390x":
         libraries.remove("libzydis-dev")  # Debian has none, and only x86-64 needs it.
-    return system_root(architecture, [*libraries, "libstdc++-12-dev", *TOOLS])
+    return system_root(architecture, [*libraries, "libstdc++-12-dev", *TOOLS, *programs])
 
 
 class CrossBuild:

@@ -6,13 +6,14 @@ import pytest
 from harness.reporting import Report
 
 ALL = "--functions --malloc --locks --discard --buffer-size=64k"
+KINDS = ("spin", "call", "sleep", "read", "suspend")
 BUSY = "call call call call spin spin allocate allocate allocate lock lock lock load alert spawn"
 
 
 def sabotage(machine, stride):
     """A shell function: records, and strikes at step $1. It fails if there was no such step."""
     saboteur = machine.compile("saboteur.c", "-shared", "-fPIC")
-    # A step takes a second under emulation. Only runs of like steps are thinned, as of patches.
+    # A step takes seconds under emulation. Only runs of like steps are thinned, as of patches.
     stride = max(stride, 30) if machine.guest else stride
     return f"""
         strike() {{
@@ -29,21 +30,22 @@ def sabotage(machine, stride):
 def forms(*quick):
     """Every kind with every step is the long form."""
     return [*(pytest.param(kind, 40, id=f"{kind}-quick") for kind in quick),
-            *(pytest.param(kind, 1, id=f"{kind}-full", marks=pytest.mark.manual)
-              for kind in ("spin", "call", "sleep", "read", "suspend"))]
+            *(pytest.param(kind, 1, id=f"{kind}-full", marks=pytest.mark.manual) for kind in KINDS)]
 
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("kind, stride", forms("spin", "sleep"))
 def test_a_kill_at_every_step(machine, kind, stride):
     """Each kill hits a process that is new, and the attach after it must succeed."""
+    # Under emulation only the quick forms take each step. The five long ones share them out.
+    leap, first = (len(KINDS), KINDS.index(kind)) if machine.guest and stride == 1 else (1, 0)
     steps = machine.shell(sabotage(machine, stride) + f"""
-        step=0
+        step={first + 1 - leap}
         while true; do
             start {machine.compile("steady.c")} {kind}
-            step=$((step + 1))
+            step=$((step + {leap}))
             strike $step || break
-            [ $((step % 8)) != 0 ] || ! strike 0
+            [ $((step / {leap} % 8)) != 0 ] || ! strike 0
             stop
         done
         stop

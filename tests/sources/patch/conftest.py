@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import Sandbox
-from harness.cross import CrossBuild
+from harness.cross import DEBIAN_PROGRAMS, CrossBuild, cross_root
 from harness.guest import Guest
 from harness.reporting import Report
 
@@ -37,7 +37,7 @@ class Processor:
     def run(self, *command):
         if not self.guest:
             return self.box.run(*command)
-        result = self.guest.shell(shlex.join(map(str, command)), self.box.path)
+        result = self.guest.shell(shlex.join(map(str, command)), self.box.path, 1200)
         assert result.returncode == 0, result.stdout + result.stderr
         return result
 
@@ -90,3 +90,16 @@ def processor(request, processor_guest):
     if processor_guest:
         return Processor(processor_guest.box, processor_guest)
     return request.getfixturevalue("here")
+
+
+@pytest.fixture(scope="module")
+def there(program_cache):
+    """An arm64 guest that has Debian's own programs."""
+    cross = CrossBuild("arm64")
+    cross.root = cross_root("arm64", DEBIAN_PROGRAMS)
+    # Packages are only unpacked, so no script has made these.
+    (cross.root / "etc/passwd").write_text("root:x:0:0::/run:/bin/sh\n")
+    (cross.root / "etc/group").write_text("root:x:0:\n")
+    with Sandbox(program_cache) as box:
+        box.env |= {"PYTHONPYCACHEPREFIX": "/run/python", "PATH": box.env["PATH"] + ":/usr/sbin"}
+        yield Processor(box, Guest(box, "arch_sys_counter", cpus=1, cross=cross))

@@ -35,9 +35,9 @@ BASH = """
 fib() { (($1 < 2)) && echo $1 || echo $(($(fib $(($1 - 1))) + $(fib $(($1 - 2))))); }
 trap 'echo trapped' USR1; kill -USR1 $$; fib 6; printf '%s\\n' {a..e}{1..3} | sort -r | head -3
 """
-GIT = f"""
+GIT = """
 export GIT_AUTHOR_DATE='2020-01-01 00:00Z' GIT_COMMITTER_DATE='2020-01-01 00:00Z'
-rm -rf repository; git init -q repository; cd repository; cp {ROOT}/src/base/*.c .
+rm -rf repository; git init -q repository; cd repository; cp /usr/include/e*.h .
 git add .; git -c user.name=A -c user.email=a@example.org commit -qm First
 git gc -q; git log --stat; git grep -c error; git fsck
 """
@@ -201,3 +201,50 @@ def test_rust(here):
     here.box.run(rustc, "-O", "work.rs", env={"HOME": str(ROOT.home())}, peer=True)
     assert share_patched(compare_runs(here, "./work")) >= 0.9
     assert here.calls(has_halves=True)["work::check"] == 30
+
+
+# The guest has no network, so each server has a socket in its own /run.
+REDIS = """
+redis-server --port 0 --unixsocket /run/redis --dir /run --logfile /run/redis.log &
+until [ -S /run/redis ]; do sleep 1; done
+{ seq -f 'incrby total %g' 100; echo 'eval "return tostring(pcall(error))" 0'; echo save
+  echo flushall; echo shutdown nosave; } | redis-cli -s /run/redis | tail -n 4
+wait $!
+"""
+NGINX = r"""
+cat >/run/nginx.conf <<END
+daemon off; user root; pid /run/nginx.pid; events {}
+http { access_log off;
+       $(printf '%s_temp_path /run/nginx.temporary;' client_body proxy fastcgi uwsgi scgi)
+       server { listen unix:/run/nginx; root /usr/include;
+                location /via/ { proxy_pass http://unix:/run/nginx:/; } } }
+END
+nginx -e stderr -c /run/nginx.conf &
+until [ -S /run/nginx ]; do sleep 1; done
+perl -MIO::Socket::UNIX -e 'for (1..5) { my $server = IO::Socket::UNIX->new("/run/nginx");
+    print $server "GET /via/elf.h\r\n"; print length(join "", <$server>), " " }'
+kill -QUIT $!; wait $!
+"""
+
+
+@pytest.mark.manual
+@pytest.mark.guest
+@pytest.mark.cross
+@pytest.mark.xdist_group("programs-arm64")
+@pytest.mark.parametrize("module, command, function", [
+    ("redis", ["sh", "-ec", REDIS], "incrbyCommand"),
+    ("nginx", ["sh", "-ec", NGINX], "ngx_http_process_request"),
+    ("python3", ["python3", "-c", PYTHON], "PyDict_SetItem"),
+    ("gdb", ["gdb", "-nx", "-batch", *GDB], "ptrace"),
+    ("libsqlite3", ["sqlite3", ":memory:", SQL], "sqlite3_open_v2"),
+    ("perl", ["perl", "-e", PERL], "Perl_pp_sort"),
+    ("bash", ["bash", "-c", BASH], "execute_command"),
+    ("git", ["sh", "-ec", GIT], "deflate")],
+    ids="redis nginx python3 gdb sqlite3 perl bash git".split())
+def test_programs_on_arm64(there, module, command, function):
+    if module == "gdb":
+        command = [*command, there.build("calls.c", "-O0")]
+    options = ["--function", f"{module}:*"] if module in ("python3", "libsqlite3") else []
+    summary = compare_runs(there, *command, options=options)
+    assert share_patched(summary) >= 0.9
+    assert there.calls(has_halves=True)[function] > 0
