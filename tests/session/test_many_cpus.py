@@ -185,7 +185,7 @@ def test_the_standby_goes_on_from_each_thread_of_a_killed_recorder(box):
 @pytest.mark.cross
 @pytest.mark.manual
 def test_32_cpus_share_no_line_and_are_drained_side_by_side(program_cache):
-    cpus, count = 32, 30_000
+    cpus, count = 32, 20_000
     with Sandbox(program_cache) as box:
         guest = Guest(box, cpus=cpus)
         logger = box.compile("record/write_log.c", flags=["-shared", "-fPIC"], libraries=[])

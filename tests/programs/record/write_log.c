@@ -13,9 +13,9 @@
 
 static atomic_int under_way;
 
-ssize_t pwritev(int file, const struct iovec *parts, int count, off_t offset)
+ssize_t pwritev64(int file, const struct iovec *parts, int count, off64_t offset)
 {
-    __typeof__(pwritev) *const real = dlsym(RTLD_NEXT, "pwritev");
+    __typeof__(pwritev64) *const real = dlsym(RTLD_NEXT, "pwritev64");
     const int others = under_way++;
     const ssize_t done = real(file, parts, count, offset);
     const int log = open(getenv("WRITE_LOG"), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
