@@ -48,7 +48,7 @@ bool command_is_static_program(const char *command)
         const size_t length = strcspn(folder, ":");
 
         if (length + 1 + size <= sizeof path) {
-            memcpy(mempcpy(mempcpy(path, folder, length), "/", length != 0), command, size);
+            memcpy(mempcpy(mempcpy(path, folder, length), "/", length ? 1 : 0), command, size);
             if (access(path, X_OK) == 0)
                 return file_is_static_program(path);
         }

@@ -88,8 +88,8 @@ def test_a_handler_on_another_stack_may_interrupt_any_step_of_a_call(box, flags)
 def test_no_call_of_a_handler_is_left_out(box, flags, words, options):
     """Of its many signals, some come during a switch of stacks, or as held entries are written."""
     program = box.compile("preload/signalled.c", libraries=[], flags=flags)
-    counts = box.sillage("record", "--function=tick,tock,work,branch", *options, "-o", "trace", "--",
-                         program, *words.split()).stdout.split()
+    counts = box.sillage("record", "--function=tick,tock,work,branch", *options, "-o", "trace",
+                         "--", program, *words.split()).stdout.split()
     report = Report(box, "trace")
     assert [str(report["functions"][name]["calls"])
             for name in ("tick", "tock", "branch", "work")] == counts

@@ -32,9 +32,8 @@ class Machine:
         """Gives what the script printed."""
         (self.path / "script").write_text(TOOLS + script)
         if self.guest:
-            # There, a busy program or frequent looks would take most of the processor. And the
-            # emulator translates a program again for each address at which it is loaded.
-            result = self.guest.shell("NICENESS=19 PAUSE=0.1 PATIENCE=600 setarch -R sh -x script",
+            # There, a busy program or frequent looks would take most of the processor.
+            result = self.guest.shell("NICENESS=19 PAUSE=0.1 PATIENCE=600 sh -x script",
                                       self.path, 10 * timeout)
         else:
             # Into files, as a program that a failed script leaves would hold a pipe open.

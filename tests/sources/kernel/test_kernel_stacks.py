@@ -33,7 +33,8 @@ def test_each_event_of_a_session_has_its_own_stack(machine):
     """)
     assert machine.trace("s").lost == 0
     assert paths(machine, "s", "syscall_entry_lseek") == true_paths(20)
-    assert paths(machine, "s", 'syscall_e.*_openat.*"kernel_stacks')[-2:] == [["in_open", "main"]] * 2
+    opening = paths(machine, "s", 'syscall_e.*_openat.*"kernel_stacks')[-2:]
+    assert opening == [["in_open", "main"]] * 2
     assert paths(machine, "s", 'sched_process_fork.*procname = "kernel_stacks') == [["main"]] * 2
 
 
@@ -48,7 +49,8 @@ def test_a_stack_that_found_no_room_is_missing_and_never_another(here):
     here.shell(f"""
         sillage record --kernel --context callstack-user -o t -- sh -c '
             kill -STOP $PPID; {program(here)} 3000; kill -CONT $PPID'""")
-    found = stacks_in(here.box, here.path / "t", "--event=syscall_entry_lseek", "--filter=fd == 999")
+    found = stacks_in(here.box, here.path / "t", "--event=syscall_entry_lseek",
+                      "--filter=fd == 999")
     assert len(found) == 9000 and any(frames == ["..."] for _, frames in found)
     assert all(frames == ["..."] or functions(frames) == truth[:len(functions(frames))]
                for (_, frames), truth in zip(found, true_paths(3000)))
