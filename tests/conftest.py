@@ -1,3 +1,4 @@
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -7,6 +8,14 @@ import pytest
 from harness import Sandbox
 from harness.cross import DEBIAN_PROGRAMS, PROCESSORS, cross_root
 from harness.debian import NEWER_SERIES, stock_kernel
+
+
+def pytest_configure(config):
+    """The workers, which start later, share one folder of compiled programs."""
+    if not hasattr(config, "workerinput"):
+        folder = os.environ["SILLAGE_TEST_PROGRAMS"] = tempfile.mkdtemp(prefix="sillage-programs-")
+        os.chmod(folder, 0o755)
+        config.add_cleanup(lambda: shutil.rmtree(folder))
 
 
 def pytest_collection_finish(session):
@@ -28,10 +37,7 @@ def pytest_collection_finish(session):
 
 @pytest.fixture(scope="session")
 def program_cache():
-    folder = Path(tempfile.mkdtemp(prefix="sillage-programs-"))
-    folder.chmod(0o755)
-    yield folder
-    shutil.rmtree(folder)
+    return Path(os.environ["SILLAGE_TEST_PROGRAMS"])
 
 
 @pytest.fixture

@@ -53,8 +53,7 @@ def test_a_lock_in_a_trace_of_the_real_lttng(box):
                     "start"):
         box.real_lttng(*command.split())
     box.run(program, "lock", peer=True, env={
-        "LD_PRELOAD": "liblttng-ust-cyg-profile.so:liblttng-ust-pthread-wrapper.so",
-        "LTTNG_UST_REGISTER_TIMEOUT": "-1"})
+        "LD_PRELOAD": "liblttng-ust-cyg-profile.so:liblttng-ust-pthread-wrapper.so"})
     box.real_lttng("destroy")
     assert Explanation(box, "t", "--span=held_lock").first("kind", "name") == [
         ("lock", "cache_lock"), ("holder", "rebuild"), ("call", "rebuild")]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.reporting import Report, Script
+from harness.reporting import SLACK, Report, Script
 
 
 def record(box, program, *words, options=(), **run):
@@ -19,7 +19,7 @@ def test_every_way_to_wait_in_c(box):
     for table, name, kind, least, most in truth:
         row, = (row for row in report.data[table] if row["name"] == name)
         assert (row["kind"], row["waits"]) == (kind, 1), name
-        assert least <= row["total"] <= most, name
+        assert least - SLACK <= row["total"] <= most + SLACK, name
     assert {row["name"] for row in report.data["locks"]} == {
         name for table, name, *_ in truth if table == "locks"}
     assert report.columns("locks", "calls", "source", "holder")["given_up"][0] == 1
@@ -36,7 +36,7 @@ def test_cplusplus_waits_are_placed_in_the_programs_own_code(box, level):
     for table, function, kind, least, most in truth:
         row, = (row for row in report.data[table]
                 if row["source"].startswith(f"{function} (waits.cpp:"))
-        assert row["kind"] == kind and least <= row["total"] <= most, function
+        assert row["kind"] == kind and least - SLACK <= row["total"] <= most + SLACK, function
 
 
 @pytest.mark.parametrize("way, waits", [
@@ -63,7 +63,7 @@ def test_waits_that_never_end(box, way, waits):
         name, holder, is_deadlocked = wait
         row = rows[tid]
         assert row["name"] == name if name else row["name"].endswith(f" {tids[1]}")
-        assert row["total"] >= least and bool(row["cycle"]) == is_deadlocked
+        assert row["total"] >= least - SLACK and bool(row["cycle"]) == is_deadlocked
         assert f" {tids[holder]}" in row["holder"] if holder is not None else not row["holder"]
     assert report.caveats.count("DEADLOCK") == any(wait and wait[2] for wait in waits)
 

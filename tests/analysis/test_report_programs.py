@@ -31,8 +31,7 @@ def with_lttng(box, *command, what=("functions",), contexts=("vpid", "vtid", "ip
     box.real_lttng("add-context", "-u", *(f"--type={context}" for context in contexts))
     box.real_lttng("start")
     libraries = [f"liblttng-ust-{name}.so" for name in ("dl", "fork", *map(preloads.get, what))]
-    box.run(*command, peer=True,
-            env={"LD_PRELOAD": ":".join(libraries), "LTTNG_UST_REGISTER_TIMEOUT": "-1"})
+    box.run(*command, peer=True, env={"LD_PRELOAD": ":".join(libraries)})
     box.real_lttng("destroy")
     return box.path / "trace"
 

@@ -7,12 +7,10 @@ import pytest
 from random_program import Program
 
 from harness import ROOT, wait_until
-from harness.reporting import Report, exported_spans
+from harness.reporting import SLACK, Report, exported_spans
 from harness.sessions import commands, query
 
 SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.manual) for seed in range(3, 100))]
-# For the error of the tracer's clock, in nanoseconds.
-SLACK = 20_000
 
 
 def record(box, program, *options, **environment):

@@ -99,7 +99,8 @@ def test_reading_a_session_that_records_says_that_events_are_missing(box):
     start_session(box)
     Writer(box).tick(2)
     for line in "view", "report s", "export -f csv .":
-        assert "Session s is recording" in commands(box, line).stderr
+        # A reader gives the daemon only a moment to answer.
+        wait_until(lambda: "Session s is recording" in commands(box, line).stderr)
     assert commands(box, "stop", "view").stderr == ""
 
 
@@ -131,9 +132,7 @@ def test_scheduled_rotations_keep_every_event(box, schedule):
 def test_trace_files_are_limited_in_size_and_number(box):
     trace = start_session(box, channel="--subbuf-size=4k --num-subbuf=128 --tracefile-size=8k "
                                        "--tracefile-count=2")
-    writer = Writer(box)
-    os.sched_setaffinity(writer.pid, {min(os.sched_getaffinity(0))})
-    writer.tick(5000)
+    Writer(box).pin().tick(5000)
     commands(box, "destroy")
     assert max(file.stat().st_size for file in trace.rglob("c_*") if file.suffix != ".idx") <= 8192
     kept = sequence(trace)

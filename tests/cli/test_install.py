@@ -75,7 +75,8 @@ def clone(box, user):
 def test_the_package_installs_beside_lttng(box, spare_system, made):
     user = PlainUser(box)
     if made == "from this build":
-        package = box.run(ROOT / "packaging/debian.sh", PREFIX, ".", peer=True).stdout.strip()
+        package = box.run(ROOT / "packaging/debian.sh", PREFIX, ".", peer=True,
+                          env={"DPKG_DEB_COMPRESSOR_TYPE": "none"}).stdout.strip()
     else:
         clone(box, user)
         package = shutil.copy(user.run("checkout/dev package").strip(), box.path)

@@ -35,8 +35,7 @@ def test_every_answer_about_triggers_is_lttngs(box):
     box.run("lttng-sessiond", "--daemonize", "--no-kernel")
     box.real_lttng("list")
     answers = box.run(ours, box.path / "ours", ticks(box.compile("sessions/writer.c"), 5000))
-    expected = box.run(theirs, box.path / "theirs", ticks(writer, 5000), peer=True,
-                       env={"LTTNG_UST_REGISTER_TIMEOUT": "-1"})
+    expected = box.run(theirs, box.path / "theirs", ticks(writer, 5000), peer=True)
     assert answers.stderr == "" and len(answers.stdout.splitlines()) > 150
     assert answers.stdout.splitlines() == expected.stdout.splitlines()
 

@@ -40,8 +40,7 @@ def recorded(box, tracer):
     control("enable-channel", "-u", "c", "--subbuf-size=32k", "--num-subbuf=64")
     control("enable-event", "-u", "-c", "c", "tick:step")
     control("start")
-    box.run("taskset", "-c", min(os.sched_getaffinity(0)), program, COUNT, peer=tracer == "lttng",
-            env={"LTTNG_UST_REGISTER_TIMEOUT": "-1"})
+    box.run("taskset", "-c", min(os.sched_getaffinity(0)), program, COUNT, peer=tracer == "lttng")
     control("destroy")
     return box.path / "t", max((box.path / "t").rglob("c_*[0-9]"), key=os.path.getsize)
 

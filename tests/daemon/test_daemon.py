@@ -3,7 +3,6 @@ import os
 import resource
 import select
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from harness import read_trace, wait_until
 from harness.control import connect, frame, receive
 from harness.sessions import (Writer, channel_status, commands, daemon_pid, kill_daemon,
-                              process_states, query, start_session)
+                              query, start_session, stays_asleep)
 
 
 BAD_REQUESTS = [
@@ -136,11 +135,6 @@ def test_sigterm_completes_the_traces(box):
     assert query(box, "list")["output"]["sessions"] == []
 
 
-def switches(pid):
-    return [line for task in Path(f"/proc/{pid}/task").iterdir()
-            for line in (task / "status").read_text().splitlines() if "ctxt_switches" in line]
-
-
 @pytest.mark.parametrize("seconds", [2.5, pytest.param(60, marks=pytest.mark.manual)])
 def test_an_idle_daemon_does_not_wake(box, seconds):
     """The sleep is the thing observed: a slow machine can only make the quiet spell come later."""
@@ -151,9 +145,5 @@ def test_an_idle_daemon_does_not_wake(box, seconds):
     writer, pid = Writer(box), daemon_pid(box)
     writer.tick(10)
 
-    def stays_asleep():
-        before = switches(pid)
-        time.sleep(seconds)
-        return process_states(pid) == {"S"} and switches(pid) == before
     with connect(box):
-        wait_until(stays_asleep, timeout=6 * seconds)
+        wait_until(lambda: stays_asleep(pid, seconds), timeout=60 + 6 * seconds)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .cross import CrossBuild
 from .debian import stock_kernel
-from .sandbox import Result, Sandbox
+from .sandbox import Result, Sandbox, read_of_threads
 
 BOOT_ATTEMPTS = 3
 MODULES = ("virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci "
@@ -26,6 +26,9 @@ HARDWARE = {
               "ttyS0"),
 }
 CLOCK_ARGUMENTS = {"tsc": "tsc=reliable", "hpet": "clocksource=hpet", "arch_sys_counter": ""}
+# With programs at the same addresses each time, the emulator need not translate them again.
+QUICK_ARGUMENTS = ("mitigations=off cryptomgr.notests no_timer_check rcupdate.rcu_expedited=1 "
+                   "norandmaps init_on_alloc=0 transparent_hugepage=never apparmor=0 audit=0")
 
 INIT = """#!/busybox sh
 /busybox mkdir /bin
@@ -112,19 +115,28 @@ class Guest:
         return [*emulator.split(), "-accel", "tcg,thread=single", "-smp", str(self.cpus),
                 "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
                 "-kernel", str(kernel / "vmlinuz"), "-initrd", f"{files}.cpio",
-                "-append", f"console={console} quiet panic=-1 mitigations=off cryptomgr.notests "
-                           f"no_timer_check rcupdate.rcu_expedited=1 {CLOCK_ARGUMENTS[self.clock]}",
+                "-append", f"console={console} quiet panic=-1 {QUICK_ARGUMENTS} "
+                           f"{CLOCK_ARGUMENTS[self.clock]}",
                 "-serial", f"file:{self.console}", "-chardev", "stdio,id=jobs,signal=off",
                 "-device", f"{serial_device},chardev=jobs",
                 "-virtfs", f"{share},mount_tag=host,path=/,readonly=on",
                 "-virtfs", f"{share},mount_tag=folder,path={self.box.path}"]
 
+    def own_time(self) -> float:
+        """In seconds. It stands still while the emulator waits for one of this machine's CPUs."""
+        assert self.qemu
+        waits = [int(text.split()[1])
+                 for text in read_of_threads(self.qemu.pid, "schedstat").values()]
+        return time.monotonic() - max(waits, default=0) / 1e9
+
     def answer(self, timeout: float) -> str:
         assert self.qemu and self.qemu.stdout
-        deadline, line = time.monotonic() + timeout, b""
+        deadline, line = self.own_time() + timeout, b""
         while not line.endswith(b"\n"):
-            left = max(0, deadline - time.monotonic())
-            ready = select.select([self.qemu.stdout], [], [], left)[0]
+            left = deadline - self.own_time()
+            ready = select.select([self.qemu.stdout], [], [], max(0, left))[0]
+            if not ready and left > 0:
+                continue
             if not ready or not (more := os.read(self.qemu.stdout.fileno(), 100)):
                 self.qemu.kill()
                 complaint, self.qemu = self.qemu.communicate()[1], None
@@ -158,3 +170,10 @@ class Guest:
         status = int(self.answer(timeout))
         out, err = (Path(f"{job}.{end}").read_text(errors="replace") for end in ("out", "err"))
         return subprocess.CompletedProcess(script, status, out, err)
+
+
+class SteadyGuest(Guest):
+    """Its clock counts instructions, so its timers are on time however busy this machine is."""
+
+    def command(self) -> list[str]:
+        return [*super().command(), "-icount", "shift=2"]

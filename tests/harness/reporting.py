@@ -7,6 +7,8 @@ from typing import Any
 from .sandbox import Sandbox, Word
 
 Field = int | float | str
+# For the error of the tracer's clock beside a program's own, in nanoseconds.
+SLACK = 20_000
 
 METADATA = """/* CTF 1.8 */
 typealias integer { size = 32; align = 8; signed = false; } := u32;

@@ -8,9 +8,11 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
+from .debian import locked
 from .paths import PREFIX, ROOT, SANITIZED
 
 CLONE_NEWNS, CLONE_NEWIPC, CLONE_NEWNET = 0x20000, 0x8000000, 0x40000000
@@ -18,6 +20,8 @@ MS_REMOUNT, MS_REC, MS_PRIVATE = 0x20, 0x4000, 0x40000
 PR_SET_CHILD_SUBREAPER = 36
 SANITIZER_FLAGS = ["-fsanitize=address,undefined"] if SANITIZED else []
 KILLED_IN_LEAK_CHECK = r"(==\d+==Unable to get registers from thread \d+\.\n?)+"
+# Any recording earns this on a machine that is busy enough.
+SLOW_FINISH = r"Warning: The trace is still being written.*\nCtrl-C leaves that.*\n"
 
 libc = ctypes.CDLL(None, use_errno=True)
 Word = str | int | Path
@@ -38,9 +42,18 @@ def wait_until(condition: Callable[[], Any], timeout: float = 60) -> Any:
     return value
 
 
-def children() -> list[int]:
-    return [int(pid) for task in Path("/proc/self/task").iterdir()
-            for pid in (task / "children").read_text().split()]
+def read_of_threads(pid: int, name: str) -> dict[int, str]:
+    """A file of /proc by thread, but for the threads that end meanwhile."""
+    texts = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            texts[int(task.name)] = (task / name).read_text()
+    return texts
+
+
+def children(pid: int) -> list[int]:
+    return [int(child) for text in read_of_threads(pid, "children").values()
+            for child in text.split()]
 
 
 class Sandbox:
@@ -85,7 +98,7 @@ class Sandbox:
 
     def __exit__(self, *_: object) -> None:
         # Orphans become this process's children, so each round uncovers the next generation.
-        while pids := children():
+        while pids := children(os.getpid()):
             for pid in pids:
                 os.kill(pid, signal.SIGKILL)
             # In any order: the first process of a PID namespace waits until the rest are reaped.
@@ -110,9 +123,10 @@ class Sandbox:
         return not libc.mount(None, bytes(where), None, MS_REMOUNT, f"size={size}".encode())
 
     def _options(self, peer: bool, env: dict[str, str] | None) -> dict[str, Any]:
-        return {"env": {**(self.peer_env if peer else self.env), **(env or {})}, "cwd": self.path,
-                "text": True, "errors": "replace", "stdout": subprocess.PIPE,
-                "stderr": subprocess.PIPE}
+        # LTTng's programs would otherwise go on untraced after three seconds.
+        usual = {**self.peer_env, "LTTNG_UST_REGISTER_TIMEOUT": "-1"} if peer else self.env
+        return {"env": {**usual, **(env or {})}, "cwd": self.path, "text": True,
+                "errors": "replace", "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
     def run(self, *command: Word, status: int | None = 0, peer: bool = False,
             env: dict[str, str] | None = None, **options: Any) -> Result:
@@ -123,6 +137,7 @@ class Sandbox:
         result: Result = subprocess.run(list(map(str, command)), **options)
         assert status in (None, result.returncode), (
             f"{command} exited with {result.returncode}\n{result.stdout}{result.stderr}")
+        result.stderr = result.stderr and re.sub(SLOW_FINISH, "", result.stderr)
         return result
 
     def start(self, *command: Word, peer: bool = False, env: dict[str, str] | None = None,
@@ -152,9 +167,10 @@ class Sandbox:
                    "-pthread", f"-I{paths[0].parent}", *sanitize, *flags, *paths, *libraries]
         key = hashlib.sha256(repr((command, peer)).encode()).hexdigest()[:16]
         program = self.program_cache / key / (name or paths[0].stem)
-        if not program.exists():
-            program.parent.mkdir(exist_ok=True)
-            self.run(*command, "-o", program, peer=peer)
+        with locked(program.parent):
+            if not program.exists():
+                program.parent.mkdir(exist_ok=True)
+                self.run(*command, "-o", program, peer=peer)
         return program
 
     @staticmethod

@@ -4,11 +4,12 @@ import os
 import select
 import shlex
 import signal
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .sandbox import Result, Sandbox, wait_until
+from .sandbox import Result, Sandbox, read_of_threads, wait_until
 
 
 class Writer:
@@ -29,6 +30,11 @@ class Writer:
 
     def tick(self, count: int) -> int:
         return self.ask(f"tick {count}")
+
+    def pin(self) -> "Writer":
+        """A thread that moves leaves events in a ring that nothing then overwrites or fills."""
+        os.sched_setaffinity(self.pid, [min(os.sched_getaffinity(0))])
+        return self
 
     def finish(self) -> None:
         self.process.communicate()
@@ -63,8 +69,17 @@ def daemon_pid(box: Sandbox, run_directory: Path | None = None) -> int:
 
 
 def process_states(pid: int) -> set[str]:
-    return {(task / "stat").read_text().rpartition(")")[2].split()[0]
-            for task in Path(f"/proc/{pid}/task").iterdir()}
+    return {stat.rpartition(")")[2].split()[0] for stat in read_of_threads(pid, "stat").values()}
+
+
+def stays_asleep(pid: int, seconds: float) -> bool:
+    def switches() -> list[str]:
+        return [line for status in read_of_threads(pid, "status").values()
+                for line in status.splitlines() if "ctxt_switches" in line]
+
+    before = switches()
+    time.sleep(seconds)
+    return process_states(pid) == {"S"} and switches() == before
 
 
 def freeze(pid: int) -> None:

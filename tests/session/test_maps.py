@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness.numbered import NO_RSEQ
+from harness.reporting import SLACK
 from harness.sessions import commands, kill_daemon, query
 
 ODD_PATH = "/b'\"\n"
@@ -113,7 +114,7 @@ def test_spans_are_timed_counted_once_or_said_to_be_unpaired(box):
     truth = box.run(program, "spans").stdout
     found = rows(box)
     for depth, least, most in map(str.split, truth.splitlines()):
-        assert int(least) <= found[f"web:scope {depth}"]["value"] <= int(most)
+        assert int(least) - SLACK <= found[f"web:scope {depth}"]["value"] <= int(most) + SLACK
     assert found["web:scope"]["value"] == 3
     assert [found[key]["histogram"]["count"] for key in ("outer", "long", "short", "blur")] == [
         1, 1, 1, 0]

@@ -23,12 +23,6 @@ def resident():
     return max(int(row[14]) for row in rows if int(row[3]) % 65536 == 0x5b1d)
 
 
-def pinned_writer(box, **options):
-    writer = Writer(box, **options)
-    os.sched_setaffinity(writer.pid, [min(os.sched_getaffinity(0))])
-    return writer
-
-
 def sequences(trace):
     numbers = defaultdict(list)
     for event in trace.events:
@@ -43,7 +37,7 @@ def shown(box):
 @pytest.mark.parametrize("env", [{}, NO_RSEQ], ids=["rseq", "lanes"])
 def test_reclaiming_frees_pages_and_loses_nothing(box, env):
     start_session(box, channel=BLOCKING)
-    writer = pinned_writer(box, env=env)
+    writer = Writer(box, env=env).pin()
     writer.tick(FILLING)
     assert 2 * MIB <= shown(box) <= resident() <= shown(box) + OVERHEAD
     kept = query(box, "reclaim-memory -u c --older-than=1h")["output"]["reclaim_channels"]
@@ -63,7 +57,7 @@ def test_reclaiming_frees_pages_and_loses_nothing(box, env):
                                     "older-than:200ms --blocking-timeout=inf"])
 def test_automatic_reclaim_goes_on_under_the_next_daemon(box, policy):
     start_session(box, channel=f"{RING} --auto-reclaim-memory={policy}")
-    writer = pinned_writer(box)
+    writer = Writer(box).pin()
     for _ in range(2):
         writer.tick(FILLING)
         wait_until(lambda: resident() <= BLOCK + OVERHEAD)
@@ -75,7 +69,7 @@ def test_automatic_reclaim_goes_on_under_the_next_daemon(box, policy):
 
 def test_a_flight_recorder_gives_up_old_events_and_says_so(box):
     start_session(box, create="--snapshot", channel=RING)
-    writer = pinned_writer(box)
+    writer = Writer(box).pin()
     writer.tick(50_000)
     assert "count as" not in commands(box, "reclaim-memory -u c --older-than=1h").stdout
     assert "50,000 events were in them" in commands(box, "reclaim-memory -u c").stdout
@@ -90,7 +84,7 @@ def test_a_flight_recorder_that_discards_keeps_its_events(box):
     start_session(box, create="--snapshot", channel=f"{RING} --discard "
                                                     "--buffer-preallocation=preallocate")
     assert resident() >= 2 * MIB * os.cpu_count()
-    pinned_writer(box).tick(5000)
+    Writer(box).pin().tick(5000)
     commands(box, "reclaim-memory -u c", "snapshot record")
     assert shown(box) <= (1 + os.cpu_count()) * BLOCK
     assert sequences(read_trace(box.path / "s")) == {0: list(range(5000))}
@@ -107,7 +101,7 @@ def test_one_buffer_serves_many_cpus(box, allocation, rings):
 def test_threads_share_a_buffer_and_no_packet_names_a_cpu(box):
     start_session(box, channel=f"{BLOCKING} --buffer-allocation=per-channel")
     commands(box, "add-context -u -t cpu_id")
-    writer = pinned_writer(box)
+    writer = Writer(box).pin()
     writer.tick(1)
     os.sched_setaffinity(writer.pid, os.sched_getaffinity(0))
     writer.ask("threads 2000")

@@ -67,7 +67,7 @@ def test_a_channel_that_records_cannot_gain_stacks_until_it_has_stopped(box):
 
 def test_snapshots_that_have_lost_the_first_use_of_each(box):
     start(box, "-o s --snapshot", "--subbuf-size=4k")
-    program = writer(box)
+    program = writer(box).pin()
     for name in "one", "two":
         last = program.tick(20000)
         commands(box, f"snapshot record --name={name}")
@@ -78,7 +78,7 @@ def test_snapshots_that_have_lost_the_first_use_of_each(box):
 def test_files_in_a_circle_and_a_range_of_time(box):
     start(box, channel="--subbuf-size=4k --tracefile-size=8k --tracefile-count=2 "
                        "--blocking-timeout=inf")
-    writer(box).tick(20000)
+    writer(box).pin().tick(20000)
     commands(box, "stop")
     events = read_trace(box.path / "s").events
     assert PATHS < min(checked_ticks(box, "s"))
@@ -88,7 +88,7 @@ def test_files_in_a_circle_and_a_range_of_time(box):
 
 def test_a_stack_whose_first_event_was_lost_and_a_killed_daemon(box):
     start(box, channel="--subbuf-size=4k")
-    filler, program = writer(box, 0), writer(box)
+    filler, program = writer(box, 0).pin(), writer(box).pin()
     freeze(daemon_pid(box))
     filler.tick(20000)
     program.tick(PATHS)

@@ -14,6 +14,7 @@ import pytest
 from harness import PREFIX, ROOT, count_events, read_trace, wait_until
 from harness.numbered import NO_RSEQ
 from harness.relay import LiveViewer, Relay, await_viewers
+from harness.sandbox import read_of_threads
 from harness.sessions import Writer, channel_status, commands, daemon_pid, freeze, kill_daemon
 
 SMALL = "--subbuf-size=4k --num-subbuf=4"
@@ -311,8 +312,9 @@ def test_an_idle_sender_never_wakes(box):
     relay = Relay(box)
     stream(box)
     commands(box, "stop")
-    uploader, = [task for task in Path(f"/proc/{daemon_pid(box)}/task").iterdir()
-                 if (task / "comm").read_text() == "uploader\n"]
+    uploader, = [Path(f"/proc/{thread}")
+                 for thread, name in read_of_threads(daemon_pid(box), "comm").items()
+                 if name == "uploader\n"]
     # It sleeps in poll() with no timeout, and without a link on a futex with none.
     wait_until(lambda: (uploader / "syscall").read_text().split()[3:4] in (["0xffffffff"], ["0x0"],
                                                                            ["0x" + "f" * 16]))

@@ -87,6 +87,9 @@ static void *rebuild(void *unused)
     {
         sillage_span(app, rebuild);
         sem_post(&ready);
+        /* glibc's word is 2 once a thread waits. */
+        while (__atomic_load_n(&cache_lock.__data.__lock, __ATOMIC_RELAXED) != 2)
+            usleep(1000);
         usleep(DELAY_US);
     }
     pthread_mutex_unlock(&cache_lock);

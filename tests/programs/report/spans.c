@@ -1,4 +1,6 @@
 /* Each argument names something to do with spans. */
+#include "../resources/truth.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
@@ -66,6 +68,13 @@ static void be_slow(int hangs)
         getchar();
 }
 
+/* Its other threads go on until the one that takes the signal has had a CPU. */
+static void stop_recorder(void)
+{
+    kill(getppid(), SIGSTOP);
+    until_in_state(getppid(), ") T ");
+}
+
 static void *wake_recorder(void *unused)
 {
     for (long seen = -1; seen != ticks; usleep(300000))
@@ -80,7 +89,7 @@ static void wait_for_room(void)
     struct timespec first, last;
     pthread_t thread;
 
-    kill(getppid(), SIGSTOP);
+    stop_recorder();
     pthread_create(&thread, NULL, wake_recorder, NULL);
     clock_gettime(CLOCK_MONOTONIC, &first);
     {
@@ -108,7 +117,7 @@ static void outlast_loss(void)
     pthread_t thread;
 
     sillage_span(app, request);
-    kill(getppid(), SIGSTOP);
+    stop_recorder();
     pthread_create(&thread, NULL, flood, NULL);
     pthread_join(thread, NULL);
     kill(getppid(), SIGCONT);

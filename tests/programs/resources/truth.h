@@ -27,12 +27,12 @@ static inline struct timespec in_ms(clockid_t clock, long milliseconds)
     return time;
 }
 
-static inline void until_asleep(pid_t tid)
+static inline void until_in_state(pid_t tid, const char *state)
 {
     char path[64], status[256] = "";
 
     snprintf(path, sizeof path, "/proc/%d/stat", tid);
-    while (!strstr(status, ") S ")) {
+    while (!strstr(status, state)) {
         const int file = open(path, O_RDONLY);
 
         usleep(500);
@@ -40,6 +40,11 @@ static inline void until_asleep(pid_t tid)
             _exit(3);
         close(file);
     }
+}
+
+static inline void until_asleep(pid_t tid)
+{
+    until_in_state(tid, ") S ");
 }
 
 /* A wait that lasted at least `least`, as its cause knows, and at most `most`, as the waiter does.

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 from harness import read_trace, wait_until
-from harness.sessions import (Writer, commands, daemon_pid, freeze, kill_daemon, process_states,
-                              query, start_session)
+from harness.sessions import (Writer, commands, daemon_pid, freeze, kill_daemon, query,
+                              start_session, stays_asleep)
 from harness.users import HAS_SEVERAL_USERS, Machine
 
 ON = "--condition event-rule-matches --type user"
@@ -239,16 +239,7 @@ def test_an_idle_daemon_with_triggers_does_not_wake(box):
     add(box, "--condition span-exceeds --duration 1s --action notify")
     add(box, "--condition buffer-usage-high --threshold 50% --action notify")
     Writer(box).tick(5)
-    pid = daemon_pid(box)
-
-    def is_still():
-        def switches():
-            return [(task / "status").read_text().split("voluntary_ctxt_switches")[1:]
-                    for task in Path(f"/proc/{pid}/task").iterdir()]
-        before = switches()
-        time.sleep(1.2)
-        return process_states(pid) == {"S"} and switches() == before
-    wait_until(is_still, timeout=20)
+    wait_until(lambda: stays_asleep(daemon_pid(box), 1.2))
 
 
 def next_slow_span(watch):

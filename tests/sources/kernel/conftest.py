@@ -13,6 +13,7 @@ GUESTS.append(pytest.param("arch_sys_counter", id="guest-arm64", marks=[
     pytest.mark.guest, pytest.mark.manual, pytest.mark.cross, pytest.mark.xdist_group("arm64")]))
 GUESTS.append(pytest.param("newer", id="guest-newer", marks=[
     pytest.mark.guest, pytest.mark.manual, pytest.mark.xdist_group("newer")]))
+QUICK_ON_HPET = ("test_user_events_enclose_", "test_paths_are_strings_", "test_contexts_and_")
 
 
 def pytest_generate_tests(metafunc):
@@ -20,7 +21,7 @@ def pytest_generate_tests(metafunc):
     if "place" in metafunc.fixturenames:
         places = [*GUESTS] if "guest" in metafunc.fixturenames else [*GUESTS, "here"]
         # The second clock matters most to the events' times. The rest have it in the long form.
-        if not metafunc.module.__name__.endswith("test_kernel_events"):
+        if not metafunc.function.__name__.startswith(QUICK_ON_HPET):
             hpet = places[1]
             places[1] = pytest.param(*hpet.values, id=hpet.id,
                                      marks=[*hpet.marks, pytest.mark.manual])

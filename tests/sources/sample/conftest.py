@@ -6,19 +6,13 @@ import pytest
 
 from harness import PREFIX, Sandbox
 from harness.cross import CrossBuild
-from harness.guest import Guest
+from harness.debian import locked
+from harness.guest import SteadyGuest
 from harness.reporting import Report
 from harness.users import ANN, HAS_SEVERAL_USERS
 
 PARANOIA = Path("/proc/sys/kernel/perf_event_paranoid")
 IN_GUEST = [pytest.mark.guest, pytest.mark.cross, pytest.mark.xdist_group("sample-arm64")]
-
-
-class SteadyGuest(Guest):
-    """Its clock counts instructions, so its timers are on time however busy this machine is."""
-
-    def command(self):
-        return [*super().command(), "-icount", "shift=2"]
 
 
 class Place:
@@ -41,8 +35,9 @@ class Place:
     def users_command(self):
         # The build may lie in a folder that other users cannot enter.
         copy = self.box.program_cache / f"prefix-{bool(self.guest)}"
-        if not copy.exists():
-            shutil.copytree(self.prefix, copy, symlinks=True)
+        with locked(copy):
+            if not copy.exists():
+                shutil.copytree(self.prefix, copy, symlinks=True)
         return (f"setpriv --reuid={ANN} --regid={ANN} --clear-groups env HOME={self.folder} "
                 f"LTTNG_HOME={self.folder} PATH={copy}/bin:/usr/bin:/bin")
 

@@ -26,8 +26,10 @@ def time_in(paths, part):
 def check_shares(report, truth, points):
     totals = report.columns("samples", "total")
     measured = sum(totals[name] for name in truth)
+    # Those that a starved recorder has lost may all be one function's.
+    margin = points / 100 + report.data["lost_events"] * MS / measured
     for name, time in truth.items():
-        assert abs(totals[name] / measured - time / sum(truth.values())) < points / 100, totals
+        assert abs(totals[name] / measured - time / sum(truth.values())) < margin, totals
     return measured
 
 
