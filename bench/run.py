@@ -4,6 +4,8 @@ import multiprocessing
 import sys
 from pathlib import Path
 
+from measure import processor
+
 
 def run_suite(name: str) -> None:
     for row in importlib.import_module(f"suites.{name}").rows():
@@ -15,6 +17,7 @@ def main(chosen: list[str]) -> None:
     for name in chosen:
         if name not in suites:
             sys.exit(f"There is no suite {name}. The suites are: {', '.join(suites)}")
+    print(f"Processor: {processor()}")
     print(f"{'':<50} {'Sillage':>9} {'':<5} {'peer':>12} {'':>9} {'peer/ours':>9}",
           flush=True)
     failed = []

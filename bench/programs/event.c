@@ -1,15 +1,18 @@
 /*
  * event KIND THREADS COUNT: emits COUNT events in each thread and prints a cost in nanoseconds.
+ * With no arguments it does that for each such line of its input, so that rounds can be short.
  *
  *     pair   two 64-bit fields; the CPU time of an event
- *     warm   the same, after as many again that are not timed
  *     text   a number and a string of 24 bytes; the same
  *     tail   pairs, each timed apart; the 99.9th percentile, with the timing's own cost in it
  *     scopes a span inside another, with sillage_span(); the CPU time of one span
  *     halves the same events from sillage_span_begin() and _end(), which keep no state
  *
+ * With 0 threads it prints the instructions of one turn of the loop instead: see steps.h.
  * It uses LTTng's macros, unless it is compiled with NATIVE, FLOOR or TRACY.
  */
+#include "steps.h"
+
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -123,20 +126,37 @@ static double mean_cost(void *(*emit)(void *), int thread_count)
     return (double)(read_clock(CLOCK_PROCESS_CPUTIME_ID) - start) / (double)(count * thread_count);
 }
 
+static void *(*stepped)(void *);
+
+static void emit_stepped(uint64_t events)
+{
+    count = events;
+    stepped(NULL);
+}
+
+static void measure(const char *kind, const char *threads, const char *events)
+{
+    void *(*emit)(void *) = strcmp(kind, "text") ? emit_pairs : emit_texts;
+#ifdef NATIVE
+    emit = !strcmp(kind, "scopes") ? emit_scopes : !strcmp(kind, "halves") ? emit_halves : emit;
+#endif
+    const int thread_count = atoi(threads);
+
+    count = strtoull(events, NULL, 10);
+    stepped = emit;
+    printf("%f\n", !thread_count           ? instructions_of_a_turn(emit_stepped)
+                   : !strcmp(kind, "tail") ? tail_cost()
+                                           : mean_cost(emit, thread_count));
+    fflush(stdout);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 4)
-        return 2;
-    count = strtoull(argv[3], NULL, 10);
-    if (strcmp(argv[1], "warm") == 0)
-        emit_pairs(NULL);
+    char words[3][32];
 
-    void *(*emit)(void *) = strcmp(argv[1], "text") ? emit_pairs : emit_texts;
-#ifdef NATIVE
-    emit = !strcmp(argv[1], "scopes")   ? emit_scopes
-           : !strcmp(argv[1], "halves") ? emit_halves
-                                        : emit;
-#endif
-    printf("%f\n", strcmp(argv[1], "tail") == 0 ? tail_cost() : mean_cost(emit, atoi(argv[2])));
+    if (argc == 4)
+        measure(argv[1], argv[2], argv[3]);
+    while (argc == 1 && scanf("%31s %31s %31s", words[0], words[1], words[2]) == 3)
+        measure(words[0], words[1], words[2]);
     return 0;
 }

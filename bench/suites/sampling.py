@@ -77,7 +77,7 @@ def rows() -> Iterator[Row]:
             return float(result.stdout)
 
         ours, perfs, untraced = in_turn(
-            sillage, perf, lambda: float(box.run(*command).stdout), rounds=ROUNDS, summary=min)
+            sillage, perf, lambda: float(box.run(*command).stdout), rounds=ROUNDS)
         error, switches = worst_error(box), switch_rows(box)
     title = "A piece of python3's work, sampled with stacks"
     yield Row(title, "ms", ours, "perf record", perfs, 1)

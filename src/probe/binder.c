@@ -255,6 +255,7 @@ static bool replace(struct binding *old)
         destroy(fresh);
         return true;
     }
+    process_raise_key(fresh->generation);
     if (!fresh->lacks_rules)
         STORE(&process.rules_read_at, time, RELAXED);
     if (fresh->state_dump_due)
@@ -274,7 +275,7 @@ static struct binding *keep(struct binding *binding)
     /* A child then shares even the buffers that were meant for its parent alone. */
     if (binding->epoch != process_epoch()) {
         binding->epoch = process_epoch();
-        this_thread.generation = 0;
+        thread_forget_binding();
     }
     return binding;
 }
@@ -365,8 +366,10 @@ void binding_reserve(uint32_t room)
 
 void binding_forget_plans(void)
 {
-    STORE(&LOAD(&process.binding, SEQ_CST)->generation,
-          __atomic_add_fetch(&generations, 1, __ATOMIC_RELAXED), SEQ_CST);
+    const uint32_t generation = __atomic_add_fetch(&generations, 1, __ATOMIC_RELAXED);
+
+    STORE(&LOAD(&process.binding, SEQ_CST)->generation, generation, SEQ_CST);
+    process_raise_key(generation);
 }
 
 void binding_settle(void)

@@ -48,6 +48,12 @@ struct binding {
     struct site_plan unwanted, wanted_elsewhere;
 };
 
+/* As it stands in a site's plan word. */
+static inline uint64_t generation_key(uint32_t generation)
+{
+    return (uint64_t)generation << 32;
+}
+
 /* Zeroed and aligned to 8, or NULL. Called between thread_enter() and thread_leave(). */
 static inline void *binding_allocate(struct binding *binding, size_t size)
 {

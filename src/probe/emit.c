@@ -12,9 +12,25 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
-ALWAYS_INLINE bool write_words(const struct target *target, const union sillage_value *values)
+/* While a direct plan's ring is full, its sequence would only read the clock in vain. */
+ALWAYS_INLINE bool is_discarded(const struct site_plan *plan, const struct target *target)
 {
-    return ring_write_words(&target->route, this_thread.area, &this_thread.contexts, values);
+    if (!ring_discard_if_full(&target->writer, this_thread.own_area))
+        return false;
+    if (plan->is_direct)
+        this_thread.key = NO_KEY;
+    return true;
+}
+
+static void record(const struct site_plan *plan, const struct target *target,
+                   const struct emitted_event *event)
+{
+    if (target->has_route && !needs_encoder(event) &&
+        write_by_route(&target->route, event->values, &this_thread.contexts))
+        return;
+    /* A trigger numbers even the records that it loses, and state has a lane set aside. */
+    if (target->is_urgent || event->is_state || !is_discarded(plan, target))
+        encode_and_write(plan, target, event);
 }
 
 static bool accepts(const struct linked_filter *filter, const struct emitted_event *event)
@@ -50,6 +66,8 @@ static bool passes_filters(const struct site_plan *plan, const struct target *ta
 
 static void follow_plan(const struct site_plan *plan, struct emitted_event *event)
 {
+    if (this_thread.key == NO_KEY)
+        thread_update_key();
     if (plan->context_bits)
         thread_need_contexts(plan->context_bits);
     for (const struct target *target = &plan->first; target; target = target->next) {
@@ -64,8 +82,7 @@ static void follow_plan(const struct site_plan *plan, struct emitted_event *even
             continue;
         }
         event->was_taken = true;
-        if (!target->has_shape || needs_encoder(event) || !write_words(target, event->values))
-            encode_and_write(plan, target, event);
+        record(plan, target, event);
     }
 }
 
@@ -118,16 +135,9 @@ ALWAYS_INLINE const struct site_plan *current_plan(const struct sillage_site *si
 
     if (LIKELY(plan_word_is_for(word, binding)) &&
         LIKELY(this_thread.generation == binding->generation) &&
-        LIKELY(LOAD(&process.page->epoch, RELAXED) == binding->epoch))
+        LIKELY(LOAD(&fork_page.epoch, RELAXED) == binding->epoch))
         return plan_at(word, binding);
     return NULL;
-}
-
-/* What write_direct() does on a processor that has it. */
-ALWAYS_INLINE bool write_plainly(const struct site_plan *plan, const union sillage_value *values)
-{
-    return !ARCH_WRITES_WORDS && LIKELY(plan->is_direct) &&
-           LIKELY(write_words(&plan->first, values));
 }
 
 void emit_event(struct sillage_site *site, struct emitted_event *event)
@@ -139,7 +149,7 @@ void emit_event(struct sillage_site *site, struct emitted_event *event)
         const struct site_plan *plan = current_plan(site);
 
         if (plan && plan->has_targets &&
-            (needs_encoder(event) || !write_plainly(plan, event->values)))
+            (!plan->is_direct || event->is_state || !is_discarded(plan, &plan->first)))
             follow_plan(plan, event);
         thread_leave(presence, depth);
         if (plan)
@@ -149,8 +159,7 @@ void emit_event(struct sillage_site *site, struct emitted_event *event)
 }
 
 /* Every call here is a tail call, so that the common case saves few registers. */
-__attribute__((noinline)) static void emit(struct sillage_site *site,
-                                           const union sillage_value *values, const void *caller)
+void emit_generally(struct sillage_site *site, const union sillage_value *values, const void *caller)
 {
     struct presence *const presence = this_thread.presence;
 
@@ -159,9 +168,9 @@ __attribute__((noinline)) static void emit(struct sillage_site *site,
         const struct site_plan *plan = current_plan(site);
 
         if (LIKELY(plan)) {
-            if ((plan->only_count && map_target_count(plan->only_count)) ||
-                write_plainly(plan, values) ||
-                (plan->only_filter && filter_plainly_rejects(plan->only_filter, values)))
+            if (plan->is_direct    ? is_discarded(plan, &plan->first)
+                : plan->only_count ? map_target_count(plan->only_count)
+                                   : plan->only_filter && filter_plainly_rejects(plan->only_filter, values))
                 thread_leave(presence, depth);
             else
                 emit_planned(site, values, caller, plan, depth);
@@ -172,67 +181,49 @@ __attribute__((noinline)) static void emit(struct sillage_site *site,
     emit_unplanned(site, values, caller);
 }
 
+#if !ARCH_HAS_SEQUENCES
 void sillage_site_emit(struct sillage_site *site, const union sillage_value *values)
 {
-    if (!emit_directly(site, values))
-        emit(site, values, __builtin_return_address(0));
+    emit_generally(site, values, __builtin_return_address(0));
 }
 
 void sillage_site_emit_from(struct sillage_site *site, const union sillage_value *values,
                             const void *caller)
 {
-    /* The sequence leaves no register free, and one store costs less than saving another. */
-    const void *volatile kept_caller = caller;
-
-    if (!emit_directly(site, values))
-        emit(site, values, kept_caller);
+    emit_generally(site, values, caller);
 }
+#endif
 
 void sillage_private_emit_above(struct sillage_site *site, const union sillage_value *values,
                                 const void *caller, const struct unwind_cursor *origin)
 {
-    if (!emit_directly(site, values))
+    if (!write_directly(site, values))
         emit_event(site, &(struct emitted_event){site->description, values, .caller = caller,
                                                  .origin = origin});
-}
-
-static __attribute__((noinline)) uint64_t
-emit_entry(struct sillage_site *site, const union sillage_value *values, const void *caller)
-{
-    struct emitted_event event = {site->description, values, .caller = caller};
-
-    emit_event(site, &event);
-    return event.verdict;
 }
 
 uint64_t sillage_private_emit_entry(struct sillage_site *site, const union sillage_value *values,
                                     const void *caller)
 {
-    const void *volatile kept_caller = caller;
+    if (write_directly(site, values))
+        return 0;
 
-    return emit_directly(site, values) ? 0 : emit_entry(site, values, kept_caller);
-}
-
-static __attribute__((noinline)) void emit_exit(struct sillage_site *site, uint64_t verdict,
-                                                const void *caller)
-{
-    emit_event(site, &(struct emitted_event){site->description, &(union sillage_value){0}, caller,
-                                             .verdict = verdict, .has_verdict = true});
+    struct emitted_event event = {site->description, values, .caller = caller};
+    emit_event(site, &event);
+    return event.verdict;
 }
 
 void sillage_private_emit_exit(struct sillage_site *site, uint64_t verdict, const void *caller)
 {
-    const void *volatile kept_caller = caller;
-    const volatile uint64_t kept_verdict = verdict;
+    static const union sillage_value no_values[1];
 
-    if (!emit_directly(site, NULL))
-        emit_exit(site, kept_verdict, kept_caller);
+    sillage_private_emit_result(site, no_values, verdict, caller);
 }
 
 void sillage_private_emit_result(struct sillage_site *site, const union sillage_value *values,
                                  uint64_t verdict, const void *caller)
 {
-    if (!emit_directly(site, values))
+    if (!write_directly(site, values))
         emit_event(site, &(struct emitted_event){site->description, values, caller,
                                                  .verdict = verdict, .has_verdict = true});
 }

@@ -5,6 +5,7 @@
 #include "probe/own_stack.h"
 #include "probe/planner.h"
 #include "probe/process.h"
+#include "probe/sequences/sequences.h"
 #include "probe/thread.h"
 #include "shared/context/application.h"
 #include "shared/ring/lane.h"
@@ -203,12 +204,14 @@ static bool write_record(const struct ring_writer *writer, struct ring_record *r
     if (*unrecorded && writer->patience_ns) {
         record->waited_ns = __atomic_exchange_n(unrecorded, 0, __ATOMIC_RELAXED);
         this_thread.area = this_thread.own_area;
+        thread_update_key();
     }
 
     const bool fits = ring_write(writer, this_thread.own_area, record);
     if (record->waited_ns) {
         __atomic_fetch_add(unrecorded, record->waited_ns, __ATOMIC_RELAXED);
         this_thread.area = &no_rseq_area;
+        thread_update_key();
     }
     return fits;
 }
@@ -229,8 +232,8 @@ void encode_and_write(const struct site_plan *plan, const struct target *target,
 
     encoder.piece->from = encoder.staging;
     encode_contexts(&encoder, plan, target, event);
-    if (target->has_staged_shape && !needs_encoder(event) &&
-        ring_write_words(&target->route, this_thread.area, encoder.record.staged, event->values))
+    if (target->has_staged_route && !needs_encoder(event) &&
+        write_by_route(&target->route, event->values, encoder.record.staged))
         return;
     for (unsigned index = 0; index < event->description->field_count; index++) {
         const struct sillage_field *field = &event->description->fields[index];
@@ -241,7 +244,7 @@ void encode_and_write(const struct site_plan *plan, const struct target *target,
     }
     if (event->note.kind)
         encode_note(&encoder, target, event);
-    if (target->channel->published->flags & CHANNEL_IS_URGENT)
+    if (target->is_urgent)
         encode_number(&encoder, target);
     end_staged_piece(&encoder);
     encoder.record.staged_size = encoder.record.pieces[0].size;
@@ -251,7 +254,7 @@ void encode_and_write(const struct site_plan *plan, const struct target *target,
         ring_count_lost(&target->writer, this_thread.own_area);
     else if (!event->is_state || !lane_write_state(&target->writer, &encoder.record))
         encoder.too_large = !write_record(&target->writer, &encoder.record);
-    if (target->channel->published->flags & CHANNEL_IS_URGENT)
+    if (target->is_urgent)
         ring_wake_listener(&target->writer.map);
     if (encoder.too_large)
         report_once(target->channel, TROUBLE_TOO_LARGE,

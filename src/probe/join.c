@@ -32,13 +32,7 @@ static bool join(void)
         process.hinted_rules[tracer] = LOAD(&process.registry->rules[tracer], RELAXED);
     __atomic_add_fetch(&process.registry->programs_started, 1, __ATOMIC_RELAXED);
 
-    struct fork_page *page = process_map(sizeof *page);
-    if (!page) {
-        process_report(TROUBLE_MEMORY, 0, errno, "");
-        return false;
-    }
-    madvise(page, sizeof *page, MADV_WIPEONFORK);
-    process.page = page;
+    madvise(&fork_page, sizeof fork_page, MADV_WIPEONFORK);
     threads_start();
     /* Its first call may ask the kernel, which a sandbox could forbid later. */
     rseq_area_of_thread();

@@ -33,7 +33,8 @@ static void after_fork(void)
     state_after_fork();
     if (!process_is_ready_after_fork())
         return;
-    *process.page = (struct fork_page){0};
+    fork_page.key = fork_page.epoch = fork_page.life = 0;
+    thread_forget_binding();
     syscall_ban.callers = 0;
     threads_after_fork();
     if (system_calls_forbidden)

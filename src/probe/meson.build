@@ -1,11 +1,11 @@
 # The files from the bottom up. Each includes only those that are named before it.
-#   Declarations:     private builtin environment plan binding emitted_event state_hooks
+#   Declarations:     private builtin environment route plan binding emitted_event state_hooks
 #   State:            syscall_ban process thread call_events thread_names attachment program_entry
 #   Meeting tracers:  clearance rendezvous join
 #   Loaded objects:   object held_files statedump loaded_code stack_memo own_stack
 #   Judging events:   span_filter open_spans map_updates
 #   Following rules:  binder plug_in_loader planner site
-#   Writing events:   encode direct_x86_64 emit scope api state_store state_events
+#   Writing events:   sequences encode emit scope api state_store state_events
 #   Hard places:      real_time sandbox memory_lock vfork
 #   Loading, forking: standin_support late_start lifecycle
 # Two things lead back up: the state dump emits its events through the public API, and bindings,
@@ -18,10 +18,15 @@ probe_sources = files(
   'loaded_code.c',
   'map_updates.c', 'memory_lock.c', 'open_spans.c', 'object.c', 'own_stack.c',
   'planner.c', 'plug_in_loader.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
-  'sandbox.c', 'scope.c', 'site.c', 'span_filter.c', 'stack_memo.c',
+  'route.c', 'sandbox.c', 'scope.c', 'sequences/offsets.c', 'site.c', 'span_filter.c', 'stack_memo.c',
   'standin_support.c', 'state_events.c', 'state_store.c', 'statedump.c',
   'thread.c', 'thread_names.c', 'vfork.c',
 )
+
+if (host_machine.cpu_family() in ['x86_64', 'aarch64'] and host_machine.endian() == 'little'
+    and meson.get_compiler('c').sizeof('void *') == 8)
+  probe_sources += files('sequences' / host_machine.cpu_family() + '.S')
+endif
 
 probe_dependencies = [shared, real_libc]
 

@@ -1,6 +1,8 @@
 /* What one site's events do under one binding. A plan does not change once a site points to it. */
 #pragma once
 
+#include "probe/route.h"
+#include "shared/filter/sieve.h"
 #include "shared/ring/write.h"
 #include "shared/span_role.h"
 
@@ -20,12 +22,13 @@ enum note_kind {
 
 /* One channel that wants the event. */
 struct target {
-    struct word_route route;
+    struct event_route route;
     uint8_t context_count; /* of the channel's, those that the event has */
     /* The first contexts, which lie side by side in the thread's cache. */
     uint8_t cached_count, cached_offset, cached_size;
-    bool has_shape;        /* in the route */
-    bool has_staged_shape; /* the same, but its contexts must first be put side by side */
+    bool has_route;
+    bool has_staged_route; /* instead, if its contexts must first be put side by side */
+    bool is_urgent;
     struct ring_writer writer;
     uint32_t id;                         /* or CATALOG_FULL */
     const struct linked_filter *filters; /* any one may accept */
@@ -44,7 +47,8 @@ struct site_plan {
     struct target first;
     const void *only_filter; /* linked; set if the event's fate depends on that one alone */
     const struct map_target *only_count; /* set if all that the event does is add one to a cell */
-    bool is_direct; /* `first` is the only target, and has a shape and no filter */
+    bool is_direct; /* `first` is the only target, and has a route and no filter */
+    bool has_sieve; /* it is part of a struct sieved_plan, whose sieve stands for `only_filter` */
     struct span_role span;
     bool has_targets;
     bool keeps_gate_open;
@@ -52,4 +56,9 @@ struct site_plan {
     uint32_t context_bits; /* that the targets record or their filters read */
     uint32_t staging_size; /* for the contexts and fields, but for what they point to */
     uint32_t piece_count;
+};
+
+struct sieved_plan {
+    struct sieve sieve;
+    struct site_plan plan;
 };

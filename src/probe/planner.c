@@ -137,32 +137,6 @@ static void find_cached_contexts(struct target *target, const struct context_spe
     }
 }
 
-static bool shape_fields(struct target *target, const struct sillage_description *description)
-{
-    struct word_shape *shape = &target->route.shape;
-    uint32_t size = RECORD_COMPACT_HEADER + shape->context_size;
-
-    if (description->field_count > WORD_SHAPE_MAX_VALUES || target->id >= RECORD_WAITED_ID)
-        return false;
-    for (unsigned index = 0; index < description->field_count; index++) {
-        const struct sillage_field *field = &description->fields[index];
-
-        if (field->shape != SILLAGE_SHAPE_SINGLE || (!is_scalar(field) && !ARCH_WRITES_WORDS))
-            return false;
-        if (field->flags & SILLAGE_FIELD_FILTER_ONLY)
-            continue;
-        shape->sizes[index] = is_scalar(field) ? field->size : WORD_STRING;
-        size += is_scalar(field) ? field->size : 0;
-    }
-    shape->sizes[description->field_count] = WORD_END;
-    shape->id = target->id;
-    shape->value_count = description->field_count;
-    shape->reach = size + RECORD_SLACK;
-    shape->head_increment = size + (UINT64_C(1) << RING_COUNT_SHIFT);
-    word_route_aim(&target->route, &target->writer.map);
-    return true;
-}
-
 static void put_decimal(char *out, uint32_t number)
 {
     for (uint32_t unit = 1000000000; unit; unit /= 10)
@@ -217,7 +191,7 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
         .use_counter = ARCH_HAS_SEQUENCES && (published->flags & CHANNEL_USES_COUNTER) &&
                        !LOAD(&plug_ins.read_cpu, SEQ_CST),
         .patience_ns = published->patience_ns,
-        .life = &process.page->life,
+        .life = &fork_page.life,
     };
     target->writer.map.clock_shift = channel->clock_shift;
     target->writer.map.has_plug_in_clock = published->flags & CHANNEL_HAS_PLUG_IN_CLOCK;
@@ -239,11 +213,13 @@ static uint32_t aim(struct planning *planning, struct target *target, struct bou
     find_cached_contexts(target, specs);
 
     const bool is_cached = target->cached_count == target->context_count;
-    target->route.shape.context_size = size;
+    target->is_urgent = published->flags & CHANNEL_IS_URGENT;
+    target->route.context_size = size;
     target->route.context_offset = is_cached ? target->cached_offset : 0;
-    if (!(published->flags & CHANNEL_IS_URGENT) && target->writer.use_counter && has_fixed_size &&
-        shape_fields(target, planning->description))
-        *(is_cached ? &target->has_shape : &target->has_staged_shape) = true;
+    if (!target->is_urgent && target->writer.use_counter && has_fixed_size &&
+        route_aim(&target->route, &target->writer.map, target->id, planning->description,
+                  is_cached))
+        *(is_cached ? &target->has_route : &target->has_staged_route) = true;
     return size;
 }
 
@@ -299,19 +275,49 @@ static void measure_fields(struct site_plan *plan, const struct sillage_descript
     }
 }
 
+static struct site_plan *new_plan(struct planning *planning, struct sieve **sieve,
+                                  const struct judgment *first)
+{
+    if (!first->filters)
+        return take_room(planning, sizeof(struct site_plan));
+
+    struct sieved_plan *whole = take_room(planning, sizeof *whole);
+    *sieve = whole ? &whole->sieve : NULL;
+    return whole ? &whole->plan : NULL;
+}
+
+/* Finds what lets the event skip the walk of its targets. `sieve` is there if it has filters. */
+static void find_shortcuts(struct site_plan *plan, struct sieve *sieve)
+{
+    const struct target *target = &plan->first;
+
+    if (target->next)
+        return;
+    plan->is_direct = target->has_route && !target->is_filtered;
+    if (target->map && target->map->only_cell)
+        plan->only_count = target->map;
+    if (sieve && !target->filters->next && plan->span.kind == SPAN_NONE &&
+        !target->follows_beginning) {
+        plan->only_filter = target->filters->program;
+        plan->has_sieve = sieve_make(sieve, plan->only_filter,
+                                     target->has_route ? SIEVE_ACCEPTS : SIEVE_CANNOT_TELL);
+    }
+}
+
 const struct site_plan *plan_make(struct binding *binding,
                                   const struct sillage_description *description)
 {
     struct planning planning = {.binding = binding, .description = description};
     struct site_plan *plan = NULL;
     struct target *last = NULL;
+    struct sieve *sieve = NULL;
 
     for (uint32_t index = 0; index < binding->channel_count && !planning.out_of_room; index++) {
         struct judgment judgment;
 
         if (!apply_rules(&planning, &binding->channels[index], &judgment))
             continue;
-        if (!plan && !(plan = take_room(&planning, sizeof *plan)))
+        if (!plan && !(plan = new_plan(&planning, &sieve, &judgment)))
             break;
 
         struct target *target = last ? take_room(&planning, sizeof *target) : &plan->first;
@@ -334,13 +340,8 @@ const struct site_plan *plan_make(struct binding *binding,
         return planning.matched || binding->lacks_rules ? &binding->wanted_elsewhere
                                                         : &binding->unwanted;
     plan->has_targets = plan->keeps_gate_open = true;
-    plan->is_direct = plan->first.has_shape && !plan->first.is_filtered && !plan->first.next;
     plan->span = span_role_of(description->model_uri);
-    if (plan->first.filters && !plan->first.filters->next && !plan->first.next &&
-        plan->span.kind == SPAN_NONE && !plan->first.follows_beginning)
-        plan->only_filter = plan->first.filters->program;
-    if (plan->first.map && plan->first.map->only_cell && !plan->first.next)
-        plan->only_count = plan->first.map;
+    find_shortcuts(plan, sieve);
     plan->acquires = event_acquires(description->name);
     plan->context_bits = planning.context_bits;
     measure_fields(plan, description);

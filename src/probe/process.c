@@ -6,11 +6,11 @@
 #include <sys/prctl.h>
 
 static uint32_t epochs;
-static struct fork_page page_before_start;
 
+struct fork_page fork_page;
 struct binding no_binding = {.generation = UINT32_MAX, .epoch = UINT32_MAX};
 struct syscall_ban syscall_ban;
-struct process process = {.binding = &no_binding, .page = &page_before_start};
+struct process process = {.binding = &no_binding};
 
 bool process_has_rules(void)
 {
@@ -23,13 +23,22 @@ bool process_has_rules(void)
 
 uint32_t process_epoch(void)
 {
-    uint32_t epoch = LOAD(&process.page->epoch, RELAXED);
+    uint32_t epoch = LOAD(&fork_page.epoch, RELAXED);
 
     if (epoch)
         return epoch;
 
     const uint32_t fresh = __atomic_add_fetch(&epochs, 1, __ATOMIC_RELAXED);
-    return CAS(&process.page->epoch, &epoch, fresh, RELAXED, RELAXED) ? fresh : epoch;
+    return CAS(&fork_page.epoch, &epoch, fresh, RELAXED, RELAXED) ? fresh : epoch;
+}
+
+void process_raise_key(uint32_t generation)
+{
+    uint64_t key = LOAD(&fork_page.key, SEQ_CST);
+
+    while (key < generation_key(generation) &&
+           !CAS(&fork_page.key, &key, generation_key(generation), SEQ_CST, SEQ_CST)) {
+    }
 }
 
 int64_t process_time_offset(void)
@@ -70,5 +79,3 @@ void process_report(enum trouble_kind kind, uint64_t channel, int number, const 
 {
     process_report_to(process.registry, kind, channel, number, detail);
 }
-
-SILLAGE_API extern struct process sillage_private_process __attribute__((alias("process")));

@@ -9,15 +9,24 @@
 
 #include <sys/mman.h>
 
+#if defined(__x86_64__) || defined(__i386__)
+#define LARGEST_PAGE_SIZE 4096
+#else
+#define LARGEST_PAGE_SIZE 65536
+#endif
+
 /* The kernel zeroes this page in a child, however the child was made. */
 struct fork_page {
+    /* Of the latest generation. Sequences use no other, so an older binding may be freed. */
+    _Alignas(LARGEST_PAGE_SIZE) uint64_t key;
     uint32_t epoch; /* differs from every ancestor's */
     uint32_t life;  /* the life token that this process leaves on lanes */
 };
 
+extern struct fork_page fork_page __attribute__((visibility("hidden")));
+
 struct process {
     struct binding *binding; /* never NULL */
-    struct fork_page *page;  /* never NULL */
     struct registry *registry;
     uint64_t hinted_rules[TRACER_COUNT]; /* the words that it found at its start */
     bool is_loading;                     /* the library's constructor is running */
@@ -36,6 +45,8 @@ extern char __ehdr_start[], __bss_start[], _end[];
 /* Whether any tracer has published rules in the registry, which the process must have joined. */
 bool process_has_rules(void);
 uint32_t process_epoch(void);
+/* For a generation that is or was the binding's. It does nothing if a later one has come. */
+void process_raise_key(uint32_t generation);
 /* Of its time namespace. The first call reads /proc, which a program with no rules is spared. */
 int64_t process_time_offset(void);
 

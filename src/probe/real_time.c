@@ -106,8 +106,8 @@ static void forbid_system_calls(unsigned reasons)
     ask_for_polling(binding);
     if (reasons & BAN_REAL_TIME && binding != &no_binding)
         prefault(binding);
-    if (binding->channel_count && rseq_area_of_thread() == &no_rseq_area && !process.page->life)
-        process.page->life = life_token_create();
+    if (binding->channel_count && rseq_area_of_thread() == &no_rseq_area && !fork_page.life)
+        fork_page.life = life_token_create();
 }
 
 void stop_system_calls(unsigned reasons)

@@ -150,7 +150,7 @@ static __attribute__((noinline)) void write_beginning(struct sillage_site *site,
 
     if (scope->has_identity)
         event.note = identity_of(scope);
-    if (scope->has_identity || !emit_directly(site, values))
+    if (scope->has_identity || !write_directly(site, values))
         emit_event(site, &event);
     /* An end counts the namesakes that it skips, so those must be in the trace. */
     scope->was_dropped = event.was_rejected && !event.was_taken;
@@ -187,12 +187,8 @@ void sillage_scope_begin(struct sillage_site *site, const union sillage_value *v
     slot->name = name;
     slot->innermost = (uintptr_t)scope;
     scope->summary = thread_id();
-
-    /* The sequence refuses an indirect plan by itself, and leaves no register free for these. */
-    struct open_scope *volatile kept = scope;
-    const volatile uint32_t kept_name = name;
-    if (!write_direct(site, values))
-        write_beginning(site, values, kept, kept_name, __builtin_return_address(0));
+    if (!write_directly(site, values))
+        write_beginning(site, values, scope, name, __builtin_return_address(0));
 }
 
 static struct scope_note place_note(uint32_t thread, uint32_t skipped)
@@ -234,7 +230,7 @@ static __attribute__((noinline)) void write_end(struct sillage_site *site,
         event.note = release_slot(scope && !scope->was_dropped ? scope : NULL, name_of(site));
     event.has_verdict = true;
     event.verdict = holds_slot && scope && scope->has_verdict ? scope->verdict : 0;
-    if (sillage_site_enabled(site) && (event.note.kind || !emit_directly(site, no_values)))
+    if (sillage_site_enabled(site) && (event.note.kind || !write_directly(site, no_values)))
         emit_event(site, &event);
 }
 
@@ -249,10 +245,9 @@ void sillage_scope_end(struct sillage_site *site, const struct sillage_scope *st
     }
     slot->use = 0;
 
-    const struct open_scope *volatile kept = scope;
     const uint32_t token = LOAD(LOAD(&site->gate, RELAXED), RELAXED);
-    if (token && (token != LOAD(&site->token, RELAXED) || !write_direct(site, no_values)))
-        write_end(site, kept, false, __builtin_return_address(0));
+    if (token && (token != LOAD(&site->token, RELAXED) || !write_directly(site, no_values)))
+        write_end(site, scope, false, __builtin_return_address(0));
 }
 
 void sillage_scope_end_alone(struct sillage_site *site)

@@ -86,6 +86,9 @@ void sillage_unregister(struct sillage_site *const *sites, size_t count)
 
 static void catch_thread_up(const struct binding *binding)
 {
+    /* First, or a sequence that a handler has interrupted could take this binding for the last. */
+    process_raise_key(binding->generation);
+    thread_forget_binding();
     if (this_thread.epoch != binding->epoch) {
         context_after_fork(&this_thread.contexts);
         this_thread.epoch = binding->epoch;
@@ -96,8 +99,10 @@ static void catch_thread_up(const struct binding *binding)
     this_thread.unrecorded_wait_ns = 0;
     this_thread.contexts_expire = 0;
     thread_need_contexts(binding->context_bits);
+    this_thread.binding = binding;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     this_thread.generation = binding->generation;
+    thread_update_key();
 }
 
 const struct site_plan *site_plan(struct sillage_site *site, bool *is_new)
@@ -116,8 +121,12 @@ const struct site_plan *site_plan(struct sillage_site *site, bool *is_new)
         const struct site_plan *plan = plan_make(binding, site->description);
         *is_new = true;
         if (plan) {
+            const uint32_t flags = plan->is_direct   ? 0
+                                   : plan->has_sieve ? PLAN_WORD_SIEVED
+                                                     : PLAN_WORD_INDIRECT;
+
             STORE(&site->plan,
-                  (plan->is_direct ? 0 : PLAN_WORD_INDIRECT) | (uint64_t)binding->generation << 32 |
+                  generation_key(binding->generation) | flags |
                       ((const char *)plan - (char *)binding),
                   RELEASE);
             return plan;

@@ -3,18 +3,21 @@
 
 #include "probe/binder.h"
 
-/* Set unless the plan is direct. With it, the word matches no generation in write_direct(). */
-#define PLAN_WORD_INDIRECT (UINT64_C(1) << 63)
+/*
+ * site->plan is a binding's generation, these flags and an offset in that binding, so it can never
+ * dangle. A direct plan has neither flag, which a sequence tests together with the generation.
+ */
+#define PLAN_WORD_SIEVED (UINT32_C(1) << 30)
+#define PLAN_WORD_INDIRECT (UINT32_C(1) << 31)
 
-/* site->plan is a binding's generation and an offset in that binding, so it can never dangle. */
 ALWAYS_INLINE bool plan_word_is_for(uint64_t word, const struct binding *binding)
 {
-    return (word & ~PLAN_WORD_INDIRECT) >> 32 == binding->generation;
+    return word >> 32 == binding->generation;
 }
 
 ALWAYS_INLINE const struct site_plan *plan_at(uint64_t word, const struct binding *binding)
 {
-    return (const struct site_plan *)((const char *)binding + (uint32_t)word);
+    return (const struct site_plan *)((const char *)binding + word % PLAN_WORD_SIEVED);
 }
 
 /*

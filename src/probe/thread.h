@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "probe/binding.h"
 #include "shared/context/runtime.h"
 #include "shared/ring/write.h"
 
@@ -30,14 +31,16 @@ struct presence {
 };
 
 struct probe_thread {
+    uint64_t key;        /* of its generation, or NO_KEY to keep it out of the direct sequences */
+    const void *binding; /* of that generation, and only for them */
+    struct rseq_area *own_area;
+    struct rseq_area *area; /* for the sequences of routes, which fail unless it is `own_area` */
+    struct context_cache contexts;
     struct presence *presence; /* NULL until the thread first enters */
-    struct rseq_area *area;    /* for the fast paths, which fail while it is not `own_area` */
     uint32_t generation;       /* of the binding for which the rest is up to date */
     uint32_t epoch;
     uint32_t vfork_depth;
     uint64_t contexts_expire;
-    struct context_cache contexts;
-    struct rseq_area *own_area;
     uint64_t unrecorded_wait_ns; /* for room, for records that were then dropped */
     uint16_t urgent_records[32]; /* that it has written or lost, by the channel's place */
     struct scope_slot scopes[SCOPE_SLOTS];
@@ -47,6 +50,25 @@ struct probe_thread {
 /* Any other model may call malloc on a thread's first use. */
 extern __thread struct probe_thread this_thread
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+#define NO_KEY UINT64_MAX
+
+/* After a change of `generation` or `area`, or to let it back into the direct sequences. */
+static inline void thread_update_key(void)
+{
+    const bool has_sequences = (int32_t)LOAD(&this_thread.area->cpu_id, RELAXED) >= 0;
+    const uint32_t generation = LOAD(&this_thread.generation, RELAXED);
+
+    STORE(&this_thread.key, generation && has_sequences ? generation_key(generation) : NO_KEY,
+          RELAXED);
+}
+
+static inline void thread_forget_binding(void)
+{
+    this_thread.generation = 0;
+    this_thread.key = NO_KEY;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
 
 /* Gives what thread_leave() takes. A signal handler that traces restores the depth it found. */
 ALWAYS_INLINE uint32_t thread_enter(struct presence *presence)

@@ -24,7 +24,7 @@ int vfork_end(long result);
 static void forget_identity(void)
 {
     this_thread.area = &no_rseq_area;
-    this_thread.generation = 0;
+    thread_forget_binding();
     this_thread.contexts.valid = 0;
 }
 

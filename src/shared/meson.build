@@ -2,7 +2,7 @@
 shared_needs = [headers]
 shared_library = static_library('shared', dependencies: shared_needs, sources: [
   'catalog.c', 'clearance.c', 'context/counter.c', 'context/runtime.c', 'description.c',
-  'filter/link.c', 'filter/run.c', 'home.c', 'recording.c', 'registry.c', 'ring/append.c',
+  'filter/link.c', 'filter/run.c', 'filter/sieve.c', 'home.c', 'recording.c', 'registry.c', 'ring/append.c',
   'ring/clock.c', 'ring/common_lane.c',
   'ring/feed.c', 'ring/lane.c', 'ring/life.c', 'ring/plug_ins.c', 'ring/read.c', 'ring/wait.c',
   'ring/write.c', 'seccomp.c', 'segment.c', 'stack_table.c', 'time_namespace.c',

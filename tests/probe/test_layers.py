@@ -8,7 +8,8 @@ PROBE = ROOT / "src/probe"
 
 def test_each_file_includes_only_those_below_it():
     order = " ".join(re.findall(r"^#   .*:(.*)", (PROBE / "meson.build").read_text(), re.M)).split()
-    sources = [*PROBE.glob("*.[ch]"), *PROBE.glob("api/*.[ch]")]
+    sources = [*PROBE.glob("*.[ch]"), *PROBE.glob("*/*.[chS]")]
+    sources = [source for source in sources if source.parent.name != "libc"]
     names = {source: source.relative_to(PROBE).parts[0].split(".")[0] for source in sources}
 
     assert sorted(order) == sorted(set(names.values()))

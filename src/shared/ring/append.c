@@ -25,9 +25,8 @@ static void copy_piece(char *to, const char *from, size_t size)
 static void commit_alone(const struct commit *commit, uint64_t next_head,
                          const struct record_piece *first, const struct record_piece *end)
 {
-    /* The previous head must be seen before the slot that it made spare is reused. */
-    __atomic_thread_fence(__ATOMIC_RELEASE);
-    STORE(commit->time_slot, commit->time, RELAXED);
+    /* A reader that sees this time must also see the previous head. */
+    STORE(&commit->ring->last_time, commit->time, RELEASE);
     for (const struct record_piece *piece = first; piece < end; piece++) {
         char *const limit = piece->to + piece->size;
 
@@ -41,7 +40,7 @@ static void commit_alone(const struct commit *commit, uint64_t next_head,
 }
 
 /* Writes the header just before the staged bytes and gives its size. */
-static size_t stage_header(const struct ring_record *record, uint64_t time, uint64_t last_time)
+static size_t stage_header(const struct ring_record *record, uint64_t time, uint64_t recorded)
 {
     if (record->waited_ns) {
         memcpy(record->staged - 22, &(uint16_t){RECORD_WAITED_ID}, 2);
@@ -50,7 +49,7 @@ static size_t stage_header(const struct ring_record *record, uint64_t time, uint
         memcpy(record->staged - 8, &time, 8);
         return RECORD_WAITED_HEADER;
     }
-    if (record->id < RECORD_WAITED_ID && time - last_time <= UINT32_MAX) {
+    if (record->id < RECORD_WAITED_ID && time - recorded <= UINT32_MAX) {
         memcpy(record->staged - 6, &(uint16_t){record->id}, 2);
         memcpy(record->staged - 4, &(uint32_t){time}, 4);
         return RECORD_COMPACT_HEADER;
@@ -66,16 +65,6 @@ static uint64_t later(uint64_t one, uint64_t other)
     return one > other ? one : other;
 }
 
-bool ring_can_open_block(const struct ring_map *map, uint32_t index, uint64_t head)
-{
-    /* Acquire: the drain has finished reading whatever lies before the tail. */
-    const uint64_t oldest = ring_block_start(map, LOAD(&map->set->rings[index].tail, ACQUIRE));
-
-    return map->overwrite ||
-           ring_distance(oldest, ring_next_block(map, head_position(head, oldest))) <
-               map->ring_size;
-}
-
 /* A packet names one CPU, so all the records of a lane's block must come from one. */
 static bool block_suits_cpu(const struct ring_map *map, uint32_t index, uint64_t head,
                             uint64_t cpu_tag)
@@ -88,30 +77,94 @@ static bool block_suits_cpu(const struct ring_map *map, uint32_t index, uint64_t
     return LOAD(word, RELAXED) >> RING_CPU_TAG_SHIFT == cpu_tag;
 }
 
+/* What a reading of the counter has to store in the ring, before the record. */
+struct clock_update {
+    struct anchor anchor;
+    struct clock_window window;
+    bool has_anchor, has_window;
+};
+
+static uint64_t read_counter(const struct anchor *anchor, int64_t shift, struct clock_update *update)
+{
+    const uint64_t cycles = read_cycles();
+    uint64_t time;
+
+    if (anchor_time(anchor, cycles, &time))
+        update->has_window = anchor_window(anchor, cycles, time, &update->window);
+    else if ((update->has_anchor = anchor_renew(anchor, shift, &update->anchor, &time)))
+        update->has_window =
+            anchor_window(&update->anchor, update->anchor.cycles, time, &update->window);
+    return time;
+}
+
+/* The window is closed while it changes, since a commit may be cut short after any piece. */
+static struct record_piece *add_window(struct record_piece *first, struct ring *ring,
+                                       const struct clock_window *window)
+{
+    static const struct clock_window closed;
+    const size_t bounds = offsetof(struct clock_window, scale);
+    char *const shared = (char *)&ring->window;
+
+    if (LOAD(&ring->window.end, RELAXED) == window->end &&
+        LOAD(&ring->window.upper, RELAXED) == window->upper)
+        return first;
+    *--first = (struct record_piece){shared, (const char *)window, bounds, 0};
+    *--first = (struct record_piece){shared + bounds, (const char *)window + bounds,
+                                     sizeof *window - bounds, 0};
+    *--first = (struct record_piece){shared, (const char *)&closed, bounds, 0};
+    return first;
+}
+
+static bool commit_record(const struct commit *commit, uint64_t next_head,
+                          const struct record_piece *first, const struct record_piece *end,
+                          bool opens_block)
+{
+    uint32_t *const openers = &commit->ring->openers;
+
+    if (!commit->area) {
+        commit_alone(commit, next_head, first, end);
+        return true;
+    }
+
+    /* Pairs with reclaim_cpu_ring(), which may be freeing the next block's pages. */
+    const bool is_barred =
+        opens_block && __atomic_fetch_add(openers, 1, __ATOMIC_SEQ_CST) & RING_IS_RECLAIMING;
+    const bool is_committed = !is_barred && commit_pieces(commit, next_head, first, end);
+
+    if (opens_block)
+        __atomic_fetch_sub(openers, 1, __ATOMIC_RELEASE);
+    return is_committed;
+}
+
 enum append_result ring_append(const struct ring_map *map, uint32_t index, struct rseq_area *area,
                                const struct ring_record *record, uint64_t time)
 {
     struct ring *const ring = &map->set->rings[index];
     const uint64_t head = LOAD(&ring->head, ACQUIRE);
-    const uint64_t last_time = LOAD(&ring->last_time[head_parity(head)], RELAXED);
-    const struct anchor *const anchor = &ring->anchors[head_anchor(head)];
+    const uint64_t recorded = LOAD(&ring->recorded_time, RELAXED);
     uint64_t position = head & RING_POSITION_MASK;
     uint64_t upper_bits = head - position + (UINT64_C(1) << RING_COUNT_SHIFT);
     struct record_piece *first = record->pieces, *const end = first + record->piece_count;
-    struct anchor next_anchor;
+    struct clock_update update;
     struct block_note note;
 
-    if (time == TIME_FROM_CLOCK) {
-        time = map->has_plug_in_clock ? plug_in_time() : monotonic_now() + map->clock_shift;
-    } else if (time == TIME_FROM_COUNTER && !anchor_time(anchor, read_cycles(), &time) &&
-               anchor_renew(anchor, map->clock_shift, &next_anchor, &time)) {
+    update.has_anchor = update.has_window = false;
+    if (time == TIME_FROM_CLOCK)
+        time = monotonic_now() + map->clock_shift;
+    else if (time == TIME_FROM_COUNTER)
+        time = read_counter(&ring->anchors[head_anchor(head)], map->clock_shift, &update);
+    time = later(time, later(LOAD(&ring->last_time, RELAXED), LOAD(&ring->floor, RELAXED)));
+
+    if (update.has_anchor) {
         *--first = (struct record_piece){(char *)&ring->anchors[!head_anchor(head)],
-                                         (const char *)&next_anchor, sizeof next_anchor, 0};
+                                         (const char *)&update.anchor, sizeof update.anchor, 0};
         upper_bits ^= UINT64_C(1) << RING_ANCHOR_SHIFT;
     }
-    time = later(time, later(last_time, LOAD(&ring->floor, RELAXED)));
+    /* Records in a window have compact headers, and it may stay open though this one fails. */
+    if (update.has_window && time - recorded <= INT32_MAX)
+        first = add_window(first, ring, &update.window);
 
-    const size_t header_size = stage_header(record, time, last_time);
+    const size_t header_size = stage_header(record, time, recorded);
     const uint64_t size = header_size + record->size;
     const uint32_t block_size = map->geometry.block_size;
     const uint64_t reach = size + RECORD_SLACK + map->geometry.block_margin;
@@ -151,23 +204,11 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
     for (struct record_piece *piece = record->pieces; piece < end; out += piece++->size)
         piece->to = out;
 
-    const struct commit commit = {area, index, ring,
-                                  head, time,  &ring->last_time[!head_parity(head)]};
-    const uint64_t next_head = upper_bits | (position + size);
-    if (!area) {
-        commit_alone(&commit, next_head, first, end);
-        return opens_block ? APPENDED_IN_NEW_BLOCK : APPENDED;
-    }
-
-    /* Pairs with reclaim_cpu_ring(), which may be freeing the next block's pages. */
-    const bool is_barred =
-        opens_block && __atomic_fetch_add(&ring->openers, 1, __ATOMIC_SEQ_CST) & RING_IS_RECLAIMING;
-    const bool is_committed = !is_barred && commit_pieces(&commit, next_head, first, end);
-
-    if (!opens_block)
-        return is_committed ? APPENDED : APPEND_INTERRUPTED;
-    __atomic_fetch_sub(&ring->openers, 1, __ATOMIC_RELEASE);
-    return is_committed ? APPENDED_IN_NEW_BLOCK : APPEND_INTERRUPTED;
+    if (!commit_record(&(struct commit){area, index, ring, head, time},
+                       upper_bits | (position + size), first, end, opens_block))
+        return APPEND_INTERRUPTED;
+    STORE(&ring->recorded_time, time, RELAXED);
+    return opens_block ? APPENDED_IN_NEW_BLOCK : APPENDED;
 }
 
 bool system_calls_forbidden;

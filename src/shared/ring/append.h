@@ -3,8 +3,8 @@
 
 #include "shared/ring/commit.h"
 
-/* For a block's position, the rest of its note, and an anchor. */
-#define RECORD_SPARE_PIECES 3
+/* For a block's position, the rest of its note, an anchor, and three steps of a window. */
+#define RECORD_SPARE_PIECES 6
 
 /* It is cleared for every event, and a larger one would be with a slow string instruction. */
 struct ring_record {
@@ -36,7 +36,16 @@ enum append_result {
 enum append_result ring_append(const struct ring_map *map, uint32_t index, struct rseq_area *area,
                                const struct ring_record *record, uint64_t time);
 
-bool ring_can_open_block(const struct ring_map *map, uint32_t index, uint64_t head);
+static inline bool ring_can_open_block(const struct ring_map *map, uint32_t index, uint64_t head)
+{
+    /* Acquire: the drain has finished reading whatever lies before the tail. */
+    const uint64_t oldest = ring_block_start(map, LOAD(&map->set->rings[index].tail, ACQUIRE));
+
+    return map->overwrite ||
+           ring_distance(oldest, ring_next_block(map, head_position(head, oldest))) <
+               map->ring_size;
+}
+
 /* Wakes the drain if it sleeps until a block is complete. */
 void ring_wake_drain(const struct ring_map *map);
 /* For an urgent channel, whose reader numbers its sleeps in `drain_asleep`. */

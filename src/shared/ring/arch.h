@@ -7,18 +7,12 @@
  *
  * bool kernel_restarts_sequences(void): false on kernels where they cannot be trusted.
  *
- * bool commit_words(commit, out, shape, contexts, values), restartable:
- *     if (area->cpu_id != cpu || ring->head != head || time < ring->floor)
- *         return false;
- *     *time_slot = time;
- *     store the compact header at out, then the contexts and each value, 8 bytes at a time;
- *     ring->head = head + shape->head_increment;           (release; the commit)
- *
- * With ARCH_WRITES_WORDS, it provides the whole of ring_write_words() instead.
- *
  * bool commit_pieces(commit, next_head, first, end), restartable, with at least one piece:
- *     the same checks;
- *     *time_slot = time;
+ *     if (area->cpu_id != cpu || ring->head != head)
+ *         return false;
+ *     if (time < ring->last_time || time < ring->floor)
+ *         return false;
+ *     ring->last_time = time;                              (release)
  *     copy each piece; other CPUs see the first before any of the rest;
  *     ring->head = next_head;                              (release; the commit)
  */
@@ -38,7 +32,5 @@
 #define ARCH_CLOCK_SOURCE ""
 #define read_cycles() UINT64_C(0)
 #define longest_reading_cycles() 0
-#define commit_words(commit, out, shape, contexts, values) \
-    ((void)(commit), (void)(out), (void)(contexts), (void)(values), false)
 #define commit_pieces(commit, next_head, first, end) false
 #endif

@@ -1,4 +1,4 @@
-/* The restartable sequences of little-endian arm64, which must order their stores. See arch.h. */
+/* The counter and the general commit of little-endian arm64, which must order its stores. See arch.h. */
 #pragma once
 
 #include <errno.h>
@@ -53,8 +53,7 @@ static inline bool kernel_restarts_sequences(void)
  * The sequence runs from label 1 to label 2. Label 3 is its struct rseq_cs, and label 4 is where
  * the kernel resumes after an abort. That must follow glibc's signature, which is a `brk`.
  *
- * The time is stored with release order: a reader that sees a slot reused must also see the head
- * that made it spare.
+ * The time is stored with release order: a reader that sees it must also see the head before it.
  */
 #define SEQUENCE_BEGIN                         \
     ".pushsection .data.rel.ro, \"aw\"\n"      \
@@ -73,59 +72,20 @@ static inline bool kernel_restarts_sequences(void)
     "1:  ldr w9, [%[area], #4]\n"              \
     "    ldr x10, [%[ring]]\n"                 \
     "    ldr x11, [%[ring], %[floor]]\n"       \
+    "    ldr x12, [%[last_time]]\n"            \
     "    cmp w9, %w[cpu]\n"                    \
     "    ccmp x10, %[head], #0, eq\n"          \
     "    ccmp %[time], x11, #0, eq\n"          \
+    "    ccmp %[time], x12, #0, hs\n"          \
     "    b.lo %l[failed]\n"                    \
-    "    stlr %[time], [%[time_slot]]\n"
+    "    stlr %[time], [%[last_time]]\n"
 
 #define SEQUENCE_OPERANDS(commit)                                                     \
     [area] "r"((commit)->area), [cpu] "r"((commit)->cpu), [ring] "r"((commit)->ring), \
         [head] "r"((commit)->head), [time] "r"((commit)->time),                       \
-        [time_slot] "r"((commit)->time_slot), [floor] "i"(offsetof(struct ring, floor))
+        [last_time] "r"(&(commit)->ring->last_time), [floor] "i"(offsetof(struct ring, floor))
 
 /* clang-format off */
-ALWAYS_INLINE bool commit_words(const struct commit *commit, char *out,
-                                const struct word_shape *shape, const void *contexts,
-                                const void *values)
-{
-    __asm__ goto(
-        SEQUENCE_BEGIN
-        "    strh %w[id], [%[out]]\n"
-        "    stur %w[time], [%[out], #2]\n"
-        "    add x10, %[out], #6\n"
-        "    cbz %[context_size], 6f\n"
-        "    mov x11, #0\n"
-        "5:  ldr x9, [%[contexts], x11]\n"
-        "    str x9, [x10, x11]\n"
-        "    add x11, x11, #8\n"
-        "    cmp x11, %[context_size]\n"
-        "    b.lo 5b\n"
-        "    add x10, x10, %[context_size]\n"
-        "6:  cbz %[value_count], 8f\n"
-        "    mov x11, #0\n"
-        "7:  ldr x9, [%[values], x11, lsl #3]\n"
-        "    str x9, [x10]\n"
-        "    ldrb w9, [%[sizes], x11]\n"
-        "    add x10, x10, x9\n"
-        "    add x11, x11, #1\n"
-        "    cmp x11, %[value_count]\n"
-        "    b.lo 7b\n"
-        "8:  stlr %[next_head], [%[ring]]\n"
-        "2:\n"
-        :
-        : SEQUENCE_OPERANDS(commit), [out] "r"(out), [contexts] "r"(contexts),
-          [values] "r"(values), [id] "r"(shape->id), [sizes] "r"(shape->sizes),
-          [context_size] "r"((uint64_t)shape->context_size),
-          [value_count] "r"((uint64_t)shape->value_count),
-          [next_head] "r"(commit->head + shape->head_increment)
-        : "x9", "x10", "x11", "cc", "memory"
-        : failed);
-    return true;
-failed:
-    return false;
-}
-
 /* Copies 16 bytes at offset x12, with v2's bytes in place of NULs. */
 #define COPY_16                        \
     "    ldr q0, [x11, x12]\n"         \

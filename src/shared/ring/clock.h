@@ -38,3 +38,18 @@ ALWAYS_INLINE bool anchor_time(const struct anchor *anchor, uint64_t cycles, uin
  * which may have been torn by another writer: then the caller's commit fails.
  */
 bool anchor_renew(const struct anchor *anchor, int64_t shift, struct anchor *next, uint64_t *time);
+
+/* From a reading whose time the anchor gave. False if it is not trusted, or the counter is slow. */
+static inline bool anchor_window(const struct anchor *anchor, uint64_t cycles, uint64_t time,
+                                 struct clock_window *window)
+{
+    const unsigned dropped_bits = 32 - CLOCK_WINDOW_SHIFT;
+    const uint64_t span = LOAD(&anchor->span, RELAXED);
+    const uint64_t end = LOAD(&anchor->cycles, RELAXED) + span - (cycles >> 32 << 32);
+
+    window->end = end < UINT32_MAX ? end : UINT32_MAX;
+    window->upper = cycles >> 32;
+    window->scale = (LOAD(&anchor->scale, RELAXED) + (1 << (dropped_bits - 1))) >> dropped_bits;
+    window->offset = time - ((uint32_t)cycles * window->scale >> CLOCK_WINDOW_SHIFT);
+    return span && window->scale <= UINT32_MAX;
+}

@@ -87,7 +87,8 @@ enum append_result common_lane_append(const struct ring_map *map, uint32_t life,
     struct ring *const lane = &map->set->rings[*index];
     const enum append_result result = ring_append(map, *index, NULL, record, TIME_FROM_CLOCK);
 
-    STORE(&lane->passes, 0, RELAXED);
+    if (LOAD(&lane->passes, RELAXED))
+        STORE(&lane->passes, 0, RELAXED);
     STORE(&lane->holder, 0, RELEASE);
     return result;
 }

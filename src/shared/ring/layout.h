@@ -32,6 +32,18 @@ struct anchor {
     uint64_t span;  /* cycles for which the anchor holds; 0 while the scale is not trusted */
 };
 
+#define CLOCK_WINDOW_SHIFT 22
+
+/*
+ * What is left of an anchor's span, in the form that takes a sequence the fewest instructions. It
+ * holds a counter whose high half is `upper` and whose low half is below `end`. The time is then
+ * offset + (low half * scale >> CLOCK_WINDOW_SHIFT).
+ */
+struct clock_window {
+    uint32_t end, upper;
+    uint64_t scale, offset;
+};
+
 struct block_note {
     uint64_t position;
     uint64_t previous_end; /* 40 bits; in a lane, the CPU tag of this block's records is above */
@@ -42,17 +54,19 @@ struct block_note {
 
 struct ring {
     uint64_t head;
-    uint64_t last_time[2];
+    uint64_t last_time; /* of the last record, or of a later attempt that failed */
     uint64_t floor;
-    uint64_t lost;
+    struct clock_window window;
+    uint64_t recorded_time; /* of a recent record, which need not be the last */
     uint32_t holder;
     uint32_t lane_cpu_tag; /* the CPU of the head's block plus 1, or 0 if only its note can tell */
-    uint32_t openers;      /* the writers that may be opening a block, and RING_IS_RECLAIMING */
-    uint32_t passes;       /* writers that found a common lane held, since it was last free */
     _Alignas(64) struct anchor anchors[2];
     _Alignas(64) uint64_t tail;
     uint32_t room;
     uint32_t writers_waiting;
+    uint64_t lost;
+    uint32_t openers; /* the writers that may be opening a block, and RING_IS_RECLAIMING */
+    uint32_t passes;  /* writers that found a common lane held, since it was last free */
     _Alignas(64) uint64_t drain_notes[40];
 };
 _Static_assert(sizeof(struct ring) == 512, "the ring's layout is shared between releases");
@@ -193,11 +207,6 @@ static inline uint64_t head_count(uint64_t head, uint64_t count_before_block)
 {
     return count_before_block +
            (((head >> RING_COUNT_SHIFT) - count_before_block) & RING_COUNT_MASK);
-}
-
-static inline unsigned head_parity(uint64_t head)
-{
-    return head >> RING_COUNT_SHIFT & 1;
 }
 
 static inline unsigned head_anchor(uint64_t head)

@@ -35,7 +35,7 @@ bool ring_read_head(const struct ring_map *map, uint32_t index, struct ring_mark
         /* First, so that no note beyond this head can have a smaller count. */
         const uint64_t lost = LOAD(&ring->lost, ACQUIRE);
         const uint64_t word = LOAD(&ring->head, ACQUIRE);
-        const uint64_t time = LOAD(&ring->last_time[head_parity(word)], ACQUIRE);
+        const uint64_t time = LOAD(&ring->last_time, ACQUIRE);
         /* An unused ring's notes stay untouched, and so take no memory. */
         const uint64_t position =
             word ? head_position(word, LOAD(&ring_note(map, index, word)->position, ACQUIRE)) : 0;

@@ -38,7 +38,7 @@ static bool drain_has_stalled(const struct ring_map *map, struct room_wait *wait
 
     if (!limit)
         return false;
-    if (LOAD(&map->set->stalled_progress, RELAXED) == ~progress)
+    if (ring_is_given_up(map->set))
         return true;
     if (progress != wait->drain_progress) {
         const uint64_t earlier = LOAD(&gave_up_at, RELAXED);

@@ -9,7 +9,6 @@
 
 enum {
     MOST_INTERRUPTIONS = 16,
-    LOSSES_BETWEEN_WAKES = 1024,
 };
 
 /*
@@ -55,17 +54,9 @@ ALWAYS_INLINE enum append_result append_anywhere(const struct ring_writer *write
     return result;
 }
 
-static void count_lost(const struct ring_map *map, uint32_t index)
-{
-    /* The writer that filled the ring may have died before it woke the drain. */
-    if (!(__atomic_fetch_add(&map->set->rings[index].lost, 1, __ATOMIC_RELAXED) %
-          LOSSES_BETWEEN_WAKES))
-        ring_wake_drain(map);
-}
-
 void ring_count_lost(const struct ring_writer *writer, const struct rseq_area *area)
 {
-    count_lost(&writer->map, LOAD(&area->cpu_id, RELAXED) % ring_main_count(&writer->map.geometry));
+    ring_add_lost(&writer->map, LOAD(&area->cpu_id, RELAXED) % ring_main_count(&writer->map.geometry));
 }
 
 static bool was_appended(const struct ring_writer *writer, struct ring_record *record,
@@ -102,7 +93,7 @@ __attribute__((noinline)) static bool write_or_lose(const struct ring_writer *wr
     } while (!was_appended(writer, record, result));
 
     if (is_lost)
-        count_lost(&writer->map, index);
+        ring_add_lost(&writer->map, index);
     if ((is_lost || !header_has_wait) && !writer->map.has_plug_in_clock)
         record->waited_ns = waited_before + wait.waited_ns;
     if (wait.waited_ns)

@@ -4,6 +4,12 @@
 #include "shared/ring/append.h"
 #include "shared/ring/clock.h"
 
+enum {
+    RING_LOSSES_BETWEEN_WAKES = 1024,
+    /* With no more bytes than this left, a ring is taken to be full for any record. */
+    RING_NEARLY_FULL = 128,
+};
+
 struct ring_writer {
     struct ring_map map;
     bool use_counter;
@@ -24,35 +30,39 @@ bool ring_write(const struct ring_writer *writer, struct rseq_area *area,
                 struct ring_record *record);
 void ring_count_lost(const struct ring_writer *writer, const struct rseq_area *area);
 
-#ifndef ARCH_WRITES_WORDS
-#define ARCH_WRITES_WORDS 0
-
-/* The common case, for a writer that uses the counter. If it fails, call ring_write(). */
-ALWAYS_INLINE bool ring_write_words(const struct word_route *route, struct rseq_area *area,
-                                    const void *contexts, const void *values)
+static inline void ring_add_lost(const struct ring_map *map, uint32_t index)
 {
-    const uint64_t cycles = read_cycles();
-    const uint32_t cpu = LOAD(&area->cpu_id, RELAXED);
-
-    if (__builtin_expect(cpu >= route->cpu_count, 0))
-        return false;
-
-    struct ring *const ring = &route->rings[cpu];
-    const uint64_t head = LOAD(&ring->head, ACQUIRE);
-    uint64_t time;
-
-    /* The second test also fails if this CPU has written a later record since `cycles`. */
-    if (__builtin_expect(!anchor_time(&ring->anchors[head_anchor(head)], cycles, &time), 0) ||
-        __builtin_expect((time - LOAD(&ring->last_time[head_parity(head)], RELAXED)) >> 32 != 0,
-                         0) ||
-        __builtin_expect((head & route->block_mask) > route->last_offset, 0))
-        return false;
-
-    const struct commit commit = {area, cpu,  ring,
-                                  head, time, &ring->last_time[!head_parity(head)]};
-    const uintptr_t out =
-        (uintptr_t)ring * route->data_factor + route->data_bias + (head & route->ring_mask);
-    return commit_words(&commit, (char *)out, &route->shape,
-                        (const char *)contexts + route->context_offset, values);
+    /* The writer that filled the ring may have died before it woke the drain. */
+    if (!(__atomic_fetch_add(&map->set->rings[index].lost, 1, __ATOMIC_RELAXED) %
+          RING_LOSSES_BETWEEN_WAKES))
+        ring_wake_drain(map);
 }
-#endif
+
+/* Writers have given up on the drain, and it has not moved since: see wait_for_room(). */
+static inline bool ring_is_given_up(const struct ring_set *set)
+{
+    return LOAD(&set->stalled_progress, RELAXED) == ~LOAD(&set->drain_progress, RELAXED);
+}
+
+/*
+ * Counts a record as lost, before any work is spent on it, if this CPU's ring is full and the
+ * writer would not wait. Overload is when an event's cost matters most.
+ */
+ALWAYS_INLINE bool ring_discard_if_full(const struct ring_writer *writer,
+                                        const struct rseq_area *area)
+{
+    const struct ring_map *map = &writer->map;
+    const uint32_t cpu = LOAD(&area->cpu_id, RELAXED), block_size = map->geometry.block_size;
+
+    if (cpu >= map->geometry.cpu_count)
+        return false;
+
+    const uint64_t head = LOAD(&map->set->rings[cpu].head, ACQUIRE);
+    /* The head is read again, as a stale one may lie behind the tail and so look full. */
+    if ((head & (block_size - 1)) + map->geometry.block_margin + RING_NEARLY_FULL < block_size ||
+        ring_can_open_block(map, cpu, head) || LOAD(&map->set->rings[cpu].head, RELAXED) != head ||
+        (writer->patience_ns && !ring_is_given_up(map->set)))
+        return false;
+    ring_add_lost(map, cpu);
+    return true;
+}

@@ -257,7 +257,7 @@ bool write_arguments_quickly(const void *function, uint32_t treatment, const uin
 
         end = store_quickly(end, argument, integers[argument->index % INTEGER_WORDS]);
     }
-    return end && write_fields_quickly(&events->entry, fields, (size_t)(end - (char *)fields));
+    return end && write_fields_quickly(&events->entry, fields);
 }
 
 bool write_result_quickly(uint32_t treatment, uint64_t result)
@@ -266,5 +266,5 @@ bool write_result_quickly(uint32_t treatment, uint64_t result)
     char field[sizeof result];
 
     return store_quickly(field, &events->signature.result, result) &&
-           write_fields_quickly(&events->exit, field, (size_t)events->signature.result.size);
+           write_fields_quickly(&events->exit, field);
 }
