@@ -181,7 +181,7 @@ body_\name:
     .endif
     .endif
     .endr
-    b .Lcommit
+    b commit_event
 .endm
 
 .macro sieve_test number
@@ -266,7 +266,7 @@ body_any:
 4:  ldrsh x7, [x5], #2
     cmn x7, #1
     b.gt 3b
-    b.eq .Lcommit
+    b.eq commit_event
     ldr x13, [x6], #8
     sub x12, x12, x7
     copy_string 0
@@ -275,7 +275,7 @@ body_any:
 
     for_each_layout body
 
-.Lcommit:
+commit_event:
     commit event
     cmn x2, #1
     b.eq 1f

@@ -154,7 +154,7 @@ body_\name:
     .endif
     .endif
     .endr
-    jmp .Lcommit
+    jmp commit_event
 .endm
 
 .macro sieve_test number
@@ -242,7 +242,7 @@ body_any:
 5:  movswq AT_ROUTE_PLACES(%r9, %r8, 2), %rdx
     cmpl $-1, %edx
     jg 3b
-    je .Lcommit
+    je commit_event
     movq (%rsi, %r8, 8), %rax
     movd %r8d, %xmm4
     subq %rdx, %rcx
@@ -255,7 +255,7 @@ body_any:
     for_each_layout body
 
     .balign 32
-.Lcommit:
+commit_event:
     commit event
     movq %xmm3, %rdx
     cmpq $-1, %rdx

@@ -1,4 +1,4 @@
-/* Breakpoints in a process's own code, on x86-64. Offsets come from objdump, on standard input. */
+/* Breakpoints in a process's own code. Offsets come from objdump, on standard input. */
 #pragma once
 
 #include <dlfcn.h>
@@ -9,27 +9,41 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#ifdef __x86_64__
 #define BREAKPOINT 0xcc
+typedef uint8_t trap_code;
+#else
+#define BREAKPOINT 0xd4200000
+typedef uint32_t trap_code;
+#endif
 #define MOST_OFFSETS 20000
 
-static volatile uint8_t *trap_address;
-static uint8_t trap_original;
+static trap_code *trap_address;
+static trap_code trap_original;
 static void (*trap_action)(void);
+
+static inline void trap_write(trap_code code)
+{
+    *(volatile trap_code *)trap_address = code;
+    __builtin___clear_cache((char *)trap_address, (char *)(trap_address + 1));
+}
 
 static inline void trap_clear(void)
 {
-    *trap_address = trap_original;
+    trap_write(trap_original);
 }
 
 static inline void trap_handle(int number, siginfo_t *info, void *context)
 {
+    (void)number, (void)info, (void)context;
+    trap_clear();
+#ifdef __x86_64__
     greg_t *next = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
 
-    (void)number, (void)info;
-    trap_clear();
     /* Inside a sequence, the kernel has already sent the thread to the abort handler. */
     if (*next == (greg_t)trap_address + 1)
         --*next;
+#endif
     trap_action();
 }
 
@@ -40,7 +54,7 @@ static inline void trap_set(const void *member, uintptr_t offset, void (*action)
 
     if (!dladdr(member, &object))
         abort();
-    trap_address = (uint8_t *)object.dli_fbase + offset;
+    trap_address = (trap_code *)((char *)object.dli_fbase + offset);
     if (mprotect((void *)((uintptr_t)trap_address & -4096), 4096,
                  PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
         abort();
@@ -48,7 +62,7 @@ static inline void trap_set(const void *member, uintptr_t offset, void (*action)
               NULL);
     trap_action = action;
     trap_original = *trap_address;
-    *trap_address = BREAKPOINT;
+    trap_write(BREAKPOINT);
 }
 
 static inline size_t read_offsets(uintptr_t *offsets)
