@@ -66,6 +66,9 @@ static void link_point(void *opaque, linkage_offer *const *offers, size_t count)
 
     if (count > 1)
         __atomic_store_n(&sillage_tp_namesakes.exist, 1, __ATOMIC_RELAXED);
+    /* A caller may compare the token with its event's slot, and never see the closed gate. */
+    if (!event || event != point->event)
+        __atomic_store_n(&point->site.token, 0, __ATOMIC_RELAXED);
     if (event == point->event)
         return;
     if (point->event)
@@ -74,7 +77,6 @@ static void link_point(void *opaque, linkage_offer *const *offers, size_t count)
         point->refresh = refresh;
         point->enter = enter;
         point->leave = leave;
-        point->site.token = 0;
         point->site.registry_id = 0;
         point->site.plan = 0;
         point->site.description = event->listing.description;

@@ -94,6 +94,28 @@ struct sillage_description {
     const char *model_uri; /* CTF's model.emf.uri, or NULL */
 };
 
+#define SILLAGE_BOUNDED_VALUES 4
+
+struct sillage_range {
+    uint64_t low, span; /* it holds a value unless value - low > span, in wrapping arithmetic */
+};
+
+/*
+ * Starts as zeros, and is the library's own. While `version` is odd and stays the same, no filter
+ * accepts an event that has one of its first values outside its range.
+ */
+struct sillage_bounds {
+    uint32_t version;
+    struct sillage_range of[SILLAGE_BOUNDED_VALUES] __attribute__((aligned(8)));
+};
+
+/* What the macros make. The size in `base` is that of the whole. */
+struct sillage_long_description {
+    struct sillage_description base;
+    struct sillage_bounds *bounds; /* or NULL */
+    uint32_t mark_kind;            /* see <sillage/mark.h>; or 0 */
+};
+
 /*
  * An event's values are passed in the order of its fields. A field takes one value, except a
  * sequence, which takes two: its number of elements in `u`, then their address. Integers are
@@ -133,6 +155,8 @@ static const uint32_t sillage_first_gate_ __attribute__((unused)) = UINT32_MAX;
  */
 SILLAGE_API void sillage_register(struct sillage_site *const *sites, size_t count);
 SILLAGE_API void sillage_unregister(struct sillage_site *const *sites, size_t count);
+/* Maps shared memory over the table of <sillage/mark.h>, unless that is done or not possible. */
+SILLAGE_API void sillage_share_marks(uint32_t *table);
 
 /* The rest is safe in signal handlers and leaves errno alone. */
 

@@ -9,7 +9,7 @@
 #define SILLAGE_EXPAND_H
 
 #include <sillage/each.h>
-#include <sillage/event.h>
+#include <sillage/shortcuts.h>
 
 /* A type's traits are a constant that holds an enum sillage_type, or 0, and a size. */
 #define SILLAGE_TRAITS_(type, size) ((type) | (size) << 4)
@@ -22,8 +22,6 @@
     ((SILLAGE_IS_(traits, SIGNED) || SILLAGE_IS_(traits, UNSIGNED)) && \
      SILLAGE_SIZE_OF_(traits) <= 8)
 #define SILLAGE_IS_POINTER_(traits) (SILLAGE_TYPE_OF_(traits) >= SILLAGE_TYPE_POINTER_)
-
-#define SILLAGE_INLINE_ static inline __attribute__((always_inline, no_instrument_function, unused))
 
 #ifdef __cplusplus
 #include <sillage/expand_cxx.h>
@@ -121,11 +119,14 @@
 #define SILLAGE_STORE_EXCESS_(item)
 #define SILLAGE_PUT_(member, value) (void)(sillage_next_++->member = value)
 
-#define SILLAGE_STORE_INT_(id, value, extra) SILLAGE_PUT_(u, (uint64_t)value)
+#define SILLAGE_PUT_INTEGER_(value) \
+    ((void)(sillage_integers_ |= sillage_bit_of_(sillage_next_ - sillage_values_)), \
+     SILLAGE_PUT_(u, value))
+#define SILLAGE_STORE_INT_(id, value, extra) SILLAGE_PUT_INTEGER_((uint64_t)value)
 #define SILLAGE_STORE_HEX_ SILLAGE_STORE_INT_
 #define SILLAGE_STORE_ID_ SILLAGE_STORE_INT_
 #define SILLAGE_STORE_ENUM_ SILLAGE_STORE_INT_
-#define SILLAGE_STORE_BOOL_(id, value, extra) SILLAGE_PUT_(u, (uint64_t)value != 0)
+#define SILLAGE_STORE_BOOL_(id, value, extra) SILLAGE_PUT_INTEGER_((uint64_t)value != 0)
 #define SILLAGE_STORE_FLOAT_(id, value, extra) \
     (SILLAGE_SIZE_OF_(id) == 4 ? SILLAGE_PUT_(f32, (float)value) : SILLAGE_PUT_(f64, (double)value))
 #define SILLAGE_STORE_NUMBER_(id, value, extra) \
@@ -153,12 +154,13 @@
 #undef SILLAGE_DEFINE_SITE_
 #define SILLAGE_DEFINE_SITE_(name, level, uri, count, ...) \
     struct sillage_site *const sillage_site_ __attribute__((unused)) = NULL; \
+    struct sillage_bounds *const sillage_bounds_ __attribute__((unused)) = NULL; \
     if (0) { \
         const struct sillage_field sillage_fields_[] __attribute__((unused)) = {__VA_ARGS__}; \
     }
-#define SILLAGE_ENABLED_(site) 0
+#define SILLAGE_ENABLED_(site, hash) 0
 #else
-#define SILLAGE_ENABLED_(site) __builtin_expect(sillage_site_enabled(site), 0)
+#define SILLAGE_ENABLED_(site, hash) __builtin_expect(sillage_is_enabled_(site, hash), 0)
 #endif
 
 /* The `ip` context is the return address, which a tail call would take from the caller. */
@@ -168,7 +170,9 @@
 
 #define SILLAGE_EVENT_(name, identifier, level, uri, ...) \
     SILLAGE_RECORD_(name, _##identifier, level, uri, \
-                    sillage_site_emit(sillage_site_, sillage_values_), __VA_ARGS__)
+                    (sillage_is_rejected_(sillage_bounds_, sillage_values_, sillage_integers_) \
+                         ? (void)0 : sillage_site_emit(sillage_site_, sillage_values_)), \
+                    __VA_ARGS__)
 
 #define SILLAGE_RECORD_(name, identifier, level, uri, call, ...) \
     do { \
@@ -176,10 +180,11 @@
         SILLAGE_EACH_(SILLAGE_CHECK_, __VA_ARGS__) \
         SILLAGE_DEFINE_SITE_(name, level, uri, 0 SILLAGE_EACH_(SILLAGE_COUNT_, __VA_ARGS__), \
                              SILLAGE_EACH_(SILLAGE_DESCRIBE_, __VA_ARGS__) SILLAGE_NO_FIELD_) \
-        if (SILLAGE_ENABLED_(sillage_site_)) { \
+        if (SILLAGE_ENABLED_(sillage_site_, SILLAGE_HASH_(name, SILLAGE_MARK_AT_(level)))) { \
             union sillage_value \
                 sillage_values_[1 SILLAGE_EACH_(SILLAGE_VALUE_COUNT_, __VA_ARGS__)]; \
             union sillage_value *sillage_next_ = sillage_values_; \
+            unsigned sillage_integers_ __attribute__((unused)) = 0; \
             sillage_next_->u = 0; \
             SILLAGE_EACH_(SILLAGE_STORE_, __VA_ARGS__) \
             call; \
@@ -191,7 +196,7 @@
         SILLAGE_CHECK_EVENT_(name, _##identifier, level) \
         SILLAGE_DEFINE_SITE_(name, level, NULL, 1, {"msg", SILLAGE_DESCRIBE_STRING_(, )}, \
                              SILLAGE_NO_FIELD_) \
-        if (SILLAGE_ENABLED_(sillage_site_)) { \
+        if (SILLAGE_ENABLED_(sillage_site_, SILLAGE_HASH_(name, SILLAGE_MARK_AT_(level)))) { \
             sillage_site_printf(sillage_site_, __VA_ARGS__); \
             SILLAGE_NO_TAIL_CALL_; \
         } \
@@ -203,7 +208,7 @@
 #define SILLAGE_SCOPE_(name, identifier, scope, ...) \
     struct sillage_scope scope##_state __attribute__((unused)); \
     struct sillage_block_ scope __attribute__((cleanup(sillage_leave_block_), unused)) = \
-        {NULL, NULL}; \
+        {NULL, NULL, SILLAGE_HASH_(name "_end", SILLAGE_MARK_AT_(SILLAGE_TRACE))}; \
     do { \
         struct sillage_site *sillage_end_; \
         { \
@@ -238,9 +243,17 @@ SILLAGE_INLINE_ uint64_t sillage_length_(int64_t length)
     return length < 0 ? 0 : (uint64_t)length;
 }
 
+SILLAGE_INLINE_ int sillage_is_enabled_(struct sillage_site *site, uint64_t hash)
+{
+    const int answer = sillage_ask_slot_(site, hash);
+
+    return answer < 0 ? sillage_site_enabled(site) : answer;
+}
+
 struct sillage_block_ {
     struct sillage_site *end;    /* NULL if a field threw an exception, so the span never began */
     struct sillage_scope *begun; /* NULL if the beginning was off */
+    uint64_t end_hash;
 };
 
 SILLAGE_INLINE_ void sillage_leave_block_(const struct sillage_block_ *block
@@ -249,7 +262,7 @@ SILLAGE_INLINE_ void sillage_leave_block_(const struct sillage_block_ *block
 #ifndef SILLAGE_DISABLE
     if (__builtin_expect(block->begun != NULL, 0)) {
         sillage_scope_end(block->end, block->begun);
-    } else if (block->end && SILLAGE_ENABLED_(block->end)) {
+    } else if (block->end && SILLAGE_ENABLED_(block->end, block->end_hash)) {
         sillage_scope_end_alone(block->end);
         SILLAGE_NO_TAIL_CALL_;
     }

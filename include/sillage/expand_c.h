@@ -37,9 +37,12 @@
 
 #define SILLAGE_DEFINE_SITE_(name, level, uri, count, ...) \
     static const struct sillage_field sillage_fields_[] = {__VA_ARGS__}; \
-    static const struct sillage_description sillage_description_ = { \
-        sizeof(struct sillage_description), level, count, name, sillage_fields_, uri}; \
-    static struct sillage_site sillage_site_[1] = {SILLAGE_SITE_INIT(&sillage_description_)}; \
+    static struct sillage_bounds sillage_bounds_[1]; \
+    static const struct sillage_long_description sillage_description_ = { \
+        {sizeof(struct sillage_long_description), level, count, name, sillage_fields_, uri}, \
+        sillage_bounds_, SILLAGE_MARK_AT_(level)}; \
+    static struct sillage_site sillage_site_[1] = { \
+        SILLAGE_SITE_INIT(&sillage_description_.base)}; \
     static struct sillage_site *sillage_listed_ \
         __attribute__((section("sillage_sites"), SILLAGE_KEPT_)) = sillage_site_;
 /* clang-format on */

@@ -77,8 +77,9 @@ template <size_t count> struct field_list {
  */
 template <class Event> struct __attribute__((visibility("hidden"))) storage {
     static const decltype(Event::sillage_fields_()) list;
-    static const sillage_description description;
+    static const sillage_long_description description;
     static sillage_site site;
+    static sillage_bounds bounds;
 
     static struct registration {
         SILLAGE_MEMBER_ registration()
@@ -97,8 +98,9 @@ template <class Event> struct __attribute__((visibility("hidden"))) storage {
 template <class Event>
 const decltype(Event::sillage_fields_()) storage<Event>::list = Event::sillage_fields_();
 template <class Event>
-const sillage_description storage<Event>::description = Event::sillage_description_(list.fields);
-template <class Event> sillage_site storage<Event>::site = SILLAGE_SITE_INIT(&description);
+const sillage_long_description storage<Event>::description = Event::sillage_description_(list.fields, &bounds);
+template <class Event> sillage_bounds storage<Event>::bounds;
+template <class Event> sillage_site storage<Event>::site = SILLAGE_SITE_INIT(&description.base);
 template <class Event> typename storage<Event>::registration storage<Event>::registered;
 
 } // namespace sillage_
@@ -120,12 +122,16 @@ template <class Event> typename storage<Event>::registration storage<Event>::reg
         { \
             return {{__VA_ARGS__}}; \
         } \
-        static constexpr ::sillage_description sillage_description_(const ::sillage_field *list_) \
+        static constexpr ::sillage_long_description \
+        sillage_description_(const ::sillage_field *list_, ::sillage_bounds *bounds_) \
         { \
-            return {sizeof(::sillage_description), level, count, name, list_, uri}; \
+            return {{sizeof(::sillage_long_description), level, count, name, list_, uri}, \
+                    bounds_, SILLAGE_MARK_AT_(level)}; \
         } \
     }; \
     (void)&::sillage_::storage<sillage_event_>::registered; \
+    ::sillage_bounds *const sillage_bounds_ __attribute__((unused)) = \
+        &::sillage_::storage<sillage_event_>::bounds; \
     ::sillage_site *const sillage_site_ = &::sillage_::storage<sillage_event_>::site;
 /* clang-format on */
 

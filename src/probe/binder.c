@@ -370,6 +370,8 @@ void binding_forget_plans(void)
 
     STORE(&LOAD(&process.binding, SEQ_CST)->generation, generation, SEQ_CST);
     process_raise_key(generation);
+    /* A sequence reads the counter before it looks at that key, and this thread may not. */
+    thread_forget_binding();
 }
 
 void binding_settle(void)

@@ -243,6 +243,11 @@ bool clearance_has_come(void)
     return false;
 }
 
+bool clearance_covers_filters(void)
+{
+    return count_filters() <= LOAD(&filters_cleared, RELAXED);
+}
+
 /* A program that has put /proc out of its reach keeps the clearance that it had. */
 bool clearance_still_holds(void)
 {

@@ -9,6 +9,8 @@ bool clearance_obtain(void);
 bool clearance_has_come(void);
 /* For a program that was cleared: whether it has since got a filter that nobody has read. */
 bool clearance_still_holds(void);
+/* The same for calls that can be done without, so it asks no tracer. */
+bool clearance_covers_filters(void);
 
 /* Closed until clearance_has_come() is worth asking. NULL if the program has never had to ask. */
 const uint32_t *clearance_gate(void);

@@ -15,7 +15,7 @@
 /* While a direct plan's ring is full, its sequence would only read the clock in vain. */
 ALWAYS_INLINE bool is_discarded(const struct site_plan *plan, const struct target *target)
 {
-    if (!ring_discard_if_full(&target->writer, this_thread.own_area))
+    if (!ring_discard_if_full(&target->writer, this_thread.area))
         return false;
     if (plan->is_direct)
         this_thread.key = NO_KEY;
@@ -25,7 +25,7 @@ ALWAYS_INLINE bool is_discarded(const struct site_plan *plan, const struct targe
 static void record(const struct site_plan *plan, const struct target *target,
                    const struct emitted_event *event)
 {
-    if (target->has_route && !needs_encoder(event) &&
+    if (target->has_route && !needs_encoder(event) && this_thread.key != NO_KEY &&
         write_by_route(&target->route, event->values, &this_thread.contexts))
         return;
     /* A trigger numbers even the records that it loses, and state has a lane set aside. */

@@ -203,14 +203,12 @@ static bool write_record(const struct ring_writer *writer, struct ring_record *r
 
     if (*unrecorded && writer->patience_ns) {
         record->waited_ns = __atomic_exchange_n(unrecorded, 0, __ATOMIC_RELAXED);
-        this_thread.area = this_thread.own_area;
         thread_update_key();
     }
 
-    const bool fits = ring_write(writer, this_thread.own_area, record);
+    const bool fits = ring_write(writer, this_thread.area, record);
     if (record->waited_ns) {
         __atomic_fetch_add(unrecorded, record->waited_ns, __ATOMIC_RELAXED);
-        this_thread.area = &no_rseq_area;
         thread_update_key();
     }
     return fits;
@@ -232,7 +230,7 @@ void encode_and_write(const struct site_plan *plan, const struct target *target,
 
     encoder.piece->from = encoder.staging;
     encode_contexts(&encoder, plan, target, event);
-    if (target->has_staged_route && !needs_encoder(event) &&
+    if (target->has_staged_route && !needs_encoder(event) && this_thread.key != NO_KEY &&
         write_by_route(&target->route, event->values, encoder.record.staged))
         return;
     for (unsigned index = 0; index < event->description->field_count; index++) {
@@ -251,7 +249,7 @@ void encode_and_write(const struct site_plan *plan, const struct target *target,
     encoder.record.piece_count = encoder.piece - encoder.record.pieces;
 
     if (encoder.too_large || encoder.record.id == CATALOG_FULL)
-        ring_count_lost(&target->writer, this_thread.own_area);
+        ring_count_lost(&target->writer, this_thread.area);
     else if (!event->is_state || !lane_write_state(&target->writer, &encoder.record))
         encoder.too_large = !write_record(&target->writer, &encoder.record);
     if (target->is_urgent)

@@ -286,7 +286,7 @@ bool map_target_add(struct map_target *map, struct binding *binding,
 
 static uint32_t map_own_part(const struct map_table *table)
 {
-    const uint32_t known = LOAD(&this_thread.own_area->cpu_id, RELAXED);
+    const uint32_t known = LOAD(&this_thread.area->cpu_id, RELAXED);
 
     if (known < table->part_count)
         return known;

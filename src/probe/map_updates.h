@@ -28,7 +28,7 @@ void map_target_apply(const struct map_target *map, const struct emitted_event *
 /* For a target with an `only_cell`. False, with nothing done, if the CPU is not known at once. */
 static inline bool map_target_count(const struct map_target *map)
 {
-    const uint32_t cpu = LOAD(&this_thread.own_area->cpu_id, RELAXED);
+    const uint32_t cpu = LOAD(&this_thread.area->cpu_id, RELAXED);
 
     if (__builtin_expect(cpu >= map->table.part_count, 0))
         return false;

@@ -4,7 +4,7 @@
 #   Meeting tracers:  clearance rendezvous join
 #   Loaded objects:   object held_files statedump loaded_code stack_memo own_stack
 #   Judging events:   span_filter open_spans map_updates
-#   Following rules:  binder plug_in_loader planner site
+#   Following rules:  binder plug_in_loader planner marks bounds site
 #   Writing events:   sequences encode emit scope api state_store state_events
 #   Hard places:      real_time sandbox memory_lock vfork
 #   Loading, forking: standin_support late_start lifecycle
@@ -14,8 +14,8 @@ subdir('libc')
 
 probe_sources = files(
   'api/emitter.c', 'api/message.c', 'api/printf.c', 'api/signature.c', 'attachment.c', 'binder.c',
-  'clearance.c', 'emit.c', 'encode.c', 'held_files.c', 'join.c', 'late_start.c', 'lifecycle.c',
-  'loaded_code.c',
+  'bounds.c', 'clearance.c', 'emit.c', 'encode.c', 'held_files.c', 'join.c', 'late_start.c', 'lifecycle.c',
+  'loaded_code.c', 'marks.c',
   'map_updates.c', 'memory_lock.c', 'open_spans.c', 'object.c', 'own_stack.c',
   'planner.c', 'plug_in_loader.c', 'process.c', 'program_entry.c', 'real_time.c', 'rendezvous.c',
   'route.c', 'sandbox.c', 'scope.c', 'sequences/offsets.c', 'site.c', 'span_filter.c', 'stack_memo.c',

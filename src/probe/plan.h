@@ -52,6 +52,7 @@ struct site_plan {
     struct span_role span;
     bool has_targets;
     bool keeps_gate_open;
+    bool differs_by_process; /* a child may have more targets under the same rules */
     bool acquires;         /* see event_acquires() */
     uint32_t context_bits; /* that the targets record or their filters read */
     uint32_t staging_size; /* for the contexts and fields, but for what they point to */
@@ -62,3 +63,8 @@ struct sieved_plan {
     struct sieve sieve;
     struct site_plan plan;
 };
+
+static inline const struct sieve *sieve_of(const struct site_plan *plan)
+{
+    return (const void *)((const char *)plan - offsetof(struct sieved_plan, plan));
+}

@@ -14,6 +14,7 @@ struct planning {
     const struct sillage_description *description;
     bool out_of_room;
     bool matched; /* by some rule, whether or not that covers this process */
+    bool matched_elsewhere; /* by one that does not */
     uint32_t context_bits;
     uint32_t app_context_count; /* in all targets */
 };
@@ -97,6 +98,7 @@ static bool apply_rules(struct planning *planning, const struct bound_channel *c
                           description->level))
             continue;
         planning->matched = true;
+        planning->matched_elsewhere |= !channel->attachment;
         if (!channel->attachment)
             return false;
         if (rule->update) {
@@ -341,6 +343,7 @@ const struct site_plan *plan_make(struct binding *binding,
                                                         : &binding->unwanted;
     plan->has_targets = plan->keeps_gate_open = true;
     plan->span = span_role_of(description->model_uri);
+    plan->differs_by_process = planning.matched_elsewhere || binding->lacks_rules;
     find_shortcuts(plan, sieve);
     plan->acquires = event_acquires(description->name);
     plan->context_bits = planning.context_bits;

@@ -1,8 +1,10 @@
 /* Registration, and the slow half of the test of a gate. */
 #include "probe/site.h"
 
+#include "probe/bounds.h"
 #include "probe/clearance.h"
 #include "probe/join.h"
+#include "probe/marks.h"
 #include "probe/planner.h"
 #include "probe/program_entry.h"
 #include "probe/state_hooks.h"
@@ -34,6 +36,8 @@ static void register_as(struct sillage_site *site, bool is_state)
         const uint32_t id = catalog_add(&process.registry->catalog, description, 0,
                                         &share_of_registry, process.registry->gates);
 
+        if (is_state)
+            mark_forbid(description);
         if (id == CATALOG_FULL) {
             gate = registry_take_spare_gate(process.registry);
         } else {
@@ -94,8 +98,7 @@ static void catch_thread_up(const struct binding *binding)
         this_thread.epoch = binding->epoch;
         thread_names_note_self();
     }
-    this_thread.own_area = this_thread.vfork_depth ? &no_rseq_area : rseq_area_of_thread();
-    this_thread.area = this_thread.own_area;
+    this_thread.area = this_thread.vfork_depth ? &no_rseq_area : rseq_area_of_thread();
     this_thread.unrecorded_wait_ns = 0;
     this_thread.contexts_expire = 0;
     thread_need_contexts(binding->context_bits);
@@ -153,12 +156,21 @@ static bool refresh(struct sillage_site *site)
 {
     uint32_t *const gate = (uint32_t *)LOAD(&site->gate, RELAXED);
     /* Acquire: the rules that are read next are at least those for which this token stands. */
-    const uint32_t token = LOAD(gate, ACQUIRE);
+    uint32_t token = LOAD(gate, ACQUIRE);
 
+    if (!token)
+        return false;
+
+    const struct mark_reading mark = mark_read(site->description);
+    /* Callers look no further than the slot if that has the token which the site has noted. */
+    if (token == GATE_NEWBORN && mark_token(&mark) &&
+        CAS(gate, &token, mark_token(&mark), ACQUIRE, ACQUIRE))
+        token = mark_token(&mark);
     if (!token)
         return false;
     /* So a program that has never been traced makes no system call once it has started. */
     if (LOAD(&process.binding, RELAXED) == &no_binding && !process_has_rules()) {
+        mark_place(&mark, site->description, &no_binding);
         close_gate(gate, token);
         return false;
     }
@@ -170,10 +182,15 @@ static bool refresh(struct sillage_site *site)
     const struct binding *binding = LOAD(&process.binding, SEQ_CST);
     const bool is_on = plan && binding_admits(binding, plan);
 
+    if (is_on)
+        bounds_update(site->description, plan, gate, token);
     if (LOAD(&site->token, RELAXED) != (is_on ? token : 0))
-        STORE(&site->token, is_on ? token : 0, RELAXED);
-    if (!is_on && plan && !plan->keeps_gate_open && !LOAD(&binding->is_outdated, RELAXED))
+        STORE(&site->token, is_on ? token : 0, RELEASE);
+    if (!is_on && plan && !plan->keeps_gate_open && !LOAD(&binding->is_outdated, RELAXED)) {
+        if (!binding->lacks_rules)
+            mark_place(&mark, site->description, binding);
         close_gate(gate, token);
+    }
     thread_leave(presence, depth);
     if (is_new)
         binding_settle();

@@ -1,6 +1,5 @@
 #include "probe/thread.h"
 
-#include "probe/call_events.h"
 #include "probe/process.h"
 
 #include <errno.h>
@@ -20,7 +19,7 @@ enum {
 };
 
 __thread struct probe_thread this_thread = {
-    .key = NO_KEY, .area = &no_rseq_area, .own_area = &no_rseq_area};
+    .key = NO_KEY, .area = &no_rseq_area};
 
 /*
  * A presence belongs to an address of thread-local storage. libc gives a dead thread's storage to

@@ -31,10 +31,9 @@ struct presence {
 };
 
 struct probe_thread {
-    uint64_t key;        /* of its generation, or NO_KEY to keep it out of the direct sequences */
+    uint64_t key;        /* of its generation, or NO_KEY to keep it out of probe/sequences */
     const void *binding; /* of that generation, and only for them */
-    struct rseq_area *own_area;
-    struct rseq_area *area; /* for the sequences of routes, which fail unless it is `own_area` */
+    struct rseq_area *area;
     struct context_cache contexts;
     struct presence *presence; /* NULL until the thread first enters */
     uint32_t generation;       /* of the binding for which the rest is up to date */
@@ -53,14 +52,14 @@ extern __thread struct probe_thread this_thread
 
 #define NO_KEY UINT64_MAX
 
-/* After a change of `generation` or `area`, or to let it back into the direct sequences. */
+/* Those sequences can't tell of a wait, so a thread stays out until its next record has. */
 static inline void thread_update_key(void)
 {
-    const bool has_sequences = (int32_t)LOAD(&this_thread.area->cpu_id, RELAXED) >= 0;
     const uint32_t generation = LOAD(&this_thread.generation, RELAXED);
+    const bool may_enter = generation && (int32_t)LOAD(&this_thread.area->cpu_id, RELAXED) >= 0 &&
+                           !LOAD(&this_thread.unrecorded_wait_ns, RELAXED);
 
-    STORE(&this_thread.key, generation && has_sequences ? generation_key(generation) : NO_KEY,
-          RELAXED);
+    STORE(&this_thread.key, may_enter ? generation_key(generation) : NO_KEY, RELAXED);
 }
 
 static inline void thread_forget_binding(void)

@@ -23,7 +23,6 @@ int vfork_end(long result);
 
 static void forget_identity(void)
 {
-    this_thread.area = &no_rseq_area;
     thread_forget_binding();
     this_thread.contexts.valid = 0;
 }

@@ -37,3 +37,11 @@ bool description_is_valid(const struct sillage_description *description);
 /* Gives the head. Writes the whole flat form too, unless `out` is NULL. */
 struct flat_description description_flatten(const struct sillage_description *description,
                                             unsigned context_count, char *out);
+
+/* NULL for one that was made by hand, or by the headers of release 1.0. */
+static inline const struct sillage_long_description *
+description_as_long(const struct sillage_description *description)
+{
+    return description->size >= sizeof(struct sillage_long_description) ? (const void *)description
+                                                                        : NULL;
+}

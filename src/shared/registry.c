@@ -125,6 +125,9 @@ uint32_t registry_publish(struct registry *registry, unsigned tracer, uint64_t w
         (__atomic_add_fetch(&registry->changes, 1, __ATOMIC_SEQ_CST) & INT32_MAX) + 2;
     const uint32_t count = catalog_count(&registry->catalog);
 
+    /* Before the gates, so that a token which a site has noted never comes to its slot later. */
+    for (uint32_t slot = 0; slot < SILLAGE_MARK_SLOTS_; slot++)
+        STORE(&registry->marks[slot], ~token, RELEASE);
     for (uint32_t id = 0; id < count; id++)
         STORE(&registry->gates[id], token, RELEASE);
 

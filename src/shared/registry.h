@@ -7,6 +7,7 @@
  * Gates: a tracer stores its rules word, then a fresh token in every gate. A program that finds a
  * token which it has not seen reads the rules words. If no rule could match the event in any
  * process, it swaps that same token for zero, which fails if a tracer has been there since.
+ * The slots of <sillage/mark.h> follow the same rule, with a mark for zero.
  */
 #pragma once
 
@@ -14,6 +15,7 @@
 #include "shared/segment.h"
 #include "shared/watchers.h"
 
+#include <sillage/mark.h>
 #include <stdint.h>
 
 enum {
@@ -68,6 +70,8 @@ struct registry_program {
 };
 
 struct registry {
+    uint32_t marks[SILLAGE_MARKS_SIZE_ / 4]; /* whole pages, which programs map a second time */
+    uint32_t forbidden_slots[SILLAGE_MARK_SLOTS_ / 32 + 1]; /* a bit for each that takes no mark */
     uint64_t home;       /* the identity of the run directory whose daemon may trace here */
     uint64_t recording;  /* the token of the recording that it is for, if any */
     uint32_t changes;    /* the source of tokens, and a futex */

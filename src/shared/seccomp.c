@@ -45,6 +45,7 @@ const struct needed_call needed_calls[] = {
 #endif
     CALL(munmap, MUST_WORK),
     CALL(madvise, MAY_FAIL),
+    CALL(mremap, MAY_FAIL),
     CALL_WITH(futex, MUST_WORK, ANY, FUTEX_OPERATION_WAIT, ANY, ANY),
     CALL_WITH(futex, MUST_WORK, ANY, FUTEX_OPERATION_WAKE, ANY, ANY),
     CALL_WITH(prctl, MUST_WORK, PR_GET_NAME, ANY, ANY, ANY),

@@ -59,7 +59,7 @@ def check_layouts(box: Sandbox, trace: Path, output: str) -> None:
     calls: list[Counter[tuple[str, tuple[int | str, ...]]]] = [Counter(), Counter()]
     for letters, serial, returned in map(str.split, output.splitlines()):
         calls[int(returned)][letters, expected_fields(letters, int(serial))] += 1
-    events = map(json.loads, box.sillage("view", "--format=jsonl", trace).stdout.splitlines())
-    found = Counter((event["name"][2:], tuple(event["fields"].values())) for event in events)
+    events = map(json.loads, box.sillage("export", "--format=jsonl", trace).stdout.splitlines())
+    found = Counter((event["event"][2:], tuple(event["fields"].values())) for event in events)
     assert not calls[True] - found
     assert not found - calls[True] - calls[False]

@@ -40,8 +40,8 @@
     mrs x13, cntvct_el0
 .endm
 
-.macro announce sequence, area=AT_THREAD_OWN_AREA
-    ldr x3, [x8, #\area]
+.macro announce sequence
+    ldr x3, [x8, #AT_THREAD_AREA]
     adrp x14, .L\sequence\()_descriptor
     add x14, x14, #:lo12:.L\sequence\()_descriptor
     str x14, [x3, #AT_AREA_SEQUENCE]
@@ -243,7 +243,7 @@ function sillage_site_emit_from
 
 /* The bodies find the contexts as they would a thread's. */
 .Lby_route:
-    announce event, AT_THREAD_AREA
+    announce event
     sub x8, x4, #AT_THREAD_CONTEXTS
     b .Lbegin_record
 

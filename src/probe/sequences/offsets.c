@@ -16,7 +16,6 @@ CHECK_AT(AREA_SEQUENCE, rseq_area, sequence);
 
 CHECK_AT(THREAD_KEY, probe_thread, key);
 CHECK_AT(THREAD_BINDING, probe_thread, binding);
-CHECK_AT(THREAD_OWN_AREA, probe_thread, own_area);
 CHECK_AT(THREAD_AREA, probe_thread, area);
 CHECK_AT(THREAD_CONTEXTS, probe_thread, contexts);
 CHECK_AT(THREAD_VPID, probe_thread, contexts.vpid);

@@ -27,8 +27,8 @@
     jae \otherwise
 .endm
 
-.macro announce sequence, area=AT_THREAD_OWN_AREA
-    movq %fs:\area(%r8), %rcx
+.macro announce sequence
+    movq %fs:AT_THREAD_AREA(%r8), %rcx
     leaq .L\sequence\()_descriptor(%rip), %r11
     movq %r11, AT_AREA_SEQUENCE(%rcx)
 .endm
@@ -219,7 +219,7 @@ function sillage_site_emit_from
 
 /* The bodies find the contexts as they would a thread's. */
 .Lby_route:
-    announce event, AT_THREAD_AREA
+    announce event
     leaq -AT_THREAD_CONTEXTS(%r10), %r8
     subq %fs:0, %r8
     jmp .Lbegin_record

@@ -46,7 +46,8 @@
     } while (0)
 
 #define lttng_ust_tracepoint_enabled(provider, name) \
-    __builtin_expect(sillage_tp_enabled_(&SILLAGE_TP_NAME_(point, provider, name)), 0)
+    __builtin_expect(sillage_tp_enabled_(&SILLAGE_TP_NAME_(point, provider, name), \
+                                         SILLAGE_TP_HASH_(provider, name)), 0)
 
 #define lttng_ust_do_tracepoint(provider, name, ...) \
     SILLAGE_TP_NAME_(do, provider, name)(0, ##__VA_ARGS__)

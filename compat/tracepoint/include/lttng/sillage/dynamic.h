@@ -85,6 +85,7 @@ static __attribute__((constructor)) lttng_ust_notrace void sillage_tp_load_(void
     struct sillage_tp_library_ *self = &sillage_tp_this_library_;
     const int saved_errno = errno;
     __typeof__(sillage_tp_add_tracepoints) *add;
+    __typeof__(sillage_share_marks) *share __attribute__((unused));
     void *library;
 
     if (self->files_loaded++)
@@ -97,6 +98,11 @@ static __attribute__((constructor)) lttng_ust_notrace void sillage_tp_load_(void
             (const struct sillage_tp_namesakes *)dlsym(library, "sillage_tp_namesakes");
         add(&self->link, __start_sillage_tracepoints,
             __stop_sillage_tracepoints - __start_sillage_tracepoints);
+#if SILLAGE_HAS_SHORTCUTS_
+        share = (__typeof__(share))dlsym(library, "sillage_share_marks");
+        if (share)
+            share(sillage_marks_);
+#endif
     }
     if (!sillage_tp_namesakes_)
         dlerror(); /* the failure is ours, so the program must not find it */

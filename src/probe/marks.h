@@ -1,0 +1,20 @@
+/* The library's side of <sillage/mark.h>: marks events that are off, in the registry's table. */
+#pragma once
+
+#include "probe/binding.h"
+
+/* An event's slot, and what it held. */
+struct mark_reading {
+    uint64_t hash; /* 0 if the event has no mark */
+    uint32_t found;
+};
+
+/* Before the rules are read. */
+struct mark_reading mark_read(const struct sillage_description *description);
+/* The token that the slot held, or 0. */
+uint32_t mark_token(const struct mark_reading *reading);
+/* Fails, as it must, if a tracer has been there since, or a rule could match a namesake. */
+void mark_place(const struct mark_reading *reading, const struct sillage_description *description,
+                const struct binding *binding);
+/* For an event that must be evaluated even while it is not recorded. */
+void mark_forbid(const struct sillage_description *description);
