@@ -22,6 +22,14 @@ real_tools = static_library(
   override_options: ['b_sanitize=none'],
 )
 
+# Link-time optimisation would not see what its assembly defines and uses.
+lent_strings = static_library(
+  'lent_strings',
+  'lent_strings.c',
+  include_directories: [includes, tracepoint_includes],
+  override_options: ['b_lto=false'],
+)
+
 standin = shared_library(
   'lttng-ust-tracepoint',
   'dotnet.c',
@@ -33,7 +41,7 @@ standin = shared_library(
   'tracepoints.c',
   'watcher.c',
   linkage_sources,
-  link_whole: real_tools,
+  link_whole: [real_tools, lent_strings],
   kwargs: standin_options,
 )
 shared_library(

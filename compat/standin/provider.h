@@ -3,6 +3,7 @@
 
 #include "standin/abi_v0.h"
 #include "standin/abi_v1.h"
+#include "standin/lent_strings.h"
 #include "tracepoint/linkage.h"
 
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
@@ -16,6 +17,8 @@ struct standin_event {
     bool has_pointers;    /* a string, an array or a sequence is written */
     bool has_filter_only; /* a field is not written, so only the probe's filter stack has it */
     bool stack_is_values; /* that stack can be passed to the library as it is */
+    struct lent_strings lent_strings;
+    void (*relayed_probe)(void); /* if `probes` has lent_strings_relay() in its place */
 
     /* The probe's argument. */
     union {
@@ -29,6 +32,10 @@ struct standin_event {
         } v0;
     };
 };
+
+_Static_assert(offsetof(struct standin_event, v1) ==
+                   offsetof(struct standin_event, relayed_probe) + sizeof(void *),
+               "lent_strings_relay() counts on this");
 
 struct standin_provider {
     struct linkage_provider linkage;

@@ -20,9 +20,18 @@ SILLAGE_API void lttng_ust_urcu_register(void)
 }
 ALSO_CALLED(lttng_ust_urcu_register_thread, lttng_ust_urcu_register);
 
+__attribute__((noinline, cold)) static void enter_first(const void *frame)
+{
+    grace_enter_slot(grace_claim(&lttng_ust_urcu_reader), frame);
+}
+
+/* As grace_enter(), but with a tail call, so that it needs no frame. */
 SILLAGE_API void lttng_ust_tp_rcu_read_lock(void)
 {
-    grace_enter(&lttng_ust_urcu_reader);
+    if (lttng_ust_urcu_reader)
+        grace_enter_slot(lttng_ust_urcu_reader, __builtin_dwarf_cfa());
+    else
+        enter_first(__builtin_dwarf_cfa());
 }
 ALSO_CALLED(lttng_ust_urcu_read_lock, lttng_ust_tp_rcu_read_lock);
 ALSO_CALLED(tp_rcu_read_lock_bp, lttng_ust_tp_rcu_read_lock);

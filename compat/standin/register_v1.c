@@ -23,6 +23,57 @@ static int run_filter(const struct v1_event_common *common, const char *stack,
     return V1_EVENT_FILTER_REJECT;
 }
 
+__attribute__((noinline)) static int
+record_after_refresh(struct standin_event *event, const char *stack, struct v1_probe_ctx *probe)
+{
+    if (sillage_site_enabled(&event->site))
+        sillage_site_emit_from(&event->site, (const void *)stack, probe->ip);
+    return V1_EVENT_FILTER_REJECT;
+}
+
+/* For the most common event, whose stack is its values. It saves no register. */
+static int run_filter_on_values(const struct v1_event_common *common, const char *stack,
+                                struct v1_probe_ctx *probe, void *filter)
+{
+    struct standin_event *event = CONTAINER_OF(common, struct standin_event, v1.common);
+    const uint32_t token =
+        __atomic_load_n(__atomic_load_n(&event->site.gate, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
+
+    if (__builtin_expect(!token || token != __atomic_load_n(&event->site.token, __ATOMIC_RELAXED),
+                         0))
+        return record_after_refresh(event, stack, probe);
+    (void)filter;
+    sillage_site_emit_from(&event->site, (const void *)stack, probe->ip);
+    return V1_EVENT_FILTER_REJECT;
+}
+
+__attribute__((noinline)) static int run_filter_on_strings(const struct v1_event_common *common,
+                                                           const char *stack,
+                                                           struct v1_probe_ctx *probe, void *filter)
+{
+    struct standin_event *event = CONTAINER_OF(common, struct standin_event, v1.common);
+
+    for (unsigned index = 0; index < event->lent_strings.count; index++) {
+        if (is_lent(&event->lent_strings, index, (const void *)stack))
+            continue;
+        /* The probe puts a string of its own in place of NULL. Otherwise the guess was wrong. */
+        if (lent_argument(&event->lent_strings, index))
+            __atomic_store_n(&event->v1.common.eval_filter, 0, __ATOMIC_RELAXED);
+        return V1_EVENT_FILTER_ACCEPT;
+    }
+    return run_filter_on_values(common, stack, probe, filter);
+}
+
+static int run_filter_on_string(const struct v1_event_common *common, const char *stack,
+                                struct v1_probe_ctx *probe, void *filter)
+{
+    const struct standin_event *event = CONTAINER_OF(common, struct standin_event, v1.common);
+
+    return __builtin_expect(is_lent(&event->lent_strings, 0, (const void *)stack), 1)
+               ? run_filter_on_values(common, stack, probe, filter)
+               : run_filter_on_strings(common, stack, probe, filter);
+}
+
 static int reserve(struct v1_ring_buffer_ctx *context)
 {
     struct standin_event *event =
@@ -189,8 +240,16 @@ static void add_event(struct standin_provider *provider, const struct v1_event_d
         .child = &event->v1.recorder,
         .enabled = 1,
         .eval_filter = stack_has_all && (!event->has_pointers || event->has_filter_only),
-        .run_filter = run_filter,
+        .run_filter = event->stack_is_values ? run_filter_on_values : run_filter,
     };
+    if (stack_has_all && !event->has_filter_only &&
+        lent_strings_guess(&event->lent_strings, &event->description, class->signature)) {
+        event->relayed_probe = event->probes[0].func;
+        event->probes[0].func = lent_strings_relay;
+        event->v1.common.eval_filter = 1;
+        event->v1.common.run_filter =
+            event->lent_strings.count == 1 ? run_filter_on_string : run_filter_on_strings;
+    }
 }
 
 /* The caller aborts on NULL, so a provider that cannot be held gets this instead. */

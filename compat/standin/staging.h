@@ -4,7 +4,8 @@
  * A probe has two ways to show its fields: all at once, on the stack that it prepares for a
  * filter, or one by one, as writes between a reservation and a commit. The first is cheaper, but a
  * pointer on that stack may be to a C++ temporary that is gone, and whose memory the next field has
- * reused. So an event with pointers is gathered from its writes, each copied as it comes.
+ * reused. So an event with pointers is gathered from its writes, each copied as it comes, unless
+ * lent_strings.h shows them to be safe.
  */
 #pragma once
 

@@ -36,16 +36,19 @@ static inline void grace_count(struct grace_slot *slot, unsigned long depth)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-static inline void grace_enter(struct grace_slot **holder)
+static inline void grace_enter_slot(struct grace_slot *slot, const void *frame)
 {
-    struct grace_slot *slot = *holder ?: grace_claim(holder);
-
     if (__builtin_expect((slot->depth & GRACE_DEPTH_MASK) != 0, 0)) {
         grace_count(slot, slot->depth + 1);
         return;
     }
     grace_count(slot, 1);
-    __atomic_store_n(&slot->entered_at, __builtin_dwarf_cfa(), __ATOMIC_RELAXED);
+    __atomic_store_n(&slot->entered_at, frame, __ATOMIC_RELAXED);
+}
+
+static inline void grace_enter(struct grace_slot **holder)
+{
+    grace_enter_slot(*holder ?: grace_claim(holder), __builtin_dwarf_cfa());
 }
 
 static inline void grace_leave(struct grace_slot **holder)

@@ -119,9 +119,6 @@
 #define SILLAGE_STORE_EXCESS_(item)
 #define SILLAGE_PUT_(member, value) (void)(sillage_next_++->member = value)
 
-#define SILLAGE_PUT_INTEGER_(value) \
-    ((void)(sillage_integers_ |= sillage_bit_of_(sillage_next_ - sillage_values_)), \
-     SILLAGE_PUT_(u, value))
 #define SILLAGE_STORE_INT_(id, value, extra) SILLAGE_PUT_INTEGER_((uint64_t)value)
 #define SILLAGE_STORE_HEX_ SILLAGE_STORE_INT_
 #define SILLAGE_STORE_ID_ SILLAGE_STORE_INT_
@@ -170,9 +167,7 @@
 
 #define SILLAGE_EVENT_(name, identifier, level, uri, ...) \
     SILLAGE_RECORD_(name, _##identifier, level, uri, \
-                    (sillage_is_rejected_(sillage_bounds_, sillage_values_, sillage_integers_) \
-                         ? (void)0 : sillage_site_emit(sillage_site_, sillage_values_)), \
-                    __VA_ARGS__)
+                    sillage_site_emit(sillage_site_, sillage_values_), __VA_ARGS__)
 
 #define SILLAGE_RECORD_(name, identifier, level, uri, call, ...) \
     do { \
@@ -182,12 +177,12 @@
                              SILLAGE_EACH_(SILLAGE_DESCRIBE_, __VA_ARGS__) SILLAGE_NO_FIELD_) \
         if (SILLAGE_ENABLED_(sillage_site_, SILLAGE_HASH_(name, SILLAGE_MARK_AT_(level)))) { \
             union sillage_value \
-                sillage_values_[1 SILLAGE_EACH_(SILLAGE_VALUE_COUNT_, __VA_ARGS__)]; \
+                sillage_values_[SILLAGE_BOUNDED_VALUES \
+                                SILLAGE_EACH_(SILLAGE_VALUE_COUNT_, __VA_ARGS__)]; \
             union sillage_value *sillage_next_ = sillage_values_; \
-            unsigned sillage_integers_ __attribute__((unused)) = 0; \
-            sillage_next_->u = 0; \
+            SILLAGE_DECLARE_HELD_; \
             SILLAGE_EACH_(SILLAGE_STORE_, __VA_ARGS__) \
-            call; \
+            SILLAGE_IF_IN_BOUNDS_(call); \
         } \
     } while (0)
 

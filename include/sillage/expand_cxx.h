@@ -98,7 +98,8 @@ template <class Event> struct __attribute__((visibility("hidden"))) storage {
 template <class Event>
 const decltype(Event::sillage_fields_()) storage<Event>::list = Event::sillage_fields_();
 template <class Event>
-const sillage_long_description storage<Event>::description = Event::sillage_description_(list.fields, &bounds);
+const sillage_long_description
+    storage<Event>::description = Event::sillage_description_(list.fields, &bounds);
 template <class Event> sillage_bounds storage<Event>::bounds;
 template <class Event> sillage_site storage<Event>::site = SILLAGE_SITE_INIT(&description.base);
 template <class Event> typename storage<Event>::registration storage<Event>::registered;

@@ -33,8 +33,8 @@ static __attribute__((constructor, no_instrument_function)) void sillage_load_ma
         sillage_share_marks_(sillage_marks_);
 }
 
-#define SILLAGE_IS_MARKED_(hash, slot) \
-    (__builtin_constant_p(hash) && (hash) && \
+#define SILLAGE_IS_MARKED_(hash, slot)                                                     \
+    (__builtin_constant_p(hash) && (hash) &&                                               \
      ((slot) = __atomic_load_n(&sillage_marks_[SILLAGE_SLOT_OF_(hash)], __ATOMIC_RELAXED), \
       __builtin_expect((slot) == SILLAGE_MARK_OF_(hash), 1)))
 #else
@@ -56,44 +56,67 @@ SILLAGE_INLINE_ int sillage_ask_slot_(const struct sillage_site *site, uint64_t 
     return -1;
 }
 
-/* The bit of a value that is an integer, if it may have bounds. */
-SILLAGE_INLINE_ unsigned sillage_bit_of_(ptrdiff_t index)
+/* The integers that may have bounds. They stay in registers until the event has passed those. */
+struct sillage_held_ {
+    uint64_t values[SILLAGE_BOUNDED_VALUES];
+    unsigned present; /* a bit for each */
+};
+
+SILLAGE_INLINE_ void sillage_put_integer_(struct sillage_held_ *held, union sillage_value *values,
+                                          ptrdiff_t index, uint64_t value)
 {
-    return index < SILLAGE_BOUNDED_VALUES ? 1U << index : 0;
+    if (SILLAGE_HAS_SHORTCUTS_ && index < SILLAGE_BOUNDED_VALUES) {
+        held->values[index] = value;
+        held->present |= 1U << index;
+    } else {
+        values[index].u = value;
+    }
 }
 
-SILLAGE_INLINE_ int sillage_is_outside_(const struct sillage_bounds *bounds,
-                                        const union sillage_value *values, unsigned integers,
-                                        int index)
-{
-    if (!(integers >> index & 1))
-        return 0;
+/* Loads are in order on x86-64, and compilers join only a plain one to the arithmetic. */
 #ifdef __x86_64__
-    /* Its loads are in order, and compilers join only a plain one to the arithmetic. */
-    return values[index].u - bounds->of[index].low > bounds->of[index].span;
+#define SILLAGE_READ_BOUND_(word) (word)
 #else
-    return values[index].u - __atomic_load_n(&bounds->of[index].low, __ATOMIC_ACQUIRE) >
-           __atomic_load_n(&bounds->of[index].span, __ATOMIC_ACQUIRE);
+#define SILLAGE_READ_BOUND_(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 #endif
-}
 
-/* Whether every filter is known to reject the event. Ask only after finding that it is on. */
-SILLAGE_INLINE_ int sillage_is_rejected_(const struct sillage_bounds *bounds,
-                                         const union sillage_value *values, unsigned integers)
+#define SILLAGE_IS_OUTSIDE_(index)                                      \
+    (held->present >> (index)&1 &&                                      \
+     held->values[index] - SILLAGE_READ_BOUND_(bounds->of[index].low) > \
+         SILLAGE_READ_BOUND_(bounds->of[index].span))
+#define SILLAGE_RELEASE_(index) \
+    (void)(held->present >> (index)&1 && (values[index].u = held->values[index]))
+
+/*
+ * False if every filter is known to reject the event. Otherwise it completes the values. Ask only
+ * after finding that the event is on.
+ */
+SILLAGE_INLINE_ int sillage_passes_bounds_(const struct sillage_bounds *bounds,
+                                           const struct sillage_held_ *held,
+                                           union sillage_value *values)
 {
-    uint32_t version;
+    const uint32_t version =
+        held->present ? __atomic_load_n(&bounds->version, __ATOMIC_ACQUIRE) : 0;
 
-    if (!SILLAGE_HAS_SHORTCUTS_ || !integers)
-        return 0;
-    version = __atomic_load_n(&bounds->version, __ATOMIC_ACQUIRE);
-    if (!(version & 1) || !(sillage_is_outside_(bounds, values, integers, 0) ||
-                            sillage_is_outside_(bounds, values, integers, 1) ||
-                            sillage_is_outside_(bounds, values, integers, 2) ||
-                            sillage_is_outside_(bounds, values, integers, 3)))
-        return 0;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    return __builtin_expect(version == __atomic_load_n(&bounds->version, __ATOMIC_RELAXED), 1);
+    if (version & 1 && (SILLAGE_IS_OUTSIDE_(0) || SILLAGE_IS_OUTSIDE_(1) ||
+                        SILLAGE_IS_OUTSIDE_(2) || SILLAGE_IS_OUTSIDE_(3))) {
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        if (__builtin_expect(version == SILLAGE_READ_BOUND_(bounds->version), 1))
+            return 0;
+    }
+    SILLAGE_RELEASE_(0), SILLAGE_RELEASE_(1), SILLAGE_RELEASE_(2), SILLAGE_RELEASE_(3);
+    return 1;
 }
+
+#define SILLAGE_DECLARE_HELD_ struct sillage_held_ sillage_integers_ = {{0, 0, 0, 0}, 0}
+#define SILLAGE_PUT_INTEGER_(value)                                                              \
+    sillage_put_integer_(&sillage_integers_, sillage_values_, sillage_next_++ - sillage_values_, \
+                         value)
+/* Compilers warn of an array that is passed with nothing set. */
+#define SILLAGE_IF_IN_BOUNDS_(call)                                                      \
+    ((void)(sillage_next_ == sillage_values_ && (sillage_next_->u = 0)),                 \
+     sillage_passes_bounds_(sillage_bounds_, &sillage_integers_, sillage_values_) ? call \
+                                                                                  : (void)0)
 
 #ifdef __cplusplus
 }

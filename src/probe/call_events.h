@@ -1,19 +1,12 @@
 /* For Sillage's preload that traces functions. It may change with any release. */
 #pragma once
 
+#include "probe/private.h"
 #include "probe/thread.h"
 
 /* `this_thread`, for its `vfork_depth`. */
 SILLAGE_API extern __thread struct probe_thread sillage_private_thread
     __attribute__((tls_model("initial-exec")));
-
-/* Memory that a thread leaves to a later one, since not every thread's end can be seen. */
-struct heirlooms {
-    void *running_calls, *spare_calls;
-};
-
-/* As a thread that has ended left them, and the caller's until it ends too. It may give NULL. */
-SILLAGE_API struct heirlooms *sillage_private_heirlooms(void);
 
 #if ARCH_HAS_SEQUENCES
 /*

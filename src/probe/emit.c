@@ -159,7 +159,8 @@ void emit_event(struct sillage_site *site, struct emitted_event *event)
 }
 
 /* Every call here is a tail call, so that the common case saves few registers. */
-void emit_generally(struct sillage_site *site, const union sillage_value *values, const void *caller)
+void emit_generally(struct sillage_site *site, const union sillage_value *values,
+                    const void *caller)
 {
     struct presence *const presence = this_thread.presence;
 
@@ -168,9 +169,10 @@ void emit_generally(struct sillage_site *site, const union sillage_value *values
         const struct site_plan *plan = current_plan(site);
 
         if (LIKELY(plan)) {
-            if (plan->is_direct    ? is_discarded(plan, &plan->first)
-                : plan->only_count ? map_target_count(plan->only_count)
-                                   : plan->only_filter && filter_plainly_rejects(plan->only_filter, values))
+            if (plan->is_direct ? is_discarded(plan, &plan->first)
+                : plan->only_count
+                    ? map_target_count(plan->only_count)
+                    : plan->only_filter && filter_plainly_rejects(plan->only_filter, values))
                 thread_leave(presence, depth);
             else
                 emit_planned(site, values, caller, plan, depth);

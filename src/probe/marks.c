@@ -33,6 +33,13 @@ static uint64_t hash_of(const struct sillage_description *description)
     return sillage_hash_(padded, length, whole->mark_kind);
 }
 
+unsigned mark_family(const struct sillage_description *description)
+{
+    const struct sillage_long_description *whole = description_as_long(description);
+
+    return !whole || !whole->mark_kind ? 0 : whole->mark_kind == SILLAGE_MARK_AT_ANY_LEVEL_ ? 1 : 2;
+}
+
 struct mark_reading mark_read(const struct sillage_description *description)
 {
     const uint64_t hash = hash_of(description);
@@ -52,9 +59,10 @@ static bool may_match(const struct bound_channel *channel,
     const struct rule *rules = rules_at(channel->rules, channel->published->rules.offset);
 
     for (const struct rule *rule = rules; rule < rules + channel->published->rules.count; rule++) {
-        const unsigned level = description_as_long(description)->mark_kind == SILLAGE_MARK_AT_ANY_LEVEL_
-                                   ? rule->most_severe
-                                   : description->level;
+        const unsigned level =
+            description_as_long(description)->mark_kind == SILLAGE_MARK_AT_ANY_LEVEL_
+                ? rule->most_severe
+                : description->level;
 
         if (rule_matches(channel->rules, rule, description->name, NULL, level) ||
             rule_matches(channel->rules, rule, description->name, SILLAGE_URI_SPAN_BEGIN, level))

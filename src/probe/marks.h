@@ -9,6 +9,12 @@ struct mark_reading {
     uint32_t found;
 };
 
+/*
+ * Whoever closes a gate places the mark, so descriptions that are equal but for their marks need a
+ * gate each. This goes in the registry's catalog, in place of a count of contexts.
+ */
+unsigned mark_family(const struct sillage_description *description);
+
 /* Before the rules are read. */
 struct mark_reading mark_read(const struct sillage_description *description);
 /* The token that the slot held, or 0. */

@@ -53,9 +53,9 @@ struct site_plan {
     bool has_targets;
     bool keeps_gate_open;
     bool differs_by_process; /* a child may have more targets under the same rules */
-    bool acquires;         /* see event_acquires() */
-    uint32_t context_bits; /* that the targets record or their filters read */
-    uint32_t staging_size; /* for the contexts and fields, but for what they point to */
+    bool acquires;           /* see event_acquires() */
+    uint32_t context_bits;   /* that the targets record or their filters read */
+    uint32_t staging_size;   /* for the contexts and fields, but for what they point to */
     uint32_t piece_count;
 };
 

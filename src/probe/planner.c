@@ -13,7 +13,7 @@ struct planning {
     struct binding *binding;
     const struct sillage_description *description;
     bool out_of_room;
-    bool matched; /* by some rule, whether or not that covers this process */
+    bool matched;           /* by some rule, whether or not that covers this process */
     bool matched_elsewhere; /* by one that does not */
     uint32_t context_bits;
     uint32_t app_context_count; /* in all targets */

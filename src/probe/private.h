@@ -39,3 +39,11 @@ SILLAGE_API void sillage_private_make_system_calls(void (*work)(void *), void *a
 
 /* After a thread was given a name. The calling thread's own is read from the kernel. */
 SILLAGE_API void sillage_private_note_rename(pthread_t thread, const char *name);
+
+/* Memory that a thread leaves to a later one, since not every thread's end can be seen. */
+struct heirlooms {
+    void *running_calls, *spare_calls;
+};
+
+/* As a thread that has ended left them, and the caller's until it ends too. It may give NULL. */
+SILLAGE_API struct heirlooms *sillage_private_heirlooms(void);

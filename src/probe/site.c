@@ -33,8 +33,9 @@ static void register_as(struct sillage_site *site, bool is_state)
         if (!process_has_no_registry())
             return;
     } else if (description_is_valid(description)) {
-        const uint32_t id = catalog_add(&process.registry->catalog, description, 0,
-                                        &share_of_registry, process.registry->gates);
+        const uint32_t id =
+            catalog_add(&process.registry->catalog, description, mark_family(description),
+                        &share_of_registry, process.registry->gates);
 
         if (is_state)
             mark_forbid(description);

@@ -1,5 +1,6 @@
 #include "probe/thread.h"
 
+#include "probe/private.h"
 #include "probe/process.h"
 
 #include <errno.h>
@@ -18,8 +19,7 @@ enum {
     BARRIER_AND_RESTART = 1 << 7,
 };
 
-__thread struct probe_thread this_thread = {
-    .key = NO_KEY, .area = &no_rseq_area};
+__thread struct probe_thread this_thread = {.key = NO_KEY, .area = &no_rseq_area};
 
 /*
  * A presence belongs to an address of thread-local storage. libc gives a dead thread's storage to
@@ -178,8 +178,7 @@ void thread_need_contexts(uint32_t bits)
 /* The command that registers for a barrier is the next bit. */
 static int barrier_command(void)
 {
-    return rseq_area_of_thread() != &no_rseq_area ? BARRIER_AND_RESTART
-                                                                       : BARRIER_ON_OWN_THREADS;
+    return rseq_area_of_thread() != &no_rseq_area ? BARRIER_AND_RESTART : BARRIER_ON_OWN_THREADS;
 }
 
 void thread_pause(void)

@@ -118,6 +118,11 @@ def test_strings_of_cxx_temporaries(box, prebuilt):
     assert under_sillage(box, program) == [
         'TRACE_DEBUG_LINE (13) cxx:names: { first = "Ada", last = "Byron", '
         '_by_value_length = 4, by_value = "text" }',
+        *(f"TRACE_DEBUG_LINE (13) cxx:{text}" for text in (
+            'copied: { first = "Ada", last = "Byron" }',
+            'lent: { n = 0, first = "Ada", last = "(null)", part = 0.5 }',
+            'copied: { first = "Ada", last = "Byron" }',
+            'lent: { n = -1, first = "Ada", last = "Byron", part = 0.5 }')),
         'TRACE_INFO (6) tick:step: { phase = "second", n = 2 }']
 
 

@@ -3,7 +3,8 @@
  * finds them. A body's name is its contexts, then a letter for each value: 4 or 8 for a number of
  * that size, and s for a string. A last number counts as 8, whatever its size.
  *
- * Each processor defines the macro `body name, contexts, letters`, and `body_any` for all other layouts.
+ * Each processor defines the macro `body name, contexts, letters`, and `body_any` for all other
+ * layouts.
  */
 #pragma once
 

@@ -40,7 +40,8 @@ void emit_generally(struct sillage_site *site, const union sillage_value *values
 #if ARCH_HAS_SEQUENCES
 /* False on a failure, which a plan with a sieve always is. */
 bool write_directly(const struct sillage_site *site, const union sillage_value *values);
-/* From `ring =` on, for a thread that is present and has a key, with contexts that may be anywhere. */
+/* From `ring =` on, for a thread that is present and has a key, with contexts that may be anywhere.
+ */
 bool write_by_route(const struct event_route *route, const union sillage_value *values,
                     const void *contexts);
 #else

@@ -27,5 +27,6 @@ struct sieve {
     uint64_t last_verdict; /* if none hits */
 };
 
-/* From what filter_link() made. An event that passes gets `acceptance`. False if it is of no use. */
+/* From what filter_link() made. An event that passes gets `acceptance`. False if it is of no use.
+ */
 bool sieve_make(struct sieve *sieve, const void *linked, enum sieve_verdict acceptance);

@@ -84,7 +84,8 @@ struct clock_update {
     bool has_anchor, has_window;
 };
 
-static uint64_t read_counter(const struct anchor *anchor, int64_t shift, struct clock_update *update)
+static uint64_t read_counter(const struct anchor *anchor, int64_t shift,
+                             struct clock_update *update)
 {
     const uint64_t cycles = read_cycles();
     uint64_t time;

@@ -1,4 +1,5 @@
-/* The counter and the general commit of little-endian arm64, which must order its stores. See arch.h. */
+/* The counter and the general commit of little-endian arm64, which must order its stores. See
+ * arch.h. */
 #pragma once
 
 #include <errno.h>

@@ -56,7 +56,8 @@ ALWAYS_INLINE enum append_result append_anywhere(const struct ring_writer *write
 
 void ring_count_lost(const struct ring_writer *writer, const struct rseq_area *area)
 {
-    ring_add_lost(&writer->map, LOAD(&area->cpu_id, RELAXED) % ring_main_count(&writer->map.geometry));
+    ring_add_lost(&writer->map,
+                  LOAD(&area->cpu_id, RELAXED) % ring_main_count(&writer->map.geometry));
 }
 
 static bool was_appended(const struct ring_writer *writer, struct ring_record *record,

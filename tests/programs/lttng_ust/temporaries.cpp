@@ -44,5 +44,9 @@ template <class T> inline void greet(T spare)
 int main()
 {
     greet(1);
+    for (int n = 0; n < 2; n++) {
+        lttng_ust_tracepoint(cxx, copied, "Ada", "Byron");
+        lttng_ust_tracepoint(cxx, lent, "Ada", -n, n ? "Byron" : nullptr, 0.5);
+    }
     tracepoint(tick, step, "second", 2);
 }

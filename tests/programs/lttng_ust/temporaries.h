@@ -17,6 +17,20 @@ LTTNG_UST_TRACEPOINT_EVENT(cxx, names,
         lttng_ust_field_string(last, last.utf8().data())
         lttng_ust_field_sequence_text(char, by_value, by_value.data(), size_t, by_value.size())
         lttng_ust_field_unused(spare)))
+
+/* These look as if their strings were their arguments. Only the last one's are. */
+LTTNG_UST_TRACEPOINT_EVENT(cxx, copied,
+    LTTNG_UST_TP_ARGS(const char *, first, const char *, last),
+    LTTNG_UST_TP_FIELDS(
+        lttng_ust_field_string(first, Name{first}.utf8().data())
+        lttng_ust_field_string(last, Name{last}.utf8().data())))
+LTTNG_UST_TRACEPOINT_EVENT(cxx, lent,
+    LTTNG_UST_TP_ARGS(const char *, first, int, n, char const *, last, double, part),
+    LTTNG_UST_TP_FIELDS(
+        lttng_ust_field_integer(int, n, n)
+        lttng_ust_field_string(first, first)
+        lttng_ust_field_string(last, last)
+        lttng_ust_field_float(double, part, part)))
 /* clang-format on */
 
 #endif

@@ -34,8 +34,8 @@ static struct layout {
 static const char field_names[MOST_FIELDS][2] = {"a", "b", "c", "d", "e", "f",
                                                  "g", "h", "i", "j", "k", "l"};
 /* Aligned, so that it is not near the end of a page. */
-static _Alignas(256) const char text[] =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+static _Alignas(256) const
+    char text[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 static struct layout *intruder;
 static volatile long serials, interrupted_serial;

@@ -44,7 +44,7 @@
 #elif LTTNG_UST_COMPAT_API(0) && defined(TP_IP_PARAM)
 #define SILLAGE_TP_IP_ TP_IP_PARAM
 #else
-#define SILLAGE_TP_IP_ sillage_caller_
+#define SILLAGE_TP_IP_ (sillage_caller_ ? sillage_caller_ : sillage_return_)
 #endif
 
 #pragma GCC diagnostic push

@@ -88,8 +88,7 @@ SILLAGE_TP_INLINE_ size_t sillage_tp_short_size_(const char *string)
 /* Each field's values. */
 #define SILLAGE_TP_PUT_(member, value) (void)(sillage_next_++->member = value)
 #define SILLAGE_TP_STORE_INTEGER_(name, flags, type, value) \
-    (void)(sillage_integers_ |= sillage_bit_of_(sillage_next_ - sillage_values_)), \
-    SILLAGE_TP_PUT_(u, (uint64_t)(type)value)
+    SILLAGE_PUT_INTEGER_((uint64_t)(type)value)
 #define SILLAGE_TP_STORE_FLOAT_(name, flags, type, value) \
     (sizeof(type) == 4 ? SILLAGE_TP_PUT_(f32, (float)value) : SILLAGE_TP_PUT_(f64, (double)value))
 #define SILLAGE_TP_STORE_ARRAY_(name, flags, type, value, count) \
@@ -130,19 +129,20 @@ SILLAGE_TP_INLINE_ size_t sillage_tp_short_size_(const char *string)
     static __inline__ __attribute__((unused)) lttng_ust_notrace void \
     SILLAGE_TP_NAME_(class, provider, name)(const struct sillage_bounds *sillage_bounds_, \
                                             struct sillage_site *sillage_site_, \
-                                            const void *sillage_caller_ \
+                                            const void *sillage_caller_, \
+                                            const void *sillage_return_ \
                                             SILLAGE_TP_PARAMETERS_(arguments)) \
     { \
-        union sillage_value sillage_values_[1 + 2 * (0 SILLAGE_TP_WALK_(SILLAGE_TP_COUNT_ fields))]; \
+        union sillage_value sillage_values_[SILLAGE_BOUNDED_VALUES + \
+                                            2 * (0 SILLAGE_TP_WALK_(SILLAGE_TP_COUNT_ fields))]; \
         union sillage_value *sillage_next_ = sillage_values_; \
         const int sillage_calls_ __attribute__((unused)) = \
             0 SILLAGE_TP_WALK_(SILLAGE_TP_CALLS_ fields); \
         size_t sillage_size_ __attribute__((unused)); \
-        unsigned sillage_integers_ = 0; \
-        sillage_next_->u = 0; \
+        SILLAGE_DECLARE_HELD_; \
         SILLAGE_TP_WALK_(SILLAGE_TP_STORE_ fields) \
-        sillage_is_rejected_(sillage_bounds_, sillage_values_, sillage_integers_) \
-            ? (void)0 : sillage_site_emit_from(sillage_site_, sillage_values_, SILLAGE_TP_IP_); \
+        SILLAGE_IF_IN_BOUNDS_( \
+            sillage_site_emit_from(sillage_site_, sillage_values_, SILLAGE_TP_IP_)); \
     }
 
 #define SILLAGE_TP_PROBES_EVENT_(class_provider, class_name, provider, name, arguments) \
@@ -160,9 +160,8 @@ SILLAGE_TP_INLINE_ size_t sillage_tp_short_size_(const char *string)
     void SILLAGE_TP_NAME_(emit, provider, name) SILLAGE_TP_PROBE_PARAMETERS_(arguments) \
     { \
         SILLAGE_TP_NAME_(class, class_provider, class_name)( \
-            &SILLAGE_TP_NAME_(bounds, provider, name), sillage_site_, \
-            __builtin_expect(!sillage_caller_, 1) ? __builtin_return_address(0) : sillage_caller_ \
-            SILLAGE_TP_ARGUMENTS_(arguments)); \
+            &SILLAGE_TP_NAME_(bounds, provider, name), sillage_site_, sillage_caller_, \
+            __builtin_return_address(0) SILLAGE_TP_ARGUMENTS_(arguments)); \
     } \
     static struct sillage_tp_event SILLAGE_TP_NAME_(event, provider, name) = { \
         {SILLAGE_TP_EVENT_NAME_(provider, name), SILLAGE_TP_SIGNATURE_(arguments)}, \
