@@ -23,7 +23,6 @@ static inline void emit_exit(const void *function, const void *call_site, uint64
         &left, (union sillage_value[]){{(uintptr_t)function}, {(uintptr_t)call_site}}, function);
 }
 
-#define write_entry_quickly(function) false
-#define write_exit_quickly() false
+#define HAS_QUICK_EVENTS false
 
 #include "sources/preload/call_hooks.h"

@@ -67,6 +67,7 @@ static const struct sillage_description *keep_description(const struct sillage_d
     struct sillage_description *copy = keep_bytes(from, sizeof *from);
     struct sillage_field *fields = keep_bytes(from->fields, from->field_count * sizeof *fields);
 
+    copy->size = sizeof *copy;
     copy->name = keep_string(from->name);
     copy->model_uri = keep_string(from->model_uri);
     copy->fields = fields;

@@ -151,7 +151,7 @@ enum append_result ring_append(const struct ring_map *map, uint32_t index, struc
 
     update.has_anchor = update.has_window = false;
     if (time == TIME_FROM_CLOCK)
-        time = monotonic_now() + map->clock_shift;
+        time = map->has_plug_in_clock ? plug_in_time() : monotonic_now() + map->clock_shift;
     else if (time == TIME_FROM_COUNTER)
         time = read_counter(&ring->anchors[head_anchor(head)], map->clock_shift, &update);
     time = later(time, later(LOAD(&ring->last_time, RELAXED), LOAD(&ring->floor, RELAXED)));

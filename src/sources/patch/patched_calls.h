@@ -73,7 +73,7 @@ static __attribute__((noinline)) bool leave_with_result(const struct wrapper_fra
     return is_outermost || patch_leave_quickly(frame);
 }
 
-uintptr_t patch_enter_quickly(const struct wrapper_frame *frame)
+static __attribute__((noinline)) uintptr_t enter_patched(const struct wrapper_frame *frame)
 {
     const struct patch_stub *stub = stub_of(frame);
     const struct open_call *top = innermost_call();
@@ -97,7 +97,23 @@ uintptr_t patch_enter_quickly(const struct wrapper_frame *frame)
                : next;
 }
 
-bool patch_leave_quickly(const struct wrapper_frame *frame)
+uintptr_t patch_enter_quickly(const struct wrapper_frame *frame)
+{
+    const uintptr_t stack = stack_of_caller(frame) - 1;
+    uintptr_t next;
+
+    if (UNLIKELY(stub_of(frame)->treatment != TREATMENT_PLAIN) || !is_plain_entry(stack) ||
+        UNLIKELY(is_return_point(frame->return_address)) ||
+        UNLIKELY(!(next = return_point_find(frame->return_address))) ||
+        UNLIKELY(!write_address(&entered, function_of_stub(stub_of(frame)))))
+        return enter_patched(frame);
+
+    const struct open_call call = patched_call(stub_of(frame), stack_of_caller(frame) - 1);
+    push_plainly(&call);
+    return next;
+}
+
+static __attribute__((noinline)) bool leave_patched(const struct wrapper_frame *frame)
 {
     const uintptr_t outermost = stack_of_caller(frame) - 1;
 
@@ -112,6 +128,15 @@ bool patch_leave_quickly(const struct wrapper_frame *frame)
             return true;
     }
     return false;
+}
+
+bool patch_leave_quickly(const struct wrapper_frame *frame)
+{
+    const struct open_call *top;
+
+    if (!has_plain_exit(&top) || UNLIKELY(top->stack != stack_of_caller(frame) - 1))
+        return leave_patched(frame);
+    return leave_plainly();
 }
 
 static struct call_registers registers_of(const struct wrapper_frame *frame)

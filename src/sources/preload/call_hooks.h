@@ -313,15 +313,28 @@ static __attribute__((noinline)) void enter_hooked(const void *function, const v
     enter(&call, treatment, is_noted ? &noted.registers : NULL);
 }
 
-void __cyg_profile_func_enter(void *function, void *call_site)
+static __attribute__((noinline)) void enter_if_chosen(const void *function, const void *call_site,
+                                                      uintptr_t stack, const void *hook_site)
 {
     const uint32_t known =
         UNLIKELY(call_choice.treats_hooks) ? known_treatment(function) : TREATMENT_PLAIN;
 
     if (known && (UNLIKELY(known == UNKNOWN_TREATMENT) ||
-                  !enter_quickly((struct open_call){STACK_OF_CALLER, function, call_site, CALLER,
+                  !enter_quickly((struct open_call){stack, function, call_site, hook_site,
                                                     .treatment = known})))
-        enter_hooked(function, call_site, STACK_OF_CALLER, CALLER);
+        enter_hooked(function, call_site, stack, hook_site);
+}
+
+void __cyg_profile_func_enter(void *function, void *call_site)
+{
+    if (UNLIKELY(call_choice.treats_hooks) && !known_treatment(function))
+        return;
+    if (UNLIKELY(call_choice.treats_hooks) || !is_plain_entry(STACK_OF_CALLER) ||
+        UNLIKELY(!is_announced(function)) || UNLIKELY(!write_address(&entered, function)))
+        enter_if_chosen(function, call_site, STACK_OF_CALLER, CALLER);
+    else
+        push_plainly(&(struct open_call){STACK_OF_CALLER, function, call_site, CALLER,
+                                         .treatment = TREATMENT_PLAIN});
 }
 
 /*
@@ -399,6 +412,29 @@ static __attribute__((noinline)) void leave_hooked(const void *function, const v
     }
 }
 
+/* What find_returning() would give, as long as no outer call is below `stack`. */
+ALWAYS_INLINE bool is_returning(const struct open_call *top, const void *function, uintptr_t stack)
+{
+    return !UNLIKELY(top->function != function) &&
+           (stack == top->stack ||
+            !UNLIKELY(stack - top->stack > NEAR || thread.depth == 1 || top[-1].stack <= stack));
+}
+
+static __attribute__((noinline)) void leave_if_chosen(const void *function, const void *call_site,
+                                                      uintptr_t stack, const void *hook_site,
+                                                      uintptr_t frame_pointer)
+{
+    const struct open_call *top = innermost_call();
+
+    if (!top || !is_returning(top, function, stack) || !leave_quickly(top))
+        leave_hooked(function, call_site, stack, hook_site, frame_pointer);
+}
+
+static __attribute__((noinline)) void leave_innermost(void)
+{
+    unwind_to(thread.depth - 1);
+}
+
 void __cyg_profile_func_exit(void *function, void *call_site)
 {
     if (UNLIKELY(call_choice.treats_hooks) && !hook_is_followed(known_treatment(function)))
@@ -406,14 +442,12 @@ void __cyg_profile_func_exit(void *function, void *call_site)
 
     /* When the function jumps here after its epilogue, the stack is already its caller's. */
     const uintptr_t stack = STACK_OF_CALLER - (CALLER == call_site);
-    const struct open_call *top = innermost_call();
+    const struct open_call *top;
 
-    /* What find_returning() would give, as long as no outer call is below `stack`. */
-    if (UNLIKELY(!top || top->function != function ||
-                 (stack != top->stack &&
-                  (stack - top->stack > NEAR || thread.depth == 1 || top[-1].stack <= stack))) ||
-        !leave_quickly(top))
-        leave_hooked(function, call_site, stack, CALLER, FRAME_OF_CALLER);
+    if (!has_plain_exit(&top) || !is_returning(top, function, stack))
+        leave_if_chosen(function, call_site, stack, CALLER, FRAME_OF_CALLER);
+    else if (!leave_plainly())
+        leave_innermost();
 }
 
 static void unwind_below(uintptr_t stack, enum transfer transfer)

@@ -8,13 +8,12 @@
 BUILTIN_EVENT(entered, CALL_ENTRY_EVENT, LEVEL_FUNCTION, BUILTIN_ADDRESS(addr));
 BUILTIN_EVENT(left, CALL_EXIT_EVENT, LEVEL_FUNCTION);
 
-#define write_entry_quickly(function) write_address_quickly(&entered, function)
-#define write_exit_quickly() write_bare_quickly(&left)
+#define HAS_QUICK_EVENTS ARCH_HAS_SEQUENCES
 
 static inline uint64_t emit_entry(const void *function, const void *call_site)
 {
     (void)call_site;
-    if (write_entry_quickly(function))
+    if (is_surely_on(&entered) && write_address(&entered, function))
         return 0;
     return sillage_private_emit_entry(&entered, &(union sillage_value){(uintptr_t)function},
                                       function);
@@ -23,7 +22,7 @@ static inline uint64_t emit_entry(const void *function, const void *call_site)
 static inline void emit_exit(const void *function, const void *call_site, uint64_t verdict)
 {
     (void)call_site;
-    if (!write_exit_quickly())
+    if (!is_surely_on(&left) || !write_bare(&left))
         sillage_private_emit_exit(&left, verdict, function);
 }
 

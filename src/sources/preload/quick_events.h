@@ -7,7 +7,6 @@
 
 #include "probe/call_events.h"
 
-#if ARCH_HAS_SEQUENCES
 /* The rules have not changed since the event was found to be on. */
 ALWAYS_INLINE bool is_surely_on(const struct sillage_site *site)
 {
@@ -16,13 +15,15 @@ ALWAYS_INLINE bool is_surely_on(const struct sillage_site *site)
     return __builtin_expect(token && token == LOAD(&site->token, RELAXED), 1);
 }
 
-#define write_address_quickly(site, function) \
-    (is_surely_on(site) && sillage_private_write_address(site, function))
-#define write_bare_quickly(site) (is_surely_on(site) && sillage_private_write_bare(site))
-#define write_fields_quickly(site, fields) \
-    (is_surely_on(site) && sillage_private_write_packed(site, fields))
+/* For a site that is surely on. */
+#if ARCH_HAS_SEQUENCES
+#define write_address sillage_private_write_address
+#define write_bare sillage_private_write_bare
+#define write_packed sillage_private_write_packed
 #else
-#define write_address_quickly(site, function) ((void)(function), false)
-#define write_bare_quickly(site) false
-#define write_fields_quickly(site, fields) ((void)(fields), false)
+#define write_address(site, function) ((void)(function), false)
+#define write_bare(site) false
+#define write_packed(site, fields) ((void)(fields), false)
 #endif
+
+#define write_fields_quickly(site, fields) (is_surely_on(site) && write_packed(site, fields))

@@ -5,7 +5,12 @@
  */
 #pragma once
 
+#include "sources/preload/quick_events.h"
 #include "sources/preload/running_calls.h"
+
+#define write_entry_quickly(function) \
+    (HAS_QUICK_EVENTS && is_surely_on(&entered) && write_address(&entered, function))
+#define write_exit_quickly() (HAS_QUICK_EVENTS && is_surely_on(&left) && write_bare(&left))
 
 /* Member by member, or the compiler builds the call on the stack and stalls as it copies that. */
 ALWAYS_INLINE void fill_place(struct open_call *place, const struct open_call *call)
@@ -102,5 +107,47 @@ ALWAYS_INLINE bool leave_quickly(const struct open_call *top)
         return false;
     }
     STORE(&thread.depth, depth - 1, RELAXED);
+    return true;
+}
+
+/*
+ * The same steps for the commonest call of all, under no limit. They keep as little as they can
+ * across the sequence, since saving registers would be a fifth of their cost.
+ */
+
+ALWAYS_INLINE bool is_plain_entry(uintptr_t stack)
+{
+    const size_t depth = thread.depth;
+
+    return HAS_QUICK_EVENTS && !UNLIKELY(call_choice.has_limits) && !UNLIKELY(!depth) &&
+           !UNLIKELY(depth >= thread.capacity) &&
+           !UNLIKELY(thread.calls[depth - 1].stack - stack - 1 >= thread.reach) &&
+           is_surely_on(&entered);
+}
+
+/* After its entry has been written. */
+ALWAYS_INLINE void push_plainly(const struct open_call *call)
+{
+    push_quickly(&thread.calls[thread.depth], thread.depth, call);
+}
+
+/* Gives the innermost call, if that is not the outermost and its exit has no fields. */
+ALWAYS_INLINE bool has_plain_exit(const struct open_call **top)
+{
+    const size_t depth = thread.depth;
+
+    if (!HAS_QUICK_EVENTS || UNLIKELY(call_choice.has_limits) || UNLIKELY(depth < 2) ||
+        UNLIKELY(depth > thread.capacity))
+        return false;
+    *top = &thread.calls[depth - 1];
+    return !UNLIKELY((*top)->is_held) && !UNLIKELY((*top)->verdict) &&
+           !UNLIKELY(has_signature(*top)) && is_surely_on(&left);
+}
+
+ALWAYS_INLINE bool leave_plainly(void)
+{
+    if (UNLIKELY(!write_bare(&left)))
+        return false;
+    STORE(&thread.depth, thread.depth - 1, RELAXED);
     return true;
 }

@@ -8,12 +8,14 @@ import pytest
 pytestmark = pytest.mark.unsanitized
 
 SOUND = ["ring", "ring OVERWRITE", "ring LANE", "ring LANE OVERWRITE", "wake", "gate",
-         "gate TWO_OWNERS", "stall", "reclaim", "crew"]
+         "gate TWO_OWNERS", "stall", "reclaim", "crew", "shortcuts", "shortcuts TWO_OWNERS"]
 BROKEN = [
     "ring BREAK_RESTART", "ring BREAK_COMMIT_ORDER", "ring BREAK_EARLY_TAIL", "ring BREAK_RECOVERY",
     "ring OVERWRITE BREAK_VALIDATION", "ring OVERWRITE BREAK_NOTE_ORDER", "ring LANE BREAK_THEFT",
     "wake BREAK_HEAD_RECHECK", "wake BREAK_ROOM_RECHECK", "wake BREAK_LIFE_CHECK",
     "gate BREAK_PUBLICATION_ORDER", "gate BREAK_FRESH_TOKEN", "gate BREAK_SWAP",
+    "shortcuts BREAK_SWAP", "shortcuts BREAK_SPOILING", "shortcuts BREAK_GATE_CHECK",
+    "shortcuts TWO_OWNERS BREAK_SLOT_ORDER",
     "stall BREAK_OWN_TIME", "stall BREAK_SLEEP_CAP", "stall BREAK_MARK", "stall BREAK_RECOVERY",
     "reclaim BREAK_BAR", "reclaim BREAK_OPENERS", "reclaim BREAK_HEAD_ORDER",
     "crew BREAK_TURNS", "crew BREAK_HANDOVER", "crew BREAK_PAUSE", "stall BREAK_OLDEST_TURN",
