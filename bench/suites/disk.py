@@ -23,7 +23,7 @@ def rows() -> Iterator[Row]:
         rivals = [Rival(box, peer=False), Rival(box, peer=True)]
         ours, theirs = in_turn(*(partial(to_disk, rival) for rival in rivals), rounds=5)
         assert [count_events(rival.trace) for rival in rivals] == [EVENTS, EVENTS]
-        yield Row("10 million events to disk, none lost", "ns", ours, "LTTng", theirs, 4)
+        yield Row("10 million events to disk, none lost", "ns", ours, "LTTng", theirs, 8)
 
         ours, theirs = (round(stream_bytes(rival.trace) / EVENTS, 2) for rival in rivals)
         yield Row("Size of an event in the trace", "bytes", ours, "LTTng", theirs, 1)

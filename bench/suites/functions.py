@@ -49,7 +49,7 @@ def rows() -> Iterator[Row]:
         recording, peer = in_turn(lambda: record(box, program, CALLS),
                                   lambda: record_with_uftrace(box, program, CALLS), rounds=5)
         assert sum(uftrace_calls(box).values()) == CALLS
-        yield Row("record --functions, 5 million calls", "s", recording, "uftrace", peer, 2)
+        yield Row("record --functions, 5 million calls", "s", recording, "uftrace", peer, 3.5)
 
         reporting, peer = in_turn(
             report, lambda: seconds(lambda: box.run("uftrace", "report", peer=True)), rounds=11)

@@ -47,9 +47,11 @@ struct mark_reading mark_read(const struct sillage_description *description)
     return (struct mark_reading){hash, hash ? LOAD(slot_of(hash), SEQ_CST) : 0};
 }
 
-uint32_t mark_token(const struct mark_reading *reading)
+uint32_t mark_settled_token(const struct mark_reading *reading)
 {
-    return reading->found > SLOT_IS_FORBIDDEN ? ~reading->found : 0;
+    const uint32_t token = LOAD(&process.registry->last_token, SEQ_CST);
+
+    return reading->found == ~token ? token : 0;
 }
 
 /* Every event of that name has the same mark, whether or not it is half of a span. */
@@ -82,7 +84,7 @@ void mark_place(const struct mark_reading *reading, const struct sillage_descrip
 {
     uint32_t found = reading->found, bit;
 
-    if (!reading->hash || (found && !mark_token(reading)) ||
+    if (!reading->hash || (found && found <= SLOT_IS_FORBIDDEN) ||
         LOAD(forbidding_word(reading->hash, &bit), SEQ_CST) & bit)
         return;
     for (uint32_t index = 0; index < binding->channel_count; index++) {

@@ -17,8 +17,8 @@ unsigned mark_family(const struct sillage_description *description);
 
 /* Before the rules are read. */
 struct mark_reading mark_read(const struct sillage_description *description);
-/* The token that the slot held, or 0. */
-uint32_t mark_token(const struct mark_reading *reading);
+/* The token that the slot held, or 0 if its tracer may yet write that over a later one. */
+uint32_t mark_settled_token(const struct mark_reading *reading);
 /* Fails, as it must, if a tracer has been there since, or a rule could match a namesake. */
 void mark_place(const struct mark_reading *reading, const struct sillage_description *description,
                 const struct binding *binding);

@@ -164,9 +164,9 @@ static bool refresh(struct sillage_site *site)
 
     const struct mark_reading mark = mark_read(site->description);
     /* Callers look no further than the slot if that has the token which the site has noted. */
-    if (token == GATE_NEWBORN && mark_token(&mark) &&
-        CAS(gate, &token, mark_token(&mark), ACQUIRE, ACQUIRE))
-        token = mark_token(&mark);
+    const uint32_t settled = token == GATE_NEWBORN ? mark_settled_token(&mark) : 0;
+    if (settled && CAS(gate, &token, settled, ACQUIRE, ACQUIRE))
+        token = settled;
     if (!token)
         return false;
     /* So a program that has never been traced makes no system call once it has started. */

@@ -134,6 +134,7 @@ uint32_t registry_publish(struct registry *registry, unsigned tracer, uint64_t w
     const uint32_t spares = LOAD(&registry->spare_gates_taken, SEQ_CST);
     for (uint32_t index = 0; spares && index <= spares && index <= REGISTRY_SPARE_GATES; index++)
         STORE(&registry->spare_gates[index], token, RELEASE);
+    STORE(&registry->last_token, token, SEQ_CST);
     /* Again, because those who wait for a change then look at the gates. */
     futex_ring(&registry->changes);
     return LOAD(&registry->changes, SEQ_CST);

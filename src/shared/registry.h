@@ -75,6 +75,7 @@ struct registry {
     uint64_t home;       /* the identity of the run directory whose daemon may trace here */
     uint64_t recording;  /* the token of the recording that it is for, if any */
     uint32_t changes;    /* the source of tokens, and a futex */
+    uint32_t last_token; /* of a change that has been to every slot and gate */
     uint32_t has_looked; /* a program has looked for the rules of tracers outside the container */
     uint32_t spare_gates_taken;
     uint32_t trouble_count;

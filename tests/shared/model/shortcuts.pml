@@ -7,7 +7,7 @@
 #define NEWBORN 1
 #define MARK 255
 
-byte slot, gate = NEWBORN, changes = NEWBORN;
+byte slot, gate = NEWBORN, changes = NEWBORN, last_token;
 bool filters, wants, promised;
 
 /* The site: its token, and whether the plan that goes with that keeps the event. */
@@ -23,11 +23,12 @@ inline publish(rule)
     d_step { changes++; token = changes }
 #ifdef BREAK_SLOT_ORDER
     gate = token;
-    slot = token
+    slot = token;
 #else
     slot = token;
-    gate = token
+    gate = token;
 #endif
+    last_token = token
 }
 
 proctype tracer(bool has_filter; bool has_rule)
@@ -99,7 +100,11 @@ again:
     found = slot;
     d_step {
         if
+#ifdef BREAK_SETTLING
         :: token == NEWBORN && found != 0 && found != MARK ->
+#else
+        :: token == NEWBORN && found != 0 && found == last_token ->
+#endif
             gate = (gate == NEWBORN -> found : gate);
             token = gate
         :: else
@@ -117,7 +122,7 @@ again:
         atomic { gate = (gate == token -> 0 : gate); goto done }
     fi;
 noted:
-    d_step { site_token = token; site_keeps = keeps }
+    atomic { site_token = token; site_keeps = keeps }
 on:
     keeps = keeps && !valid;
 done:

@@ -15,7 +15,7 @@ BROKEN = [
     "wake BREAK_HEAD_RECHECK", "wake BREAK_ROOM_RECHECK", "wake BREAK_LIFE_CHECK",
     "gate BREAK_PUBLICATION_ORDER", "gate BREAK_FRESH_TOKEN", "gate BREAK_SWAP",
     "shortcuts BREAK_SWAP", "shortcuts BREAK_SPOILING", "shortcuts BREAK_GATE_CHECK",
-    "shortcuts TWO_OWNERS BREAK_SLOT_ORDER",
+    "shortcuts TWO_OWNERS BREAK_SLOT_ORDER", "shortcuts TWO_OWNERS BREAK_SETTLING",
     "stall BREAK_OWN_TIME", "stall BREAK_SLEEP_CAP", "stall BREAK_MARK", "stall BREAK_RECOVERY",
     "reclaim BREAK_BAR", "reclaim BREAK_OPENERS", "reclaim BREAK_HEAD_ORDER",
     "crew BREAK_TURNS", "crew BREAK_HANDOVER", "crew BREAK_PAUSE", "stall BREAK_OLDEST_TURN",
