@@ -5,6 +5,8 @@ import string
 from collections import Counter
 from pathlib import Path
 
+from .babeltrace import count_events
+from .numbered import audit
 from .paths import ROOT
 from .sandbox import Sandbox
 
@@ -63,3 +65,14 @@ def check_layouts(box: Sandbox, trace: Path, output: str) -> None:
     found = Counter((event["event"][2:], tuple(event["fields"].values())) for event in events)
     assert not calls[True] - found
     assert not found - calls[True] - calls[False]
+
+
+def check_writers(box: Sandbox, trace: Path, output: str, least_reached: int) -> None:
+    """The same for writer_steps.c."""
+    reached, *lines = output.splitlines()
+    assert int(reached) > least_reached
+    found = audit(box, trace)
+    assert found.lost == 0 and found.events == count_events(trace)
+    for writer, returned, killed in (map(int, line.split()) for line in lines):
+        count, following = found.writers.get(writer, (0, 0))
+        assert count == following and returned <= count <= returned + killed, writer

@@ -6,6 +6,7 @@ import pytest
 from harness import Sandbox, read_trace
 from harness.cross import CrossBuild
 from harness.guest import Guest
+from harness.steps import CONTEXTS, STEPS, check_layouts, check_writers, layout_plan, offsets
 
 pytestmark = [pytest.mark.guest, pytest.mark.cross]
 WRITERS, VFORKS = 4, 20
@@ -61,3 +62,25 @@ def test_a_third_architecture_runs_on_lanes(program_cache):
         box.sillage("compress", "plain")
         box.run(*emulate, cross.prefix / "bin/sillage", "decompress", "plain")
         check_whole(read_trace(box.path / "plain"), count, int(result.stdout.split()[0]))
+
+
+@pytest.mark.manual
+def test_arm64_writers_at_each_instruction(program_cache):
+    cross, objdump = CrossBuild("arm64"), "aarch64-linux-gnu-objdump"
+    library = cross.prefix / "lib/libsillage.so.1"
+    with Sandbox(program_cache) as box:
+        guest = Guest(box, "arch_sys_counter", cross=cross)
+
+        def record(name, options, plan):
+            (box.path / "plan").write_text(plan)
+            result = guest.shell(f"sillage record --force -o trace {' '.join(options)} -- "
+                                 f"{guest.compile(STEPS / name)} < plan", box.path, 1200)
+            assert result.returncode == 0, result.stderr
+            return result.stdout
+
+        for contexts, options in CONTEXTS.items():
+            plan = layout_plan(box, library, contexts, objdump)
+            check_layouts(box, box.path / "trace", record("layout_steps.c", options, plan))
+        plan = offsets(box, library, "sillage_site_emit(?:_from)?|commit_event", objdump)
+        check_writers(box, box.path / "trace",
+                      record("writer_steps.c", ["--no-ids", "--buffer-size=32k"], plan), 40)

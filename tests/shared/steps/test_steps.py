@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PREFIX, count_events
-from harness.numbered import NO_RSEQ, audit
-from harness.steps import CONTEXTS, STEPS, WRITER_FUNCTIONS, check_layouts, layout_plan, offsets
+from harness import BUILD, PREFIX
+from harness.numbered import NO_RSEQ
+from harness.steps import (CONTEXTS, STEPS, WRITER_FUNCTIONS, check_layouts, check_writers,
+                           layout_plan, offsets)
 
 LIBRARY = PREFIX / "lib/libsillage.so.1"
 CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
@@ -30,13 +31,7 @@ def test_a_writer_at_each_instruction(box, env):
     result = box.sillage("record", "-o", "trace", "--no-ids", "--buffer-size=32k",
                          box.compile(STEPS / "writer_steps.c"), env=env,
                          input=offsets(box, LIBRARY, WRITER_FUNCTIONS))
-    reached, *lines = result.stdout.splitlines()
-    assert int(reached) > 200
-    found = audit(box, box.path / "trace")
-    assert found.lost == 0 and found.events == count_events(box.path / "trace")
-    for writer, returned, killed in (map(int, line.split()) for line in lines):
-        count, following = found.writers.get(writer, (0, 0))
-        assert count == following and returned <= count <= returned + killed, writer
+    check_writers(box, box.path / "trace", result.stdout, 200)
 
 
 def test_the_drain_at_each_instruction(box):
