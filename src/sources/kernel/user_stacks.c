@@ -9,6 +9,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 enum {
     /* The samples on either side of a record among which its own is looked for. */
@@ -21,6 +22,7 @@ enum {
     NEAR_NS = 1000000,
     /* In place of a thread: the CPU lost samples next to this time. */
     GAP = -1,
+    COLLECTOR_NICENESS = -10,
 };
 
 struct stack_reading {
@@ -69,6 +71,8 @@ static void *collect(void *argument)
     struct perf_timers *events = &stacks->twins.events;
     AUTO_FREE struct pollfd *watched = allocate(events->cpu_count + 1, sizeof *watched);
 
+    /* A ring lasts a few milliseconds, which is less than a busy CPU makes a thread wait. */
+    setpriority(PRIO_PROCESS, gettid(), COLLECTOR_NICENESS);
     *watched = (struct pollfd){stacks->stop_signal, POLLIN, 0};
     for (unsigned cpu = 0; cpu < events->cpu_count; cpu++)
         watched[cpu + 1] = (struct pollfd){events->rings[cpu].owner, POLLIN, 0};

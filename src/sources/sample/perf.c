@@ -14,6 +14,7 @@
 
 enum {
     LARGEST_RING = 16 << 20,
+    LARGEST_RING_FOR_HITS = 64 << 20, /* which come in bursts */
     SMALLEST_RING = 64 << 10,
     MOST_FOR_ALL_RINGS = 256 << 20,
     SMALLEST_STACK_COPY = 8 << 10,
@@ -134,7 +135,7 @@ static int map_rings(struct perf_timers *timers)
     return 0;
 }
 
-/* The rings are locked memory, of which the user's other recordings may have taken some. */
+/* Of at most `ring_size`. They are locked memory, of which other recordings may have some. */
 static struct error *make_rings(struct perf_timers *timers, pid_t owner, uint64_t wanted_size)
 {
     int number;
@@ -147,7 +148,6 @@ static struct error *make_rings(struct perf_timers *timers, pid_t owner, uint64_
         if (ring->owner < 0 && errno != ENODEV)
             return explain_refusal(errno);
     }
-    timers->ring_size = LARGEST_RING;
     while (timers->ring_size * timers->cpu_count > MOST_FOR_ALL_RINGS ||
            timers->ring_size / 2 >= MAX(wanted_size, (uint64_t)16 * SMALLEST_RING))
         timers->ring_size /= 2;
@@ -189,6 +189,7 @@ struct error *perf_timers_open(struct perf_timers *timers, unsigned cpu_count, u
 
     *timers = timers_without_rings(cpu_count);
     timers->clock_shift = time_namespace_offset();
+    timers->ring_size = LARGEST_RING;
     TRY(make_rings(timers, 0, 2 * samples_in_ring * LARGEST_STACK_COPY));
 
     const uint64_t copy_size =
@@ -213,7 +214,8 @@ struct error *perf_timers_open_for_hits(struct perf_timers *timers, unsigned cpu
     timers->attributes.type = PERF_TYPE_TRACEPOINT;
     timers->attributes.sample_period = 1;
     timers->attributes.sample_stack_user = copy_size;
-    return make_rings(timers, -1, LARGEST_RING);
+    timers->ring_size = LARGEST_RING_FOR_HITS;
+    return make_rings(timers, -1, timers->ring_size);
 }
 
 /* A running process takes a descriptor for each of its threads on each CPU. */

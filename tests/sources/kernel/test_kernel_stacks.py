@@ -45,10 +45,12 @@ def test_record_gives_every_system_call_its_stack(here):
 
 
 def test_a_stack_that_found_no_room_is_missing_and_never_another(here):
-    """Nothing reads the samples while the program runs, and they fit only by the hundred."""
+    """Nothing reads the samples while the program runs, and they fit only by the thousand."""
     here.shell(f"""
         sillage record --kernel --context callstack-user -o t -- sh -c '
-            kill -STOP $PPID; {program(here)} 3000; kill -CONT $PPID'""")
+            kill -STOP $PPID
+            until grep -q "^State:.T" /proc/$PPID/status; do sleep 0.05; done
+            {program(here)} 3000; kill -CONT $PPID'""")
     found = stacks_in(here.box, here.path / "t", "--event=syscall_entry_lseek",
                       "--filter=fd == 999")
     assert len(found) == 9000 and any(frames == ["..."] for _, frames in found)
