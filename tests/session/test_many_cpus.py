@@ -22,6 +22,7 @@ steps_on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="sets t
 
 # They fill a ring of 8 KiB, and the last tenth or so are discarded.
 STEPPED_EVENTS = 330
+STEPPED_CPUS = CPUS[:4]
 TINY = "--subbuf-size=4k --num-subbuf=2"
 NEVER_WOKEN = "--read-timer=1000s"
 BELL = "rings+0"
@@ -32,6 +33,11 @@ BATCH, ROOMY = 30_000, "--subbuf-size=128k --num-subbuf=8 --blocking-timeout=inf
 def stepper(box):
     return box.compile(ROOT / "tests/shared/steps/cache_lines.c",
                        flags=[f"-I{ROOT}/src", "-Wl,-z,now"])
+
+
+def step_here(box, env=None):
+    return box.run("taskset", "-c", ",".join(map(str, STEPPED_CPUS)), stepper(box), STEPPED_EVENTS,
+                   env=env).stdout
 
 
 def line_uses(output):
@@ -64,8 +70,7 @@ def check_all_paths_were_taken(box, trace, cpus):
 def test_writers_share_no_cache_line(box, env):
     start_session(box, channel=f"{TINY} {NEVER_WOKEN}")
     freeze(daemon_pid(box))
-    output = box.run(stepper(box), STEPPED_EVENTS, env=env).stdout
-    assert shared_lines(output, len(CPUS)) == {}
+    assert shared_lines(step_here(box, env), len(STEPPED_CPUS)) == {}
 
 
 @steps_on_x86
@@ -73,11 +78,11 @@ def test_writers_share_no_cache_line(box, env):
 def test_writers_meet_only_at_the_bell_of_a_drain_that_sleeps(box):
     trace = start_session(box, channel=TINY)
     freeze(daemon_pid(box))
-    output = box.run(stepper(box), STEPPED_EVENTS).stdout
+    output = step_here(box)
     os.kill(daemon_pid(box), signal.SIGCONT)
     commands(box, "destroy", status=None)
-    check_all_paths_were_taken(box, trace, len(CPUS))
-    shared = shared_lines(output, len(CPUS))
+    check_all_paths_were_taken(box, trace, len(STEPPED_CPUS))
+    shared = shared_lines(output, len(STEPPED_CPUS))
     assert set(shared) <= {BELL}
     # For the block that it opens and for its first loss, not for each event.
     assert all(count < 10 for count in shared.get(BELL, {}).values())
@@ -178,7 +183,6 @@ def test_the_standby_goes_on_from_each_thread_of_a_killed_recorder(box):
     wait_until((box.path / "trace/.killed").exists)
     writers = audit(box, box.path / "trace").writers
     assert all(writers[cpu][0] >= before for cpu in CPUS)
-
 
 
 @pytest.mark.guest

@@ -106,8 +106,10 @@ static void open_rig(uint32_t block_size, uint64_t switch_period_ns)
 
     rig = (struct rig){
         .output = {.store = &store, .prefix = "", .epoch = 1},
-        .drain = {.group = {ring_map(map_zeros(size), &geometry, false), &rig.output,
-                            trace_new("trace", &(struct ctf_trace){.name = ""}), 0, "c"},
+        .drain = {.group = {.map = ring_map(map_zeros(size), &geometry, false),
+                            .output = &rig.output,
+                            .trace = trace_new("trace", &(struct ctf_trace){.name = ""}),
+                            .channel = "c"},
                   .catalog = &no_events,
                   .switch_period_ns = switch_period_ns,
                   .most_helpers = MOST_HELPERS}};
