@@ -12,7 +12,7 @@ import pytest
 
 from harness import ROOT, Sandbox, count_events, wait_until
 from harness.guest import Guest
-from harness.numbered import audit
+from harness.numbered import NO_RSEQ, audit
 from harness.sessions import (channel_status, commands, daemon_pid, freeze, kill_daemon,
                               start_session)
 
@@ -66,7 +66,7 @@ def check_all_paths_were_taken(box, trace, cpus):
 
 @steps_on_x86
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("env", [{}], ids=["rseq"])
+@pytest.mark.parametrize("env", [{}, NO_RSEQ], ids=["rseq", "lanes"])
 def test_writers_share_no_cache_line(box, env):
     start_session(box, channel=f"{TINY} {NEVER_WOKEN}")
     freeze(daemon_pid(box))
