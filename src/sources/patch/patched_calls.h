@@ -73,6 +73,17 @@ static __attribute__((noinline)) bool leave_with_result(const struct wrapper_fra
     return is_outermost || patch_leave_quickly(frame);
 }
 
+static uintptr_t enter_outermost(const struct wrapper_frame *frame)
+{
+    const uintptr_t next = thread.depth || is_return_point(frame->return_address)
+                               ? 0
+                               : return_point_find(frame->return_address);
+
+    return next && enter_quickly(patched_call(stub_of(frame), stack_of_caller(frame) - 1))
+               ? next
+               : give_up_entry(stub_of(frame));
+}
+
 static __attribute__((noinline)) uintptr_t enter_patched(const struct wrapper_frame *frame)
 {
     const struct patch_stub *stub = stub_of(frame);
@@ -80,7 +91,7 @@ static __attribute__((noinline)) uintptr_t enter_patched(const struct wrapper_fr
     uintptr_t stack = stack_of_caller(frame) - 1, next = ENTRY_KEEPS_RETURN;
 
     if (UNLIKELY(!top))
-        return give_up_entry(stub);
+        return enter_outermost(frame);
     /* With no return point, it has no exit to follow. */
     if (UNLIKELY(call_choice.has_limits) && is_too_deep(thread.depth + 1) &&
         top->stack - stack - 1 < thread.reach)

@@ -327,9 +327,12 @@ static __attribute__((noinline)) void enter_if_chosen(const void *function, cons
 
 void __cyg_profile_func_enter(void *function, void *call_site)
 {
-    if (UNLIKELY(call_choice.treats_hooks) && !known_treatment(function))
+    const uint32_t known =
+        UNLIKELY(call_choice.treats_hooks) ? known_treatment(function) : TREATMENT_PLAIN;
+
+    if (!known)
         return;
-    if (UNLIKELY(call_choice.treats_hooks) || !is_plain_entry(STACK_OF_CALLER) ||
+    if (UNLIKELY(known != TREATMENT_PLAIN) || !is_plain_entry(STACK_OF_CALLER) ||
         UNLIKELY(!is_announced(function)) || UNLIKELY(!write_address(&entered, function)))
         enter_if_chosen(function, call_site, STACK_OF_CALLER, CALLER);
     else

@@ -56,15 +56,22 @@ ALWAYS_INLINE bool enter_quickly_within_limits(struct open_call call, struct ope
     return true;
 }
 
+/* For a thread with no open call, as when few functions are chosen: its stack is not in doubt. */
+ALWAYS_INLINE bool can_begin_outermost(uint32_t treatment)
+{
+    return thread.has_begun && !thread.is_fresh && !waiting_stack_count &&
+           !is_outside_roots(treatment);
+}
+
 ALWAYS_INLINE bool enter_quickly(struct open_call call)
 {
     const size_t depth = thread.depth;
 
-    if (UNLIKELY(!depth || depth >= thread.capacity))
+    if (UNLIKELY(depth >= thread.capacity || (!depth && !can_begin_outermost(call.treatment))))
         return !call.is_patched && is_outside_roots(call.treatment);
 
     struct open_call *const place = &thread.calls[depth];
-    if (UNLIKELY(place[-1].stack - call.stack - 1 >= thread.reach ||
+    if (UNLIKELY((depth && place[-1].stack - call.stack - 1 >= thread.reach) ||
                  call.treatment > (TREATMENT_PLAIN | TREATMENT_ROOT)))
         return false;
     if (UNLIKELY(call_choice.has_limits) &&
