@@ -12,6 +12,7 @@ enum {
     /* A thread has room for an event and three signal handlers' events. Others are mapped. */
     ROOMS = 4,
     ROOM_SIZE = 16384,
+    READY_THREADS = 16,
     LEAST_PAGE_SIZE = 4096,
 };
 
@@ -31,13 +32,14 @@ struct field_staging {
 /* Each copy is rounded up to a whole word. */
 #define STAGING_OVERHEAD (sizeof(struct field_staging) + SILLAGE_MAX_FIELDS * sizeof(uint64_t))
 
-__attribute__((noinline, cold)) static void *map(size_t size)
+/* The first threads need no system call for theirs, which real time or a sandbox may forbid. */
+__attribute__((noinline, cold)) static void *new_rooms(void)
 {
-    const int saved_errno = errno;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    static _Alignas(64) char ready[READY_THREADS][ROOMS * ROOM_SIZE];
+    static size_t taken;
+    const size_t index = __atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED);
 
-    errno = saved_errno;
-    return memory == MAP_FAILED ? NULL : memory;
+    return index < READY_THREADS ? ready[index] : grace_map(sizeof *ready);
 }
 
 /* The tracepoint has entered the thread's slot, whose depth tells nested events apart. */
@@ -48,7 +50,7 @@ static inline struct field_staging *own_room(bool may_map)
     if (!slot || slot->shared || slot->depth - 1 >= ROOMS)
         return NULL;
     if (!slot->scratch && may_map)
-        slot->scratch = map(ROOMS * ROOM_SIZE);
+        slot->scratch = new_rooms();
     return slot->scratch ? (void *)((char *)slot->scratch + (slot->depth - 1) * ROOM_SIZE) : NULL;
 }
 
@@ -145,7 +147,7 @@ begin_by_mapping(struct standin_event *event, size_t size, const void *caller)
     if (room && needed <= ROOM_SIZE)
         return start(room, event, caller, 0);
 
-    struct field_staging *staging = map(needed);
+    struct field_staging *staging = grace_map(needed);
     if (!staging) {
         /* That the event happened is still worth keeping. */
         sillage_private_report_refusal(event->description.name, ENOMEM);

@@ -82,6 +82,27 @@ void grace_prepare(void)
         prepare();
 }
 
+struct map_request {
+    size_t size;
+    void *memory;
+};
+
+static void map_requested(void *opaque)
+{
+    struct map_request *request = opaque;
+
+    request->memory =
+        mmap(NULL, request->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+void *grace_map(size_t size)
+{
+    struct map_request request = {size, MAP_FAILED};
+
+    sillage_private_make_system_calls(map_requested, &request);
+    return request.memory == MAP_FAILED ? NULL : request.memory;
+}
+
 static struct grace_slot *take_slot(struct grace_slot **holder)
 {
     FOR_EACH_SLOT(slot)
@@ -94,10 +115,9 @@ static struct grace_slot *take_slot(struct grace_slot **holder)
             return slot;
     }
 
-    struct slot_page *fresh =
-        mmap(NULL, sizeof *fresh, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct slot_page *fresh = grace_map(sizeof *fresh);
 
-    if (fresh == MAP_FAILED)
+    if (!fresh)
         return &last_resort;
     fresh->slots[0].holder = holder;
     while (!__atomic_compare_exchange_n(&first_page.next, &fresh->next, fresh, false,

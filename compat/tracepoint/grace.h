@@ -22,6 +22,9 @@ struct grace_slot {
     bool shared;                /* by the threads for which there was no memory */
 } __attribute__((aligned(64)));
 
+/* Zeroed memory, or NULL if there is none or the process may make no system call for tracing. */
+void *grace_map(size_t size);
+
 /* Call it before the first grace_enter(). */
 void grace_prepare(void);
 

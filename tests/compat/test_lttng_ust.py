@@ -126,6 +126,14 @@ def test_strings_of_cxx_temporaries(box, prebuilt):
         'TRACE_INFO (6) tick:step: { phase = "second", n = 2 }']
 
 
+@unsanitized
+def test_a_prebuilt_binary_maps_nothing_for_its_strings_in_real_time(box):
+    program = build(box, "temporaries.cpp", prebuilt=True, flags=["-O0"])
+    assert under_sillage(box, "strace", "-o", "calls", "-e", "trace=mmap", program,
+                         env={"SILLAGE_REAL_TIME": "1"}) == under_sillage(box, program)
+    assert "mmap(NULL, 65536," not in (box.path / "calls").read_text()
+
+
 def test_tracepoints_work_outside_their_providers_lifetime(box):
     assert under_sillage(box, build(box, "early.c", "tick_provider.c", prebuilt=False)) == [
         'TRACE_INFO (6) tick:step: { phase = "constructor", n = 1 }',
