@@ -46,12 +46,13 @@ __attribute__((noinline, cold)) static void *new_rooms(void)
 static inline struct field_staging *own_room(bool may_map)
 {
     struct grace_slot *slot = lttng_ust_urcu_reader;
+    const unsigned long level = slot ? (slot->depth & GRACE_DEPTH_MASK) - 1 : ROOMS;
 
-    if (!slot || slot->shared || slot->depth - 1 >= ROOMS)
+    if (level >= ROOMS || slot->shared)
         return NULL;
     if (!slot->scratch && may_map)
         slot->scratch = new_rooms();
-    return slot->scratch ? (void *)((char *)slot->scratch + (slot->depth - 1) * ROOM_SIZE) : NULL;
+    return slot->scratch ? (void *)((char *)slot->scratch + level * ROOM_SIZE) : NULL;
 }
 
 /* The value is in the top bytes, from where it is extended. */
