@@ -30,7 +30,7 @@ class Row:
 
 @dataclass
 class Multiple(Row):
-    """A cost over a least one that nothing could beat. Its target is the most that is acceptable."""
+    """A cost over one that nothing could beat. Its target is the most that is acceptable."""
 
     def __str__(self) -> str:
         ratio = self.ours / self.peer

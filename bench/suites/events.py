@@ -86,7 +86,7 @@ def plain(contest: Contest) -> Iterator[Row]:
 
 def prebuilt(contest: Contest) -> Iterator[Row]:
     with contest.session():
-        for kind, title in ("pair", "A binary built for LTTng"), ("text", "The same, with a string"):
+        for kind, title in ("pair", "A binary built for LTTng"), ("text", "With a string too"):
             ours, theirs = in_turn(contest.prebuilt.round(kind, EVENTS),
                                    contest.lttng.round(kind, PEER_EVENTS), rounds=ROUNDS)
             contest.check_recorded(kind, contest.prebuilt, contest.lttng)

@@ -19,7 +19,7 @@ FILTERS = {
     "a > -2 && a < 2 && b != 0 && b != 4": (lambda a, b: -2 < a < 2 and 0 < b < 4, False),
     "a == 1 || b == 1": (lambda a, b: 1 in (a, b), False),
     "a > 0 && (b == 0 || b == 4)": (lambda a, b: a > 0 and b in (0, 4), False),
-    "(a < 0 && b < 2) || (a > 0 && b > 2)": (lambda a, b: a < 0 and b < 2 or a > 0 and b > 2, False),
+    "(a < 0 && b < 2) || (a > 0 && b > 2)": (lambda a, b: a * (b - 2) > 0, False),
     "!(a >= 0) && (b & 1)": (lambda a, b: a < 0 and b % 2, False),
     'a >= 0 && s == "odd" && half > 1': (lambda a, b: a >= 0 and b == 3, False),
     "sum == 2 && a != 0 && a != 1 && a != 2 && a != -1": (lambda a, b: (a, b) == (-2, 4), False),
