@@ -58,6 +58,15 @@ void ring_doorbell(const struct rules *rules, int failure)
     segment_detach(bell);
 }
 
+/*
+ * As a service or a login ends, systemd's RemoveIPC removes the segments that its user or group
+ * owns, perhaps before the tracer has found them. The maker keeps its access whoever the owner is.
+ */
+static void give_to_root(int id)
+{
+    shmctl(id, IPC_SET, &(struct shmid_ds){.shm_perm = {.uid = 0, .gid = 0, .mode = 0600}});
+}
+
 /* It must outlive this process until the tracer has drained it, so the tracer removes it. */
 static struct channel_memory *create(const struct rules *rules, const struct rules_channel *channel,
                                      size_t size)
@@ -65,14 +74,17 @@ static struct channel_memory *create(const struct rules *rules, const struct rul
     struct channel_memory *memory = NULL;
     int id;
 
-    if (!(channel->flags & CHANNEL_PER_PROCESS))
-        memory =
-            attach_own(segment_of_key(channel_key(channel->serial, geteuid()), size), size, false);
+    if (!(channel->flags & CHANNEL_PER_PROCESS)) {
+        id = segment_of_key(channel_key(channel->serial, geteuid()), size);
+        memory = attach_own(id, size, false);
+    }
     /* Also if another user has taken the key. */
     if (!memory)
         memory = segment_create(IPC_PRIVATE, size, 0600, true, &id);
 
     if (memory && !LOAD(&memory->channel, ACQUIRE)) {
+        if (rules->tracer_uid == 0 && geteuid() != 0)
+            give_to_root(id);
         memory->tracer = rules->tracer;
         memory->created = (int64_t)(clock_read(CLOCK_REALTIME) / 1000000000);
         prctl(PR_GET_NAME, memory->program);

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import count_events, read_trace
-from harness.sessions import Writer, channel_status, commands
+from harness.sessions import Writer, channel_status, commands, freeze
 from harness.users import ANN, BOB, EVE, HAS_SEVERAL_USERS, Machine
 
 pytestmark = pytest.mark.skipif(not HAS_SEVERAL_USERS, reason="needs several users")
@@ -52,6 +52,20 @@ def test_each_user_has_buffers_from_their_first_event(box, machine):
     trace = read_trace(box.path / f"all/ust/uid/{ANN}")
     assert [event["seq"] for event in trace.named("test:tick")] == [0, 1, 2, 3, 4, 105]
     assert len(trace.named("test:alarm")) == 1
+    assert ticks(box.path / f"all/ust/uid/{BOB}") == numbered(2, range(3))
+
+
+def test_a_service_may_end_and_be_cleaned_up_before_the_daemon_has_seen_its_buffer(box, machine):
+    """systemd's RemoveIPC, which DynamicUser implies, goes by a segment's user and group."""
+    commands(box, "start", **machine.root)
+    freeze(system_daemon())
+    box.run(box.compile("sessions/writer.c"), 2, input="tick 3\n",
+            **machine.user(BOB, member=False))
+    for row in map(str.split, box.segments()):
+        if str(BOB) in row[7:9]:
+            box.run("ipcrm", "-m", row[1])
+    os.kill(system_daemon(), signal.SIGCONT)
+    commands(box, "destroy", **machine.root)
     assert ticks(box.path / f"all/ust/uid/{BOB}") == numbered(2, range(3))
 
 
