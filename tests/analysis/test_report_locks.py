@@ -101,6 +101,20 @@ def test_a_selection_keeps_what_it_needs_to_know_of_other_threads(box):
         "0x10": (1, 5000)}
 
 
+def test_a_reader_is_held_up_by_the_writer_and_not_by_a_reader_who_woke_first(box):
+    """The writer has the lock a moment before it says so."""
+    script = Script()
+    for time, thread, call in [
+            (0, 1, "write_req"), (10, 2, "read_req"), (20, 1, "write_acq"),
+            (9000, 1, "rwlock_unlock"), (9100, 3, "read_req"), (9110, 3, "read_acq"),
+            (9200, 2, "read_acq")]:
+        script.at(time, f"lttng_ust_pthread:{call}", thread, ip=0x110 * thread, lock=16, status=0)
+    script.metadata = script.metadata.replace(
+        "fields := struct { number _ip;", "context := struct { number _ip; }; fields := struct {")
+    row = Report(box, script.write(box.path / "trace"))["locks"]["0x10"]
+    assert (row["max"], row["source"], row["holder"]) == (9190, "0x21f", "0x10f")
+
+
 def test_a_wait_whose_end_may_have_been_lost_is_no_deadlock(box):
     script = Script()
     for time, thread, call, mutex in [(0, 1, "acq", 16), (1, 2, "acq", 32), (2, 1, "req", 32)]:

@@ -54,6 +54,8 @@ struct lock {
     int64_t released;
     const struct activity *last_site; /* where it was last taken */
     uint64_t last_stack;
+    const struct activity *exclusive_site; /* the same, but for readers, who hold no reader up */
+    uint64_t exclusive_stack;
     struct traced_thread *last_waiter; /* to begin waiting, which at a barrier frees the rest */
     struct lock_queue asleep, woken;   /* the waiters of a condition variable */
 

@@ -178,8 +178,8 @@ static bool end_wait(const struct lock_call *call)
         return false;
     wait.is_selected |= analysis->is_selected;
     if (!wait.holder_site && has_changed) {
-        wait.holder_site = lock->last_site;
-        wait.holder_stack = lock->last_stack;
+        wait.holder_site = wait.is_shared ? lock->exclusive_site : lock->last_site;
+        wait.holder_stack = wait.is_shared ? lock->exclusive_stack : lock->last_stack;
     }
     lock_count_wait(analysis, thread, &wait, analysis->now);
     lock_observe_wait(call, &wait,
@@ -211,6 +211,10 @@ void lock_take(const struct lock_call *call, struct lock *lock, bool is_shared, 
         return;
     lock->last_site = site_of(call);
     lock->last_stack = call->stack;
+    if (!is_shared) {
+        lock->exclusive_site = lock->last_site;
+        lock->exclusive_stack = call->stack;
+    }
     for (size_t i = lock->holds.count; i-- > 0;) {
         const struct lock_hold *hold = &lock->holds.items[i];
         const bool is_void = hold->history != hold->user->history;
