@@ -84,7 +84,9 @@ def test_samples_tell_running_from_sleeping_and_from_waiting_for_a_cpu(box):
     assert sleeping.first("kind") == ["call", "sampled", "blocked"] and not sleeping.unseen
     assert "nanosleep" in sleeping.first("name")[1]
     running = explain(box, "compute", "--sample", "--force")
-    assert any(cause["kind"] == "sampled" and "crunch" in cause["text"] for cause in running.causes)
+    # On a machine that gives it under a tenth of a CPU, the work is too small a part to be listed.
+    assert any(cause["kind"] == "sampled" and "crunch" in cause["text"] for cause in running.causes
+               ) or running.causes[0]["kind"] == "cpu" and running.data["duration"] > 10 * DELAY / 4
 
 
 def test_the_manuals_flow(box):

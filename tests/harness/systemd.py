@@ -4,7 +4,7 @@ Its root is this machine's under a layer in memory, so it may change any file. O
 units and settings it takes none, nor the journal, as reading them is slow under emulation. What a
 unit prints is in /run/NAME.out.
 """
-from .guest import SERVE_JOBS, Guest
+from .guest import SERVE_JOBS, SteadyGuest
 from .paths import PREFIX, ROOT
 from .sandbox import Sandbox
 
@@ -40,7 +40,9 @@ exec switch_root /new /lib/systemd/systemd --unit=jobs.service
 """
 
 
-class SystemdGuest(Guest):
+class SystemdGuest(SteadyGuest):
+    """A service waits for the daemon for only two seconds, which must not pass with the host."""
+
     def __init__(self, box: Sandbox) -> None:
         super().__init__(box, cpus=1)
         package = box.run(ROOT / "packaging/debian.sh", PREFIX, box.path, peer=True,

@@ -1,5 +1,6 @@
 """The package's units, under real systemd."""
 import re
+import time
 
 import pytest
 
@@ -103,6 +104,8 @@ def test_the_relay_takes_tls_as_the_manual_sets_it_up(host):
     host.guest.box.run("sh", "-ec", from_manual("streaming.md", "new="), cwd=host.path, peer=True)
     (host.path / "options").write_text(from_manual("installing.md", "OPTIONS="))
     host.shell(f"""
+        # The guest's clock falls behind this machine's, by which the certificates have just begun.
+        date -s @{int(time.time()) + 1}
         mkdir -p /etc/sillage
         cp -r central /etc/sillage/tls
         chmod -R go= /etc/sillage
