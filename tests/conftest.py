@@ -18,6 +18,12 @@ def pytest_configure(config):
         config.add_cleanup(lambda: shutil.rmtree(folder))
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """A group is one worker's long job, so it starts early and leaves no CPU idle at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+
+
 def pytest_collection_finish(session):
     """Fetches what guests need now, as a process has no network after its first sandbox."""
     guests = [item for item in session.items if item.get_closest_marker("guest")]

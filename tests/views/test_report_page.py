@@ -11,7 +11,7 @@ from harness.browser import IS_SETTLED, Browser
 from harness.reporting import Script
 from harness.ui import Ui
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.unsanitized, pytest.mark.xdist_group("browser")]
 
 MARKUP = "</script><img src=x onerror=document.title='ran'><!--<script>"
 both_ways = pytest.mark.parametrize("opener", [Browser.open_file, Browser.open_ui],
