@@ -70,9 +70,12 @@ def test_both_spellings_and_languages_agree(box):
     assert events(old, "clang++", "-xc++", "-std=c++20") == expected
 
 
-@both_builds
-def test_filters_see_fields_that_are_not_written(box, prebuilt):
-    program = build(box, *EVERY, prebuilt=prebuilt)
+@pytest.mark.parametrize("options", [
+    {"prebuilt": False}, {"prebuilt": True},
+    {"prebuilt": True, "flags": ["-D_LGPL_SOURCE"],
+     "libraries": ["-llttng-ust", "-llttng-ust-common"]}], ids=["source", "prebuilt", "inlined"])
+def test_filters_see_fields_that_are_not_written(box, options):
+    program = build(box, *EVERY, **options)
     for name, condition, field, value in [
         ("numbers", "hidden_state == 15 && network == 0xFFFE0304", "i8", 15),
         ("strings", 'hidden == "caf*" && hidden_number == -1 && port == 8080', "n", -1),
