@@ -10,6 +10,7 @@ session_library = static_library('session', dependencies: session_needs, sources
   'drain/stream.c', 'drain/trace.c', 'engine/adoption.c', 'engine/buffer.c',
   'engine/chunk.c', 'engine/collect.c', 'engine/disposal.c',
   'engine/engine.c', 'engine/event_queue.c',
+  'engine/first_ring_file.c',
   'engine/free_memory.c', 'engine/idle_rules.c', 'engine/ipc_namespace.c', 'engine/lifecycle.c',
   'engine/memory.c', 'engine/older_trace.c', 'engine/output.c', 'engine/programs.c', 'engine/publish.c',
   'engine/queue_reader.c', 'engine/recording.c', 'engine/registries.c',

@@ -81,6 +81,11 @@ static void advance(struct stream_writer *stream, const struct stream_state *nex
     confirm(stream, next);
 }
 
+void stream_notes_begin(uint64_t *notes, const struct stream_state *state)
+{
+    advance(&(struct stream_writer){.notes = notes}, state);
+}
+
 struct error *stream_recover(struct stream_writer *stream)
 {
     /* Programs can write these. False notes can only mislead about this stream's own files. */

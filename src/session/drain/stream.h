@@ -63,6 +63,8 @@ struct stream_writer {
 /* Of the file at a place, in the store; to be freed. */
 char *stream_path(const struct stream_writer *stream, const struct stream_place *place);
 
+/* For a ring that was converted: makes zeroed notes say that its stream has got this far. */
+void stream_notes_begin(uint64_t *notes, const struct stream_state *state);
 /* Carries on from the ring's notes, or from the stream's present state if there are none. */
 MUST_CHECK struct error *stream_recover(struct stream_writer *stream);
 

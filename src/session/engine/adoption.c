@@ -14,11 +14,33 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdio.h>
+
+static bool has_other_releases_files(const struct session *session, size_t index)
+{
+    return session->config->shm_path &&
+           session->state.channels.items[index].file_layout != RING_FILE_LAYOUT;
+}
+
+/* New files are about to take their names. */
+static struct error *set_ring_files_aside(const char *folder)
+{
+    AUTO_FREE char *aside = format_string("%s.kept", folder);
+
+    if (FILE_CALL("move", folder, rename(folder, aside)) != 0)
+        return error_system(errno, "Cannot move %s to %s", folder, aside);
+    return error_remedy(error_new("The buffers that another release left are now in %s", aside),
+                        "`sillage crash` recovers their events.");
+}
 
 static void reopen_ring_files(struct session *session)
 {
     AUTO_FREE char *folder = ring_folder(session);
 
+    if (session->channels.count && has_other_releases_files(session, 0)) {
+        session_note(session, set_ring_files_aside(folder));
+        return;
+    }
     for (size_t index = 0; index < session->channels.count; index++)
         session_note(session, channel_adopt_file(session, index, folder, O_RDWR));
 }
@@ -32,12 +54,14 @@ static void replace_missing_buffers(struct session *session)
 
         if (config->per_process || channel_own_buffer(session, index))
             continue;
-        session_note(session,
-                     error_remedy(error_new("The buffers of channel %s were removed while no "
-                                            "daemon ran, with the events in them",
-                                            config->name),
-                                  "Exclude Sillage's segments from `ipcrm` and from RemoveIPC in "
-                                  "logind.conf."));
+        if (!has_other_releases_files(session, index))
+            session_note(
+                session,
+                error_remedy(error_new("The buffers of channel %s were removed while no "
+                                       "daemon ran, with the events in them",
+                                       config->name),
+                             "Exclude Sillage's segments from `ipcrm` and from RemoveIPC in "
+                             "logind.conf."));
         if (session->output.store)
             session_note(session, chunk_archive(session, &archive));
         channel_remove_buffers(&session->channels.items[index]);

@@ -213,6 +213,7 @@ struct error *channel_open(struct session *session, size_t index)
     TRY(session_check_clock(session, config));
     TRY(check_memory(session, index));
     state->serial = random_number();
+    state->file_layout = RING_FILE_LAYOUT;
     if (!state->has_begun)
         state->common_contexts = config->contexts.count;
     state->has_begun = true;

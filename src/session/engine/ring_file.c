@@ -1,5 +1,7 @@
 #include "session/engine/ring_file.h"
 
+#include "session/engine/first_ring_file.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -54,8 +56,8 @@ char *ring_file_path(const struct session *session, size_t index, const char *fo
 }
 
 /* With O_RDONLY the mapping is a private copy, which is how a crashed machine's files are read. */
-static struct error *map_file(const char *folder, const char *path, int flags,
-                              struct channel_buffer *buffer)
+static struct error *map_file(const char *folder, const char *path, int flags, uint64_t layout,
+                              const struct ring_geometry *geometry, struct channel_buffer *buffer)
 {
     struct stat status;
 
@@ -77,7 +79,16 @@ static struct error *map_file(const char *folder, const char *path, int flags,
         unlink(path);
         return error_system(failure, "Cannot allocate %s", path);
     }
-    if (fstat(file, &status) != 0 || (uint64_t)status.st_size != buffer->size)
+    if (fstat(file, &status) != 0)
+        return error_system(errno, "Cannot open %s", path);
+    if (flags == O_RDONLY)
+        buffer->user = status.st_uid;
+    if (flags == O_RDONLY && !layout)
+        return first_ring_file_map(file, path, status.st_size, geometry, &buffer->memory);
+    if (layout != RING_FILE_LAYOUT)
+        return error_remedy(error_new("%s was written by another release", path),
+                            "Read it with `sillage crash`, of that release or a later one.");
+    if ((uint64_t)status.st_size != buffer->size)
         return error_new("%s does not have the size of its channel's buffers", path);
 
     void *memory = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE,
@@ -85,8 +96,6 @@ static struct error *map_file(const char *folder, const char *path, int flags,
     if (memory == MAP_FAILED)
         return error_system(errno, "Cannot map %s", path);
     buffer->memory = memory;
-    if (flags == O_RDONLY)
-        buffer->user = status.st_uid;
     return NULL;
 }
 
@@ -94,8 +103,10 @@ struct error *ring_file_open(const struct session *session, size_t index, const 
                              int flags, struct channel_buffer *buffer)
 {
     AUTO_FREE char *path = ring_file_path(session, index, folder);
+    const uint64_t layout = session->state.channels.items[index].file_layout;
+    const struct ring_geometry geometry = channel_geometry(session, index);
 
-    TRY(FILE_CALL("open", path, map_file(folder, path, flags, buffer)));
+    TRY(FILE_CALL("open", path, map_file(folder, path, flags, layout, &geometry, buffer)));
 
     struct guarded_range *range = find_range(NULL);
     if (!range) {

@@ -7,6 +7,12 @@
 
 #include "session/engine/session.h"
 
+/*
+ * Users keep these files. So a change to a buffer's layout takes a new number, and a way to read
+ * the old one. The first release noted no number, which reads as 0: see first_ring_file.h.
+ */
+#define RING_FILE_LAYOUT 2
+
 char *ring_folder(const struct session *session);
 char *ring_file_path(const struct session *session, size_t index, const char *folder);
 MUST_CHECK struct error *ring_file_open(const struct session *session, size_t index,

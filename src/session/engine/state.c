@@ -33,8 +33,8 @@ static const struct shape history_shape =
                  MEMBER(struct history, events, VECTOR_OF(&event_shape)));
 
 static const struct shape channel_state_shape = STRUCT_SHAPE(
-    struct channel_state, NUMBER(channel_state, serial), FLAG(channel_state, has_begun),
-    MEMBER(struct channel_state, common_contexts, &uint32_shape),
+    struct channel_state, NUMBER(channel_state, serial), NUMBER(channel_state, file_layout),
+    FLAG(channel_state, has_begun), MEMBER(struct channel_state, common_contexts, &uint32_shape),
     MEMBER(struct channel_state, totals, &totals_shape),
     MEMBER(struct channel_state, histories, VECTOR_OF(&history_shape)));
 

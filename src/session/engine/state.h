@@ -18,7 +18,8 @@ struct history {
 };
 
 struct channel_state {
-    uint64_t serial; /* of its buffers, while it has any */
+    uint64_t serial;      /* of its buffers, while it has any */
+    uint64_t file_layout; /* of its file under --shm-path: see RING_FILE_LAYOUT */
     bool has_begun;
     uint32_t common_contexts;    /* that it had when it began */
     struct stream_totals totals; /* of the buffers that have gone */
