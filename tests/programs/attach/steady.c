@@ -193,6 +193,13 @@ static void in_epoll(void)
 
     watcher = watcher ?: epoll_create1(0);
     was_woken(epoll_wait(watcher, &(struct epoll_event){0}, 1, -1));
+#ifdef __aarch64__
+    /* There the kernel gives EINTR to a thread that enters this call just as it is stopped. */
+    while (!is_over && getchar() != '\n')
+        continue;
+    if (!is_over)
+        puts("done");
+#endif
 }
 
 static void in_suspend(void)

@@ -65,6 +65,7 @@ def test_a_signal_at_any_step_ends_the_call_as_it_would_have(machine, kind, stri
         step=1
         while await is_waiting && strike $step; do
             expect woken
+            {"tell again" if machine.guest and kind == "epoll" else ""}
             step=$((step + 1))
         done
         stop

@@ -84,5 +84,6 @@ digest() {
 }
 
 is_waiting() {
+    [ -e "/proc/$pid" ] || fail "the program has ended: $(cat <&4)"
     grep -q '^State:.S' "/proc/$pid/status" && grep -q '^TracerPid:.0' "/proc/$pid/status"
 }
