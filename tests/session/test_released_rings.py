@@ -1,7 +1,7 @@
 """`crash` reads the files of --shm-path that release 1.0 left.
 
-rings-1.0.tar.xz has two of its sessions, of record/writers.c on a machine with two CPUs. In `flight`,
-which overwrites, writers 0 and 1 had a CPU each and writer 2 a lane. In `disk`, the first block of
+rings-1.0.tar.xz has two of its sessions, of record/writers.c on two CPUs. In `flight`, which
+overwrites, writers 0 and 1 had a CPU each and writer 2 a lane. In `disk`, the first block of
 writer 3 had been stored when the daemon froze, and writer 4 then filled the ring.
 """
 import json
