@@ -6,4 +6,4 @@
 /* As the library starts, before any event. */
 void plug_ins_load(void);
 /* For a channel that is about to get an event. */
-void plug_ins_check(struct bound_channel *channel);
+void plug_ins_check(struct bound_channel *bound);

@@ -115,7 +115,8 @@ def test_a_call_that_never_returns_lasts_to_the_last_simulated_time(box):
     simulation.set(START, frequency=10**12)
     box.sillage("record", "-o", "trace", "--function=main", "-e", "tick:*", "--",
                 simulation.program, START + 7000, "quit", **simulation.clock)
-    assert box.sillage("query", "select max(duration) from calls", "trace").stdout.split()[-1] == "7"
+    longest = box.sillage("query", "select max(duration) from calls", "trace")
+    assert longest.stdout.split()[-1] == "7"
 
 
 def test_a_program_may_name_its_cpu_at_any_moment(box):
