@@ -152,8 +152,10 @@ def test_the_daemon_allows_as_many_triggers_as_it_was_told(box):
     assert "allows 2 triggers" in lttng(box, line.format(3), status=1).stderr
 
 
-def test_buffers_are_recovered_through_links(box):
+def test_buffers_are_recovered_through_links_and_leave_no_folder(box):
     start(box, "-o s --snapshot --shm-path=rings")
     Writer(box).tick(3)
     box.run("cp", "-rs", box.path / "rings", "links")
     assert box.run("lttng-crash", "links").stdout.count("test:tick") == 3
+    lttng(box, "destroy")
+    assert not list((box.path / "rings").iterdir())

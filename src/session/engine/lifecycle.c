@@ -383,5 +383,8 @@ void session_destroy(struct session *session)
         store_close(store);
     session_forget(session);
     remove_buffers(session, 0);
+    /* It stays if anything else is in it. */
+    if (session->config->shm_path)
+        FILE_CALL("remove", session->config->shm_path, rmdir(session->config->shm_path));
     discard(session);
 }
