@@ -30,9 +30,10 @@ def test_a_compressed_recording(machine):
 
 
 def test_a_recording_leaves_no_instance(machine):
+    """grep fails, whatever it has found, if the instance of a test beside this one goes."""
     machine.shell(f"""
         sillage record --kernel --output t -- sh -c '
-            grep -slx $$ {TRACEFS}/instances/*/set_event_pid >instance'
+            grep -slx $$ {TRACEFS}/instances/*/set_event_pid >instance || true'
         [ -s instance ]
         [ ! -e $(cat instance) ]
     """)
