@@ -24,11 +24,22 @@ static void sillage_share_marks_(uint32_t *marks) __attribute__((weakref("sillag
 #define SILLAGE_DIGITS_(number) #number
 #define SILLAGE_NUMBER_(number) SILLAGE_DIGITS_(number)
 
-/* The table is a common symbol, because a weak one would take its room again for every file. */
+/* The table is in a group of which the linker keeps one. A weak variable would stay in each file.
+ */
 static __attribute__((constructor, no_instrument_function)) void sillage_load_marks_(void)
 {
-    __asm__(".hidden sillage_marks_\n.comm sillage_marks_, " SILLAGE_NUMBER_(
-        SILLAGE_MARKS_SIZE_) ", " SILLAGE_NUMBER_(SILLAGE_MARKS_ALIGNMENT_));
+    /* clang-format off */
+    __asm__(".ifndef sillage_marks_\n"
+            ".pushsection .bss.sillage_marks_, \"awG\", %nobits, sillage_marks_, comdat\n"
+            ".weak sillage_marks_\n"
+            ".hidden sillage_marks_\n"
+            ".type sillage_marks_, %object\n"
+            ".size sillage_marks_, " SILLAGE_NUMBER_(SILLAGE_MARKS_SIZE_) "\n"
+            ".balign " SILLAGE_NUMBER_(SILLAGE_MARKS_ALIGNMENT_) "\n"
+            "sillage_marks_: .zero " SILLAGE_NUMBER_(SILLAGE_MARKS_SIZE_) "\n"
+            ".popsection\n"
+            ".endif");
+    /* clang-format on */
     if (sillage_share_marks_)
         sillage_share_marks_(sillage_marks_);
 }

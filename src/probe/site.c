@@ -91,8 +91,12 @@ void sillage_unregister(struct sillage_site *const *sites, size_t count)
 
 static void catch_thread_up(const struct binding *binding)
 {
+    const bool was_catching_up = this_thread.is_catching_up;
+
     /* First, or a sequence that a handler has interrupted could take this binding for the last. */
     process_raise_key(binding->generation);
+    STORE(&this_thread.is_catching_up, true, RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     thread_forget_binding();
     if (this_thread.epoch != binding->epoch) {
         context_after_fork(&this_thread.contexts);
@@ -106,6 +110,8 @@ static void catch_thread_up(const struct binding *binding)
     this_thread.binding = binding;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     this_thread.generation = binding->generation;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    STORE(&this_thread.is_catching_up, was_catching_up, RELAXED);
     thread_update_key();
 }
 

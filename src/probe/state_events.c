@@ -183,8 +183,11 @@ void state_record(const struct emitted_event *event)
         return;
     }
 
-    /* What can't be kept is still recorded now. */
-    struct sillage_site passing = SILLAGE_SITE_INIT(event->description);
+    /* What can't be kept is still recorded now. It gets no bounds, which nobody would renew. */
+    struct sillage_description plain = *event->description;
+    struct sillage_site passing = SILLAGE_SITE_INIT(&plain);
+
+    plain.size = sizeof plain;
     site_register_plainly(&passing);
     emit_state(&passing, event->values, event->caller, 0);
 }

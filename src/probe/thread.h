@@ -39,6 +39,7 @@ struct probe_thread {
     uint32_t generation;       /* of the binding for which the rest is up to date */
     uint32_t epoch;
     uint32_t vfork_depth;
+    bool is_catching_up; /* so `binding` may be about to change, whatever a handler has set */
     uint64_t contexts_expire;
     uint64_t unrecorded_wait_ns; /* for room, for records that were then dropped */
     uint16_t urgent_records[32]; /* that it has written or lost, by the channel's place */
@@ -56,7 +57,8 @@ extern __thread struct probe_thread this_thread
 static inline void thread_update_key(void)
 {
     const uint32_t generation = LOAD(&this_thread.generation, RELAXED);
-    const bool may_enter = generation && (int32_t)LOAD(&this_thread.area->cpu_id, RELAXED) >= 0 &&
+    const bool may_enter = generation && !LOAD(&this_thread.is_catching_up, RELAXED) &&
+                           (int32_t)LOAD(&this_thread.area->cpu_id, RELAXED) >= 0 &&
                            !LOAD(&this_thread.unrecorded_wait_ns, RELAXED);
 
     STORE(&this_thread.key, may_enter ? generation_key(generation) : NO_KEY, RELAXED);

@@ -125,3 +125,13 @@ def test_state_past_the_limit_is_recorded_and_named(box):
     assert "more state than it can keep" in commands(box, "stop").stderr
     assert box.sillage("query", "--format=csv", "select count(*) from events",
                        "s").stdout.split()[-1] == "600"
+
+
+def test_a_filter_that_met_an_event_which_could_not_be_kept_ends_with_its_session(box):
+    program = Program(box)
+    commands(box, "create few -o few", "enable-event -u app:thing --filter=id==7", "start")
+    program.do("s 1")
+    commands(box, "destroy", "create all -o all", "enable-event -u app:thing", "start")
+    program.do("n 2 two")
+    commands(box, "destroy")
+    assert (2, "two") in told(box.path / "all")

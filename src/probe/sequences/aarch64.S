@@ -1,7 +1,7 @@
 /*
  * The sequences of little-endian arm64, which must order their stores. See sequences.h.
  *
- *     x0 site     x2 caller, or -1    x9  plan, then route    x11 head      x13 counter, then time
+ *     x0 site     x2 caller           x9  plan, then route    x11 head      x13 counter, then time
  *     x1 values   x8 thread           x10 key, then ring      x12 record    x3  area, then CPU
  */
 #include "probe/sequences/layouts.h"
@@ -16,6 +16,11 @@
     .type \name, %function
 \name:
     MAY_BE_CALLED
+.endm
+
+/* It stands for the caller if a failure is to return false. No program can know this address. */
+.macro load_no_caller register
+    adrp \register, fork_page
 .endm
 
 .macro find_thread
@@ -204,7 +209,7 @@ body_\name:
     .cfi_startproc
     .hidden write_directly
 function write_directly
-    mov x2, #-1
+    load_no_caller x2
     find_plan .Levent_failed
     b .Lread_counter
     .size write_directly, . - write_directly
@@ -277,7 +282,10 @@ body_any:
 
 commit_event:
     commit event
-    cmn x2, #1
+    /* A restart just after the jump to a body leaves the processor expecting this. */
+    MAY_BE_JUMPED_TO
+    load_no_caller x14
+    cmp x2, x14
     b.eq 1f
     b emit_generally
 1:  mov w0, #0
@@ -288,7 +296,7 @@ commit_event:
     .hidden write_by_route
 function write_by_route
     mov x4, x2
-    mov x2, #-1
+    load_no_caller x2
     mov x9, x0
     find_thread
     read_counter

@@ -2,7 +2,7 @@
  * The sequences of x86-64, whose stores are all seen in order. See sequences.h.
  *
  *     %rdi site     %r8 thread, from %fs     %r10 key, then ring     %rcx area, then record
- *     %rsi values   %r9 plan, then route     %r11 head               %xmm3 caller, or -1
+ *     %rsi values   %r9 plan, then route     %r11 head               %xmm3 caller
  *
  * The counter is read first, so that the loads which find the ring overlap with that.
  */
@@ -16,6 +16,12 @@
     .type \name, @function
 \name:
     _CET_ENDBR
+.endm
+
+/* It stands for the caller if a failure is to return false. No program can know this address. */
+.macro set_no_caller
+    leaq fork_page(%rip), %rax
+    movq %rax, %xmm3
 .endm
 
 .macro find_plan otherwise
@@ -179,7 +185,7 @@ body_\name:
     .cfi_startproc
     .hidden write_directly
 function write_directly
-    pcmpeqd %xmm3, %xmm3
+    set_no_caller
     find_plan .Levent_failed
     jmp .Lread_counter
     .size write_directly, . - write_directly
@@ -258,7 +264,8 @@ body_any:
 commit_event:
     commit event
     movq %xmm3, %rdx
-    cmpq $-1, %rdx
+    leaq fork_page(%rip), %rax
+    cmpq %rax, %rdx
     jne emit_generally
     xorl %eax, %eax
     ret
@@ -267,7 +274,7 @@ commit_event:
 
     .hidden write_by_route
 function write_by_route
-    pcmpeqd %xmm3, %xmm3
+    set_no_caller
     movq this_thread@gottpoff(%rip), %r8
     movq %rdi, %r9
     movq %rdx, %r10

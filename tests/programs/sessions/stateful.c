@@ -1,9 +1,11 @@
 /* Has state, and obeys lines: "n ID NAME" names a thing, "g ID" ends it, "u COUNT" uses things. */
 #include <pthread.h>
+#include <signal.h>
 #include <sillage.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,6 +37,22 @@ static void rename_in_threads(void)
         pthread_join(threads[index], NULL);
 }
 
+static char *unreadable;
+
+static void name_within(int number)
+{
+    mprotect(unreadable, 1, PROT_READ);
+    name(number, "within");
+}
+
+/* The library faults as it keeps the text, so the handler's event finds the state locked. */
+static void name_while_naming(long id)
+{
+    unreadable = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    signal(SIGSEGV, name_within);
+    name(id, unreadable);
+}
+
 static void use(long count)
 {
     for (long index = 0; index < count; index++)
@@ -56,6 +74,8 @@ int main(void)
             sillage_state_gone(app, thing, number);
         if (*line == 'u')
             use(number);
+        if (*line == 's')
+            name_while_naming(number);
         if (*line == 't')
             rename_in_threads();
         if (*line == 'p')
