@@ -64,6 +64,9 @@ int lttng_rotate_session(const char *session_name,
     AUTO_REPLY struct reply reply = {0};
     const int status = status_of(ask_about(REQUEST_ROTATE, session_name, &reply));
 
+    /* Callers expect the rotation's notifications by now, and a listing makes triggers catch up. */
+    if (!status)
+        error_free(ask(&(struct request){.kind = REQUEST_LIST_TRIGGERS}, NULL));
     if (!status && handle) {
         *handle = NEW(struct lttng_rotation_handle);
         archive_location_set(&(*handle)->location, reply.path);
