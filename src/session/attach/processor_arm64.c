@@ -154,11 +154,17 @@ void processor_hide_interruption(struct tracee *tracee)
     tracee->is_rewound = processor_move(tracee->thread, &registers, before->pc - INSTRUCTION_SIZE);
 }
 
-/* The kernel does not know of that restart, so it would not call it off for a handler. */
+/*
+ * The kernel does not know of that restart, so it would not call it off for a handler. It is thus
+ * traded for one that the kernel makes, or undone if a handler is on its way already.
+ */
 void processor_before_release(struct tracee *tracee)
 {
     struct thread_registers registers;
 
+    if (tracee->is_rewound && !tracee_awaits_handler(tracee) &&
+        processor_read(tracee->thread, &registers))
+        processor_finish_call(tracee, &registers);
     if (!tracee->is_rewound || !tracee_awaits_handler(tracee) ||
         !processor_read(tracee->thread, &registers))
         return;
