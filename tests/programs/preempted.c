@@ -49,12 +49,18 @@ static void *write_events(void *argument)
     const uint8_t writer = (uintptr_t)argument;
 
     for (long serial = 0; serial < count; serial++) {
+        const char *text = letters + serial / 2 % strlen(letters);
+
+        /* Counted text takes the general commit, and the others a quick sequence. */
         if (serial % 2)
             sillage_event(preempted, words, sillage_int(writer, writer),
                           sillage_int(serial, serial), sillage_int(check, (int16_t)(serial * -7)));
+        else if (serial % 6)
+            sillage_event(preempted, text, sillage_int(writer, writer), sillage_int(serial, serial),
+                          sillage_text(text, text, strlen(text)));
         else
             sillage_event(preempted, text, sillage_int(writer, writer), sillage_int(serial, serial),
-                          sillage_string(text, letters + serial / 2 % strlen(letters)));
+                          sillage_string(text, text));
         if (serial % 5000 == 0) {
             cpu_set_t cpus;
 
