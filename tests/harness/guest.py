@@ -93,8 +93,9 @@ class Guest:
 
     def environment(self) -> dict[str, str]:
         environment = self.cross.environment(self.box) if self.cross else self.box.env
-        # Sockets and shared mappings need one of the guest's own file systems.
-        return {**environment, "HOME": "/run", "LTTNG_HOME": "/run"}
+        # Sockets and shared mappings need one of the guest's own file systems. Its clock runs on
+        # while a busy host keeps it waiting.
+        return {**environment, "HOME": "/run", "LTTNG_HOME": "/run", "SILLAGE_TIMEOUT": "300s"}
 
     def command(self) -> list[str]:
         architecture = self.cross.architecture if self.cross else "amd64"

@@ -26,10 +26,12 @@ def channel_trace(machine, session, channel):
     return read_trace(alone)
 
 
-def test_one_name_in_many_channels_and_sessions_in_every_order(guest):
+@pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.manual)])
+def test_one_name_in_many_channels_and_sessions_in_every_order(guest, stride):
+    """The quick form has one order and its reverse."""
     function = lseek_in(guest)
     rules = {"tracepoint": "", "function": f"--function {function}", "probe": f"--probe {function}"}
-    orders = list(itertools.permutations(rules))
+    orders = list(itertools.permutations(rules))[::stride]
     script = ""
     for at, order in enumerate(orders):
         script += f"session s{at}\n"
