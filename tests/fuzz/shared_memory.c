@@ -81,7 +81,7 @@ static void read_buffer(const struct ring_map *map, const struct event_catalog *
     static const struct sillage_field context = {"vtid", SILLAGE_TYPE_SIGNED, .size = 4};
     struct drain_output output = {.store = &(struct store){&kind}, .prefix = "", .epoch = 1};
     struct trace_writer *trace = trace_new("trace", &(struct ctf_trace){.name = ""});
-    struct drain drain = {.group = {*map, &output, trace, 0, "c", 0, 0}, .catalog = catalog};
+    struct drain drain = {.group = {*map, &output, trace, .channel = "c"}, .catalog = catalog};
     struct snapshot snapshot;
 
     trace_set_class(trace, 0, (struct ctf_stream_traits){.may_wait = true}, &context, 1, 0);

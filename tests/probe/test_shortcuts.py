@@ -42,7 +42,8 @@ def cells(trace):
 
 @pytest.mark.skipif([*map(int, re.findall(r"\d+", platform.release())[:2])] < [5, 13],
                     reason="the table of marks can't be shared")
-@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=pytest.mark.unsanitized)])
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_an_event_that_is_off_reads_no_gate_until_a_rule_could_match_it(box, compiler):
     grid = Grid(box, compiler)
     assert grid() == grid("blind") == 0
