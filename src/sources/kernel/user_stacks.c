@@ -35,7 +35,7 @@ struct stack_reading {
 
 struct reading_cpu {
     uint64_t latest_ns;
-    bool is_in_gap;
+    bool is_in_gap, has_had_gap;
 };
 
 struct user_stacks {
@@ -179,7 +179,8 @@ static void take_sample(struct user_stacks *stacks, const struct perf_record *re
 
     if (cpu->is_in_gap)
         add_gap(stacks, record->cpu, record->time);
-    *cpu = (struct reading_cpu){.latest_ns = record->time};
+    cpu->latest_ns = record->time;
+    cpu->is_in_gap = false;
     add_reading(stacks,
                 (struct stack_reading){
                     record->time, stack_of_sample(stacks, record), (int32_t)record->tid,
@@ -190,7 +191,7 @@ static void take_sample(struct user_stacks *stacks, const struct perf_record *re
 static void take_loss(struct user_stacks *stacks, unsigned cpu)
 {
     add_gap(stacks, cpu, stacks->cpus[cpu].latest_ns);
-    stacks->cpus[cpu].is_in_gap = true;
+    stacks->cpus[cpu].is_in_gap = stacks->cpus[cpu].has_had_gap = true;
     stacks->knows_all_threads = false;
     FOR_EACH_TASK(task, &stacks->tasks)
     task->process->is_outdated = true;
@@ -277,6 +278,18 @@ static uint64_t patience_for(const struct user_stacks *stacks, enum twin_order o
                : PATIENCE_NS;
 }
 
+/*
+ * A thread seldom moves between a record and its sample. Once samples have been lost, it is more
+ * likely that the record's own is gone, and that this one was left over on the CPU that it came
+ * from.
+ */
+static bool may_be_another_hits(const struct user_stacks *stacks,
+                                const struct stack_reading *reading, unsigned record_cpu)
+{
+    return reading->cpu != record_cpu &&
+           (stacks->cpus[record_cpu].has_had_gap || stacks->cpus[reading->cpu].has_had_gap);
+}
+
 uint64_t user_stacks_at(struct user_stacks *stacks, unsigned cpu, int32_t tid, uint16_t type,
                         uint64_t time_ns)
 {
@@ -295,6 +308,8 @@ uint64_t user_stacks_at(struct user_stacks *stacks, unsigned cpu, int32_t tid, u
                 ? NULL
                 : find_reading(stacks, &record, twin.order == TWIN_AFTER ? 1 : -1);
 
+        if (own && may_be_another_hits(stacks, own, cpu))
+            return STACK_CUT;
         if (own && (own->tid == GAP || !own->is_taken)) {
             own->is_taken = true;
             return own->stack;

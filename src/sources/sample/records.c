@@ -6,6 +6,8 @@
 enum {
     /* For all CPUs. Past this, the rings fill and the kernel counts what it drops. */
     MOST_COLLECTED = 256 << 20,
+    /* At least all of a sample but for its stack, and the record of a loss before it. */
+    SAMPLE_OVERHEAD = 512,
     /* A sample has its period after its stamp. */
     PERIOD_SIZE = sizeof(uint64_t),
 };
@@ -103,7 +105,8 @@ static void collect_ring(const struct perf_timers *timers, struct perf_ring *rin
 
     if (head == tail || ring->collected.size > MOST_COLLECTED / timers->cpu_count)
         return;
-    ring->was_full = head - tail + timers->attributes.sample_stack_user >= timers->ring_size;
+    ring->was_full =
+        head - tail + timers->attributes.sample_stack_user + SAMPLE_OVERHEAD >= timers->ring_size;
     while (tail != head) {
         loss.stamp = *stamp_of(collect_record(timers, ring, tail));
         tail += ((const struct perf_event_header *)ring_at(timers, ring, tail))->size;

@@ -1,6 +1,7 @@
 """The context callstack-user on the kernel's events, of a program with no frame pointers."""
 import re
 
+from harness import SANITIZED
 from harness.stacks import functions, stacks_in
 
 
@@ -35,7 +36,9 @@ def test_each_event_of_a_session_has_its_own_stack(machine):
     assert paths(machine, "s", "syscall_entry_lseek") == true_paths(20)
     opening = paths(machine, "s", 'syscall_e.*_openat.*"kernel_stacks')[-2:]
     assert opening == [["in_open", "main"]] * 2
-    assert paths(machine, "s", 'sched_process_fork.*procname = "kernel_stacks') == [["main"]] * 2
+    # A sanitizer makes a thread of its own as the program ends.
+    forks = paths(machine, "s", 'sched_process_fork.*procname = "kernel_stacks')
+    assert forks[:2] == [["main"]] * 2 and len(forks) == 2 + (SANITIZED and not machine.guest)
 
 
 def test_record_gives_every_system_call_its_stack(here):
@@ -45,17 +48,21 @@ def test_record_gives_every_system_call_its_stack(here):
 
 
 def test_a_stack_that_found_no_room_is_missing_and_never_another(here):
-    """Nothing reads the samples while the program runs, and they fit only by the thousand."""
+    """Nothing reads the samples while the program runs, and they fit only by the thousand. It
+    fills one CPU's room, then another's, and comes back to where its last sample is the other's."""
     here.shell(f"""
         sillage record --kernel --context callstack-user -o t -- sh -c '
             kill -STOP $PPID
             until grep -q "^State:.T" /proc/$PPID/status; do sleep 0.05; done
-            {program(here)} 3000; kill -CONT $PPID'""")
+            {program(here)} 3000 1250; kill -CONT $PPID'""")
     found = stacks_in(here.box, here.path / "t", "--event=syscall_entry_lseek",
                       "--filter=fd == 999")
     assert len(found) == 9000 and any(frames == ["..."] for _, frames in found)
     assert all(frames == ["..."] or functions(frames) == truth[:len(functions(frames))]
                for (_, frames), truth in zip(found, true_paths(3000)))
+    everything = stacks_in(here.box, here.path / "t", "--event=syscall_*")
+    steps = [index for index, (event, _) in enumerate(everything) if "fd = 999" in event.text]
+    assert all(frames == ["..."] for _, frames in everything[steps[2499]:steps[2999]])
 
 
 def test_probes_have_stacks_in_a_trace_of_the_whole_system(guest):
