@@ -1,6 +1,7 @@
 #include "tracepoint/grace.h"
 
 #include "probe/private.h"
+#include "shared/thread_key.h"
 #include "tracepoint/stuck.h"
 
 #include <errno.h>
@@ -24,7 +25,8 @@ struct slot_page {
 
 static struct slot_page first_page;
 static struct grace_slot last_resort = {.shared = true};
-static pthread_key_t own_slot;
+static __thread struct grace_slot *own_slot __attribute__((tls_model("initial-exec")));
+static pthread_key_t end_of_thread;
 static bool has_key;
 
 #define FOR_EACH_SLOT(slot)                                     \
@@ -40,21 +42,20 @@ static void vacate(struct grace_slot *slot)
 
 static void end_thread(void *slot)
 {
-    *((struct grace_slot *)slot)->holder = NULL;
+    own_slot = *((struct grace_slot *)slot)->holder = NULL;
     vacate(slot);
 }
 
 static bool is_foreign(struct grace_slot *slot)
 {
-    return __atomic_load_n(&slot->holder, __ATOMIC_ACQUIRE) &&
-           !(has_key && slot == pthread_getspecific(own_slot));
+    return __atomic_load_n(&slot->holder, __ATOMIC_ACQUIRE) && slot != own_slot;
 }
 
 static void forget_other_threads(void)
 {
     FOR_EACH_SLOT(slot)
     {
-        if (has_key && is_foreign(slot))
+        if (is_foreign(slot))
             vacate(slot);
     }
 }
@@ -67,7 +68,7 @@ static void register_barrier(void *unused)
 
 static void prepare(void)
 {
-    has_key = pthread_key_create(&own_slot, end_thread) == 0;
+    has_key = pthread_key_create(&end_of_thread, end_thread) == 0;
     pthread_atfork(NULL, NULL, forget_other_threads);
     /* Instant while the process has one thread, and slow later. */
     sillage_private_make_system_calls(register_barrier, NULL);
@@ -103,15 +104,19 @@ void *grace_map(size_t size)
     return request.memory == MAP_FAILED ? NULL : request.memory;
 }
 
+/* A thread that ended unheard leaves its slot to the next whose variables have the same address. */
 static struct grace_slot *take_slot(struct grace_slot **holder)
 {
     FOR_EACH_SLOT(slot)
     {
-        struct grace_slot **nobody = NULL;
+        struct grace_slot **found = __atomic_load_n(&slot->holder, __ATOMIC_RELAXED);
 
-        if (!__atomic_load_n(&slot->holder, __ATOMIC_RELAXED) &&
-            __atomic_compare_exchange_n(&slot->holder, &nobody, holder, false, __ATOMIC_SEQ_CST,
-                                        __ATOMIC_RELAXED))
+        if (found == holder) {
+            grace_count(slot, 0);
+            return slot;
+        }
+        if (!found && __atomic_compare_exchange_n(&slot->holder, &found, holder, false,
+                                                  __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
             return slot;
     }
 
@@ -131,11 +136,14 @@ struct grace_slot *grace_claim(struct grace_slot **holder)
     const int saved_errno = errno;
     struct grace_slot *slot = take_slot(holder), *claimed_by_handler = NULL;
 
-    if (!__atomic_compare_exchange_n(holder, &claimed_by_handler, slot, false, __ATOMIC_RELAXED,
-                                     __ATOMIC_RELAXED))
+    if (__atomic_compare_exchange_n(holder, &claimed_by_handler, slot, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED)) {
+        own_slot = slot;
+        if (has_key && !slot->shared)
+            thread_key_try_set(end_of_thread, slot);
+    } else if (slot != claimed_by_handler) {
         vacate(slot);
-    else if (has_key && !slot->shared)
-        pthread_setspecific(own_slot, slot);
+    }
     errno = saved_errno;
     return *holder;
 }

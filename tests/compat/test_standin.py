@@ -164,6 +164,19 @@ def test_a_signal_handlers_event_does_not_disturb_the_one_it_interrupts(box):
 
 
 @pytest.mark.unsanitized
+def test_a_threads_first_event_may_be_inside_the_allocator_of_a_program_with_many_keys(box):
+    keys = box.compile("preload/many_keys.c", libraries=[], name="libkeys.so",
+                       flags=["-shared", "-fPIC", "-DLIBRARY"])
+    program = box.compile("preload/many_keys.c", "lttng_ust/tick_definitions.c",
+                          "lttng_ust/tick_provider.c", peer=True,
+                          flags=["-fno-builtin", "-DTICKS", f"-I{ROOT}/tests/programs/lttng_ust"],
+                          libraries=["-llttng-ust", "-Wl,--no-as-needed", keys])
+    growth = box.sillage("record", "-o", "trace", "--", program).stdout
+    assert len(read_trace(box.path / "trace").named("tick:step")) == 200
+    assert int(growth) == 0
+
+
+@pytest.mark.unsanitized
 def test_lttngs_own_programs_work_where_ours_hide_their_libraries(box):
     for name in "lttng", "lttng-sessiond", "lttng-relayd":
         command = f"/usr/bin/{name}", "--version"

@@ -6,6 +6,7 @@
 
 #include "shared/recording.h"
 #include "shared/span_role.h"
+#include "shared/thread_key.h"
 #include "sources/preload/call_tracking.h"
 #include "sources/preload/function_hooks.h"
 #include "sources/preload/running_calls.h"
@@ -34,8 +35,6 @@ enum {
     THREAD_REACH = 4 << 20,
     /* How far below its latest call a stack may have been left, by code that is not traced. */
     SWITCH_DEPTH = 16 << 10,
-    /* For a later key, glibc's pthread_setspecific() allocates. */
-    KEYS_WITH_ROOM = 32,
 };
 
 static pthread_key_t end_of_thread;
@@ -164,8 +163,7 @@ static void begin_thread(uintptr_t stack)
         BUILTIN_EMIT(&thread_began, NULL, {0});
     open_calls_free(step_off());
     thread.has_begun = true;
-    if (end_of_thread < KEYS_WITH_ROOM)
-        pthread_setspecific(end_of_thread, &thread);
+    thread_key_try_set(end_of_thread, &thread);
     if ((thread.heirlooms = sillage_private_heirlooms())) {
         const struct heirlooms left_over = *thread.heirlooms;
 

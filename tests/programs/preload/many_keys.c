@@ -2,13 +2,18 @@
  * Takes 40 pthread keys, and starts 200 threads whose first call is carve(), inside an allocator
  * that aborts where a real one would wait for its own lock. Every fourth thread ends inside quit().
  * It prints by how many bytes its address space grew. With WAITS it first reads a line.
- * LIBRARY is the part that takes the keys before a preload does.
+ * LIBRARY is the part that takes the keys before a preload does. With TICKS, carve() has a
+ * tracepoint.
  */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#ifdef TICKS
+#include "../lttng_ust/tick.h"
+#endif
 
 #define APART __attribute__((noipa))
 
@@ -32,6 +37,9 @@ void *calloc(size_t nmemb, size_t size)
 
 static APART void carve(void)
 {
+#ifdef TICKS
+    tracepoint(tick, step, "carve", is_inside);
+#endif
     is_inside++;
 }
 
