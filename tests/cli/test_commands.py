@@ -139,13 +139,15 @@ def test_trace_files_are_limited_in_size_and_number(box):
     assert 100 < len(kept) < 2000 and kept == list(range(5000 - len(kept), 5000))
 
 
-def test_a_snapshot_keeps_the_latest_events_that_fit(box):
+@pytest.mark.parametrize("limit", [16384, 200 * 4096])
+def test_a_snapshot_keeps_the_latest_events_that_fit(box, limit):
     trace = start_session(box, create="--snapshot", channel="--subbuf-size=4k --num-subbuf=256")
-    Writer(box).tick(200000)
-    limit = 16384 * os.cpu_count()
+    Writer(box).pin().tick(200000)
     commands(box, f"snapshot record --max-size={limit}")
-    assert sequence(trace)[-1] == 199999
-    assert sum(file.stat().st_size for file in trace.rglob("c_*") if file.suffix != ".idx") <= limit
+    kept = sequence(trace)
+    assert kept == list(range(200000 - len(kept), 200000))
+    size = sum(file.stat().st_size for file in trace.rglob("c_*") if file.suffix != ".idx")
+    assert limit - 2 * 4096 < size <= limit
 
 
 def test_crash_recovers_events_from_buffer_files(box):

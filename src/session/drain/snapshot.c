@@ -1,5 +1,7 @@
 #include "session/drain/snapshot.h"
 
+#include "ctf/packet.h"
+
 /* A writer at full speed may lap a copier that is preempted, but not time after time. */
 enum {
     MOST_ATTEMPTS = 4
@@ -67,6 +69,39 @@ void snapshot_take(struct snapshot *snapshot, struct drain *drain, uint32_t most
         }
     }
     trace_learn(drain->group.trace, drain->group.stream_id, drain->catalog);
+}
+
+uint64_t snapshot_size(const struct snapshot *snapshot)
+{
+    uint64_t size = 0;
+
+    for (uint32_t index = 0; index < ring_count(&snapshot->group.map.geometry); index++) {
+        const struct ring_copy *copy = &snapshot->rings[index];
+
+        VECTOR_FOR_EACH(run, &copy->runs)
+            size += sizeof(struct ctf_packet) + run->size;
+        /* A count of losses may take an empty packet at either end. */
+        if (copy->runs.count ? copy->runs.items[copy->runs.count - 1].end.lost : copy->lost)
+            size += 2 * sizeof(struct ctf_packet);
+    }
+    return size;
+}
+
+bool snapshot_shorten(struct snapshot *snapshot)
+{
+    bool is_shorter = false;
+
+    for (uint32_t index = 0; index < ring_count(&snapshot->group.map.geometry); index++) {
+        struct ring_copy *copy = &snapshot->rings[index];
+
+        if (copy->runs.count < 2)
+            continue;
+        copy->start = copy->runs.items->end;
+        copy->overwritten_blocks++;
+        VECTOR_REMOVE(&copy->runs, 0);
+        is_shorter = true;
+    }
+    return is_shorter;
 }
 
 struct error *snapshot_write(struct snapshot *snapshot, struct trace_writer *trace,

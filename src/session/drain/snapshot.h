@@ -19,6 +19,10 @@ struct snapshot {
 
 /* The drain must be paused. Takes up to `most_blocks` of each ring, and consumes nothing. */
 void snapshot_take(struct snapshot *snapshot, struct drain *drain, uint32_t most_blocks);
+/* The most that its streams' files can take, without padding. */
+uint64_t snapshot_size(const struct snapshot *snapshot);
+/* Drops the oldest block of each ring that has several. Tells whether any had. */
+bool snapshot_shorten(struct snapshot *snapshot);
 /* The trace's metadata must be in the output already. */
 MUST_CHECK struct error *snapshot_write(struct snapshot *snapshot, struct trace_writer *trace,
                                         struct drain_output *output);

@@ -123,6 +123,22 @@ static struct error *write_trace(struct trace_writer *original, snapshot_vector 
     return error;
 }
 
+/* A packet is larger than its block by a header, unless the session's blocks leave room for it. */
+static void shorten_to(snapshot_vector *snapshots, uint64_t max_size)
+{
+    for (bool can_shorten = true; can_shorten;) {
+        uint64_t size = 0;
+
+        VECTOR_FOR_EACH(snapshot, snapshots)
+            size += snapshot_size(snapshot);
+        if (size <= max_size)
+            return;
+        can_shorten = false;
+        VECTOR_FOR_EACH(snapshot, snapshots)
+            can_shorten |= snapshot_shorten(snapshot);
+    }
+}
+
 /*
  * Every ring is copied before any is written, so that they all end at nearly the same moment. With
  * a wanted name the snapshot gets a new folder in the destination, and `*name` is that folder's.
@@ -150,6 +166,8 @@ static struct error *take_snapshot(struct session *session, const char *destinat
         if (max_size && session->config->imitates_lttng)
             snapshots.items[snapshots.count - 1].group.padding = PAD_TO_PAGES;
     }
+    if (max_size && !session->config->imitates_lttng)
+        shorten_to(&snapshots, max_size);
 
     struct error *error = wanted ? destination_claim(session, destination, wanted, name) : NULL;
     error = error ?: destination_open(session, destination, wanted ? *name : NULL, &output.store);
