@@ -76,9 +76,10 @@ static inline bool is_held_now(const struct open_call *call)
            call->began > call_choice.limits.since;
 }
 
+/* Every call takes some time, though a clock that moves in steps of 10 ns may show none. */
 static inline bool has_lasted(const struct open_call *call, uint64_t now)
 {
-    return (int64_t)(now - call->began) >= (int64_t)call_choice.limits.least_duration_ns &&
+    return ((int64_t)(now - call->began) ?: 1) >= (int64_t)call_choice.limits.least_duration_ns &&
            is_held_now(call);
 }
 
