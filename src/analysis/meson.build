@@ -26,8 +26,7 @@ executable(
   'symbols/extract.c',
   dependencies: [
     shared_for_tools,
-    dependency('libdw'),
-    dependency('libelf'),
+    offline_libdw,
     meson.get_compiler('c').find_library('iberty'), # for its demanglers
   ],
   install: true,

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from harness import ROOT
+from harness import PREFIX, ROOT
 from harness.reporting import Report
 from harness.sessions import commands
 
@@ -105,6 +105,17 @@ def test_a_separate_debug_file(box, record):
     box.run("objcopy", "--only-keep-debug", "app", "app.debug")
     box.run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
     assert record(box.path / "app", 3)["functions"]["fibonacci"]["source"].startswith("calls.c:")
+
+
+def test_the_readers_of_debug_files_load_no_download_client(box):
+    program = build(box, "calls.c", "-g0")
+    for reader, *words in (["sillage-symbols", "all", program, ""],
+                           ["sillage-functions", "signatures", program]):
+        with open(program) as file:
+            result = box.run(PREFIX / "lib/sillage" / reader, *words, stdin=file,
+                             env={"LD_DEBUG": "files"})
+        assert "fibonacci" in result.stdout
+        assert "libdw" in result.stderr and "debuginfod" not in result.stderr
 
 
 @pytest.mark.unsanitized

@@ -396,8 +396,6 @@ int main(int argc, char **argv)
 
     if (argc != 4)
         return fail("usage: sillage-symbols names|entries|all PATH BUILD_ID\n");
-    /* With this set, libdw would wait for downloads that nobody asked for. */
-    unsetenv("DEBUGINFOD_URLS");
 
     AUTO(dwfl_end) Dwfl *session = dwfl_begin(&callbacks);
     Dwfl_Module *module = dwfl_report_elf(session, argv[2], argv[2], -1, 0, true);

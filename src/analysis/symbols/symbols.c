@@ -86,7 +86,9 @@ static struct error *start_extraction(const struct modules *modules,
     if (is_held)
         posix_spawn_file_actions_adddup2(&actions, extraction->held, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    int number = posix_spawn(&extraction->pid, extractor, &actions, NULL, arguments, environ);
+    /* A recorder's own environment is the traced program's, with its preloads. */
+    int number =
+        posix_spawn(&extraction->pid, extractor, &actions, NULL, arguments, (char *[]){NULL});
     posix_spawn_file_actions_destroy(&actions);
     if (number)
         return error_system(number, "Cannot run %s", extractor);

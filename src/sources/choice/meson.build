@@ -6,10 +6,15 @@ choice_library = static_library('choice', dependencies: choice_needs, sources: [
 ])
 choice = declare_dependency(link_with: choice_library, dependencies: choice_needs)
 
+offline_libdw = declare_dependency(
+  sources: 'no_downloads.c',
+  dependencies: [dependency('libdw'), dependency('libelf')],
+)
+
 executable(
   'sillage-functions',
   'convention.c', 'dwarf_signature.c', 'dwarf_types.c', 'lister.c',
-  dependencies: [base, dependency('libdw'), dependency('libelf')],
+  dependencies: [base, offline_libdw],
   install: true,
   install_dir: private_dir,
 )
