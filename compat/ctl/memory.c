@@ -134,7 +134,7 @@ lttng_channel_get_data_stream_info_sets(const char *session_name, const char *ch
     struct lttng_data_stream_info_sets *found = NEW(struct lttng_data_stream_info_sets);
 
     VECTOR_FOR_EACH(buffer, &reply.memory) {
-        if (buffer->channel != channel - reply.session.config->channels.items)
+        if (buffer->channel != (size_t)(channel - reply.session.config->channels.items))
             continue;
 
         struct lttng_data_stream_info_set *set = VECTOR_ADD(&found->all);

@@ -9,7 +9,8 @@ from .sandbox import Sandbox
 
 # Debian's name, then the processor's and its byte order.
 PROCESSORS = {"arm64": ("aarch64", "little"), "s390x": ("s390x", "big")}
-TOOLS = ["dash", "coreutils", "grep", "sed", "tar", "util-linux", "strace", "linux-libc-dev"]
+TOOLS = ["dash", "coreutils", "diffutils", "grep", "sed", "tar", "util-linux", "strace",
+         "linux-libc-dev"]
 DEBIAN_PROGRAMS = "python3 perl git bash sqlite3 gdb nginx redis-server".split()
 MACHINE_FILE = """
 [binaries]

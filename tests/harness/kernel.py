@@ -79,6 +79,11 @@ class Machine:
         """tests/programs/kernel_work.c, built."""
         return (self.guest or self.box).compile("kernel_work.c")
 
+    @property
+    def lseek_function(self) -> str:
+        """In a guest's kernel."""
+        return "__arm64_sys_lseek" if self.guest and self.guest.cross else "__x64_sys_lseek"
+
     def trace(self, name: str) -> Trace:
         return read_trace(self.path / name)
 

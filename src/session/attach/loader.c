@@ -135,8 +135,10 @@ static void read_objects(const struct image *image, uint64_t first, struct loade
 static bool is_recursive_mutex(const pthread_mutex_t *mutex)
 {
 #ifdef __GLIBC__
+    static const pthread_mutex_t fresh = PTHREAD_MUTEX_INITIALIZER;
+
     return mutex->__data.__kind == PTHREAD_MUTEX_RECURSIVE && (unsigned)mutex->__data.__lock <= 2 &&
-           !mutex->__data.__list.__prev && !mutex->__data.__list.__next;
+           memcmp(&mutex->__data.__list, &fresh.__data.__list, sizeof fresh.__data.__list) == 0;
 #else
     return !mutex;
 #endif

@@ -31,7 +31,6 @@ static const long harmless_calls[] = {
     SYS_wait4,
     SYS_waitid,
     SYS_accept4,
-    SYS_accept,
     SYS_recvfrom,
     SYS_recvmsg,
     SYS_recvmmsg,
@@ -49,10 +48,15 @@ static const long harmless_calls[] = {
     SYS_fdatasync,
     SYS_flock,
     SYS_msgrcv,
-    SYS_semtimedop,
     SYS_mq_timedreceive,
     SYS_io_getevents,
     SYS_io_uring_enter,
+#ifdef SYS_accept
+    SYS_accept,
+#endif
+#ifdef SYS_semtimedop
+    SYS_semtimedop,
+#endif
 #ifdef SYS_epoll_pwait2
     SYS_epoll_pwait2,
 #endif

@@ -23,6 +23,7 @@ window_read(struct stack_window *window, uint64_t address, uint64_t *value)
         (__builtin_expect(address - window->start >= window->size, false) &&
          !(window->move && window->move(window, address))))
         return false;
-    *value = *(const volatile uint64_t *)((uintptr_t)window->bytes + (address - window->start));
+    *value =
+        *(const volatile uint64_t *)((uintptr_t)window->bytes + (size_t)(address - window->start));
     return true;
 }

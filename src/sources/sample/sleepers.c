@@ -20,17 +20,20 @@ static const struct {
 /* clang-format off */
 #define CALL(name) {SYS_##name, #name}
     CALL(futex), CALL(read), CALL(write), CALL(epoll_pwait), CALL(ppoll), CALL(pselect6),
-    CALL(clock_nanosleep), CALL(nanosleep), CALL(wait4), CALL(waitid), CALL(accept), CALL(accept4),
+    CALL(clock_nanosleep), CALL(nanosleep), CALL(wait4), CALL(waitid), CALL(accept4),
     CALL(connect), CALL(recvfrom), CALL(recvmsg), CALL(recvmmsg), CALL(sendto), CALL(sendmsg),
     CALL(sendmmsg), CALL(sendfile), CALL(splice), CALL(readv), CALL(writev), CALL(pread64),
     CALL(pwrite64), CALL(preadv), CALL(pwritev), CALL(copy_file_range), CALL(openat), CALL(close),
     CALL(getdents64), CALL(statx), CALL(unlinkat), CALL(mkdirat), CALL(renameat2), CALL(fsync),
     CALL(fdatasync), CALL(sync), CALL(syncfs), CALL(msync), CALL(fallocate), CALL(ftruncate),
-    CALL(flock), CALL(fcntl), CALL(ioctl), CALL(mmap), CALL(munmap), CALL(mprotect), CALL(madvise),
+    CALL(flock), CALL(fcntl), CALL(ioctl), CALL(munmap), CALL(mprotect), CALL(madvise),
     CALL(clone), CALL(clone3), CALL(execve), CALL(exit_group), CALL(rt_sigsuspend),
-    CALL(rt_sigtimedwait), CALL(restart_syscall), CALL(semtimedop), CALL(semop), CALL(msgrcv),
+    CALL(rt_sigtimedwait), CALL(restart_syscall), CALL(msgrcv),
     CALL(msgsnd), CALL(mq_timedreceive), CALL(mq_timedsend), CALL(io_getevents),
     CALL(io_uring_enter), CALL(membarrier),
+#if defined(__x86_64__) || defined(__aarch64__)
+    CALL(accept), CALL(semtimedop), CALL(semop), CALL(mmap),
+#endif
 #ifdef __x86_64__
     CALL(epoll_wait), CALL(poll), CALL(select), CALL(pause), CALL(vfork), CALL(open), CALL(unlink),
     CALL(rename), CALL(mkdir), CALL(stat), CALL(lstat),

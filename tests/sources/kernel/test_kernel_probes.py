@@ -13,10 +13,6 @@ from harness.sandbox import Sandbox
 ONLY_WORK = """--filter '$ctx.procname == "kernel_work"'"""
 
 
-def lseek_in(guest):
-    return "__arm64_sys_lseek" if guest.guest.cross else "__x64_sys_lseek"
-
-
 def channel_trace(machine, session, channel):
     """One channel's streams, alone with the metadata."""
     folder, alone = machine.path / session / "kernel", machine.path / f"{session}-{channel}"
@@ -29,7 +25,7 @@ def channel_trace(machine, session, channel):
 @pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.manual)])
 def test_one_name_in_many_channels_and_sessions_in_every_order(guest, stride):
     """The quick form has one order and its reverse."""
-    function = lseek_in(guest)
+    function = guest.lseek_function
     rules = {"tracepoint": "", "function": f"--function {function}", "probe": f"--probe {function}"}
     orders = list(itertools.permutations(rules))[::stride]
     script = ""
@@ -59,7 +55,7 @@ def test_one_name_in_many_channels_and_sessions_in_every_order(guest, stride):
 
 
 def test_kernel_and_user_space_probes(guest):
-    function = lseek_in(guest)
+    function = guest.lseek_function
     address = int(guest.shell(f"""
         mkdir "/run/a b$$"
         cp {guest.work} "/run/a b$$"
@@ -87,7 +83,7 @@ def test_kernel_and_user_space_probes(guest):
 
 
 def test_unknown_symbols_are_refused_with_the_nearest(guest):
-    function = lseek_in(guest)
+    function = guest.lseek_function
     forbidden = "do_debug_exception" if guest.guest.cross else "do_int3"
     message = guest.shell(f"""
         session s
@@ -101,7 +97,7 @@ def test_unknown_symbols_are_refused_with_the_nearest(guest):
 
 
 def test_the_whole_system_beside_another_tool(guest):
-    function = lseek_in(guest)
+    function = guest.lseek_function
     settings = ("cat tracing_on trace_clock buffer_size_kb trace_options set_event set_event_pid "
                 "instances/other/set_event instances/other/tracing_on dynamic_events")
     guest.shell(f"""

@@ -69,7 +69,8 @@ def test_probes_have_stacks_in_a_trace_of_the_whole_system(guest):
     work = program(guest)
     guest.shell(f"""
         sillage create s -o s
-        sillage enable-event -k seek --probe ksys_lseek --filter '$ctx.procname == "kernel_st*"'
+        sillage enable-event -k seek --probe {guest.lseek_function} \
+            --filter '$ctx.procname == "kernel_st*"'
         sillage enable-event -k step --userspace-probe {work}:in_step
         sillage add-context -k -t callstack-user
         sillage start
