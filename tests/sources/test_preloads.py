@@ -82,6 +82,17 @@ def test_a_handler_on_another_stack_may_interrupt_any_step_of_a_call(box, flags)
     assert nestings.stdout.split()[1:] == [f'"branch","leaf",{count}', f'"main","branch",{count}']
 
 
+@pytest.mark.parametrize("flags", [[INSTRUMENT], []], ids=["hooks", "patches"])
+def test_a_call_after_a_fibers_end_has_its_true_caller(box, flags):
+    program = box.compile("preload/fiber_ends.c", libraries=[], flags=flags)
+    box.sillage("record", "--function=schedule,in_*", "-o", "trace", "--", program)
+    callers = box.sillage(
+        "query", "--format=csv", "select a.name || '>' || b.name from calls a join calls b on "
+        "a.id = b.parent_id order by 1", "trace")
+    assert callers.stdout.splitlines()[1:] == ['"schedule>in_large_frame"',
+                                               '"schedule>in_small_frame"']
+
+
 @pytest.mark.parametrize("flags, words, options", [
     ([INSTRUMENT], "fibers", []), ([], "fibers", []), ([], "fibers aside", []),
     ([INSTRUMENT], "calls", ["--min-duration=1ns"]), ([], "calls aside", ["--min-duration=1ns"])])

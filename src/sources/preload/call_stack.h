@@ -31,6 +31,11 @@ struct noted_entry {
     struct call_registers registers;
 };
 
+/* A fiber's memory, and where the stack was left to which it goes unannounced when it returns. */
+struct fiber_link {
+    uintptr_t start, size, left_at;
+};
+
 struct open_calls {
     size_t capacity; /* deeper calls are recorded, but not checked */
     size_t depth;    /* while it waits */
@@ -41,6 +46,7 @@ struct open_calls {
     /* The stack that an excursion interrupted: its number or 0, and where it was left. */
     uint64_t interrupted;
     uintptr_t interrupted_at;
+    struct fiber_link link;      /* zeros if that is not known */
     size_t releasing;            /* the depth up to which held entries are being written, or 0 */
     struct entry_values *values; /* of each held call, or NULL until one has any */
     struct noted_entry noted;

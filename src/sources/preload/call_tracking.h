@@ -1,6 +1,7 @@
 /* What jumps.c tells call_hooks.h. All but the last are safe in a signal handler. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum transfer {
@@ -12,6 +13,8 @@ enum transfer {
 
 /* The thread, whose stack pointer is `from`, is about to go on with the stack pointer `to`. */
 void calls_transfer(enum transfer transfer, uintptr_t from, uintptr_t to);
+/* The fiber to which it goes has this memory, and returns to the stack that it has just left. */
+void calls_link_fiber(uintptr_t start, size_t size, uintptr_t left_at);
 /* The thread will return from none of its calls. */
 void calls_end_all(void);
 /* The process ends or becomes another program now, if it can. This may be a child of vfork(). */

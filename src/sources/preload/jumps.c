@@ -152,6 +152,10 @@ SILLAGE_API int swapcontext(ucontext_t *saved, const ucontext_t *next)
     int (*const real)(ucontext_t *, const ucontext_t *) = NEXT(swapcontext);
 
     calls_transfer(TRANSFER_SWAP, STACK_OF_CALLER, stack_of_context(next));
+    /* Only makecontext() needs these members to be set, so they are believed if they fit. */
+    if (next->uc_link == saved &&
+        stack_of_context(next) - (uintptr_t)next->uc_stack.ss_sp <= next->uc_stack.ss_size)
+        calls_link_fiber((uintptr_t)next->uc_stack.ss_sp, next->uc_stack.ss_size, STACK_OF_CALLER);
     return real(saved, next);
 }
 

@@ -236,6 +236,27 @@ static uintptr_t latest_stack_of(const struct open_calls *calls)
     return calls->calls[MIN(calls->depth, calls->capacity) - 1].stack;
 }
 
+void calls_link_fiber(uintptr_t start, size_t size, uintptr_t left_at)
+{
+    if (thread.running)
+        thread.running->link = (struct fiber_link){start, size, left_at};
+}
+
+/* The stack to which the running fiber has returned, if a call at `stack` shows that it has. */
+static struct open_calls *take_linked_stack(uintptr_t stack)
+{
+    const struct fiber_link *link = thread.running ? &thread.running->link : NULL;
+
+    if (thread.depth || !link || !link->left_at || stack - link->start <= link->size)
+        return NULL;
+
+    struct open_calls *other = waiting_stacks_take(link->left_at, 0, 0);
+    if (!other || latest_stack_of(other) - stack < other->reach)
+        return other;
+    waiting_stacks_put(other);
+    return NULL;
+}
+
 /* For a call that does not plainly come from the latest one. */
 static __attribute__((noinline)) void place_entry(const struct open_call *call)
 {
@@ -250,12 +271,17 @@ static __attribute__((noinline)) void place_entry(const struct open_call *call)
         unwind_before(call);
         return;
     }
+
+    struct open_calls *other = take_linked_stack(call->stack);
+    if (other) {
+        switch_to(other, 0);
+        return;
+    }
     if (thread.depth > thread.capacity || thread.is_fresh) {
         thread.is_fresh = false;
         return;
     }
-
-    struct open_calls *other = waiting_stacks_take(call->stack, SWITCH_DEPTH, NEAR);
+    other = waiting_stacks_take(call->stack, SWITCH_DEPTH, NEAR);
     if (other && latest_stack_of(other) - call->stack > NEAR) {
         waiting_stacks_put(other);
         other = NULL;
