@@ -76,7 +76,7 @@ struct sillage_held_ {
 SILLAGE_INLINE_ void sillage_put_integer_(struct sillage_held_ *held, union sillage_value *values,
                                           ptrdiff_t index, uint64_t value)
 {
-    if (SILLAGE_HAS_SHORTCUTS_ && index < SILLAGE_BOUNDED_VALUES) {
+    if (index < SILLAGE_BOUNDED_VALUES) {
         held->values[index] = value;
         held->present |= 1U << index;
     } else {
@@ -119,15 +119,24 @@ SILLAGE_INLINE_ int sillage_passes_bounds_(const struct sillage_bounds *bounds,
     return 1;
 }
 
+#if SILLAGE_HAS_SHORTCUTS_
 #define SILLAGE_DECLARE_HELD_ struct sillage_held_ sillage_integers_ = {{0, 0, 0, 0}, 0}
 #define SILLAGE_PUT_INTEGER_(value)                                                              \
     sillage_put_integer_(&sillage_integers_, sillage_values_, sillage_next_++ - sillage_values_, \
                          value)
+#define SILLAGE_IS_IN_BOUNDS_ \
+    sillage_passes_bounds_(sillage_bounds_, &sillage_integers_, sillage_values_)
+#else
+/* Without the optimiser, each event would add all of that to its function's frame. */
+#define SILLAGE_DECLARE_HELD_ (void)sillage_bounds_
+#define SILLAGE_PUT_INTEGER_(value) (void)(sillage_next_++->u = (value))
+#define SILLAGE_IS_IN_BOUNDS_ 1
+#endif
+
 /* Compilers warn of an array that is passed with nothing set. */
-#define SILLAGE_IF_IN_BOUNDS_(call)                                                      \
-    ((void)(sillage_next_ == sillage_values_ && (sillage_next_->u = 0)),                 \
-     sillage_passes_bounds_(sillage_bounds_, &sillage_integers_, sillage_values_) ? call \
-                                                                                  : (void)0)
+#define SILLAGE_IF_IN_BOUNDS_(call)                                      \
+    ((void)(sillage_next_ == sillage_values_ && (sillage_next_->u = 0)), \
+     SILLAGE_IS_IN_BOUNDS_ ? call : (void)0)
 
 #ifdef __cplusplus
 }
