@@ -5,6 +5,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static __attribute__((noipa)) void mark(long faults)
+{
+    syscall(SYS_lseek, 999, faults, 0);
+}
+
 int main(void)
 {
     const long page = sysconf(_SC_PAGESIZE);
@@ -21,7 +26,7 @@ int main(void)
     for (long faults = 0; faults < 40; faults++) {
         for (long left = faults; left--; next += page)
             *(volatile char *)next = 1;
-        syscall(SYS_lseek, 999, faults, 0);
+        mark(faults);
     }
     return 0;
 }

@@ -17,7 +17,7 @@ enum {
     /* Each sample also holds a count for every twin, and each twin takes a file for each CPU. */
     MOST_TWINS = 256,
     RING_SIZE = 4 << 20,
-    LARGEST_SAMPLE = 8 * (5 + CONFIG_MAX_CONTEXTS + MOST_TWINS),
+    LARGEST_SAMPLE = 8 * (6 + CONFIG_MAX_CONTEXTS + MOST_TWINS),
     /* The samples on either side of a record among which its twin's is looked for. */
     REACH = 64,
     /* A sample this near to a record will do, whichever hit it came from. */
@@ -50,10 +50,12 @@ struct perf_twin {
 
 struct cpu_counters {
     size_t count, stride;
+    char *leader_name;
     uint64_t opened_at;
     VECTOR(struct counter_group) groups; /* one for each CPU */
     VECTOR(struct perf_twin) twins;
-    struct map types; /* from a twin's id in samples to its type, plus one */
+    struct map types;  /* from a twin's id in samples to its type, plus one */
+    struct map orders; /* from a type to its enum twin_order */
 };
 
 static int open_event(struct perf_event_attr attributes, int cpu, int leader)
@@ -123,13 +125,20 @@ static struct error *open_group(struct counter_group *group, const struct channe
     return NULL;
 }
 
-struct error *cpu_counters_open(const struct channel_config *channel, unsigned cpu_count,
-                                struct cpu_counters **opened)
+size_t cpu_counters_in(const struct channel_config *channel)
 {
     size_t count = 0;
 
     VECTOR_FOR_EACH(name, &channel->contexts)
         count += starts_with(*name, CPU_COUNTER_PREFIX);
+    return count;
+}
+
+struct error *cpu_counters_open(const struct channel_config *channel, unsigned cpu_count,
+                                struct cpu_counters **opened)
+{
+    const size_t count = cpu_counters_in(channel);
+
     *opened = NULL;
     if (!count)
         return NULL;
@@ -137,6 +146,9 @@ struct error *cpu_counters_open(const struct channel_config *channel, unsigned c
     struct cpu_counters *counters = *opened = NEW(struct cpu_counters);
 
     counters->count = count;
+    VECTOR_FOR_EACH(name, &channel->contexts)
+        if (!counters->leader_name && starts_with(*name, CPU_COUNTER_PREFIX))
+            counters->leader_name = copy_string(*name);
     counters->stride = sizeof(struct counter_reading) + count * sizeof(uint64_t);
     for (unsigned cpu = 0; cpu < cpu_count; cpu++)
         TRY(open_group(VECTOR_ADD(&counters->groups), channel, (int)cpu));
@@ -174,7 +186,20 @@ void cpu_counters_close(struct cpu_counters *counters)
     VECTOR_FREE(&counters->groups);
     VECTOR_FREE(&counters->twins);
     map_free(&counters->types);
+    map_free(&counters->orders);
+    free(counters->leader_name);
     free(counters);
+}
+
+/*
+ * From Linux 6.12, a new member may restart only the groups of its own kind, so a twin would never
+ * run under a software counter. A member of the leader's kind starts it, and loses no count.
+ */
+static void restart_group(const struct cpu_counters *counters, int cpu, int leader)
+{
+    AUTO_CLOSE int member = -1;
+
+    error_free(open_counter(counters->leader_name, cpu, leader, &member));
 }
 
 /* With PERF_SAMPLE_PERIOD, a tracepoint that counts more than one still gives a single sample. */
@@ -200,10 +225,12 @@ static int open_twin(struct cpu_counters *counters, struct perf_twin *twin, uint
         ioctl(file, PERF_EVENT_IOC_SET_OUTPUT, leader) != 0)
         return errno;
     map_set(&counters->types, id, twin->type + 1);
+    restart_group(counters, cpu, leader);
     return 0;
 }
 
-struct error *cpu_counters_watch(struct cpu_counters *counters, uint16_t type, uint16_t origin)
+static struct error *watch_type(struct cpu_counters *counters, uint16_t type, uint16_t origin,
+                                enum twin_order order)
 {
     VECTOR_FOR_EACH(twin, &counters->twins)
         if (twin->type == type)
@@ -226,7 +253,17 @@ struct error *cpu_counters_watch(struct cpu_counters *counters, uint16_t type, u
             return error_system(number, "Cannot read perf counters at an event");
         }
     }
+    map_set(&counters->orders, type, order);
     counters->opened_at = counters->opened_at ?: monotonic_now();
+    return NULL;
+}
+
+struct error *cpu_counters_watch(struct cpu_counters *counters, const selection_vector *selection)
+{
+    VECTOR_FOR_EACH(event, selection)
+        if (event->directory && event->shown)
+            TRY(watch_type(counters, event->layout.type, event->twin,
+                           order_of_new_twin(selection, event)));
     return NULL;
 }
 
@@ -325,6 +362,7 @@ const uint64_t *cpu_counters_at(struct cpu_counters *counters, unsigned cpu, uin
                                 uint64_t time_ns)
 {
     struct counter_group *group = &counters->groups.items[cpu];
+    const enum twin_order order = map_get(&counters->orders, type);
     struct counter_reading *before, *after;
 
     /* Records that an earlier daemon left are older than every sample. */
@@ -334,11 +372,20 @@ const uint64_t *cpu_counters_at(struct cpu_counters *counters, unsigned cpu, uin
         const bool is_late = monotonic_now() > time_ns + PATIENCE_NS;
 
         fetch_samples(counters, group);
-        seek(counters, group, time_ns);
+        seek(counters, group, time_ns + (order == TWIN_BEFORE));
         before = find_reading(counters, group, group->next - 1, -1, type);
         after = find_reading(counters, group, group->next, 1, type);
+
+        struct counter_reading *own = order == TWIN_BEFORE  ? before
+                                      : order == TWIN_AFTER ? after
+                                                            : NULL;
+        if (own && !own->is_taken) {
+            own->is_taken = true;
+            return own->values;
+        }
         if (after || is_late ||
-            (before && !before->is_taken && time_ns - before->time_ns < NEAR_NS))
+            (order != TWIN_AFTER && before && !before->is_taken &&
+             time_ns - before->time_ns < NEAR_NS))
             break;
     }
 

@@ -8,6 +8,7 @@
 #include "shared/context/context.h"
 #include "sources/kernel/available.h"
 #include "sources/kernel/condition.h"
+#include "sources/kernel/counters.h"
 #include "sources/kernel/kernel.h"
 #include "sources/kernel/paths.h"
 #include "sources/kernel/statedump.h"
@@ -19,7 +20,7 @@ struct selector {
     const struct tracefs_instance *instance;
     available_vector available;
     selection_vector *selection;
-    bool has_stacks;
+    bool has_twins;    /* for stacks or counters */
     struct map places; /* from the hash of an event's name in the kernel to its index, plus one */
 };
 
@@ -62,7 +63,7 @@ static struct error *select_event(struct selector *selector, const char *system,
     selected->twin = selected->origin = selected->layout.type;
     if (strcmp(system, SYSCALL_SYSTEM) == 0)
         selected->kind = starts_with(event, "sys_enter") ? HIT_SYSCALL_ENTRY : HIT_SYSCALL_EXIT;
-    if (paths_define_probe(selector->instance, event, !selector->has_stacks, &selected->layout,
+    if (paths_define_probe(selector->instance, event, !selector->has_twins, &selected->layout,
                            &stand_in))
         selected->directory = format_string(PROBE_GROUP "/%s", stand_in.event);
     else
@@ -138,7 +139,7 @@ static struct error *mark_probe(struct selector *selector, const struct rule_con
 
     TRY(select_event(selector, PROBE_GROUP, event, name, &selected));
     selected->kind = rule->kind == RULE_USERSPACE_PROBE ? HIT_UPROBE : HIT_KPROBE;
-    if (selected->kind != HIT_UPROBE || !selector->has_stacks)
+    if (selected->kind != HIT_UPROBE || !selector->has_twins)
         return NULL;
     twin_rule.name = twin_name;
     TRY(probes_define(selector->instance, &twin_rule, &twins));
@@ -175,10 +176,9 @@ struct error *selection_make(const struct tracefs_instance *instance,
                              const struct channel_config *channel, const struct contexts *contexts,
                              selection_vector *selection)
 {
-    AUTO_SELECTOR struct selector selector = {.instance = instance,
-                                              .selection = selection,
-                                              .has_stacks =
-                                                  contexts_have_stack(&channel->contexts)};
+    const bool has_twins = contexts_have_stack(&channel->contexts) || cpu_counters_in(channel);
+    AUTO_SELECTOR struct selector selector = {
+        .instance = instance, .selection = selection, .has_twins = has_twins};
     struct selected_event *selected;
 
     TRY(available_read(instance->root, &selector.available));

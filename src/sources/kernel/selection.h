@@ -18,7 +18,7 @@ struct selected_event {
     char *directory; /* below events/; NULL for an event of the state dump */
     struct kernel_layout layout;
     uint16_t origin; /* the event's own type, if the layout is that of a probe in its place */
-    uint16_t twin;   /* the type at which perf can sample its hits, if the channel has stacks */
+    uint16_t twin;   /* the type at which perf can sample its hits, if the channel has twins */
     enum hit_kind kind;
     bool was_on;     /* before this selection */
     bool shown;      /* a rule wants it */

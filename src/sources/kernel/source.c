@@ -103,8 +103,6 @@ static struct error *turn_on(struct kernel_source *source, struct selected_event
     if (selected->shown)
         TRY(transcoder_show(&source->transcoder, transcoding));
     event->type = transcoding->layout.type;
-    if (selected->shown && source->transcoder.counters)
-        TRY(cpu_counters_watch(source->transcoder.counters, event->type, selected->origin));
     if (!event->filter || strcmp(event->filter, filter) != 0) {
         free(TAKE(event->filter));
         TRY(set_event_file(source, event, "filter", filter));
@@ -121,9 +119,6 @@ static struct error *follow_with_stacks(struct kernel_source *source, selection_
 {
     AUTO_IDS id_vector tids = {0};
 
-    VECTOR_FOR_EACH(selected, selection)
-        selected->was_on = selected->directory && (find_switch(source, selected->directory)->on ||
-                                                   (source->instance.adopted && !source->feeding));
     if (source->tracking.restricted)
         tracking_list(&source->tracking, source->instance.directory, &tids);
     return user_stacks_follow(source->transcoder.stacks, source->instance.root, selection,
@@ -149,8 +144,13 @@ static struct error *apply_selection(struct kernel_source *source, selection_vec
         }
     }
     TRY(tracking_apply(&source->tracking, source->instance.directory, trackers));
+    VECTOR_FOR_EACH(selected, selection)
+        selected->was_on = selected->directory && (find_switch(source, selected->directory)->on ||
+                                                   (source->instance.adopted && !source->feeding));
     if (source->transcoder.stacks)
         TRY(follow_with_stacks(source, selection));
+    if (source->transcoder.counters)
+        TRY(cpu_counters_watch(source->transcoder.counters, selection));
 
     source->statedump = (struct statedump){0};
     VECTOR_FOR_EACH(selected, selection) {

@@ -22,11 +22,6 @@ struct error *stack_twins_open(struct stack_twins *twins, unsigned cpu_count)
     return perf_timers_open_for_hits(&twins->events, cpu_count, STACK_COPY);
 }
 
-static bool is_syscall(const struct selected_event *event)
-{
-    return event->kind == HIT_SYSCALL_ENTRY || event->kind == HIT_SYSCALL_EXIT;
-}
-
 static bool needs_twin(const struct selected_event *event)
 {
     return event->shown && event->directory;
@@ -59,19 +54,6 @@ static struct twin_plan plan_twin(const struct selected_event *event, const uint
         return (struct twin_plan){shared, NULL, shared};
     return (struct twin_plan){event->twin, takes_filter ? event->filter.data : NULL,
                               is_syscall(event) ? FIRST_SHARED_HOOK + event->kind : event->twin};
-}
-
-/* A kprobe calls tracefs before perf, and of the uprobes at one place the newest runs first. */
-static enum twin_order order_of_new_twin(const selection_vector *selection,
-                                         const struct selected_event *event)
-{
-    bool is_hooked = event->was_on;
-
-    if (event->kind == HIT_KPROBE)
-        return TWIN_AFTER;
-    VECTOR_FOR_EACH(other, selection)
-        is_hooked |= is_syscall(event) && other->kind == event->kind && other->was_on;
-    return is_hooked ? TWIN_EITHER : event->kind == HIT_UPROBE ? TWIN_AFTER : TWIN_BEFORE;
 }
 
 /* Gives 0 or an errno. A filter only spares work, so the kernel may refuse it. */

@@ -1,24 +1,12 @@
 /*
  * The perf events that copy a thread's registers and stack wherever a kernel channel records. Each
  * is a twin of one of its events, with the same filter and the same threads.
- *
- * A copy takes longer than the time between two system calls, so the nearest sample may be another
- * hit's. Which comes first, the sample or the record, must therefore be known. The kernel calls a
- * tracepoint's users in the order in which they came, so a twin is opened before its event is on.
  */
 #pragma once
 
 #include "base/map.h"
-#include "sources/kernel/selection.h"
+#include "sources/kernel/twin_order.h"
 #include "sources/sample/perf.h"
-
-/* Where a record's sample is in time. */
-enum twin_order {
-    TWIN_ABSENT,
-    TWIN_BEFORE,
-    TWIN_AFTER,
-    TWIN_EITHER, /* the event was on before it had a twin */
-};
 
 struct stack_twin {
     uint16_t tracepoint;

@@ -1,6 +1,8 @@
 """Triggers on the kernel's events, and perf counters beside them. Both see the whole system."""
 import json
 
+import pytest
+
 from harness.kernel import marks
 
 WHEN = "sillage add-trigger --condition=event-rule-matches"
@@ -57,11 +59,13 @@ def test_triggers_fire_capture_and_count_also_after_a_kill_and_a_load(guest):
     assert "    rule: lseek (type: kernel:syscall:entry, filter: fd == 999)" in listed
 
 
-def test_each_event_has_the_counters_of_its_moment(guest):
+@pytest.mark.parametrize("first, second", [("page-fault", "cpu-clock"),
+                                           ("cpu-clock", "page-fault")])
+def test_each_event_has_the_counters_of_its_moment(guest, first, second):
     guest.shell(f"""
         sillage create s -o s
         sillage enable-event -k --syscall lseek --filter 'fd == 999'
-        sillage add-context -k -t perf:cpu:page-fault -t tid -t perf:cpu:cpu-clock
+        sillage add-context -k -t perf:cpu:{first} -t tid -t perf:cpu:{second}
         sillage add-context -k -t perf:cpu:nothing && exit 1
         sillage save -o saved
         sillage load -i saved --force s
@@ -73,3 +77,20 @@ def test_each_event_has_the_counters_of_its_moment(guest):
     for before, after in zip(trace.events[1:], trace.events[2:]):
         assert after["perf_cpu_page_fault"] - before["perf_cpu_page_fault"] == after["offset"]
         assert after["perf_cpu_cpu_clock"] > before["perf_cpu_cpu_clock"]
+
+
+def test_probes_have_the_counters_of_their_moment(guest):
+    program = guest.guest.compile("page_faults.c")
+    guest.shell(f"""
+        sillage create s -o s
+        sillage enable-event -k in_kernel --probe {guest.lseek_function} \\
+            --filter '$ctx.procname == "page_faults"'
+        sillage enable-event -k in_program --userspace-probe {program}:mark
+        sillage add-context -k -t perf:cpu:page-fault
+        sillage start
+        {program}
+        sillage destroy
+    """)
+    for name in "in_kernel", "in_program":
+        counts = [event["perf_cpu_page_fault"] for event in guest.trace("s").named(name)]
+        assert [after - before for before, after in zip(counts[1:], counts[2:])] == [*range(2, 40)]
