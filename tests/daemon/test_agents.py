@@ -159,7 +159,7 @@ def run_java(box):
             ROOT / "tests/programs/agents/Logs.java")
 
 
-@pytest.mark.manual  # It needs default-jdk-headless, liblttng-ust-agent-java and liblog4j1.2-java.
+@pytest.mark.manual
 def test_both_agents_for_java(box):
     box.sillage("create", "-o", "trace")
     box.sillage("enable-event", "--jul", "shop.*", "--loglevel=WARNING")
@@ -170,7 +170,7 @@ def test_both_agents_for_java(box):
         "log4j debug"]
 
 
-@pytest.mark.manual  # As the one above.
+@pytest.mark.manual
 def test_java_gives_contexts_to_events_and_filters(box):
     box.sillage("create", "-o", "trace")
     box.sillage("enable-event", "--jul", "--all", "--filter",

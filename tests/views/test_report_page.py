@@ -329,7 +329,6 @@ class Firefox:
 
 
 @pytest.mark.manual
-@pytest.mark.skipif(not shutil.which("firefox-esr"), reason="needs firefox-esr")
 def test_in_firefox(box):
     box.sillage("report", "--html=page.html", small_trace(box.path / "trace"))
     firefox = Firefox(box)

@@ -1,7 +1,4 @@
-"""Debian's own programs do real work under `record --functions`.
-
-The `manual` ones need nginx, redis-server, golang-go, nodejs, default-jdk-headless and rustc.
-"""
+"""Debian's own programs do real work under `record --functions`."""
 import re
 import shutil
 import socket
