@@ -82,7 +82,8 @@ static void add_threads(struct analysis *analysis, struct table *table)
     VECTOR_FOR_EACH(each, &analysis->threads) {
         const struct traced_thread *thread = *each;
 
-        if (thread->switches && thread_was_followed(analysis, thread))
+        if ((thread->switches || thread->on_cpu || thread->blocked || thread->runnable) &&
+            thread_was_followed(analysis, thread))
             ADD_ROW(table, NUMBER(thread->on_cpu), NUMBER(thread->blocked),
                     NUMBER(thread->runnable), NUMBER(thread->switches),
                     TEXT(table_keep(table, thread_label(analysis, thread))))

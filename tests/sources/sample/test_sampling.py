@@ -134,6 +134,8 @@ def test_threads_that_start_during_an_attach_are_sampled_once(here):
     report = here.report()
     running = sum(row["running"] for row in report.data["threads"])
     assert 0.5 < report["samples"]["run_leg"]["total"] / running < 1.1
+    # The idle ones never leave or take a CPU, and have their rows all the same.
+    assert sum(row["blocked"] > 0 and not row["switches"] for row in report.data["threads"]) > 150
 
 
 def test_generated_code_is_passed_through_and_named_by_its_list(anywhere):
