@@ -61,8 +61,9 @@ bool armed_read_events(struct armed *armed, uint64_t deadline, uint64_t latest);
 bool armed_read_in_order(struct armed *const *all, size_t count, uint64_t turn_ns);
 bool armed_keeps_order(const struct armed *armed);
 void armed_hear_of_death(struct armed *armed, const struct death *death);
-/* Takes a sample if one is due, and sets the time of the next. */
-void armed_sample(struct armed *armed, const struct engine *engine);
+/* Takes a sample if one is due, and sets the time of the next. At a crossing, others do too. */
+void armed_sample(struct armed *armed, struct armed *const *all, size_t count,
+                  const struct engine *engine);
 void armed_describe_sample(const struct armed *armed, value_vector *facts);
 bool armed_awaits_rotation(const struct armed *armed, const struct rotation_news *news,
                            bool is_finished);

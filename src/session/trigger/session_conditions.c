@@ -86,7 +86,7 @@ static bool is_in_motion(const struct armed *armed, const struct session *sessio
                                           session_config(session)->mode != SESSION_SNAPSHOT);
 }
 
-void armed_sample(struct armed *armed, const struct engine *engine)
+static void sample_if_due(struct armed *armed, const struct engine *engine)
 {
     const struct condition *condition = &armed->trigger.condition;
     struct session *session = engine_find_session(engine, condition->session);
@@ -114,6 +114,31 @@ void armed_sample(struct armed *armed, const struct engine *engine)
         if (!armed->awaits_start)
             judge_sample(armed, session, channel);
         armed->awaits_start = false;
+    }
+}
+
+static bool is_on_same_buffers(const struct condition *one, const struct condition *other)
+{
+    return condition_is_on_usage(one) && condition_is_on_usage(other) &&
+           one->domain == other->domain && strcmp(one->session, other->session) == 0 &&
+           strcmp(one->channel, other->channel) == 0;
+}
+
+/* Whoever empties the buffers at "high" waits for "low", which must have seen them full too. */
+void armed_sample(struct armed *armed, struct armed *const *all, size_t count,
+                  const struct engine *engine)
+{
+    const bool was_met = armed->was_met;
+
+    sample_if_due(armed, engine);
+    for (size_t index = 0; armed->was_met != was_met && index < count; index++) {
+        struct armed *other = all[index];
+
+        if (other == armed || !other->next_look ||
+            !is_on_same_buffers(&armed->trigger.condition, &other->trigger.condition))
+            continue;
+        other->next_look = monotonic_now();
+        sample_if_due(other, engine);
     }
 }
 

@@ -245,7 +245,7 @@ bool triggers_dispatch(struct triggers *triggers)
         if (!armed_keeps_order(*armed))
             is_done &= armed_read_events(*armed, monotonic_now() + TURN_NS, UINT64_MAX);
         if (condition_is_sampled(&(*armed)->trigger.condition))
-            armed_sample(*armed, triggers->engine);
+            armed_sample(*armed, triggers->armed.items, triggers->armed.count, triggers->engine);
     }
     for (; triggers->rotations.count; forget_rotation(triggers)) {
         const struct rotation_news oldest = *triggers->rotations.items;

@@ -370,6 +370,20 @@ def test_buffer_usage_fires_once_on_each_crossing(box):
     assert listed(box)["firings"] == 1
 
 
+def test_low_usage_follows_high_however_soon_the_buffers_are_emptied(box):
+    """By itself, `low` would take no sample in between."""
+    start_session(box, create="--snapshot",
+                  channel="--subbuf-size 4k --num-subbuf 4 --monitor-timer 1s")
+    watch, writer = Watch(box), Writer(box)
+    add(box, "--name low --condition buffer-usage-low -c c --threshold 1k --action notify")
+    assert watch.next()["trigger"] == "low"
+    writer.tick(100_000)
+    add(box, "--name high --condition buffer-usage-high -c c --threshold 75% --action notify")
+    assert watch.next()["trigger"] == "high"
+    commands(box, "clear")
+    assert watch.next()["trigger"] == "low"
+
+
 @pytest.mark.skipif(not HAS_SEVERAL_USERS, reason="needs several users")
 def test_roots_triggers_hear_other_users_and_act_as_their_owner(box):
     machine = Machine(box)
