@@ -1,6 +1,8 @@
 import os
 import shutil
+import signal
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
@@ -39,6 +41,16 @@ def pytest_collection_finish(session):
     if any("third_architecture" in item.name for item in guests):
         for architecture in PROCESSORS:
             cross_root(architecture)
+
+
+@pytest.fixture(autouse=True)
+def end_a_hang(request):
+    """A test that waits for a line which never comes fails, and the run goes on."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGALRM, lambda *_: pytest.fail("The test hangs"))
+        signal.alarm(3600 if request.node.get_closest_marker("manual") else 600)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture(scope="session")
