@@ -9,6 +9,7 @@ import random
 import re
 import select
 import signal
+import termios
 
 import pytest
 
@@ -410,6 +411,8 @@ def test_the_prompt_completes_cancels_and_goes_on_after_a_mistake(box):
     type_and_await("", "sillage> ")
     type_and_await(".format jsonl\n", "jsonl.*sillage> ")
     type_and_await("SELECT 1 AS a;\n", '{"a":1}.*sillage> ')
+    # libedit prompts before it takes the terminal, which drops an end of file typed in between.
+    wait_until(lambda: not termios.tcgetattr(ours)[3] & termios.ICANON)
     os.write(ours, b"\x04")
     assert query.wait(60) == 0
     os.close(ours)
